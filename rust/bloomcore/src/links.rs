@@ -1,0 +1,123 @@
+//! A page's links, resolved, judged and keyed, in the packed form that travels round the ring.
+//!
+//! Each link is a refusal code (0 to follow), its key's hash (16 bytes), the URL's length (4 bytes)
+//! and the URL. Numbers are little-endian. Jobs store this form.
+
+use std::collections::HashSet;
+
+use encoding_rs::Encoding;
+
+use crate::hash;
+use crate::robots::Robots;
+use crate::rules::{Refusal, Rules};
+use crate::url::{Base, KeyRules, Parts, UrlError};
+
+/// How much of an href that is no http(s) URL is kept; `data:` URLs run to megabytes.
+const MAX_REFUSED_CHARS: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Link<'a> {
+    pub refusal: Option<Refusal>,
+    pub key: u128,
+    pub url: &'a str,
+}
+
+impl Link<'_> {
+    pub fn pack(&self, out: &mut Vec<u8>) {
+        out.push(self.refusal.map_or(0, |refusal| refusal as u8));
+        out.extend(self.key.to_le_bytes());
+        out.extend((self.url.len() as u32).to_le_bytes());
+        out.extend(self.url.as_bytes());
+    }
+}
+
+pub fn unpack(mut packed: &[u8]) -> impl Iterator<Item = Link<'_>> {
+    std::iter::from_fn(move || {
+        let (code, rest) = packed.split_first()?;
+        let (key, rest) = rest.split_first_chunk()?;
+        let (length, rest) = rest.split_first_chunk()?;
+        let (url, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+        packed = rest;
+        let url = str::from_utf8(url).ok()?;
+        Some(Link { refusal: Refusal::from_code(*code), key: u128::from_le_bytes(*key), url })
+    })
+}
+
+/// The page that links were found on.
+pub struct Source<'a> {
+    pub url: &'a str,
+    pub base_href: Option<&'a str>,
+    pub encoding: &'static Encoding,
+    /// The rules of the page's own origin.
+    pub robots: Option<&'a Robots>,
+}
+
+/// Packs each distinct link of a page once. An href comes with whether it is marked `nofollow`.
+pub fn extract<'h>(
+    source: &Source,
+    hrefs: impl Iterator<Item = (&'h str, bool)>,
+    rules: &Rules,
+    keys: &mut KeyRules,
+) -> Result<Vec<u8>, UrlError> {
+    let page = Base::parse(source.url)?;
+    let base = source.base_href.and_then(|href| page.rebase(href, source.encoding).ok()).unwrap_or(page);
+    let home = Parts::of(source.url);
+    let (mut met, mut packed) = (HashSet::new(), Vec::new());
+    for (href, nofollow) in hrefs {
+        // The "#" stays: without it, spaces before it would be trimmed as the end of the href.
+        let target = href.find('#').map_or(href, |mark| &href[..=mark]);
+        if !met.insert((target, nofollow)) {
+            continue;
+        }
+        match base.join(target, source.encoding) {
+            Ok(url) => {
+                let parts = Parts::of(&url);
+                let robots = source.robots.filter(|_| parts.same_origin(&home));
+                let refusal =
+                    rules.judge(&url).or_else(|| robots?.forbidding(parts.target).map(|_| Refusal::Robots));
+                let refusal = if nofollow { Some(Refusal::Nofollow) } else { refusal };
+                Link { refusal, key: hash(keys.key_of(parts)), url: &url }.pack(&mut packed);
+            }
+            Err(cause) => {
+                let refusal = if cause == UrlError::NotHttp { Refusal::NotHttp } else { Refusal::InvalidUrl };
+                let url = href.char_indices().nth(MAX_REFUSED_CHARS).map_or(href, |(end, _)| &href[..end]);
+                Link { refusal: Some(refusal), key: hash(url.as_bytes()), url }.pack(&mut packed);
+            }
+        }
+    }
+    Ok(packed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::Scope;
+
+    #[test]
+    fn one_call_resolves_judges_and_keys() {
+        let robots = Robots::parse(b"User-agent: *\nDisallow: /private", "fastcrawl");
+        let url = "http://a.com/x/y";
+        let source =
+            Source { url, base_href: Some("/docs/"), encoding: encoding_rs::UTF_8, robots: Some(&robots) };
+        let mut rules = Rules::new(Scope::Host, &[], &[]).unwrap();
+        rules.add_root(&Parts::of(url));
+        let hrefs = ["p#1", "p#2", "http://[oops", "mailto:x", "//b.com", "/private", "p/?utm_id=1"];
+        let packed =
+            extract(&source, hrefs.map(|h| (h, false)).into_iter(), &rules, &mut KeyRules::default());
+        let packed = packed.unwrap();
+        let links: Vec<_> = unpack(&packed).collect();
+        let verdicts: Vec<_> = links.iter().map(|link| (link.url, link.refusal)).collect();
+        assert_eq!(
+            verdicts,
+            [
+                ("http://a.com/docs/p", None),
+                ("http://[oops", Some(Refusal::InvalidUrl)),
+                ("mailto:x", Some(Refusal::NotHttp)),
+                ("http://b.com/", Some(Refusal::OutOfScope)),
+                ("http://a.com/private", Some(Refusal::Robots)),
+                ("http://a.com/docs/p/?utm_id=1", None),
+            ]
+        );
+        assert_eq!(links[0].key, links[5].key);
+    }
+}

@@ -1,0 +1,154 @@
+use encoding_rs::{Encoding, UTF_8};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+
+use super::urls::bad_url;
+use crate::hash;
+use crate::links::{self, Link, Source};
+use crate::robots::Robots;
+use crate::rules::{Refusal, Rules, Scope};
+use crate::sieve::Sieve;
+use crate::url::{KeyRules, Parts};
+
+/// Resolving a link takes about as long as decoding this many bytes.
+const BYTES_PER_LINK: usize = 512;
+
+#[pyclass(name = "Robots", module = "fastcrawl._core", frozen)]
+pub struct PyRobots(Robots);
+
+#[pymethods]
+impl PyRobots {
+    #[new]
+    fn new(py: Python, body: &[u8], user_agent: &str) -> Self {
+        Self(super::detach_if_long(py, body.len(), || Robots::parse(body, user_agent)))
+    }
+
+    #[getter]
+    fn crawl_delay(&self) -> Option<f64> {
+        self.0.crawl_delay
+    }
+
+    fn forbidding(&self, url: &str) -> Option<(usize, &str)> {
+        self.0.forbidding(Parts::of(url).target).map(|rule| (rule.line, rule.text.as_str()))
+    }
+}
+
+#[pyclass(name = "Rules", module = "fastcrawl._core")]
+pub struct PyRules {
+    rules: Rules,
+    keys: KeyRules,
+}
+
+#[pymethods]
+impl PyRules {
+    #[new]
+    #[pyo3(signature = (scope, include, exclude, drop_params = Vec::new(), keep_params = Vec::new(), keep_trailing_slash = false))]
+    fn new(
+        scope: &str,
+        include: Vec<String>,
+        exclude: Vec<String>,
+        drop_params: Vec<String>,
+        keep_params: Vec<String>,
+        keep_trailing_slash: bool,
+    ) -> PyResult<Self> {
+        let scope = match scope {
+            "host" => Scope::Host,
+            "domain" => Scope::Domain,
+            "prefix" => Scope::Prefix,
+            "any" => Scope::Any,
+            _ => return Err(PyValueError::new_err(format!("there is no scope {scope:?}"))),
+        };
+        let rules =
+            Rules::new(scope, &include, &exclude).map_err(|e| PyValueError::new_err(e.to_string()))?;
+        Ok(Self { rules, keys: KeyRules::new(&drop_params, &keep_params, keep_trailing_slash) })
+    }
+
+    fn add_root(&mut self, url: &str) -> bool {
+        self.rules.add_root(&Parts::of(url))
+    }
+
+    fn dump_roots(&self) -> Vec<u8> {
+        self.rules.dump_roots()
+    }
+
+    fn load_roots(&mut self, dumped: &[u8]) {
+        self.rules.load_roots(dumped);
+    }
+
+    fn judge(&self, url: &str) -> Option<&'static str> {
+        self.rules.judge(url).map(Refusal::name)
+    }
+
+    fn excluding(&self, url: &str) -> Option<usize> {
+        self.rules.excluding(url)
+    }
+
+    fn key(&self, url: &str) -> [u8; 16] {
+        hash(self.keys.clone().key_of(Parts::of(url))).to_le_bytes()
+    }
+
+    fn pack(&self, urls: Vec<PyBackedStr>) -> Vec<u8> {
+        let (mut keys, mut packed) = (self.keys.clone(), Vec::new());
+        for url in &urls {
+            Link { refusal: None, key: hash(keys.key_of(Parts::of(url))), url }.pack(&mut packed);
+        }
+        packed
+    }
+
+    #[pyo3(signature = (url, hrefs, nofollow = Vec::new(), base_href = None, encoding = "utf-8", robots = None))]
+    #[allow(clippy::too_many_arguments)]
+    fn links(
+        &self,
+        py: Python,
+        url: &str,
+        hrefs: Vec<Option<PyBackedStr>>,
+        nofollow: Vec<Option<PyBackedStr>>,
+        base_href: Option<&str>,
+        encoding: &str,
+        robots: Option<&PyRobots>,
+    ) -> PyResult<Vec<u8>> {
+        let encoding = Encoding::for_label(encoding.as_bytes()).unwrap_or(UTF_8);
+        let source = Source { url, base_href, encoding, robots: robots.map(|robots| &robots.0) };
+        let followed = hrefs.iter().flatten().map(|href| (&**href, false));
+        let all = followed.chain(nofollow.iter().flatten().map(|href| (&**href, true)));
+        let work = (hrefs.len() + nofollow.len()) * BYTES_PER_LINK;
+        super::detach_if_long(py, work, || links::extract(&source, all, &self.rules, &mut self.keys.clone()))
+            .map_err(|cause| bad_url(url, &cause))
+    }
+}
+
+type Refused<'a> = ([u8; 16], &'a str, &'static str);
+
+#[pyclass(name = "Sieve", module = "fastcrawl._core")]
+pub struct PySieve(Sieve);
+
+#[pymethods]
+impl PySieve {
+    #[new]
+    fn new(slots: usize) -> Self {
+        Self(Sieve::new(slots))
+    }
+
+    fn sift<'a>(&mut self, packed: &'a [u8], depth: u32, rules: &PyRules) -> (Vec<u8>, Vec<Refused<'a>>) {
+        let (mut followed, mut refused) = (Vec::new(), Vec::new());
+        for link in links::unpack(packed).filter(|link| self.0.passes(link, depth)) {
+            // The scope grows when a seed redirects, so it is judged here and not in the Fetchers.
+            let refusal = match link.refusal {
+                Some(Refusal::InvalidUrl | Refusal::NotHttp) => link.refusal,
+                _ if !rules.rules.in_scope(&Parts::of(link.url)) => Some(Refusal::OutOfScope),
+                refusal => refusal,
+            };
+            match refusal {
+                None => Link { refusal, ..link }.pack(&mut followed),
+                Some(refusal) => refused.push((link.key.to_le_bytes(), link.url, refusal.name())),
+            }
+        }
+        (followed, refused)
+    }
+}
+
+#[pyfunction]
+pub fn unpack_links(packed: &[u8]) -> Vec<([u8; 16], &str)> {
+    links::unpack(packed).map(|link| (link.key.to_le_bytes(), link.url)).collect()
+}

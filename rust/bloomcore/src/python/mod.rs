@@ -1,0 +1,32 @@
+//! The bindings: `fastcrawl._core`. They convert arguments, release the GIL and decide nothing.
+
+mod links;
+mod seen;
+mod text;
+mod urls;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    use super::links::{PyRobots, PyRules, PySieve, unpack_links};
+    #[pymodule_export]
+    use super::seen::Seen;
+    #[pymodule_export]
+    use super::text::decode;
+    #[pymodule_export]
+    use super::urls::{domain_of, normalize, origin_of, resolve, root_of};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const MAX_ROBOTS_BYTES: usize = crate::robots::MAX_BYTES;
+}
+
+/// Taking the GIL back from busy threads costs more than work on fewer bytes than this.
+const LONG_WORK_BYTES: usize = 128 * 1024;
+
+fn detach_if_long<T: Send>(py: Python, bytes: usize, work: impl FnOnce() -> T + Send) -> T {
+    if bytes < LONG_WORK_BYTES { work() } else { py.detach(work) }
+}

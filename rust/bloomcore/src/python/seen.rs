@@ -1,0 +1,47 @@
+use pyo3::exceptions::{PyMemoryError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::links;
+use crate::seen::{Error, Mode, SeenSet, Set};
+use crate::url::Parts;
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(_) => PyValueError::new_err(error.to_string()),
+            Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
+        }
+    }
+}
+
+type Admitted<'a> = (String, [u8; 16], &'a str);
+
+#[pyclass(module = "fastcrawl._core")]
+pub struct Seen(SeenSet);
+
+#[pymethods]
+impl Seen {
+    #[new]
+    fn new() -> PyResult<Self> {
+        Ok(Self(SeenSet::new(Mode::Auto, None, 1e-6)?))
+    }
+
+    fn admit<'a>(&mut self, packed: &'a [u8]) -> PyResult<Vec<Admitted<'a>>> {
+        let links: Vec<_> = links::unpack(packed).collect();
+        let new = self.0.insert_many(&links.iter().map(|link| link.key).collect::<Vec<_>>())?;
+        let admitted = links.iter().zip(new).filter(|(_, new)| *new);
+        Ok(admitted
+            .map(|(link, _)| (Parts::of(link.url).origin(), link.key.to_le_bytes(), link.url))
+            .collect())
+    }
+
+    fn restore(&mut self, py: Python, hashes: &[u8]) -> PyResult<()> {
+        let hashes: Vec<_> = hashes.as_chunks().0.iter().map(|hash| u128::from_le_bytes(*hash)).collect();
+        py.detach(|| self.0.insert_many(&hashes))?;
+        Ok(())
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.count() as usize
+    }
+}

@@ -1,0 +1,85 @@
+//! An exact set of hashes: open addressing, with linear probing from the start of a cache line.
+
+use super::memory::{LINE_BYTES, Lines};
+use super::{Error, Set};
+
+const SLOTS_PER_LINE: usize = 4;
+const FREE: [u8; 16] = [0; 16];
+
+/// Invariant: at most three quarters of the slots are taken, so a search always ends.
+pub struct ExactSet {
+    lines: Lines,
+    count: u64,
+}
+
+impl ExactSet {
+    pub fn with_capacity(capacity: u64) -> Result<Self, Error> {
+        Ok(Self { lines: Lines::zeroed(capacity.div_ceil(3).max(64))?, count: 0 })
+    }
+
+    pub fn hashes(&self) -> impl Iterator<Item = u128> {
+        self.slots().iter().filter(|slot| **slot != FREE).map(|slot| u128::from_le_bytes(*slot))
+    }
+
+    fn slots(&self) -> &[[u8; 16]] {
+        self.lines.as_flattened().as_chunks().0
+    }
+
+    /// The slot that holds `hash` or the free one where it belongs, and what such a slot holds.
+    #[inline]
+    fn find(&self, hash: u128) -> (usize, [u8; 16]) {
+        // Zero marks a free slot, so the hash 0 shares the place of the hash 1.
+        let hash = hash.max(1);
+        let (slots, wanted) = (self.slots(), hash.to_le_bytes());
+        let mut at = self.lines.index(hash as u64) * SLOTS_PER_LINE;
+        while slots[at] != wanted && slots[at] != FREE {
+            at = if at + 1 == slots.len() { 0 } else { at + 1 };
+        }
+        (at, wanted)
+    }
+
+    #[cold]
+    fn grow(&mut self) -> Result<(), Error> {
+        let mut larger = Self::with_capacity(self.count * 2)?;
+        for hash in self.hashes() {
+            larger.insert(hash)?;
+        }
+        *self = larger;
+        Ok(())
+    }
+}
+
+impl Set for ExactSet {
+    #[inline]
+    fn insert(&mut self, hash: u128) -> Result<bool, Error> {
+        let (at, value) = self.find(hash);
+        if self.slots()[at] != FREE {
+            return Ok(false);
+        }
+        if self.count == self.lines.len() as u64 * 3 {
+            self.grow()?;
+            return self.insert(hash);
+        }
+        self.lines.as_flattened_mut().as_chunks_mut().0[at] = value;
+        self.count += 1;
+        Ok(true)
+    }
+
+    #[inline]
+    fn contains(&self, hash: u128) -> bool {
+        self.slots()[self.find(hash).0] != FREE
+    }
+
+    #[inline]
+    fn prefetch(&self, hash: u128) {
+        self.lines.prefetch(self.lines.index(hash as u64));
+    }
+
+    fn count(&self) -> u64 {
+        self.count
+    }
+
+    fn nbytes(&self) -> usize {
+        self.lines.len() * LINE_BYTES
+    }
+}

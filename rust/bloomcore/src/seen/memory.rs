@@ -1,0 +1,77 @@
+//! Large zeroed tables of cache lines.
+
+use std::ops::{Deref, DerefMut};
+
+use memmap2::MmapMut;
+
+use super::Error;
+
+pub const LINE_BYTES: usize = 64;
+pub type Line = [u8; LINE_BYTES];
+
+/// Mapped, not allocated: it is aligned, a refusal is an error and no abort, and it can have huge pages.
+pub struct Lines(MmapMut);
+
+impl Lines {
+    pub fn zeroed(count: u64) -> Result<Self, Error> {
+        let wanted = u128::from(count) * LINE_BYTES as u128;
+        // The kernel may grant more than it has, and kill the process when the pages are touched.
+        let map = (wanted <= u128::from(memory_limit()))
+            .then(|| MmapMut::map_anon(wanted as usize).ok())
+            .flatten()
+            .ok_or(Error::OutOfMemory { wanted })?;
+        // Random access to a large table misses the TLB as often as the cache. Refusal only costs speed.
+        #[cfg(target_os = "linux")]
+        let _ = map.advise(memmap2::Advice::HugePage);
+        Ok(Self(map))
+    }
+
+    /// The line that a well-mixed number picks.
+    #[inline]
+    pub fn index(&self, random: u64) -> usize {
+        ((u128::from(random) * self.len() as u128) >> 64) as usize
+    }
+
+    #[inline]
+    pub fn prefetch(&self, index: usize) {
+        let address = self.0.as_ptr().wrapping_add(index * LINE_BYTES);
+        // SAFETY: a prefetch reads nothing and cannot fault; every processor of each kind has it.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+        }
+        #[cfg(target_arch = "aarch64")]
+        unsafe {
+            std::arch::asm!("prfm pldl1keep, [{0}]", in(reg) address, options(nostack, readonly, preserves_flags));
+        }
+        let _ = address;
+    }
+}
+
+impl Deref for Lines {
+    type Target = [Line];
+
+    #[inline]
+    fn deref(&self) -> &[Line] {
+        self.0.as_chunks().0
+    }
+}
+
+impl DerefMut for Lines {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [Line] {
+        self.0.as_chunks_mut().0
+    }
+}
+
+/// The machine's memory, or the container's if that is less.
+fn memory_limit() -> u64 {
+    // SAFETY: sysconf only reads a setting.
+    let (pages, page_size) =
+        unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
+    let machine = (pages as u64).saturating_mul(page_size as u64);
+    ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
+        .iter()
+        .filter_map(|path| std::fs::read_to_string(path).ok()?.trim().parse().ok())
+        .fold(machine, u64::min)
+}

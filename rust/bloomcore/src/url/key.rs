@@ -1,0 +1,197 @@
+//! The key: the form of a URL that answers "seen before?". It is never requested.
+
+use memchr::{memchr, memchr2};
+
+use super::{Parts, UrlError, plain, resolve};
+
+/// Parameters that name a visitor or a campaign, not a page; `utm_*` too. Compared in any case.
+fn is_tracking(name: &[u8]) -> bool {
+    let mut lower = [0; 16];
+    let length = name.len().min(lower.len());
+    lower[..length].copy_from_slice(&name[..length]);
+    lower.make_ascii_lowercase();
+    let lower = &lower[..length];
+    lower.starts_with(b"utm_")
+        || lower.starts_with(b"aspsessionid")
+        || matches!(
+            lower,
+            b"gclid"
+                | b"gclsrc"
+                | b"gbraid"
+                | b"wbraid"
+                | b"dclid"
+                | b"gad_source"
+                | b"srsltid"
+                | b"_ga"
+                | b"_gl"
+                | b"fbclid"
+                | b"igshid"
+                | b"msclkid"
+                | b"yclid"
+                | b"twclid"
+                | b"ttclid"
+                | b"mc_cid"
+                | b"mc_eid"
+                | b"mkt_tok"
+                | b"_hsenc"
+                | b"_hsmi"
+                | b"session"
+                | b"sessionid"
+                | b"jsessionid"
+                | b"phpsessid"
+        )
+}
+
+/// Whether any of `patterns`, each a name or a prefix followed by `*`, covers `name`.
+fn covers(patterns: &[Vec<u8>], name: &[u8]) -> bool {
+    patterns.iter().any(|pattern| match pattern.strip_suffix(b"*") {
+        Some(prefix) => name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)),
+        None => name.eq_ignore_ascii_case(pattern),
+    })
+}
+
+/// How keys are made. Holds its own buffers, so that a key costs no allocation.
+#[derive(Clone, Debug, Default)]
+pub struct KeyRules {
+    drop: Vec<Vec<u8>>,
+    keep: Vec<Vec<u8>>,
+    keep_trailing_slash: bool,
+    key: Vec<u8>,
+    query: Vec<u8>,
+    /// Start, end of name and end of each parameter in `query`.
+    params: Vec<(usize, usize, usize)>,
+}
+
+impl KeyRules {
+    pub fn new(drop: &[String], keep: &[String], keep_trailing_slash: bool) -> Self {
+        // Names are compared as they stand in a key, so "é" must match "%C3%A9".
+        let escape = |names: &[String]| {
+            let as_in_key = |name: &String| {
+                let mut url = url::Url::parse("http://a/").expect("a constant");
+                url.set_query(Some(name));
+                let mut out = Vec::new();
+                push_unescaped(&mut out, url.query().unwrap_or_default().as_bytes());
+                out
+            };
+            names.iter().map(as_in_key).collect()
+        };
+        Self { drop: escape(drop), keep: escape(keep), keep_trailing_slash, ..Self::default() }
+    }
+
+    /// The key of any absolute URL. It is ASCII.
+    #[inline]
+    pub fn normalize(&mut self, url: &str) -> Result<&[u8], UrlError> {
+        match plain::parts(url) {
+            Some(parts) => Ok(self.key_of(parts)),
+            None => self.normalize_by_parsing(url),
+        }
+    }
+
+    /// `normalize` without its fast path, which must always agree with this.
+    pub fn normalize_by_parsing(&mut self, url: &str) -> Result<&[u8], UrlError> {
+        Ok(self.key_of(Parts::of(&resolve(url, None)?)))
+    }
+
+    /// The key of a fetch URL.
+    pub fn key_of(&mut self, url: Parts) -> &[u8] {
+        let (path, query) = url.path_and_query();
+        self.key.clear();
+        self.key.extend_from_slice(url.scheme.as_bytes());
+        self.key.extend_from_slice(url.authority.as_bytes());
+        self.push_path(path.as_bytes());
+        if !query.is_empty() {
+            self.push_query(query.as_bytes());
+        }
+        &self.key
+    }
+
+    fn drops(&self, name: &[u8]) -> bool {
+        (is_tracking(name) || covers(&self.drop, name)) && !covers(&self.keep, name)
+    }
+
+    fn push_path(&mut self, path: &[u8]) {
+        let root = self.key.len();
+        if memchr2(b'%', b';', path).is_none() {
+            self.key.extend_from_slice(path);
+        } else {
+            push_unescaped(&mut self.key, path);
+            if !covers(&self.keep, b"jsessionid") {
+                cut_session_ids(&mut self.key, root);
+            }
+        }
+        while !self.keep_trailing_slash && self.key.len() > root + 1 && self.key.ends_with(b"/") {
+            self.key.pop();
+        }
+    }
+
+    fn push_query(&mut self, query: &[u8]) {
+        self.query.clear();
+        self.params.clear();
+        push_unescaped(&mut self.query, query);
+        let mut start = 0;
+        for param in self.query.split(|&b| b == b'&') {
+            let name = param.iter().position(|&b| b == b'=').unwrap_or(param.len());
+            if !param.is_empty() && !self.drops(&param[..name]) {
+                self.params.push((start, start + name, start + param.len()));
+            }
+            start += param.len() + 1;
+        }
+        // Ties fall to the position, so repeats keep their order.
+        self.params.sort_unstable_by_key(|&(start, name, _)| (&self.query[start..name], start));
+        for (i, &(start, _, end)) in self.params.iter().enumerate() {
+            self.key.push(if i == 0 { b'?' } else { b'&' });
+            self.key.extend_from_slice(&self.query[start..end]);
+        }
+    }
+}
+
+/// Removes the `;jsessionid=…` that servlet containers add to a segment of the path `key[root..]`.
+fn cut_session_ids(key: &mut Vec<u8>, root: usize) {
+    const MARK: &[u8] = b";jsessionid=";
+    let (mut read, mut written) = (root, root);
+    while read < key.len() {
+        let marked = key.get(read..read + MARK.len()).is_some_and(|text| text.eq_ignore_ascii_case(MARK));
+        // Cutting "/..;jsessionid=1" would leave a dot segment.
+        if marked && !key[root..written].ends_with(b"/.") && !key[root..written].ends_with(b"/..") {
+            read += 1 + memchr2(b';', b'/', &key[read + 1..]).unwrap_or(key.len() - read - 1);
+        } else {
+            key[written] = key[read];
+            (read, written) = (read + 1, written + 1);
+        }
+    }
+    key.truncate(written);
+}
+
+/// The byte that an escape at the start of `text` stands for.
+fn escaped(text: &[u8]) -> Option<u8> {
+    let [b'%', high, low, ..] = *text else { return None };
+    Some(((high as char).to_digit(16)? * 16 + (low as char).to_digit(16)?) as u8)
+}
+
+/// What follows the first character of `text`, if that is a hex digit, plain or escaped.
+fn after_hex_digit(text: &[u8]) -> Option<&[u8]> {
+    let (byte, width) = escaped(text).map_or((*text.first()?, 1), |byte| (byte, 3));
+    byte.is_ascii_hexdigit().then(|| &text[width..])
+}
+
+/// Appends `text` with escapes of unreserved characters decoded and all others in upper case.
+pub(crate) fn push_unescaped(out: &mut Vec<u8>, mut text: &[u8]) {
+    while let Some(mark) = memchr(b'%', text) {
+        out.extend_from_slice(&text[..mark]);
+        text = &text[mark..];
+        let Some(byte) = escaped(text) else {
+            // A stray "%" stays, unless decoding what follows would make an escape of it: "%%341".
+            text = &text[1..];
+            let joins = after_hex_digit(text).and_then(after_hex_digit).is_some();
+            out.extend_from_slice(if joins { b"%25" } else { b"%" });
+            continue;
+        };
+        if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
+            out.push(byte);
+        } else {
+            out.extend_from_slice(&[b'%', text[1].to_ascii_uppercase(), text[2].to_ascii_uppercase()]);
+        }
+        text = &text[3..];
+    }
+    out.extend_from_slice(text);
+}

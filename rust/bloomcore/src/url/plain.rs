@@ -1,0 +1,82 @@
+//! The fast path: recognises URLs that the WHATWG parser would leave as they are.
+
+use super::Parts;
+
+const fn byte_set(extra: &[u8], upper_case: bool) -> [bool; 256] {
+    let mut set = [false; 256];
+    let mut i = 0;
+    while i < 128 {
+        let byte = i as u8;
+        set[i] = byte.is_ascii_alphanumeric() && (upper_case || !byte.is_ascii_uppercase());
+        i += 1;
+    }
+    i = 0;
+    while i < extra.len() {
+        set[extra[i] as usize] = true;
+        i += 1;
+    }
+    set
+}
+
+const LABEL: [bool; 256] = byte_set(b"-_", false);
+/// Bytes that need no escape in a path or in a query.
+const TARGET: [bool; 256] = byte_set(b"-._~!$&()*+,;=:@/%?[]|", true);
+
+/// The parts of `url` less its fragment, if it needs no parsing. `None` says nothing about the URL.
+#[inline]
+pub fn parts(url: &str) -> Option<Parts<'_>> {
+    let (rest, default_port) = match url.strip_prefix("https://") {
+        Some(rest) => (rest, "443"),
+        None => (url.strip_prefix("http://")?, "80"),
+    };
+    let scheme = &url[..url.len() - rest.len()];
+    let (authority, rest) = rest.split_at(authority_length(rest, default_port)?);
+    let target = &rest[..target_length(rest.as_bytes())?];
+    Some(Parts { scheme, authority, target })
+}
+
+#[inline]
+fn authority_length(text: &str, default_port: &str) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let mut end = 0;
+    loop {
+        let start = end;
+        end += bytes[end..].iter().position(|&b| !LABEL[b as usize])?;
+        if end == start || bytes[start..].starts_with(b"xn--") {
+            return None;
+        }
+        if bytes[end] != b'.' {
+            // A last label that starts with a digit may be an IPv4 address in any of its notations.
+            if bytes[start].is_ascii_digit() && text[..end].parse::<std::net::Ipv4Addr>().is_err() {
+                return None;
+            }
+            break;
+        }
+        end += 1;
+    }
+    if bytes[end] == b':' {
+        let digits = bytes[end + 1..].iter().take_while(|b| b.is_ascii_digit()).count();
+        let port = &text[end + 1..end + 1 + digits];
+        if port == default_port || port.starts_with('0') || port.parse::<u16>().is_err() {
+            return None;
+        }
+        end += 1 + digits;
+    }
+    (bytes.get(end) == Some(&b'/')).then_some(end)
+}
+
+#[inline]
+fn target_length(bytes: &[u8]) -> Option<usize> {
+    let end = bytes.iter().position(|&b| !TARGET[b as usize]).unwrap_or(bytes.len());
+    if end < bytes.len() && bytes[end] != b'#' {
+        return None;
+    }
+    // "/." and "/%" may open a dot segment. No early exit, so that the loop is vectorized.
+    let pairs = bytes[..end].iter().zip(&bytes[1..end]);
+    let dotted = pairs.fold(false, |found, (&a, &b)| found | ((a == b'/') & ((b == b'.') | (b == b'%'))));
+    (!dotted || !has_dot_segment(&bytes[..end])).then_some(end)
+}
+
+fn has_dot_segment(target: &[u8]) -> bool {
+    target.split(|&b| b == b'/').any(|s| matches!(s, [b'.', ..] | [b'%', b'2', b'e' | b'E', ..]))
+}

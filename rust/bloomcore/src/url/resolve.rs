@@ -1,0 +1,144 @@
+//! WHATWG resolution, on the `url` crate.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use encoding_rs::{EncoderResult, Encoding, UTF_8};
+use url::{ParseError, Position, Url};
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum UrlError {
+    Malformed(ParseError),
+    NotHttp,
+}
+
+impl fmt::Display for UrlError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::NotHttp | Self::Malformed(ParseError::RelativeUrlWithoutBase) => {
+                f.write_str("it does not start with http:// or https://")
+            }
+            Self::Malformed(cause) => cause.fmt(f),
+        }
+    }
+}
+
+/// Takes the place of a host that the standard accepts and the `url` crate refuses: one in ASCII
+/// with an `xn--` label that is not valid Punycode.
+const STAND_IN: &str = "stand-in.fastcrawl.invalid";
+
+/// A parsed URL that links are resolved against.
+pub struct Base {
+    url: Url,
+    /// The real host, when `url` holds `STAND_IN`.
+    host: Option<String>,
+}
+
+impl Base {
+    pub fn parse(url: &str) -> Result<Self, UrlError> {
+        Self::parse_against(None, url, UTF_8)
+    }
+
+    /// The base that a `<base href>` gives on this page.
+    pub fn rebase(&self, href: &str, encoding: &'static Encoding) -> Result<Self, UrlError> {
+        Self::parse_against(Some(self), href, encoding)
+    }
+
+    /// The fetch URL of a link on a page in this encoding.
+    pub fn join(&self, href: &str, encoding: &'static Encoding) -> Result<String, UrlError> {
+        self.rebase(href, encoding)?.into_fetch_url()
+    }
+
+    fn parse_against(base: Option<&Base>, href: &str, encoding: &'static Encoding) -> Result<Self, UrlError> {
+        let encode: &dyn Fn(&str) -> Cow<'_, [u8]> = &|query| encode_query(query, encoding);
+        let options = Url::options().base_url(base.map(|base| &base.url)).encoding_override(Some(encode));
+        let host = base.and_then(|base| base.host.clone());
+        match options.parse(href) {
+            Ok(url) => Ok(Self { url, host }),
+            // Under an http(s) base the standard skips any number of slashes; the crate skips two.
+            Err(ParseError::EmptyHost) if base.is_some() && href.trim_start().starts_with(SLASHES) => {
+                let href = format!("//{}", href.trim_start().trim_start_matches(SLASHES));
+                Ok(Self { url: options.parse(&href).map_err(UrlError::Malformed)?, host })
+            }
+            Err(ParseError::IdnaError) => {
+                let (href, host) = with_stand_in(href).ok_or(UrlError::Malformed(ParseError::IdnaError))?;
+                let url = options.parse(&href).map_err(UrlError::Malformed)?;
+                Ok(Self { url, host: Some(host) })
+            }
+            Err(cause) => Err(UrlError::Malformed(cause)),
+        }
+    }
+
+    fn into_fetch_url(mut self) -> Result<String, UrlError> {
+        if !matches!(self.url.scheme(), "http" | "https") {
+            return Err(UrlError::NotHttp);
+        }
+        self.url.set_fragment(None);
+        Ok(match self.host {
+            Some(host) if self.url.host_str() == Some(STAND_IN) => {
+                [&self.url[..Position::BeforeHost], &host, &self.url[Position::AfterHost..]].concat()
+            }
+            _ => self.url.into(),
+        })
+    }
+}
+
+const SLASHES: [char; 2] = ['/', '\\'];
+
+/// `href` with `STAND_IN` for its host, and that host, if it is a plain ASCII name.
+fn with_stand_in(href: &str) -> Option<(String, String)> {
+    let start = href.find("//")? + 2;
+    let end = href[start..].find(['/', '\\', '?', '#']).map_or(href.len(), |n| start + n);
+    let start = href[start..end].rfind('@').map_or(start, |n| start + n + 1);
+    let end = href[start..end].find(':').map_or(end, |n| start + n);
+    let host = href[start..end].to_ascii_lowercase();
+    let is_name = host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b))
+        && host.contains("xn--")
+        && url::Host::parse(&host.replace("xn--", "x")).is_ok();
+    is_name.then(|| ([&href[..start], STAND_IN, &href[end..]].concat(), host))
+}
+
+/// A query in the page's own charset, with the standard's escape for what that charset lacks.
+fn encode_query<'a>(query: &'a str, encoding: &'static Encoding) -> Cow<'a, [u8]> {
+    if query.is_ascii() || encoding.output_encoding() == UTF_8 {
+        return Cow::Borrowed(query.as_bytes());
+    }
+    let mut encoder = encoding.new_encoder();
+    let (mut out, mut rest) = (Vec::new(), query);
+    loop {
+        out.reserve(rest.len() + 16);
+        let (result, read) = encoder.encode_from_utf8_to_vec_without_replacement(rest, &mut out, true);
+        rest = &rest[read..];
+        match result {
+            EncoderResult::InputEmpty => return Cow::Owned(out),
+            EncoderResult::OutputFull => {}
+            EncoderResult::Unmappable(c) => out.extend(format!("%26%23{}%3B", c as u32).bytes()),
+        }
+    }
+}
+
+/// The fetch URL: `href` as a browser resolves it, less its fragment.
+pub fn resolve(href: &str, base: Option<&str>) -> Result<String, UrlError> {
+    let base = base.map(Base::parse).transpose()?;
+    Base::parse_against(base.as_ref(), href, UTF_8)?.into_fetch_url()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_query_takes_the_charset_of_the_page() {
+        let base = Base::parse("http://a.com/").unwrap();
+        let join = |href| base.join(href, encoding_rs::WINDOWS_1252).unwrap();
+        assert_eq!(join("/é?q=é"), "http://a.com/%C3%A9?q=%E9");
+        assert_eq!(join("?q=中"), "http://a.com/?q=%26%2320013%3B");
+    }
+
+    #[test]
+    fn a_host_in_bad_punycode_serves_as_a_base() {
+        let base = Some("http://u@A.xn--pokxncvks:81/x/y");
+        assert_eq!(resolve("z", base).unwrap(), "http://u@a.xn--pokxncvks:81/x/z");
+        assert_eq!(resolve("//b.com/z", base).unwrap(), "http://b.com/z");
+    }
+}
