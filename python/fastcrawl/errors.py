@@ -1,0 +1,17 @@
+"""The errors that fastcrawl raises. Each message names the cause, and the remedy if there is one."""
+
+
+class FastcrawlError(Exception):
+    """The base of all of them."""
+
+
+class UsageError(FastcrawlError, ValueError):
+    """An option, a seed or a file that cannot be used. Nothing was changed."""
+
+
+class JobError(FastcrawlError):
+    """A job folder that cannot be used: missing, in use, damaged or from a newer release."""
+
+
+class CrawlError(FastcrawlError):
+    """A crawl that could not go on. What it had fetched is saved."""

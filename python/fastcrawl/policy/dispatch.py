@@ -1,0 +1,232 @@
+"""Turns queued tasks into leases."""
+
+import heapq
+import math
+
+from fastcrawl import _core
+from fastcrawl.policy.crew import Crew
+from fastcrawl.policy.domain import Domain
+from fastcrawl.policy.frontier import Frontier
+from fastcrawl.policy.leases import Leases
+from fastcrawl.policy.messages import LEASE_LIFE, STORE, End, Lease, Mail, Page, Results, Skip, Task
+from fastcrawl.policy.pace import Terms
+from fastcrawl.policy.site import Site
+from fastcrawl.settings import Settings
+
+MAX_LEASE = 128
+FIRST_SPEED = 16.0
+"""Pages a second that an unknown domain is assumed to give."""
+TURN = 60.0
+"""How long a domain keeps its place while others wait for one."""
+SHORTEST_TURN = 5.0
+LEASE_SLACK = 20.0
+"""Time for the last result of a lease to come round."""
+MAX_REFUSALS = 4096
+"""The most refused tasks on their way to the Store."""
+ALONE_AFTER, FAILED_AFTER = 2, 3
+"""Counts of Fetchers that died holding a task."""
+_NO_SLOT = -1
+
+
+class Dispatcher:
+    def __init__(
+        self, settings: Settings, rules: _core.Rules, frontier: Frontier, leases: Leases, crew: Crew
+    ) -> None:
+        self._settings = settings
+        self._rules = rules
+        self._frontier = frontier
+        self._leases = leases
+        self._crew = crew
+        self._alarms: list[tuple[float, str]] = []
+        self._mail: Mail = []
+        self._refusals = Results()
+        self._draining: set[str] = set()
+        self._records = 0
+
+    def dispatch(self, records: int, now: float) -> Mail:
+        frontier = self._frontier
+        self._records = records
+        self._draining.clear()
+        while self._alarms and self._alarms[0][0] <= now:
+            moment, name = heapq.heappop(self._alarms)
+            if (domain := frontier.active.get(name)) and domain.wakes_at == moment:
+                domain.wakes_at = None
+                frontier.ready.setdefault(name, domain)
+        frontier.activate(now)
+        # A domain that got nothing for want of a Fetcher keeps its place at the front.
+        for domain in list(frontier.ready.values()):
+            if not self._has_room():
+                break
+            sent = len(self._mail)
+            starved = self._serve(domain, now)
+            if not starved or len(self._mail) > sent:
+                frontier.ready.pop(domain.name, None)
+            if starved:
+                frontier.ready[domain.name] = domain
+        mail, self._mail = self._mail, []
+        if self._refusals:
+            mail.append((STORE, self._refusals))
+            self._refusals = Results()
+        return mail
+
+    def _has_room(self) -> bool:
+        load, crew = self._leases.load, self._crew
+        free = any(load[pulse.fetcher] < crew.budgets[slot] for slot, pulse in crew.pulses.items())
+        return free and load[STORE] < MAX_REFUSALS and self._pages_left() > 0
+
+    def _pages_left(self, domain: Domain | None = None) -> float:
+        """Page limits are reserved as tasks are leased, so they are exact."""
+        left = (self._settings.max_pages or math.inf) - self._records - self._leases.tasks
+        if domain and (limit := self._settings.max_pages_per_domain):
+            return min(left, limit - domain.pages - domain.leased.total())
+        return left
+
+    def _serve(self, domain: Domain, now: float) -> bool:
+        """True if the domain could use more than there is room for."""
+        domain.rotate()
+        self._park_sites(domain)
+        held_for = now - domain.active_since
+        resting = domain.not_before > now + SHORTEST_TURN
+        turn_over = self._frontier.is_crowded and held_for >= (SHORTEST_TURN if resting else TURN)
+        starved = False
+        while not turn_over and not starved and domain.not_before <= now:
+            site = next((site for site in domain.sites.values() if self._is_ready(site, now)), None)
+            if site is None or (self._pages_left(domain) <= 0 < self._pages_left()):
+                break
+            slot = self._slot_for(domain, site)
+            if slot is None:
+                break
+            starved = slot == _NO_SLOT or not self._has_room() or not self._lease(domain, site, slot, now)
+            domain.sites[site.origin] = domain.sites.pop(site.origin)
+        if starved or domain.leases.total():
+            self._set_alarm(domain, now)
+        elif turn_over or not any(site.has_work for site in domain.sites.values()):
+            self._frontier.retire(domain)
+        else:
+            self._set_alarm(domain, now)
+        return starved
+
+    def _park_sites(self, domain: Domain) -> None:
+        full = domain.pages >= (self._settings.max_pages_per_domain or math.inf)
+        for site in domain.sites.values():
+            if site.has_work and not site.leases and (full or site.given_up):
+                self._frontier.park(site, "max_pages_per_domain" if full else "parked")
+
+    def _is_ready(self, site: Site, now: float) -> bool:
+        return not (site.parked or site.given_up or site.on_errand) and site.ready_at() <= now
+
+    def _set_alarm(self, domain: Domain, now: float) -> None:
+        moments = (max(domain.not_before, site.ready_at()) for site in domain.sites.values() if site.has_work)
+        moment = min((moment for moment in moments if moment > now), default=math.inf)
+        if moment < math.inf:
+            moment = min(moment, now + SHORTEST_TURN)
+            if domain.wakes_at is None or moment < domain.wakes_at:
+                domain.wakes_at = moment
+                heapq.heappush(self._alarms, (moment, domain.name))
+
+    def _terms(self, site: Site, lane: int) -> Terms:
+        settings, lanes = self._settings, self._lanes(site)
+        share = len(range(lane, settings.per_domain, lanes))
+        return Terms(settings.requests_per_second, settings.burst, self._gap(site), settings.per_domain, share)
+
+    def _gap(self, site: Site) -> float:
+        return 0.0 if self._settings.ignore_robots else site.crawl_delay(self._settings.user_agent)
+
+    def _lanes(self, site: Site) -> int:
+        """How many Fetchers serve its domain. With no pace to keep, several can share the connections."""
+        if self._settings.is_unpaced and not self._gap(site):
+            return min(len(self._crew.budgets), self._settings.per_domain)
+        return 1
+
+    def _slot_for(self, domain: Domain, site: Site) -> int | None:
+        """The slot of a Fetcher that wants more of this domain. None if all have enough."""
+        crew, load = self._crew, self._leases.load
+        if domain.home is None or (not domain.leases.total() and not self._is_free(domain.home)):
+            domain.home = min(crew.pulses, key=lambda slot: load[crew.pulses[slot].fetcher])
+        slots = [(domain.home + lane) % len(crew.budgets) for lane in range(self._lanes(site))]
+        # Two leases, so that one is at hand when the other ends; more if those are under two seconds' work.
+        spare = 2 * self._speed(domain) - MAX_LEASE if len(site) >= MAX_LEASE else -1
+        wanting = [slot for slot in slots if domain.leases[slot] < 2 or domain.leased[slot] <= spare]
+        if not wanting:
+            return None
+        return min(filter(self._is_free, wanting), key=domain.leased.__getitem__, default=_NO_SLOT)
+
+    def _is_free(self, slot: int) -> bool:
+        pulse = self._crew.pulses.get(slot)
+        if pulse is None or pulse.fetcher in self._draining or pulse.fetcher in self._leases.isolating:
+            return False
+        return self._leases.load[pulse.fetcher] < self._crew.budgets[slot]
+
+    def _speed(self, domain: Domain) -> float:
+        return min(domain.speed or FIRST_SPEED, self._settings.requests_per_second, 8 * MAX_LEASE)
+
+    def _lease(self, domain: Domain, site: Site, slot: int, now: float) -> bool:
+        """False if the site's next task must wait for a Fetcher of its own."""
+        pulse = self._crew.pulses[slot]
+        terms = self._terms(site, (slot - (domain.home or 0)) % len(self._crew.budgets))
+        expires_at = now + LEASE_LIFE + self._settings.timeout + LEASE_SLACK
+        errand, url = self._errand(site, now)
+        robots, target = b"", domain.name
+        if errand:
+            held = self._leases.open(domain, site, slot, pulse.fetcher, expires_at, [], errand)
+            tasks, target = [Task(b"", url, 0, None)], _core.domain_of(url)
+        else:
+            size = min(max(self._speed(domain), terms.share), MAX_LEASE, len(site) / self._lanes(site))
+            tasks = self._take(domain, site, math.ceil(min(size, self._pages_left(domain))), now)
+            if not tasks:
+                return True
+            alone = tasks[0].crashes >= ALONE_AFTER
+            if alone and self._leases.load[pulse.fetcher]:
+                self._draining.add(pulse.fetcher)
+                self._frontier.put_back(site.origin, tasks)
+                return False
+            held = self._leases.open(domain, site, slot, pulse.fetcher, expires_at, tasks, alone=alone)
+            site.served += len(tasks)
+            if not self._settings.ignore_robots:
+                robots = site.robots(self._settings.user_agent)[0]
+        good_until = pulse.clock + LEASE_LIFE
+        lease = Lease(held.id, target, pulse.fetcher, good_until, terms, tuple(tasks), robots, errand)
+        self._mail.append((self._crew.limiter_of(target), lease))
+        return True
+
+    def _errand(self, site: Site, now: float) -> tuple[str | None, str]:
+        if not self._settings.ignore_robots and site.needs_robots(now):
+            return "robots", site.robots_redirects[-1] if site.robots_redirects else f"{site.origin}/robots.txt"
+        if site.is_suspect and site.good_url:
+            return "probe", site.good_url
+        return None, ""
+
+    def _take(self, domain: Domain, site: Site, size: int, now: float) -> list[Task]:
+        """Up to `size` tasks to fetch. Those that are refused on the way go straight to the Store."""
+        tasks: list[Task] = []
+        refused: list[Task] = []
+        while len(tasks) < size and len(refused) < MAX_LEASE and (task := self._frontier.pop(domain, site, now)):
+            if reason := self._refusal(site, task):
+                self._refusals.skips.append(Skip(task, reason))
+                refused.append(task)
+            elif task.crashes and tasks:
+                self._frontier.put_back(site.origin, [task])
+                break
+            elif task.crashes >= FAILED_AFTER:
+                self._refusals.pages.append(Page(task, now, error="crashed", failed=True))
+                refused.append(task)
+                break
+            else:
+                tasks.append(task)
+                if task.crashes:
+                    break
+        if refused:
+            held = self._leases.open(domain, site, _NO_SLOT, STORE, now + LEASE_SLACK, refused)
+            self._refusals.reports.append(End(held.id))
+        return tasks
+
+    def _refusal(self, site: Site, task: Task) -> str | None:
+        """Links were judged when they were found, but the settings or robots.txt may have changed since."""
+        settings = self._settings
+        if task.depth and (reason := self._rules.judge(task.url)):
+            return reason
+        if settings.max_depth is not None and task.depth > settings.max_depth:
+            return "max_depth"
+        if not settings.ignore_robots and site.robots(settings.user_agent)[1].forbidding(task.url):
+            return "robots"
+        return None

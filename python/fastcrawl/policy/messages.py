@@ -1,0 +1,224 @@
+"""What travels round the ring. Any message may be lost, repeated or late without harm.
+
+Actors share no clock. A time in a message is a duration, unless its field says whose clock it is on.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fastcrawl.policy.pace import Pace, Terms
+
+SCHEDULER = "scheduler"
+STORE = "store"
+
+LEASE_LIFE = 10.0
+"""No request of a lease starts later than this after the lease was issued."""
+
+Mail = list[tuple[str, object]]
+"""Messages, each after the name of the actor that it is for."""
+
+LeaseId = tuple[int, int]
+"""The epoch, which rises at each start of the ring, and a number."""
+
+
+class Task(NamedTuple):
+    """A URL to fetch. Jobs store it as a list, so a new field goes last and has a default."""
+
+    key: bytes
+    url: str
+    depth: int
+    referrer: str | None
+    hops: int = 0
+    """Redirects that led here."""
+    attempts: int = 0
+    crashes: int = 0
+    location: str | None = None
+    """Where `url` redirects, if that has the same key and is what to request now."""
+
+
+class Lease(NamedTuple):
+    """Scheduler to RateLimiter: a run of URLs from one origin, for one Fetcher."""
+
+    id: LeaseId
+    domain: str
+    fetcher: str
+    good_until: float
+    """On the Fetcher's clock."""
+    terms: Terms
+    tasks: tuple[Task, ...]
+    robots: bytes = b""
+    errand: str | None = None
+    """ "robots" or "probe" if its one task asks about the site, and is no page."""
+
+
+class Permit(NamedTuple):
+    """RateLimiter to Fetcher: the `serial`-th lease under a loan of the domain's pace."""
+
+    lease: Lease
+    limiter: str
+    loan: int
+    serial: int
+    pace: Pace
+    """As it was lent, with its times counted from that moment."""
+
+
+class Return(NamedTuple):
+    """Fetcher to RateLimiter: the loan is over, unless a permit after `serial` is on its way."""
+
+    domain: str
+    fetcher: str
+    loan: int
+    serial: int
+    pace: Pace
+
+
+class Rest(NamedTuple):
+    """Fetcher to RateLimiter to the domain's other Fetchers: the site asked for a pause."""
+
+    domain: str
+    seconds: float
+
+
+class Pulse(NamedTuple):
+    """Driver to Scheduler: this Fetcher is alive, and its clock has passed `clock`."""
+
+    slot: int
+    fetcher: str
+    clock: float
+
+
+class Gone(NamedTuple):
+    """Driver to Scheduler to RateLimiters: this Fetcher will never send again."""
+
+    fetcher: str
+
+
+class Page(NamedTuple):
+    """What a task came to: a record, and its packed links."""
+
+    task: Task
+    fetched_at: float
+    """Unix time."""
+    status: int | None = None
+    error: str | None = None
+    location: str | None = None
+    content_type: str | None = None
+    encoding: str | None = None
+    size: int | None = None
+    title: str | None = None
+    data: str | None = None
+    """In JSON."""
+    extract_error: str | None = None
+    noindex: bool = False
+    failed: bool = False
+    links: bytes = b""
+    redirects: bool = False
+    """Whether `links` is the target of a redirect, which is as deep as this page."""
+
+
+class Skip(NamedTuple):
+    """A task that was queued, and that a rule refuses after all."""
+
+    task: Task
+    reason: str
+
+
+class Retry(NamedTuple):
+    """A task or an errand that failed, and has no record."""
+
+    lease: LeaseId
+    task: Task
+    cause: str
+    kind: str = "failure"
+    """Or "overload" (429 or 503), or one of UNSENT."""
+
+
+UNSENT = ("unreachable", "hopeless")
+"""No request went out, so the site is at fault and not the page. Waiting will not cure the second."""
+
+
+class Answer(NamedTuple):
+    """What an errand found: a body or a redirect."""
+
+    lease: LeaseId
+    body: bytes = b""
+    location: str | None = None
+
+
+class End(NamedTuple):
+    """A lease is over. Whatever in it has no result goes back to its queue."""
+
+    lease: LeaseId
+    speed: float | None = None
+    """Pages a second, if any was fetched."""
+    wait: float = 0.0
+    why: str = ""
+    moved: tuple[Task, ...] = ()
+    """Tasks handed back in the middle of a redirect."""
+
+
+Report = Retry | Answer | End
+
+
+@dataclass(slots=True)
+class Results:
+    """To the Store, which makes them durable and passes the reports on to the Scheduler."""
+
+    pages: list[Page] = field(default_factory=list)
+    skips: list[Skip] = field(default_factory=list)
+    pauses: list[Rest] = field(default_factory=list)
+    reports: list[Report] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.pages) + len(self.skips) + len(self.pauses) + len(self.reports)
+
+
+class Found(NamedTuple):
+    links: bytes
+    depth: int
+    referrer: str | None
+    hops: int = 0
+
+
+class Done(NamedTuple):
+    """A key's first result. Later ones for the same key are never announced."""
+
+    key: bytes
+    domain: str
+    outcome: str
+    """ "fetched", "failed" or "skipped"."""
+
+
+@dataclass(slots=True)
+class Batch:
+    """What one commit of the Store means for the frontier. Applied in sequence, exactly once."""
+
+    sequence: int = 0
+    records: int = 0
+    """In the whole job, after this commit."""
+    found: list[Found] = field(default_factory=list)
+    done: list[Done] = field(default_factory=list)
+    requeued: list[Task] = field(default_factory=list)
+    """Seen and done before, and to be fetched all the same."""
+    unrecorded: list[str] = field(default_factory=list)
+    """The domain of each record that was removed."""
+    pauses: list[tuple[str, float]] = field(default_factory=list)
+    """A domain, and the Unix time until which it rests."""
+
+
+class Sync(NamedTuple):
+    """Scheduler to Store: send what follows `cursor`; batches up to `trim` will never be asked for."""
+
+    cursor: int
+    trim: int
+    idle: bool
+
+
+class Feed(NamedTuple):
+    """Store to Scheduler."""
+
+    batches: list[Batch]
+    head: int
+    reports: list[Report]
+    drained: bool = False
+    """The answer to an idle Sync: the Store has nothing more to offer after `head`."""

@@ -1,0 +1,50 @@
+"""What the Scheduler tells of a crawl."""
+
+import heapq
+from typing import NamedTuple
+
+from fastcrawl.policy.domain import Domain
+from fastcrawl.policy.frontier import Frontier
+
+DOMAINS_SHOWN = 20
+
+
+class DomainProgress(NamedTuple):
+    domain: str
+    pages: int
+    queued: int
+    waiting_for: str
+    until: float | None
+    """Unix time."""
+
+
+class Progress(NamedTuple):
+    records: int
+    queued: int
+    """Leased tasks too."""
+    seen: int
+    held: dict[str, int]
+    troubles: list[tuple[str, str]]
+    domains: list[DomainProgress]
+
+
+def busiest(frontier: Frontier, now: float) -> list[DomainProgress]:
+    def left(domain: Domain) -> int:
+        return domain.queued + domain.leased.total()
+
+    chosen = heapq.nlargest(DOMAINS_SHOWN, frontier.active.values(), key=lambda domain: domain.queued)
+    return [DomainProgress(each.name, each.pages, left(each), *_waiting_for(each, now)) for each in chosen]
+
+
+def _waiting_for(domain: Domain, now: float) -> tuple[str, float | None]:
+    if domain.not_before > now:
+        return domain.why, domain.not_before
+    if domain.leased.total():
+        return domain.why if domain.why in ("rate", "delay", "throttle", "connections") else "response", None
+    sites = [site for site in domain.sites.values() if site.has_work]
+    if not sites or any(site.on_errand and not site.is_suspect for site in sites):
+        return "robots" if sites else "response", None
+    site = min(sites, key=lambda site: site.ready_at())
+    if site.ready_at() > now:
+        return "retry" if site.cause else "delay", site.ready_at()
+    return "retry" if site.on_errand else "worker", None

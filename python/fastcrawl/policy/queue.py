@@ -1,0 +1,69 @@
+"""A queue that keeps only its two ends in memory."""
+
+from collections import deque
+from typing import Any, Protocol
+
+import msgpack
+
+CHUNK = 64
+
+
+class Shelf(Protocol):
+    """Named values, kept on disk and cut together with the checkpoint."""
+
+    def put(self, name: str, value: bytes) -> None:
+        """The name must not be on the shelf."""
+
+    def get(self, name: str) -> bytes | None: ...
+
+    def take(self, name: str) -> bytes | None:
+        """Gets and removes."""
+
+
+class Queue:
+    """In order, its items are the head, the shelved chunks `first` to `last` - 1, and the tail."""
+
+    __slots__ = ("_first", "_head", "_last", "_name", "_shelf", "_tail", "size")
+
+    def __init__(self, name: str, shelf: Shelf, state: list[Any] | None = None) -> None:
+        self._name = name
+        self._shelf = shelf
+        head, self._first, self._last, tail = state or ([], 0, 0, [])
+        self._head: deque[bytes] = deque(head)
+        self._tail: list[bytes] = tail
+        self.size: int = len(head) + (self._last - self._first) * CHUNK + len(tail)
+
+    def __len__(self) -> int:
+        return self.size
+
+    def state(self) -> list[Any]:
+        return [list(self._head), self._first, self._last, list(self._tail)]
+
+    def push(self, item: bytes) -> None:
+        if self.size == len(self._head) < CHUNK:
+            self._head.append(item)
+        else:
+            self._tail.append(item)
+            if len(self._tail) == CHUNK:
+                self._shelf.put(f"{self._name} {self._last}", msgpack.packb(self._tail))
+                self._last += 1
+                self._tail = []
+        self.size += 1
+
+    def push_front(self, item: bytes) -> None:
+        self._head.appendleft(item)
+        self.size += 1
+
+    def pop(self) -> bytes:
+        if not self._head and self._first < self._last:
+            chunk = self._shelf.take(f"{self._name} {self._first}")
+            if chunk is None:
+                raise LookupError(f"a part of the queue of {self._name} is missing")
+            self._head.extend(msgpack.unpackb(chunk))
+            self._first += 1
+        elif not self._head:
+            self._head.extend(self._tail)
+            self._tail = []
+        item = self._head.popleft()
+        self.size -= 1
+        return item

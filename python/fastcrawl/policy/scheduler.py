@@ -1,0 +1,187 @@
+"""The Scheduler: applies what the Store has committed to the frontier, and leases what is next."""
+
+import random
+from collections import defaultdict
+from typing import Any, Protocol
+
+import msgpack
+
+from fastcrawl import _core
+from fastcrawl.policy.crew import Crew
+from fastcrawl.policy.dispatch import Dispatcher
+from fastcrawl.policy.frontier import Frontier
+from fastcrawl.policy.leases import Leases
+from fastcrawl.policy.messages import STORE, Batch, Done, Feed, Gone, Mail, Pulse, Sync
+from fastcrawl.policy.progress import Progress, busiest
+from fastcrawl.policy.queue import Shelf
+from fastcrawl.policy.review import Reviewer
+from fastcrawl.policy.site import pack
+from fastcrawl.settings import Settings
+
+SYNC_EVERY = 1.0
+
+
+class Memory(Protocol):
+    """Where a Scheduler's state lasts."""
+
+    @property
+    def shelf(self) -> Shelf: ...
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """As last saved; empty for a new job."""
+
+    @property
+    def trim(self) -> int:
+        """The cursor of the oldest checkpoint that may be needed again."""
+
+    @property
+    def seen(self) -> _core.Seen: ...
+
+    def admit(self, links: bytes) -> list[tuple[str, bytes, str]]:
+        """`seen.admit`, made to last."""
+
+    def save(self, state: dict[str, Any]) -> None:
+        """Makes the state, the shelf and the seen set durable, as one cut."""
+
+
+class Scheduler:
+    def __init__(
+        self, settings: Settings, memory: Memory, roots: bytes, epoch: int, now: float, places: int = 0
+    ) -> None:
+        state = memory.state
+        self._settings = settings
+        self._memory = memory
+        self._rules = settings.rules()
+        self._rules.load_roots(roots)
+        self._frontier = Frontier(memory.shelf, places or max(2048, 8 * settings.workers), state.get("frontier"))
+        self._frontier.unpark_all()
+        for origin, tasks in reversed(state.get("leased", [])):
+            self._frontier.add(origin, tasks, first=True)
+        for domain in self._frontier.active.values():
+            domain.active_since = now
+        self._leases = Leases(epoch)
+        self.crew = Crew(settings.threads(), settings.limiters)
+        self._dispatcher = Dispatcher(settings, self._rules, self._frontier, self._leases, self.crew)
+        self._reviewer = Reviewer(settings, self._frontier, self._leases, random.Random(epoch))
+        self.cursor: int = state.get("cursor", 0)
+        self._records: int = state.get("records", 0)
+        self._saved_at, self._saved_records = now, self._records
+        self._synced: tuple[float, Sync] | None = None
+        self._drained_at: int | None = None
+        self.caught_up = False
+        """Nothing is leased before the journal is replayed, or it would be fetched again."""
+        self.halted = False
+
+    def handle(self, message: object, now: float) -> Mail:
+        match message:
+            case Feed():
+                return self._on_feed(message, now)
+            case Pulse():
+                self.crew.on_pulse(message)
+            case Gone():
+                self.crew.on_gone(message.fetcher)
+                for held in reversed(list(self._leases)):
+                    if held.holder == message.fetcher:
+                        self._reviewer.close(held, crashed=True)
+                return [(limiter, message) for limiter in self.crew.limiters]
+        return []
+
+    def step(self, now: float) -> Mail:
+        """What to send after a round of messages."""
+        mail = self._dispatcher.dispatch(self._records, now) if self.caught_up and not self.halted else []
+        sync = Sync(self.cursor, self._memory.trim, self._is_idle())
+        if self._synced is None or now - self._synced[0] >= SYNC_EVERY or (sync.idle and sync != self._synced[1]):
+            self._synced = now, sync
+            mail.append((STORE, sync))
+        return mail
+
+    def tick(self, now: float) -> Mail:
+        for held in self._leases:
+            if now >= held.expires_at:
+                self._reviewer.close(held)
+        settings = self._settings
+        pages = self._records - self._saved_records
+        if now - self._saved_at >= settings.checkpoint_every or pages >= settings.checkpoint_pages:
+            self.checkpoint(now)
+        return self.step(now)
+
+    def checkpoint(self, now: float) -> None:
+        leased = [(held.site.origin, [pack(task) for task in held.tasks.values()]) for held in self._leases]
+        state = {"cursor": self.cursor, "records": self._records, "leased": leased}
+        self._memory.save(state | {"frontier": self._frontier.state()})
+        self._saved_at, self._saved_records = now, self._records
+
+    @property
+    def verdict(self) -> str | None:
+        """Why the crawl is over, once it is."""
+        if self._drained_at != self.cursor or not self._is_idle():
+            return None
+        if not len(self._frontier):
+            return "finished"
+        if self._is_full():
+            return "max_pages"
+        return "parked" if self._frontier.held["parked"] else "max_pages_per_domain"
+
+    def progress(self, now: float) -> Progress:
+        frontier = self._frontier
+        queued = len(frontier) + self._leases.tasks
+        seen, troubles = len(self._memory.seen), list(frontier.troubles)
+        return Progress(self._records, queued, seen, dict(+frontier.held), troubles, busiest(frontier, now))
+
+    def _is_full(self) -> bool:
+        return self._settings.max_pages is not None and self._records >= self._settings.max_pages
+
+    def _is_idle(self) -> bool:
+        return self.caught_up and not self._leases and (self._frontier.is_spent or self._is_full())
+
+    def _on_feed(self, feed: Feed, now: float) -> Mail:
+        for batch in feed.batches:
+            if batch.sequence == self.cursor + 1:
+                self._apply(batch)
+        for report in feed.reports:
+            self._reviewer.on_report(report, now)
+        if self.cursor < feed.head:
+            # Asked once for each cursor: the answers to repeats would each ask again.
+            if self._synced and self._synced[1].cursor == self.cursor:
+                return []
+            self._synced = now, Sync(self.cursor, self._memory.trim, False)
+            return [(STORE, self._synced[1])]
+        self.caught_up = True
+        if feed.drained:
+            self._drained_at = feed.head
+        return []
+
+    def _apply(self, batch: Batch) -> None:
+        frontier = self._frontier
+        for done in batch.done:
+            self._on_done(done)
+        for name in batch.unrecorded:
+            frontier.domain(name).pages -= 1
+        new: defaultdict[str, list[bytes]] = defaultdict(list)
+        for task in batch.requeued:
+            if not frontier.revive(task.key):
+                new[_core.origin_of(task.url)].append(pack(task))
+        packer = msgpack.Packer()
+        for links, depth, referrer, hops in batch.found:
+            if depth == 0:
+                for _, url in _core.unpack_links(links):
+                    self._rules.add_root(url)
+            for origin, key, url in self._memory.admit(links):
+                new[origin].append(packer.pack((key, url, depth, referrer, hops)))
+        for origin, tasks in new.items():
+            frontier.add(origin, tasks)
+        for name, until in batch.pauses:
+            domain = frontier.domain(name)
+            domain.not_before, domain.why = max(domain.not_before, until), "pause"
+        self.cursor, self._records = batch.sequence, batch.records
+
+    def _on_done(self, done: Done) -> None:
+        if settled := self._leases.settle(done.key):
+            held, task = settled
+            if done.outcome != "skipped":
+                self._reviewer.on_page(held.site, task, done.outcome == "failed")
+        else:
+            self._frontier.cancel(done.key)
+        if done.outcome != "skipped":
+            self._frontier.domain(done.domain).pages += 1

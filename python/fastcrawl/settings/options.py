@@ -1,0 +1,126 @@
+"""The one definition of the options: flags, keys of fastcrawl.toml and keywords of `crawl` all come from it."""
+
+import dataclasses
+import math
+import os
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from fastcrawl import _core
+from fastcrawl.settings import values
+
+DEFAULT_RATE = 2.0
+
+
+class Option(NamedTuple):
+    read: values.Reader
+    metavar: str
+    help: str
+    group: str
+    default: object
+    saved: bool
+    """Whether a job remembers it for later runs."""
+    fixed: bool
+    """Whether it cannot change once the job exists."""
+
+
+def _option(
+    group: str,
+    default: object,
+    read: values.Reader,
+    metavar: str,
+    help: str,
+    *,
+    saved: bool = True,
+    fixed: bool = False,
+) -> Any:
+    """A default of () makes the option repeatable, and one of None lets "none" unset it."""
+    option = Option(read, metavar, help, group, default, saved, fixed)
+    return dataclasses.field(default=default, metadata={"option": option})
+
+
+def _switch(group: str, default: bool, help: str, *, saved: bool = True, fixed: bool = False) -> Any:
+    return _option(group, default, values.switch, "", help, saved=saved, fixed=fixed)
+
+
+# fmt: off
+@dataclass(frozen=True)
+class Settings:
+    urls: tuple[str, ...] = _option("Common", (), values.url, "URL", "where the crawl starts", saved=False)
+    job: str = _option(
+        "Common", "crawl", values.path, "DIR", "the folder that holds the crawl (./crawl)", saved=False)
+    workers: int = _option("Common", 16, values.count(1, 10_000), "N", "downloads in flight (16)")
+    rate: float | None = _option(
+        "Common", None, values.rate, "R", "requests per second and domain (2; inf for a site of your own)")
+    max_pages: int | None = _option(
+        "Common", None, values.count(1), "N", "records in the whole job; raise it and run again to go on")
+    max_depth: int | None = _option("Common", None, values.count(0, 2**31), "N", "links from a seed")
+    select: tuple[str, ...] = _option(
+        "Common", (), values.selection, "NAME=CSS",
+        "extract the first match's text, or an attribute with CSS@attr")
+
+    config: str | None = _option(
+        "Job", None, values.path, "FILE", "read options from this file (./fastcrawl.toml)", saved=False)
+    seeds: str | None = _option(
+        "Job", None, values.path, "FILE", "read seeds from a file, one a line; - is standard input",
+        saved=False)
+    add_seeds: bool = _switch("Job", False, "let an existing job take seeds on new hosts", saved=False)
+    retry_failed: bool = _switch("Job", False, "fetch the job's failed pages again", saved=False)
+    checkpoint_every: float = _option(
+        "Job", 30.0, values.positive_duration, "D", "time between checkpoints (30s)")
+    checkpoint_pages: int = _option("Job", 100_000, values.count(1), "N", "pages between checkpoints (100k)")
+
+    scope: str = _option(
+        "Scope", "host", values.choice("host", "domain", "prefix", "any"), "host|domain|prefix|any",
+        "which links to follow, judged from the seeds (host, with its www. twin)")
+    include: tuple[str, ...] = _option("Scope", (), values.pattern, "REGEX", "follow only links that match")
+    exclude: tuple[str, ...] = _option("Scope", (), values.pattern, "REGEX", "never follow links that match")
+    follow: bool = _switch("Scope", True, "follow links; --no-follow fetches only the seeds")
+    max_pages_per_domain: int | None = _option("Scope", None, values.count(1), "N", "records for each domain")
+    max_time: float | None = _option(
+        "Scope", None, values.positive_duration, "D", "stop this run after so long", saved=False)
+
+    burst: int = _option("Politeness", 5, values.count(1), "N", "requests a rested domain may get at once (5)")
+    per_domain: int = _option("Politeness", 2, values.count(1, 10_000), "N", "connections to a domain (2)")
+    ignore_robots: bool = _switch("Politeness", False, "do not read or obey robots.txt")
+    user_agent: str = _option(
+        "Politeness", f"fastcrawl/{_core.VERSION}", values.header_text, "S",
+        "the User-Agent header (fastcrawl/VERSION)")
+
+    timeout: float = _option("HTTP", 30.0, values.positive_duration, "D", "for a whole response (30s)")
+    retries: int = _option("HTTP", 3, values.count(0, 100), "N", "more tries after a failure that may pass (3)")
+    backoff: float = _option("HTTP", 1.0, values.duration, "D", "wait before a retry, doubled each time (1s)")
+    max_size: int = _option("HTTP", 10_000_000, values.size, "S", "decoded bytes of one body (10MB)")
+
+    fetchers: int | None = _option(
+        "Processes", None, values.count(1, 256), "N", "Fetcher processes (one per core)")
+    limiters: int = _option("Processes", 4, values.count(1, 256), "N", "most RateLimiter processes (4)")
+
+    quiet: bool = _switch("Output", False, "print only warnings and errors", saved=False)
+    verbose: bool = _switch("Output", False, "print a line for every page", saved=False)
+    # fmt: on
+
+    @property
+    def requests_per_second(self) -> float:
+        return DEFAULT_RATE if self.rate is None else self.rate
+
+    @property
+    def is_unpaced(self) -> bool:
+        return math.isinf(self.requests_per_second)
+
+    def threads(self) -> list[int]:
+        """How many of the workers each Fetcher has."""
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        fetchers = min(self.fetchers or cores, self.workers)
+        return [len(range(slot, self.workers, fetchers)) for slot in range(fetchers)]
+
+    def rules(self, scope: str | None = None) -> _core.Rules:
+        """The job's filters and key rules, with no seed's scope open yet."""
+        return _core.Rules(scope or self.scope, self.include, self.exclude)
+
+
+OPTIONS: dict[str, Option] = {field.name: field.metadata["option"] for field in dataclasses.fields(Settings)}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,150 @@
+"""Readers of option values. Each takes what a flag, a file or a keyword gives, and also its own result.
+
+A refusal is a ValueError whose text completes the sentence "--option ...".
+"""
+
+import math
+import os
+import re
+from collections.abc import Callable
+
+from fastcrawl import _core
+
+Reader = Callable[[object], object]
+
+_SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_COUNTS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
+_BYTES = {"": 1, "b": 1}
+for _power, _prefix in enumerate("kmg", 1):
+    _BYTES |= {_prefix: 1000**_power, f"{_prefix}b": 1000**_power, f"{_prefix}ib": 1024**_power}
+_QUANTITY = re.compile(r"([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?) *([a-z]*)", re.ASCII)
+_GREATEST = 2**62
+_CENTURY = 100 * 365 * 86400
+
+
+def _quantity(value: object, units: "dict[str, float] | dict[str, int]", example: str) -> float:
+    match = None if isinstance(value, bool) else _QUANTITY.fullmatch(str(value).strip().lower())
+    if not match or match[2] not in units:
+        raise ValueError(f"must be {example}, not {value!r}")
+    number = float(match[1].replace("_", "")) * units[match[2]]
+    if abs(number) > _GREATEST:
+        raise ValueError(f"is too large: {value}")
+    return number
+
+
+def count(least: int, most: int = _GREATEST) -> Callable[[object], int]:
+    def read(value: object) -> int:
+        number = _quantity(value, _COUNTS, "a whole number such as 500 or 10M")
+        if not math.isclose(number, round(number), rel_tol=1e-12):
+            raise ValueError(f"must be a whole number, not {value}")
+        if not least <= number <= most:
+            bound = f"at least {least}" if number < least else f"at most {most}"
+            raise ValueError(f"must be {bound}, not {value}")
+        return round(number)
+
+    return read
+
+
+def size(value: object) -> int:
+    number = _quantity(value, _BYTES, "a size such as 500kB or 10MB")
+    if number < 1:
+        raise ValueError(f"must be at least 1 byte, not {value}")
+    return round(number)
+
+
+def duration(value: object) -> float:
+    seconds = _quantity(value, _SECONDS, "a duration such as 30s, 5m, 2h or 7d")
+    if not 0 <= seconds <= _CENTURY:
+        raise ValueError(f"must be between 0 and a century, not {value}")
+    return seconds
+
+
+def positive_duration(value: object) -> float:
+    if not (seconds := duration(value)):
+        raise ValueError("must be longer than 0 seconds")
+    return seconds
+
+
+def rate(value: object) -> float:
+    if str(value).strip().lower() == "inf":
+        return math.inf
+    number = _quantity(value, {"": 1}, "a number of requests per second, or inf")
+    if number < 1e-6:
+        raise ValueError(f"must be above 0 (or inf for no limit), not {value}")
+    return number
+
+
+def probability(value: object) -> float:
+    number = _quantity(value, {"": 1}, "a number such as 0.01 or 1e-6")
+    if not 0 < number < 1:
+        raise ValueError(f"must be above 0 and below 1, not {value}")
+    return number
+
+
+def switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"must be true or false, not {value!r}")
+    return value
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError(f"must be text that is not empty, not {value!r}")
+    if re.search("[\ud800-\udfff]", value):
+        raise ValueError(f"must be valid UTF-8, not {value!r}")
+    return value
+
+
+def header_text(value: object) -> str:
+    line = text(value).strip()
+    if not (line.isascii() and line.isprintable()):
+        raise ValueError(f"goes in an HTTP header, so it must be one line of ASCII, not {value!r}")
+    return line
+
+
+def path(value: object) -> str:
+    name = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise ValueError(f"must be a path, not {value!r}")
+    return os.path.expanduser(name)
+
+
+def choice(*names: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
+        if value not in names:
+            raise ValueError(f"must be {', '.join(names[:-1])} or {names[-1]}, not {value!r}")
+        return str(value)
+
+    return read
+
+
+def pattern(value: object) -> str:
+    source = text(value.pattern if isinstance(value, re.Pattern) else value)
+    if isinstance(value, re.Pattern) and value.flags & re.IGNORECASE:
+        source = f"(?i){source}"
+    try:
+        _core.Rules("any", [source], [])
+    except ValueError as error:
+        raise ValueError(f"{source!r} is not a regular expression: {' '.join(str(error).split())}") from None
+    return source
+
+
+def selection(value: object) -> str:
+    from fastcrawl.settings.selection import Selection
+
+    Selection.parse(text(value))
+    return str(value)
+
+
+def url(value: object) -> str:
+    """Its refusals are whole sentences."""
+    if not isinstance(value, str):
+        raise ValueError(f"{value!r} is not a URL")
+    try:
+        return _core.resolve(value)
+    except UnicodeEncodeError:
+        raise ValueError(f"{value!r} is not a valid URL: it is not UTF-8") from None
+    except ValueError as error:
+        if re.match(r"(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?(/|$)", value):
+            raise ValueError(f'"{value}" has no scheme; did you mean https://{value}') from None
+        raise error from None
