@@ -1,0 +1,41 @@
+"""A fast, polite web crawler that never loses a page."""
+
+from typing import TYPE_CHECKING
+
+from fastcrawl._core import VERSION as __version__
+from fastcrawl._core import normalize, resolve
+from fastcrawl.errors import CrawlError, FastcrawlError, JobError, UsageError
+
+if TYPE_CHECKING:
+    from fastcrawl.api import crawl
+    from fastcrawl.job import Job, Record, Status
+
+__all__ = [
+    "CrawlError",
+    "FastcrawlError",
+    "Job",
+    "JobError",
+    "Record",
+    "Status",
+    "UsageError",
+    "__version__",
+    "crawl",
+    "normalize",
+    "resolve",
+]
+
+_HOMES = {"crawl": "api", "Job": "job", "Record": "job", "Status": "job"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """The crawler is imported on first use, so that the core alone loads in a few milliseconds."""
+        if name not in _HOMES:
+            raise AttributeError(f"module 'fastcrawl' has no attribute {name!r}")
+        import importlib
+
+        return getattr(importlib.import_module(f"fastcrawl.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

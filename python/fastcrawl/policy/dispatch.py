@@ -10,6 +10,7 @@ from fastcrawl.policy.frontier import Frontier
 from fastcrawl.policy.leases import Leases
 from fastcrawl.policy.messages import LEASE_LIFE, STORE, End, Lease, Mail, Page, Results, Skip, Task
 from fastcrawl.policy.pace import Terms
+from fastcrawl.policy.refusal import refusal
 from fastcrawl.policy.site import Site
 from fastcrawl.settings import Settings
 
@@ -127,7 +128,9 @@ class Dispatcher:
     def _terms(self, site: Site, lane: int) -> Terms:
         settings, lanes = self._settings, self._lanes(site)
         share = len(range(lane, settings.per_domain, lanes))
-        return Terms(settings.requests_per_second, settings.burst, self._gap(site), settings.per_domain, share)
+        return Terms(
+            settings.requests_per_second, settings.burst, self._gap(site), settings.per_domain, share
+        )
 
     def _gap(self, site: Site) -> float:
         return 0.0 if self._settings.ignore_robots else site.crawl_delay(self._settings.user_agent)
@@ -191,7 +194,9 @@ class Dispatcher:
 
     def _errand(self, site: Site, now: float) -> tuple[str | None, str]:
         if not self._settings.ignore_robots and site.needs_robots(now):
-            return "robots", site.robots_redirects[-1] if site.robots_redirects else f"{site.origin}/robots.txt"
+            return "robots", site.robots_redirects[
+                -1
+            ] if site.robots_redirects else f"{site.origin}/robots.txt"
         if site.is_suspect and site.good_url:
             return "probe", site.good_url
         return None, ""
@@ -200,7 +205,9 @@ class Dispatcher:
         """Up to `size` tasks to fetch. Those that are refused on the way go straight to the Store."""
         tasks: list[Task] = []
         refused: list[Task] = []
-        while len(tasks) < size and len(refused) < MAX_LEASE and (task := self._frontier.pop(domain, site, now)):
+        while (
+            len(tasks) < size and len(refused) < MAX_LEASE and (task := self._frontier.pop(domain, site, now))
+        ):
             if reason := self._refusal(site, task):
                 self._refusals.skips.append(Skip(task, reason))
                 refused.append(task)
@@ -223,10 +230,8 @@ class Dispatcher:
     def _refusal(self, site: Site, task: Task) -> str | None:
         """Links were judged when they were found, but the settings or robots.txt may have changed since."""
         settings = self._settings
-        if task.depth and (reason := self._rules.judge(task.url)):
+        if reason := refusal(settings, self._rules, task):
             return reason
-        if settings.max_depth is not None and task.depth > settings.max_depth:
-            return "max_depth"
         if not settings.ignore_robots and site.robots(settings.user_agent)[1].forbidding(task.url):
             return "robots"
         return None

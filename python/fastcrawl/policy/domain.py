@@ -84,6 +84,6 @@ class Domain:
         self._shelf.put(site.origin, msgpack.packb(site.state()))
 
     def _unshelve(self, origin: str) -> Site:
-        # No site is shelved before every place is taken.
+        # No site is shelved before every place is taken, and a place is freed only to be filled at once.
         packed = self._shelf.take(origin) if len(self.sites) >= MAX_SITES - 1 else None
-        return Site(origin, self._shelf, packed and msgpack.unpackb(packed) or None)
+        return Site(origin, self._shelf, msgpack.unpackb(packed) if packed else None)

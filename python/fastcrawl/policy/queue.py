@@ -28,7 +28,9 @@ class Queue:
     def __init__(self, name: str, shelf: Shelf, state: list[Any] | None = None) -> None:
         self._name = name
         self._shelf = shelf
-        head, self._first, self._last, tail = state or ([], 0, 0, [])
+        head, first, last, tail = state or ([], 0, 0, [])
+        self._first: int = first
+        self._last: int = last
         self._head: deque[bytes] = deque(head)
         self._tail: list[bytes] = tail
         self.size: int = len(head) + (self._last - self._first) * CHUNK + len(tail)

@@ -54,7 +54,9 @@ class Scheduler:
         self._memory = memory
         self._rules = settings.rules()
         self._rules.load_roots(roots)
-        self._frontier = Frontier(memory.shelf, places or max(2048, 8 * settings.workers), state.get("frontier"))
+        self._frontier = Frontier(
+            memory.shelf, places or max(2048, 8 * settings.workers), state.get("frontier")
+        )
         self._frontier.unpark_all()
         for origin, tasks in reversed(state.get("leased", [])):
             self._frontier.add(origin, tasks, first=True)
@@ -91,7 +93,11 @@ class Scheduler:
         """What to send after a round of messages."""
         mail = self._dispatcher.dispatch(self._records, now) if self.caught_up and not self.halted else []
         sync = Sync(self.cursor, self._memory.trim, self._is_idle())
-        if self._synced is None or now - self._synced[0] >= SYNC_EVERY or (sync.idle and sync != self._synced[1]):
+        if (
+            self._synced is None
+            or now - self._synced[0] >= SYNC_EVERY
+            or (sync.idle and sync != self._synced[1])
+        ):
             self._synced = now, sync
             mail.append((STORE, sync))
         return mail

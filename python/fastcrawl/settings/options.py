@@ -1,4 +1,4 @@
-"""The one definition of the options: flags, keys of fastcrawl.toml and keywords of `crawl` all come from it."""
+"""The one definition of the options: flags, keys of fastcrawl.toml and keywords of `crawl`."""
 
 import dataclasses
 import math
@@ -80,7 +80,7 @@ class Settings:
     max_time: float | None = _option(
         "Scope", None, values.positive_duration, "D", "stop this run after so long", saved=False)
 
-    burst: int = _option("Politeness", 5, values.count(1), "N", "requests a rested domain may get at once (5)")
+    burst: int = _option("Politeness", 5, values.count(1), "N", "requests a rested domain may save up (5)")
     per_domain: int = _option("Politeness", 2, values.count(1, 10_000), "N", "connections to a domain (2)")
     ignore_robots: bool = _switch("Politeness", False, "do not read or obey robots.txt")
     user_agent: str = _option(
@@ -88,7 +88,7 @@ class Settings:
         "the User-Agent header (fastcrawl/VERSION)")
 
     timeout: float = _option("HTTP", 30.0, values.positive_duration, "D", "for a whole response (30s)")
-    retries: int = _option("HTTP", 3, values.count(0, 100), "N", "more tries after a failure that may pass (3)")
+    retries: int = _option("HTTP", 3, values.count(0, 100), "N", "after a failure that may pass (3)")
     backoff: float = _option("HTTP", 1.0, values.duration, "D", "wait before a retry, doubled each time (1s)")
     max_size: int = _option("HTTP", 10_000_000, values.size, "S", "decoded bytes of one body (10MB)")
 

@@ -49,7 +49,9 @@ def _read(name: str, option: Option, value: object) -> object:
         many = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
         items = list(value) if many else [value]  # type: ignore[call-overload]
         # An empty value on the command line clears a list that the job had saved.
-        return tuple(option.read(item) for item in items if item is not None and (item != "" or name == "urls"))
+        return tuple(
+            option.read(item) for item in items if item is not None and (item != "" or name == "urls")
+        )
     if value is None or (option.default is None and value == "none" and option.read is not values.path):
         return option.default
     return option.read(value)

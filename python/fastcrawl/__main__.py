@@ -1,0 +1,5 @@
+import sys
+
+from fastcrawl.cli.main import main
+
+sys.exit(main())

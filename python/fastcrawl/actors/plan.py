@@ -1,0 +1,30 @@
+"""What the ring is told at its start, and what it says at its end. Importing this does not import Ray."""
+
+from typing import NamedTuple
+
+from fastcrawl.settings import Settings
+
+
+class Plan(NamedTuple):
+    settings: Settings
+    path: str
+    """The job folder, absolute."""
+    epoch: int
+    roots: bytes
+    domains: int
+    quiet_since: float
+    """The last Unix time at which an earlier run can have sent a request."""
+
+
+class Ending(NamedTuple):
+    reason: str
+    """The Scheduler's verdict, or one of the three below."""
+    cause: str = ""
+
+
+STOPPED = "stopped"
+"""As it was asked to."""
+BROKEN = "broken"
+"""An actor died. A new start may get further."""
+FAILED = "failed"
+"""A new start would meet the same fault."""

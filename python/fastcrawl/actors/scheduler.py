@@ -1,0 +1,83 @@
+"""The Scheduler actor."""
+
+import time
+from typing import NamedTuple
+
+from fastcrawl.actors.limiter import RateLimiter
+from fastcrawl.actors.plan import Ending, Plan
+from fastcrawl.actors.post import spawn, unpack
+from fastcrawl.actors.writer import Writer
+from fastcrawl.policy import scheduler
+from fastcrawl.policy.crew import limiter_name
+from fastcrawl.policy.messages import Mail
+from fastcrawl.policy.progress import Progress
+from fastcrawl.storage.memory import DiskMemory
+
+
+class News(NamedTuple):
+    progress: Progress | None
+    """None until it has caught up with the Store."""
+    verdict: str | None
+    limiters: list[str]
+
+
+class Scheduler(Writer):
+    def __init__(self, name: str, namespace: str, plan: Plan) -> None:
+        super().__init__(name, namespace, plan)
+        self._namespace = namespace
+        self._plan = plan
+        self._epoch_of_clock = time.time() - time.monotonic()
+        self._limiters = [limiter_name(0)]
+        if not self._failure:
+            with self._guard():
+                self._memory = DiskMemory(self._folder, plan.settings)
+                self._policy = scheduler.Scheduler(
+                    plan.settings, self._memory, plan.roots, plan.epoch, self._now()
+                )
+
+    def receive(self, bundle: bytes) -> None:
+        if not self._failure:
+            with self._guard():
+                self._send(self._handle(unpack(bundle)) + self._policy.step(self._now()))
+
+    def tick(self, messages: list[object]) -> News | Ending | None:
+        if not self._failure:
+            with self._guard():
+                self._send(self._handle(messages) + self._policy.tick(self._now()))
+                return self._news()
+        return self._failure
+
+    def halt(self) -> None:
+        if not self._failure:
+            self._policy.halted = True
+
+    def close(self) -> News | Ending | None:
+        if not self._failure:
+            with self._guard():
+                self._policy.checkpoint(self._now())
+                self._memory.close()
+                self._failure = Ending("closed")
+                return self._news()
+        return self._failure
+
+    def _now(self) -> float:
+        """Unix time, because checkpoints keep it; but it does not jump when the system's clock is set."""
+        return self._epoch_of_clock + time.monotonic()
+
+    def _handle(self, messages: list[object]) -> Mail:
+        return [each for message in messages for each in self._policy.handle(message, self._now())]
+
+    def _news(self) -> News:
+        policy = self._policy
+        return News(
+            policy.progress(self._now()) if policy.caught_up else None, policy.verdict, self._limiters
+        )
+
+    def _send(self, mail: Mail) -> None:
+        for name in self._policy.crew.limiters[len(self._limiters) :]:
+            quiet_for = self._now() - self._plan.quiet_since
+            self._post.handles[name] = spawn(
+                RateLimiter, name, self._namespace, self._plan.settings.timeout, quiet_for
+            )
+            self._limiters.append(name)
+        self._post.send(mail)

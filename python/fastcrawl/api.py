@@ -1,0 +1,27 @@
+"""`fastcrawl.crawl`."""
+
+import signal
+from collections.abc import Iterable
+
+from fastcrawl.display import display_for
+from fastcrawl.job import Job
+from fastcrawl.launch.run import run
+from fastcrawl.settings.sources import read_options, with_file
+
+
+def crawl(urls: str | Iterable[str] = (), **options: object) -> Job:
+    """Crawls from `urls`, or resumes the job if its folder holds one, and gives the job.
+
+    The options are those of `fastcrawl run`, with underscores: `job="shop", max_pages=500`.
+    A file of options is read only if `config` names it. If the caller has started Ray, the crawl
+    runs there; otherwise in a private instance.
+
+    Raises UsageError for a bad option, JobError for a folder that cannot be used, and CrawlError if
+    no seed could be fetched or the crawl could not go on. Ctrl+C saves the job, then has its usual effect.
+    """
+    given = with_file(read_options({"urls": urls, **options}), None)
+    with display_for(given) as display:
+        result = run(given, display)
+    if result.signal:
+        signal.raise_signal(result.signal)
+    return Job(result.settings.job)

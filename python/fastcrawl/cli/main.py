@@ -1,0 +1,63 @@
+"""Chooses the subcommand, and turns errors into sentences and exit statuses."""
+
+import difflib
+import importlib
+import os
+import sys
+
+from fastcrawl import __version__
+from fastcrawl.errors import FastcrawlError, UsageError
+
+COMMANDS = {
+    "run": "crawl from URLs, or resume a job",
+    "demo": "crawl a generated bookshop, with no network",
+    "status": "show a job's counts and what its domains wait for",
+    "export": "write a job's records as JSON Lines",
+}
+
+
+def main(arguments: list[str] | None = None) -> int:
+    try:
+        status = _dispatch(sys.argv[1:] if arguments is None else arguments)
+        sys.stdout.flush()
+        return status
+    except FastcrawlError as error:
+        from fastcrawl.display.words import printable
+
+        print(f"fastcrawl: {printable(str(error))}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader has had enough, as with `| head`. Python would flush again at its exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _dispatch(arguments: list[str]) -> int:
+    name, *rest = arguments or [""]
+    if name == "--version":
+        print(f"fastcrawl {__version__}")
+        return 0
+    if name in ("", "-h", "--help", "help"):
+        print(_overview(), file=sys.stdout if name else sys.stderr)
+        return 0 if name else 2
+    if name not in COMMANDS:
+        close = [f"run {name}"] if "://" in name else difflib.get_close_matches(name, COMMANDS, 1)
+        hint = f"did you mean `fastcrawl {close[0]}`?" if close else "`fastcrawl --help` lists them."
+        raise UsageError(f"there is no command {name!r}; {hint}")
+    status: int = importlib.import_module(f"fastcrawl.cli.{name}").main(rest)
+    return status
+
+
+def _overview() -> str:
+    lines = [
+        "usage: fastcrawl COMMAND [OPTION ...]",
+        "",
+        "A fast, polite web crawler that never loses a page.",
+        "",
+    ]
+    lines += [f"  {name:9}{summary}" for name, summary in COMMANDS.items()]
+    return "\n".join(
+        [*lines, "", "`fastcrawl COMMAND --help` describes a command; --version gives the version."]
+    )

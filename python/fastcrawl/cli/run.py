@@ -1,0 +1,28 @@
+"""`fastcrawl run`."""
+
+import os
+import signal
+
+from fastcrawl.cli.parser import Parser, options_in
+from fastcrawl.settings import OPTIONS
+from fastcrawl.settings.sources import CONFIG_FILE, Given, with_file
+
+DESCRIPTION = f"""Crawls from the URLs, or resumes the job if its folder holds one. Each option is also
+a key of {CONFIG_FILE}. A flag beats the file, which beats what the job saved. Durations read 30s, 5m, 2h
+or 7d; sizes 10MB; counts 100k or 1M. "none" lifts a limit, and an empty value clears a list."""
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("run", "[URL ...] [OPTION ...]", DESCRIPTION)
+    parser.add_options(OPTIONS)
+    given = options_in(parser.read(arguments))
+    return crawl(with_file(given, CONFIG_FILE if os.path.lexists(CONFIG_FILE) else None))
+
+
+def crawl(given: Given) -> int:
+    from fastcrawl.display import display_for
+    from fastcrawl.launch.run import run
+
+    with display_for(given) as display:
+        result = run(given, display)
+    return 0 if result.signal is None else 130 if result.signal == signal.SIGINT else 143

@@ -1,0 +1,1 @@
+"""A generated bookshop, for `fastcrawl demo`."""

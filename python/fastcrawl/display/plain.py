@@ -1,0 +1,89 @@
+"""The display for pipes and logs: a line now and then."""
+
+import contextlib
+import shlex
+import sys
+import time
+from typing import Self
+
+from fastcrawl.display import words
+from fastcrawl.settings import Settings
+from fastcrawl.settings.sources import as_flags
+from fastcrawl.storage.opening import Opened
+from fastcrawl.storage.status import Status
+
+FIRST_INTERVAL, LONGEST_INTERVAL = 5.0, 60.0
+
+
+class PlainDisplay:
+    def __init__(self, *, quiet: bool = False) -> None:
+        self._quiet = quiet
+        self._settings = Settings()
+        self._interval = FIRST_INTERVAL
+        self._due_at: float | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def begin(self, opened: Opened) -> None:
+        settings = self._settings = opened.settings
+        if not opened.is_new:
+            inherited = as_flags(opened.inherited)
+            self._say(
+                f"Resuming the job in {settings.job}" + (f", with its {inherited}" if inherited else "")
+            )
+            return
+        seeds = settings.urls[0] if opened.seeds == 1 and settings.urls else f"{opened.seeds:,} seeds"
+        rate = (
+            "no rate limit" if settings.is_unpaced else f"at most {settings.requests_per_second:g}/s a domain"
+        )
+        self._say(f"Crawling {seeds} into {settings.job} ({settings.workers} workers, {rate})")
+
+    def warn(self, text: str) -> None:
+        self._print(f"warning: {text}")
+
+    def page(self, url: str, outcome: str) -> None:
+        self._print(f"{outcome} {url}")
+
+    def progress(self, status: Status) -> None:
+        now = time.monotonic()
+        self._due_at = self._due_at or now + self._interval
+        if now < self._due_at:
+            return
+        self._interval = min(self._interval * 1.25, LONGEST_INTERVAL)
+        self._due_at = now + self._interval
+        parts = [words.counts(status), words.speed(status), words.time_left(status, self._settings)]
+        if not status.pages_per_second and status.domains:
+            parts.append(f"{status.domains[0]['domain']} waits for {words.waiting(status.domains[0])}")
+        self._say(f"{words.duration(status.seconds):>7}  {'; '.join(filter(None, parts))}")
+
+    def stopping(self) -> None:
+        self._say("Saving. Ctrl+C again exits at once, and loses nothing either.")
+
+    def end(self, status: Status) -> None:
+        reason, job = status.stop_reason or "", shlex.quote(self._settings.job)
+        took = f"{words.duration(status.seconds)}, {words.speed(status)}"
+        self._say(f"{words.STOP_REASONS[reason]}: {words.counts(status)} (this run: {took})")
+        unusual = {code: count for code, count in status.statuses.items() if code >= 400} | status.errors
+        for label, by_name in (("Problems", unusual), ("Skipped", status.skipped)):
+            if by_name:
+                self._say(f"  {label:9}{words.breakdown(by_name)}")
+        again = "fastcrawl run" if job == Settings.job else f"fastcrawl run --job {job}"
+        if reason != "finished":
+            limit = f" --{reason.replace('_', '-')} none" if reason.startswith("max_pages") else ""
+            self._say(f"To go on: {again}{limit}")
+        elif status.failed:
+            self._say(f"To try the failures again: {again} --retry-failed")
+        self._say(f"To see the records: fastcrawl export {job}")
+
+    def _say(self, text: str) -> None:
+        if not self._quiet:
+            self._print(text)
+
+    def _print(self, text: str) -> None:
+        # The terminal may have gone, and the job must be saved all the same.
+        with contextlib.suppress(OSError):
+            print(words.printable(text), file=sys.stderr, flush=True)

@@ -1,0 +1,147 @@
+"""One run of a job, from its options to its summary."""
+
+import contextlib
+import sqlite3
+import sys
+import time
+from typing import NamedTuple, Protocol
+
+from fastcrawl.actors.plan import BROKEN, FAILED, STOPPED, Ending, Plan
+from fastcrawl.errors import CrawlError
+from fastcrawl.launch import diagnosis
+from fastcrawl.launch.engine import run_engine
+from fastcrawl.launch.signals import Interrupted, Signals
+from fastcrawl.launch.tracker import Tracker
+from fastcrawl.policy.progress import Progress
+from fastcrawl.settings import Settings
+from fastcrawl.settings.sources import Given
+from fastcrawl.storage import opening
+from fastcrawl.storage.database import count_records, open_to_read
+from fastcrawl.storage.folder import Folder
+from fastcrawl.storage.status import Status, status_of
+
+MOST_RESTARTS = 5
+STEADY = 600.0
+"""A ring that has run so long has earned its restarts back."""
+SHOW_EVERY = 0.25
+
+
+class Display(Protocol):
+    def begin(self, opened: opening.Opened) -> None: ...
+    def warn(self, text: str) -> None: ...
+    def page(self, url: str, outcome: str) -> None: ...
+    def progress(self, status: Status) -> None: ...
+    def stopping(self) -> None: ...
+    def end(self, status: Status) -> None: ...
+
+
+class Result(NamedTuple):
+    settings: Settings
+    signal: int | None
+    """The one that interrupted it."""
+
+
+def run(given: Given, display: Display) -> Result:
+    folder = Folder(given.get("job", Settings.job))
+    signals = Signals()
+    try:
+        with signals, opening.hold(folder, given, display.warn) as opened:
+            signals.defer()
+            display.begin(opened)
+            with folder.explaining(), contextlib.closing(open_to_read(folder)) as db:
+                _Run(folder, db, opened, display, signals).go()
+            return Result(opened.settings, signals.first)
+    except Interrupted:
+        return Result(Settings(**given), signals.first)
+
+
+class _Run:
+    def __init__(
+        self,
+        folder: Folder,
+        db: sqlite3.Connection,
+        opened: opening.Opened,
+        display: Display,
+        signals: Signals,
+    ) -> None:
+        self._folder = folder
+        self._db = db
+        self._settings = opened.settings
+        self._display = display
+        self._signals = signals
+        self._tracker = Tracker(folder, count_records(db), opened.seeds, is_new=opened.is_new)
+        self._last_page: int = db.execute("SELECT ifnull(max(id), 0) FROM pages").fetchone()[0]
+        self._shown_at = 0.0
+        self._said_stopping = False
+
+    def go(self) -> None:
+        reason = "error"
+        try:
+            ending = self._until_ended()
+            if ending.cause:
+                raise CrawlError(ending.cause)
+            reason = ending.reason
+            if reason == STOPPED:
+                reason = "interrupted" if self._signals.first else "max_time"
+        finally:
+            self._tracker.finish(reason)
+        self._list_pages()
+        status = status_of(self._db, self._tracker.report)
+        if cause := diagnosis.why_barren(self._db, status):
+            raise CrawlError(f"no seed could be fetched: {cause}.")
+        for warning in diagnosis.warnings(self._db, status, self._settings):
+            self._display.warn(warning)
+        self._display.end(status)
+
+    def _until_ended(self) -> Ending:
+        quiet_since, restarts = self._tracker.quiet_since, 0
+        while True:
+            began_at = time.monotonic()
+            ending = self._attempt(quiet_since)
+            if ending.reason != BROKEN:
+                return ending
+            if self._should_stop():
+                return Ending(STOPPED)
+            restarts = 1 if time.monotonic() - began_at > STEADY else restarts + 1
+            if restarts > MOST_RESTARTS:
+                return Ending(
+                    FAILED, f"gave up after {MOST_RESTARTS} restarts, with the job saved: {ending.cause}"
+                )
+            self._display.warn(f"{ending.cause}; resuming.")
+            quiet_since = time.time()
+
+    def _attempt(self, quiet_since: float) -> Ending:
+        opening.wait_for_writers(self._folder)
+        start = opening.start(self._folder, self._settings, self._display.warn)
+        plan = Plan(self._settings, str(self._folder.path.absolute()), *start, quiet_since)
+        ray = sys.modules.get("ray")
+        if ray is None or not ray.is_initialized():
+            return run_engine(plan, self._hear, self._should_stop, lambda: self._signals.insistent)
+        from fastcrawl.actors.driver import Driver
+
+        ending = Driver(plan, self._hear).run(self._should_stop)
+        opening.wait_for_writers(self._folder)
+        return ending
+
+    def _should_stop(self) -> bool:
+        if self._signals.first and not self._said_stopping:
+            self._said_stopping = True
+            self._display.stopping()
+        return bool(self._signals.first) or self._tracker.seconds >= (self._settings.max_time or float("inf"))
+
+    def _hear(self, news: Progress | str) -> None:
+        if isinstance(news, str):
+            self._display.warn(news)
+            return
+        self._tracker.update(news)
+        if time.monotonic() - self._shown_at >= SHOW_EVERY:
+            self._shown_at = time.monotonic()
+            self._list_pages()
+            self._display.progress(status_of(self._db, self._tracker.report))
+
+    def _list_pages(self) -> None:
+        if self._settings.verbose:
+            query = "SELECT id, url, ifnull(error, status) FROM pages WHERE id > ? ORDER BY id"
+            for row, url, outcome in self._db.execute(query, (self._last_page,)).fetchall():
+                self._last_page = row
+                self._display.page(url, str(outcome))

@@ -1,0 +1,92 @@
+"""The few steps by which a job folder changes. A crash can fall between any two."""
+
+import contextlib
+import errno
+import os
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from fastcrawl.errors import JobError
+
+_BLOCK = 16 * 1024 * 1024
+_FULL = "the disk is full. Make room, then run the same command: nothing was lost."
+
+
+class Folder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def exists(self, name: str) -> bool:
+        return os.path.exists(self.path / name)
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            return (self.path / name).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def blocks(self, name: str, length: int) -> Iterator[bytes]:
+        """The first `length` bytes, or as many as there are."""
+        with contextlib.suppress(FileNotFoundError), open(self.path / name, "rb") as file:
+            while block := file.read(min(_BLOCK, length - file.tell())):
+                yield block
+
+    def write(self, name: str, data: bytes, *, append: bool = False) -> None:
+        """Not durable before `sync`."""
+        with open(self.path / name, "ab" if append else "wb") as file:
+            file.write(data)
+
+    def truncate(self, name: str, length: int) -> None:
+        with open(self.path / name, "ab") as file:
+            file.truncate(length)
+
+    def sync(self, name: str = ".") -> None:
+        """Makes a file's content durable, or else the folder's names."""
+        descriptor = os.open(self.path / name, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+    def rename(self, old: str, new: str) -> None:
+        os.replace(self.path / old, self.path / new)
+
+    def remove(self, name: str) -> None:
+        (self.path / name).unlink(missing_ok=True)
+
+    def connect(self, name: str) -> sqlite3.Connection:
+        database = sqlite3.connect(
+            self.path / name, timeout=30, isolation_level=None, check_same_thread=False
+        )
+        database.execute("PRAGMA synchronous = FULL")
+        return database
+
+    def commit(self, database: sqlite3.Connection) -> None:
+        database.execute("COMMIT")
+
+    @contextlib.contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turns the failures of the disk into sentences."""
+        try:
+            yield
+        except OSError as error:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            cause = _FULL if full else f"{error.strerror or error}. Choose another folder with --job."
+            raise JobError(f"cannot write to {self}: {cause}") from error
+        except sqlite3.DatabaseError as error:
+            name = getattr(error, "sqlite_errorname", "")
+            if name == "SQLITE_FULL" or self._is_full():
+                raise JobError(f"cannot write to {self}: {_FULL}") from error
+            if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                raise JobError(f"the job in {self} is damaged: {error}. Restore it from a copy.") from error
+            if name.startswith(("SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_BUSY")):
+                raise JobError(f"cannot use the job in {self}: {error}.") from error
+            raise
+
+    def _is_full(self) -> bool:
+        room = os.statvfs(self.path)
+        return room.f_blocks > 0 and room.f_bavail * room.f_frsize < 64 * 1024

@@ -1,0 +1,119 @@
+"""What becomes of a link: it is passed on to the Scheduler, or accounted for as skipped."""
+
+import sqlite3
+from collections import deque
+from collections.abc import Iterable
+
+from fastcrawl import _core
+from fastcrawl.policy.messages import Batch, Found, Task
+from fastcrawl.policy.refusal import refusal
+from fastcrawl.settings import Settings
+from fastcrawl.storage.database import set_meta
+from fastcrawl.storage.journal import Journal
+
+SIEVE_SLOTS = 1 << 18
+_ROWS = 4096
+
+# Of a key's refused links the nearest is kept, but one that only --max-depth stops comes before all others.
+_SKIP = """
+    INSERT INTO skipped (key, url, reason, depth, referrer, queued) SELECT ?1, ?2, ?3, ?4, ?5, 0
+    WHERE NOT EXISTS (SELECT 1 FROM pages WHERE key = ?1)
+    ON CONFLICT DO UPDATE SET url = ?2, reason = ?3, depth = ?4, referrer = ?5
+    WHERE NOT queued AND (?3 != 'max_depth', ?4) < (reason != 'max_depth', depth)
+"""
+
+
+class Intake:
+    def __init__(
+        self, database: sqlite3.Connection, settings: Settings, sieve_slots: int = SIEVE_SLOTS
+    ) -> None:
+        self._db = database
+        self._settings = settings
+        self._sieve_slots = sieve_slots
+        self._sieve = _core.Sieve(sieve_slots)
+        self.rules = settings.rules()
+        group = "" if settings.scope == "prefix" else "GROUP BY site"
+        for (url,) in database.execute(f"SELECT origin || folder FROM roots {group}"):
+            self.rules.add_root(url)
+
+    def add_roots(self, urls: Iterable[str]) -> None:
+        """Opens the scope of seeds, or of the URLs that they redirect to."""
+        roots = {_core.root_of(url): url for url in urls}
+        rows = [(*root, _core.origin_of(url)) for root, url in roots.items()]
+        self._db.executemany("INSERT OR IGNORE INTO roots VALUES (?, ?, ?)", rows)
+        if sum(map(self.rules.add_root, roots.values())):
+            set_meta(self._db, "scope_grew", True)
+
+    def follow(self, found: Found, batch: Batch) -> None:
+        most = self._settings.max_depth
+        waiting = deque([found])
+        while waiting:
+            links, depth, referrer, hops = waiting.popleft()
+            links, refused = self._sieve.sift(links, depth, self.rules)
+            if most is not None and depth > most:
+                links, refused = b"", refused + [(*link, "max_depth") for link in _core.unpack_links(links)]
+            self.skip(refused, depth, referrer)
+            if links:
+                batch.found.append(Found(links, depth, referrer, hops))
+            if links and most is not None:
+                waiting += self._reach(links, depth)
+
+    def skip(self, refused: list[tuple[bytes, str, str]], depth: int, referrer: str | None) -> None:
+        if refused:
+            self._db.executemany(_SKIP, [(*link, depth, referrer) for link in refused])
+
+    def least_depth(self, task: Task, links: bytes, redirects: bool) -> int:
+        """Under --max-depth, keeps a page's links: a shorter path to it may bring them within the limit."""
+        if self._settings.max_depth is None:
+            return task.depth
+        (depth,) = self._db.execute(
+            "INSERT INTO reach VALUES (?1, ?2, ?3, ?4) "
+            "ON CONFLICT DO UPDATE SET depth = min(depth, ?2), links = ?3, redirects = ?4 RETURNING depth",
+            (task.key, task.depth, links, redirects),
+        ).fetchall()[0]
+        return int(depth)
+
+    def _reach(self, links: bytes, depth: int) -> list[Found]:
+        """The links of the recorded pages that turn out to be nearer a seed than was known."""
+        nearer = []
+        for key, _ in _core.unpack_links(links):
+            for kept, redirects in self._db.execute(
+                "INSERT INTO reach (key, depth) VALUES (?1, ?2) "
+                "ON CONFLICT DO UPDATE SET depth = ?2 WHERE ?2 < depth RETURNING links, redirects",
+                (key, depth),
+            ).fetchall():
+                lowered = "UPDATE pages SET depth = ?2 WHERE key = ?1 AND ?2 < depth RETURNING url"
+                if (pages := self._db.execute(lowered, (key, depth)).fetchall()) and kept:
+                    nearer.append(Found(kept, depth + (not redirects), pages[0][0]))
+        return nearer
+
+    def rejudge(self, journal: Journal, *, everything: bool) -> None:
+        """Lets in the skipped URLs that a wider scope now allows, or with `everything`, new settings."""
+        which = "reason NOT IN ('invalid_url', 'not_http')"
+        if not everything:
+            which = "reason = 'out_of_scope' AND NOT queued"
+        query = f"SELECT id, reason, queued, key, url, depth, referrer FROM skipped WHERE id > ? AND {which}"
+        last, self._sieve = 0, _core.Sieve(self._sieve_slots)
+        while rows := self._db.execute(f"{query} ORDER BY id LIMIT {_ROWS}", (last,)).fetchall():
+            batch, last = Batch(), rows[-1][0]
+            for row, old_reason, queued, *fields in rows:
+                task = Task(*fields)
+                if reason := self._reason(task, old_reason):
+                    if reason != old_reason:
+                        self._db.execute("UPDATE skipped SET reason = ? WHERE id = ?", (reason, row))
+                    continue
+                self._db.execute("DELETE FROM skipped WHERE id = ?", (row,))
+                if queued:
+                    batch.requeued.append(task)
+                else:
+                    self.follow(Found(self.rules.pack([task.url]), task.depth, task.referrer), batch)
+            journal.append(batch)
+        set_meta(self._db, "scope_grew", False)
+
+    def _reason(self, task: Task, old_reason: str) -> str | None:
+        """robots.txt is not judged here: the Scheduler does that again before any request."""
+        if old_reason == "nofollow" and not self._settings.ignore_robots:
+            return old_reason
+        if old_reason == "excluded" and self.rules.excluding(task.url) is not None:
+            return old_reason
+        return refusal(self._settings, self.rules, task)

@@ -1,0 +1,55 @@
+"""The Scheduler's memory on disk: the seen log, the shelf, and the checkpoint that names a cut of both."""
+
+import zlib
+from typing import Any
+
+from fastcrawl import _core
+from fastcrawl.errors import JobError
+from fastcrawl.settings import Settings
+from fastcrawl.storage import checkpoint
+from fastcrawl.storage.checkpoint import CURRENT, SEEN_LOG, Checkpoint
+from fastcrawl.storage.folder import Folder
+from fastcrawl.storage.shelf import DiskShelf
+
+_BUFFER_BYTES = 1024 * 1024
+
+
+class DiskMemory:
+    def __init__(self, folder: Folder, settings: Settings) -> None:
+        """`checkpoint.recover` must have run."""
+        saved = checkpoint.read(folder, CURRENT) if folder.exists(CURRENT) else Checkpoint({})
+        if saved is None:
+            raise JobError(f"{CURRENT} in {folder} is damaged. Run the same command again.")
+        self._folder = folder
+        self.state = saved.state
+        self.trim = 0
+        self._cursor = saved.cursor
+        self.shelf = DiskShelf(folder, saved.cut)
+        self.seen = _core.Seen()
+        folder.truncate(SEEN_LOG, saved.seen_bytes)
+        for block in folder.blocks(SEEN_LOG, saved.seen_bytes):
+            self.seen.restore(block)
+        self._length, self._checksum = saved.seen_bytes, saved.seen_checksum
+        self._unwritten = bytearray()
+
+    def admit(self, links: bytes) -> list[tuple[str, bytes, str]]:
+        new = self.seen.admit(links)
+        for _, key, _ in new:
+            self._unwritten += key
+        if len(self._unwritten) >= _BUFFER_BYTES:
+            self._write_log()
+        return new
+
+    def save(self, state: dict[str, Any]) -> None:
+        self._write_log()
+        self._folder.sync(SEEN_LOG)
+        checkpoint.write(self._folder, Checkpoint(state, self.shelf.cut(), self._length, self._checksum))
+        self.trim, self._cursor = self._cursor, state["cursor"]
+
+    def close(self) -> None:
+        self.shelf.close()
+
+    def _write_log(self) -> None:
+        hashes, self._unwritten = bytes(self._unwritten), bytearray()
+        self._folder.write(SEEN_LOG, hashes, append=True)
+        self._length, self._checksum = self._length + len(hashes), zlib.crc32(hashes, self._checksum)

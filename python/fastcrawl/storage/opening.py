@@ -1,0 +1,189 @@
+"""Creates a job, or readies one to be resumed. A refusal leaves the folder as it was."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from fastcrawl import _core
+from fastcrawl.errors import JobError, UsageError
+from fastcrawl.policy.messages import Batch, Task
+from fastcrawl.settings import OPTIONS, Settings, flag
+from fastcrawl.settings.sources import CONFIG_FILE, Given, as_flags, read_options
+from fastcrawl.storage import checkpoint, database, locks
+from fastcrawl.storage.database import get_meta, set_meta
+from fastcrawl.storage.folder import Folder
+from fastcrawl.storage.intake import Intake
+from fastcrawl.storage.journal import Journal
+from fastcrawl.storage.seeding import Seeder
+
+WRITER_PATIENCE = 20.0
+"""How long the actors of a killed run may take to die."""
+_UNFINISHED = f"{database.FILE}.new"
+_JUDGING = ("scope", "include", "exclude", "follow", "max_depth", "ignore_robots", "user_agent")
+
+Warn = Callable[[str], None]
+
+
+class Opened(NamedTuple):
+    settings: Settings
+    is_new: bool
+    inherited: Given
+    """The saved settings that this run did not give again."""
+    seeds: int
+
+
+class Start(NamedTuple):
+    """What one start of the ring needs from the job."""
+
+    epoch: int
+    roots: bytes
+    domains: int
+    """Of the seeds, counted no further than matters for the RateLimiters."""
+
+
+@contextlib.contextmanager
+def hold(folder: Folder, given: Given, warn: Warn) -> Iterator[Opened]:
+    """Opens the job under its lock."""
+    if not folder.exists(database.FILE):
+        _check_can_create(folder, given)
+    made = _make_folders(folder)
+    try:
+        with folder.explaining():
+            lock = locks.Lock(folder, locks.RUN, patience=0.5).sign()
+    except BaseException:
+        _remove_folders(made)
+        raise
+    with lock:
+        try:
+            with folder.explaining():
+                wait_for_writers(folder)
+                opened = (
+                    resume(folder, given, warn)
+                    if folder.exists(database.FILE)
+                    else create(folder, given, warn)
+                )
+        except BaseException:
+            if not folder.exists(database.FILE):
+                for name in (_UNFINISHED, f"{_UNFINISHED}-journal", *locks.WRITERS, locks.RUN):
+                    folder.remove(name)
+                _remove_folders(made)
+            raise
+        yield opened
+
+
+def wait_for_writers(folder: Folder) -> None:
+    for name in filter(folder.exists, locks.WRITERS):
+        locks.Lock(folder, name, WRITER_PATIENCE).release()
+
+
+def create(folder: Folder, given: Given, warn: Warn) -> Opened:
+    settings = Settings(**given)
+    folder.remove(_UNFINISHED)
+    folder.remove(f"{_UNFINISHED}-journal")
+    with contextlib.closing(folder.connect(_UNFINISHED)) as db:
+        db.executescript(f"BEGIN; {database.SCHEMA}")
+        seeds = Seeder(db, Intake(db, settings), settings, warn).sow(Journal(db), is_new=True)
+        set_meta(db, "scope_grew", False)
+        set_meta(db, "settings", _saved(given))
+        folder.commit(db)
+        db.execute("PRAGMA journal_mode = WAL")
+    folder.rename(_UNFINISHED, database.FILE)
+    folder.sync()
+    return Opened(settings, True, {}, seeds)
+
+
+def resume(folder: Folder, given: Given, warn: Warn) -> Opened:
+    with contextlib.closing(database.open_to_write(folder)) as db:
+        saved = saved_settings(db, folder)
+        before, settings = Settings(**saved), Settings(**saved | given)
+        for name, option in OPTIONS.items():
+            if option.fixed and (old := getattr(before, name)) != getattr(settings, name):
+                was = as_flags({name: old}) if name in saved and old else "none"
+                raise UsageError(
+                    f"{flag(name)} is fixed for the life of a job, and the one in {folder} has {was}. "
+                    "Start another job with --job DIR."
+                )
+        journal, intake = Journal(db), Intake(db, settings)
+        db.execute("BEGIN IMMEDIATE")
+        seeds = Seeder(db, intake, settings, warn).sow(journal, is_new=False)
+        barren = not has_success(db)
+        if settings.retry_failed or barren:
+            _requeue_failures(db, journal, "status >= 400 OR failed" if barren else "failed")
+        if barren or any(getattr(before, name) != getattr(settings, name) for name in _JUDGING):
+            intake.rejudge(journal, everything=True)
+        set_meta(db, "settings", _saved(saved | given))
+        folder.commit(db)
+    return Opened(settings, False, {name: value for name, value in saved.items() if name not in given}, seeds)
+
+
+def start(folder: Folder, settings: Settings, warn: Warn) -> Start:
+    """Ordinary resume: it follows a stop, a kill and the death of an actor alike."""
+    with contextlib.closing(database.open_to_write(folder)) as db:
+        journal = Journal(db)
+        if notice := checkpoint.recover(folder, journal.trimmed, journal.head):
+            warn(notice)
+        db.execute("BEGIN IMMEDIATE")
+        set_meta(db, "epoch", epoch := get_meta(db, "epoch", 0) + 1)
+        folder.commit(db)
+        origins = db.execute("SELECT origin FROM roots GROUP BY site LIMIT 1000")
+        domains = {_core.domain_of(origin) for (origin,) in origins}
+        return Start(epoch, Intake(db, settings, 1).rules.dump_roots(), len(domains))
+
+
+def saved_settings(db: sqlite3.Connection, folder: Folder) -> Given:
+    try:
+        return read_options(get_meta(db, "settings", {}))
+    except UsageError as error:
+        raise JobError(f"the job in {folder} has a setting from a newer fastcrawl: {error}") from None
+
+
+def has_success(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("SELECT 1 FROM outcomes WHERE status BETWEEN 200 AND 299 AND pages").fetchone())
+
+
+def _saved(given: Given) -> Given:
+    return {name: value for name, value in given.items() if OPTIONS[name].saved}
+
+
+def _requeue_failures(db: sqlite3.Connection, journal: Journal, which: str) -> None:
+    query = f"SELECT id, domain, key, url, depth, referrer FROM pages WHERE id > ? AND ({which}) ORDER BY id"
+    last = 0
+    while rows := db.execute(f"{query} LIMIT 4096", (last,)).fetchall():
+        db.executemany("DELETE FROM pages WHERE id = ?", [row[:1] for row in rows])
+        journal.append(Batch(requeued=[Task(*row[2:]) for row in rows], unrecorded=[row[1] for row in rows]))
+        last = rows[-1][0]
+
+
+def _check_can_create(folder: Folder, given: Given) -> None:
+    if folder.exists(checkpoint.CURRENT) or folder.exists(f"{database.FILE}-wal"):
+        raise JobError(
+            f"the job in {folder} has lost its {database.FILE}. Restore that, or remove the folder."
+        )
+    if not given.get("urls") and not given.get("seeds"):
+        raise UsageError(
+            f"there is no seed, and no job to resume in {folder}; give a URL, as in "
+            f"`fastcrawl run https://example.com/`, or set urls in {CONFIG_FILE}."
+        )
+
+
+def _make_folders(folder: Folder) -> list[Path]:
+    """Gives those that it made, the deepest first."""
+    missing = [path for path in (folder.path, *folder.path.parents) if not os.path.lexists(path)]
+    try:
+        folder.path.mkdir(parents=True, exist_ok=True)
+        cause = None if os.access(folder.path, os.W_OK | os.X_OK) else "it is not writable"
+    except OSError as error:
+        cause = "it is a file" if isinstance(error, FileExistsError) else str(error.strerror).lower()
+    if cause:
+        _remove_folders(missing)
+        raise UsageError(f"cannot use {folder} as the job folder: {cause}; choose another with --job.")
+    return missing
+
+
+def _remove_folders(paths: list[Path]) -> None:
+    for path in paths:
+        with contextlib.suppress(OSError):
+            path.rmdir()

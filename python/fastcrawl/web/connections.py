@@ -1,0 +1,93 @@
+"""urllib3 connections that send a target byte for byte, and keep one deadline for a whole exchange."""
+
+import http.client
+import io
+import socket
+import threading
+import time
+from typing import Any
+
+import urllib3
+from urllib3.connection import HTTPConnection, HTTPSConnection
+
+READ_BYTES = 128 * 1024
+_SLACK = 0.05
+"""How far a deadline may be overrun. Setting a timeout is a system call, so quick exchanges do without."""
+
+
+class Exchange(threading.local):
+    """The request that this thread is making. requests has no way to hand these down."""
+
+    target: str
+    deadline: float
+    connecting: bool
+
+    def time_left(self) -> float:
+        left = self.deadline - time.monotonic()
+        if left <= 0:
+            raise TimeoutError("timed out")
+        return left
+
+
+exchange = Exchange()
+
+
+class _TimedReader(io.RawIOBase):
+    def __init__(self, sock: socket.socket) -> None:
+        self._sock = sock
+        self._raw = sock.makefile("rb", buffering=0)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        left = exchange.time_left()
+        if left + _SLACK < (self._sock.gettimeout() or 0.0):
+            self._sock.settimeout(left)
+        return self._raw.readinto(buffer)
+
+    def close(self) -> None:
+        self._raw.close()
+        super().close()
+
+    def makefile(self, mode: str) -> io.BufferedReader:
+        """Lets it stand in for the socket."""
+        return io.BufferedReader(self, READ_BYTES)
+
+
+class _Response(http.client.HTTPResponse):
+    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
+        super().__init__(_TimedReader(sock), *args, **kwargs)  # type: ignore[arg-type]
+
+    def begin(self) -> None:
+        super().begin()
+        # RFC 9110, 15.2: interim responses, such as 103 Early Hints, come before the real one.
+        while 102 <= self.status < 200:
+            self.headers = None  # type: ignore[assignment]
+            super().begin()
+
+
+class _Plain(HTTPConnection):
+    response_class = _Response
+
+    def connect(self) -> None:
+        exchange.connecting = True
+        super().connect()
+        # A name lookup obeys no timeout. A request that is overdue must not go out after all.
+        exchange.time_left()
+        exchange.connecting = False
+
+    def putrequest(self, method: str, url: str, *args: Any, **kwargs: Any) -> None:
+        super().putrequest(method, exchange.target, *args, **kwargs)
+
+
+class _Secure(_Plain, HTTPSConnection):
+    pass
+
+
+class PlainPool(urllib3.HTTPConnectionPool):
+    ConnectionCls = _Plain
+
+
+class SecurePool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _Secure

@@ -1,0 +1,35 @@
+"""What a Fetcher needs of an HTTP client."""
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import NamedTuple, Protocol
+
+Headers = Mapping[str, list[str]]
+"""By name in lower case. Each byte of a value is one Latin-1 character."""
+
+
+class Reply(NamedTuple):
+    status: int | None = None
+    headers: Headers = MappingProxyType({})
+    body: bytes | None = None
+    """Without chunk framing, and still compressed. None if it was not downloaded."""
+    error: str | None = None
+    """The name that a record gives to the failure."""
+    cause: str = ""
+    """The failure in words."""
+    sent: bool = True
+    """False if no connection was made."""
+    lasting: bool = False
+    """Whether the failure is one that waiting does not cure."""
+
+    def header(self, name: str) -> str | None:
+        values = self.headers.get(name)
+        return values[0].strip(" \t") if values else None
+
+
+class Transport(Protocol):
+    def get(self, url: str, most_bytes: int, wants_body: Callable[[Reply], bool]) -> Reply:
+        """One request, for exactly this fetch URL. It follows no redirect, never retries and never raises.
+
+        Safe to call from many threads.
+        """

@@ -1,0 +1,118 @@
+"""A Fetcher's threads: the workers that make requests, and a timekeeper that wakes them and posts results."""
+
+import math
+import random
+import threading
+import time
+import traceback
+from collections.abc import Callable
+
+from fastcrawl.policy.desk import Desk, Outcome, Request
+from fastcrawl.policy.messages import Mail
+from fastcrawl.settings import Settings
+from fastcrawl.web.requests_transport import RequestsTransport
+from fastcrawl.web.visit import Visitor
+
+TICK = 1.0
+STUCK_AFTER = 60.0
+"""How long a worker may take beyond the timeout."""
+
+
+class Workers:
+    """Invariant: the desk is touched only under the lock, and no request or post is made under it."""
+
+    def __init__(self, name: str, settings: Settings, threads: int, post: Callable[[Mail], None]) -> None:
+        self._desk = Desk(name, settings.backoff, random.Random())
+        self._visitor = Visitor(settings, RequestsTransport(settings, threads))
+        self._longest = settings.timeout + STUCK_AFTER
+        self._post = post
+        self._lock = threading.Lock()
+        self._posting = threading.Lock()
+        self._work_is_due = threading.Condition(self._lock)
+        self._alarm_moved = threading.Condition(self._lock)
+        self._alarm = math.inf
+        self._began: dict[int, float] = {}
+        self._failure: str | None = None
+        for job in [self._keep_time, *[self._work] * threads]:
+            threading.Thread(target=self._guard, args=(job,), daemon=True).start()
+
+    def receive(self, messages: list[object]) -> None:
+        with self._lock:
+            now = time.monotonic()
+            for message in messages:
+                self._desk.handle(message, now)
+            self._wake(now)
+
+    def pulse(self) -> float:
+        """The time on this Fetcher's clock. Raises if the Fetcher should be replaced."""
+        with self._lock:
+            now = time.monotonic()
+            if now - min(self._began.values(), default=now) > self._longest:
+                raise RuntimeError("a worker is stuck")
+        if self._failure:
+            raise RuntimeError(self._failure)
+        return now
+
+    def halt(self, patience: float) -> None:
+        """Starts no more requests, gives those in flight a moment to end, and posts what there is."""
+        deadline = time.monotonic() + patience
+        with self._lock:
+            self._desk.halt(time.monotonic())
+        while self._desk.in_flight and time.monotonic() < deadline:
+            time.sleep(0.01)
+        self._flush()
+
+    def _guard(self, job: Callable[[], None]) -> None:
+        try:
+            job()
+        except BaseException:
+            self._failure = traceback.format_exc()
+
+    def _work(self) -> None:
+        me = threading.get_ident()
+        done: tuple[Request, Outcome] | None = None
+        while True:
+            with self._lock:
+                now = time.monotonic()
+                if done:
+                    self._desk.finish(*done, now)
+                    del self._began[me]
+                while (request := self._desk.take(now)) is None:
+                    self._wake(now)
+                    self._work_is_due.wait()
+                    now = time.monotonic()
+                self._began[me] = now
+                self._wake(now)
+            done = request, self._visitor.visit(request.run.lease, request.task)
+
+    def _wake(self, now: float) -> None:
+        """Wakes one worker if a request is due, and that one wakes the next."""
+        moment = self._desk.next_request_at
+        if moment <= now:
+            self._work_is_due.notify()
+            moment = math.inf
+        moment = min(moment, self._desk.next_flush_at)
+        if moment < self._alarm:
+            self._alarm = moment
+            self._alarm_moved.notify()
+
+    def _keep_time(self) -> None:
+        tick_at = 0.0
+        while True:
+            with self._lock:
+                now = time.monotonic()
+                if now >= tick_at:
+                    self._desk.tick(now)
+                    tick_at = now + TICK
+                self._alarm = tick_at
+                self._wake(now)
+                if now < self._desk.next_flush_at:
+                    self._alarm_moved.wait(self._alarm - now)
+                    continue
+            self._flush()
+
+    def _flush(self) -> None:
+        with self._posting:
+            with self._lock:
+                mail = self._desk.flush(time.monotonic())
+            self._post(mail)
