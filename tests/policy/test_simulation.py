@@ -1,0 +1,87 @@
+"""Whole crawls of small random webs, under every fault that the ring promises to survive."""
+
+import math
+import random
+from collections import Counter
+
+import pytest
+
+from support.politeness import offences
+from support.simulation import Faults, Simulation, Web
+
+SCHEDULES = 2000
+
+
+def hostile(seed, **given):
+    chance = random.Random(seed)
+    rates = {kind: chance.choice([0, 0.03, 0.15]) for kind in ("drop", "repeat", "delay", "crash", "bad_reply")}
+    faults = Faults(**rates, death=chance.choice([0, 0.3]), damage=0.3)
+    given = {
+        "rate": chance.choice([1.0, 8.0, math.inf]),
+        "burst": chance.choice([1, 3]),
+        "per_domain": chance.choice([1, 2, 4]),
+        "checkpoint_pages": chance.choice([1, 3, 100]),
+        "max_depth": chance.choice([None, None, 2]),
+        "limiters": chance.choice([1, 2]),
+        "timeout": 1.0,
+    } | given
+    return Simulation(seed, Web.random(chance, chance.randint(4, 14)), faults, places=chance.choice([1, 8]), **given)
+
+
+def test_every_schedule_ends_with_exactly_the_reachable_pages_and_is_polite():
+    met = Counter()
+    for seed in range(SCHEDULES):
+        simulation = hostile(seed)
+        settings = simulation.settings
+        assert simulation.run() == "finished", seed
+        records, expected = simulation.records(), simulation.web.depths(settings.max_depth)
+        assert records.keys() == expected.keys(), seed
+        assert settings.max_depth is None or records == expected, seed
+        assert simulation.query("SELECT count(*) FROM pages") == [(len(expected),)], seed
+        assert not offences(simulation.hits, settings.rate, settings.burst, settings.per_domain), seed
+        met += simulation.faults.met
+    steps = [
+        *("commit pages.sqlite", "committed pages.sqlite", "commit frontier.sqlite", "committed frontier.sqlite"),
+        *("write seen.log", "sync seen.log", "truncate seen.log", "write checkpoint.tmp", "sync checkpoint.tmp"),
+        *("rename checkpoint.msgpack", "rename checkpoint.tmp", "rename checkpoint.previous.msgpack", "sync ."),
+    ]
+    assert all(met[fault] for fault in ["drop", "repeat", "delay", "death", "bad_reply", "damage", *steps]), met
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_without_faults_nothing_is_requested_twice(seed):
+    hosts = [f"s{n}.a.com" for n in range(40)] + [f"d{n}.com" for n in range(10)]
+    web = Web.random(random.Random(seed), 400, hosts)
+    simulation = Simulation(seed, web, rate=math.inf, places=4, checkpoint_pages=50)
+    assert simulation.run() == "finished"
+    assert simulation.records().keys() == web.depths().keys()
+    assert max(Counter(hit.url for hit in simulation.hits).values()) == 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_long_queues_and_many_sites_survive_crashes(seed):
+    urls = [f"http://s{n % 20 if n % 3 else 0}.a.com/{n}" for n in range(500)]
+    web = Web({"http://a.com/": urls} | {url: [] for url in urls}, ["http://a.com/"])
+    faults = Faults(drop=0.005, crash=0.02, damage=0.5, bad_reply=0.005)
+    simulation = Simulation(seed, web, faults, rate=math.inf, checkpoint_pages=30, latency=(0.01, 0.05))
+    assert simulation.run() == "finished"
+    assert simulation.records().keys() == web.depths().keys()
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_page_limits_are_exact_and_can_be_raised(seed):
+    simulation = hostile(seed, max_pages=3, max_depth=None)
+    simulation.faults.delay = simulation.faults.repeat = 0
+    expected = simulation.web.depths()
+    simulation.run()
+    assert len(simulation.records()) == min(3, len(expected))
+    assert simulation.run(max_pages=None) == "finished"
+    assert simulation.records().keys() == expected.keys()
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_a_depth_limit_can_be_raised(seed):
+    simulation = hostile(seed, max_depth=1)
+    for depth in (1, 2, 4):
+        assert simulation.run(max_depth=depth) == "finished"
+        assert simulation.records() == simulation.web.depths(depth)

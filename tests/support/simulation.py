@@ -1,0 +1,233 @@
+"""The whole ring without Ray, sockets or a clock: the real policies and storage, on a seeded schedule."""
+
+import heapq
+import itertools
+import math
+import random
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fastcrawl import _core
+from fastcrawl.policy.desk import Desk, Outcome
+from fastcrawl.policy.limiter import Limiter
+from fastcrawl.policy.messages import SCHEDULER, STORE, Answer, Gone, Page, Pulse, Retry
+from fastcrawl.policy.scheduler import Scheduler
+from fastcrawl.storage import checkpoint, database, opening
+from fastcrawl.storage.memory import DiskMemory
+from fastcrawl.storage.store import Store
+from support.memory_folder import Crash, MemoryFolder
+
+ROBOTS = b"User-agent: *\nDisallow: /private"
+TICK = 1.0
+
+
+class Hit(NamedTuple):
+    domain: str
+    url: str
+    arrived: float
+    ended: float
+
+
+@dataclass
+class Web:
+    """Pages by URL, each with its links; a str in place of the links is a redirect."""
+
+    pages: dict
+    seeds: list
+
+    @classmethod
+    def random(cls, chance, size, hosts=("a.com", "x.a.com", "b.com")):
+        urls = [f"http://{chance.choice(hosts)}/{chance.choice(['p'] * 7 + ['private'])}{n}" for n in range(size)]
+        pages = {url: chance.sample(urls, min(size, chance.randint(1, 4))) for url in urls}
+        for url in chance.sample(urls, size // 6):
+            pages[url] = chance.choice([other for other in urls if other != url])
+        seed = f"http://{hosts[0]}/"
+        return cls(pages | {seed: urls[:3]}, [seed])
+
+    def depths(self, max_depth=None):
+        """The right answer: each reachable page, and its least depth."""
+        depths, waiting = {}, deque((seed, 0) for seed in self.seeds)
+        while waiting:
+            url, depth = waiting.popleft()
+            if url in depths or "/private" in url or (max_depth is not None and depth > max_depth):
+                continue
+            depths[url] = depth
+            if isinstance(links := self.pages[url], str):
+                waiting.appendleft((links, depth))
+            else:
+                waiting.extend((link, depth + 1) for link in links)
+        return depths
+
+
+@dataclass
+class Faults:
+    """Chances, of which all end after `budget` faults so that every schedule does."""
+
+    drop: float = 0.0
+    repeat: float = 0.0
+    delay: float = 0.0
+    crash: float = 0.0
+    death: float = 0.0
+    bad_reply: float = 0.0
+    damage: float = 0.0
+    budget: int = 12
+    met: Counter = field(default_factory=Counter)
+
+
+class Fetcher:
+    def __init__(self, name, threads, chance):
+        self.name, self.idle = name, threads
+        self.desk = Desk(name, 0.5, chance)
+        self.skew = chance.uniform(-1000, 1000)
+        self.alarm = math.inf
+
+
+class Simulation:
+    def __init__(self, seed, web, faults=None, *, latency=(0.01, 0.3), places=2, **given):
+        self.chance = random.Random(seed)
+        self.web, self.faults = web, faults or Faults()
+        self.latency, self.places = latency, places
+        self.folder = MemoryFolder(self.chance)
+        self.given = {"urls": tuple(web.seeds), "scope": "any", "fetchers": 2, "workers": 4, "retries": 50} | given
+        self.settings = opening.create(self.folder, self.given, self.fail).settings
+        self.folder.crashes_now = lambda step: self.happens("crash", step)
+        self.rules = self.settings.rules("any")
+        self.now, self.order = 1e9, itertools.count()
+        self.hits, self.warnings = [], []
+        self.quiet_since = -math.inf
+
+    def fail(self, text):
+        raise AssertionError(text)
+
+    def happens(self, kind, name=None):
+        faults = self.faults
+        if faults.budget <= 0 or self.chance.random() >= getattr(faults, kind):
+            return False
+        faults.budget -= 1
+        faults.met[name or kind] += 1
+        return True
+
+    def run(self, **changes):
+        """Runs until there is a verdict, resuming after every crash."""
+        resuming, began = bool(changes), self.now
+        while True:
+            try:
+                if resuming:
+                    self.settings = opening.resume(self.folder, self.given | changes, self.fail).settings
+                    resuming = False
+                self.start()
+                while not (verdict := self.scheduler.verdict):
+                    assert self.now < began + 20_000, "the crawl does not end"
+                    self.now, _, action, arguments = heapq.heappop(self.events)
+                    action(*arguments)
+                self.scheduler.checkpoint(self.now)
+                self.folder.kill()
+                self.quiet_since = self.now
+                return verdict
+            except Crash:
+                self.chance.choice([self.folder.kill, self.folder.lose_power])()
+                self.damage_checkpoint()
+                self.hits = [hit._replace(ended=min(hit.ended, self.now)) for hit in self.hits if hit.arrived <= self.now]
+                self.quiet_since = self.now
+
+    def damage_checkpoint(self):
+        files = self.folder.files
+        if checkpoint.CURRENT in files and checkpoint.PREVIOUS in files and self.happens("damage"):
+            file = files[checkpoint.CURRENT]
+            file.content = file.durable = file.content[:-1]
+
+    def records(self):
+        return dict(self.query("SELECT url, depth FROM pages WHERE NOT failed"))
+
+    def query(self, sql):
+        return self.folder.connect(database.FILE).execute(sql).fetchall()
+
+    def start(self):
+        start = opening.start(self.folder, self.settings, self.warnings.append)
+        self.events, self.arrivals, self.limiters = [], {}, {}
+        self.store = Store(self.folder, self.settings, sieve_slots=16)
+        memory = DiskMemory(self.folder, self.settings)
+        self.scheduler = Scheduler(self.settings, memory, start.roots, start.epoch, self.now, self.places)
+        self.fetchers = [self.hire(slot) for slot in range(len(self.settings.threads()))]
+        self.at(self.now, self.tick)
+
+    def hire(self, slot):
+        return Fetcher(f"fetcher-{slot}.{next(self.order)}", self.settings.threads()[slot], self.chance)
+
+    def at(self, moment, action, *arguments):
+        heapq.heappush(self.events, (moment, next(self.order), action, arguments))
+
+    def tick(self):
+        for slot, fetcher in enumerate(self.fetchers):
+            if fetcher.desk.in_flight and self.faults.met["death"] < 2 and self.happens("death"):
+                self.post([(SCHEDULER, Gone(fetcher.name))])
+                self.fetchers[slot] = self.hire(slot)
+                continue
+            fetcher.desk.tick(self.now + fetcher.skew)
+            self.work(fetcher)
+            self.post(self.scheduler.handle(Pulse(slot, fetcher.name, self.now + fetcher.skew), self.now))
+        for limiter in self.limiters.values():
+            self.post(limiter.tick(self.now))
+        self.post(self.scheduler.tick(self.now))
+        # Nothing is under way but a wait for some lease to lapse: time may as well go faster.
+        self.at(self.now + (TICK if self.events else 4 * TICK), self.tick)
+
+    def post(self, mail):
+        for name, message in mail:
+            if self.happens("drop"):
+                continue
+            moment = self.arrivals[name] = max(self.arrivals.get(name, 0), self.now + self.chance.uniform(0, 0.01))
+            if self.happens("delay"):
+                moment += self.chance.choice([0.1, 2, 15, 100])
+            self.at(moment, self.deliver, name, message)
+            if self.happens("repeat"):
+                self.at(moment + self.chance.choice([0, 0.1, 2, 15, 100]), self.deliver, name, message)
+
+    def deliver(self, name, message):
+        if name == SCHEDULER:
+            self.post(self.scheduler.handle(message, self.now) + self.scheduler.step(self.now))
+        elif name == STORE:
+            self.post(self.store.handle(message, self.now))
+        elif name.startswith("limiter"):
+            if name not in self.limiters:
+                self.limiters[name] = Limiter(name, self.settings.timeout, self.quiet_since)
+            self.post(self.limiters[name].handle(message, self.now))
+        for fetcher in self.fetchers:
+            if fetcher.name == name:
+                fetcher.desk.handle(message, self.now + fetcher.skew)
+                self.work(fetcher)
+
+    def work(self, fetcher):
+        if fetcher not in self.fetchers:
+            return
+        desk, now = fetcher.desk, self.now + fetcher.skew
+        while fetcher.idle and (request := desk.take(now)):
+            fetcher.idle -= 1
+            ended = self.now + self.chance.uniform(*self.latency)
+            url = request.task.url
+            self.hits.append(Hit(_core.domain_of(url), url, self.chance.uniform(self.now, ended), ended))
+            self.at(ended, self.finish, fetcher, request)
+        if now >= desk.next_flush_at:
+            self.post(desk.flush(now))
+        moment = min(desk.next_request_at if fetcher.idle else math.inf, desk.next_flush_at) - fetcher.skew
+        if moment < math.inf and not self.now < fetcher.alarm <= moment + 1e-4:
+            fetcher.alarm = moment + 1e-4
+            self.at(fetcher.alarm, self.work, fetcher)
+
+    def finish(self, fetcher, request):
+        fetcher.idle += 1
+        fetcher.desk.finish(request, self.reply(request.run.lease, request.task), self.now + fetcher.skew)
+        self.work(fetcher)
+
+    def reply(self, lease, task):
+        if self.happens("bad_reply"):
+            kind = self.chance.choice(["failure", "overload", "unreachable"])
+            return Outcome(Retry(lease.id, task, kind, kind), False, kind == "overload", self.chance.choice([None, 20]))
+        if lease.errand:
+            return Outcome(Answer(lease.id, ROBOTS))
+        links = self.web.pages[task.url]
+        redirects = isinstance(links, str)
+        packed = self.rules.links(task.url, [links] if redirects else links, robots=_core.Robots(lease.robots, "x"))
+        location = links if redirects else None
+        return Outcome(Page(task, self.now, 200, location=location, links=packed, redirects=redirects))
