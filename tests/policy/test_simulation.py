@@ -14,7 +14,9 @@ SCHEDULES = 2000
 
 def hostile(seed, **given):
     chance = random.Random(seed)
-    rates = {kind: chance.choice([0, 0.03, 0.15]) for kind in ("drop", "repeat", "delay", "crash", "bad_reply")}
+    rates = {
+        kind: chance.choice([0, 0.03, 0.15]) for kind in ("drop", "repeat", "delay", "crash", "bad_reply")
+    }
     faults = Faults(**rates, death=chance.choice([0, 0.3]), damage=0.3)
     given = {
         "rate": chance.choice([1.0, 8.0, math.inf]),
@@ -25,7 +27,9 @@ def hostile(seed, **given):
         "limiters": chance.choice([1, 2]),
         "timeout": 1.0,
     } | given
-    return Simulation(seed, Web.random(chance, chance.randint(4, 14)), faults, places=chance.choice([1, 8]), **given)
+    return Simulation(
+        seed, Web.random(chance, chance.randint(4, 14)), faults, places=chance.choice([1, 8]), **given
+    )
 
 
 def test_every_schedule_ends_with_exactly_the_reachable_pages_and_is_polite():
@@ -41,11 +45,29 @@ def test_every_schedule_ends_with_exactly_the_reachable_pages_and_is_polite():
         assert not offences(simulation.hits, settings.rate, settings.burst, settings.per_domain), seed
         met += simulation.faults.met
     steps = [
-        *("commit pages.sqlite", "committed pages.sqlite", "commit frontier.sqlite", "committed frontier.sqlite"),
-        *("write seen.log", "sync seen.log", "truncate seen.log", "write checkpoint.tmp", "sync checkpoint.tmp"),
-        *("rename checkpoint.msgpack", "rename checkpoint.tmp", "rename checkpoint.previous.msgpack", "sync ."),
+        *(
+            "commit pages.sqlite",
+            "committed pages.sqlite",
+            "commit frontier.sqlite",
+            "committed frontier.sqlite",
+        ),
+        *(
+            "write seen.log",
+            "sync seen.log",
+            "truncate seen.log",
+            "write checkpoint.tmp",
+            "sync checkpoint.tmp",
+        ),
+        *(
+            "rename checkpoint.msgpack",
+            "rename checkpoint.tmp",
+            "rename checkpoint.previous.msgpack",
+            "sync .",
+        ),
     ]
-    assert all(met[fault] for fault in ["drop", "repeat", "delay", "death", "bad_reply", "damage", *steps]), met
+    assert all(met[fault] for fault in ["drop", "repeat", "delay", "death", "bad_reply", "damage", *steps]), (
+        met
+    )
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -38,7 +38,9 @@ class Web:
 
     @classmethod
     def random(cls, chance, size, hosts=("a.com", "x.a.com", "b.com")):
-        urls = [f"http://{chance.choice(hosts)}/{chance.choice(['p'] * 7 + ['private'])}{n}" for n in range(size)]
+        urls = [
+            f"http://{chance.choice(hosts)}/{chance.choice(['p'] * 7 + ['private'])}{n}" for n in range(size)
+        ]
         pages = {url: chance.sample(urls, min(size, chance.randint(1, 4))) for url in urls}
         for url in chance.sample(urls, size // 6):
             pages[url] = chance.choice([other for other in urls if other != url])
@@ -89,7 +91,13 @@ class Simulation:
         self.web, self.faults = web, faults or Faults()
         self.latency, self.places = latency, places
         self.folder = MemoryFolder(self.chance)
-        self.given = {"urls": tuple(web.seeds), "scope": "any", "fetchers": 2, "workers": 4, "retries": 50} | given
+        self.given = {
+            "urls": tuple(web.seeds),
+            "scope": "any",
+            "fetchers": 2,
+            "workers": 4,
+            "retries": 50,
+        } | given
         self.settings = opening.create(self.folder, self.given, self.fail).settings
         self.folder.crashes_now = lambda step: self.happens("crash", step)
         self.rules = self.settings.rules("any")
@@ -128,7 +136,11 @@ class Simulation:
             except Crash:
                 self.chance.choice([self.folder.kill, self.folder.lose_power])()
                 self.damage_checkpoint()
-                self.hits = [hit._replace(ended=min(hit.ended, self.now)) for hit in self.hits if hit.arrived <= self.now]
+                self.hits = [
+                    hit._replace(ended=min(hit.ended, self.now))
+                    for hit in self.hits
+                    if hit.arrived <= self.now
+                ]
                 self.quiet_since = self.now
 
     def damage_checkpoint(self):
@@ -177,7 +189,9 @@ class Simulation:
         for name, message in mail:
             if self.happens("drop"):
                 continue
-            moment = self.arrivals[name] = max(self.arrivals.get(name, 0), self.now + self.chance.uniform(0, 0.01))
+            moment = self.arrivals[name] = max(
+                self.arrivals.get(name, 0), self.now + self.chance.uniform(0, 0.01)
+            )
             if self.happens("delay"):
                 moment += self.chance.choice([0.1, 2, 15, 100])
             self.at(moment, self.deliver, name, message)
@@ -223,11 +237,15 @@ class Simulation:
     def reply(self, lease, task):
         if self.happens("bad_reply"):
             kind = self.chance.choice(["failure", "overload", "unreachable"])
-            return Outcome(Retry(lease.id, task, kind, kind), False, kind == "overload", self.chance.choice([None, 20]))
+            return Outcome(
+                Retry(lease.id, task, kind, kind), False, kind == "overload", self.chance.choice([None, 20])
+            )
         if lease.errand:
             return Outcome(Answer(lease.id, ROBOTS))
         links = self.web.pages[task.url]
         redirects = isinstance(links, str)
-        packed = self.rules.links(task.url, [links] if redirects else links, robots=_core.Robots(lease.robots, "x"))
+        packed = self.rules.links(
+            task.url, [links] if redirects else links, robots=_core.Robots(lease.robots, "x")
+        )
         location = links if redirects else None
         return Outcome(Page(task, self.now, 200, location=location, links=packed, redirects=redirects))

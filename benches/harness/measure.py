@@ -1,0 +1,62 @@
+"""The time, CPU and memory of a command and of every process that it starts. Linux only."""
+
+import contextlib
+import ctypes
+import os
+import platform
+import re
+import resource
+import select
+import subprocess
+import sys
+import time
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+FASTCRAWL = [sys.executable, "-m", "fastcrawl"]
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    """The peak of the processes' summed proportional set size, sampled every second."""
+
+
+def measure(command: Sequence[str], folder: str, statuses: Collection[int] = (0,)) -> Cost:
+    # Orphans become this process's children, so that their CPU is counted.
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    others = set(psutil.Process().children(recursive=True))
+    cpu_before, began, peak = _cpu_of_children(), time.perf_counter(), 0
+    process = subprocess.Popen(command, cwd=folder)
+    with open(os.pidfd_open(process.pid)) as ended:
+        while not select.select([ended], [], [], 1.0 if peak else 0.5)[0]:
+            peak = max(peak, sum(map(_memory, set(psutil.Process().children(recursive=True)) - others)))
+    seconds = time.perf_counter() - began
+    if process.wait() not in statuses:
+        sys.exit(f"{command[0]} exited with status {process.returncode}")
+    while orphans := set(psutil.Process().children()) - others:
+        for orphan in orphans:
+            os.waitpid(orphan.pid, 0)
+    return Cost(seconds, _cpu_of_children() - cpu_before, peak / 1e6)
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cores = len(os.sched_getaffinity(0))
+    return f"{cores} cores of {model[1] if model else platform.machine()}, Python {platform.python_version()}"
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _memory(process: psutil.Process) -> int:
+    with contextlib.suppress(psutil.Error):
+        return int(process.memory_full_info().pss)
+    return 0
