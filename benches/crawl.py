@@ -40,9 +40,7 @@ def main() -> None:
             pages = {hit.url for hit in hits}
             expected = expected or pages
             if pages != expected:
-                sys.exit(
-                    f"{name} fetched other pages than the first run, such as {sorted(pages ^ expected)[:5]}"
-                )
+                sys.exit(f"{name} and the first run differ in {sorted(pages ^ expected)[:5]}")
             rate = steady_rate([hit.at for hit in hits])
             results[name].append((cost.seconds, rate, 1000 * cost.cpu_seconds / len(pages), cost.megabytes))
             print(f"{name}: {cost.seconds:.1f} s", file=sys.stderr)

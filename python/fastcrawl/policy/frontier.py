@@ -118,6 +118,12 @@ class Frontier:
         self._done.discard(key)
         return found
 
+    def expire_robots(self, origin: str) -> None:
+        domain = self.domain(_core.domain_of(origin))
+        site = domain.open_site(origin)
+        site.expire_robots()
+        domain.close_site(site)
+
     def park(self, site: Site, reason: str) -> None:
         """The site keeps its queue, and gets no more requests in this run."""
         site.parked = reason

@@ -166,6 +166,9 @@ class Scheduler:
             frontier.domain(name).pages -= 1
         new: defaultdict[str, list[bytes]] = defaultdict(list)
         for task in batch.requeued:
+            if task.depth == 0:
+                # A seed is tried again by someone who may have just mended the site's robots.txt.
+                frontier.expire_robots(_core.origin_of(task.url))
             if not frontier.revive(task.key):
                 new[_core.origin_of(task.url)].append(pack(task))
         packer = msgpack.Packer()

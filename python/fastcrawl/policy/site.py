@@ -87,6 +87,10 @@ class Site:
     def needs_robots(self, now: float) -> bool:
         return self._robots_at is None or now - self._robots_at >= ROBOTS_LIFE
 
+    def expire_robots(self) -> None:
+        if self._robots_at is not None:
+            self._robots_at = -math.inf
+
     def set_robots(self, body: bytes, now: float) -> None:
         if self._robots_at is not None:
             self._shelf.take(f"{self.origin} robots")

@@ -1,0 +1,87 @@
+"""The `fastcrawl` command in a process of its own, as a user runs it."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+import psutil
+
+COMMAND = [sys.executable, "-m", "fastcrawl"]
+
+
+def fastcrawl(*arguments, status=0, **options):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=200, **options
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def status_of(job="crawl"):
+    return json.loads(fastcrawl("status", job, "--json").stdout)
+
+
+def export(job="crawl"):
+    return [json.loads(line) for line in fastcrawl("export", job).stdout.splitlines()]
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+class Running:
+    """A command in the background. Knows every process of its engines, even after their parents die."""
+
+    def __init__(self, *arguments, **options):
+        self._errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        self._sessions = set()
+        self.process = subprocess.Popen(
+            [*COMMAND, *map(str, arguments)], stderr=self._errors, start_new_session=True, **options
+        )
+
+    def processes(self):
+        if self.process.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                self._sessions |= {child.pid for child in psutil.Process(self.process.pid).children()}
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError):
+                if os.getsid(process.pid) in self._sessions and process.status() != psutil.STATUS_ZOMBIE:
+                    found.append(process)
+        return found
+
+    def named(self, title):
+        """Ray titles an actor's process `ray::Class`."""
+        found = []
+        for process in self.processes():
+            with contextlib.suppress(psutil.Error):
+                if title in " ".join(process.cmdline()[:3]):
+                    found.append(process)
+        return found
+
+    def finish(self, status=0):
+        """Gives what it wrote to standard error."""
+        self.processes()
+        self.process.wait(200)
+        errors = os.pread(self._errors.fileno(), 1 << 20, 0).decode()
+        assert self.process.returncode == status, errors
+        assert "Traceback" not in errors, errors
+        return errors
+
+    def close(self):
+        processes = self.processes()
+        self.process.kill()
+        self.process.wait()
+        for process in processes:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        self._errors.close()

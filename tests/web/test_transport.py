@@ -1,0 +1,124 @@
+import gzip
+import itertools
+import socket
+import ssl
+import zlib
+
+import pytest
+import trustme
+
+from fastcrawl.settings import Settings
+from fastcrawl.web.requests_transport import RequestsTransport
+from support.server import reply
+
+PAGE = b"<title>Hello</title>" + bytes(range(32, 127)) * 40
+HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
+
+
+def raw_deflate(data):
+    return zlib.compress(data, wbits=-15)
+
+
+@pytest.mark.parametrize(
+    "target", ["/view?print", "/tag/c%23/x", "/50%25", "/a%2fb", "/%7e?q=[a|b]%", "//x", "/?"]
+)
+def test_the_target_goes_on_the_wire_as_it_is(serve, visit, target):
+    server = serve({})
+    visit(server.url + target)
+    assert server.targets == [target]
+
+
+def test_request_headers(serve, visit):
+    server = serve({})
+    visit(server.url.replace("//", "//me:p%40ss@") + "/", user_agent="bot/1")
+    headers = server.hits[0].headers
+    assert (headers["user-agent"], headers["host"]) == ("bot/1", f"127.0.0.1:{server.port}")
+    assert headers["authorization"] == "Basic bWU6cEBzcw=="
+
+
+def test_connections_are_kept_alive_past_bodies_that_are_not_wanted(serve):
+    server = serve({"/": reply(PAGE)})
+    transport = RequestsTransport(Settings(), 1)
+    bodies = [transport.get(f"{server.url}/", 10**6, lambda _, w=w: w).body for w in (True, False, True)]
+    assert (bodies, server.connections) == ([PAGE, None, PAGE], 1)
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        reply(gzip.compress(PAGE), content_encoding="gzip"),
+        reply(gzip.compress(PAGE[:9]) + gzip.compress(PAGE[9:]), content_encoding="GZIP"),
+        reply(gzip.compress(gzip.compress(PAGE)), content_encoding="gzip, gzip"),
+        reply(zlib.compress(PAGE), content_encoding="deflate"),
+        reply(raw_deflate(PAGE), content_encoding="deflate"),
+        reply(PAGE, content_encoding="gzip"),
+        reply(PAGE, content_encoding="UTF-8"),
+        HEAD + b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(PAGE), PAGE),
+        [HEAD + b"\r\n", PAGE],
+        b"HTTP/1.1 103 Early Hints\r\nLink: </a.css>\r\n\r\n" + reply(PAGE),
+    ],
+    ids=itertools.count(),
+)
+def test_every_framing_gives_the_same_page(serve, visit, response):
+    page = visit(serve({"/": response}).url + "/").result
+    assert (page.status, page.error, page.size, page.title) == (200, None, len(PAGE), "Hello")
+
+
+FAULTS = {
+    "silence": ([30], None, "timeout"),
+    "trickling headers": (lambda _: itertools.chain([HEAD], [b"x", 0.1] * 300), None, "timeout"),
+    "trickling body": (lambda _: itertools.chain([HEAD + b"\r\n"], [b"x", 0.1] * 300), 200, "timeout"),
+    "endless body": (lambda _: itertools.chain([HEAD + b"\r\n"], [PAGE] * 100_000), 200, "too_large"),
+    "bomb": (reply(gzip.compress(b"0" * 10**7), content_encoding="gzip"), 200, "too_large"),
+    "short body": ([reply(PAGE)[:-40]], 200, "truncated"),
+    "short gzip": (reply(gzip.compress(PAGE)[:-40], content_encoding="gzip"), 200, "truncated"),
+    "hang-up": ([], None, "connection"),
+    "not HTTP": ([b"SSH-2.0\r\n"], None, "protocol"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_each_fault_has_its_name(serve, visit, fault):
+    response, status, error = FAULTS[fault]
+    timeout = 1.0 if error == "timeout" else 30.0
+    page = visit(serve({"/": response}).url + "/", timeout=timeout, max_size=100_000).result
+    assert (page.status, page.error, page.failed) == (status, error, True)
+    assert error != "truncated" or page.title == "Hello"
+    assert error != "too_large" or page.size == 100_000
+
+
+def test_a_refused_connection_is_the_fault_of_the_site_and_not_the_page(visit):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        retry = visit(f"http://127.0.0.1:{closed.getsockname()[1]}/").result
+    assert (retry.kind, retry.cause) == ("unreachable", "connection refused")
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"), [(socket.EAI_NONAME, "hopeless"), (socket.EAI_AGAIN, "unreachable")]
+)
+def test_a_name_that_does_not_resolve(visit, monkeypatch, code, kind):
+    def resolver(*args, **kwargs):
+        raise socket.gaierror(code, "no")
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolver)
+    retry = visit("http://nowhere.invalid/").result
+    assert (retry.kind, retry.cause) == (kind, "the host name was not found")
+
+
+@pytest.mark.parametrize(
+    ("trusted", "name", "works"),
+    [(True, "127.0.0.1", True), (False, "127.0.0.1", False), (True, "a.test", False)],
+)
+def test_certificates_are_verified(serve, visit, monkeypatch, trusted, name, works):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert(name).configure_cert(context)
+    (authority if trusted else trustme.CA()).cert_pem.write_to_path("ca.pem")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", "ca.pem")
+    server = serve({"/": reply(PAGE)}, tls=context)
+    result = visit(f"{server.url}/").result
+    if works:
+        assert result.title == "Hello"
+    else:
+        assert (result.kind, server.hits) == ("hopeless", [])
+        assert "certificate" in result.cause
