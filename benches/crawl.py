@@ -48,9 +48,7 @@ def main() -> None:
         name: [statistics.median(each) for each in zip(*runs, strict=True)] for name, runs in results.items()
     }
     print(f"{len(expected):,} pages; medians of {arguments.runs}; {machine()}\n")
-    print(
-        f"{'':10}{'whole process':>14}{'steady pages/s':>16}{'CPU per page':>14}{'memory':>10}{'time ratio':>12}"
-    )
+    print(f"{'whole process':>24}  steady pages/s  CPU per page    memory  time ratio")
     for name, (seconds, rate, cpu, memory) in medians.items():
         ratio = seconds / medians[arguments.only[0]][0]
         print(f"{name:10}{seconds:12.1f} s{rate:16,.0f}{cpu:11.2f} ms{memory:7.0f} MB{ratio:11.2f}×")

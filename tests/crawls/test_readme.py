@@ -1,0 +1,39 @@
+"""The README's examples, with the demo's shop standing in for shop.example."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from fastcrawl.demo.server import serving
+from support.command import export, fastcrawl
+from support.shared import ROOT
+
+
+@pytest.fixture
+def examples():
+    with serving() as url:
+        text = (ROOT / "README.md").read_text().replace("https://shop.example/", url)
+        yield lambda language: re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def test_the_commands(examples):
+    for line in examples("console")[0].splitlines():
+        fastcrawl(*shlex.split(line)[2:])
+    lines = Path("shop.jsonl").read_text().splitlines()
+    assert len(lines) == 30
+    assert any('"price": "$' in line for line in lines)
+
+
+def test_the_file(examples):
+    Path("fastcrawl.toml").write_text(examples("toml")[0])
+    assert "excluded: 2" in fastcrawl("run").stderr
+    assert sum(record["data"] is not None for record in export()) == 4
+
+
+def test_the_python(examples):
+    output = subprocess.check_output([sys.executable, "-c", "\n".join(examples("python"))], text=True)
+    assert "200 {'title': 'The Bookshop'}" in output
