@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fastcrawl._core import VERSION as __version__
-from fastcrawl._core import normalize, resolve
+from fastcrawl._core import BloomFilter, CountingBloomFilter, UrlSet, normalize, resolve
 from fastcrawl.errors import CrawlError, FastcrawlError, JobError, UsageError
 
 if TYPE_CHECKING:
@@ -11,12 +11,15 @@ if TYPE_CHECKING:
     from fastcrawl.job import Job, Record, Status
 
 __all__ = [
+    "BloomFilter",
+    "CountingBloomFilter",
     "CrawlError",
     "FastcrawlError",
     "Job",
     "JobError",
     "Record",
     "Status",
+    "UrlSet",
     "UsageError",
     "__version__",
     "crawl",

@@ -13,6 +13,8 @@ COMMANDS = {
     "demo": "crawl a generated bookshop, with no network",
     "status": "show a job's counts and what its domains wait for",
     "export": "write a job's records as JSON Lines",
+    "dedup": "print each URL of a list whose key is new",
+    "bench": "measure the dedup core on this machine",
 }
 
 

@@ -32,7 +32,7 @@ def _lines(status: Status) -> Iterator[str]:
     yield f"{words.STOP_REASONS.get(reason, reason) if reason else 'Running'}: {words.counts(status)}"
     run = "Last run" if reason else "This run"
     yield f"  {run:10}{words.duration(status.seconds)}, {words.speed(status)}"
-    yield f"  {'Seen':10}{status.seen:,} URLs"
+    yield f"  {'Seen':10}{words.seen(status)}"
     rows = {
         "Statuses": status.statuses,
         "Errors": status.errors,

@@ -71,6 +71,8 @@ class PlainDisplay:
         for label, by_name in (("Problems", unusual), ("Skipped", status.skipped)):
             if by_name:
                 self._say(f"  {label:9}{words.breakdown(by_name)}")
+        if status.dedup.get("expected_errors", 0) >= 0.005:
+            self._say(f"  {'Seen':9}{words.seen(status)}")
         again = "fastcrawl run" if job == Settings.job else f"fastcrawl run --job {job}"
         if reason != "finished":
             limit = f" --{reason.replace('_', '-')} none" if reason.startswith("max_pages") else ""

@@ -65,6 +65,15 @@ def breakdown(by_name: Mapping[Any, int]) -> str:
     )
 
 
+def seen(status: Status) -> str:
+    dedup = status.dedup
+    if not dedup or (dedup["kind"] == "exact" and not dedup["expected_errors"]):
+        return f"{status.seen:,} URLs" + (", in an exact set" if dedup else "")
+    size = f"{dedup['nbytes'] / 1e6:,.1f} MB"
+    held = "an exact set" if dedup["fill"] is None else f"a Bloom filter of {size}, {dedup['fill']:.0%} full"
+    return f"{status.seen:,} URLs, in {held}; about {dedup['expected_errors']:,.2f} wrongly skipped"
+
+
 def time_left(status: Status, settings: Settings) -> str | None:
     """For the URLs that are known now. Their links add to it."""
     pages = status.queued - sum(status.held.values())

@@ -22,7 +22,7 @@ class Tracker:
         last = RunReport.read(folder) or RunReport(updated_at=time.time(), queued=seeds, seen=seeds)
         ended_at = last.updated_at + (0.0 if last.stop_reason else UNREPORTED)
         self.quiet_since = -math.inf if is_new else min(time.time(), ended_at)
-        self.report = RunReport(queued=last.queued, seen=last.seen)
+        self.report = RunReport(queued=last.queued, seen=last.seen, dedup=last.dedup)
         self._began_at: float | None = None
         self._samples: deque[tuple[float, int]] = deque()
         self._write()
@@ -40,7 +40,7 @@ class Tracker:
             samples.popleft()
         report.pages_per_second = (progress.records - samples[0][1]) / max(now - samples[0][0], 1.0)
         report.seconds, report.pages = self.seconds, progress.records - self._records_before
-        report.queued, report.seen = progress.queued, progress.seen
+        report.queued, report.seen, report.dedup = progress.queued, progress.seen, progress.seen_set._asdict()
         report.held, report.parked = progress.held, dict(progress.troubles)
         report.domains = [
             each._asdict() | {"until": each.until and iso_time(each.until)} for each in progress.domains

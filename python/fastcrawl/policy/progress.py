@@ -18,11 +18,20 @@ class DomainProgress(NamedTuple):
     """Unix time."""
 
 
+class SeenSet(NamedTuple):
+    kind: str
+    nbytes: int
+    fill: float | None
+    expected_errors: float
+    """New URLs that were taken for seen, in the whole job."""
+
+
 class Progress(NamedTuple):
     records: int
     queued: int
     """Leased tasks too."""
     seen: int
+    seen_set: SeenSet
     held: dict[str, int]
     troubles: list[tuple[str, str]]
     domains: list[DomainProgress]

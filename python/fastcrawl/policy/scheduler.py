@@ -12,7 +12,7 @@ from fastcrawl.policy.dispatch import Dispatcher
 from fastcrawl.policy.frontier import Frontier
 from fastcrawl.policy.leases import Leases
 from fastcrawl.policy.messages import STORE, Batch, Done, Feed, Gone, Mail, Pulse, Sync
-from fastcrawl.policy.progress import Progress, busiest
+from fastcrawl.policy.progress import Progress, SeenSet, busiest
 from fastcrawl.policy.queue import Shelf
 from fastcrawl.policy.review import Reviewer
 from fastcrawl.policy.site import pack
@@ -68,6 +68,8 @@ class Scheduler:
         self._reviewer = Reviewer(settings, self._frontier, self._leases, random.Random(epoch))
         self.cursor: int = state.get("cursor", 0)
         self._records: int = state.get("records", 0)
+        self._seen_before = state.get("seen", 0) - len(memory.seen)
+        self._errors_before: float = state.get("errors", 0.0) - memory.seen.health()[2]
         self._saved_at, self._saved_records = now, self._records
         self._synced: tuple[float, Sync] | None = None
         self._drained_at: int | None = None
@@ -115,6 +117,7 @@ class Scheduler:
     def checkpoint(self, now: float) -> None:
         leased = [(held.site.origin, [pack(task) for task in held.tasks.values()]) for held in self._leases]
         state = {"cursor": self.cursor, "records": self._records, "leased": leased}
+        state |= {"seen": self._seen(), "errors": self._seen_set().expected_errors}
         self._memory.save(state | {"frontier": self._frontier.state()})
         self._saved_at, self._saved_records = now, self._records
 
@@ -132,8 +135,19 @@ class Scheduler:
     def progress(self, now: float) -> Progress:
         frontier = self._frontier
         queued = len(frontier) + self._leases.tasks
-        seen, troubles = len(self._memory.seen), list(frontier.troubles)
-        return Progress(self._records, queued, seen, dict(+frontier.held), troubles, busiest(frontier, now))
+        parked = dict(+frontier.held), list(frontier.troubles)
+        return Progress(
+            self._records, queued, self._seen(), self._seen_set(), *parked, busiest(frontier, now)
+        )
+
+    def _seen(self) -> int:
+        """A filter that is built again counts a few keys less: its own false positives."""
+        return int(self._seen_before + len(self._memory.seen))
+
+    def _seen_set(self) -> SeenSet:
+        nbytes, fill, errors = self._memory.seen.health()
+        kind = "exact" if fill is None else "bloom"
+        return SeenSet(kind, nbytes, fill, max(0.0, self._errors_before + errors))
 
     def _is_full(self) -> bool:
         return self._settings.max_pages is not None and self._records >= self._settings.max_pages

@@ -92,6 +92,19 @@ class Settings:
     backoff: float = _option("HTTP", 1.0, values.duration, "D", "wait before a retry, doubled each time (1s)")
     max_size: int = _option("HTTP", 10_000_000, values.size, "S", "decoded bytes of one body (10MB)")
 
+    dedup: str = _option(
+        "Dedup", "auto", values.choice("auto", "exact", "bloom"), "auto|exact|bloom",
+        "the seen set (auto: exact up to a million URLs, then a Bloom filter)")
+    capacity: int | None = _option(
+        "Dedup", None, values.count(1), "N", "how many URLs to expect; a hint, since the set grows")
+    error_rate: float = _option(
+        "Dedup", 1e-6, values.probability, "P", "the chance that the filter skips a new URL (1e-6)")
+    drop_param: tuple[str, ...] = _option(
+        "Dedup", (), values.text, "NAME", "a query parameter that names no page; ref_* is a prefix", fixed=True)
+    keep_param: tuple[str, ...] = _option(
+        "Dedup", (), values.text, "NAME", "a tracking parameter that does name a page; * is all", fixed=True)
+    keep_trailing_slash: bool = _switch("Dedup", False, "take /a and /a/ for two pages", fixed=True)
+
     fetchers: int | None = _option(
         "Processes", None, values.count(1, 256), "N", "Fetcher processes (one per core)")
     limiters: int = _option("Processes", 4, values.count(1, 256), "N", "most RateLimiter processes (4)")
@@ -116,7 +129,16 @@ class Settings:
 
     def rules(self, scope: str | None = None) -> _core.Rules:
         """The job's filters and key rules, with no seed's scope open yet."""
-        return _core.Rules(scope or self.scope, self.include, self.exclude)
+        keys = self.drop_param, self.keep_param, self.keep_trailing_slash
+        return _core.Rules(scope or self.scope, self.include, self.exclude, *keys)
+
+    def url_set(self) -> _core.UrlSet:
+        return _core.UrlSet(
+            *(self.dedup, self.capacity, self.error_rate),
+            drop_params=self.drop_param,
+            keep_params=self.keep_param,
+            keep_trailing_slash=self.keep_trailing_slash,
+        )
 
 
 OPTIONS: dict[str, Option] = {field.name: field.metadata["option"] for field in dataclasses.fields(Settings)}

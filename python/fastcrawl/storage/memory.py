@@ -12,6 +12,8 @@ from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.shelf import DiskShelf
 
 _BUFFER_BYTES = 1024 * 1024
+_HASH_BYTES = 16
+_FEW_KEYS = 3_000_000
 
 
 class DiskMemory:
@@ -25,7 +27,11 @@ class DiskMemory:
         self.trim = 0
         self._cursor = saved.cursor
         self.shelf = DiskShelf(folder, saved.cut)
-        self.seen = _core.Seen()
+        # The log holds every hash, so the set is built afresh: in one layer, and as the settings now ask.
+        keys, capacity = saved.seen_bytes // _HASH_BYTES, settings.capacity
+        if keys > (capacity or _FEW_KEYS):
+            capacity = keys + keys // 2
+        self.seen = _core.Seen(settings.dedup, capacity, settings.error_rate)
         folder.truncate(SEEN_LOG, saved.seen_bytes)
         for block in folder.blocks(SEEN_LOG, saved.seen_bytes):
             self.seen.restore(block)

@@ -81,6 +81,7 @@ def wait_for_writers(folder: Folder) -> None:
 
 def create(folder: Folder, given: Given, warn: Warn) -> Opened:
     settings = Settings(**given)
+    _check_memory(settings)
     folder.remove(_UNFINISHED)
     folder.remove(f"{_UNFINISHED}-journal")
     with contextlib.closing(folder.connect(_UNFINISHED)) as db:
@@ -100,12 +101,14 @@ def resume(folder: Folder, given: Given, warn: Warn) -> Opened:
         saved = saved_settings(db, folder)
         before, settings = Settings(**saved), Settings(**saved | given)
         for name, option in OPTIONS.items():
-            if option.fixed and (old := getattr(before, name)) != getattr(settings, name):
-                was = as_flags({name: old}) if name in saved and old else "none"
+            old, new = getattr(before, name), getattr(settings, name)
+            if option.fixed and (set(old) != set(new) if isinstance(old, tuple) else old != new):
+                was = as_flags({name: old}) or "none"
                 raise UsageError(
                     f"{flag(name)} is fixed for the life of a job, and the one in {folder} has {was}. "
                     "Start another job with --job DIR."
                 )
+        _check_memory(settings)
         journal, intake = Journal(db), Intake(db, settings)
         db.execute("BEGIN IMMEDIATE")
         seeds = Seeder(db, intake, settings, warn).sow(journal, is_new=False)
@@ -155,6 +158,14 @@ def _requeue_failures(db: sqlite3.Connection, journal: Journal, which: str) -> N
         db.executemany("DELETE FROM pages WHERE id = ?", [row[:1] for row in rows])
         journal.append(Batch(requeued=[Task(*row[2:]) for row in rows], unrecorded=[row[1] for row in rows]))
         last = rows[-1][0]
+
+
+def _check_memory(settings: Settings) -> None:
+    """An empty set costs nothing until it is touched."""
+    try:
+        settings.url_set()
+    except MemoryError as error:
+        raise UsageError(f"{error} (--capacity, --error-rate).") from None
 
 
 def _check_can_create(folder: Folder, given: Given) -> None:

@@ -28,6 +28,7 @@ class RunReport:
     pages_per_second: float = 0.0
     queued: int = 0
     seen: int = 0
+    dedup: dict[str, Any] = field(default_factory=dict)
     held: dict[str, int] = field(default_factory=dict)
     parked: dict[str, str] = field(default_factory=dict)
     domains: list[dict[str, Any]] = field(default_factory=list)
@@ -73,6 +74,8 @@ class Status:
     """The latest sites that kept failing, and why."""
     domains: list[dict[str, Any]]
     """The busiest: `domain`, `pages`, `queued`, `waiting_for` and `until`."""
+    dedup: dict[str, Any]
+    """The seen set: `kind`, `nbytes`, `fill`, and the `expected_errors` of URLs wrongly skipped."""
 
 
 def read_status(folder: Folder, db: sqlite3.Connection) -> Status:
@@ -104,7 +107,7 @@ def status_of(db: sqlite3.Connection, report: RunReport) -> Status:
     return Status(
         *(state, report.stop_reason, pages[False], pages[True], report.queued, report.seen, skipped),
         *(dict(statuses), dict(errors), items, round(report.seconds, 1), round(report.pages_per_second, 1)),
-        *(report.held, report.parked, domains),
+        *(report.held, report.parked, domains, report.dedup),
     )
 
 

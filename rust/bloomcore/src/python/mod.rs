@@ -1,8 +1,12 @@
 //! The bindings: `fastcrawl._core`. They convert arguments, release the GIL and decide nothing.
 
+mod batch;
+mod filters;
 mod links;
 mod seen;
+mod shared;
 mod text;
+mod url_set;
 mod urls;
 
 use pyo3::prelude::*;
@@ -10,11 +14,15 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _core {
     #[pymodule_export]
+    use super::filters::{PyBloomFilter, PyCountingBloomFilter};
+    #[pymodule_export]
     use super::links::{PyRobots, PyRules, PySieve, unpack_links};
     #[pymodule_export]
     use super::seen::Seen;
     #[pymodule_export]
     use super::text::decode;
+    #[pymodule_export]
+    use super::url_set::PyUrlSet;
     #[pymodule_export]
     use super::urls::{domain_of, normalize, origin_of, resolve, root_of};
 

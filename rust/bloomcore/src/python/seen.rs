@@ -1,18 +1,10 @@
-use pyo3::exceptions::{PyMemoryError, PyValueError};
+//! The Scheduler's seen set, which takes packed links.
+
 use pyo3::prelude::*;
 
 use crate::links;
-use crate::seen::{Error, Mode, SeenSet, Set};
+use crate::seen::{Mode, SeenSet, Set};
 use crate::url::Parts;
-
-impl From<Error> for PyErr {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Invalid(_) => PyValueError::new_err(error.to_string()),
-            Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
-        }
-    }
-}
 
 type Admitted<'a> = (String, [u8; 16], &'a str);
 
@@ -22,8 +14,8 @@ pub struct Seen(SeenSet);
 #[pymethods]
 impl Seen {
     #[new]
-    fn new() -> PyResult<Self> {
-        Ok(Self(SeenSet::new(Mode::Auto, None, 1e-6)?))
+    fn new(mode: &str, capacity: Option<u64>, error_rate: f64) -> PyResult<Self> {
+        Ok(Self(SeenSet::new(Mode::named(mode)?, capacity, error_rate)?))
     }
 
     fn admit<'a>(&mut self, packed: &'a [u8]) -> PyResult<Vec<Admitted<'a>>> {
@@ -39,6 +31,10 @@ impl Seen {
         let hashes: Vec<_> = hashes.as_chunks().0.iter().map(|hash| u128::from_le_bytes(*hash)).collect();
         py.detach(|| self.0.insert_many(&hashes))?;
         Ok(())
+    }
+
+    fn health(&self) -> (usize, Option<f64>, f64) {
+        (self.0.nbytes(), self.0.fill(), self.0.expected_errors())
     }
 
     fn __len__(&self) -> usize {

@@ -1,47 +1,30 @@
 //! A Bloom filter of fixed size. It never forgets a key; its error is to take a new one for seen.
 
-use super::geometry::{Geometry, for_each_cell, line_choice};
-use super::memory::{LINE_BYTES, Lines};
+use super::file::{Reader, Saved, Stored, Writer};
+use super::geometry::{Geometry, for_each_cell};
+use super::grid::Grid;
 use super::{Error, Set};
 
-const WIDTH: u32 = 512;
-
 pub struct BloomFilter {
-    capacity: u64,
-    error_rate: f64,
+    pub grid: Grid<512>,
     count: u64,
-    geometry: Geometry,
-    lines: Lines,
 }
 
 impl BloomFilter {
     pub fn new(capacity: u64, error_rate: f64) -> Result<Self, Error> {
-        let geometry = Geometry::plan(capacity, error_rate, WIDTH)?;
-        Ok(Self { capacity, error_rate, count: 0, geometry, lines: Lines::zeroed(geometry.lines)? })
-    }
-
-    pub fn capacity(&self) -> u64 {
-        self.capacity
-    }
-
-    pub fn error_rate(&self) -> f64 {
-        self.error_rate
-    }
-
-    /// The error rate when `keys` are in.
-    pub fn error_rate_at(&self, keys: f64) -> f64 {
-        self.geometry.error_rate(keys, WIDTH)
+        Ok(Self { grid: Grid::new(capacity, error_rate)?, count: 0 })
     }
 }
 
 impl Set for BloomFilter {
     #[inline]
     fn insert(&mut self, hash: u128) -> Result<bool, Error> {
+        let Geometry { probes, cells, .. } = self.grid.geometry;
         let mut missing = 0;
-        for probe in 0..self.geometry.probes {
-            let index = self.lines.index(line_choice(hash, probe));
-            let line = &mut self.lines[index];
-            for_each_cell(hash, probe, self.geometry.cells, |cell| {
+        for probe in 0..probes {
+            let index = self.grid.line_of(hash, probe);
+            let line = &mut self.grid.lines[index];
+            for_each_cell(hash, probe, cells, |cell| {
                 let bit = 1 << (cell % 8);
                 missing |= !line[cell / 8] & bit;
                 line[cell / 8] |= bit;
@@ -53,19 +36,18 @@ impl Set for BloomFilter {
 
     #[inline]
     fn contains(&self, hash: u128) -> bool {
-        (0..self.geometry.probes).all(|probe| {
-            let line = &self.lines[self.lines.index(line_choice(hash, probe))];
+        let Geometry { probes, cells, .. } = self.grid.geometry;
+        (0..probes).all(|probe| {
+            let line = &self.grid.lines[self.grid.line_of(hash, probe)];
             let mut present = 1;
-            for_each_cell(hash, probe, self.geometry.cells, |cell| present &= line[cell / 8] >> (cell % 8));
+            for_each_cell(hash, probe, cells, |cell| present &= line[cell / 8] >> (cell % 8));
             present != 0
         })
     }
 
     #[inline]
     fn prefetch(&self, hash: u128) {
-        for probe in 0..self.geometry.probes {
-            self.lines.prefetch(self.lines.index(line_choice(hash, probe)));
-        }
+        self.grid.prefetch(hash);
     }
 
     fn count(&self) -> u64 {
@@ -73,6 +55,21 @@ impl Set for BloomFilter {
     }
 
     fn nbytes(&self) -> usize {
-        self.lines.len() * LINE_BYTES
+        self.grid.nbytes()
     }
+}
+
+impl Stored for BloomFilter {
+    fn write(&self, out: &mut Writer) -> Result<(), Error> {
+        out.numbers(&[self.count])?;
+        self.grid.write(out)
+    }
+
+    fn read(input: &mut Reader) -> Result<Self, Error> {
+        Ok(Self { count: input.count()?, grid: Grid::read(input)? })
+    }
+}
+
+impl Saved for BloomFilter {
+    const KIND: usize = 0;
 }

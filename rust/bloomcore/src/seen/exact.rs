@@ -1,9 +1,11 @@
 //! An exact set of hashes: open addressing, with linear probing from the start of a cache line.
 
+use super::file::{Reader, Stored, Writer};
 use super::memory::{LINE_BYTES, Lines};
 use super::{Error, Set};
 
 const SLOTS_PER_LINE: usize = 4;
+const PIECE_HASHES: usize = 16 * 1024;
 const FREE: [u8; 16] = [0; 16];
 
 /// Invariant: at most three quarters of the slots are taken, so a search always ends.
@@ -81,5 +83,32 @@ impl Set for ExactSet {
 
     fn nbytes(&self) -> usize {
         self.lines.len() * LINE_BYTES
+    }
+}
+
+/// Only the hashes are stored, so the table's layout is free to change.
+impl Stored for ExactSet {
+    fn write(&self, out: &mut Writer) -> Result<(), Error> {
+        out.numbers(&[self.count])?;
+        let mut piece: Vec<[u8; 16]> = Vec::new();
+        for slots in self.slots().chunks(PIECE_HASHES) {
+            piece.clear();
+            piece.extend(slots.iter().filter(|slot| **slot != FREE));
+            out.bytes(piece.as_flattened())?;
+        }
+        Ok(())
+    }
+
+    fn read(input: &mut Reader) -> Result<Self, Error> {
+        let mut left = input.length(FREE.len())? as usize;
+        // Room to spare, or the next key would have the whole table copied.
+        let mut set = Self::with_capacity((left + left / 4) as u64)?;
+        while left > 0 {
+            let mut piece = vec![FREE; left.min(PIECE_HASHES)];
+            input.fill(piece.as_flattened_mut())?;
+            left -= piece.len();
+            piece.into_iter().try_for_each(|hash| set.insert(u128::from_le_bytes(hash)).map(drop))?;
+        }
+        Ok(set)
     }
 }

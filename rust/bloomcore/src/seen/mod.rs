@@ -1,26 +1,41 @@
 //! Seen sets. All of them take the 128-bit hash of a key, so one can turn into another.
 
 mod bloom;
+mod counting;
 mod exact;
+mod file;
 mod geometry;
+mod grid;
 mod memory;
 mod set;
+mod urls;
 
-use std::fmt;
+use std::{fmt, io};
 
 pub use bloom::BloomFilter;
-pub use set::{Mode, SeenSet};
+pub use counting::CountingBloomFilter;
+pub use file::Saved;
+pub use set::{EXACT_LIMIT, Mode, SeenSet};
+pub use urls::{KeyOptions, UrlSet};
 
 #[derive(Debug)]
 pub enum Error {
     Invalid(String),
     OutOfMemory { wanted: u128 },
+    Io(io::Error),
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Invalid(cause) => f.write_str(cause),
+            Self::Io(cause) => cause.fmt(f),
             Self::OutOfMemory { wanted } => write!(
                 f,
                 "the seen set needs {:.1} GB, more memory than there is; lower the capacity or raise the error rate",
@@ -31,7 +46,7 @@ impl fmt::Display for Error {
 }
 
 /// How many keys ahead a batch asks for cache lines: enough to cover a trip to memory.
-const AHEAD: usize = 16;
+const AHEAD: usize = 32;
 
 pub trait Set {
     /// Adds a hash; true if it was new.

@@ -1,6 +1,7 @@
 //! The seen set that grows: exact, a stack of Bloom filters, or the first and then the second.
 
 use super::exact::ExactSet;
+use super::file::{Reader, Stored, Writer, damaged};
 use super::{BloomFilter, Error, Set, geometry};
 
 /// `Mode::Auto` is exact up to this many keys.
@@ -12,12 +13,29 @@ const FIRST_CAPACITY: u64 = 4_000_000;
 const FIRST_SHARE: f64 = 0.92;
 /// Layers grow fourfold, which keeps them few, until spare room begins to cost real memory.
 const DOUBLE_FROM: u64 = 64_000_000;
+/// More than any memory can hold.
+const MAX_LAYERS: u64 = 64;
 
+/// The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
-    Auto,
-    Exact,
-    Bloom,
+    Auto = 0,
+    Exact = 1,
+    Bloom = 2,
+}
+
+impl Mode {
+    const ALL: [Self; 3] = [Self::Auto, Self::Exact, Self::Bloom];
+
+    pub fn name(self) -> &'static str {
+        ["auto", "exact", "bloom"][self as usize]
+    }
+
+    pub fn named(name: &str) -> Result<Self, Error> {
+        let unknown =
+            || Error::Invalid(format!("mode must be \"auto\", \"exact\" or \"bloom\", not {name:?}"));
+        Self::ALL.into_iter().find(|mode| mode.name() == name).ok_or_else(unknown)
+    }
 }
 
 enum Table {
@@ -56,6 +74,30 @@ impl SeenSet {
         matches!(self.table, Table::Exact(_))
     }
 
+    /// The share of the filter's present capacity that is used. An exact set has none.
+    pub fn fill(&self) -> Option<f64> {
+        let Table::Layers(layers) = &self.table else { return None };
+        Some(self.count as f64 / layers.iter().map(|layer| layer.grid.capacity as f64).sum::<f64>())
+    }
+
+    /// The expected number of new keys that were taken for seen, summed over the rate at each insertion.
+    pub fn expected_errors(&self) -> f64 {
+        const STEPS: u32 = 32;
+        let Table::Layers(layers) = &self.table else { return 0.0 };
+        let mut start = if self.mode == Mode::Auto { EXACT_LIMIT as f64 } else { 0.0 };
+        let (mut errors, mut passes_earlier) = (0.0, 1.0);
+        for layer in layers {
+            let step = (layer.count() as f64 - start).max(0.0) / f64::from(STEPS);
+            for i in 0..STEPS {
+                let rate = layer.grid.error_rate_at(start + step * (f64::from(i) + 0.5));
+                errors += step * (1.0 / (passes_earlier * (1.0 - rate)) - 1.0);
+            }
+            passes_earlier *= 1.0 - layer.grid.error_rate_at(layer.count() as f64);
+            start = 0.0;
+        }
+        errors
+    }
+
     fn first_layer(&self) -> Result<BloomFilter, Error> {
         let capacity = match self.capacity {
             Some(hint) if self.mode == Mode::Bloom || hint > EXACT_LIMIT => hint,
@@ -68,7 +110,7 @@ impl SeenSet {
     fn grow(&mut self) -> Result<(), Error> {
         match &mut self.table {
             Table::Layers(layers) => {
-                let last = layers[layers.len() - 1].capacity();
+                let last = layers[layers.len() - 1].grid.capacity;
                 let capacity = last.saturating_mul(if last < DOUBLE_FROM { 4 } else { 2 });
                 let share = (1.0 - FIRST_SHARE) * 0.5f64.powi(layers.len() as i32);
                 layers.push(BloomFilter::new(capacity, (self.error_rate * share).max(f64::MIN_POSITIVE))?);
@@ -97,7 +139,7 @@ impl Set for SeenSet {
                 let (last, full) = layers.split_last_mut().expect("a first layer");
                 if full.iter().any(|layer| layer.contains(hash)) {
                     Some(false)
-                } else if last.count() < last.capacity() {
+                } else if last.count() < last.grid.capacity {
                     Some(last.insert(hash)?)
                 } else {
                     last.contains(hash).then_some(false)
@@ -137,5 +179,33 @@ impl Set for SeenSet {
             Table::Exact(exact) => exact.nbytes(),
             Table::Layers(layers) => layers.iter().map(Set::nbytes).sum(),
         }
+    }
+}
+
+impl Stored for SeenSet {
+    fn write(&self, out: &mut Writer) -> Result<(), Error> {
+        out.numbers(&[self.mode as u64, self.capacity.unwrap_or(0), self.error_rate.to_bits(), self.count])?;
+        match &self.table {
+            Table::Exact(exact) => out.numbers(&[0]).and_then(|()| exact.write(out)),
+            Table::Layers(layers) => {
+                out.numbers(&[layers.len() as u64])?;
+                layers.iter().try_for_each(|layer| layer.write(out))
+            }
+        }
+    }
+
+    fn read(input: &mut Reader) -> Result<Self, Error> {
+        let mode = Mode::ALL[input.below(3)? as usize];
+        let capacity = Some(input.number()?).filter(|capacity| *capacity > 0);
+        let (error_rate, count) = (f64::from_bits(input.number()?), input.count()?);
+        geometry::check(1, error_rate).map_err(|_| damaged())?;
+        let table = match (input.below(MAX_LAYERS)?, mode) {
+            (0, Mode::Bloom) | (1.., Mode::Exact) => return Err(damaged()),
+            (0, _) => Table::Exact(ExactSet::read(input)?),
+            (layers, _) => {
+                Table::Layers((0..layers).map(|_| BloomFilter::read(input)).collect::<Result<_, _>>()?)
+            }
+        };
+        Ok(Self { mode, capacity, error_rate, count, table })
     }
 }

@@ -80,14 +80,17 @@ impl KeyRules {
 
     /// The key of any absolute URL. It is ASCII.
     #[inline]
-    pub fn normalize(&mut self, url: &str) -> Result<&[u8], UrlError> {
+    pub fn normalize<'a>(&'a mut self, url: &'a str) -> Result<&'a [u8], UrlError> {
+        if plain::is_key(url.as_bytes()) {
+            return Ok(url.as_bytes());
+        }
         match plain::parts(url) {
             Some(parts) => Ok(self.key_of(parts)),
             None => self.normalize_by_parsing(url),
         }
     }
 
-    /// `normalize` without its fast path, which must always agree with this.
+    /// `normalize` without its fast paths, which must always agree with this.
     pub fn normalize_by_parsing(&mut self, url: &str) -> Result<&[u8], UrlError> {
         Ok(self.key_of(Parts::of(&resolve(url, None)?)))
     }

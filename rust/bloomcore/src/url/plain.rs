@@ -1,4 +1,4 @@
-//! The fast path: recognises URLs that the WHATWG parser would leave as they are.
+//! The fast paths: URLs that are their own keys, and those that the WHATWG parser would leave as they are.
 
 use super::Parts;
 
@@ -21,6 +21,56 @@ const fn byte_set(extra: &[u8], upper_case: bool) -> [bool; 256] {
 const LABEL: [bool; 256] = byte_set(b"-_", false);
 /// Bytes that need no escape in a path or in a query.
 const TARGET: [bool; 256] = byte_set(b"-._~!$&()*+,;=:@/%?[]|", true);
+
+/// Whether `url` is of the commonest kind, which no rule changes. `false` says nothing about it.
+#[inline]
+pub fn is_key(url: &[u8]) -> bool {
+    let Some(rest) = url.strip_prefix(b"https://").or_else(|| url.strip_prefix(b"http://")) else {
+        return false;
+    };
+    let Some(slash) = memchr::memchr(b'/', rest) else { return false };
+    // With the slash before it, so that each of its bytes is the second of a pair.
+    let host = &url[url.len() - rest.len() - 1..][..slash + 1];
+    let odd_host = |before: u8, byte: u8| {
+        let plain = within(byte, b'a', b'z') | within(byte, b'0', b'9') | within(byte, b'-', b'.');
+        // An empty label, or the "--" of "xn--".
+        !plain | (within(before, b'-', b'/') & within(byte, b'-', b'.'))
+    };
+    let odd_path = |before: u8, byte: u8| {
+        let plain = within(byte, b'a', b'z') | within(byte, b'@', b'Z') | within(byte, b'(', b':');
+        !(plain | (byte == b'_') | (byte == b'~') | (byte == b'=')) | ((before == b'/') & (byte == b'.'))
+    };
+    let last_label = host.iter().rposition(|&byte| byte <= b'/' && byte != b'-').unwrap_or(0) + 1;
+    host.get(last_label).is_some_and(u8::is_ascii_lowercase)
+        && (slash + 1 == rest.len() || !rest.ends_with(b"/"))
+        && !any_pair(&rest[slash..], odd_path)
+        && !any_pair(host, odd_host)
+}
+
+#[inline]
+fn within(byte: u8, low: u8, high: u8) -> bool {
+    byte.wrapping_sub(low) <= high - low
+}
+
+/// Tests neighbouring bytes in blocks of 16 with no branch, which compiles to SSE2 or NEON.
+#[inline]
+fn any_pair(bytes: &[u8], test: impl Fn(u8, u8) -> bool) -> bool {
+    let Some(last) = bytes.len().checked_sub(17) else {
+        return bytes.windows(2).fold(false, |found, pair| found | test(pair[0], pair[1]));
+    };
+    let mut found = [0u8; 16];
+    let mut start = 0;
+    loop {
+        let block = &bytes[start..start + 17];
+        for (lane, found) in found.iter_mut().enumerate() {
+            *found |= u8::from(test(block[lane], block[lane + 1]));
+        }
+        if start == last {
+            return found != [0; 16];
+        }
+        start = last.min(start + 16);
+    }
+}
 
 /// The parts of `url` less its fragment, if it needs no parsing. `None` says nothing about the URL.
 #[inline]

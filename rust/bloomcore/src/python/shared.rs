@@ -1,0 +1,118 @@
+//! A set that Python's threads share, and its way to and from files and pickles.
+
+use std::fs::File;
+use std::io::{BufReader, BufWriter, Cursor, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::sync::MutexExt;
+use pyo3::types::PyBytes;
+
+use super::batch::detach_if_many;
+use crate::seen::{Error, Saved};
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(_) => PyValueError::new_err(error.to_string()),
+            Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
+            Error::Io(error) => error.into(),
+        }
+    }
+}
+
+/// Invariant: no thread waits for the lock while it holds the GIL.
+pub struct Shared<T>(Mutex<T>);
+
+impl<T: Saved + Send> Shared<T> {
+    pub fn new(set: T) -> Self {
+        Self(Mutex::new(set))
+    }
+
+    /// For a moment's work. Waits without the GIL.
+    pub fn lock(&self, py: Python) -> MutexGuard<'_, T> {
+        self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// For work on so many items.
+    pub fn with<R: Send>(&self, py: Python, items: usize, work: impl FnOnce(&mut T) -> R + Send) -> R {
+        let set = &mut *self.lock(py);
+        detach_if_many(py, items, || work(set))
+    }
+
+    pub fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        self.with(py, usize::MAX, |set| replace(&path, set)).map_err(|error| about(&path, error))
+    }
+
+    pub fn load(py: Python, path: PathBuf) -> PyResult<Self> {
+        let load = || {
+            let mut file = File::open(&path)?;
+            if file.metadata()?.is_file() {
+                return T::load(&mut BufReader::new(&file), file.metadata()?.len());
+            }
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes)?;
+            T::load(&mut Cursor::new(&bytes), bytes.len() as u64)
+        };
+        py.detach(load).map(Self::new).map_err(|error| about(&path, error))
+    }
+
+    pub fn to_bytes<'py>(&self, py: Python<'py>, size: usize) -> PyResult<Bound<'py, PyBytes>> {
+        let mut bytes = Vec::new();
+        bytes.try_reserve(size + 4096).map_err(|_| Error::OutOfMemory { wanted: size as u128 })?;
+        self.with(py, usize::MAX, |set| set.save(&mut bytes))?;
+        PyBytes::new_with(py, bytes.len(), |copy| {
+            copy.copy_from_slice(&bytes);
+            Ok(())
+        })
+    }
+
+    pub fn from_bytes(py: Python, bytes: &[u8]) -> PyResult<Self> {
+        let loaded = py.detach(|| T::load(&mut Cursor::new(bytes), bytes.len() as u64));
+        loaded.map(Self::new).map_err(|error| about(Path::new("these bytes"), error))
+    }
+}
+
+/// Whatever happens, `path` holds the whole of the old file or of the new one.
+fn replace(path: &Path, set: &impl Saved) -> Result<(), Error> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    let old = path.metadata().ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return set.save(&mut File::create(path)?);
+    }
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let temporary =
+        tempfile::Builder::new().prefix(".fastcrawl-").make_in(folder, |path| File::create_new(path))?;
+    let mut out = BufWriter::new(temporary.as_file());
+    set.save(&mut out)?;
+    out.flush()?;
+    drop(out);
+    if let Some(old) = old {
+        temporary.as_file().set_permissions(old.permissions())?;
+    }
+    temporary.as_file().sync_all()?;
+    temporary.persist(&path).map_err(|failure| failure.error)?;
+    Ok(File::open(folder)?.sync_all()?)
+}
+
+fn about(path: &Path, error: Error) -> PyErr {
+    match error {
+        Error::Invalid(cause) => PyValueError::new_err(format!("cannot load {}: {cause}", path.display())),
+        Error::Io(cause) if cause.raw_os_error().is_some() => {
+            let words = cause.to_string().split(" (os error").next().map(String::from);
+            PyOSError::new_err((cause.raw_os_error(), words, path.as_os_str().to_owned()))
+        }
+        error => error.into(),
+    }
+}
+
+/// A capacity as people write it: `10**8` or `1e8`.
+pub fn capacity(value: &Bound<'_, PyAny>) -> PyResult<u64> {
+    let number: f64 = value.extract()?;
+    if number < 1.0 || number.fract() != 0.0 {
+        return Err(PyValueError::new_err(format!("capacity must be a whole number above 0, not {value}")));
+    }
+    Ok(number as u64)
+}
