@@ -127,7 +127,7 @@ def compare_normalizers(urls: int) -> None:
 
 def compare_scales() -> dict[str, list[float]]:
     print(
-        f"\nFilled from empty, at {ERROR_RATE:.0%}\n  {'URLs':>12}{'MB':>8}  BloomFilter     UrlSet  random read"
+        f"\nFilled from empty, at {ERROR_RATE:.0%}\n{'URLs':>14}      MB  BloomFilter     UrlSet  random read"
     )
     costs: dict[str, list[float]] = {"BloomFilter": [], "UrlSet": [], "one random read": []}
     for scale in SCALES:

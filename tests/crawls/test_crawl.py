@@ -175,3 +175,27 @@ def test_a_crawl_with_no_page_fails_and_is_tried_afresh(serve, crawl, routes, ca
         crawl(server.url)
     server.routes = tree(2)
     assert crawl(server.url).status().fetched == 2
+
+
+def test_key_options_are_fixed_for_the_life_of_a_job(serve, crawl):
+    server = serve({"/": links("/a", "/a/", "/a?ref=1", "/a?session=1")})
+    crawl(server.url, drop_param="ref", keep_param="session", keep_trailing_slash=True)
+    assert sorted(server.pages) == ["/", "/a", "/a/", "/a?session=1"]
+    with pytest.raises(fastcrawl.UsageError, match="--drop-param is fixed .* has --drop-param ref"):
+        crawl(drop_param="other")
+
+
+def test_the_status_accounts_for_a_bloom_filter(serve, crawl):
+    server = serve({"/": links(*(f"/{number}" for number in range(5000)))})
+    status = crawl(server.url, dedup="bloom", capacity=5000, error_rate=0.2, max_pages=1).status()
+    lost, expected = 5001 - status.seen, status.dedup["expected_errors"]
+    assert (status.dedup["kind"], status.queued) == ("bloom", status.seen - 1)
+    assert 0.9 < status.dedup["fill"] < 1
+    assert lost > 100
+    assert expected == pytest.approx(lost, rel=0.3)
+    later = crawl(dedup="exact", max_pages=2).status()
+    assert (later.dedup["kind"], later.dedup["expected_errors"], later.seen) == (
+        "exact",
+        expected,
+        status.seen,
+    )

@@ -60,10 +60,11 @@ class _Progress:
 
 def _table(figures: Figures) -> str:
     asked = "" if figures.mode == "exact" else f", sized for an error rate of {figures.error_rate:g}"
+    errors = f"{figures.false_positives:,} of {figures.unseen_urls:,} unseen"
     return f"""{figures.urls:,} URLs in a UrlSet of mode {figures.mode}{asked}
   speed            {figures.urls_per_second:,.0f} URLs/s ({1e9 / figures.urls_per_second:.0f} ns each)
   size             {figures.nbytes / 1e6:,.1f} MB ({figures.bytes_per_url:.2f} bytes a URL)
   peak memory      {figures.peak_memory_bytes / 1e6:,.0f} MB
   save, load       {figures.save_seconds:.2f} s, {figures.load_seconds:.2f} s
   false negatives  {figures.false_negatives:,}
-  false positives  {figures.false_positives:,} of {figures.unseen_urls:,} unseen ({figures.false_positive_rate:.3g})"""
+  false positives  {errors} ({figures.false_positive_rate:.3g})"""

@@ -100,7 +100,7 @@ class Settings:
     error_rate: float = _option(
         "Dedup", 1e-6, values.probability, "P", "the chance that the filter skips a new URL (1e-6)")
     drop_param: tuple[str, ...] = _option(
-        "Dedup", (), values.text, "NAME", "a query parameter that names no page; ref_* is a prefix", fixed=True)
+        "Dedup", (), values.text, "NAME", "a parameter that names no page; ref_* is a prefix", fixed=True)
     keep_param: tuple[str, ...] = _option(
         "Dedup", (), values.text, "NAME", "a tracking parameter that does name a page; * is all", fixed=True)
     keep_trailing_slash: bool = _switch("Dedup", False, "take /a and /a/ for two pages", fixed=True)
