@@ -49,9 +49,10 @@ def test_the_private_instance_is_on_loopback_has_no_probe_and_leaves_nothing(ser
     wait_until(lambda: len(server.hits) > 5)
     processes = run.processes()
     scratch = Path(run.named("engine")[0].cwd())
-    commands = [" ".join(process.cmdline()) for process in processes]
-    assert not [command for command in commands if "dashboard.py" in command.split(" --")[0]]
-    assert not [command for command in commands if "monitor.py" in command.split(" --")[0]]
+    # Ray's API server is what probes. Every process here is something else.
+    harmless = ("actors.engine", "gcs_server", "raylet", "ray::")
+    assert all(any(title in " ".join(each.cmdline()[:3]) for title in harmless) for each in processes)
+    assert not list(scratch.glob("session_*/logs/dashboard.log"))
     connections = [each for process in processes for each in process.net_connections()]
     addresses = {end.ip for each in connections for end in (each.laddr, each.raddr) if end}
     assert any(each.status == psutil.CONN_LISTEN for each in connections)

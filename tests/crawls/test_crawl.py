@@ -181,7 +181,7 @@ def test_key_options_are_fixed_for_the_life_of_a_job(serve, crawl):
     server = serve({"/": links("/a", "/a/", "/a?ref=1", "/a?session=1")})
     crawl(server.url, drop_param="ref", keep_param="session", keep_trailing_slash=True)
     assert sorted(server.pages) == ["/", "/a", "/a/", "/a?session=1"]
-    with pytest.raises(fastcrawl.UsageError, match="--drop-param is fixed .* has --drop-param ref"):
+    with pytest.raises(fastcrawl.UsageError, match=r"--drop-param is fixed .* has --drop-param ref"):
         crawl(drop_param="other")
 
 

@@ -68,11 +68,14 @@ class Running:
                     found.append(process)
         return found
 
+    def errors(self):
+        return os.pread(self._errors.fileno(), 1 << 20, 0).decode()
+
     def finish(self, status=0):
         """Gives what it wrote to standard error."""
         self.processes()
         self.process.wait(200)
-        errors = os.pread(self._errors.fileno(), 1 << 20, 0).decode()
+        errors = self.errors()
         assert self.process.returncode == status, errors
         assert "Traceback" not in errors, errors
         return errors

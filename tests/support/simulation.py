@@ -122,7 +122,9 @@ class Simulation:
         while True:
             try:
                 if resuming:
-                    self.settings = opening.resume(self.folder, self.given | changes, self.fail).settings
+                    self.settings = opening.resume(
+                        self.folder, self.given | changes, self.warnings.append
+                    ).settings
                     resuming = False
                 self.start()
                 while not (verdict := self.scheduler.verdict):
@@ -156,7 +158,7 @@ class Simulation:
         return self.folder.connect(database.FILE).execute(sql).fetchall()
 
     def start(self):
-        start = opening.start(self.folder, self.settings, self.warnings.append)
+        start = opening.start(self.folder, self.settings, self.warnings.append, again=True)
         self.events, self.arrivals, self.limiters = [], {}, {}
         self.store = Store(self.folder, self.settings, sieve_slots=16)
         memory = DiskMemory(self.folder, self.settings)
@@ -182,6 +184,8 @@ class Simulation:
         for limiter in self.limiters.values():
             self.post(limiter.tick(self.now))
         self.post(self.scheduler.tick(self.now))
+        if self.scheduler.is_checkpoint_due(self.now):
+            self.scheduler.checkpoint(self.now)
         # Nothing is under way but a wait for some lease to lapse: time may as well go faster.
         self.at(self.now + (TICK if self.events else 4 * TICK), self.tick)
 

@@ -10,7 +10,7 @@ from fastcrawl.actors.writer import Writer
 from fastcrawl.policy import scheduler
 from fastcrawl.policy.crew import limiter_name
 from fastcrawl.policy.messages import Mail
-from fastcrawl.policy.progress import Progress
+from fastcrawl.policy.progress import Checkpoints, Progress
 from fastcrawl.storage.memory import DiskMemory
 
 
@@ -28,6 +28,7 @@ class Scheduler(Writer):
         self._plan = plan
         self._epoch_of_clock = time.time() - time.monotonic()
         self._limiters = [limiter_name(0)]
+        self._checkpoints = Checkpoints()
         if not self._failure:
             with self._guard():
                 self._memory = DiskMemory(self._folder, plan.settings)
@@ -44,6 +45,8 @@ class Scheduler(Writer):
         if not self._failure:
             with self._guard():
                 self._send(self._handle(messages) + self._policy.tick(self._now()))
+                if self._policy.is_checkpoint_due(self._now()):
+                    self._checkpoint()
                 return self._news()
         return self._failure
 
@@ -54,7 +57,7 @@ class Scheduler(Writer):
     def close(self) -> News | Ending | None:
         if not self._failure:
             with self._guard():
-                self._policy.checkpoint(self._now())
+                self._checkpoint()
                 self._memory.close()
                 self._failure = Ending("closed")
                 return self._news()
@@ -64,14 +67,18 @@ class Scheduler(Writer):
         """Unix time, because checkpoints keep it; but it does not jump when the system's clock is set."""
         return self._epoch_of_clock + time.monotonic()
 
+    def _checkpoint(self) -> None:
+        began = self._now()
+        self._policy.checkpoint(began)
+        self._checkpoints = self._checkpoints.plus(self._now() - began)
+
     def _handle(self, messages: list[object]) -> Mail:
         return [each for message in messages for each in self._policy.handle(message, self._now())]
 
     def _news(self) -> News:
         policy = self._policy
-        return News(
-            policy.progress(self._now()) if policy.caught_up else None, policy.verdict, self._limiters
-        )
+        progress = policy.progress(self._now())._replace(checkpoints=self._checkpoints)
+        return News(progress if policy.caught_up else None, policy.verdict, self._limiters)
 
     def _send(self, mail: Mail) -> None:
         for name in self._policy.crew.limiters[len(self._limiters) :]:

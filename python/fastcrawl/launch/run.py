@@ -97,7 +97,7 @@ class _Run:
         quiet_since, restarts = self._tracker.quiet_since, 0
         while True:
             began_at = time.monotonic()
-            ending = self._attempt(quiet_since)
+            ending = self._attempt(quiet_since, again=restarts > 0)
             if ending.reason != BROKEN:
                 return ending
             if self._should_stop():
@@ -110,9 +110,9 @@ class _Run:
             self._display.warn(f"{ending.cause}; resuming.")
             quiet_since = time.time()
 
-    def _attempt(self, quiet_since: float) -> Ending:
+    def _attempt(self, quiet_since: float, *, again: bool) -> Ending:
         opening.wait_for_writers(self._folder)
-        start = opening.start(self._folder, self._settings, self._display.warn)
+        start = opening.start(self._folder, self._settings, self._display.warn, again=again)
         plan = Plan(self._settings, str(self._folder.path.absolute()), *start, quiet_since)
         ray = sys.modules.get("ray")
         if ray is None or not ray.is_initialized():

@@ -41,6 +41,7 @@ class Tracker:
         report.pages_per_second = (progress.records - samples[0][1]) / max(now - samples[0][0], 1.0)
         report.seconds, report.pages = self.seconds, progress.records - self._records_before
         report.queued, report.seen, report.dedup = progress.queued, progress.seen, progress.seen_set._asdict()
+        report.checkpoints = progress.checkpoints._asdict()
         report.held, report.parked = progress.held, dict(progress.troubles)
         report.domains = [
             each._asdict() | {"until": each.until and iso_time(each.until)} for each in progress.domains

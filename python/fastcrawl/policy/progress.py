@@ -26,6 +26,17 @@ class SeenSet(NamedTuple):
     """New URLs that were taken for seen, in the whole job."""
 
 
+class Checkpoints(NamedTuple):
+    """What they have cost since the ring started."""
+
+    written: int = 0
+    seconds: float = 0.0
+    longest: float = 0.0
+
+    def plus(self, seconds: float) -> "Checkpoints":
+        return Checkpoints(self.written + 1, self.seconds + seconds, max(self.longest, seconds))
+
+
 class Progress(NamedTuple):
     records: int
     queued: int
@@ -35,6 +46,7 @@ class Progress(NamedTuple):
     held: dict[str, int]
     troubles: list[tuple[str, str]]
     domains: list[DomainProgress]
+    checkpoints: Checkpoints = Checkpoints()
 
 
 def busiest(frontier: Frontier, now: float) -> list[DomainProgress]:

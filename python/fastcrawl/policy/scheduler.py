@@ -108,11 +108,11 @@ class Scheduler:
         for held in self._leases:
             if now >= held.expires_at:
                 self._reviewer.close(held)
-        settings = self._settings
-        pages = self._records - self._saved_records
-        if now - self._saved_at >= settings.checkpoint_every or pages >= settings.checkpoint_pages:
-            self.checkpoint(now)
         return self.step(now)
+
+    def is_checkpoint_due(self, now: float) -> bool:
+        settings, pages = self._settings, self._records - self._saved_records
+        return now - self._saved_at >= settings.checkpoint_every or pages >= settings.checkpoint_pages
 
     def checkpoint(self, now: float) -> None:
         leased = [(held.site.origin, [pack(task) for task in held.tasks.values()]) for held in self._leases]
@@ -187,7 +187,8 @@ class Scheduler:
                 new[_core.origin_of(task.url)].append(pack(task))
         packer = msgpack.Packer()
         for links, depth, referrer, hops in batch.found:
-            if depth == 0:
+            if depth == 0 and referrer:
+                # A seed has redirected. The scope of the seeds themselves came with `roots`.
                 for _, url in _core.unpack_links(links):
                     self._rules.add_root(url)
             for origin, key, url in self._memory.admit(links):

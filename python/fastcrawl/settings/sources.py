@@ -3,6 +3,7 @@
 import codecs
 import difflib
 import os
+import re
 import shlex
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
@@ -45,7 +46,7 @@ def read_options(raw: Mapping[str, object], spell: Callable[[str], str] = str, w
 def _read(name: str, option: Option, value: object) -> object:
     if option.default == ():
         if isinstance(value, Mapping) and name == "select":
-            value = [f"{field}={values.text(css)}" for field, css in value.items()]
+            value = [f"{field}={css if css == '' else values.text(css)}" for field, css in value.items()]
         many = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
         items = list(value) if many else [value]  # type: ignore[call-overload]
         # An empty value on the command line clears a list that the job had saved.
@@ -63,13 +64,17 @@ def read_file(path: str) -> Given:
         with open(path, "rb") as file:
             content = file.read()
         utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        raw = tomllib.loads(content.decode("utf-16" if utf16 else "utf-8-sig"))
+        lines = re.split("\r\n|\r|\n", content.decode("utf-16" if utf16 else "utf-8-sig"))
+        raw = tomllib.loads("\n".join(lines))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not in UTF-8; save it in that encoding.") from None
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+        # Quoted, so that a no-break space shows; a curly quote or a lone backslash is easier seen too.
+        place = re.search(r"at line (\d+)", str(error))
+        line = f" in {lines[int(place[1]) - 1][:120]!r}" if place else ""
+        raise UsageError(f"{path} is not valid TOML: {error}{line}.") from None
     given = read_options(raw, where=f"{path}: ")
     if "config" in given:
         raise UsageError(f"{path}: one file cannot name another; remove the config key.")

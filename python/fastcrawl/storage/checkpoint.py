@@ -75,7 +75,9 @@ def recover(folder: Folder, trimmed: int, head: int) -> str | None:
         folder.rename(PREVIOUS, CURRENT)
         folder.sync()
         return (
-            f"{CURRENT} is damaged; resuming from the one before. Nothing is lost." if damaged[1:] else None
+            "the checkpoint is damaged; resuming from the one before. Nothing is lost."
+            if damaged[1:]
+            else None
         )
     if trimmed:
         raise JobError(
@@ -85,7 +87,7 @@ def recover(folder: Folder, trimmed: int, head: int) -> str | None:
     for name in reversed(damaged):
         folder.remove(name)
     folder.sync()
-    return f"{CURRENT} is damaged; rebuilding it from the journal. Nothing is lost." if damaged else None
+    return "the checkpoint is damaged; rebuilding it from the journal. Nothing is lost." if damaged else None
 
 
 def _is_whole(folder: Folder, checkpoint: Checkpoint) -> bool:

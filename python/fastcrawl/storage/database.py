@@ -67,7 +67,11 @@ CREATE TRIGGER skip_changed AFTER UPDATE OF reason ON skipped
 
 def open_to_write(folder: Folder) -> sqlite3.Connection:
     database = folder.connect(FILE)
-    _check(folder, database)
+    try:
+        _check(folder, database)
+    except BaseException:
+        database.close()
+        raise
     database.execute("PRAGMA journal_mode = WAL")
     database.execute("PRAGMA journal_size_limit = 16777216")
     database.execute("PRAGMA cache_size = -32768")

@@ -7,7 +7,7 @@ from fastcrawl import _core
 from fastcrawl.errors import JobError
 from fastcrawl.settings import Settings
 from fastcrawl.storage import checkpoint
-from fastcrawl.storage.checkpoint import CURRENT, SEEN_LOG, Checkpoint
+from fastcrawl.storage.checkpoint import CURRENT, PREVIOUS, SEEN_LOG, Checkpoint
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.shelf import DiskShelf
 
@@ -24,7 +24,8 @@ class DiskMemory:
             raise JobError(f"{CURRENT} in {folder} is damaged. Run the same command again.")
         self._folder = folder
         self.state = saved.state
-        self.trim = 0
+        previous = checkpoint.read(folder, PREVIOUS)
+        self.trim = min(previous.cursor, saved.cursor) if previous else 0
         self._cursor = saved.cursor
         self.shelf = DiskShelf(folder, saved.cut)
         # The log holds every hash, so the set is built afresh: in one layer, and as the settings now ask.

@@ -110,6 +110,7 @@ def resume(folder: Folder, given: Given, warn: Warn) -> Opened:
                 )
         _check_memory(settings)
         journal, intake = Journal(db), Intake(db, settings)
+        _recover(folder, journal, warn)
         db.execute("BEGIN IMMEDIATE")
         seeds = Seeder(db, intake, settings, warn).sow(journal, is_new=False)
         barren = not has_success(db)
@@ -122,12 +123,11 @@ def resume(folder: Folder, given: Given, warn: Warn) -> Opened:
     return Opened(settings, False, {name: value for name, value in saved.items() if name not in given}, seeds)
 
 
-def start(folder: Folder, settings: Settings, warn: Warn) -> Start:
-    """Ordinary resume: it follows a stop, a kill and the death of an actor alike."""
+def start(folder: Folder, settings: Settings, warn: Warn, *, again: bool) -> Start:
+    """`again` is for a ring that has run since the job was opened. It recovers as any resume does."""
     with contextlib.closing(database.open_to_write(folder)) as db:
-        journal = Journal(db)
-        if notice := checkpoint.recover(folder, journal.trimmed, journal.head):
-            warn(notice)
+        if again:
+            _recover(folder, Journal(db), warn)
         db.execute("BEGIN IMMEDIATE")
         set_meta(db, "epoch", epoch := get_meta(db, "epoch", 0) + 1)
         folder.commit(db)
@@ -145,6 +145,11 @@ def saved_settings(db: sqlite3.Connection, folder: Folder) -> Given:
 
 def has_success(db: sqlite3.Connection) -> bool:
     return bool(db.execute("SELECT 1 FROM outcomes WHERE status BETWEEN 200 AND 299 AND pages").fetchone())
+
+
+def _recover(folder: Folder, journal: Journal, warn: Warn) -> None:
+    if notice := checkpoint.recover(folder, journal.trimmed, journal.head):
+        warn(notice)
 
 
 def _saved(given: Given) -> Given:

@@ -28,6 +28,7 @@ class RunReport:
     pages_per_second: float = 0.0
     queued: int = 0
     seen: int = 0
+    checkpoints: dict[str, float] = field(default_factory=dict)
     dedup: dict[str, Any] = field(default_factory=dict)
     held: dict[str, int] = field(default_factory=dict)
     parked: dict[str, str] = field(default_factory=dict)
@@ -76,6 +77,8 @@ class Status:
     """The busiest: `domain`, `pages`, `queued`, `waiting_for` and `until`."""
     dedup: dict[str, Any]
     """The seen set: `kind`, `nbytes`, `fill`, and the `expected_errors` of URLs wrongly skipped."""
+    checkpoints: dict[str, float]
+    """Of the latest run: how many were `written`, their `seconds` in all, and the `longest`."""
 
 
 def read_status(folder: Folder, db: sqlite3.Connection) -> Status:
@@ -107,7 +110,7 @@ def status_of(db: sqlite3.Connection, report: RunReport) -> Status:
     return Status(
         *(state, report.stop_reason, pages[False], pages[True], report.queued, report.seen, skipped),
         *(dict(statuses), dict(errors), items, round(report.seconds, 1), round(report.pages_per_second, 1)),
-        *(report.held, report.parked, domains, report.dedup),
+        *(report.held, report.parked, domains, report.dedup, report.checkpoints),
     )
 
 

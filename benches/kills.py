@@ -1,0 +1,101 @@
+"""Kills one crawl again and again with SIGKILL, and counts what is lost, stored twice and fetched again."""
+
+import argparse
+import contextlib
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import psutil
+
+import fastcrawl
+from harness import synthetic
+from harness.measure import FASTCRAWL, machine
+
+SITES, WORKERS, LATENCY = 4, 16, 0.05
+PAGES_FOR_A_KILL = 800
+VICTIMS = ["everything"] * 4 + ["the command", "actors.engine"]
+VICTIMS += ["ray::Fetcher", "ray::Scheduler", "ray::Store", "ray::RateLimiter"]
+
+
+def kill(command: "subprocess.Popen[bytes]", victim: str, chance: random.Random) -> str:
+    """Gives what was killed: everything, if the victim does not exist yet."""
+    root = psutil.Process(command.pid)
+    family, named = [root, *root.children(recursive=True)], []
+    for process in family:
+        with contextlib.suppress(psutil.Error):
+            named += [process] * (victim in " ".join(process.cmdline()[:3]))
+    chosen = [root] if victim == "the command" else [chance.choice(named)] if named else family
+    for process in chosen:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+    if root in chosen:
+        command.wait()
+    return "everything" if chosen is family else victim
+
+
+def refetched(hits: list[synthetic.Hit], kills: list[float]) -> list[tuple[int, int]]:
+    """For each kill, the requests that it wasted, and its allowance: those in flight and a second's work."""
+    last = {hit[:2]: hit for hit in hits}
+    wasted = [hit for hit in hits if last[hit[:2]] is not hit and hit.target != "/robots.txt"]
+    # Processes take a moment to notice a death, and what they send meanwhile belongs to that kill.
+    blame = Counter(next((moment for moment in kills if hit.arrived < moment + 0.5), None) for hit in wasted)
+    seconds_work = max(Counter(int(hit.ended) for hit in hits).values())
+    assert None not in blame, "a page was fetched twice with no kill to explain it"
+    return [(blame[moment], WORKERS + seconds_work) for moment in kills]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    chance, pages = random.Random(arguments.seed), arguments.kills * PAGES_FOR_A_KILL // SITES
+    hits: list[synthetic.Hit] = []
+    kills: dict[float, str] = {}
+    with (
+        synthetic.serving(synthetic.Shape(pages, latency=LATENCY)) as web,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        job = Path(folder, "crawl")
+        options = f"--workers {WORKERS} --rate inf --per-domain 4 --checkpoint-every 1s --limiters 1 --quiet"
+        run = [*FASTCRAWL, "run", *map(web.url, range(SITES)), "--job", str(job), *options.split()]
+        command = subprocess.Popen(run, stderr=subprocess.DEVNULL)
+        while len(kills) < arguments.kills:
+            # One kill in five falls into start-up or recovery; the others wait until pages flow again.
+            began, waits = time.monotonic(), chance.random() < 0.8
+            time.sleep(0.6)
+            while waits and command.poll() is None and not (hits and hits[-1].arrived > began + 1):
+                time.sleep(0.05)
+                hits += web.new_hits()
+            time.sleep(chance.uniform(0, 2))
+            if command.poll() == 0:
+                sys.exit(f"The crawl finished after {len(kills)} kills.")
+            if command.poll() is None:
+                kills[time.monotonic()] = kill(command, chance.choice(VICTIMS), chance)
+                print(f"{len(kills)} kills, {len(hits):,} requests", end="\r", file=sys.stderr)
+            if command.poll() is not None:
+                command = subprocess.Popen(run, stderr=subprocess.DEVNULL)
+        if command.wait() != 0:
+            subprocess.run(run, check=True)
+        hits += web.new_hits()
+        stored = Counter(record.url for record in fastcrawl.Job(job).records() if record.status == 200)
+        lost = {web.url(site, page) for site in range(SITES) for page in range(pages)} - stored.keys()
+    costs = refetched(hits, list(kills))
+    print(f"{SITES * pages:,} pages, {len(kills)} kills; {machine()}")
+    print(
+        "Killed: " + ", ".join(f"{victim} {count}" for victim, count in Counter(kills.values()).most_common())
+    )
+    print(f"Pages lost: {len(lost)}. Stored twice: {stored.total() - len(stored)}.")
+    worst, mean = max(costs)[0], sum(cost for cost, _ in costs) / len(costs)
+    print(f"Fetched again for a kill: {mean:.0f} on average, at most {worst}.")
+    print(f"In flight plus a second's work: {costs[0][1]}.")
+    sys.exit(bool(lost) or stored.total() > len(stored) or worst > costs[0][1])
+
+
+if __name__ == "__main__":
+    main()

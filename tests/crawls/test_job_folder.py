@@ -1,0 +1,96 @@
+"""A job of format 1, whole and damaged.
+
+The fixture is a crawl of `site` with --select name=title --exclude /7$ --checkpoint-pages 20, stopped by
+--max-pages at 60 and then at 100. Its queue is long enough to lie partly in frontier.sqlite.
+"""
+
+import sqlite3
+import tarfile
+import zlib
+from pathlib import Path
+
+import msgpack
+import pytest
+
+import fastcrawl
+from support.server import tree
+from support.shared import ROOT
+
+PORT, PAGES = 28431, 600
+JOB = Path("crawl")
+
+
+@pytest.fixture
+def site(serve):
+    with tarfile.open(ROOT / "tests" / "fixtures" / "job-1.tar.gz") as archive:
+        archive.extractall(filter="data")
+    return serve(tree(PAGES, fanout=100), port=PORT)
+
+
+def snapshot():
+    return {path.name: path.read_bytes() for path in JOB.iterdir() if path.suffix != ".lock"}
+
+
+def spoil(name):
+    content = bytearray((JOB / name).read_bytes())
+    content[len(content) // 2] ^= 1
+    (JOB / name).write_bytes(content)
+
+
+def assert_resumes_whole(site, crawl):
+    job = crawl(max_pages=None)
+    assert sorted(record.data["name"] for record in job.records()) == sorted(
+        f"Page {number}" for number in range(PAGES) if number != 7
+    )
+    assert (len(site.pages), job.status().skipped) == (PAGES - 1 - 100, {"excluded": 1})
+
+
+def test_it_opens_and_resumes(site, crawl):
+    status = fastcrawl.Job(JOB).status()
+    assert (status.stop_reason, status.fetched, status.queued) == ("max_pages", 100, 499)
+    assert_resumes_whole(site, crawl)
+
+
+@pytest.mark.parametrize(
+    "damage", [spoil, lambda name: (JOB / name).write_bytes(b"")], ids=["a bit", "empty"]
+)
+def test_a_damaged_checkpoint_falls_back_and_says_so(site, crawl, capsys, damage):
+    damage("checkpoint.msgpack")
+    (JOB / "status.json").write_text("[")
+    assert_resumes_whole(site, crawl)
+    assert "the checkpoint is damaged; resuming from the one before" in capsys.readouterr().err
+
+
+def from_the_future():
+    envelope = {"format": "fastcrawl checkpoint", "version": 2, "checksum": zlib.crc32(b"", 2), "body": b""}
+    (JOB / "checkpoint.msgpack").write_bytes(msgpack.packb(envelope))
+
+
+def newer_database():
+    database = sqlite3.connect(JOB / "pages.sqlite")
+    database.execute("PRAGMA user_version = 2")
+    database.close()
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda: [spoil("checkpoint.msgpack"), spoil("checkpoint.previous.msgpack")], "cannot be resumed"),
+        (lambda: spoil("seen.log"), "cannot be resumed"),
+        (lambda: (JOB / "frontier.sqlite").unlink(), "cannot be resumed"),
+        (
+            lambda: (JOB / "frontier.sqlite").write_bytes((JOB / "frontier.sqlite").read_bytes()[:20000]),
+            "cannot be resumed",
+        ),
+        (lambda: (JOB / "pages.sqlite").unlink(), "has lost its pages.sqlite"),
+        (lambda: (JOB / "pages.sqlite").write_bytes(b"x" * 5000), "is damaged"),
+        (from_the_future, "newer fastcrawl"),
+        (newer_database, "newer fastcrawl"),
+    ],
+)
+def test_a_job_that_cannot_be_recovered_is_refused_untouched(site, damage, words):
+    damage()
+    before = snapshot()
+    with pytest.raises(fastcrawl.JobError, match=words):
+        fastcrawl.crawl(site.url, max_pages=None)
+    assert snapshot() == before
