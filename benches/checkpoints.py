@@ -29,11 +29,11 @@ def make_job(job: Path, web: synthetic.Web, queued: int, seen: int) -> None:
     saved = checkpoint.read(folder, checkpoint.CURRENT)
     assert saved
     length, checksum = saved.seen_bytes, saved.seen_checksum
-    while hashes := os.urandom(min(1 << 24, 16 * seen - length)):
+    while hashes := os.urandom(max(0, min(1 << 24, 16 * seen - length))):
         folder.write(checkpoint.SEEN_LOG, hashes, append=True)
         length, checksum = length + len(hashes), zlib.crc32(hashes, checksum)
     folder.sync(checkpoint.SEEN_LOG)
-    checkpoint.write(folder, checkpoint.Checkpoint(saved.state | {"seen": seen}, saved.cut, length, checksum))
+    checkpoint.write(folder, checkpoint.Checkpoint(saved.state, saved.cut, length, checksum))
 
 
 def resume(job: Path, web: synthetic.Web, seconds: int) -> float:

@@ -68,7 +68,6 @@ class Scheduler:
         self._reviewer = Reviewer(settings, self._frontier, self._leases, random.Random(epoch))
         self.cursor: int = state.get("cursor", 0)
         self._records: int = state.get("records", 0)
-        self._seen_before = state.get("seen", 0) - len(memory.seen)
         self._errors_before: float = state.get("errors", 0.0) - memory.seen.health()[2]
         self._saved_at, self._saved_records = now, self._records
         self._synced: tuple[float, Sync] | None = None
@@ -117,7 +116,7 @@ class Scheduler:
     def checkpoint(self, now: float) -> None:
         leased = [(held.site.origin, [pack(task) for task in held.tasks.values()]) for held in self._leases]
         state = {"cursor": self.cursor, "records": self._records, "leased": leased}
-        state |= {"seen": self._seen(), "errors": self._seen_set().expected_errors}
+        state |= {"errors": self._seen_set().expected_errors}
         self._memory.save(state | {"frontier": self._frontier.state()})
         self._saved_at, self._saved_records = now, self._records
 
@@ -137,12 +136,8 @@ class Scheduler:
         queued = len(frontier) + self._leases.tasks
         parked = dict(+frontier.held), list(frontier.troubles)
         return Progress(
-            self._records, queued, self._seen(), self._seen_set(), *parked, busiest(frontier, now)
+            self._records, queued, len(self._memory.seen), self._seen_set(), *parked, busiest(frontier, now)
         )
-
-    def _seen(self) -> int:
-        """A filter that is built again counts a few keys less: its own false positives."""
-        return int(self._seen_before + len(self._memory.seen))
 
     def _seen_set(self) -> SeenSet:
         nbytes, fill, errors = self._memory.seen.health()

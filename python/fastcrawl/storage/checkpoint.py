@@ -1,10 +1,10 @@
 """checkpoint.msgpack, and the choice of the one to resume from."""
 
-import zlib
 from typing import Any, NamedTuple
 
 import msgpack
 
+from fastcrawl import _core
 from fastcrawl.errors import JobError
 from fastcrawl.storage import shelf
 from fastcrawl.storage.folder import Folder
@@ -57,7 +57,7 @@ def read(folder: Folder, name: str) -> Checkpoint | None:
 
 
 def _checksum(version: int, body: bytes) -> int:
-    return zlib.crc32(body, version)
+    return _core.crc32(body, version)
 
 
 def recover(folder: Folder, trimmed: int, head: int) -> str | None:
@@ -93,6 +93,6 @@ def recover(folder: Folder, trimmed: int, head: int) -> str | None:
 def _is_whole(folder: Folder, checkpoint: Checkpoint) -> bool:
     length = checksum = 0
     for block in folder.blocks(SEEN_LOG, checkpoint.seen_bytes):
-        length, checksum = length + len(block), zlib.crc32(block, checksum)
+        length, checksum = length + len(block), _core.crc32(block, checksum)
     seen_is_whole = (length, checksum) == (checkpoint.seen_bytes, checkpoint.seen_checksum)
     return seen_is_whole and shelf.holds(folder, checkpoint.cut)

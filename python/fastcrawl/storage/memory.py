@@ -1,6 +1,5 @@
 """The Scheduler's memory on disk: the seen log, the shelf, and the checkpoint that names a cut of both."""
 
-import zlib
 from typing import Any
 
 from fastcrawl import _core
@@ -59,4 +58,4 @@ class DiskMemory:
     def _write_log(self) -> None:
         hashes, self._unwritten = bytes(self._unwritten), bytearray()
         self._folder.write(SEEN_LOG, hashes, append=True)
-        self._length, self._checksum = self._length + len(hashes), zlib.crc32(hashes, self._checksum)
+        self._length, self._checksum = self._length + len(hashes), _core.crc32(hashes, self._checksum)

@@ -123,6 +123,14 @@ fn a_set_that_outgrows_its_hint_keeps_its_rate_and_knows_its_errors() {
 }
 
 #[test]
+fn a_restored_filter_is_the_one_that_insertion_makes() {
+    let (mut inserted, mut restored) = (url_set(Mode::Bloom, 9000, 1e-9), url_set(Mode::Bloom, 9000, 1e-9));
+    inserted.set.insert_many(&keys(0..5000)).unwrap();
+    restored.set.restore(&keys(0..5000)).unwrap();
+    assert!(saved(&inserted) == saved(&restored));
+}
+
+#[test]
 fn auto_is_lossless_up_to_a_million_and_then_forgets_nothing() {
     let mut set = SeenSet::new(Mode::Auto, None, 0.3).unwrap();
     assert!(!set.insert_many(&keys(0..EXACT_LIMIT)).unwrap().contains(&false));

@@ -18,7 +18,7 @@ mod _core {
     #[pymodule_export]
     use super::links::{PyRobots, PyRules, PySieve, unpack_links};
     #[pymodule_export]
-    use super::seen::Seen;
+    use super::seen::{Seen, crc32};
     #[pymodule_export]
     use super::text::decode;
     #[pymodule_export]

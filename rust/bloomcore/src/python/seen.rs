@@ -29,8 +29,7 @@ impl Seen {
 
     fn restore(&mut self, py: Python, hashes: &[u8]) -> PyResult<()> {
         let hashes: Vec<_> = hashes.as_chunks().0.iter().map(|hash| u128::from_le_bytes(*hash)).collect();
-        py.detach(|| self.0.insert_many(&hashes))?;
-        Ok(())
+        Ok(py.detach(|| self.0.restore(&hashes))?)
     }
 
     fn health(&self) -> (usize, Option<f64>, f64) {
@@ -40,4 +39,12 @@ impl Seen {
     fn __len__(&self) -> usize {
         self.0.count() as usize
     }
+}
+
+/// The same as `zlib.crc32`, and ten times as fast on a seen log of gigabytes.
+#[pyfunction]
+pub fn crc32(data: &[u8], so_far: u32) -> u32 {
+    let mut hasher = crc32fast::Hasher::new_with_initial(so_far);
+    hasher.update(data);
+    hasher.finalize()
 }

@@ -29,23 +29,33 @@ impl Lines {
     /// The line that a well-mixed number picks.
     #[inline]
     pub fn index(&self, random: u64) -> usize {
-        ((u128::from(random) * self.len() as u128) >> 64) as usize
+        pick(random, self.len())
     }
 
     #[inline]
     pub fn prefetch(&self, index: usize) {
-        let address = self.0.as_ptr().wrapping_add(index * LINE_BYTES);
-        // SAFETY: a prefetch reads nothing and cannot fault; every processor of each kind has it.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-        }
-        #[cfg(target_arch = "aarch64")]
-        unsafe {
-            std::arch::asm!("prfm pldl1keep, [{0}]", in(reg) address, options(nostack, readonly, preserves_flags));
-        }
-        let _ = address;
+        prefetch(self.0.as_ptr().wrapping_add(index * LINE_BYTES));
     }
+}
+
+#[inline]
+pub fn prefetch(address: *const u8) {
+    // SAFETY: a prefetch reads nothing and cannot fault; every processor of each kind has it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{0}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    let _ = address;
+}
+
+/// One of `count` places, for a well-mixed number.
+#[inline]
+pub fn pick(random: u64, count: usize) -> usize {
+    ((u128::from(random) * count as u128) >> 64) as usize
 }
 
 impl Deref for Lines {

@@ -98,6 +98,19 @@ impl SeenSet {
         errors
     }
 
+    /// Adds hashes that are known to be distinct and new, and counts them all.
+    pub fn restore(&mut self, hashes: &[u128]) -> Result<(), Error> {
+        let count = self.count + hashes.len() as u64;
+        match &mut self.table {
+            Table::Layers(layers) if layers.len() == 1 && count <= layers[0].grid.capacity => {
+                layers[0].fill(hashes)
+            }
+            _ => drop(self.insert_many(hashes)?),
+        }
+        self.count = count;
+        Ok(())
+    }
+
     fn first_layer(&self) -> Result<BloomFilter, Error> {
         let capacity = match self.capacity {
             Some(hint) if self.mode == Mode::Bloom || hint > EXACT_LIMIT => hint,
