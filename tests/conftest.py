@@ -1,4 +1,6 @@
+import contextlib
 import os
+import resource
 import tempfile
 
 import pytest
@@ -10,6 +12,10 @@ from support.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# One test listens on 5,000 addresses.
+with contextlib.suppress(ValueError, OSError):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
 
 @pytest.fixture(autouse=True)

@@ -24,6 +24,8 @@ def hostile(seed, **given):
         "per_domain": chance.choice([1, 2, 4]),
         "checkpoint_pages": chance.choice([1, 3, 100]),
         "max_depth": chance.choice([None, None, 2]),
+        "per_address": chance.choice([1, 8]),
+        "delay": chance.choice([None, None, None, 0.5, 5.0]),
         "limiters": chance.choice([1, 2]),
         "timeout": 1.0,
     } | given
@@ -65,9 +67,7 @@ def test_every_schedule_ends_with_exactly_the_reachable_pages_and_is_polite():
             "sync .",
         ),
     ]
-    assert all(met[fault] for fault in ["drop", "repeat", "delay", "death", "bad_reply", "damage", *steps]), (
-        met
-    )
+    assert {"drop", "repeat", "delay", "death", "bad_reply", "damage", *steps} - met.keys() == set()
 
 
 @pytest.mark.parametrize("seed", range(10))

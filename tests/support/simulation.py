@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 from fastcrawl import _core
 from fastcrawl.policy.desk import Desk, Outcome
+from fastcrawl.policy.lane import Lookup
 from fastcrawl.policy.limiter import Limiter
 from fastcrawl.policy.messages import SCHEDULER, STORE, Answer, Gone, Page, Pulse, Retry
 from fastcrawl.policy.scheduler import Scheduler
+from fastcrawl.policy.seats import Seats
 from fastcrawl.storage import checkpoint, database, opening
 from fastcrawl.storage.memory import DiskMemory
 from fastcrawl.storage.store import Store
@@ -20,6 +22,7 @@ from support.memory_folder import Crash, MemoryFolder
 
 ROBOTS = b"User-agent: *\nDisallow: /private"
 TICK = 1.0
+SERVER = "the address that all sites share"
 
 
 class Hit(NamedTuple):
@@ -78,9 +81,11 @@ class Faults:
 
 
 class Fetcher:
-    def __init__(self, name, threads, chance):
+    def __init__(self, name, threads, per_address, chance):
         self.name, self.idle = name, threads
-        self.desk = Desk(name, 0.5, chance)
+        self.desk = Desk(
+            name, Seats(threads, per_address), lambda url: chance.choice([SERVER, SERVER, None]), 0.5, chance
+        )
         self.skew = chance.uniform(-1000, 1000)
         self.alarm = math.inf
 
@@ -99,7 +104,7 @@ class Simulation:
             "retries": 50,
         } | given
         self.settings = opening.create(self.folder, self.given, self.fail).settings
-        self.folder.crashes_now = lambda step: self.happens("crash", step)
+        self.folder.crashes_now = lambda step: self.happens("crash", step, 1 if "pages" in step else 3)
         self.rules = self.settings.rules("any")
         self.now, self.order = 1e9, itertools.count()
         self.hits, self.warnings = [], []
@@ -108,15 +113,15 @@ class Simulation:
     def fail(self, text):
         raise AssertionError(text)
 
-    def happens(self, kind, name=None):
+    def happens(self, kind, name=None, weight=1):
         faults = self.faults
-        if faults.budget <= 0 or self.chance.random() >= getattr(faults, kind):
+        if faults.budget <= 0 or self.chance.random() >= weight * getattr(faults, kind):
             return False
         faults.budget -= 1
         faults.met[name or kind] += 1
         return True
 
-    def run(self, **changes):
+    def run(self, seconds=20_000, **changes):
         """Runs until there is a verdict, resuming after every crash."""
         resuming, began = bool(changes), self.now
         while True:
@@ -128,7 +133,7 @@ class Simulation:
                     resuming = False
                 self.start()
                 while not (verdict := self.scheduler.verdict):
-                    assert self.now < began + 20_000, "the crawl does not end"
+                    assert self.now < began + seconds, "the crawl does not end"
                     self.now, _, action, arguments = heapq.heappop(self.events)
                     action(*arguments)
                 self.scheduler.checkpoint(self.now)
@@ -167,7 +172,12 @@ class Simulation:
         self.at(self.now, self.tick)
 
     def hire(self, slot):
-        return Fetcher(f"fetcher-{slot}.{next(self.order)}", self.settings.threads()[slot], self.chance)
+        return Fetcher(
+            f"fetcher-{slot}.{next(self.order)}",
+            self.settings.threads()[slot],
+            self.settings.address_shares()[slot],
+            self.chance,
+        )
 
     def at(self, moment, action, *arguments):
         heapq.heappush(self.events, (moment, next(self.order), action, arguments))
@@ -222,10 +232,15 @@ class Simulation:
         desk, now = fetcher.desk, self.now + fetcher.skew
         while fetcher.idle and (request := desk.take(now)):
             fetcher.idle -= 1
-            ended = self.now + self.chance.uniform(*self.latency)
+            if isinstance(request, Lookup):
+                self.at(self.now + 0.02, self.found, fetcher, request)
+                continue
             url = request.task.url
+            ended = self.now + (
+                self.latency(url) if callable(self.latency) else self.chance.uniform(*self.latency)
+            )
             self.hits.append(Hit(_core.domain_of(url), url, self.chance.uniform(self.now, ended), ended))
-            self.at(ended, self.finish, fetcher, request)
+            self.at(ended, self.finish, fetcher, request, ended - self.now)
         if now >= desk.next_flush_at:
             self.post(desk.flush(now))
         moment = min(desk.next_request_at if fetcher.idle else math.inf, desk.next_flush_at) - fetcher.skew
@@ -233,9 +248,18 @@ class Simulation:
             fetcher.alarm = moment + 1e-4
             self.at(fetcher.alarm, self.work, fetcher)
 
-    def finish(self, fetcher, request):
+    def found(self, fetcher, lookup):
         fetcher.idle += 1
-        fetcher.desk.finish(request, self.reply(request.run.lease, request.task), self.now + fetcher.skew)
+        fetcher.desk.found(lookup, SERVER, self.now + fetcher.skew)
+        self.work(fetcher)
+
+    def finish(self, fetcher, request, latency):
+        fetcher.idle += 1
+        fetcher.desk.finish(
+            request,
+            self.reply(request.run.lease, request.task)._replace(latency=latency),
+            self.now + fetcher.skew,
+        )
         self.work(fetcher)
 
     def reply(self, lease, task):

@@ -4,6 +4,7 @@ from fastcrawl.policy.messages import Lease, Task
 from fastcrawl.policy.pace import Terms
 from fastcrawl.settings import Settings
 from fastcrawl.web.requests_transport import RequestsTransport
+from fastcrawl.web.resolver import Resolver
 from fastcrawl.web.visit import Visitor
 
 
@@ -15,6 +16,6 @@ def visit():
         settings = Settings(**{"retries": 0} | options)
         task = task or Task(settings.rules().key(url), url, 1, None)
         lease = Lease((1, 1), "", "", 0.0, Terms(1, 1, 0, 1, 1), (task,), robots, errand)
-        return Visitor(settings, RequestsTransport(settings, 1)).visit(lease, task)
+        return Visitor(settings, RequestsTransport(settings, 1, Resolver())).visit(lease, task)
 
     return visit

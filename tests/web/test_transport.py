@@ -9,6 +9,7 @@ import trustme
 
 from fastcrawl.settings import Settings
 from fastcrawl.web.requests_transport import RequestsTransport
+from fastcrawl.web.resolver import Resolver
 from support.server import reply
 
 PAGE = b"<title>Hello</title>" + bytes(range(32, 127)) * 40
@@ -38,7 +39,7 @@ def test_request_headers(serve, visit):
 
 def test_connections_are_kept_alive_past_bodies_that_are_not_wanted(serve):
     server = serve({"/": reply(PAGE)})
-    transport = RequestsTransport(Settings(), 1)
+    transport = RequestsTransport(Settings(), 1, Resolver())
     bodies = [transport.get(f"{server.url}/", 10**6, lambda _, w=w: w).body for w in (True, False, True)]
     assert (bodies, server.connections) == ([PAGE, None, PAGE], 1)
 

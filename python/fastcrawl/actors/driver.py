@@ -32,7 +32,6 @@ class Driver:
         self._plan = plan
         self._tell = tell
         self._namespace = f"fastcrawl-{secrets.token_hex(6)}"
-        self._threads = plan.settings.threads()
         self._others: dict[str, Watch] = {}
         self._fetchers: dict[int, Watch] = {}
         self._replacements = 0
@@ -62,11 +61,11 @@ class Driver:
         name, quiet_for = limiter_name(0), time.time() - plan.quiet_since
         limiter = spawn(RateLimiter, name, self._namespace, plan.settings.timeout, quiet_for)
         self._others[name] = Watch(name, limiter, 0.5, PATIENCE)
-        for slot in range(len(self._threads)):
+        for slot in range(len(plan.settings.threads())):
             self._hire(slot, f"fetcher-{slot}")
 
     def _hire(self, slot: int, name: str) -> None:
-        fetcher = spawn(Fetcher, name, self._namespace, self._plan.settings, self._threads[slot])
+        fetcher = spawn(Fetcher, name, self._namespace, self._plan.settings, slot)
         self._fetchers[slot] = Watch(name, fetcher, 1.0, FETCHER_PATIENCE)
 
     def _watch(self, should_stop: Callable[[], bool]) -> Ending:

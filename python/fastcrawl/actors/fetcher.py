@@ -9,9 +9,9 @@ from fastcrawl.web.workers import Workers
 
 
 class Fetcher:
-    def __init__(self, name: str, namespace: str, settings: Settings, threads: int) -> None:
+    def __init__(self, name: str, namespace: str, settings: Settings, slot: int) -> None:
         self._post = Post(namespace)
-        self._workers = Workers(name, settings, threads, self._post.send)
+        self._workers = Workers(name, settings, slot, self._post.send)
         gc.freeze()
 
     def receive(self, bundle: bytes) -> None:

@@ -64,8 +64,10 @@ class Scheduler(Writer):
         return self._failure
 
     def _now(self) -> float:
-        """Unix time, because checkpoints keep it; but it does not jump when the system's clock is set."""
-        return self._epoch_of_clock + time.monotonic()
+        """Unix time, for checkpoints and hours; it follows the system's clock forwards, but never back."""
+        steady = time.monotonic()
+        self._epoch_of_clock = max(self._epoch_of_clock, time.time() - steady)
+        return self._epoch_of_clock + steady
 
     def _checkpoint(self) -> None:
         began = self._now()

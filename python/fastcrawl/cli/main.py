@@ -13,6 +13,7 @@ COMMANDS = {
     "demo": "crawl a generated bookshop, with no network",
     "status": "show a job's counts and what its domains wait for",
     "export": "write a job's records as JSON Lines",
+    "explain": "say what became of a URL, and why",
     "dedup": "print each URL of a list whose key is new",
     "bench": "measure the dedup core on this machine",
 }

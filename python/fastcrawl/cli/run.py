@@ -9,12 +9,13 @@ from fastcrawl.settings.sources import CONFIG_FILE, Given, with_file
 
 DESCRIPTION = f"""Crawls from the URLs, or resumes the job if its folder holds one. Each option is also
 a key of {CONFIG_FILE}. A flag beats the file, which beats what the job saved. Durations read 30s, 5m, 2h
-or 7d; sizes 10MB; counts 100k or 1M. "none" lifts a limit, and an empty value clears a list."""
+or 7d; sizes 10MB; counts 100k or 1M. "none" lifts a limit, and an empty value clears a list.
+The file can also give single domains their own rate, connections, hours and headers."""
 
 
 def main(arguments: list[str]) -> int:
     parser = Parser("run", "[URL ...] [OPTION ...]", DESCRIPTION)
-    parser.add_options(OPTIONS)
+    parser.add_options(name for name in OPTIONS if name != "domains")
     given = options_in(parser.read(arguments))
     return crawl(with_file(given, CONFIG_FILE if os.path.lexists(CONFIG_FILE) else None))
 

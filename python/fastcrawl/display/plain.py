@@ -31,16 +31,18 @@ class PlainDisplay:
     def begin(self, opened: Opened) -> None:
         settings = self._settings = opened.settings
         if not opened.is_new:
-            inherited = as_flags(opened.inherited)
+            tables = opened.inherited.get("domains")
+            inherited = " and ".join(
+                filter(None, [as_flags(opened.inherited), tables and "tables of domains"])
+            )
             self._say(
                 f"Resuming the job in {settings.job}" + (f", with its {inherited}" if inherited else "")
             )
             return
         seeds = settings.urls[0] if opened.seeds == 1 and settings.urls else f"{opened.seeds:,} seeds"
-        rate = (
-            "no rate limit" if settings.is_unpaced else f"at most {settings.requests_per_second:g}/s a domain"
+        self._say(
+            f"Crawling {seeds} into {settings.job} ({settings.workers} workers, {words.pace(settings)})"
         )
-        self._say(f"Crawling {seeds} into {settings.job} ({settings.workers} workers, {rate})")
 
     def warn(self, text: str) -> None:
         self._print(f"warning: {text}")

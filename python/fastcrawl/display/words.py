@@ -30,6 +30,9 @@ _WAITS = {
     "robots": "robots.txt",
     "retry": "a retry",
     "pause": "a pause that it asked for",
+    "throttle": "AutoThrottle",
+    "hours": "its hours",
+    "address": "a free connection to its shared server",
     "worker": "a free worker",
 }
 
@@ -65,6 +68,15 @@ def breakdown(by_name: Mapping[Any, int]) -> str:
     )
 
 
+def pace(settings: Settings) -> str:
+    rules = [
+        not settings.is_unpaced and f"at most {settings.requests_per_second:g} requests/s a domain",
+        settings.delay and f"{settings.delay:g}s after each response",
+    ]
+    words = ", ".join(rule for rule in rules if rule) or "no rate limit"
+    return f"{words}, {settings.hours} {settings.timezone or 'local time'}" if settings.hours else words
+
+
 def seen(status: Status) -> str:
     dedup = status.dedup
     if not dedup or (dedup["kind"] == "exact" and not dedup["expected_errors"]):
@@ -94,6 +106,6 @@ def waiting(domain: Mapping[str, Any]) -> str:
         seconds = until.timestamp() - time.time()
         if seconds <= 0:
             return words
-        form = "%H:%M:%S" if seconds < 86400 else "%a %H:%M"
+        form = "%H:%M:%S" if until.date() == datetime.now().date() else "%a %H:%M"
         return f"{words}, until {until.strftime(form)} ({duration(seconds)})"
     return words

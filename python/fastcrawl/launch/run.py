@@ -1,6 +1,7 @@
 """One run of a job, from its options to its summary."""
 
 import contextlib
+import dataclasses
 import sqlite3
 import sys
 import time
@@ -113,7 +114,9 @@ class _Run:
     def _attempt(self, quiet_since: float, *, again: bool) -> Ending:
         opening.wait_for_writers(self._folder)
         start = opening.start(self._folder, self._settings, self._display.warn, again=again)
-        plan = Plan(self._settings, str(self._folder.path.absolute()), *start, quiet_since)
+        # Fixed here, so that every actor divides the workers alike.
+        settings = dataclasses.replace(self._settings, fetchers=len(self._settings.threads()))
+        plan = Plan(settings, str(self._folder.path.absolute()), *start, quiet_since)
         ray = sys.modules.get("ray")
         if ray is None or not ray.is_initialized():
             return run_engine(plan, self._hear, self._should_stop, lambda: self._signals.insistent)

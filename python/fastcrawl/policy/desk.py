@@ -5,15 +5,15 @@ import itertools
 import math
 import random
 from collections import deque
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from typing import NamedTuple
 
+from fastcrawl.policy.lane import Lane, Lookup, Request, Run
 from fastcrawl.policy.messages import (
     STORE,
     UNSENT,
     Answer,
     End,
-    Lease,
     Mail,
     Page,
     Permit,
@@ -23,7 +23,7 @@ from fastcrawl.policy.messages import (
     Return,
     Task,
 )
-from fastcrawl.policy.pace import Pace
+from fastcrawl.policy.seats import Seats
 
 FLUSH_AFTER = 0.25
 FLUSH_AFTER_WHEN_DRY = 0.02
@@ -39,47 +39,21 @@ class Outcome(NamedTuple):
     healthy: bool = True
     overloaded: bool = False
     retry_after: float | None = None
-
-
-@dataclass(slots=True, eq=False)
-class Run:
-    """A lease being worked on."""
-
-    lease: Lease
-    tasks: deque[Task]
-    began_at: float
-    in_flight: int = 0
-    answered: int = 0
-    moved: tuple[Task, ...] = ()
-
-
-@dataclass(slots=True, eq=False)
-class Lane:
-    """One loan of a domain. It is kept until its leases lapse, to know a repeated permit for one."""
-
-    domain: str
-    limiter: str
-    loan: int
-    pace: Pace
-    serial: int = 0
-    good_until: float = 0.0
-    runs: deque[Run] = field(default_factory=deque)
-    """Those with tasks to send."""
-    in_flight: int = 0
-    due_at: float | None = None
-    last_run_ended_at: float = -math.inf
-    rule: str = ""
-    """What it last had to wait for."""
-
-
-class Request(NamedTuple):
-    lane: Lane
-    run: Run
-    task: Task
+    latency: float = 0.0
 
 
 class Desk:
-    def __init__(self, name: str, backoff: float, chance: random.Random) -> None:
+    def __init__(
+        self,
+        name: str,
+        seats: Seats,
+        server_of: Callable[[str], str | None],
+        backoff: float,
+        chance: random.Random,
+    ) -> None:
+        """`server_of` gives a URL's address if that is known without a lookup."""
+        self._seats = seats
+        self._server_of = server_of
         self._name = name
         self._backoff = backoff
         self._chance = chance
@@ -92,7 +66,10 @@ class Desk:
         self._urgent: Mail = []
         self._halted = False
         self._unsent = 0
-        self.in_flight = 0
+
+    @property
+    def in_flight(self) -> int:
+        return self._seats.in_flight
 
     def handle(self, message: object, now: float) -> None:
         match message:
@@ -126,8 +103,8 @@ class Desk:
     def next_request_at(self) -> float:
         return self._due[0][0] if self._due else math.inf
 
-    def take(self, now: float) -> Request | None:
-        """A request to send at once."""
+    def take(self, now: float) -> Request | Lookup | None:
+        """A worker's next job, to do at once."""
         while self._due and self._due[0][0] <= now:
             due_at, _, lane = heapq.heappop(self._due)
             if lane.due_at != due_at:
@@ -137,20 +114,42 @@ class Desk:
                 self._plan(lane, now)
                 continue
             run = lane.runs[0]
-            task = run.tasks.popleft()
+            if run.address is None:
+                run.address = self._server_of(run.tasks[0].url)
+            if run.address is None:
+                lane.is_looking_up = True
+                return Lookup(lane, run, run.tasks[0].url)
+            # A lane that is refused is planned again when a seat is freed, and at every tick.
+            if rule := self._seats.refusal(lane, run.address, len(self._lanes), now):
+                lane.rule = rule
+                continue
+            request = Request(lane, run, run.tasks.popleft(), lane.pace.throttle.is_slow)
             if not run.tasks:
                 lane.runs.popleft()
             self._unsent -= 1
             self._count(lane, run, 1)
+            self._seats.take(request)
+            lane.pace.sent_at = now
             self._plan(lane, now)
-            return Request(lane, run, task)
+            return request
         return None
 
+    def found(self, lookup: Lookup, address: str, now: float) -> None:
+        lookup.run.address, lookup.lane.is_looking_up = address, False
+        if lookup.lane.runs:
+            self._plan(lookup.lane, now)
+
     def finish(self, request: Request, outcome: Outcome, now: float) -> None:
-        lane, run, _ = request
+        lane, run = request.lane, request.run
+        for waiting in self._seats.release(request):
+            if waiting.runs:
+                self._plan(waiting, now)
         self._count(lane, run, -1)
         run.answered += 1
         lane.pace.on_end(now, run.lease.terms)
+        lane.pace.throttle = lane.pace.throttle.after(
+            outcome.latency, healthy=outcome.healthy, is_page=not run.lease.errand
+        )
         result = outcome.result
         if isinstance(result, Task):
             if not run.tasks:
@@ -206,7 +205,6 @@ class Desk:
                 del self._lanes[domain]
 
     def _count(self, lane: Lane, run: Run, change: int) -> None:
-        self.in_flight += change
         lane.in_flight += change
         run.in_flight += change
 
@@ -217,7 +215,7 @@ class Desk:
     def _ready_at(self, lane: Lane, now: float) -> float:
         while lane.runs and (self._halted or now >= lane.runs[0].lease.good_until):
             self._drop_first_run(lane, now)
-        if not lane.runs:
+        if not lane.runs or lane.is_looking_up:
             return math.inf
         moment, rule = lane.pace.ready_at(lane.runs[0].lease.terms, lane.in_flight)
         if moment > now:

@@ -8,6 +8,7 @@ from fastcrawl.policy.crew import Crew
 from fastcrawl.policy.domain import Domain
 from fastcrawl.policy.frontier import Frontier
 from fastcrawl.policy.leases import Leases
+from fastcrawl.policy.manners import Manners
 from fastcrawl.policy.messages import LEASE_LIFE, STORE, End, Lease, Mail, Page, Results, Skip, Task
 from fastcrawl.policy.pace import Terms
 from fastcrawl.policy.refusal import refusal
@@ -29,6 +30,10 @@ ALONE_AFTER, FAILED_AFTER = 2, 3
 _NO_SLOT = -1
 
 
+def _speed(domain: Domain, terms: Terms) -> float:
+    return min(domain.speed or FIRST_SPEED, terms.rate, 1 / max(terms.gap, 1 / (8 * MAX_LEASE)))
+
+
 class Dispatcher:
     def __init__(
         self, settings: Settings, rules: _core.Rules, frontier: Frontier, leases: Leases, crew: Crew
@@ -38,6 +43,7 @@ class Dispatcher:
         self._frontier = frontier
         self._leases = leases
         self._crew = crew
+        self._manners = Manners(settings, len(crew.budgets))
         self._alarms: list[tuple[float, str]] = []
         self._mail: Mail = []
         self._refusals = Results()
@@ -87,17 +93,24 @@ class Dispatcher:
         domain.rotate()
         self._park_sites(domain)
         held_for = now - domain.active_since
-        resting = domain.not_before > now + SHORTEST_TURN
+        domain.opens_at, _ = self._manners.window(domain.name, now)
+        # When all domains are outside their hours, none gains by taking another's place.
+        resting = (
+            domain.not_before if self._manners.has_one_timetable else domain.free_at
+        ) > now + SHORTEST_TURN
         turn_over = self._frontier.is_crowded and held_for >= (SHORTEST_TURN if resting else TURN)
         starved = False
-        while not turn_over and not starved and domain.not_before <= now:
+        while not turn_over and not starved and domain.free_at <= now:
             site = next((site for site in domain.sites.values() if self._is_ready(site, now)), None)
             if site is None or (self._pages_left(domain) <= 0 < self._pages_left()):
                 break
-            slot = self._slot_for(domain, site)
+            terms = self._manners.terms(domain.name, self._manners.crawl_delay(domain))
+            slot = self._slot_for(domain, site, terms)
             if slot is None:
                 break
-            starved = slot == _NO_SLOT or not self._has_room() or not self._lease(domain, site, slot, now)
+            starved = (
+                slot == _NO_SLOT or not self._has_room() or not self._lease(domain, site, slot, terms, now)
+            )
             domain.sites[site.origin] = domain.sites.pop(site.origin)
         if starved or domain.leases.total():
             self._set_alarm(domain, now)
@@ -117,7 +130,7 @@ class Dispatcher:
         return not (site.parked or site.given_up or site.on_errand) and site.ready_at() <= now
 
     def _set_alarm(self, domain: Domain, now: float) -> None:
-        moments = (max(domain.not_before, site.ready_at()) for site in domain.sites.values() if site.has_work)
+        moments = (max(domain.free_at, site.ready_at()) for site in domain.sites.values() if site.has_work)
         moment = min((moment for moment in moments if moment > now), default=math.inf)
         if moment < math.inf:
             moment = min(moment, now + SHORTEST_TURN)
@@ -125,30 +138,14 @@ class Dispatcher:
                 domain.wakes_at = moment
                 heapq.heappush(self._alarms, (moment, domain.name))
 
-    def _terms(self, site: Site, lane: int) -> Terms:
-        settings, lanes = self._settings, self._lanes(site)
-        share = len(range(lane, settings.per_domain, lanes))
-        return Terms(
-            settings.requests_per_second, settings.burst, self._gap(site), settings.per_domain, share
-        )
-
-    def _gap(self, site: Site) -> float:
-        return 0.0 if self._settings.ignore_robots else site.crawl_delay(self._settings.user_agent)
-
-    def _lanes(self, site: Site) -> int:
-        """How many Fetchers serve its domain. With no pace to keep, several can share the connections."""
-        if self._settings.is_unpaced and not self._gap(site):
-            return min(len(self._crew.budgets), self._settings.per_domain)
-        return 1
-
-    def _slot_for(self, domain: Domain, site: Site) -> int | None:
+    def _slot_for(self, domain: Domain, site: Site, terms: list[Terms]) -> int | None:
         """The slot of a Fetcher that wants more of this domain. None if all have enough."""
         crew, load = self._crew, self._leases.load
         if domain.home is None or (not domain.leases.total() and not self._is_free(domain.home)):
             domain.home = min(crew.pulses, key=lambda slot: load[crew.pulses[slot].fetcher])
-        slots = [(domain.home + lane) % len(crew.budgets) for lane in range(self._lanes(site))]
+        slots = [(domain.home + lane) % len(crew.budgets) for lane in range(len(terms))]
         # Two leases, so that one is at hand when the other ends; more if those are under two seconds' work.
-        spare = 2 * self._speed(domain) - MAX_LEASE if len(site) >= MAX_LEASE else -1
+        spare = 2 * _speed(domain, terms[0]) - MAX_LEASE if len(site) >= MAX_LEASE else -1
         wanting = [slot for slot in slots if domain.leases[slot] < 2 or domain.leased[slot] <= spare]
         if not wanting:
             return None
@@ -160,21 +157,24 @@ class Dispatcher:
             return False
         return self._leases.load[pulse.fetcher] < self._crew.budgets[slot]
 
-    def _speed(self, domain: Domain) -> float:
-        return min(domain.speed or FIRST_SPEED, self._settings.requests_per_second, 8 * MAX_LEASE)
-
-    def _lease(self, domain: Domain, site: Site, slot: int, now: float) -> bool:
+    def _lease(self, domain: Domain, site: Site, slot: int, lanes: list[Terms], now: float) -> bool:
         """False if the site's next task must wait for a Fetcher of its own."""
         pulse = self._crew.pulses[slot]
-        terms = self._terms(site, (slot - (domain.home or 0)) % len(self._crew.budgets))
+        terms = lanes[(slot - (domain.home or 0)) % len(self._crew.budgets)]
         expires_at = now + LEASE_LIFE + self._settings.timeout + LEASE_SLACK
         errand, url = self._errand(site, now)
         robots, target = b"", domain.name
         if errand:
+            tasks, target = [Task(b"", url, 0, site.origin)], _core.domain_of(url)
+            if target != domain.name:
+                # A robots.txt has redirected to another domain, whose terms and hours then hold.
+                terms = self._manners.terms(target)[0]
+                site.not_before = self._manners.window(target, now)[0]
+                if site.not_before:
+                    return True
             held = self._leases.open(domain, site, slot, pulse.fetcher, expires_at, [], errand)
-            tasks, target = [Task(b"", url, 0, None)], _core.domain_of(url)
         else:
-            size = min(max(self._speed(domain), terms.share), MAX_LEASE, len(site) / self._lanes(site))
+            size = min(max(_speed(domain, terms), terms.share), MAX_LEASE, len(site) / len(lanes))
             tasks = self._take(domain, site, math.ceil(min(size, self._pages_left(domain))), now)
             if not tasks:
                 return True
@@ -187,16 +187,14 @@ class Dispatcher:
             site.served += len(tasks)
             if not self._settings.ignore_robots:
                 robots = site.robots(self._settings.user_agent)[0]
-        good_until = pulse.clock + LEASE_LIFE
+        good_until = pulse.clock + min(LEASE_LIFE, self._manners.window(target, now)[1] - now)
         lease = Lease(held.id, target, pulse.fetcher, good_until, terms, tuple(tasks), robots, errand)
         self._mail.append((self._crew.limiter_of(target), lease))
         return True
 
     def _errand(self, site: Site, now: float) -> tuple[str | None, str]:
         if not self._settings.ignore_robots and site.needs_robots(now):
-            return "robots", site.robots_redirects[
-                -1
-            ] if site.robots_redirects else f"{site.origin}/robots.txt"
+            return "robots", [f"{site.origin}/robots.txt", *site.robots_redirects][-1]
         if site.is_suspect and site.good_url:
             return "probe", site.good_url
         return None, ""

@@ -30,6 +30,8 @@ class Domain:
         self.lined: bool = lined
         """Whether it waits in the frontier's line."""
 
+        self.opens_at = 0.0
+        """When its hours begin, while it is outside them."""
         self.home: int | None = None
         """The slot of its Fetcher, where its connections are."""
         self.speed: float | None = None
@@ -42,6 +44,10 @@ class Domain:
     def state(self) -> list[Any]:
         sites = {origin: site.state() for origin, site in self.sites.items()}
         return [sites, self._line.state(), self.queued, self.pages, self.not_before, self.why, self.lined]
+
+    @property
+    def free_at(self) -> float:
+        return max(self.not_before, self.opens_at)
 
     @property
     def has_work(self) -> bool:

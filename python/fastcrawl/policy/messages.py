@@ -48,7 +48,7 @@ class Lease(NamedTuple):
     tasks: tuple[Task, ...]
     robots: bytes = b""
     errand: str | None = None
-    """ "robots" or "probe" if its one task asks about the site, and is no page."""
+    """ "robots" or "probe" if its one task is no page, but asks about the origin that is its referrer."""
 
 
 class Permit(NamedTuple):
@@ -143,6 +143,8 @@ class Answer(NamedTuple):
     lease: LeaseId
     body: bytes = b""
     location: str | None = None
+    robots_of: str | None = None
+    """The origin, if this is its robots.txt."""
 
 
 class End(NamedTuple):

@@ -5,8 +5,15 @@ import random
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
+from fastcrawl.policy.throttle import Throttle
+
 MAX_PAUSE = 6 * 3600.0
 """The longest that a Retry-After or a back-off holds a domain."""
+MEMORY = 60.0
+"""How long an idle domain's strikes and latency are remembered."""
+
+
+_UNTRIED = Throttle()
 
 
 def backoff(base: float, strikes: int, chance: random.Random) -> float:
@@ -23,6 +30,7 @@ class Terms(NamedTuple):
     """The domain's in all."""
     share: int
     """How many of them this Fetcher may use. All, unless the domain has no rate and no gap."""
+    autothrottle: bool = False
 
 
 @dataclass(slots=True)
@@ -38,6 +46,8 @@ class Pace:
     ended_at: float
     resume_at: float = -math.inf
     strikes: int = 0
+    sent_at: float = -math.inf
+    throttle: Throttle = _UNTRIED
 
     @classmethod
     def empty_since(cls, moment: float) -> Self:
@@ -50,6 +60,7 @@ class Pace:
             counted_at=self.counted_at + seconds,
             ended_at=self.ended_at + seconds,
             resume_at=self.resume_at + seconds,
+            sent_at=self.sent_at + seconds,
         )
 
     def ready_at(self, terms: Terms, in_flight: int) -> tuple[float, str]:
@@ -59,6 +70,11 @@ class Pace:
         moment, rule = self.resume_at, "pause"
         if terms.gap and self.ended_at + terms.gap > moment:
             moment, rule = self.ended_at + terms.gap, "delay"
+        if terms.autothrottle:
+            # Each Fetcher that shares the connections keeps to its part of the pace.
+            due = self.sent_at + self.throttle.interval(terms.connections) * terms.connections / terms.share
+            if due > max(moment, self.sent_at):
+                moment, rule = due, "throttle"
         if terms.rate < math.inf:
             refilled = self.counted_at + (in_flight + 1 - self.tokens) / terms.rate
             if refilled > moment:
@@ -86,4 +102,6 @@ class Pace:
     def rested_at(self, terms: Terms) -> float:
         """From then on it is as good as a new one."""
         full = self.counted_at + (terms.burst - self.tokens) / terms.rate
-        return max(full, self.ended_at + terms.gap, self.resume_at + (60.0 if self.strikes else 0.0))
+        # A domain of one page has no history worth the memory, and a crawl may have millions of them.
+        has_history = self.strikes or self.throttle.pages > 1 or self.throttle.errors or self.throttle.is_slow
+        return max(full, max(self.ended_at + terms.gap, self.resume_at) + (MEMORY if has_history else 0.0))

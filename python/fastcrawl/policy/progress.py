@@ -58,10 +58,12 @@ def busiest(frontier: Frontier, now: float) -> list[DomainProgress]:
 
 
 def _waiting_for(domain: Domain, now: float) -> tuple[str, float | None]:
+    if domain.opens_at > max(now, domain.not_before):
+        return "hours", domain.opens_at
     if domain.not_before > now:
         return domain.why, domain.not_before
     if domain.leased.total():
-        return domain.why if domain.why in ("rate", "delay", "throttle", "connections") else "response", None
+        return "response" if domain.why in ("", "pause") else domain.why, None
     sites = [site for site in domain.sites.values() if site.has_work]
     if not sites or any(site.on_errand and not site.is_suspect for site in sites):
         return "robots" if sites else "response", None

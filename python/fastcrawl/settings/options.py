@@ -4,10 +4,10 @@ import dataclasses
 import math
 import os
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from fastcrawl import _core
-from fastcrawl.settings import values
+from fastcrawl.settings import overrides, values
 
 DEFAULT_RATE = 2.0
 
@@ -82,7 +82,20 @@ class Settings:
 
     burst: int = _option("Politeness", 5, values.count(1), "N", "requests a rested domain may save up (5)")
     per_domain: int = _option("Politeness", 2, values.count(1, 10_000), "N", "connections to a domain (2)")
-    ignore_robots: bool = _switch("Politeness", False, "do not read or obey robots.txt")
+    per_address: int = _option(
+        "Politeness", 8, values.count(1), "N", "connections to one server address, for all its domains (8)")
+    delay: float | None = _option(
+        "Politeness", None, values.duration, "D", "a fixed gap after each response, instead of the rate")
+    autothrottle: bool = _switch("Politeness", True, "slow down when a domain gets slower or fails (on)")
+    hours: str | None = _option(
+        "Politeness", None, values.hours, "HH:MM-HH:MM", "crawl only at these times of day, and else wait")
+    timezone: str | None = _option(
+        "Politeness", None, values.timezone, "ZONE", "of --hours, such as Asia/Tokyo (this machine's)")
+    domains: overrides.Overrides | None = _option(
+        "Politeness", None, overrides.read, "", "options for single domains; a table, so it has no flag")
+    contact: str | None = _option(
+        "Politeness", None, values.contact, "URL-OR-MAIL", "added to the User-Agent, for a site's owner")
+    ignore_robots: bool = _switch("Politeness", False, "obey neither robots.txt nor nofollow")
     user_agent: str = _option(
         "Politeness", f"fastcrawl/{_core.VERSION}", values.header_text, "S",
         "the User-Agent header (fastcrawl/VERSION)")
@@ -115,11 +128,24 @@ class Settings:
 
     @property
     def requests_per_second(self) -> float:
-        return DEFAULT_RATE if self.rate is None else self.rate
+        if self.rate is not None:
+            return self.rate
+        return DEFAULT_RATE if self.delay is None else math.inf
 
     @property
     def is_unpaced(self) -> bool:
         return math.isinf(self.requests_per_second)
+
+    def for_domain(self, domain: str) -> Self:
+        """With its overrides. A delay for one domain adds to the general rate, and does not replace it."""
+        own = overrides.without_secrets({domain: (self.domains or {}).get(domain, {})})[domain]
+        own.setdefault("rate", self.requests_per_second)
+        return dataclasses.replace(self, **own)
+
+    def address_shares(self) -> list[int]:
+        """How many connections to one address each Fetcher may have."""
+        fetchers, total = len(self.threads()), max(self.per_address, self.per_domain)
+        return [max(1, len(range(slot, total, fetchers))) for slot in range(fetchers)]
 
     def threads(self) -> list[int]:
         """How many of the workers each Fetcher has."""
@@ -131,6 +157,14 @@ class Settings:
         """The job's filters and key rules, with no seed's scope open yet."""
         keys = self.drop_param, self.keep_param, self.keep_trailing_slash
         return _core.Rules(scope or self.scope, self.include, self.exclude, *keys)
+
+    def normalize(self, url: str) -> str:
+        return _core.normalize(
+            url,
+            drop_params=self.drop_param,
+            keep_params=self.keep_param,
+            keep_trailing_slash=self.keep_trailing_slash,
+        )
 
     def url_set(self) -> _core.UrlSet:
         return _core.UrlSet(

@@ -97,6 +97,8 @@ def with_file(given: Given, path: str | None) -> Given:
 def as_flags(given: Given) -> str:
     words = []
     for name, value in given.items():
+        if isinstance(value, dict):
+            continue
         if isinstance(value, bool):
             words.append(flag(name if value else f"no_{name}"))
             continue

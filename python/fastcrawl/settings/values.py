@@ -136,6 +136,29 @@ def selection(value: object) -> str:
     return str(value)
 
 
+def hours(value: object) -> str:
+    from fastcrawl.settings.hours import Hours
+
+    Hours(text(value))
+    return str(value)
+
+
+def timezone(value: object) -> str:
+    import zoneinfo
+
+    try:
+        return zoneinfo.ZoneInfo(str(value)).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"must be a time zone such as Europe/Berlin or UTC, not {value!r}") from None
+
+
+def contact(value: object) -> str:
+    address = header_text(value).removeprefix("mailto:")
+    if not re.fullmatch(r"https?://[^\s()]+|[^\s()@/]+@[^\s()@/]+\.[^\s()@/]+", address):
+        raise ValueError(f"must be an http(s) URL or a mail address, not {value!r}")
+    return address
+
+
 def url(value: object) -> str:
     """Its refusals are whole sentences."""
     if not isinstance(value, str):

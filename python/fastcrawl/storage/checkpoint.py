@@ -71,6 +71,8 @@ def recover(folder: Folder, trimmed: int, head: int) -> str | None:
         if not checkpoint or not trimmed <= checkpoint.cursor <= head or not _is_whole(folder, checkpoint):
             continue
         if name == CURRENT:
+            # A killed run may have renamed it and not synced, and the journal is about to be trimmed to it.
+            folder.sync()
             return None
         folder.rename(PREVIOUS, CURRENT)
         folder.sync()

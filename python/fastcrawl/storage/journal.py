@@ -10,6 +10,12 @@ from fastcrawl.storage.database import count_records, get_meta, set_meta
 FEED_BYTES = 2 * 1024 * 1024
 
 
+def unpack_batch(sequence: int, packed: bytes) -> Batch:
+    records, found, done, requeued, unrecorded, pauses = msgpack.unpackb(packed)
+    found, done = [Found(*each) for each in found], [Done(*each) for each in done]
+    return Batch(sequence, records, found, done, [Task(*each) for each in requeued], unrecorded, pauses)
+
+
 class Journal:
     """Invariant: it holds exactly the batches after `trimmed`, up to `head`."""
 
@@ -37,10 +43,7 @@ class Journal:
             "SELECT sequence, batch FROM journal WHERE sequence > ? ORDER BY 1", (cursor,)
         )
         for sequence, packed in rows:
-            records, found, done, requeued, unrecorded, pauses = msgpack.unpackb(packed)
-            found, done = [Found(*each) for each in found], [Done(*each) for each in done]
-            requeued = [Task(*each) for each in requeued]
-            batches.append(Batch(sequence, records, found, done, requeued, unrecorded, pauses))
+            batches.append(unpack_batch(sequence, packed))
             if (size := size + len(packed)) >= FEED_BYTES:
                 break
         rows.close()

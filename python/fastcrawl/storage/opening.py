@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fastcrawl import _core
 from fastcrawl.errors import JobError, UsageError
 from fastcrawl.policy.messages import Batch, Task
-from fastcrawl.settings import OPTIONS, Settings, flag
+from fastcrawl.settings import OPTIONS, Settings, flag, overrides
 from fastcrawl.settings.sources import CONFIG_FILE, Given, as_flags, read_options
 from fastcrawl.storage import checkpoint, database, locks
 from fastcrawl.storage.database import get_meta, set_meta
@@ -89,6 +89,7 @@ def create(folder: Folder, given: Given, warn: Warn) -> Opened:
         seeds = Seeder(db, Intake(db, settings), settings, warn).sow(Journal(db), is_new=True)
         set_meta(db, "scope_grew", False)
         set_meta(db, "settings", _saved(given))
+        _note_headers(db, given, warn)
         folder.commit(db)
         db.execute("PRAGMA journal_mode = WAL")
     folder.rename(_UNFINISHED, database.FILE)
@@ -119,6 +120,7 @@ def resume(folder: Folder, given: Given, warn: Warn) -> Opened:
         if barren or any(getattr(before, name) != getattr(settings, name) for name in _JUDGING):
             intake.rejudge(journal, everything=True)
         set_meta(db, "settings", _saved(saved | given))
+        _note_headers(db, given, warn)
         folder.commit(db)
     return Opened(settings, False, {name: value for name, value in saved.items() if name not in given}, seeds)
 
@@ -153,7 +155,21 @@ def _recover(folder: Folder, journal: Journal, warn: Warn) -> None:
 
 
 def _saved(given: Given) -> Given:
-    return {name: value for name, value in given.items() if OPTIONS[name].saved}
+    saved = {name: value for name, value in given.items() if OPTIONS[name].saved}
+    if saved.get("domains"):
+        saved["domains"] = overrides.without_secrets(saved["domains"])
+    return saved
+
+
+def _note_headers(db: sqlite3.Connection, given: Given, warn: Warn) -> None:
+    """The job keeps only which domains had headers, to say so when a later run lacks them."""
+    if "domains" in given:
+        tables = given["domains"] or {}
+        set_meta(db, "had_headers", [domain for domain, table in tables.items() if table.get("headers")])
+    elif domains := get_meta(db, "had_headers", []):
+        warn(
+            f"a job keeps no headers, so those for {', '.join(domains)} are not sent; give their file again."
+        )
 
 
 def _requeue_failures(db: sqlite3.Connection, journal: Journal, which: str) -> None:

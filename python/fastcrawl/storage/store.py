@@ -5,7 +5,19 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from fastcrawl import _core
-from fastcrawl.policy.messages import SCHEDULER, Batch, Done, Feed, Found, Mail, Page, Results, Skip, Sync
+from fastcrawl.policy.messages import (
+    SCHEDULER,
+    Answer,
+    Batch,
+    Done,
+    Feed,
+    Found,
+    Mail,
+    Page,
+    Results,
+    Skip,
+    Sync,
+)
 from fastcrawl.settings import Settings
 from fastcrawl.storage.database import get_meta, open_to_write
 from fastcrawl.storage.folder import Folder
@@ -59,6 +71,9 @@ class Store:
             recorded = sum([self._record(page, batch) for page in results.pages])
             for skip in results.skips:
                 self._skip(skip, batch)
+            for report in results.reports:
+                if isinstance(report, Answer) and report.robots_of:
+                    self._keep_robots(report.robots_of, report.body)
             batches = [batch] if self._journal.append(batch, always=recorded > 0) else []
         return Feed(batches, self.head, results.reports)
 
@@ -102,6 +117,12 @@ class Store:
         elif page.links:
             self._intake.follow(Found(page.links, depth + 1, task.url), batch)
         return True
+
+    def _keep_robots(self, origin: str, body: bytes) -> None:
+        """Only for `explain`: the Scheduler has its own copy."""
+        self._db.execute("DELETE FROM robots WHERE origin = ?", (origin,))
+        if body:
+            self._db.execute("INSERT INTO robots VALUES (?, ?)", (origin, body))
 
     def _skip(self, skip: Skip, batch: Batch) -> None:
         task = skip.task

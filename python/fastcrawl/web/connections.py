@@ -9,6 +9,9 @@ from typing import Any
 
 import urllib3
 from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.util.connection import create_connection
+
+from fastcrawl.web.resolver import Resolver
 
 READ_BYTES = 128 * 1024
 _SLACK = 0.05
@@ -21,6 +24,8 @@ class Exchange(threading.local):
     target: str
     deadline: float
     connecting: bool
+    began_at: float
+    resolver: Resolver
 
     def time_left(self) -> float:
         left = self.deadline - time.monotonic()
@@ -75,7 +80,23 @@ class _Plain(HTTPConnection):
         super().connect()
         # A name lookup obeys no timeout. A request that is overdue must not go out after all.
         exchange.time_left()
-        exchange.connecting = False
+        exchange.connecting, exchange.began_at = False, time.monotonic()
+
+    def _new_conn(self) -> socket.socket:
+        addresses = exchange.resolver.addresses(self._dns_host)
+        while True:
+            # An address that does not answer, as with a broken IPv6 route, must leave time for the next.
+            patience = exchange.time_left() / min(len(addresses), 3)
+            try:
+                sock = create_connection(
+                    (addresses[0], self.port), patience, socket_options=self.socket_options
+                )
+            except OSError:
+                if not (addresses := addresses[1:]):
+                    raise
+            else:
+                sock.settimeout(exchange.time_left())
+                return sock
 
     def putrequest(self, method: str, url: str, *args: Any, **kwargs: Any) -> None:
         super().putrequest(method, exchange.target, *args, **kwargs)

@@ -1,15 +1,30 @@
-"""The meaning of response headers."""
+"""The headers of a request, and the meaning of a response's."""
 
 import email.utils
 import re
 from datetime import UTC
 
 from fastcrawl import _core
+from fastcrawl.settings import Settings
 from fastcrawl.web.transport import Reply
 
 _MEDIA_TYPE = re.compile(r"\s*([\w!#$&^.+-]+/[\w!#$&^.+-]+)", re.ASCII)
 _CHARSET = re.compile(r";\s*charset\s*=\s*[\"']?([^\s;,\"']+)", re.IGNORECASE)
 _HIGH_BYTE = re.compile("[\x80-\xff]")
+
+
+def request_headers(settings: Settings) -> dict[str, str]:
+    headers = {
+        "User-Agent": settings.user_agent,
+        "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
+        "Accept-Encoding": "gzip, deflate",
+    }
+    if contact := settings.contact:
+        is_mail = "://" not in contact
+        headers["User-Agent"] += f" (+{'mailto:' * is_mail}{contact})"
+        if is_mail:
+            headers["From"] = contact
+    return headers
 
 
 def content_type(reply: Reply) -> tuple[str | None, str | None]:

@@ -20,6 +20,8 @@ from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from fastcrawl import _core
 from fastcrawl.settings import Settings
 from fastcrawl.web.connections import READ_BYTES, PlainPool, SecurePool, exchange
+from fastcrawl.web.headers import request_headers
+from fastcrawl.web.resolver import Resolver
 from fastcrawl.web.transport import Reply
 
 DRAINED_BYTES = 16 * 1024
@@ -75,14 +77,14 @@ class _Adapter(HTTPAdapter):
 
 
 class RequestsTransport:
-    def __init__(self, settings: Settings, threads: int) -> None:
+    def __init__(self, settings: Settings, threads: int, resolver: Resolver) -> None:
         self._timeout = settings.timeout
-        self._adapter = _Adapter(min(threads, settings.per_domain), max(256, 8 * threads))
-        self._headers = {
-            "User-Agent": settings.user_agent,
-            "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
-            "Accept-Encoding": "gzip, deflate",
-        }
+        self._resolver = resolver
+        tables = settings.domains or {}
+        connections = max(settings.for_domain(name).per_domain for name in ["", *tables])
+        self._adapter = _Adapter(min(threads, connections), max(256, 8 * threads))
+        self._headers = request_headers(settings)
+        self._own_headers = {name: self._headers | table.get("headers", {}) for name, table in tables.items()}
 
     def get(self, url: str, most_bytes: int, wants_body: Callable[[Reply], bool]) -> Reply:
         request = self._prepare(url)
@@ -91,11 +93,13 @@ class RequestsTransport:
                 urllib3.HTTPResponse, self._adapter.send(request, stream=True, timeout=self._timeout)
             )
         except Exception as error:
-            return _failure(error, Reply(sent=not exchange.connecting))
+            return _failure(
+                error, Reply(sent=not exchange.connecting, latency=time.monotonic() - exchange.began_at)
+            )
         headers: dict[str, list[str]] = {}
         for name, value in response.headers.items():
             headers.setdefault(name.lower(), []).append(value)
-        reply = Reply(response.status, headers)
+        reply = Reply(response.status, headers, latency=time.monotonic() - exchange.began_at)
         length = response.length_remaining
         if wants_body(reply):
             return _download(response, reply, most_bytes)
@@ -109,8 +113,9 @@ class RequestsTransport:
         authority_at = url.index("//") + 2
         target_at = url.index("/", authority_at)
         exchange.target, exchange.connecting = url[target_at:], False
-        exchange.deadline = time.monotonic() + self._timeout
-        headers = self._headers
+        exchange.began_at, exchange.resolver = time.monotonic(), self._resolver
+        exchange.deadline = exchange.began_at + self._timeout
+        headers = self._own_headers.get(_core.domain_of(url), self._headers)
         if userinfo := url[authority_at:target_at].rpartition("@")[0]:
             secret = unquote_to_bytes(userinfo if ":" in userinfo else f"{userinfo}:")
             headers = headers | {"Authorization": f"Basic {base64.b64encode(secret).decode()}"}

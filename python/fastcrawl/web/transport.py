@@ -21,6 +21,8 @@ class Reply(NamedTuple):
     """False if no connection was made."""
     lasting: bool = False
     """Whether the failure is one that waiting does not cure."""
+    latency: float = 0.0
+    """Seconds until the headers or the failure, less the time to connect."""
 
     def header(self, name: str) -> str | None:
         values = self.headers.get(name)

@@ -47,14 +47,14 @@ class Visitor:
         if not reply.sent:
             result = Retry(lease.id, task, reply.cause, "hopeless" if reply.lasting else "unreachable")
         elif lease.errand and not (passing or status >= 500 or reply.error == "compression"):
-            result = _answer(lease, url, reply)
+            result = _answer(lease, task, reply)
         elif lease.errand or (passing and task.attempts < self._settings.retries):
             cause = reply.cause or f"status {status}"
             result = Retry(lease.id, task, cause, "overload" if overloaded else "failure")
         else:
             result = self._record(lease, task, url, reply)
         retry_after = headers.retry_after(reply, time.time()) if overloaded else None
-        return Outcome(result, reply.sent and not passing, overloaded, retry_after)
+        return Outcome(result, reply.sent and not passing, overloaded, retry_after, reply.latency)
 
     def _record(self, lease: Lease, task: Task, url: str, reply: Reply) -> Page | Task:
         media_type, label = headers.content_type(reply)
@@ -123,10 +123,12 @@ def _is_text(reply: Reply) -> bool:
     return media_type is None or bool(_TEXTUAL.fullmatch(media_type))
 
 
-def _answer(lease: Lease, url: str, reply: Reply) -> Answer:
+def _answer(lease: Lease, task: Task, reply: Reply) -> Answer:
     """RFC 9309, 2.3.1: a file that is not there allows everything."""
     try:
-        target = headers.location(reply, url)
+        target = headers.location(reply, task.url)
     except ValueError:
         target = None
-    return Answer(lease.id, (reply.body or b"") if lease.errand == "robots" else b"", target)
+    if lease.errand != "robots" or target:
+        return Answer(lease.id, b"", target)
+    return Answer(lease.id, reply.body or b"", None, task.referrer)

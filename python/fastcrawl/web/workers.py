@@ -1,5 +1,6 @@
 """A Fetcher's threads: the workers that make requests, and a timekeeper that wakes them and posts results."""
 
+import functools
 import math
 import random
 import threading
@@ -7,10 +8,13 @@ import time
 import traceback
 from collections.abc import Callable
 
-from fastcrawl.policy.desk import Desk, Outcome, Request
+from fastcrawl.policy.desk import Desk
+from fastcrawl.policy.lane import Lookup, Request
 from fastcrawl.policy.messages import Mail
+from fastcrawl.policy.seats import Seats
 from fastcrawl.settings import Settings
 from fastcrawl.web.requests_transport import RequestsTransport
+from fastcrawl.web.resolver import Resolver
 from fastcrawl.web.visit import Visitor
 
 TICK = 1.0
@@ -21,9 +25,11 @@ STUCK_AFTER = 60.0
 class Workers:
     """Invariant: the desk is touched only under the lock, and no request or post is made under it."""
 
-    def __init__(self, name: str, settings: Settings, threads: int, post: Callable[[Mail], None]) -> None:
-        self._desk = Desk(name, settings.backoff, random.Random())
-        self._visitor = Visitor(settings, RequestsTransport(settings, threads))
+    def __init__(self, name: str, settings: Settings, slot: int, post: Callable[[Mail], None]) -> None:
+        threads, self._resolver = settings.threads()[slot], Resolver()
+        seats = Seats(threads, settings.address_shares()[slot])
+        self._desk = Desk(name, seats, self._resolver.known_server_of, settings.backoff, random.Random())
+        self._visitor = Visitor(settings, RequestsTransport(settings, threads, self._resolver))
         self._longest = settings.timeout + STUCK_AFTER
         self._post = post
         self._lock = threading.Lock()
@@ -70,20 +76,26 @@ class Workers:
 
     def _work(self) -> None:
         me = threading.get_ident()
-        done: tuple[Request, Outcome] | None = None
+        report: Callable[[float], None] | None = None
         while True:
             with self._lock:
                 now = time.monotonic()
-                if done:
-                    self._desk.finish(*done, now)
+                if report:
+                    report(now)
                     del self._began[me]
-                while (request := self._desk.take(now)) is None:
+                while (job := self._desk.take(now)) is None:
                     self._wake(now)
                     self._work_is_due.wait()
                     now = time.monotonic()
                 self._began[me] = now
                 self._wake(now)
-            done = request, self._visitor.visit(request.run.lease, request.task)
+            report = self._do(job)
+
+    def _do(self, job: Request | Lookup) -> Callable[[float], None]:
+        """Gives what tells the desk of the result."""
+        if isinstance(job, Lookup):
+            return functools.partial(self._desk.found, job, self._resolver.server_of(job.url))
+        return functools.partial(self._desk.finish, job, self._visitor.visit(job.run.lease, job.task))
 
     def _wake(self, now: float) -> None:
         """Wakes one worker if a request is due, and that one wakes the next."""

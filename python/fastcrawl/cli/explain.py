@@ -1,0 +1,31 @@
+"""`fastcrawl explain`."""
+
+import contextlib
+
+from fastcrawl.cli.parser import Parser
+from fastcrawl.display.words import printable
+from fastcrawl.errors import UsageError
+from fastcrawl.explain import Explainer
+from fastcrawl.settings import Settings, values
+from fastcrawl.storage.database import open_to_read
+from fastcrawl.storage.folder import Folder
+
+DESCRIPTION = "Says what became of a URL: its key, the links that led to it, and the rule that stopped it."
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("explain", "[JOB] URL", DESCRIPTION)
+    parser.add_argument(
+        "job", nargs="?", default=Settings.job, metavar="JOB", help="the job's folder (./crawl)"
+    )
+    parser.add_argument("url", metavar="URL")
+    parsed = parser.read(arguments)
+    try:
+        url = values.url(parsed.url)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    folder = Folder(parsed.job)
+    with contextlib.closing(open_to_read(folder)) as db, folder.explaining():
+        for label, text in Explainer(folder, db).lines(url):
+            print(printable(f"{label:9}{text}"))
+    return 0

@@ -1,0 +1,119 @@
+"""What became of a URL in a job, and why."""
+
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fastcrawl import _core
+from fastcrawl.display import words
+from fastcrawl.policy.messages import Task
+from fastcrawl.policy.refusal import refusal
+from fastcrawl.settings import Settings
+from fastcrawl.settings.sources import as_flags
+from fastcrawl.storage.folder import Folder
+from fastcrawl.storage.intake import Intake
+from fastcrawl.storage.opening import saved_settings
+from fastcrawl.storage.queued import find_queued
+from fastcrawl.storage.status import read_status
+
+LONGEST_PATH = 1000
+
+
+class Fate(NamedTuple):
+    outcome: str
+    why: str | None = None
+    task: Task | None = None
+
+
+class Explainer:
+    def __init__(self, folder: Folder, db: sqlite3.Connection) -> None:
+        self._folder = folder
+        self._db = db
+        self._settings = Settings(**saved_settings(db, folder))
+        self._rules = Intake(db, self._settings, 1).rules
+        self._status = read_status(folder, db)
+
+    def lines(self, url: str) -> Iterator[tuple[str, str]]:
+        """Labels and texts, for a fetch URL."""
+        outcome, why, task = self._fate(url, self._rules.key(url))
+        yield "URL", url
+        yield "Key", self._settings.normalize(url)
+        if task and task.url != url:
+            yield "Met as", f"{task.url}, which has the same key"
+        yield "Outcome", outcome
+        if why:
+            yield "Why", why
+        if task and task.depth >= 0:
+            seed, *rest = self._path(task)
+            yield "Path", f"{seed} (a seed)" if len(rest) < LONGEST_PATH else f"... {seed}"
+            yield from (("", f"-> {step}") for step in rest)
+
+    def _fate(self, url: str, key: bytes) -> Fate:
+        fields = "url, depth, referrer, failed, status, error, location, fetched_at"
+        for *found, failed, status, error, location, at in self._rows(f"{fields} FROM pages", key):
+            result = ", ".join(filter(None, [status and f"status {status}", error and f"error {error}"]))
+            moved = f"; it redirects to {location}" if location else ""
+            return Fate(
+                f"{'failed' if failed else 'fetched'} at {at}: {result}{moved}", None, Task(key, *found)
+            )
+        skipped = self._rows("url, depth, referrer, reason, queued FROM skipped", key)
+        was_refused_late = skipped and skipped[0][-1]
+        may_be_queued = self._status.state != "finished" and not was_refused_late
+        if may_be_queued and (task := find_queued(self._folder, self._db, key, url)):
+            return Fate("queued", self._wait(task.url), task)
+        for *found, reason, _ in skipped:
+            task = Task(key, *found)
+            return Fate(f"skipped as {reason}", self._rule(task, reason), task)
+        task = Task(key, url, 1, None)
+        reason = refusal(self._settings, self._rules, task) or (self._robots_line(url) and "robots")
+        why = "no page that was fetched links to it"
+        if errors := self._status.dedup.get("expected_errors"):
+            why += f", unless it is one of the about {errors:,.2f} URLs that the Bloom filter took for seen"
+        return Fate(
+            "never met", f"{why}; a link would be skipped: {self._rule(task, reason)}" if reason else why
+        )
+
+    def _rule(self, task: Task, reason: str) -> str:
+        settings = self._settings
+        if reason == "robots":
+            return self._robots_line(task.url) or "robots.txt forbade it then, and has changed since"
+        if reason == "excluded" and (index := self._rules.excluding(task.url)) is not None:
+            return f"it matches {as_flags({'exclude': settings.exclude[index]})}"
+        return {
+            "out_of_scope": f"it is outside --scope {settings.scope}, judged from the seeds",
+            "not_included": f"it does not match {as_flags({'include': settings.include})}",
+            "max_depth": f"it is {task.depth} links from a seed, beyond --max-depth {settings.max_depth}",
+            "no_follow": "--no-follow fetches only the seeds",
+            "nofollow": "the link or its page is marked nofollow",
+        }.get(reason, reason)
+
+    def _robots_line(self, url: str) -> str | None:
+        origin = _core.origin_of(url)
+        row = self._db.execute("SELECT body FROM robots WHERE origin = ?", (origin,)).fetchone()
+        body = row[0] if row and not self._settings.ignore_robots else b""
+        line = _core.Robots(body, self._settings.user_agent).forbidding(url)
+        return line and f"{origin}/robots.txt, line {line[0]}: {line[1]}"
+
+    def _wait(self, url: str) -> str:
+        status = self._status
+        if cause := status.parked.get(_core.origin_of(url)):
+            return f"its site is parked: {cause}"
+        for domain in status.domains:
+            if domain["domain"] == _core.domain_of(url) and (wait := words.waiting(domain)):
+                return f"its domain waits for {wait}"
+        if status.stop_reason:
+            return (
+                f"the job is not running ({words.STOP_REASONS.get(status.stop_reason, status.stop_reason)})"
+            )
+        return "its turn has not come"
+
+    def _path(self, task: Task) -> list[str]:
+        path, referrer = [task.url], task.referrer
+        while referrer and referrer not in path and len(path) <= LONGEST_PATH:
+            path.append(referrer)
+            rows = self._rows("referrer FROM pages", self._rules.key(referrer))
+            referrer = rows[0][0] if rows else None
+        return path[::-1]
+
+    def _rows(self, source: str, key: bytes) -> list[sqlite3.Row]:
+        return self._db.execute(f"SELECT {source} WHERE key = ?", (key,)).fetchall()

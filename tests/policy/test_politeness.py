@@ -1,0 +1,96 @@
+"""Politeness over hours and across thousands of domains, on the simulated ring's clock."""
+
+import itertools
+import math
+from collections import Counter
+from datetime import UTC, datetime
+
+import pytest
+
+from support.politeness import by_domain, most_at_once, offences
+from support.simulation import Simulation, Web
+
+
+def sites(names, pages):
+    """Each front page links to all of its site's others."""
+    web = Web({}, [f"http://{name}/" for name in names])
+    for seed in web.seeds:
+        others = [f"{seed}{number}" for number in range(1, pages)]
+        web.pages |= {seed: others} | {url: [] for url in others}
+    return web
+
+
+def crawl(web, **given):
+    simulation = Simulation(1, web, places=4096, **given)
+    assert simulation.run() == "finished"
+    assert len(simulation.records()) == len(web.pages)
+    return simulation
+
+
+def rests(hits):
+    return [later.arrived - earlier.ended for earlier, later in itertools.pairwise(hits)]
+
+
+@pytest.mark.parametrize("delay", [0.1, 2.0, 45.0])
+def test_a_delay_replaces_the_rate_and_is_not_much_overshot(delay):
+    hits = crawl(sites(["a.com"], 40), delay=delay, latency=(0.01, 0.02)).hits
+    assert min(rests(hits)) >= delay
+    assert sum(rests(hits)) / len(hits) < delay * 1.05 + 0.1
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.5, 2.0, 20.0])
+def test_the_rate_is_used_and_never_passed(rate):
+    hits = crawl(sites(["a.com"], 200), rate=rate, latency=(0.02, 0.05)).hits
+    assert not offences(hits, rate, 5, 2)
+    assert len(hits) / (hits[-1].arrived - hits[0].arrived) > 0.9 * rate
+
+
+def test_overrides_hold_for_their_domain_alone():
+    domains = {"a.com": {"rate": 0.5, "burst": 1}, "b.com": {"delay": 3.0}, "c.com": {"per_domain": 1}}
+    web = sites(["www.a.com", "b.com", "c.com", "d.com"], 30)
+    hits = by_domain(crawl(web, rate=50.0, workers=32, domains=domains).hits)
+    assert not offences(hits["a.com"], 0.5, 1, 2)
+    assert min(rests(hits["b.com"])) >= 3
+    assert [most_at_once(hits[name]) for name in ("c.com", "d.com")] == [1, 2]
+
+
+def test_hours_are_kept_and_robots_txt_is_read_again_after_a_day():
+    simulation = Simulation(
+        1, sites(["a.com", "b.com"], 200), domains={"a.com": {"hours": "01:47-01:48"}}, timezone="UTC"
+    )
+    assert simulation.run(seconds=2 * 86400) == "finished"
+    hits = by_domain(simulation.hits)
+    assert {datetime.fromtimestamp(hit.arrived, UTC).strftime("%H:%M") for hit in hits["a.com"]} == {"01:47"}
+    assert Counter(hit.domain for hit in simulation.hits if "robots" in hit.url) == {"a.com": 2, "b.com": 1}
+    assert hits["b.com"][-1].ended - hits["b.com"][0].arrived < 120
+
+
+def test_autothrottle_follows_the_latency():
+    def requests_while_slow(**given):
+        web = sites(["a.com"], 100)
+        hits = crawl(web, latency=lambda url: 0.9 if url[-2] in "45" else 0.05, **given).hits
+        assert not offences(hits, 2, 5, 2)
+        slow = [hit for hit in hits if hit.url[-2] in "45"]
+        return len(slow) / (slow[-1].arrived - slow[0].arrived), 10 / (hits[-1].arrived - hits[-11].arrived)
+
+    throttled, recovered = requests_while_slow()
+    assert throttled < 0.75 * requests_while_slow(autothrottle=False)[0]
+    assert recovered > 1.8
+
+
+def test_domains_on_one_address_share_its_connections():
+    web = sites([f"d{number}.com" for number in range(100)], 3)
+    assert most_at_once(crawl(web, workers=64, per_address=6).hits) == 6
+    assert most_at_once(crawl(web, workers=64, per_address=1000).hits) > 32
+    alone = crawl(sites(["a.com"], 300), workers=64, rate=math.inf, per_domain=20)
+    assert 8 < most_at_once(alone.hits) <= 20
+
+
+def test_slow_domains_hold_only_a_share_of_the_workers():
+    web = sites([f"{kind}{number}.com" for kind in ("slow", "quick") for number in range(12)], 200)
+    options = {"workers": 16, "per_address": 1000, "autothrottle": False}
+    hits = crawl(web, latency=lambda url: 8.0 if "slow" in url else 0.05, **options).hits
+    quick_end = max(hit.ended for hit in hits if "quick" in hit.domain)
+    slow = [hit for hit in hits if "slow" in hit.domain]
+    assert most_at_once([hit for hit in slow if hits[0].arrived + 20 < hit.arrived < quick_end - 10]) <= 4
+    assert most_at_once([hit for hit in slow if hit.arrived > quick_end]) == 16
