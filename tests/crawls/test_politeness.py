@@ -15,7 +15,7 @@ import pytest
 from fastcrawl import __version__
 from fastcrawl.policy.pace import MAX_PAUSE
 from support.command import fastcrawl, status_of, wait_until
-from support.politeness import most_at_once, offences
+from support.politeness import by_domain, most_at_once, offences
 from support.server import in_turn, links, redirect, reply, tree
 
 DOMAINS, PAGES = 200, 25
@@ -132,12 +132,14 @@ def test_retry_after_pauses_that_domain_alone_and_survives_a_kill(serve, start):
 
     server = serve(route, hosts=4)
     run = start("run", *server.urls, "--rate", "50", "--per-domain", "1")
-    wait_until(lambda: len(server.hits) == 3 * 3 + 22)
+    wait_until(lambda: server.hits)
     wait_until(lambda: status_of()["fetched"] == 3 + 20)
     run.process.kill()
     run.finish(-signal.SIGKILL)
     assert "Stopped at --max-time" in fastcrawl("run", "--max-time", "3").stderr
-    assert len(server.hits) == 3 * 3 + 22
+    targets = {domain: [hit.target for hit in hits] for domain, hits in by_domain(server.hits).items()}
+    assert [targets[domain] for domain in asks] == [["/robots.txt", "/", "/1"]] * 3
+    assert len(server.pages) == 3 * 2 + 20 + 1
     waits = {
         domain["domain"]: datetime.fromisoformat(domain["until"]).timestamp() - time.time()
         for domain in status_of()["domains"]

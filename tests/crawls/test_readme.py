@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from fastcrawl.demo.server import serving
+from fastcrawl.settings import Settings
+from fastcrawl.settings.sources import read_file
 from support.command import export, fastcrawl
 from support.shared import ROOT
 
@@ -32,6 +34,15 @@ def test_the_file(examples):
     Path("fastcrawl.toml").write_text(examples("toml")[0])
     assert "excluded: 2" in fastcrawl("run").stderr
     assert sum(record["data"] is not None for record in export()) == 4
+
+
+def test_the_manuals_examples():
+    code = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "dedup.md").read_text(), re.DOTALL)[0]
+    subprocess.run([sys.executable, "-c", code], check=True)
+    Path("f.toml").write_text(
+        re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "politeness.md").read_text(), re.DOTALL)[0]
+    )
+    assert Settings(**read_file("f.toml")).for_domain("example.com").per_domain == 1
 
 
 def test_the_python(examples):

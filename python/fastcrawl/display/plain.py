@@ -58,8 +58,8 @@ class PlainDisplay:
         self._interval = min(self._interval * 1.25, LONGEST_INTERVAL)
         self._due_at = now + self._interval
         parts = [words.counts(status), words.speed(status), words.time_left(status, self._settings)]
-        if not status.pages_per_second and status.domains:
-            parts.append(f"{status.domains[0]['domain']} waits for {words.waiting(status.domains[0])}")
+        waiting = [domain for domain in status.domains if domain["until"] or not status.pages_per_second]
+        parts += [f"{domain['domain']} waits for {words.waiting(domain)}" for domain in waiting[:1]]
         self._say(f"{words.duration(status.seconds):>7}  {'; '.join(filter(None, parts))}")
 
     def stopping(self) -> None:
