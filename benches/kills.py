@@ -17,7 +17,7 @@ from harness import synthetic
 from harness.measure import FASTCRAWL, machine
 
 SITES, WORKERS, LATENCY = 4, 16, 0.05
-PAGES_FOR_A_KILL = 800
+PAGES_FOR_A_KILL = 600
 VICTIMS = ["everything"] * 4 + ["the command", "actors.engine"]
 VICTIMS += ["ray::Fetcher", "ray::Scheduler", "ray::Store", "ray::RateLimiter"]
 

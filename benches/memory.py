@@ -35,9 +35,8 @@ def main() -> None:
     parser.add_argument(
         "--urls", type=int, default=10_000_000, help="queued in the larger crawl; 0 skips both"
     )
-    parser.add_argument(
-        "--domains", type=int, default=500_000, help="of one page each, all crawled; 0 skips both"
-    )
+    parser.add_argument("--domains", type=int, default=500_000, help="of one page each; 0 skips both")
+    parser.add_argument("--finish", default="none", metavar="N", help="stop after so many of those domains")
     arguments = parser.parse_args()
     print(machine())
     with synthetic.serving(synthetic.Shape()) as web:
@@ -53,7 +52,7 @@ def main() -> None:
             print(f"Beyond the seen set: {large - small:+.0f} MB\n")
         if arguments.domains:
             small, large = (
-                crawl(f"{count:,} domains", map(web.url, range(count)))
+                crawl(f"{count:,} domains", map(web.url, range(count)), f"--max-pages={arguments.finish}")
                 for count in (arguments.domains // 10, arguments.domains)
             )
             print(f"Beyond the seen set: {large - small:+.0f} MB")

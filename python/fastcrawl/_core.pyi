@@ -101,8 +101,6 @@ class Rules:
     def add_root(self, url: str) -> bool:
         """Opens a seed's scope. True if the scope grew."""
 
-    def dump_roots(self) -> bytes: ...
-    def load_roots(self, dumped: bytes) -> None: ...
     def judge(self, url: str) -> str | None:
         """Why scope or filters refuse a fetch URL."""
 

@@ -11,7 +11,7 @@ from fastcrawl.policy.refusal import refusal
 from fastcrawl.settings import Settings
 from fastcrawl.settings.sources import as_flags
 from fastcrawl.storage.folder import Folder
-from fastcrawl.storage.intake import Intake
+from fastcrawl.storage.intake import rules_of
 from fastcrawl.storage.opening import saved_settings
 from fastcrawl.storage.queued import find_queued
 from fastcrawl.storage.status import read_status
@@ -30,7 +30,7 @@ class Explainer:
         self._folder = folder
         self._db = db
         self._settings = Settings(**saved_settings(db, folder))
-        self._rules = Intake(db, self._settings, 1).rules
+        self._rules = rules_of(db, self._settings)
         self._status = read_status(folder, db)
 
     def lines(self, url: str) -> Iterator[tuple[str, str]]:

@@ -16,6 +16,7 @@ from fastcrawl.policy.messages import SCHEDULER, STORE, Answer, Gone, Page, Puls
 from fastcrawl.policy.scheduler import Scheduler
 from fastcrawl.policy.seats import Seats
 from fastcrawl.storage import checkpoint, database, opening
+from fastcrawl.storage.intake import rules_of
 from fastcrawl.storage.memory import DiskMemory
 from fastcrawl.storage.store import Store
 from support.memory_folder import Crash, MemoryFolder
@@ -163,11 +164,12 @@ class Simulation:
         return self.folder.connect(database.FILE).execute(sql).fetchall()
 
     def start(self):
-        start = opening.start(self.folder, self.settings, self.warnings.append, again=True)
+        start = opening.start(self.folder, self.warnings.append, again=True)
         self.events, self.arrivals, self.limiters = [], {}, {}
         self.store = Store(self.folder, self.settings, sieve_slots=16)
+        rules = rules_of(self.folder.connect(database.FILE), self.settings)
         memory = DiskMemory(self.folder, self.settings)
-        self.scheduler = Scheduler(self.settings, memory, start.roots, start.epoch, self.now, self.places)
+        self.scheduler = Scheduler(self.settings, memory, rules, start.epoch, self.now, self.places)
         self.fetchers = [self.hire(slot) for slot in range(len(self.settings.threads()))]
         self.at(self.now, self.tick)
 

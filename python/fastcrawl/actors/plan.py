@@ -10,7 +10,6 @@ class Plan(NamedTuple):
     path: str
     """The job folder, absolute."""
     epoch: int
-    roots: bytes
     domains: int
     quiet_since: float
     """The last Unix time at which an earlier run can have sent a request."""

@@ -1,5 +1,6 @@
 """The Scheduler actor."""
 
+import contextlib
 import time
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from fastcrawl.policy import scheduler
 from fastcrawl.policy.crew import limiter_name
 from fastcrawl.policy.messages import Mail
 from fastcrawl.policy.progress import Checkpoints, Progress
+from fastcrawl.storage.database import open_to_read
+from fastcrawl.storage.intake import rules_of
 from fastcrawl.storage.memory import DiskMemory
 
 
@@ -31,9 +34,11 @@ class Scheduler(Writer):
         self._checkpoints = Checkpoints()
         if not self._failure:
             with self._guard():
+                with contextlib.closing(open_to_read(self._folder)) as database:
+                    rules = rules_of(database, plan.settings)
                 self._memory = DiskMemory(self._folder, plan.settings)
                 self._policy = scheduler.Scheduler(
-                    plan.settings, self._memory, plan.roots, plan.epoch, self._now()
+                    plan.settings, self._memory, rules, plan.epoch, self._now()
                 )
 
     def receive(self, bundle: bytes) -> None:

@@ -113,7 +113,7 @@ class _Run:
 
     def _attempt(self, quiet_since: float, *, again: bool) -> Ending:
         opening.wait_for_writers(self._folder)
-        start = opening.start(self._folder, self._settings, self._display.warn, again=again)
+        start = opening.start(self._folder, self._display.warn, again=again)
         # Fixed here, so that every actor divides the workers alike.
         settings = dataclasses.replace(self._settings, fetchers=len(self._settings.threads()))
         plan = Plan(settings, str(self._folder.path.absolute()), *start, quiet_since)

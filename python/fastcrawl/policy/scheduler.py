@@ -47,13 +47,12 @@ class Memory(Protocol):
 
 class Scheduler:
     def __init__(
-        self, settings: Settings, memory: Memory, roots: bytes, epoch: int, now: float, places: int = 0
+        self, settings: Settings, memory: Memory, rules: _core.Rules, epoch: int, now: float, places: int = 0
     ) -> None:
         state = memory.state
         self._settings = settings
         self._memory = memory
-        self._rules = settings.rules()
-        self._rules.load_roots(roots)
+        self._rules = rules
         self._frontier = Frontier(
             memory.shelf, places or max(2048, 8 * settings.workers), state.get("frontier")
         )
@@ -183,7 +182,7 @@ class Scheduler:
         packer = msgpack.Packer()
         for links, depth, referrer, hops in batch.found:
             if depth == 0 and referrer:
-                # A seed has redirected. The scope of the seeds themselves came with `roots`.
+                # A seed has redirected. The scope of the seeds themselves came with `rules`.
                 for _, url in _core.unpack_links(links):
                     self._rules.add_root(url)
             for origin, key, url in self._memory.admit(links):

@@ -75,7 +75,7 @@ def open_to_write(folder: Folder) -> sqlite3.Connection:
         raise
     database.execute("PRAGMA journal_mode = WAL")
     database.execute("PRAGMA journal_size_limit = 16777216")
-    database.execute("PRAGMA cache_size = -32768")
+    database.execute("PRAGMA cache_size = -16384")
     return database
 
 

@@ -23,6 +23,14 @@ _SKIP = """
 """
 
 
+def rules_of(database: sqlite3.Connection, settings: Settings) -> _core.Rules:
+    """With the scope of the job's seeds open."""
+    rules, group = settings.rules(), "" if settings.scope == "prefix" else "GROUP BY site"
+    for (url,) in database.execute(f"SELECT origin || folder FROM roots {group}"):
+        rules.add_root(url)
+    return rules
+
+
 class Intake:
     def __init__(
         self, database: sqlite3.Connection, settings: Settings, sieve_slots: int = SIEVE_SLOTS
@@ -31,10 +39,7 @@ class Intake:
         self._settings = settings
         self._sieve_slots = sieve_slots
         self._sieve = _core.Sieve(sieve_slots)
-        self.rules = settings.rules()
-        group = "" if settings.scope == "prefix" else "GROUP BY site"
-        for (url,) in database.execute(f"SELECT origin || folder FROM roots {group}"):
-            self.rules.add_root(url)
+        self.rules = rules_of(database, settings)
 
     def add_roots(self, urls: Iterable[str]) -> None:
         """Opens the scope of seeds, or of the URLs that they redirect to."""

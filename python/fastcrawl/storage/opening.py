@@ -39,7 +39,6 @@ class Start(NamedTuple):
     """What one start of the ring needs from the job."""
 
     epoch: int
-    roots: bytes
     domains: int
     """Of the seeds, counted no further than matters for the RateLimiters."""
 
@@ -125,7 +124,7 @@ def resume(folder: Folder, given: Given, warn: Warn) -> Opened:
     return Opened(settings, False, {name: value for name, value in saved.items() if name not in given}, seeds)
 
 
-def start(folder: Folder, settings: Settings, warn: Warn, *, again: bool) -> Start:
+def start(folder: Folder, warn: Warn, *, again: bool) -> Start:
     """`again` is for a ring that has run since the job was opened. It recovers as any resume does."""
     with contextlib.closing(database.open_to_write(folder)) as db:
         if again:
@@ -135,7 +134,7 @@ def start(folder: Folder, settings: Settings, warn: Warn, *, again: bool) -> Sta
         folder.commit(db)
         origins = db.execute("SELECT origin FROM roots GROUP BY site LIMIT 1000")
         domains = {_core.domain_of(origin) for (origin,) in origins}
-        return Start(epoch, Intake(db, settings, 1).rules.dump_roots(), len(domains))
+        return Start(epoch, len(domains))
 
 
 def saved_settings(db: sqlite3.Connection, folder: Folder) -> Given:

@@ -96,14 +96,6 @@ impl Rules {
         self.scope != Scope::Any && self.roots.insert(self.root(url, folder(url)))
     }
 
-    pub fn dump_roots(&self) -> Vec<u8> {
-        self.roots.iter().flat_map(|root| root.to_le_bytes()).collect()
-    }
-
-    pub fn load_roots(&mut self, dumped: &[u8]) {
-        self.roots.extend(dumped.as_chunks().0.iter().map(|root| u64::from_le_bytes(*root)));
-    }
-
     pub fn in_scope(&self, url: &Parts) -> bool {
         match self.scope {
             Scope::Any => true,

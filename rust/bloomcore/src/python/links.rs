@@ -68,14 +68,6 @@ impl PyRules {
         self.rules.add_root(&Parts::of(url))
     }
 
-    fn dump_roots(&self) -> Vec<u8> {
-        self.rules.dump_roots()
-    }
-
-    fn load_roots(&mut self, dumped: &[u8]) {
-        self.rules.load_roots(dumped);
-    }
-
     fn judge(&self, url: &str) -> Option<&'static str> {
         self.rules.judge(url).map(Refusal::name)
     }
