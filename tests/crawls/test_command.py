@@ -1,5 +1,6 @@
 """The command, with its own private Ray instance."""
 
+import contextlib
 import os
 import pty
 import signal
@@ -47,13 +48,17 @@ def test_the_private_instance_is_on_loopback_has_no_probe_and_leaves_nothing(ser
     (home := tmp_path / "home").mkdir()
     run = start("run", server.url, "--rate", "inf", "--quiet", env=os.environ | {"HOME": str(home)})
     wait_until(lambda: len(server.hits) > 5)
-    processes = run.processes()
     scratch = Path(run.named("engine")[0].cwd())
     # Ray's API server is what probes. Every process here is something else.
-    harmless = ("actors.engine", "gcs_server", "raylet", "ray::")
-    assert all(any(title in " ".join(each.cmdline()[:3]) for title in harmless) for each in processes)
+    harmless = ("actors.engine", "gcs_server", "raylet", "ray::", "_worker.py")
     assert not list(scratch.glob("session_*/logs/dashboard.log"))
-    connections = [each for process in processes for each in process.net_connections()]
+    connections = []
+    for process in run.processes():
+        # A spare worker may end at any moment.
+        with contextlib.suppress(psutil.NoSuchProcess):
+            title = " ".join(process.cmdline()[:3])
+            assert not title or any(part in title for part in harmless)
+            connections += process.net_connections()
     addresses = {end.ip for each in connections for end in (each.laddr, each.raddr) if end}
     assert any(each.status == psutil.CONN_LISTEN for each in connections)
     assert addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}

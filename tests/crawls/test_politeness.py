@@ -134,6 +134,7 @@ def test_retry_after_pauses_that_domain_alone_and_survives_a_kill(serve, start):
     run = start("run", *server.urls, "--rate", "50", "--per-domain", "1")
     wait_until(lambda: server.hits)
     wait_until(lambda: status_of()["fetched"] == 3 + 20)
+    wait_until(lambda: [domain["waiting_for"] for domain in status_of()["domains"]] == ["pause"] * 3)
     run.process.kill()
     run.finish(-signal.SIGKILL)
     assert "Stopped at --max-time" in fastcrawl("run", "--max-time", "3").stderr

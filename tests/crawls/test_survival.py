@@ -6,6 +6,8 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -85,6 +87,7 @@ def test_restarts_are_bounded(site, start):
         for store in set(run.named("ray::Store")) - killed:
             killed.add(store)
             store.kill()
+        time.sleep(0.05)
     assert "gave up after 5 restarts" in run.finish(1)
     assert status_of()["stop_reason"] == "error"
     site.finish()
@@ -145,6 +148,20 @@ def test_a_signal_during_start_up(site, start, stage):
     os.killpg(run.process.pid, signal.SIGINT)
     run.finish(130)
     assert (run.processes(), status_of()["stop_reason"]) == ([], "interrupted")
+
+
+def test_ctrl_c_in_python_saves_and_then_raises(site):
+    script = f"""
+import fastcrawl
+try:
+    fastcrawl.crawl("{site.server.url}")
+except KeyboardInterrupt:
+    print(fastcrawl.Job("crawl").status().stop_reason)
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as process:
+        site.wait_for_more(3)
+        process.send_signal(signal.SIGINT)
+        assert process.stdout.read() == "interrupted\n"
 
 
 def test_a_second_ctrl_c_does_not_wait_and_loses_nothing(site, start):
