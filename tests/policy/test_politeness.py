@@ -94,3 +94,32 @@ def test_slow_domains_hold_only_a_share_of_the_workers():
     slow = [hit for hit in hits if "slow" in hit.domain]
     assert most_at_once([hit for hit in slow if hits[0].arrived + 20 < hit.arrived < quick_end - 10]) <= 4
     assert most_at_once([hit for hit in slow if hit.arrived > quick_end]) == 16
+
+
+def share_of_rate(hits, names, start, end):
+    first = hits[0].arrived
+    return sum(hit.domain in names and start <= hit.arrived - first < end for hit in hits) / (
+        2 * len(names) * (end - start)
+    )
+
+
+def test_domains_move_to_a_fetcher_that_starts_late():
+    names = {f"d{number}.com" for number in range(20)}
+    simulation = Simulation(
+        1, sites(sorted(names), 80), places=99, latency=(0.3, 0.3), workers=16, per_address=99
+    )
+    simulation.absent = lambda slot: slot == 1 and simulation.now < 1e9 + 5
+    simulation.run()
+    assert share_of_rate(simulation.hits, names, 15, 30) > 0.9
+
+
+def test_domains_that_stall_leave_the_others_their_rate():
+    names = [f"d{number}.com" for number in range(100)]
+    stalls = ("0.com/1", "0.com/2")
+    hits = crawl(
+        sites(names, 60),
+        latency=lambda url: 29.0 if url.endswith(stalls) else 0.1,
+        workers=32,
+        per_address=99,
+    ).hits
+    assert share_of_rate(hits, set(names) - set(names[::10]), 8, 22) > 0.9

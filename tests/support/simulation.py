@@ -109,6 +109,7 @@ class Simulation:
         self.rules = self.settings.rules("any")
         self.now, self.order = 1e9, itertools.count()
         self.hits, self.warnings = [], []
+        self.absent = lambda slot: False
         self.quiet_since = -math.inf
 
     def fail(self, text):
@@ -190,9 +191,14 @@ class Simulation:
                 self.post([(SCHEDULER, Gone(fetcher.name))])
                 self.fetchers[slot] = self.hire(slot)
                 continue
-            fetcher.desk.tick(self.now + fetcher.skew)
+            if self.absent(slot):
+                continue
+            clock = self.now + fetcher.skew
+            fetcher.desk.tick(clock)
             self.work(fetcher)
-            self.post(self.scheduler.handle(Pulse(slot, fetcher.name, self.now + fetcher.skew), self.now))
+            self.post(
+                self.scheduler.handle(Pulse(slot, fetcher.name, clock, fetcher.desk.busy(clock)), self.now)
+            )
         for limiter in self.limiters.values():
             self.post(limiter.tick(self.now))
         self.post(self.scheduler.tick(self.now))

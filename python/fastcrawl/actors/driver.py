@@ -15,12 +15,13 @@ from fastcrawl.actors.scheduler import News, Scheduler
 from fastcrawl.actors.store import Store
 from fastcrawl.actors.watch import Died, Watch
 from fastcrawl.policy.crew import limiter_name
-from fastcrawl.policy.messages import SCHEDULER, STORE, Gone, Pulse
+from fastcrawl.policy.messages import SCHEDULER, STORE, Gone
 from fastcrawl.policy.progress import Progress
 
 BEAT = 0.05
 FETCHER_PATIENCE = 15.0
 PATIENCE = 120.0
+MUSTER = 5.0
 LAST_RESPONSES = 2.0
 """How long a stop waits for the requests in flight."""
 MOST_DEATHS = 10
@@ -80,8 +81,7 @@ class Driver:
                     return ending
             for watch in watches:
                 if watch.name == SCHEDULER and watch.is_due(now):
-                    watch.ask(now, self._mail)
-                    self._mail = []
+                    watch.ask(now, self._take_mail(now))
                 elif watch.is_due(now):
                     watch.ask(now)
             time.sleep(BEAT)
@@ -90,11 +90,18 @@ class Driver:
             now, last = now + min(moment - last, 1.0), moment
         return Ending(STOPPED)
 
+    def _take_mail(self, now: float) -> list[object]:
+        """The first Fetcher to start would get every domain, so its pulse waits a moment for the rest."""
+        if now < MUSTER and not all(each.has_answered for each in self._fetchers.values()):
+            return []
+        mail, self._mail = self._mail, []
+        return mail
+
     def _hear_fetchers(self, ready: list[object], now: float) -> None:
         for slot, watch in list(self._fetchers.items()):
             try:
-                if (clock := watch.answer(ready, now)) is not None:
-                    self._mail.append(Pulse(slot, watch.name, clock))
+                if pulse := watch.answer(ready, now):
+                    self._mail.append(pulse)
             except Died as death:
                 watch.kill()
                 self._deaths += 1

@@ -3,7 +3,7 @@
 import gc
 
 from fastcrawl.actors.post import Post, unpack
-from fastcrawl.policy.messages import STORE
+from fastcrawl.policy.messages import STORE, Pulse
 from fastcrawl.settings import Settings
 from fastcrawl.web.workers import Workers
 
@@ -17,7 +17,7 @@ class Fetcher:
     def receive(self, bundle: bytes) -> None:
         self._workers.receive(unpack(bundle))
 
-    def tick(self) -> float:
+    def tick(self) -> Pulse:
         return self._workers.pulse()
 
     def halt(self, patience: float) -> None:

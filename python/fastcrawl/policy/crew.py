@@ -1,8 +1,12 @@
 """The Fetchers and RateLimiters, as the Scheduler knows them."""
 
 import zlib
+from collections.abc import Mapping
 
 from fastcrawl.policy.messages import Pulse
+
+OVERWORKED, UNDERWORKED = 0.85, 0.75
+"""Shares of a Fetcher's workers that are busy."""
 
 
 def limiter_name(number: int) -> str:
@@ -14,6 +18,8 @@ class Crew:
         self.budgets = [max(2048, 32 * count) for count in threads]
         """The most tasks that the Fetcher in each slot holds. It is what makes them wait for the Store."""
         self.pulses: dict[int, Pulse] = {}
+        self._threads = threads
+        self._moves: dict[int, int] = {}
         self._gone: set[str] = set()
         self._most_limiters = most_limiters
         self._owners: dict[str, str] = {}
@@ -31,6 +37,19 @@ class Crew:
     def on_pulse(self, pulse: Pulse) -> None:
         if pulse.fetcher not in self._gone:
             self.pulses[pulse.slot] = pulse
+            # A move shows only in later pulses, so each allows a few.
+            self._moves[pulse.slot] = max(1, self._threads[pulse.slot] // 8) * (pulse.busy > OVERWORKED)
+
+    def rehome(self, home: int, tasks: int, load: Mapping[str, int]) -> int:
+        """The slot for a domain's next lease. It leaves its connections only for workers that are idle."""
+        if not self._moves.get(home) or home not in self.pulses:
+            return home
+        idlest = min(self.pulses.values(), key=lambda pulse: pulse.busy)
+        # A domain that is most of its Fetcher's work would overwork any other.
+        if idlest.busy >= UNDERWORKED or 2 * tasks > load[self.pulses[home].fetcher]:
+            return home
+        self._moves[home] -= 1
+        return idlest.slot
 
     def on_gone(self, fetcher: str) -> None:
         self._gone.add(fetcher)

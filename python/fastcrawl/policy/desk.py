@@ -71,6 +71,9 @@ class Desk:
     def in_flight(self) -> int:
         return self._seats.in_flight
 
+    def busy(self, now: float) -> float:
+        return self._seats.busy(now)
+
     def handle(self, message: object, now: float) -> None:
         match message:
             case Permit():
@@ -128,7 +131,7 @@ class Desk:
                 lane.runs.popleft()
             self._unsent -= 1
             self._count(lane, run, 1)
-            self._seats.take(request)
+            self._seats.take(request, now)
             lane.pace.sent_at = now
             self._plan(lane, now)
             return request
@@ -141,7 +144,7 @@ class Desk:
 
     def finish(self, request: Request, outcome: Outcome, now: float) -> None:
         lane, run = request.lane, request.run
-        for waiting in self._seats.release(request):
+        for waiting in self._seats.release(request, now):
             if waiting.runs:
                 self._plan(waiting, now)
         self._count(lane, run, -1)

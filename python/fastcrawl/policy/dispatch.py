@@ -143,6 +143,8 @@ class Dispatcher:
         crew, load = self._crew, self._leases.load
         if domain.home is None or (not domain.leases.total() and not self._is_free(domain.home)):
             domain.home = min(crew.pulses, key=lambda slot: load[crew.pulses[slot].fetcher])
+        elif len(terms) == 1 and domain.leases.total() == domain.leases[domain.home] < 2:
+            domain.home = crew.rehome(domain.home, domain.leased[domain.home], load)
         slots = [(domain.home + lane) % len(crew.budgets) for lane in range(len(terms))]
         # Two leases, so that one is at hand when the other ends; more if those are under two seconds' work.
         spare = 2 * _speed(domain, terms[0]) - MAX_LEASE if len(site) >= MAX_LEASE else -1

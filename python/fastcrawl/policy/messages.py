@@ -85,6 +85,8 @@ class Pulse(NamedTuple):
     slot: int
     fetcher: str
     clock: float
+    busy: float = 0.0
+    """The share of its workers' time since the last pulse that went to requests."""
 
 
 class Gone(NamedTuple):

@@ -1,5 +1,6 @@
 """Shares a Fetcher's workers among domains, and its part of each server address's connections."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -19,14 +20,31 @@ class Seats:
         self._per_address = per_address
         self._taken: Counter[str] = Counter()
         self._waiting: dict[str, dict[Lane, None]] = {}
-        self._quick_at = float("-inf")
+        self._quick_at = -math.inf
         self.in_flight = 0
+        self._since = self._counted_at = -math.inf
+        self._worked = 0.0
+
+    def busy(self, now: float) -> float:
+        """The share of the seats that was taken since the last call."""
+        self._count(0, now)
+        share = self._worked / self._threads / max(now - self._since, 1e-3)
+        self._since, self._worked = now, 0.0
+        return share
+
+    def _count(self, change: int, now: float) -> None:
+        if self.in_flight:
+            self._worked += self.in_flight * (now - self._counted_at)
+        self.in_flight, self._counted_at = self.in_flight + change, now
 
     def refusal(self, lane: Lane, address: str, lanes: int, now: float) -> str | None:
         """What a lane whose turn has come must still wait for. `lanes` is how many there are."""
-        # Any domain may stall next. So it gets more than its part only while half the workers are free.
-        if lane.in_flight * lanes >= self._threads and 2 * self.in_flight >= self._threads:
-            return "worker"
+        # Any domain may stall next. So it gets more than its part of the workers only while half are free,
+        # and only if it is too slow to reach its rate without them.
+        if lane.in_flight * lanes >= self._threads:
+            needed = lane.pace.throttle.latency * lane.runs[0].lease.terms.rate
+            if 2 * self.in_flight >= self._threads or 2 * needed < lane.in_flight:
+                return "worker"
         if not lane.pace.throttle.is_slow:
             self._quick_at = now
         elif now - self._quick_at < LATELY and self._taken[_SLOW] >= max(1, self._threads // SLOW_SHARE):
@@ -38,14 +56,14 @@ class Seats:
             return "address"
         return None
 
-    def take(self, request: Request) -> None:
-        self.in_flight += 1
+    def take(self, request: Request, now: float) -> None:
+        self._count(1, now)
         for gate in _gates(request):
             self._taken[gate] += 1
 
-    def release(self, request: Request) -> list[Lane]:
+    def release(self, request: Request, now: float) -> list[Lane]:
         """Gives the lanes that are next for what the request held."""
-        self.in_flight -= 1
+        self._count(-1, now)
         woken = []
         for gate in _gates(request):
             self._taken[gate] -= 1

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from fastcrawl.policy.desk import Desk
 from fastcrawl.policy.lane import Lookup, Request
-from fastcrawl.policy.messages import Mail
+from fastcrawl.policy.messages import Mail, Pulse
 from fastcrawl.policy.seats import Seats
 from fastcrawl.settings import Settings
 from fastcrawl.web.requests_transport import RequestsTransport
@@ -31,7 +31,7 @@ class Workers:
         self._desk = Desk(name, seats, self._resolver.known_server_of, settings.backoff, random.Random())
         self._visitor = Visitor(settings, RequestsTransport(settings, threads, self._resolver))
         self._longest = settings.timeout + STUCK_AFTER
-        self._post = post
+        self._name, self._slot, self._post = name, slot, post
         self._lock = threading.Lock()
         self._posting = threading.Lock()
         self._work_is_due = threading.Condition(self._lock)
@@ -49,15 +49,16 @@ class Workers:
                 self._desk.handle(message, now)
             self._wake(now)
 
-    def pulse(self) -> float:
-        """The time on this Fetcher's clock. Raises if the Fetcher should be replaced."""
+    def pulse(self) -> Pulse:
+        """Raises if the Fetcher should be replaced."""
         with self._lock:
             now = time.monotonic()
+            pulse = Pulse(self._slot, self._name, now, self._desk.busy(now))
             if now - min(self._began.values(), default=now) > self._longest:
                 raise RuntimeError("a worker is stuck")
         if self._failure:
             raise RuntimeError(self._failure)
-        return now
+        return pulse
 
     def halt(self, patience: float) -> None:
         """Starts no more requests, gives those in flight a moment to end, and posts what there is."""
