@@ -74,6 +74,8 @@ def open_to_write(folder: Folder) -> sqlite3.Connection:
         database.close()
         raise
     database.execute("PRAGMA journal_mode = WAL")
+    # Some builds of SQLite overwrite what is deleted, which would write every batch twice.
+    database.execute("PRAGMA secure_delete = OFF")
     database.execute("PRAGMA journal_size_limit = 16777216")
     database.execute("PRAGMA cache_size = -16384")
     return database

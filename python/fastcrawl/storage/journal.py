@@ -1,5 +1,6 @@
 """The batches that the Scheduler may still have to apply, kept in the same commits as their records."""
 
+import contextlib
 import sqlite3
 
 import msgpack
@@ -8,6 +9,7 @@ from fastcrawl.policy.messages import Batch, Done, Found, Task
 from fastcrawl.storage.database import count_records, get_meta, set_meta
 
 FEED_BYTES = 2 * 1024 * 1024
+TRIM_BYTES = 16 * 1024 * 1024
 
 
 def unpack_batch(sequence: int, packed: bytes) -> Batch:
@@ -49,7 +51,13 @@ class Journal:
         rows.close()
         return batches
 
-    def trim(self, sequence: int) -> None:
-        self._db.execute("DELETE FROM journal WHERE sequence <= ?", (sequence,))
-        set_meta(self._db, "trimmed", sequence)
-        self.trimmed = sequence
+    def trim(self, up_to: int) -> None:
+        """Goes part of the way if that is long: millions of seeds take seconds to remove."""
+        size, query = 0, "SELECT sequence, length(batch) FROM journal WHERE sequence <= ? ORDER BY 1"
+        with contextlib.closing(self._db.execute(query, (up_to,))) as rows:
+            for sequence, length in rows:
+                self.trimmed = sequence
+                if (size := size + length) >= TRIM_BYTES:
+                    break
+        self._db.execute("DELETE FROM journal WHERE sequence <= ?", (self.trimmed,))
+        set_meta(self._db, "trimmed", self.trimmed)

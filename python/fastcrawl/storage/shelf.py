@@ -43,6 +43,7 @@ class DiskShelf:
             folder.remove(f"{FILE}-journal")
         self._db = folder.connect(FILE)
         self._db.execute("PRAGMA page_size = 16384")
+        self._db.execute("PRAGMA secure_delete = OFF")
         self._db.execute("PRAGMA cache_size = -16384")
         self._db.execute("BEGIN")
         for statement in () if cut.generation else _SCHEMA:
