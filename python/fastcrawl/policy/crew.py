@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 from fastcrawl.policy.messages import Pulse
 
-OVERWORKED, UNDERWORKED = 0.85, 0.75
-"""Shares of a Fetcher's workers that are busy."""
+OVERWORKED = 0.85
+"""The share of a Fetcher's workers that are busy."""
+WORTH_A_MOVE = 0.07
 
 
 def limiter_name(number: int) -> str:
@@ -44,9 +45,9 @@ class Crew:
         """The slot for a domain's next lease. It leaves its connections only for workers that are idle."""
         if not self._moves.get(home) or home not in self.pulses:
             return home
-        idlest = min(self.pulses.values(), key=lambda pulse: pulse.busy)
+        own, idlest = self.pulses[home], min(self.pulses.values(), key=lambda pulse: pulse.busy)
         # A domain that is most of its Fetcher's work would overwork any other.
-        if idlest.busy >= UNDERWORKED or 2 * tasks > load[self.pulses[home].fetcher]:
+        if own.busy - idlest.busy < WORTH_A_MOVE or 2 * tasks > load[own.fetcher]:
             return home
         self._moves[home] -= 1
         return idlest.slot
