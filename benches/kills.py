@@ -83,7 +83,9 @@ def main() -> None:
         if command.wait() != 0:
             subprocess.run(run, check=True)
         hits += web.new_hits()
-        stored = Counter(record.url for record in fastcrawl.Job(job).records() if record.status == 200)
+        records = list(fastcrawl.Job(job).records())
+        stored = Counter(record.url for record in records if record.status == 200)
+        failures = Counter(record.error or record.status for record in records if record.status != 200)
         lost = {web.url(site, page) for site in range(SITES) for page in range(pages)} - stored.keys()
     costs = refetched(hits, list(kills))
     print(f"{SITES * pages:,} pages, {len(kills)} kills; {machine()}")
@@ -91,6 +93,8 @@ def main() -> None:
         "Killed: " + ", ".join(f"{victim} {count}" for victim, count in Counter(kills.values()).most_common())
     )
     print(f"Pages lost: {len(lost)}. Stored twice: {stored.total() - len(stored)}.")
+    if lost:
+        print(f"Of those, with a record of failure: {dict(failures)}. For example {min(lost)}")
     worst, mean = max(costs)[0], sum(cost for cost, _ in costs) / len(costs)
     print(f"Fetched again for a kill: {mean:.0f} on average, at most {worst}.")
     print(f"In flight plus a second's work: {costs[0][1]}.")

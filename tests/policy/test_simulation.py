@@ -107,3 +107,15 @@ def test_a_depth_limit_can_be_raised(seed):
     for depth in (1, 2, 4):
         assert simulation.run(max_depth=depth) == "finished"
         assert simulation.records() == simulation.web.depths(depth)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_however_many_fetchers_die_every_page_has_a_record(seed):
+    urls = [f"http://{host}.com/{number}" for host in "abcd" for number in range(30)]
+    web = Web({"http://a.com/": urls} | {url: [] for url in urls}, ["http://a.com/"])
+    faults = Faults(death=0.4, crash=0.01, budget=25, most_deaths=25)
+    simulation = Simulation(seed, web, faults, rate=math.inf, per_domain=4, workers=16, latency=(0.2, 0.6))
+    assert simulation.run() == "finished"
+    errors = dict(simulation.query("SELECT url, error FROM pages"))
+    assert errors.keys() == web.pages.keys()
+    assert set(errors.values()) <= {None, "crashed"}

@@ -78,6 +78,7 @@ class Faults:
     bad_reply: float = 0.0
     damage: float = 0.0
     budget: int = 12
+    most_deaths: int = 4
     met: Counter = field(default_factory=Counter)
 
 
@@ -187,7 +188,11 @@ class Simulation:
 
     def tick(self):
         for slot, fetcher in enumerate(self.fetchers):
-            if fetcher.desk.in_flight and self.faults.met["death"] < 2 and self.happens("death"):
+            if (
+                fetcher.desk.in_flight
+                and self.faults.met["death"] < self.faults.most_deaths
+                and self.happens("death")
+            ):
                 self.post([(SCHEDULER, Gone(fetcher.name))])
                 self.fetchers[slot] = self.hire(slot)
                 continue

@@ -25,8 +25,8 @@ LEASE_SLACK = 20.0
 """Time for the last result of a lease to come round."""
 MAX_REFUSALS = 4096
 """The most refused tasks on their way to the Store."""
-ALONE_AFTER, FAILED_AFTER = 2, 3
-"""Counts of Fetchers that died holding a task."""
+ALONE_AFTER, FAILED_AFTER = 2, 5
+"""Counts of Fetchers that died holding a task. Any death may be chance, so three must be with it alone."""
 _NO_SLOT = -1
 
 
