@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -87,6 +88,7 @@ def main() -> None:
         stored = Counter(record.url for record in records if record.status == 200)
         failures = Counter(record.error or record.status for record in records if record.status != 200)
         lost = {web.url(site, page) for site in range(SITES) for page in range(pages)} - stored.keys()
+        kept = shutil.move(job, tempfile.mkdtemp()) if lost else None
     costs = refetched(hits, list(kills))
     print(f"{SITES * pages:,} pages, {len(kills)} kills; {machine()}")
     print(
@@ -95,6 +97,7 @@ def main() -> None:
     print(f"Pages lost: {len(lost)}. Stored twice: {stored.total() - len(stored)}.")
     if lost:
         print(f"Of those, with a record of failure: {dict(failures)}. For example {min(lost)}")
+        print(f"The job is kept in {kept}")
     worst, mean = max(costs)[0], sum(cost for cost, _ in costs) / len(costs)
     print(f"Fetched again for a kill: {mean:.0f} on average, at most {worst}.")
     print(f"In flight plus a second's work: {costs[0][1]}.")

@@ -4,6 +4,8 @@ from typing import Self, final, type_check_only
 
 VERSION: str
 MAX_ROBOTS_BYTES: int
+MAX_SITEMAP_BYTES: int
+MAX_URL_BYTES: int
 
 def normalize(
     url: str,
@@ -15,12 +17,26 @@ def normalize(
 def resolve(href: str, base: str | None = None) -> str: ...
 def crc32(data: bytes, so_far: int) -> int: ...
 def origin_of(url: str) -> str: ...
+def host_of(url: str) -> str: ...
 def domain_of(url: str) -> str: ...
 def root_of(url: str) -> tuple[str, str]:
     """The host and port less `www.`, and the path up to its last slash."""
 
-def decode(body: bytes, label: str | None, is_markup: bool) -> tuple[bytes, str]:
+def decode(body: bytes, label: str | None, is_markup: bool, url: str = "") -> tuple[bytes, str]:
     """The body in UTF-8, and the name of the charset that it was in."""
+
+def decompress(body: bytes, codings: str, most: int) -> tuple[bytes, str | None]:
+    """As much as could be decoded, and the name of the failure that ended it."""
+
+def html_excess(html: bytes) -> str | None:
+    """The name of the error, if a parser should not be given this page."""
+
+def read_sitemap(body: bytes, codings: str) -> tuple[list[tuple[str, str]], list[str], str | None]:
+    """Its pages, each with the text of its date; the sitemaps that it lists; the failure that ended it."""
+
+def sitemaps_in(robots_txt: bytes) -> list[str]: ...
+def facets_of(url: str) -> list[tuple[str, str]]:
+    """The name and value of each parameter that does not page."""
 
 def unpack_links(packed: bytes) -> list[tuple[bytes, str]]:
     """The key and URL of each packed link."""
@@ -97,6 +113,7 @@ class Rules:
         drop_params: Sequence[str] = (),
         keep_params: Sequence[str] = (),
         keep_trailing_slash: bool = False,
+        skip_logout: bool = False,
     ) -> None: ...
     def add_root(self, url: str) -> bool:
         """Opens a seed's scope. True if the scope grew."""
@@ -105,10 +122,10 @@ class Rules:
         """Why scope or filters refuse a fetch URL."""
 
     def excluding(self, url: str) -> int | None: ...
-    def key(self, url: str) -> bytes:
-        """The 16-byte hash of a fetch URL's key."""
+    def key(self, url: str, space: str = "") -> bytes:
+        """The 16-byte hash of a fetch URL's key. In a named space, no page has the same."""
 
-    def pack(self, urls: Sequence[str]) -> bytes: ...
+    def pack(self, urls: Sequence[str], space: str = "") -> bytes: ...
     def links(
         self,
         url: str,
@@ -120,9 +137,39 @@ class Rules:
     ) -> bytes:
         """A page's links, resolved, judged, keyed and packed."""
 
+    def some_links(
+        self,
+        most_links: int,
+        url: str,
+        hrefs: Sequence[str | None],
+        nofollow: Sequence[str | None] = (),
+        base_href: str | None = None,
+        encoding: str = "utf-8",
+        robots: Robots | None = None,
+    ) -> tuple[bytes, bool]:
+        """The same for the first distinct links, and whether those are all."""
+
+class Traps:
+    def __init__(
+        self,
+        url_length: int | None,
+        repeats: int | None,
+        years: tuple[int, int] | None,
+        chain: int | None,
+        suspects: bool,
+    ) -> None: ...
+
 class Sieve:
     def __init__(self, slots: int) -> None: ...
-    def sift(self, packed: bytes, depth: int, rules: Rules) -> tuple[bytes, list[tuple[bytes, str, str]]]:
+    def sift(
+        self,
+        packed: bytes,
+        depth: int,
+        rules: Rules,
+        traps: Traps | None = None,
+        page: str = "",
+        grows: bool = False,
+    ) -> tuple[bytes, list[tuple[bytes, str, str]]]:
         """Drops recent repeats. Gives the links to follow, and the key, URL and reason of each other."""
 
 class Seen:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from fastcrawl import _core
 from fastcrawl.display import words
-from fastcrawl.policy.messages import Task
+from fastcrawl.policy.messages import SITEMAP, Task
 from fastcrawl.policy.refusal import refusal
-from fastcrawl.settings import Settings
+from fastcrawl.settings import Settings, flag
 from fastcrawl.settings.sources import as_flags
+from fastcrawl.storage import traps
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.intake import rules_of
 from fastcrawl.storage.opening import saved_settings
@@ -17,6 +18,15 @@ from fastcrawl.storage.queued import find_queued
 from fastcrawl.storage.status import read_status
 
 LONGEST_PATH = 1000
+
+_TRAPS = {
+    "url_too_long": "it is longer than {} bytes",
+    "trap_repeats": "it holds one path segment or parameter more than {} times",
+    "trap_calendar": "it steps through a calendar past {} years back, or a tenth as many ahead",
+    "trap_chain": "it only changes a number, more than {} links from a seed",
+    "trap_growth": "the site's URLs grow from link to link, and {} such were followed",
+    "trap_parameters": "it only mixes the filters of its page anew, and {} such mixes were followed",
+}
 
 
 class Fate(NamedTuple):
@@ -36,6 +46,8 @@ class Explainer:
     def lines(self, url: str) -> Iterator[tuple[str, str]]:
         """Labels and texts, for a fetch URL."""
         outcome, why, task = self._fate(url, self._rules.key(url))
+        if not task and (as_sitemap := self._fate(url, self._rules.key(url, SITEMAP))).task:
+            outcome, why, task = as_sitemap
         yield "URL", url
         yield "Key", self._settings.normalize(url)
         if task and task.url != url:
@@ -45,16 +57,24 @@ class Explainer:
             yield "Why", why
         if task and task.depth >= 0:
             seed, *rest = self._path(task)
-            yield "Path", f"{seed} (a seed)" if len(rest) < LONGEST_PATH else f"... {seed}"
+            start = "names sitemaps" if seed.endswith("/robots.txt") else "a seed"
+            yield "Path", f"{seed} ({start})" if len(rest) < LONGEST_PATH else f"... {seed}"
             yield from (("", f"-> {step}") for step in rest)
 
     def _fate(self, url: str, key: bytes) -> Fate:
-        fields = "url, depth, referrer, failed, status, error, location, fetched_at"
-        for *found, failed, status, error, location, at in self._rows(f"{fields} FROM pages", key):
+        fields = "url, depth, referrer, failed, status, error, location, fetched_at, cause"
+        for *found, failed, status, error, location, at, cause in self._rows(f"{fields} FROM pages", key):
             result = ", ".join(filter(None, [status and f"status {status}", error and f"error {error}"]))
             moved = f"; it redirects to {location}" if location else ""
             return Fate(
-                f"{'failed' if failed else 'fetched'} at {at}: {result}{moved}", None, Task(key, *found)
+                f"{'failed' if failed else 'fetched'} at {at}: {result}{moved}", cause, Task(key, *found)
+            )
+        for url_met, referrer, status, error, cause, urls in self._rows(
+            "url, referrer, status, error, cause, urls FROM sitemaps", key
+        ):
+            result = ", ".join(filter(None, [status and f"status {status}", error and f"error {error}"]))
+            return Fate(
+                f"read as a sitemap of {urls or 0:,} URLs: {result}", cause, Task(key, url_met, 0, referrer)
             )
         skipped = self._rows("url, depth, referrer, reason, queued FROM skipped", key)
         was_refused_late = skipped and skipped[0][-1]
@@ -79,7 +99,13 @@ class Explainer:
             return self._robots_line(task.url) or "robots.txt forbade it then, and has changed since"
         if reason == "excluded" and (index := self._rules.excluding(task.url)) is not None:
             return f"it matches {as_flags({'exclude': settings.exclude[index]})}"
+        if option := traps.OPTION_OF.get(reason):
+            return f"{_TRAPS[reason].format(getattr(settings, option))}; {flag(option)} none lifts that"
         return {
+            "logout": "it looks like a link that logs out; --no-skip-logout follows it",
+            "private_address": "its address is private, unlike the seeds'; --allow-private allows it",
+            "no_https": "the seed had no scheme and https failed, so http was tried",
+            "site_down": "its site kept failing",
             "out_of_scope": f"it is outside --scope {settings.scope}, judged from the seeds",
             "not_included": f"it does not match {as_flags({'include': settings.include})}",
             "max_depth": f"it is {task.depth} links from a seed, beyond --max-depth {settings.max_depth}",
@@ -112,6 +138,7 @@ class Explainer:
         while referrer and referrer not in path and len(path) <= LONGEST_PATH:
             path.append(referrer)
             rows = self._rows("referrer FROM pages", self._rules.key(referrer))
+            rows = rows or self._rows("referrer FROM sitemaps", self._rules.key(referrer, SITEMAP))
             referrer = rows[0][0] if rows else None
         return path[::-1]
 

@@ -66,7 +66,7 @@ class Driver:
             self._hire(slot, f"fetcher-{slot}")
 
     def _hire(self, slot: int, name: str) -> None:
-        fetcher = spawn(Fetcher, name, self._namespace, self._plan.settings, slot)
+        fetcher = spawn(Fetcher, name, self._namespace, self._plan, slot)
         self._fetchers[slot] = Watch(name, fetcher, 1.0, FETCHER_PATIENCE)
 
     def _watch(self, should_stop: Callable[[], bool]) -> Ending:

@@ -2,16 +2,16 @@
 
 import gc
 
+from fastcrawl.actors.plan import Plan
 from fastcrawl.actors.post import Post, unpack
 from fastcrawl.policy.messages import STORE, Pulse
-from fastcrawl.settings import Settings
 from fastcrawl.web.workers import Workers
 
 
 class Fetcher:
-    def __init__(self, name: str, namespace: str, settings: Settings, slot: int) -> None:
+    def __init__(self, name: str, namespace: str, plan: Plan, slot: int) -> None:
         self._post = Post(namespace)
-        self._workers = Workers(name, settings, slot, self._post.send)
+        self._workers = Workers(name, plan.settings, slot, self._post.send, plan.access)
         gc.freeze()
 
     def receive(self, bundle: bytes) -> None:

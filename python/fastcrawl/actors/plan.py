@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fastcrawl.settings import Settings
+from fastcrawl.settings.access import Access
 
 
 class Plan(NamedTuple):
@@ -13,6 +14,7 @@ class Plan(NamedTuple):
     domains: int
     quiet_since: float
     """The last Unix time at which an earlier run can have sent a request."""
+    access: Access
 
 
 class Ending(NamedTuple):

@@ -23,7 +23,7 @@ def main(arguments: list[str]) -> int:
     _clear_earlier_demo(job)
     with serving() as url:
         options = {"job": job, "rate": "inf", "per_domain": 8, "select": SELECT, "user_agent": USER_AGENT}
-        if status := crawl(read_options({"urls": url, **options})):
+        if status := crawl(read_options({"urls": url, "proxy": "none", **options})):
             return status
     _show_books(job)
     selectors = " ".join(f"--select {shlex.quote(each)}" for each in SELECT[:2])

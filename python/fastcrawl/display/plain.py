@@ -39,7 +39,8 @@ class PlainDisplay:
                 f"Resuming the job in {settings.job}" + (f", with its {inherited}" if inherited else "")
             )
             return
-        seeds = settings.urls[0] if opened.seeds == 1 and settings.urls else f"{opened.seeds:,} seeds"
+        typed = settings.urls + settings.sitemap
+        seeds = typed[0] if opened.seeds == 1 and typed else f"{opened.seeds:,} seeds"
         self._say(
             f"Crawling {seeds} into {settings.job} ({settings.workers} workers, {words.pace(settings)})"
         )

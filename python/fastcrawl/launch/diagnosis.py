@@ -1,8 +1,10 @@
 """What looks wrong at the end of a crawl."""
 
+import fnmatch
 import sqlite3
 
-from fastcrawl.settings import Settings
+from fastcrawl.settings import Settings, flag
+from fastcrawl.storage import traps
 from fastcrawl.storage.opening import has_success
 from fastcrawl.storage.status import Status
 
@@ -15,6 +17,11 @@ _ERRORS = {
     "protocol": "did not answer in HTTP",
     "redirect_loop": "redirects in a loop",
     "bad_redirect": "redirects to something that is not an http(s) URL",
+    "not_a_sitemap": "is no sitemap, feed or list of URLs",
+}
+_SKIPS = {
+    "robots": "robots.txt forbids {}",
+    "private_address": "{} has an address that is not public, which --allow-private allows",
 }
 
 
@@ -24,16 +31,46 @@ def why_barren(db: sqlite3.Connection, status: Status) -> str | None:
         return None
     for origin, cause in status.parked.items():
         return f"{origin}: {cause}"
-    query = "SELECT url, reason FROM skipped WHERE reason != 'invalid_url' ORDER BY id LIMIT 1"
+    for trouble in _sitemap_troubles(db):
+        return trouble
+    query = (
+        "SELECT url, reason FROM skipped WHERE reason NOT IN ('invalid_url', 'no_https') ORDER BY id LIMIT 1"
+    )
     for url, reason in db.execute(query):
-        return f"robots.txt forbids {url}" if reason == "robots" else f"{url} was skipped as {reason}"
-    for url, code, error in db.execute("SELECT url, status, error FROM pages ORDER BY id DESC LIMIT 1"):
-        return f"{url} {_ERRORS.get(error, f'failed as {error}')}" if error else f"{url} gave status {code}"
+        return _SKIPS.get(reason, "{} was skipped as " + reason).format(url)
+    for url, *failure in db.execute("SELECT url, status, error, cause FROM pages ORDER BY id DESC LIMIT 1"):
+        return _failure(url, *failure)
     return "the job holds none"
 
 
+def _failure(url: str, code: int | None, error: str | None, cause: str | None) -> str:
+    if error == "tls" and cause:
+        return f"{url}: {cause}" + "; --ca-bundle or --insecure accepts it" * ("certificate" in cause)
+    if error in _ERRORS:
+        return f"{url} {_ERRORS[error]}"
+    return (
+        f"{url}: {cause}" if cause else f"{url} failed as {error}" if error else f"{url} gave status {code}"
+    )
+
+
+def _sitemap_troubles(db: sqlite3.Connection) -> list[str]:
+    rows = db.execute(f"SELECT url, status, error, cause FROM sitemaps WHERE failed LIMIT {SITES_NAMED}")
+    skipped = db.execute(f"SELECT url, reason FROM skipped WHERE kind = 'sitemap' LIMIT {SITES_NAMED}")
+    return [f"the sitemap {_failure(*row)}" for row in rows] + [
+        f"the sitemap {url} was skipped as {reason}" for url, reason in skipped
+    ]
+
+
 def warnings(db: sqlite3.Connection, status: Status, settings: Settings) -> list[str]:
-    found = []
+    found = [f"{trouble}." for trouble in _sitemap_troubles(db)]
+    if settings.follow_sitemaps and not found and not db.execute("SELECT 1 FROM sitemaps").fetchone():
+        found.append("robots.txt names no sitemap; --sitemap URL gives one.")
+    for reason, option in traps.OPTION_OF.items():
+        if count := status.skipped.get(reason):
+            found.append(f"{count:,} links were cut as {reason}; {flag(option)} none follows them.")
+    globs = [glob for globs in settings.content_type for glob in globs.split(",")]
+    if settings.follow and globs and not any(fnmatch.fnmatchcase("text/html", glob) for glob in globs):
+        found.append("--content-type leaves out text/html, so no links were read; add it.")
     records = status.fetched + status.failed
     refused = sum(status.statuses.get(code, 0) for code in (401, 403, 429))
     if refused > records / 2:

@@ -20,6 +20,7 @@ from fastcrawl.storage import opening
 from fastcrawl.storage.database import count_records, open_to_read
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.status import Status, status_of
+from fastcrawl.web import guard
 
 MOST_RESTARTS = 5
 STEADY = 600.0
@@ -68,6 +69,10 @@ class _Run:
         self._folder = folder
         self._db = db
         self._settings = opened.settings
+        ranges = frozenset(guard.ALL_RANGES)
+        if not opened.settings.allow_private:
+            ranges = guard.opened_by(opening.seeded_origins(db), opened.access.proxies)
+        self._access = dataclasses.replace(opened.access, ranges=ranges)
         self._display = display
         self._signals = signals
         self._tracker = Tracker(folder, count_records(db), opened.seeds, is_new=opened.is_new)
@@ -116,7 +121,7 @@ class _Run:
         start = opening.start(self._folder, self._display.warn, again=again)
         # Fixed here, so that every actor divides the workers alike.
         settings = dataclasses.replace(self._settings, fetchers=len(self._settings.threads()))
-        plan = Plan(settings, str(self._folder.path.absolute()), *start, quiet_since)
+        plan = Plan(settings, str(self._folder.path.absolute()), *start, quiet_since, self._access)
         ray = sys.modules.get("ray")
         if ray is None or not ray.is_initialized():
             return run_engine(plan, self._hear, self._should_stop, lambda: self._signals.insistent)

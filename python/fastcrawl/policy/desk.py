@@ -13,6 +13,7 @@ from fastcrawl.policy.messages import (
     STORE,
     UNSENT,
     Answer,
+    Cookies,
     End,
     Mail,
     Page,
@@ -24,6 +25,7 @@ from fastcrawl.policy.messages import (
     Task,
 )
 from fastcrawl.policy.seats import Seats
+from fastcrawl.settings.cookies import Cookie
 
 FLUSH_AFTER = 0.25
 FLUSH_AFTER_WHEN_DRY = 0.02
@@ -40,6 +42,7 @@ class Outcome(NamedTuple):
     overloaded: bool = False
     retry_after: float | None = None
     latency: float = 0.0
+    cookies: tuple[Cookie, ...] = ()
 
 
 class Desk:
@@ -159,10 +162,10 @@ class Desk:
                 lane.runs.appendleft(run)
             run.tasks.appendleft(result)
             self._unsent += 1
-        elif isinstance(result, Page):
-            self._pending(now).pages.append(result)
         else:
-            self._pending(now).reports.append(result)
+            self._pending(now).add(result)
+        if outcome.cookies:
+            self._pending(now).add(Cookies(lane.domain, outcome.cookies))
         if outcome.overloaded:
             lane.pace.on_overload(now, outcome.retry_after, self._backoff, self._chance)
             rest = Rest(lane.domain, lane.pace.resume_at - now)

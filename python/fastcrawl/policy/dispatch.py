@@ -7,11 +7,12 @@ from fastcrawl import _core
 from fastcrawl.policy.crew import Crew
 from fastcrawl.policy.domain import Domain
 from fastcrawl.policy.frontier import Frontier
+from fastcrawl.policy.jar import Jar
 from fastcrawl.policy.leases import Leases
 from fastcrawl.policy.manners import Manners
 from fastcrawl.policy.messages import LEASE_LIFE, STORE, End, Lease, Mail, Page, Results, Skip, Task
 from fastcrawl.policy.pace import Terms
-from fastcrawl.policy.refusal import refusal
+from fastcrawl.policy.refusal import refusal, write_off
 from fastcrawl.policy.site import Site
 from fastcrawl.settings import Settings
 
@@ -43,6 +44,7 @@ class Dispatcher:
         self._frontier = frontier
         self._leases = leases
         self._crew = crew
+        self.jar = Jar()
         self._manners = Manners(settings, len(crew.budgets))
         self._alarms: list[tuple[float, str]] = []
         self._mail: Mail = []
@@ -91,7 +93,7 @@ class Dispatcher:
     def _serve(self, domain: Domain, now: float) -> bool:
         """True if the domain could use more than there is room for."""
         domain.rotate()
-        self._park_sites(domain)
+        self._park_sites(domain, now)
         held_for = now - domain.active_since
         domain.opens_at, _ = self._manners.window(domain.name, now)
         # When all domains are outside their hours, none gains by taking another's place.
@@ -112,19 +114,39 @@ class Dispatcher:
                 slot == _NO_SLOT or not self._has_room() or not self._lease(domain, site, slot, terms, now)
             )
             domain.sites[site.origin] = domain.sites.pop(site.origin)
-        if starved or domain.leases.total():
-            self._set_alarm(domain, now)
-        elif turn_over or not any(site.has_work for site in domain.sites.values()):
+        is_idle = not starved and not domain.leases.total()
+        if is_idle and (turn_over or not any(site.has_work for site in domain.sites.values())):
             self._frontier.retire(domain)
         else:
             self._set_alarm(domain, now)
         return starved
 
-    def _park_sites(self, domain: Domain) -> None:
+    def _park_sites(self, domain: Domain, now: float) -> None:
         full = domain.pages >= (self._settings.max_pages_per_domain or math.inf)
         for site in domain.sites.values():
+            if site.has_work and (site.strikes or site.given_up):
+                self._write_off(domain, site, now)
             if site.has_work and not site.leases and (full or site.given_up):
                 self._frontier.park(site, "max_pages_per_domain" if full else "parked")
+
+    def _write_off(self, domain: Domain, site: Site, now: float) -> None:
+        tasks: list[Task] = []
+        due_by = math.inf if site.given_up else now
+        while len(tasks) < min(MAX_LEASE, self._pages_left(domain)) and (
+            task := self._frontier.pop(domain, site, due_by)
+        ):
+            reason = refusal(self._settings, self._rules, task)
+            if (result := Skip(task, reason) if reason else write_off(site, task, now)) is None:
+                self._frontier.put_back(site.origin, [task])
+                break
+            self._refusals.add(result)
+            tasks.append(task)
+        self._lease_to_store(domain, site, tasks, now)
+
+    def _lease_to_store(self, domain: Domain, site: Site, tasks: list[Task], now: float) -> None:
+        if tasks:
+            held = self._leases.open(domain, site, _NO_SLOT, STORE, now + LEASE_SLACK, tasks)
+            self._refusals.add(End(held.id))
 
     def _is_ready(self, site: Site, now: float) -> bool:
         return not (site.parked or site.given_up or site.on_errand) and site.ready_at() <= now
@@ -190,12 +212,22 @@ class Dispatcher:
             if not self._settings.ignore_robots:
                 robots = site.robots(self._settings.user_agent)[0]
         good_until = pulse.clock + min(LEASE_LIFE, self._manners.window(target, now)[1] - now)
-        lease = Lease(held.id, target, pulse.fetcher, good_until, terms, tuple(tasks), robots, errand)
+        lease = Lease(
+            held.id,
+            target,
+            pulse.fetcher,
+            good_until,
+            terms,
+            tuple(tasks),
+            robots,
+            errand,
+            self.jar.of(target),
+        )
         self._mail.append((self._crew.limiter_of(target), lease))
         return True
 
     def _errand(self, site: Site, now: float) -> tuple[str | None, str]:
-        if not self._settings.ignore_robots and site.needs_robots(now):
+        if (self._settings.follow_sitemaps or not self._settings.ignore_robots) and site.needs_robots(now):
             return "robots", [f"{site.origin}/robots.txt", *site.robots_redirects][-1]
         if site.is_suspect and site.good_url:
             return "probe", site.good_url
@@ -222,9 +254,7 @@ class Dispatcher:
                 tasks.append(task)
                 if task.crashes:
                     break
-        if refused:
-            held = self._leases.open(domain, site, _NO_SLOT, STORE, now + LEASE_SLACK, refused)
-            self._refusals.reports.append(End(held.id))
+        self._lease_to_store(domain, site, refused, now)
         return tasks
 
     def _refusal(self, site: Site, task: Task) -> str | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fastcrawl.policy.pace import Pace, Terms
+from fastcrawl.settings.cookies import Cookie
 
 SCHEDULER = "scheduler"
 STORE = "store"
@@ -14,11 +15,21 @@ STORE = "store"
 LEASE_LIFE = 10.0
 """No request of a lease starts later than this after the lease was issued."""
 
+MAX_REDIRECTS = 20
+
 Mail = list[tuple[str, object]]
 """Messages, each after the name of the actor that it is for."""
 
 LeaseId = tuple[int, int]
 """The epoch, which rises at each start of the ring, and a number."""
+
+# The kinds of task, beside the plain one of a seed or a link. Jobs store these names.
+BARE = "bare"
+"""A seed that was given with no scheme: if https fails, http takes its place."""
+SITEMAP = "sitemap"
+"""Gets no record, and has its key in a space of this name."""
+LISTED = "listed"
+"""Named by a sitemap. It is as deep as a seed, and is judged as a link."""
 
 
 class Task(NamedTuple):
@@ -34,6 +45,12 @@ class Task(NamedTuple):
     crashes: int = 0
     location: str | None = None
     """Where `url` redirects, if that has the same key and is what to request now."""
+    kind: str = ""
+
+    @property
+    def is_seed(self) -> bool:
+        """Or a URL that a seed redirects to."""
+        return not self.depth and self.kind in ("", BARE)
 
 
 class Lease(NamedTuple):
@@ -49,6 +66,8 @@ class Lease(NamedTuple):
     robots: bytes = b""
     errand: str | None = None
     """ "robots" or "probe" if its one task is no page, but asks about the origin that is its referrer."""
+    cookies: tuple[Cookie, ...] = ()
+    """Those that the domain has set."""
 
 
 class Permit(NamedTuple):
@@ -116,6 +135,12 @@ class Page(NamedTuple):
     links: bytes = b""
     redirects: bool = False
     """Whether `links` is the target of a redirect, which is as deep as this page."""
+    cause: str | None = None
+    """The error in words."""
+    has_cookies: bool = False
+    """Whether the target of its redirect would be sent any."""
+    sitemaps: tuple[str, ...] = ()
+    """Those that a sitemap lists or redirects to."""
 
 
 class Skip(NamedTuple):
@@ -133,6 +158,8 @@ class Retry(NamedTuple):
     cause: str
     kind: str = "failure"
     """Or "overload" (429 or 503), or one of UNSENT."""
+    error: str | None = None
+    """What a record would call it, unless it was a status."""
 
 
 UNSENT = ("unreachable", "hopeless")
@@ -161,7 +188,14 @@ class End(NamedTuple):
     """Tasks handed back in the middle of a redirect."""
 
 
-Report = Retry | Answer | End
+class Cookies(NamedTuple):
+    """A response has set these. The Store passes them on, and never writes them."""
+
+    domain: str
+    cookies: tuple[Cookie, ...]
+
+
+Report = Retry | Answer | End | Cookies
 
 
 @dataclass(slots=True)
@@ -176,12 +210,21 @@ class Results:
     def __len__(self) -> int:
         return len(self.pages) + len(self.skips) + len(self.pauses) + len(self.reports)
 
+    def add(self, result: Page | Skip | Report) -> None:
+        if isinstance(result, Page):
+            self.pages.append(result)
+        elif isinstance(result, Skip):
+            self.skips.append(result)
+        else:
+            self.reports.append(result)
+
 
 class Found(NamedTuple):
     links: bytes
     depth: int
     referrer: str | None
     hops: int = 0
+    kind: str = ""
 
 
 class Done(NamedTuple):

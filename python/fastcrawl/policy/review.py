@@ -6,7 +6,7 @@ from fastcrawl.policy.desk import LONGEST_WAIT
 from fastcrawl.policy.dispatch import FIRST_SPEED
 from fastcrawl.policy.frontier import Frontier
 from fastcrawl.policy.leases import Held, Leases
-from fastcrawl.policy.messages import UNSENT, Answer, End, Report, Retry, Task
+from fastcrawl.policy.messages import UNSENT, Answer, End, Retry, Task
 from fastcrawl.policy.pace import backoff
 from fastcrawl.policy.site import Site, pack
 from fastcrawl.settings import Settings
@@ -24,7 +24,7 @@ class Reviewer:
         self._leases = leases
         self._chance = chance
 
-    def on_report(self, report: Report, now: float) -> None:
+    def on_report(self, report: Retry | Answer | End, now: float) -> None:
         # The fence: a lease that has been closed, or is from an earlier run, has no say.
         if (held := self._leases.get(report.lease)) is None:
             return
@@ -38,6 +38,7 @@ class Reviewer:
     def on_page(self, site: Site, task: Task, failed: bool) -> None:
         if not failed:
             site.good_url, site.strikes, site.streak, site.given_up = task.location or task.url, 0, 0, False
+            site.is_hopeless = False
 
     def close(self, held: Held, *, crashed: bool = False) -> None:
         self._leases.close(held)
@@ -69,7 +70,8 @@ class Reviewer:
         else:
             site.set_robots(answer.body, now)
             site.strikes = 0
-            if (delay := site.crawl_delay(self._settings.user_agent)) > LONGEST_WAIT:
+            delay = 0.0 if self._settings.ignore_robots else site.crawl_delay(self._settings.user_agent)
+            if delay > LONGEST_WAIT:
                 held.domain.not_before = max(held.domain.not_before, now + delay - LONGEST_WAIT / 2)
                 held.domain.why = "delay"
             elif delay:
@@ -79,15 +81,19 @@ class Reviewer:
         site, task = held.site, retry.task
         if held.errand:
             self.close(held)
+            if site.robots_redirects:
+                # The fault may be another site's.
+                retry = retry._replace(error=None, kind="failure")
             site.robots_redirects.clear()
             asked = held.errand == "robots" and retry.kind not in UNSENT
             site.cause = f"robots.txt: {retry.cause}" if asked else retry.cause
+            site.error = retry.error
             self._strike(site, retry, now)
             return
         if task.key not in held.tasks:
             return
         self._leases.settle(task.key)
-        site.cause = retry.cause
+        site.cause, site.error = retry.cause, retry.error
         if retry.kind in UNSENT:
             self._frontier.put_back(site.origin, [task])
             self._strike(site, retry, now)
@@ -111,4 +117,5 @@ class Reviewer:
         if site.good_url:
             site.given_up |= site.strikes > self._settings.retries + CREDIT
         else:
-            site.given_up |= site.strikes > self._settings.retries or retry.kind == "hopeless"
+            site.is_hopeless |= retry.kind == "hopeless"
+            site.given_up |= site.strikes > self._settings.retries or site.is_hopeless

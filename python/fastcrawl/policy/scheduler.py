@@ -11,7 +11,7 @@ from fastcrawl.policy.crew import Crew
 from fastcrawl.policy.dispatch import Dispatcher
 from fastcrawl.policy.frontier import Frontier
 from fastcrawl.policy.leases import Leases
-from fastcrawl.policy.messages import STORE, Batch, Done, Feed, Gone, Mail, Pulse, Sync
+from fastcrawl.policy.messages import STORE, Batch, Cookies, Done, Feed, Gone, Mail, Pulse, Sync
 from fastcrawl.policy.progress import Progress, SeenSet, busiest
 from fastcrawl.policy.queue import Shelf
 from fastcrawl.policy.review import Reviewer
@@ -154,7 +154,10 @@ class Scheduler:
             if batch.sequence == self.cursor + 1:
                 self._apply(batch)
         for report in feed.reports:
-            self._reviewer.on_report(report, now)
+            if isinstance(report, Cookies):
+                self._dispatcher.jar.add(*report)
+            else:
+                self._reviewer.on_report(report, now)
         if self.cursor < feed.head:
             # Asked once for each cursor: the answers to repeats would each ask again.
             if self._synced and self._synced[1].cursor == self.cursor:
@@ -174,19 +177,20 @@ class Scheduler:
             frontier.domain(name).pages -= 1
         new: defaultdict[str, list[bytes]] = defaultdict(list)
         for task in batch.requeued:
-            if task.depth == 0:
+            if task.is_seed and not task.hops:
                 # A seed is tried again by someone who may have just mended the site's robots.txt.
                 frontier.expire_robots(_core.origin_of(task.url))
             if not frontier.revive(task.key):
                 new[_core.origin_of(task.url)].append(pack(task))
         packer = msgpack.Packer()
-        for links, depth, referrer, hops in batch.found:
-            if depth == 0 and referrer:
+        for links, depth, referrer, hops, kind in batch.found:
+            rest = (depth, referrer, hops, 0, 0, None, kind) if kind else (depth, referrer, hops)
+            if depth == 0 and referrer and not kind:
                 # A seed has redirected. The scope of the seeds themselves came with `rules`.
                 for _, url in _core.unpack_links(links):
                     self._rules.add_root(url)
             for origin, key, url in self._memory.admit(links):
-                new[origin].append(packer.pack((key, url, depth, referrer, hops)))
+                new[origin].append(packer.pack((key, url, *rest)))
         for origin, tasks in new.items():
             frontier.add(origin, tasks)
         for name, until in batch.pauses:

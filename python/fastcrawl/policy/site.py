@@ -51,7 +51,11 @@ class Site:
         self.streak = 0
         self.cause = ""
         """Its latest failure."""
+        self.error: str | None = None
+        """What a record would call that."""
         self.given_up = False
+        self.is_hopeless = False
+        """Whether it has never served a page, for a reason that waiting will not cure."""
 
     def state(self) -> list[Any]:
         stored = [self._robots_at, self.not_before, self.good_url, self.parked, self.lined]

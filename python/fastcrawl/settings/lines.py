@@ -12,6 +12,7 @@ from fastcrawl.errors import UsageError
 BLOCK = 256 * 1024
 LONGEST_LINE = 1024 * 1024
 """A longer line is cut and spoiled, so that it is reported as no URL and memory stays bounded."""
+_SPACES = " \x0b\x0c\x1a\xa0\u200b\u3000"
 _GZIP_MAGIC = b"\x1f\x8b"
 _OTHER_FILES = {
     b"PK\x03\x04": "a zip file or a spreadsheet",
@@ -37,20 +38,22 @@ def blocks(path: str) -> Iterator[bytes]:
         raise UsageError(f"cannot read {shown(path)}: {error.strerror}.") from None
 
 
-def numbered_lines(path: str) -> Iterator[tuple[int, str]]:
+def numbered_lines(path: str, comment: str | tuple[()] = "#") -> Iterator[tuple[int, str]]:
     """Without blank lines and comments. Bytes that are not UTF-8 come as lone surrogates."""
     lines = (
         line for block in blocks(path) for line in block.decode(errors="surrogateescape").split("\n")[:-1]
     )
     for number, line in enumerate(lines, 1):
-        if (line := line.strip().lstrip("\ufeff")) and not line.startswith("#"):
+        # Tabs stay, since they may separate empty cells.
+        line = line.lstrip("\ufeff").strip(_SPACES)
+        if line.strip() and not line.lstrip().startswith(comment):
             yield number, line
 
 
 def _in_utf8(stream: io.BufferedIOBase, path: str) -> Iterator[bytes]:
     piece = stream.read(4)
     if piece in _OTHER_FILES:
-        raise UsageError(f"{shown(path)} is {_OTHER_FILES[piece]}; give it as text, one URL a line.")
+        raise UsageError(f"{shown(path)} is {_OTHER_FILES[piece]}; give it as plain text.")
     encoding = None
     if piece.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"

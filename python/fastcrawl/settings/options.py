@@ -22,6 +22,8 @@ class Option(NamedTuple):
     """Whether a job remembers it for later runs."""
     fixed: bool
     """Whether it cannot change once the job exists."""
+    liftable: bool = False
+    """Whether "none" lifts it although it has a default."""
 
 
 def _option(
@@ -39,7 +41,13 @@ def _option(
     return dataclasses.field(default=default, metadata={"option": option})
 
 
-def _switch(group: str, default: bool, help: str, *, saved: bool = True, fixed: bool = False) -> Any:
+def _guard(default: int, most: int, help: str) -> Any:
+    shown = f"{help} ({default:,})"
+    option = Option(values.count(1, most), "N", shown, "Traps", default, True, False, liftable=True)
+    return dataclasses.field(default=default, metadata={"option": option})
+
+
+def _switch(group: str, default: bool | None, help: str, *, saved: bool = True, fixed: bool = False) -> Any:
     return _option(group, default, values.switch, "", help, saved=saved, fixed=fixed)
 
 
@@ -62,8 +70,13 @@ class Settings:
     config: str | None = _option(
         "Job", None, values.path, "FILE", "read options from this file (./fastcrawl.toml)", saved=False)
     seeds: str | None = _option(
-        "Job", None, values.path, "FILE", "read seeds from a file, one a line; - is standard input",
+        "Job", None, values.path, "FILE", "read seeds from a list or a CSV file; - is standard input",
         saved=False)
+    seed_column: str | None = _option(
+        "Job", None, values.column, "NAME-OR-NUMBER", "the column of --seeds with the URLs", saved=False)
+    sitemap: tuple[str, ...] = _option(
+        "Job", (), values.url, "URL", "crawl the pages that this sitemap or feed lists", saved=False)
+    follow_sitemaps: bool = _switch("Job", False, "also read the sitemaps that robots.txt names")
     add_seeds: bool = _switch("Job", False, "let an existing job take seeds on new hosts", saved=False)
     retry_failed: bool = _switch("Job", False, "fetch the job's failed pages again", saved=False)
     checkpoint_every: float = _option(
@@ -76,6 +89,8 @@ class Settings:
     include: tuple[str, ...] = _option("Scope", (), values.pattern, "REGEX", "follow only links that match")
     exclude: tuple[str, ...] = _option("Scope", (), values.pattern, "REGEX", "never follow links that match")
     follow: bool = _switch("Scope", True, "follow links; --no-follow fetches only the seeds")
+    allow_private: bool = _switch("Scope", False, "let links reach addresses that are not public")
+    skip_logout: bool | None = _switch("Scope", None, "skip links that log out (on, given credentials)")
     max_pages_per_domain: int | None = _option("Scope", None, values.count(1), "N", "records for each domain")
     max_time: float | None = _option(
         "Scope", None, values.positive_duration, "D", "stop this run after so long", saved=False)
@@ -104,6 +119,23 @@ class Settings:
     retries: int = _option("HTTP", 3, values.count(0, 100), "N", "after a failure that may pass (3)")
     backoff: float = _option("HTTP", 1.0, values.duration, "D", "wait before a retry, doubled each time (1s)")
     max_size: int = _option("HTTP", 10_000_000, values.size, "S", "decoded bytes of one body (10MB)")
+    content_type: tuple[str, ...] = _option(
+        "HTTP", (), values.media_types, "GLOB", "bodies to download, as 'image/*' (text, HTML, XML, JSON)")
+    header: tuple[str, ...] = _option(
+        "HTTP", (), values.header, "'K: V'", "sent to the seeds' own origins, and never stored", saved=False)
+    cookies: str | None = _option(
+        "HTTP", None, values.path, "FILE", "start with these cookies, in Netscape format", saved=False)
+    proxy: tuple[str, ...] = _option(
+        "HTTP", (), values.proxy, "URL", "an HTTP proxy; of several, each domain keeps one ($https_proxy)")
+    ca_bundle: str | None = _option(
+        "HTTP", None, values.path, "FILE", "trust these certificates instead of the usual ones")
+    insecure: bool = _switch("HTTP", False, "do not verify certificates")
+
+    max_url_length: int | None = _guard(4096, _core.MAX_URL_BYTES, "bytes in a link")
+    max_repeats: int | None = _guard(3, 10_000, "times that a link may hold one path segment or parameter")
+    calendar_years: int | None = _guard(20, 1000, "years back in a calendar, and a tenth as many ahead")
+    max_chain: int | None = _guard(10_000, 2**31, "depth at which links that only change a number end")
+    max_variants: int | None = _guard(1000, 2**31, "ever longer URLs of a site; mixes of a page's filters")
 
     dedup: str = _option(
         "Dedup", "auto", values.choice("auto", "exact", "bloom"), "auto|exact|bloom",
@@ -145,18 +177,17 @@ class Settings:
     def address_shares(self) -> list[int]:
         """How many connections to one address each Fetcher may have."""
         fetchers, total = len(self.threads()), max(self.per_address, self.per_domain)
-        return [max(1, len(range(slot, total, fetchers))) for slot in range(fetchers)]
+        return [max(1, share) for share in shares(total, fetchers)]
 
     def threads(self) -> list[int]:
         """How many of the workers each Fetcher has."""
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        fetchers = min(self.fetchers or cores, self.workers)
-        return [len(range(slot, self.workers, fetchers)) for slot in range(fetchers)]
+        return shares(self.workers, min(self.fetchers or cores, self.workers))
 
     def rules(self, scope: str | None = None) -> _core.Rules:
         """The job's filters and key rules, with no seed's scope open yet."""
         keys = self.drop_param, self.keep_param, self.keep_trailing_slash
-        return _core.Rules(scope or self.scope, self.include, self.exclude, *keys)
+        return _core.Rules(scope or self.scope, self.include, self.exclude, *keys, bool(self.skip_logout))
 
     def normalize(self, url: str) -> str:
         return _core.normalize(
@@ -176,6 +207,11 @@ class Settings:
 
 
 OPTIONS: dict[str, Option] = {field.name: field.metadata["option"] for field in dataclasses.fields(Settings)}
+
+
+def shares(total: int, parts: int) -> list[int]:
+    """As even as whole numbers allow."""
+    return [len(range(part, total, parts)) for part in range(parts)]
 
 
 def flag(name: str) -> str:

@@ -1,7 +1,6 @@
 """The `domains` table: options that hold for one domain, and headers that go to it alone."""
 
 import difflib
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,8 +19,6 @@ _READERS: dict[str, values.Reader] = {
     "timezone": values.timezone,
 }
 _ALIASES = {"connections": "per_domain", "header": "headers"}
-_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_FRAMING = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding")
 
 
 def read(value: object) -> Overrides:
@@ -74,16 +71,9 @@ def _read_option(domain: object, key: str, value: object) -> tuple[str, object]:
 
 def _headers(value: object) -> dict[str, str]:
     """Its refusals never repeat a value."""
-    if isinstance(value, str | list):
-        lines = [value] if isinstance(value, str) else value
-        value = {name.strip(): text for name, _, text in (str(line).partition(":") for line in lines)}
-    if not isinstance(value, Mapping):
+    if isinstance(value, Mapping) and all(isinstance(text, str) for text in value.values()):
+        value = [f"{name}: {text}" for name, text in value.items()]
+    if not isinstance(value, str | list):
         raise ValueError('must be a table such as { Accept-Language = "de" }')
-    for name, text in value.items():
-        if not isinstance(name, str) or not _TOKEN.fullmatch(name):
-            raise ValueError("has a name that is no header's; write Name: value")
-        if name.lower() in _FRAMING:
-            raise ValueError(f"cannot set {name}, which belongs to the transport")
-        if not isinstance(text, str) or not (text.strip() and text.isascii() and text.isprintable()):
-            raise ValueError(f"must give {name} one line of ASCII text")
-    return {name.title(): text.strip() for name, text in value.items()}
+    lines = map(values.header, [value] if isinstance(value, str) else value)
+    return dict(line.split(": ", 1) for line in lines)

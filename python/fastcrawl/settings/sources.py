@@ -17,6 +17,8 @@ Given = dict[str, Any]
 """The options that one source sets, by name, already read."""
 
 CONFIG_FILE = "fastcrawl.toml"
+SOURCES_OF_SEEDS = ("urls", "seeds", "sitemap")
+_MAY_BE_SECRET = re.compile("header|authorization|bearer|cookie|token|key|@", re.IGNORECASE)
 
 
 def read_options(raw: Mapping[str, object], spell: Callable[[str], str] = str, where: str = "") -> Given:
@@ -47,13 +49,17 @@ def _read(name: str, option: Option, value: object) -> object:
     if option.default == ():
         if isinstance(value, Mapping) and name == "select":
             value = [f"{field}={css if css == '' else values.text(css)}" for field, css in value.items()]
+        if isinstance(value, Mapping) and name == "header":
+            value = [f"{field}: {text}" for field, text in value.items()]
         many = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
         items = list(value) if many else [value]  # type: ignore[call-overload]
         # An empty value on the command line clears a list that the job had saved.
         return tuple(
             option.read(item) for item in items if item is not None and (item != "" or name == "urls")
         )
-    if value is None or (option.default is None and value == "none" and option.read is not values.path):
+    if option.liftable and value in (None, "none"):
+        return None
+    if value is None or (option.default is None and value == "none" and name not in ("config", "seeds")):
         return option.default
     return option.read(value)
 
@@ -73,7 +79,8 @@ def read_file(path: str) -> Given:
     except tomllib.TOMLDecodeError as error:
         # Quoted, so that a no-break space shows; a curly quote or a lone backslash is easier seen too.
         place = re.search(r"at line (\d+)", str(error))
-        line = f" in {lines[int(place[1]) - 1][:120]!r}" if place else ""
+        text = lines[int(place[1]) - 1][:120] if place else ""
+        line = f" in {text!r}" if text and not _MAY_BE_SECRET.search(text) else ""
         raise UsageError(f"{path} is not valid TOML: {error}{line}.") from None
     given = read_options(raw, where=f"{path}: ")
     if "config" in given:
@@ -88,16 +95,17 @@ def with_file(given: Given, path: str | None) -> Given:
     """`given` over the file that it names, or else the one at `path`."""
     path = given.get("config") or path
     from_file = read_file(path) if path else {}
-    if given.get("urls") or given.get("seeds"):
-        from_file.pop("urls", None)
-        from_file.pop("seeds", None)
+    if any(map(given.get, SOURCES_OF_SEEDS)):
+        from_file = {
+            name: value for name, value in from_file.items() if name not in (*SOURCES_OF_SEEDS, "seed_column")
+        }
     return from_file | given
 
 
 def as_flags(given: Given) -> str:
     words = []
     for name, value in given.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) or (value is None and OPTIONS[name].read is values.switch):
             continue
         if isinstance(value, bool):
             words.append(flag(name if value else f"no_{name}"))

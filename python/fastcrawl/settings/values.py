@@ -18,6 +18,9 @@ _BYTES = {"": 1, "b": 1}
 for _power, _prefix in enumerate("kmg", 1):
     _BYTES |= {_prefix: 1000**_power, f"{_prefix}b": 1000**_power, f"{_prefix}ib": 1024**_power}
 _QUANTITY = re.compile(r"([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?) *([a-z]*)", re.ASCII)
+_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_FRAMING = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding")
+_LOGIN = re.compile(r"(?<=//)[^/\s]*@")
 _GREATEST = 2**62
 _CENTURY = 100 * 365 * 86400
 
@@ -102,6 +105,49 @@ def header_text(value: object) -> str:
     return line
 
 
+def header(value: object) -> str:
+    """Its refusals never repeat the value, which may be a password."""
+    name, colon, content = (part.strip() for part in str(value).partition(":"))
+    if not colon or not _TOKEN.fullmatch(name):
+        raise ValueError("has a name that is no header's; write Name: value")
+    if name.lower() in _FRAMING:
+        raise ValueError(f"cannot set {name}, which belongs to the transport")
+    if not (content and content.isascii() and content.isprintable()):
+        raise ValueError(f"must give {name} one line of ASCII text")
+    return f"{name.title()}: {content}"
+
+
+def media_types(value: object) -> str:
+    globs = [glob.strip().lower() for glob in text(value).split(",")]
+    if not all(re.fullmatch(r"\*|[^\s/;]+/[^\s/;]+", glob) for glob in globs):
+        raise ValueError(f"must be a media type or a pattern, such as text/html or image/*, not {value!r}")
+    return ",".join(globs)
+
+
+def proxy(value: object) -> str:
+    address = text(value).strip()
+    if address == "none":
+        return address
+    try:
+        resolved = _core.resolve(address if "://" in address else f"http://{address}")
+    except ValueError:
+        resolved = ""
+    if resolved.count("/") != 3 or not resolved.endswith("/"):
+        shown = address.rpartition("@")[2] if "socks" not in address[:5] else "a SOCKS proxy"
+        raise ValueError(f"must be an HTTP or HTTPS proxy, such as http://proxy.example:3128, not {shown}")
+    return resolved.removesuffix("/")
+
+
+def column(value: object) -> str:
+    return str(count(1)(value)) if isinstance(value, int) or str(value).isdecimal() else text(value).strip()
+
+
+def without_login(url: str) -> str:
+    """Also for text that is no valid URL."""
+    login = _LOGIN.match(url, url.find("//") + 2)
+    return url[: login.start()] + url[login.end() :] if login else url
+
+
 def path(value: object) -> str:
     name = os.fspath(value) if isinstance(value, os.PathLike) else value
     if not isinstance(name, str) or not name or "\0" in name:
@@ -170,4 +216,4 @@ def url(value: object) -> str:
     except ValueError as error:
         if re.match(r"(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?(/|$)", value):
             raise ValueError(f'"{value}" has no scheme; did you mean https://{value}') from None
-        raise error from None
+        raise ValueError(_LOGIN.sub("", str(error))) from None

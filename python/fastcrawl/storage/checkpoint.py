@@ -13,7 +13,7 @@ from fastcrawl.storage.shelf import Cut
 CURRENT = "checkpoint.msgpack"
 PREVIOUS = "checkpoint.previous.msgpack"
 SEEN_LOG = "seen.log"
-VERSION = 1
+VERSION = 2
 _TEMPORARY = "checkpoint.tmp"
 
 
@@ -45,7 +45,8 @@ def read(folder: Folder, name: str) -> Checkpoint | None:
         envelope = msgpack.unpackb(folder.read(name) or b"")
         version = envelope["version"]
         if version > VERSION:
-            if envelope.get("checksum") == _checksum(VERSION, envelope.get("body", b"")):
+            known = (_checksum(each, envelope.get("body", b"")) for each in range(1, VERSION + 1))
+            if envelope.get("checksum") in known:
                 return None
             raise JobError(f"{name} in {folder} is from a newer fastcrawl. Upgrade to resume this job.")
         if envelope["checksum"] != _checksum(version, envelope["body"]):

@@ -6,19 +6,20 @@ from collections.abc import Iterable
 
 from fastcrawl import _core
 from fastcrawl.policy.messages import Batch, Found, Task
-from fastcrawl.policy.refusal import refusal
+from fastcrawl.policy.refusal import NO_HTTPS, refusal
 from fastcrawl.settings import Settings
 from fastcrawl.storage.database import set_meta
 from fastcrawl.storage.journal import Journal
+from fastcrawl.storage.traps import GROWTH, SUSPICIONS, Traps
 
 SIEVE_SLOTS = 1 << 18
 _ROWS = 4096
 
 # Of a key's refused links the nearest is kept, but one that only --max-depth stops comes before all others.
 _SKIP = """
-    INSERT INTO skipped (key, url, reason, depth, referrer, queued) SELECT ?1, ?2, ?3, ?4, ?5, 0
+    INSERT INTO skipped (key, url, reason, depth, referrer, kind, queued) SELECT ?1, ?2, ?3, ?4, ?5, ?6, 0
     WHERE NOT EXISTS (SELECT 1 FROM pages WHERE key = ?1)
-    ON CONFLICT DO UPDATE SET url = ?2, reason = ?3, depth = ?4, referrer = ?5
+    ON CONFLICT DO UPDATE SET url = ?2, reason = ?3, depth = ?4, referrer = ?5, kind = ?6
     WHERE NOT queued AND (?3 != 'max_depth', ?4) < (reason != 'max_depth', depth)
 """
 
@@ -40,6 +41,7 @@ class Intake:
         self._sieve_slots = sieve_slots
         self._sieve = _core.Sieve(sieve_slots)
         self.rules = rules_of(database, settings)
+        self._traps = Traps(database, settings, self.rules)
 
     def add_roots(self, urls: Iterable[str]) -> None:
         """Opens the scope of seeds, or of the URLs that they redirect to."""
@@ -49,23 +51,37 @@ class Intake:
         if sum(map(self.rules.add_root, roots.values())):
             set_meta(self._db, "scope_grew", True)
 
-    def follow(self, found: Found, batch: Batch) -> None:
+    def follow(self, found: Found, batch: Batch, *, grows: bool = False) -> None:
         most = self._settings.max_depth
         waiting = deque([found])
         while waiting:
-            links, depth, referrer, hops = waiting.popleft()
-            links, refused = self._sieve.sift(links, depth, self.rules)
-            if most is not None and depth > most:
+            found = waiting.popleft()
+            links, refused = self._sift(found, grows)
+            if most is not None and found.depth > most:
                 links, refused = b"", refused + [(*link, "max_depth") for link in _core.unpack_links(links)]
-            self.skip(refused, depth, referrer)
+            self.skip(refused, found.depth, found.referrer, found.kind)
             if links:
-                batch.found.append(Found(links, depth, referrer, hops))
+                batch.found.append(found._replace(links=links))
             if links and most is not None:
-                waiting += self._reach(links, depth)
+                waiting += self._reach(links, found.depth)
 
-    def skip(self, refused: list[tuple[bytes, str, str]], depth: int, referrer: str | None) -> None:
+    def _sift(self, found: Found, grows: bool) -> tuple[bytes, list[tuple[bytes, str, str]]]:
+        """Seeds and what sitemaps list are never taken for traps."""
+        depth, page, traps = found.depth, found.referrer, self._traps
+        if not depth or not page:
+            return self._sieve.sift(found.links, depth, self.rules)
+        grows = grows or traps.is_growing(page, depth - 1)
+        links, refused = self._sieve.sift(found.links, depth, self.rules, traps.core, page, grows)
+        if admitted := {link: link[1] for link in refused if link[2] in SUSPICIONS and traps.admits(*link)}:
+            links += self.rules.pack(list(admitted.values()))
+            refused = [link for link in refused if link not in admitted]
+        return links, refused
+
+    def skip(
+        self, refused: list[tuple[bytes, str, str]], depth: int, referrer: str | None, kind: str = ""
+    ) -> None:
         if refused:
-            self._db.executemany(_SKIP, [(*link, depth, referrer) for link in refused])
+            self._db.executemany(_SKIP, [(*link, depth, referrer, kind or None) for link in refused])
 
     def least_depth(self, task: Task, links: bytes, redirects: bool) -> int:
         """Under --max-depth, keeps a page's links: a shorter path to it may bring them within the limit."""
@@ -94,15 +110,18 @@ class Intake:
 
     def rejudge(self, journal: Journal, *, everything: bool) -> None:
         """Lets in the skipped URLs that a wider scope now allows, or with `everything`, new settings."""
-        which = "reason NOT IN ('invalid_url', 'not_http')"
+        which = f"reason NOT IN ('invalid_url', 'not_http', '{NO_HTTPS}')"
         if not everything:
             which = "reason = 'out_of_scope' AND NOT queued"
-        query = f"SELECT id, reason, queued, key, url, depth, referrer FROM skipped WHERE id > ? AND {which}"
+        fields = "id, reason, queued, ifnull(kind, ''), key, url, depth, referrer"
+        query = f"SELECT {fields} FROM skipped WHERE id > ? AND id <= ? AND {which} ORDER BY id LIMIT {_ROWS}"
         last, self._sieve = 0, _core.Sieve(self._sieve_slots)
-        while rows := self._db.execute(f"{query} ORDER BY id LIMIT {_ROWS}", (last,)).fetchall():
+        # A link that is still a trap gets a new row.
+        (end,) = self._db.execute("SELECT max(id) FROM skipped").fetchone()
+        while rows := self._db.execute(query, (last, end)).fetchall():
             batch, last = Batch(), rows[-1][0]
-            for row, old_reason, queued, *fields in rows:
-                task = Task(*fields)
+            for row, old_reason, queued, kind, key, url, depth, referrer in rows:
+                task = Task(key, url, depth, referrer, kind=kind)
                 if reason := self._reason(task, old_reason):
                     if reason != old_reason:
                         self._db.execute("UPDATE skipped SET reason = ? WHERE id = ?", (reason, row))
@@ -111,13 +130,16 @@ class Intake:
                 if queued:
                     batch.requeued.append(task)
                 else:
-                    self.follow(Found(self.rules.pack([task.url]), task.depth, task.referrer), batch)
+                    found = Found(self.rules.pack([url]), depth, referrer, 0, kind)
+                    self.follow(found, batch, grows=old_reason == GROWTH)
             journal.append(batch)
         set_meta(self._db, "scope_grew", False)
 
     def _reason(self, task: Task, old_reason: str) -> str | None:
         """robots.txt is not judged here: the Scheduler does that again before any request."""
         if old_reason == "nofollow" and not self._settings.ignore_robots:
+            return old_reason
+        if old_reason == "logout" and self._settings.skip_logout is not False:
             return old_reason
         if old_reason == "excluded" and self.rules.excluding(task.url) is not None:
             return old_reason

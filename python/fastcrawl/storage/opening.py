@@ -1,6 +1,7 @@
 """Creates a job, or readies one to be resumed. A refusal leaves the folder as it was."""
 
 import contextlib
+import dataclasses
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -9,10 +10,11 @@ from typing import NamedTuple
 
 from fastcrawl import _core
 from fastcrawl.errors import JobError, UsageError
-from fastcrawl.policy.messages import Batch, Task
-from fastcrawl.settings import OPTIONS, Settings, flag, overrides
-from fastcrawl.settings.sources import CONFIG_FILE, Given, as_flags, read_options
-from fastcrawl.storage import checkpoint, database, locks
+from fastcrawl.policy.messages import SITEMAP, Batch, Task
+from fastcrawl.settings import OPTIONS, Settings, flag, values
+from fastcrawl.settings.access import Access
+from fastcrawl.settings.sources import CONFIG_FILE, SOURCES_OF_SEEDS, Given, as_flags, read_options
+from fastcrawl.storage import checkpoint, database, locks, schema, secrets, sitemaps, traps
 from fastcrawl.storage.database import get_meta, set_meta
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.intake import Intake
@@ -22,7 +24,10 @@ from fastcrawl.storage.seeding import Seeder
 WRITER_PATIENCE = 20.0
 """How long the actors of a killed run may take to die."""
 _UNFINISHED = f"{database.FILE}.new"
-_JUDGING = ("scope", "include", "exclude", "follow", "max_depth", "ignore_robots", "user_agent")
+_JUDGING = (
+    *("scope", "include", "exclude", "follow", "max_depth", "ignore_robots", "user_agent"),
+    *("allow_private", "skip_logout", *traps.OPTION_OF.values()),
+)
 
 Warn = Callable[[str], None]
 
@@ -33,6 +38,7 @@ class Opened(NamedTuple):
     inherited: Given
     """The saved settings that this run did not give again."""
     seeds: int
+    access: Access
 
 
 class Start(NamedTuple):
@@ -81,19 +87,22 @@ def wait_for_writers(folder: Folder) -> None:
 def create(folder: Folder, given: Given, warn: Warn) -> Opened:
     settings = Settings(**given)
     _check_memory(settings)
+    access = Access.read(settings, warn)
     folder.remove(_UNFINISHED)
     folder.remove(f"{_UNFINISHED}-journal")
     with contextlib.closing(folder.connect(_UNFINISHED)) as db:
-        db.executescript(f"BEGIN; {database.SCHEMA}")
-        seeds = Seeder(db, Intake(db, settings), settings, warn).sow(Journal(db), is_new=True)
+        schema.create(db)
+        seeder = Seeder(db, Intake(db, settings), settings, warn)
+        seeds = seeder.sow(Journal(db), is_new=True)
         set_meta(db, "scope_grew", False)
-        set_meta(db, "settings", _saved(given))
-        _note_headers(db, given, warn)
+        set_meta(db, "settings", secrets.saved(given))
+        secrets.note(db, given, seeder.logins, warn)
+        settings, access = _with_credentials(db, settings, access, seeder.logins)
         folder.commit(db)
         db.execute("PRAGMA journal_mode = WAL")
     folder.rename(_UNFINISHED, database.FILE)
     folder.sync()
-    return Opened(settings, True, {}, seeds)
+    return Opened(settings, True, {}, seeds, access)
 
 
 def resume(folder: Folder, given: Given, warn: Warn) -> Opened:
@@ -109,19 +118,28 @@ def resume(folder: Folder, given: Given, warn: Warn) -> Opened:
                     "Start another job with --job DIR."
                 )
         _check_memory(settings)
+        access = Access.read(settings, warn)
         journal, intake = Journal(db), Intake(db, settings)
         _recover(folder, journal, warn)
         db.execute("BEGIN IMMEDIATE")
-        seeds = Seeder(db, intake, settings, warn).sow(journal, is_new=False)
+        schema.upgrade(db)
+        seeder = Seeder(db, intake, settings, warn)
+        seeds = seeder.sow(journal, is_new=False)
+        if settings.follow_sitemaps and not before.follow_sitemaps:
+            for origin, body in db.execute("SELECT origin, body FROM robots"):
+                sitemaps.queue_from_robots(db, intake, origin, body, batch := Batch())
+                journal.append(batch)
         barren = not has_success(db)
         if settings.retry_failed or barren:
             _requeue_failures(db, journal, "status >= 400 OR failed" if barren else "failed")
         if barren or any(getattr(before, name) != getattr(settings, name) for name in _JUDGING):
             intake.rejudge(journal, everything=True)
-        set_meta(db, "settings", _saved(saved | given))
-        _note_headers(db, given, warn)
+        set_meta(db, "settings", secrets.saved(saved | given))
+        secrets.note(db, given, seeder.logins, warn)
+        settings, access = _with_credentials(db, settings, access, seeder.logins)
         folder.commit(db)
-    return Opened(settings, False, {name: value for name, value in saved.items() if name not in given}, seeds)
+    inherited = {name: value for name, value in saved.items() if name not in given}
+    return Opened(settings, False, inherited, seeds, access)
 
 
 def start(folder: Folder, warn: Warn, *, again: bool) -> Start:
@@ -153,31 +171,31 @@ def _recover(folder: Folder, journal: Journal, warn: Warn) -> None:
         warn(notice)
 
 
-def _saved(given: Given) -> Given:
-    saved = {name: value for name, value in given.items() if OPTIONS[name].saved}
-    if saved.get("domains"):
-        saved["domains"] = overrides.without_secrets(saved["domains"])
-    return saved
+def seeded_origins(db: sqlite3.Connection) -> Iterator[str]:
+    """Those that the user typed, in this run or an earlier one."""
+    return (origin for (origin,) in db.execute("SELECT origin FROM seeded"))
 
 
-def _note_headers(db: sqlite3.Connection, given: Given, warn: Warn) -> None:
-    """The job keeps only which domains had headers, to say so when a later run lacks them."""
-    if "domains" in given:
-        tables = given["domains"] or {}
-        set_meta(db, "had_headers", [domain for domain, table in tables.items() if table.get("headers")])
-    elif domains := get_meta(db, "had_headers", []):
-        warn(
-            f"a job keeps no headers, so those for {', '.join(domains)} are not sent; give their file again."
-        )
+def _with_credentials(
+    db: sqlite3.Connection, settings: Settings, access: Access, logins: dict[str, str]
+) -> tuple[Settings, Access]:
+    origins = frozenset(seeded_origins(db) if settings.header else ())
+    access = dataclasses.replace(access, origins=origins, logins=logins)
+    skip_logout = access.has_credentials(settings) if settings.skip_logout is None else settings.skip_logout
+    urls, sitemap = (tuple(map(values.without_login, each)) for each in (settings.urls, settings.sitemap))
+    return dataclasses.replace(settings, urls=urls, sitemap=sitemap, skip_logout=skip_logout), access
 
 
 def _requeue_failures(db: sqlite3.Connection, journal: Journal, which: str) -> None:
-    query = f"SELECT id, domain, key, url, depth, referrer FROM pages WHERE id > ? AND ({which}) ORDER BY id"
-    last = 0
-    while rows := db.execute(f"{query} LIMIT 4096", (last,)).fetchall():
+    fields = "id, domain, ifnull(kind, ''), key, url, depth, referrer"
+    query, last = f"SELECT {fields} FROM pages WHERE id > ? AND ({which}) ORDER BY id LIMIT 4096", 0
+    while rows := db.execute(query, (last,)).fetchall():
         db.executemany("DELETE FROM pages WHERE id = ?", [row[:1] for row in rows])
-        journal.append(Batch(requeued=[Task(*row[2:]) for row in rows], unrecorded=[row[1] for row in rows]))
+        tasks = [Task(*row[3:])._replace(kind=row[2]) for row in rows]
+        journal.append(Batch(requeued=tasks, unrecorded=[row[1] for row in rows]))
         last = rows[-1][0]
+    rows = db.execute("DELETE FROM sitemaps WHERE failed RETURNING key, url, referrer").fetchall()
+    journal.append(Batch(requeued=[Task(key, url, 0, referrer, kind=SITEMAP) for key, url, referrer in rows]))
 
 
 def _check_memory(settings: Settings) -> None:
@@ -193,7 +211,7 @@ def _check_can_create(folder: Folder, given: Given) -> None:
         raise JobError(
             f"the job in {folder} has lost its {database.FILE}. Restore that, or remove the folder."
         )
-    if not given.get("urls") and not given.get("seeds"):
+    if not any(map(given.get, SOURCES_OF_SEEDS)):
         raise UsageError(
             f"there is no seed, and no job to resume in {folder}; give a URL, as in "
             f"`fastcrawl run https://example.com/`, or set urls in {CONFIG_FILE}."

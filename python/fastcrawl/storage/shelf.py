@@ -8,7 +8,7 @@ from fastcrawl.errors import JobError
 from fastcrawl.storage.folder import Folder
 
 FILE = "frontier.sqlite"
-VERSION = 1
+VERSION = 2
 
 _SCHEMA = (
     "CREATE TABLE entries (id INTEGER PRIMARY KEY, name TEXT NOT NULL, checksum INTEGER, value BLOB)",
@@ -16,7 +16,6 @@ _SCHEMA = (
     "CREATE TABLE taken (id INTEGER PRIMARY KEY, generation INTEGER NOT NULL)",
     "CREATE TABLE latest (generation INTEGER NOT NULL)",
     "INSERT INTO latest VALUES (0)",
-    f"PRAGMA user_version = {VERSION}",
 )
 
 
@@ -48,6 +47,7 @@ class DiskShelf:
         self._db.execute("BEGIN")
         for statement in () if cut.generation else _SCHEMA:
             self._db.execute(statement)
+        self._db.execute(f"PRAGMA user_version = {VERSION}")
         self._db.execute("DELETE FROM entries WHERE id > ?", (cut.top,))
         self._db.execute("DELETE FROM taken WHERE generation > ?", (cut.generation,))
 

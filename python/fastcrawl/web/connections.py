@@ -2,6 +2,7 @@
 
 import http.client
 import io
+import re
 import socket
 import threading
 import time
@@ -11,6 +12,7 @@ import urllib3
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util.connection import create_connection
 
+from fastcrawl.web.head import Head, read_head
 from fastcrawl.web.resolver import Resolver
 
 READ_BYTES = 128 * 1024
@@ -26,6 +28,8 @@ class Exchange(threading.local):
     connecting: bool
     began_at: float
     resolver: Resolver
+    proxy: str | None
+    head: Head
 
     def time_left(self) -> float:
         left = self.deadline - time.monotonic()
@@ -65,11 +69,25 @@ class _Response(http.client.HTTPResponse):
         super().__init__(_TimedReader(sock), *args, **kwargs)  # type: ignore[arg-type]
 
     def begin(self) -> None:
-        super().begin()
-        # RFC 9110, 15.2: interim responses, such as 103 Early Hints, come before the real one.
-        while 102 <= self.status < 200:
-            self.headers = None  # type: ignore[assignment]
-            super().begin()
+        head = exchange.head = read_head(self.fp)
+        self.code = self.status = head.status
+        self.version, self.reason = 10 if head.is_old else 11, ""
+        # urllib3 needs only the framing.
+        self.headers = self.msg = http.client.HTTPMessage()
+        self.chunked, self.chunk_left, self.length = head.has("transfer-encoding", "chunked"), None, None
+        lengths = {
+            each.strip() for value in head.headers.get("content-length", ()) for each in value.split(",")
+        }
+        if head.status in (101, 204, 304):
+            self.chunked, self.length = False, 0
+        elif self.chunked:
+            self.msg["Transfer-Encoding"] = "chunked"
+        elif len(lengths) > 1:
+            raise http.client.HTTPException("it states two lengths")
+        elif re.fullmatch("[0-9]{1,18}", length := next(iter(lengths), "")):
+            self.msg["Content-Length"], self.length = length, int(length)
+        stays = head.has("connection", "keep-alive") if head.is_old else not head.has("connection", "close")
+        self.will_close = not stays or head.status == 101 or (self.length is None and not self.chunked)
 
 
 class _Plain(HTTPConnection):
@@ -83,7 +101,9 @@ class _Plain(HTTPConnection):
         exchange.connecting, exchange.began_at = False, time.monotonic()
 
     def _new_conn(self) -> socket.socket:
-        addresses = exchange.resolver.addresses(self._dns_host)
+        # The user chose the proxy, so the guard does not judge it.
+        look_up = exchange.resolver.addresses if exchange.proxy else exchange.resolver.allowed_addresses
+        addresses = look_up(self._dns_host)
         while True:
             # An address that does not answer, as with a broken IPv6 route, must leave time for the next.
             patience = exchange.time_left() / min(len(addresses), 3)

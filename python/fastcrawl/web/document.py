@@ -7,7 +7,9 @@ from selectolax.lexbor import LexborHTMLParser
 
 MAX_TITLE_CHARS = 2000
 
-_REFRESH = re.compile(r"\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S)
+_REFRESH = re.compile(
+    r"\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S
+)
 _HTML_START = re.compile(
     rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|title|script|h1|div|p|a|!--)", re.I
 )
@@ -24,6 +26,12 @@ def is_html(media_type: str | None, body: bytes) -> bool:
 def tidy(text: str) -> str:
     """As a browser shows it: each run of white space is one space."""
     return _SPACES.sub(" ", text).strip()
+
+
+def refresh_target(content: str) -> str | None:
+    """The href in a Refresh header or meta tag."""
+    match = _REFRESH.match(content)
+    return match and (match[1] or match[2] or match[3])
 
 
 def directives(values: Iterable[str], agent: str) -> set[str]:
@@ -54,8 +62,8 @@ class Document:
                 if (attributes.get("name") or "").strip().lower() in ("robots", agent):
                     self.robots_tags.append(content)
                 is_refresh = (attributes.get("http-equiv") or "").lower() == "refresh"
-                if is_refresh and (match := _REFRESH.match(content)):
-                    self._other_links.append(match[1] or match[2] or match[3])
+                if is_refresh:
+                    self._other_links.append(refresh_target(content))
             elif tag == "title":
                 if self.title is None and not (node.parent and node.parent.tag == "svg"):
                     self.title = tidy(node.text())[:MAX_TITLE_CHARS]

@@ -1,37 +1,42 @@
-"""The headers of a request, and the meaning of a response's."""
+"""The meaning of a response's headers."""
 
 import email.utils
+import math
 import re
 from datetime import UTC
 
 from fastcrawl import _core
-from fastcrawl.settings import Settings
+from fastcrawl.settings.cookies import Cookie
 from fastcrawl.web.transport import Reply
 
 _MEDIA_TYPE = re.compile(r"\s*([\w!#$&^.+-]+/[\w!#$&^.+-]+)", re.ASCII)
+_TEXTUAL = re.compile(r"text/.*|.*[/+](xml|json)")
 _CHARSET = re.compile(r";\s*charset\s*=\s*[\"']?([^\s;,\"']+)", re.IGNORECASE)
 _HIGH_BYTE = re.compile("[\x80-\xff]")
-
-
-def request_headers(settings: Settings) -> dict[str, str]:
-    headers = {
-        "User-Agent": settings.user_agent,
-        "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
-        "Accept-Encoding": "gzip, deflate",
-    }
-    if contact := settings.contact:
-        is_mail = "://" not in contact
-        headers["User-Agent"] += f" (+{'mailto:' * is_mail}{contact})"
-        if is_mail:
-            headers["From"] = contact
-    return headers
+_CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f]")
+MAX_COOKIE_BYTES = 4096
 
 
 def content_type(reply: Reply) -> tuple[str | None, str | None]:
-    """The media type and the charset's label."""
-    header = reply.header("content-type") or ""
-    media, charset = _MEDIA_TYPE.match(header), _CHARSET.search(header)
-    return media[1].lower() if media else None, charset[1] if charset else None
+    """The media type and the charset's label. Of several headers the last holds, as in a browser."""
+    media_type = label = None
+    for header in reply.headers.get("content-type", ()):
+        if media := _MEDIA_TYPE.match(header):
+            charset = _CHARSET.search(header)
+            label = charset[1] if charset else label if media[1].lower() == media_type else None
+            media_type = media[1].lower()
+    return media_type, label
+
+
+def is_text(media_type: str | None) -> bool:
+    return media_type is not None and bool(_TEXTUAL.fullmatch(media_type))
+
+
+def fetch_url(href: str, base: str) -> str | None:
+    try:
+        return _core.resolve(href, base)
+    except ValueError:
+        return None
 
 
 def location(reply: Reply, url: str) -> str | None:
@@ -50,6 +55,33 @@ def retry_after(reply: Reply, now: float) -> float | None:
         return None
     seconds = until - (_date(reply.header("date") or "") or now)
     return seconds if seconds > 0 else None
+
+
+def cookies(reply: Reply, url: str, now: float) -> tuple[Cookie, ...]:
+    lines = reply.headers.get("set-cookie", ())
+    return tuple(filter(None, (_cookie(line, url, now) for line in lines if not _CONTROL.search(line))))
+
+
+def _cookie(line: str, url: str, now: float) -> Cookie | None:
+    """RFC 6265, 5.2 and 5.3."""
+    first, *rest = ([part.strip(" \t") for part in piece.split("=", 1)] for piece in line.split(";"))
+    name, value = first if len(first) == 2 else ("", first[0])
+    attributes = {pair[0].lower(): pair[-1] if len(pair) == 2 else "" for pair in rest}
+    host, domain = _core.host_of(url), attributes.get("domain", "").lower().removeprefix(".")
+    # No wider than the registered domain, so never for a public suffix.
+    is_own = f".{host}".endswith(f".{domain}") and len(domain) >= len(_core.domain_of(url))
+    if (domain and not is_own) or not 0 < len(name) + len(value) <= MAX_COOKIE_BYTES:
+        return None
+    path = attributes.get("path", "")[:1024]
+    if not path.startswith("/"):
+        path = "/" + url.split("/", 3)[3].partition("?")[0].rpartition("/")[0]
+    expires_at = _date(attributes.get("expires", ""))
+    if re.fullmatch("-?[0-9]+", age := attributes.get("max-age", "")):
+        expires_at = now + float(age) if float(age) > 0 else 0.0
+    reaches = bool(domain), "secure" in attributes
+    return Cookie(
+        domain or host, path, name, value, *reaches, math.inf if expires_at is None else expires_at, now
+    )
 
 
 def _date(text: str) -> float | None:

@@ -1,69 +1,41 @@
 """The Transport on requests. It goes through the adapter alone: a Session costs more than the request."""
 
-import base64
 import http.client
-import os
 import socket
 import ssl
-import threading
 import time
-from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, cast
-from urllib.parse import unquote_to_bytes, urlsplit
 
 import requests
 import urllib3
 from requests.adapters import HTTPAdapter
-from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 from fastcrawl import _core
+from fastcrawl.policy.refusal import PRIVATE
 from fastcrawl.settings import Settings
-from fastcrawl.web.connections import READ_BYTES, PlainPool, SecurePool, exchange
-from fastcrawl.web.headers import request_headers
+from fastcrawl.settings.access import basic_login
+from fastcrawl.web import guard
+from fastcrawl.web.connections import READ_BYTES, exchange
+from fastcrawl.web.head import MAX_HEAD_BYTES, HeadTooLarge
+from fastcrawl.web.pools import Pools
 from fastcrawl.web.resolver import Resolver
 from fastcrawl.web.transport import Reply
 
 DRAINED_BYTES = 16 * 1024
 """An unwanted body up to this size is cheaper to read than a new connection is to make."""
+_PROXY_LOGIN = "the proxy wants a user name and password (407)"
 
 
 class _Adapter(HTTPAdapter):
-    """Keeps a pool for each recent origin, all with one TLS context, and gives back urllib3's response."""
+    """Takes its connections from our pools, and gives back urllib3's response."""
 
-    def __init__(self, connections: int, origins: int) -> None:
+    def __init__(self, pools: Pools) -> None:
         super().__init__()
-        self._connections = connections
-        self._most_origins = origins
-        self._pools: OrderedDict[str, urllib3.HTTPConnectionPool] = OrderedDict()
-        self._lock = threading.Lock()
-        self._tls: ssl.SSLContext | None = None
+        self._pools = pools
 
     def get_connection_with_tls_context(self, request: Any, *args: Any, **kwargs: Any) -> Any:
-        origin = request.url
-        with self._lock:
-            if (pool := self._pools.get(origin)) is not None:
-                self._pools.move_to_end(origin)
-                return pool
-            pool = self._pools[origin] = self._new_pool(origin)
-            if len(self._pools) > self._most_origins:
-                # A pool closes its connections when the last request lets go of it.
-                self._pools.popitem(last=False)
-            return pool
-
-    def _new_pool(self, origin: str) -> urllib3.HTTPConnectionPool:
-        parts = urlsplit(origin)
-        host, port = parts.hostname or "", parts.port
-        if parts.scheme == "http":
-            return PlainPool(host, 80 if port is None else port, maxsize=self._connections)
-        if self._tls is None:
-            bundle = os.environ.get("REQUESTS_CA_BUNDLE") or DEFAULT_CA_BUNDLE_PATH
-            tls = urllib3.util.create_urllib3_context()
-            tls.load_verify_locations(*((None, bundle) if os.path.isdir(bundle) else (bundle,)))
-            self._tls = tls
-        return SecurePool(
-            host, 443 if port is None else port, maxsize=self._connections, ssl_context=self._tls
-        )
+        return self._pools.get(request.url, exchange.proxy)
 
     def cert_verify(self, *args: Any, **kwargs: Any) -> None:
         """The shared context verifies. requests would load the certificates again for each connection."""
@@ -77,18 +49,23 @@ class _Adapter(HTTPAdapter):
 
 
 class RequestsTransport:
-    def __init__(self, settings: Settings, threads: int, resolver: Resolver) -> None:
+    def __init__(
+        self, settings: Settings, threads: int, resolver: Resolver, certificates: str | None = None
+    ) -> None:
         self._timeout = settings.timeout
         self._resolver = resolver
-        tables = settings.domains or {}
-        connections = max(settings.for_domain(name).per_domain for name in ["", *tables])
-        self._adapter = _Adapter(min(threads, connections), max(256, 8 * threads))
-        self._headers = request_headers(settings)
-        self._own_headers = {name: self._headers | table.get("headers", {}) for name, table in tables.items()}
+        connections = max(settings.for_domain(name).per_domain for name in ["", *(settings.domains or ())])
+        self._adapter = _Adapter(Pools(threads, min(threads, connections), certificates, settings.insecure))
 
-    def get(self, url: str, most_bytes: int, wants_body: Callable[[Reply], bool]) -> Reply:
-        request = self._prepare(url)
+    def get(
+        self,
+        url: str,
+        most_bytes: int,
+        wants_body: Callable[[Reply], bool],
+        headers: Mapping[str, str] | None = None,
+    ) -> Reply:
         try:
+            request = self._prepare(url, headers or {})
             response = cast(
                 urllib3.HTTPResponse, self._adapter.send(request, stream=True, timeout=self._timeout)
             )
@@ -96,10 +73,10 @@ class RequestsTransport:
             return _failure(
                 error, Reply(sent=not exchange.connecting, latency=time.monotonic() - exchange.began_at)
             )
-        headers: dict[str, list[str]] = {}
-        for name, value in response.headers.items():
-            headers.setdefault(name.lower(), []).append(value)
-        reply = Reply(response.status, headers, latency=time.monotonic() - exchange.began_at)
+        reply = Reply(response.status, exchange.head.headers, latency=time.monotonic() - exchange.began_at)
+        if exchange.proxy and response.status == 407:
+            _abandon(response)
+            return Reply(error="proxy", cause=_PROXY_LOGIN, sent=False)
         length = response.length_remaining
         if wants_body(reply):
             return _download(response, reply, most_bytes)
@@ -109,18 +86,21 @@ class RequestsTransport:
             _abandon(response)
         return reply
 
-    def _prepare(self, url: str) -> requests.PreparedRequest:
-        authority_at = url.index("//") + 2
-        target_at = url.index("/", authority_at)
-        exchange.target, exchange.connecting = url[target_at:], False
+    def _prepare(self, url: str, headers: Mapping[str, str]) -> requests.PreparedRequest:
+        origin = _core.origin_of(url)
+        exchange.target, exchange.connecting = url[url.index("/", 8) :], True
         exchange.began_at, exchange.resolver = time.monotonic(), self._resolver
         exchange.deadline = exchange.began_at + self._timeout
-        headers = self._own_headers.get(_core.domain_of(url), self._headers)
-        if userinfo := url[authority_at:target_at].rpartition("@")[0]:
-            secret = unquote_to_bytes(userinfo if ":" in userinfo else f"{userinfo}:")
-            headers = headers | {"Authorization": f"Basic {base64.b64encode(secret).decode()}"}
+        proxy = exchange.proxy = self._resolver.proxies.of(url)
+        if proxy:
+            self._resolver.check_name(_core.host_of(url))
+        if proxy and url.startswith("http:"):
+            exchange.target = origin + exchange.target
+            if login := basic_login(proxy):
+                headers = {**headers, "Proxy-Authorization": login}
+        exchange.connecting = False
         request = requests.PreparedRequest()
-        request.method, request.url, request.headers = "GET", _core.origin_of(url), cast(Any, headers)
+        request.method, request.url, request.headers = "GET", origin, cast(Any, headers)
         return request
 
 
@@ -154,7 +134,11 @@ def _failure(error: Exception, reply: Reply) -> Reply:
     causes = list(_causes(error))
     name, words, lasting = "connection", _words(causes[-1]), False
     for cause in causes:
-        if isinstance(cause, TimeoutError):
+        if isinstance(cause, guard.Refused):
+            return reply._replace(error=PRIVATE, cause=str(cause), lasting=True)
+        if isinstance(cause, HeadTooLarge):
+            name, words, lasting = "headers_too_large", f"its headers pass {MAX_HEAD_BYTES:,} bytes", True
+        elif isinstance(cause, TimeoutError):
             name, words = "timeout", "timed out"
         elif isinstance(cause, socket.gaierror | UnicodeError) and not reply.sent:
             name, words = "dns", "the host name was not found"
@@ -171,6 +155,9 @@ def _failure(error: Exception, reply: Reply) -> Reply:
         break
     if reply.status and name != "timeout":
         name, words = "truncated", "the body was cut short"
+    if exchange.proxy and not reply.sent and name != "tls":
+        words = _PROXY_LOGIN if "failed: 407" in words else f"the proxy failed: {words}"
+        name, lasting = "proxy", False
     return reply._replace(error=name, cause=words, lasting=lasting)
 
 

@@ -5,9 +5,11 @@ import socket
 import threading
 import time
 from collections import OrderedDict
-from urllib.parse import urlsplit
+from collections.abc import Collection
 
 from fastcrawl import _core
+from fastcrawl.settings.proxies import Proxies
+from fastcrawl.web import guard
 
 ANSWER_LIFE = 300.0
 FAILURE_LIFE = 0.5
@@ -16,7 +18,9 @@ MOST_NAMES = 10_000
 
 
 class Resolver:
-    def __init__(self) -> None:
+    def __init__(self, ranges: Collection[str] = guard.ALL_RANGES, proxies: Proxies | None = None) -> None:
+        self._ranges = {None, *ranges}
+        self.proxies = proxies or Proxies()
         self._answers: OrderedDict[str, tuple[float, list[str] | Exception]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -27,6 +31,18 @@ class Resolver:
             raise type(answer)(*answer.args)
         return answer
 
+    def allowed_addresses(self, host: str) -> list[str]:
+        """The same, less those that the guard refuses. A connection goes to these, and never to a name."""
+        kinds = {address: guard.range_of(ipaddress.ip_address(address)) for address in self.addresses(host)}
+        if allowed := [address for address, kind in kinds.items() if kind in self._ranges]:
+            return allowed
+        raise guard.Refused(str(next(iter(kinds.values()))))
+
+    def check_name(self, host: str) -> None:
+        """All that the guard can do where a proxy makes the lookup."""
+        if (kind := guard.evident_range(host)) not in self._ranges:
+            raise guard.Refused(str(kind))
+
     def server_of(self, url: str) -> str:
         """One address that stands for a URL's server, or nothing if it has none. May take seconds."""
         host = _host(url)
@@ -34,6 +50,8 @@ class Resolver:
 
     def known_server_of(self, url: str) -> str | None:
         """The same, if it needs no lookup."""
+        if self.proxies.of(url):
+            return ""
         answer = self._known(_host(url))
         return None if answer is None else _server(answer)
 
@@ -62,10 +80,7 @@ class Resolver:
 
 
 def _host(url: str) -> str:
-    try:
-        return urlsplit(_core.origin_of(url)).hostname or ""
-    except ValueError:
-        return ""
+    return _core.host_of(url).strip("[]")
 
 
 def _server(answer: list[str] | Exception) -> str:

@@ -24,14 +24,20 @@ class Reply(NamedTuple):
     latency: float = 0.0
     """Seconds until the headers or the failure, less the time to connect."""
 
+    @property
+    def is_success(self) -> bool:
+        return 200 <= (self.status or 0) < 300
+
     def header(self, name: str) -> str | None:
         values = self.headers.get(name)
         return values[0].strip(" \t") if values else None
 
 
 class Transport(Protocol):
-    def get(self, url: str, most_bytes: int, wants_body: Callable[[Reply], bool]) -> Reply:
-        """One request, for exactly this fetch URL. It follows no redirect, never retries and never raises.
+    def get(
+        self, url: str, most_bytes: int, wants_body: Callable[[Reply], bool], headers: Mapping[str, str]
+    ) -> Reply:
+        """One request, with exactly this fetch URL and these headers.
 
-        Safe to call from many threads.
+        It follows no redirect, never retries and never raises. Safe to call from many threads.
         """

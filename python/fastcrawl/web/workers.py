@@ -13,6 +13,7 @@ from fastcrawl.policy.lane import Lookup, Request
 from fastcrawl.policy.messages import Mail, Pulse
 from fastcrawl.policy.seats import Seats
 from fastcrawl.settings import Settings
+from fastcrawl.settings.access import Access
 from fastcrawl.web.requests_transport import RequestsTransport
 from fastcrawl.web.resolver import Resolver
 from fastcrawl.web.visit import Visitor
@@ -25,11 +26,14 @@ STUCK_AFTER = 60.0
 class Workers:
     """Invariant: the desk is touched only under the lock, and no request or post is made under it."""
 
-    def __init__(self, name: str, settings: Settings, slot: int, post: Callable[[Mail], None]) -> None:
-        threads, self._resolver = settings.threads()[slot], Resolver()
+    def __init__(
+        self, name: str, settings: Settings, slot: int, post: Callable[[Mail], None], access: Access
+    ) -> None:
+        threads, self._resolver = settings.threads()[slot], Resolver(access.ranges, access.proxies)
         seats = Seats(threads, settings.address_shares()[slot])
         self._desk = Desk(name, seats, self._resolver.known_server_of, settings.backoff, random.Random())
-        self._visitor = Visitor(settings, RequestsTransport(settings, threads, self._resolver))
+        transport = RequestsTransport(settings, threads, self._resolver, access.certificates)
+        self._visitor = Visitor(settings, transport, access)
         self._longest = settings.timeout + STUCK_AFTER
         self._name, self._slot, self._post = name, slot, post
         self._lock = threading.Lock()

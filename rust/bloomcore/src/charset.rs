@@ -4,33 +4,50 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252, X_USER_DEFINED};
 use memchr::{memchr, memmem};
 
+use crate::tags::Scanner;
+
 /// Browsers also obey a `<meta>` past the first 1,024 bytes, by parsing the page again.
 const SCANNED: usize = 64 * 1024;
 
-pub fn sniff(body: &[u8], header_label: Option<&str>, is_markup: bool) -> &'static Encoding {
+/// Detection takes the end of the page's `host` as a hint.
+pub fn sniff(body: &[u8], header_label: Option<&str>, is_markup: bool, host: &str) -> &'static Encoding {
     let start = &body[..body.len().min(SCANNED)];
     Encoding::for_bom(body)
         .map(|(encoding, _)| encoding)
         .or_else(|| Encoding::for_label(header_label?.as_bytes()))
         .or_else(|| is_markup.then(|| declared(start)).flatten())
-        .unwrap_or_else(|| detect(body))
+        .unwrap_or_else(|| detect(body, is_markup, host))
 }
 
-fn detect(body: &[u8]) -> &'static Encoding {
-    // Text that ends inside a character is UTF-8 that was cut short, if any whole one came before.
-    let is_utf8 = str::from_utf8(body)
-        .map_or_else(|e| e.error_len().is_none() && !body[..e.valid_up_to()].is_ascii(), |_| true);
-    if is_utf8 && memchr(0x1B, body).is_none() {
+/// Whether it is UTF-8 but for a few stray bytes, or a last character that was cut short.
+fn is_mostly_utf8(body: &[u8]) -> bool {
+    let Err(first) = str::from_utf8(body) else { return true };
+    let (mut good, mut bad) = (0, 0);
+    for chunk in body.utf8_chunks() {
+        good += chunk.valid().bytes().filter(|&b| b >= 0xC0).count();
+        bad += usize::from(!chunk.invalid().is_empty());
+    }
+    good >= if first.error_len().is_none() { 1 } else { 10 * bad }
+}
+
+fn detect(body: &[u8], is_markup: bool, host: &str) -> &'static Encoding {
+    let is_ascii = body.is_ascii();
+    if is_ascii && memchr(0x1B, body).is_none() {
+        // A browser's default. It shows only in the query of a link that has a character reference.
+        return if is_markup { WINDOWS_1252 } else { UTF_8 };
+    }
+    if !is_ascii && is_mostly_utf8(body) {
         return UTF_8;
     }
     let from = body.iter().position(|&b| b == 0x1B || !b.is_ascii()).unwrap_or(0).saturating_sub(2);
     let sample = &body[from..body.len().min(from + SCANNED)];
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
     detector.feed(sample, from + sample.len() == body.len());
-    detector.guess(None, Utf8Detection::Allow)
+    let ending = host.trim_end_matches('.').rsplit('.').next().map(str::as_bytes);
+    detector.guess(ending.filter(|name| name.iter().all(u8::is_ascii_lowercase)), Utf8Detection::Allow)
 }
 
-fn declared(start: &[u8]) -> Option<&'static Encoding> {
+pub(crate) fn declared(start: &[u8]) -> Option<&'static Encoding> {
     let encoding = Scanner(start).meta().or_else(|| {
         let declaration = start.strip_prefix(b"<?xml")?;
         label_after(b"encoding", &declaration[..memchr(b'>', declaration)?])
@@ -53,21 +70,8 @@ fn label_after(name: &[u8], text: &[u8]) -> Option<&'static Encoding> {
     })
 }
 
-/// The standard's prescan, over the bytes that are left.
-struct Scanner<'a>(&'a [u8]);
-
-impl<'a> Scanner<'a> {
-    fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> &'a [u8] {
-        let taken;
-        (taken, self.0) = self.0.split_at(self.0.iter().take_while(|&&b| wanted(b)).count());
-        taken
-    }
-
-    fn skip_past(&mut self, end: &[u8]) -> Option<()> {
-        self.0 = &self.0[memmem::find(self.0, end)? + end.len()..];
-        Some(())
-    }
-
+/// The standard's prescan.
+impl Scanner<'_> {
     fn meta(&mut self) -> Option<&'static Encoding> {
         loop {
             self.skip_past(b"<")?;
@@ -110,22 +114,5 @@ impl<'a> Scanner<'a> {
             }
             None => None,
         }
-    }
-
-    fn attribute(&mut self) -> Option<(&'a [u8], &'a [u8])> {
-        self.take_while(|b| b == b'/' || b.is_ascii_whitespace());
-        let start = self.0;
-        self.0 = start.split_first().filter(|(first, _)| **first != b'>')?.1;
-        let name = &start[..1 + self.take_while(|b| !b"=/>".contains(&b) && !b.is_ascii_whitespace()).len()];
-        self.0 = self.0.trim_ascii_start();
-        let Some(rest) = self.0.strip_prefix(b"=") else { return Some((name, b"")) };
-        self.0 = rest.trim_ascii_start();
-        let [quote @ (b'"' | b'\''), rest @ ..] = self.0 else {
-            return Some((name, self.take_while(|b| b != b'>' && !b.is_ascii_whitespace())));
-        };
-        self.0 = rest;
-        let value = self.take_while(|b| b != *quote);
-        self.0 = self.0.get(1..)?;
-        Some((name, value))
     }
 }

@@ -1,11 +1,16 @@
 //! The core of fastcrawl. Plain Rust; the `python` feature adds one thin PyO3 layer.
 
 pub mod charset;
+pub mod compression;
 pub mod links;
+pub mod nesting;
 pub mod robots;
 pub mod rules;
 pub mod seen;
 pub mod sieve;
+pub mod sitemap;
+mod tags;
+pub mod traps;
 pub mod url;
 
 #[cfg(feature = "python")]

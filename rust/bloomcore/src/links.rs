@@ -14,6 +14,10 @@ use crate::url::{Base, KeyRules, Parts, UrlError};
 
 /// How much of an href that is no http(s) URL is kept; `data:` URLs run to megabytes.
 const MAX_REFUSED_CHARS: usize = 200;
+/// A longer link is no URL, whatever the settings allow.
+pub const MAX_URL_BYTES: usize = 64 * 1024;
+/// On average. Under a long `<base>`, a small page could otherwise resolve to gigabytes.
+const BYTES_PER_LINK: usize = 300;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Link<'a> {
@@ -50,15 +54,17 @@ pub struct Source<'a> {
     pub encoding: &'static Encoding,
     /// The rules of the page's own origin.
     pub robots: Option<&'a Robots>,
+    pub most_links: usize,
 }
 
 /// Packs each distinct link of a page once. An href comes with whether it is marked `nofollow`.
+/// False if there were too many, and only the first are packed.
 pub fn extract<'h>(
     source: &Source,
     hrefs: impl Iterator<Item = (&'h str, bool)>,
     rules: &Rules,
     keys: &mut KeyRules,
-) -> Result<Vec<u8>, UrlError> {
+) -> Result<(Vec<u8>, bool), UrlError> {
     let page = Base::parse(source.url)?;
     let base = source.base_href.and_then(|href| page.rebase(href, source.encoding).ok()).unwrap_or(page);
     let home = Parts::of(source.url);
@@ -69,8 +75,11 @@ pub fn extract<'h>(
         if !met.insert((target, nofollow)) {
             continue;
         }
+        if met.len() > source.most_links || packed.len() > source.most_links.saturating_mul(BYTES_PER_LINK) {
+            return Ok((packed, false));
+        }
         match base.join(target, source.encoding) {
-            Ok(url) => {
+            Ok(url) if url.len() <= MAX_URL_BYTES => {
                 let parts = Parts::of(&url);
                 let robots = source.robots.filter(|_| parts.same_origin(&home));
                 let refusal =
@@ -78,14 +87,15 @@ pub fn extract<'h>(
                 let refusal = if nofollow { Some(Refusal::Nofollow) } else { refusal };
                 Link { refusal, key: hash(keys.key_of(parts)), url: &url }.pack(&mut packed);
             }
-            Err(cause) => {
-                let refusal = if cause == UrlError::NotHttp { Refusal::NotHttp } else { Refusal::InvalidUrl };
+            other => {
+                let refusal =
+                    if other == Err(UrlError::NotHttp) { Refusal::NotHttp } else { Refusal::InvalidUrl };
                 let url = href.char_indices().nth(MAX_REFUSED_CHARS).map_or(href, |(end, _)| &href[..end]);
                 Link { refusal: Some(refusal), key: hash(url.as_bytes()), url }.pack(&mut packed);
             }
         }
     }
-    Ok(packed)
+    Ok((packed, true))
 }
 
 #[cfg(test)]
@@ -97,14 +107,19 @@ mod tests {
     fn one_call_resolves_judges_and_keys() {
         let robots = Robots::parse(b"User-agent: *\nDisallow: /private", "fastcrawl");
         let url = "http://a.com/x/y";
-        let source =
-            Source { url, base_href: Some("/docs/"), encoding: encoding_rs::UTF_8, robots: Some(&robots) };
+        let source = Source {
+            url,
+            base_href: Some("/docs/"),
+            encoding: encoding_rs::UTF_8,
+            robots: Some(&robots),
+            most_links: 9,
+        };
         let mut rules = Rules::new(Scope::Host, &[], &[]).unwrap();
         rules.add_root(&Parts::of(url));
         let hrefs = ["p#1", "p#2", "http://[oops", "mailto:x", "//b.com", "/private", "p/?utm_id=1"];
         let packed =
             extract(&source, hrefs.map(|h| (h, false)).into_iter(), &rules, &mut KeyRules::default());
-        let packed = packed.unwrap();
+        let (packed, _) = packed.unwrap();
         let links: Vec<_> = unpack(&packed).collect();
         let verdicts: Vec<_> = links.iter().map(|link| (link.url, link.refusal)).collect();
         assert_eq!(

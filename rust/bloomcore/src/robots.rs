@@ -82,6 +82,12 @@ fn lines(body: &[u8]) -> impl Iterator<Item = &[u8]> {
         .map(|line| line[..memchr::memchr(b'#', line).unwrap_or(line.len())].trim_ascii())
 }
 
+/// The `Sitemap:` lines, which belong to no group.
+pub fn sitemaps(body: &[u8]) -> impl Iterator<Item = &str> {
+    let named = lines(body).filter_map(field).filter(|(name, _)| name == b"sitemap");
+    named.filter_map(|(_, value)| str::from_utf8(value).ok()).filter(|value| !value.is_empty())
+}
+
 /// The rules of one file for one crawler.
 #[derive(Debug, Default)]
 pub struct Robots {

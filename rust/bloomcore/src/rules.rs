@@ -1,6 +1,7 @@
 //! Which links a job follows: its scope and its filters.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use fancy_regex::Regex;
 use xxhash_rust::xxh3::xxh3_64;
@@ -18,12 +19,13 @@ pub enum Refusal {
     NotIncluded = 5,
     Robots = 6,
     Nofollow = 7,
+    Logout = 8,
 }
 
 impl Refusal {
     pub fn from_code(code: u8) -> Option<Self> {
         use Refusal::*;
-        [InvalidUrl, NotHttp, OutOfScope, Excluded, NotIncluded, Robots, Nofollow]
+        [InvalidUrl, NotHttp, OutOfScope, Excluded, NotIncluded, Robots, Nofollow, Logout]
             .into_iter()
             .find(|refusal| *refusal as u8 == code)
     }
@@ -37,6 +39,7 @@ impl Refusal {
             Self::NotIncluded => "not_included",
             Self::Robots => "robots",
             Self::Nofollow => "nofollow",
+            Self::Logout => "logout",
         }
     }
 }
@@ -63,7 +66,13 @@ pub fn folder<'a>(url: &Parts<'a>) -> &'a str {
     &path[..path.rfind('/').map_or(0, |slash| slash + 1)]
 }
 
+static LOGOUT: LazyLock<Regex> = LazyLock::new(|| {
+    let words = "log[-_]?out|(^|[^a-z])(sign[-_]?(out|off)|log[-_]?off|end[-_]?session)|abmelden|deconnexion";
+    Regex::new(&format!("(?i)({words})([^a-z]|$)")).expect("a constant")
+});
+
 pub struct Rules {
+    pub skips_logout: bool,
     scope: Scope,
     /// What the seeds opened, hashed: a job may have millions of them.
     roots: HashSet<u64>,
@@ -79,7 +88,13 @@ impl Rules {
     ) -> Result<Self, Box<fancy_regex::Error>> {
         let compile =
             |all: &[String]| all.iter().map(|p| Regex::new(p).map_err(Box::new)).collect::<Result<_, _>>();
-        Ok(Self { scope, roots: HashSet::new(), include: compile(include)?, exclude: compile(exclude)? })
+        Ok(Self {
+            skips_logout: false,
+            scope,
+            roots: HashSet::new(),
+            include: compile(include)?,
+            exclude: compile(exclude)?,
+        })
     }
 
     fn root(&self, url: &Parts, folder: &str) -> u64 {
@@ -120,6 +135,8 @@ impl Rules {
             Some(Refusal::OutOfScope)
         } else if self.excluding(url).is_some() {
             Some(Refusal::Excluded)
+        } else if self.skips_logout && LOGOUT.is_match(Parts::of(url).target).unwrap_or(true) {
+            Some(Refusal::Logout)
         } else if self.include.is_empty() || self.include.iter().any(|p| p.is_match(url).unwrap_or(false)) {
             None
         } else {

@@ -17,14 +17,23 @@ impl Sieve {
 
     /// False if this link passed lately, at this depth or less.
     pub fn passes(&mut self, link: &Link, depth: u32) -> bool {
-        let print = xxh3_64_with_seed(link.url.as_bytes(), link.refusal.map_or(0, |refusal| refusal as u64));
-        let index = (print % self.slots.len() as u64) as usize;
-        let slot = &mut self.slots[index];
+        let (print, slot) = self.slot(link);
         if (slot.0, slot.1) == (print, link.key as u32) && slot.2 <= depth {
             return false;
         }
         *slot = (print, link.key as u32, depth);
         true
+    }
+
+    /// For a link that was refused on this page, and might not be on another.
+    pub fn forget(&mut self, link: &Link) {
+        *self.slot(link).1 = (0, 0, u32::MAX);
+    }
+
+    fn slot(&mut self, link: &Link) -> (u64, &mut (u64, u32, u32)) {
+        let print = xxh3_64_with_seed(link.url.as_bytes(), link.refusal.map_or(0, |refusal| refusal as u64));
+        let index = (print % self.slots.len() as u64) as usize;
+        (print, &mut self.slots[index])
     }
 }
 

@@ -6,13 +6,16 @@ use pyo3::pybacked::PyBackedStr;
 use super::urls::bad_url;
 use crate::hash;
 use crate::links::{self, Link, Source};
-use crate::robots::Robots;
+use crate::robots::{self, Robots};
 use crate::rules::{Refusal, Rules, Scope};
-use crate::sieve::Sieve;
 use crate::url::{KeyRules, Parts};
 
 /// Resolving a link takes about as long as decoding this many bytes.
 const BYTES_PER_LINK: usize = 512;
+
+fn key_in(space: &str, key: &[u8]) -> u128 {
+    if space.is_empty() { hash(key) } else { hash(&[space.as_bytes(), b" ", key].concat()) }
+}
 
 #[pyclass(name = "Robots", module = "fastcrawl._core", frozen)]
 pub struct PyRobots(Robots);
@@ -36,14 +39,14 @@ impl PyRobots {
 
 #[pyclass(name = "Rules", module = "fastcrawl._core")]
 pub struct PyRules {
-    rules: Rules,
+    pub(super) rules: Rules,
     keys: KeyRules,
 }
 
 #[pymethods]
 impl PyRules {
     #[new]
-    #[pyo3(signature = (scope, include, exclude, drop_params = Vec::new(), keep_params = Vec::new(), keep_trailing_slash = false))]
+    #[pyo3(signature = (scope, include, exclude, drop_params = Vec::new(), keep_params = Vec::new(), keep_trailing_slash = false, skip_logout = false))]
     fn new(
         scope: &str,
         include: Vec<String>,
@@ -51,6 +54,7 @@ impl PyRules {
         drop_params: Vec<String>,
         keep_params: Vec<String>,
         keep_trailing_slash: bool,
+        skip_logout: bool,
     ) -> PyResult<Self> {
         let scope = match scope {
             "host" => Scope::Host,
@@ -59,8 +63,9 @@ impl PyRules {
             "any" => Scope::Any,
             _ => return Err(PyValueError::new_err(format!("there is no scope {scope:?}"))),
         };
-        let rules =
+        let mut rules =
             Rules::new(scope, &include, &exclude).map_err(|e| PyValueError::new_err(e.to_string()))?;
+        rules.skips_logout = skip_logout;
         Ok(Self { rules, keys: KeyRules::new(&drop_params, &keep_params, keep_trailing_slash) })
     }
 
@@ -76,14 +81,16 @@ impl PyRules {
         self.rules.excluding(url)
     }
 
-    fn key(&self, url: &str) -> [u8; 16] {
-        hash(self.keys.clone().key_of(Parts::of(url))).to_le_bytes()
+    #[pyo3(signature = (url, space = ""))]
+    fn key(&self, url: &str, space: &str) -> [u8; 16] {
+        key_in(space, self.keys.clone().key_of(Parts::of(url))).to_le_bytes()
     }
 
-    fn pack(&self, urls: Vec<PyBackedStr>) -> Vec<u8> {
+    #[pyo3(signature = (urls, space = ""))]
+    fn pack(&self, urls: Vec<PyBackedStr>, space: &str) -> Vec<u8> {
         let (mut keys, mut packed) = (self.keys.clone(), Vec::new());
         for url in &urls {
-            Link { refusal: None, key: hash(keys.key_of(Parts::of(url))), url }.pack(&mut packed);
+            Link { refusal: None, key: key_in(space, keys.key_of(Parts::of(url))), url }.pack(&mut packed);
         }
         packed
     }
@@ -100,8 +107,24 @@ impl PyRules {
         encoding: &str,
         robots: Option<&PyRobots>,
     ) -> PyResult<Vec<u8>> {
+        Ok(self.some_links(py, usize::MAX, url, hrefs, nofollow, base_href, encoding, robots)?.0)
+    }
+
+    #[pyo3(signature = (most_links, url, hrefs, nofollow = Vec::new(), base_href = None, encoding = "utf-8", robots = None))]
+    #[allow(clippy::too_many_arguments)]
+    fn some_links(
+        &self,
+        py: Python,
+        most_links: usize,
+        url: &str,
+        hrefs: Vec<Option<PyBackedStr>>,
+        nofollow: Vec<Option<PyBackedStr>>,
+        base_href: Option<&str>,
+        encoding: &str,
+        robots: Option<&PyRobots>,
+    ) -> PyResult<(Vec<u8>, bool)> {
         let encoding = Encoding::for_label(encoding.as_bytes()).unwrap_or(UTF_8);
-        let source = Source { url, base_href, encoding, robots: robots.map(|robots| &robots.0) };
+        let source = Source { url, base_href, encoding, robots: robots.map(|robots| &robots.0), most_links };
         let followed = hrefs.iter().flatten().map(|href| (&**href, false));
         let all = followed.chain(nofollow.iter().flatten().map(|href| (&**href, true)));
         let work = (hrefs.len() + nofollow.len()) * BYTES_PER_LINK;
@@ -110,37 +133,12 @@ impl PyRules {
     }
 }
 
-type Refused<'a> = ([u8; 16], &'a str, &'static str);
-
-#[pyclass(name = "Sieve", module = "fastcrawl._core")]
-pub struct PySieve(Sieve);
-
-#[pymethods]
-impl PySieve {
-    #[new]
-    fn new(slots: usize) -> Self {
-        Self(Sieve::new(slots))
-    }
-
-    fn sift<'a>(&mut self, packed: &'a [u8], depth: u32, rules: &PyRules) -> (Vec<u8>, Vec<Refused<'a>>) {
-        let (mut followed, mut refused) = (Vec::new(), Vec::new());
-        for link in links::unpack(packed).filter(|link| self.0.passes(link, depth)) {
-            // The scope grows when a seed redirects, so it is judged here and not in the Fetchers.
-            let refusal = match link.refusal {
-                Some(Refusal::InvalidUrl | Refusal::NotHttp) => link.refusal,
-                _ if !rules.rules.in_scope(&Parts::of(link.url)) => Some(Refusal::OutOfScope),
-                refusal => refusal,
-            };
-            match refusal {
-                None => Link { refusal, ..link }.pack(&mut followed),
-                Some(refusal) => refused.push((link.key.to_le_bytes(), link.url, refusal.name())),
-            }
-        }
-        (followed, refused)
-    }
-}
-
 #[pyfunction]
 pub fn unpack_links(packed: &[u8]) -> Vec<([u8; 16], &str)> {
     links::unpack(packed).map(|link| (link.key.to_le_bytes(), link.url)).collect()
+}
+
+#[pyfunction]
+pub fn sitemaps_in(robots_txt: &[u8]) -> Vec<&str> {
+    robots::sitemaps(robots_txt).collect()
 }

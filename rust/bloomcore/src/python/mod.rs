@@ -5,6 +5,7 @@ mod filters;
 mod links;
 mod seen;
 mod shared;
+mod sieve;
 mod text;
 mod url_set;
 mod urls;
@@ -16,20 +17,26 @@ mod _core {
     #[pymodule_export]
     use super::filters::{PyBloomFilter, PyCountingBloomFilter};
     #[pymodule_export]
-    use super::links::{PyRobots, PyRules, PySieve, unpack_links};
+    use super::links::{PyRobots, PyRules, sitemaps_in, unpack_links};
     #[pymodule_export]
     use super::seen::{Seen, crc32};
     #[pymodule_export]
-    use super::text::decode;
+    use super::sieve::{PySieve, PyTraps, facets_of};
+    #[pymodule_export]
+    use super::text::{decode, decompress, html_excess, read_sitemap};
     #[pymodule_export]
     use super::url_set::PyUrlSet;
     #[pymodule_export]
-    use super::urls::{domain_of, normalize, origin_of, resolve, root_of};
+    use super::urls::{domain_of, host_of, normalize, origin_of, resolve, root_of};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const MAX_ROBOTS_BYTES: usize = crate::robots::MAX_BYTES;
+    #[pymodule_export]
+    const MAX_SITEMAP_BYTES: usize = crate::sitemap::MAX_BYTES;
+    #[pymodule_export]
+    const MAX_URL_BYTES: usize = crate::links::MAX_URL_BYTES;
 }
 
 /// Taking the GIL back from busy threads costs more than work on fewer bytes than this.

@@ -39,6 +39,11 @@ pub fn origin_of(url: &str) -> String {
 }
 
 #[pyfunction]
+pub fn host_of(url: &str) -> &str {
+    Parts::of(url).host()
+}
+
+#[pyfunction]
 pub fn domain_of(url: &str) -> &str {
     Parts::of(url).domain()
 }

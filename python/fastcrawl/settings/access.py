@@ -1,0 +1,76 @@
+"""What a run needs to reach its sites and to be let in. It lives in memory, and no job stores it."""
+
+import base64
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+from urllib.parse import unquote_to_bytes
+
+from fastcrawl.errors import UsageError
+from fastcrawl.settings.cookies import Cookie, read_cookies
+from fastcrawl.settings.lines import blocks
+from fastcrawl.settings.options import Settings
+from fastcrawl.settings.proxies import Proxies
+
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
+
+
+@dataclass(frozen=True, repr=False)
+class Access:
+    cookies: tuple[Cookie, ...] = ()
+    proxies: Proxies = field(default_factory=Proxies)
+    certificates: str | None = None
+    """Those of `--ca-bundle`, in PEM."""
+    origins: frozenset[str] = frozenset()
+    """Where `--header` goes."""
+    logins: Mapping[str, str] = field(default_factory=dict)
+    """The Authorization header for each origin whose seed had a password."""
+    ranges: frozenset[str] = frozenset()
+    """The kinds of address, beside public ones, that may be connected to."""
+
+    @classmethod
+    def read(cls, settings: Settings, warn: Callable[[str], None]) -> Self:
+        """The parts that come from files and from the environment."""
+        cookies = read_cookies(settings.cookies, warn) if settings.cookies else ()
+        certificates = _read_certificates(settings.ca_bundle) if settings.ca_bundle else None
+        return cls(cookies, Proxies.read(settings.proxy), certificates)
+
+    def has_credentials(self, settings: Settings) -> bool:
+        return bool(self.cookies or self.logins or any(map(is_secret, header_names(settings))))
+
+
+def header_names(settings: Settings) -> list[str]:
+    tables = (settings.domains or {}).values()
+    own = [name for table in tables for name in table.get("headers", ())]
+    return [line.partition(":")[0] for line in settings.header] + own
+
+
+def is_secret(header: str) -> bool:
+    """For a header that the user gave."""
+    return header.lower() not in ("accept", "accept-language", "user-agent", "from", "dnt", "cache-control")
+
+
+def basic_login(url: str) -> str | None:
+    """The Authorization header for a fetch URL that has a user name."""
+    login = url.split("/", 3)[2].rpartition("@")[0]
+    secret = unquote_to_bytes(login if ":" in login else f"{login}:")
+    return f"Basic {base64.b64encode(secret).decode()}" if login else None
+
+
+def _read_certificates(path: str) -> str:
+    import ssl
+
+    files = (
+        sorted(entry.path for entry in os.scandir(path) if entry.is_file()) if os.path.isdir(path) else [path]
+    )
+    found = [pem for file in files for pem in _CERTIFICATE.findall(b"".join(blocks(file)))]
+    text = "\n".join(
+        line.strip() for pem in dict.fromkeys(found) for line in pem.decode().split("\n") if line
+    )
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (ssl.SSLError, ValueError):
+        raise UsageError(f"--ca-bundle {path} holds no valid certificate in PEM format.") from None
+    return text

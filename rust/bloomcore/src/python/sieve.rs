@@ -1,0 +1,83 @@
+//! The Store's pass over a page's links: repeats, scope and traps.
+
+use pyo3::prelude::*;
+
+use super::links::PyRules;
+use crate::links::{self, Link};
+use crate::rules::Refusal;
+use crate::sieve::Sieve;
+use crate::traps::{self, Step, Traps};
+use crate::url::Parts;
+
+type Refused<'a> = ([u8; 16], &'a str, &'static str);
+
+#[pyclass(name = "Traps", module = "fastcrawl._core", frozen)]
+pub struct PyTraps(Traps);
+
+#[pymethods]
+impl PyTraps {
+    #[new]
+    fn new(
+        url_length: Option<usize>,
+        repeats: Option<usize>,
+        years: Option<(u32, u32)>,
+        chain: Option<u32>,
+        suspects: bool,
+    ) -> Self {
+        Self(Traps { url_length, repeats, years: years.map(|(first, last)| first..=last), chain, suspects })
+    }
+}
+
+#[pyclass(name = "Sieve", module = "fastcrawl._core")]
+pub struct PySieve(Sieve);
+
+#[pymethods]
+impl PySieve {
+    #[new]
+    fn new(slots: usize) -> Self {
+        Self(Sieve::new(slots))
+    }
+
+    #[pyo3(signature = (packed, depth, rules, traps = None, page = "", grows = false))]
+    fn sift<'a>(
+        &mut self,
+        packed: &'a [u8],
+        depth: u32,
+        rules: &PyRules,
+        traps: Option<&PyTraps>,
+        page: &str,
+        grows: bool,
+    ) -> (Vec<u8>, Vec<Refused<'a>>) {
+        let page = Parts::of(page);
+        let grows =
+            grows || (traps.is_some() && traps::echoes(&page, links::unpack(packed).map(|link| link.url)));
+        let step = Step { page, depth, grows };
+        let (mut followed, mut refused) = (Vec::new(), Vec::new());
+        for link in links::unpack(packed) {
+            if !self.0.passes(&link, depth) {
+                continue;
+            }
+            // The scope grows when a seed redirects, so it is judged here and not in the Fetchers.
+            let refusal = match link.refusal {
+                Some(Refusal::InvalidUrl | Refusal::NotHttp) => link.refusal,
+                _ if !rules.rules.in_scope(&Parts::of(link.url)) => Some(Refusal::OutOfScope),
+                refusal => refusal,
+            };
+            if let Some(refusal) = refusal {
+                refused.push((link.key.to_le_bytes(), link.url, refusal.name()));
+            } else if let Some(trap) = traps.and_then(|traps| traps.0.judge(&step, link.url)) {
+                self.0.forget(&link);
+                refused.push((link.key.to_le_bytes(), link.url, trap.name()));
+            } else {
+                Link { refusal, ..link }.pack(&mut followed);
+            }
+        }
+        (followed, refused)
+    }
+}
+
+#[pyfunction]
+pub fn facets_of(url: &str) -> Vec<(&str, &str)> {
+    let facets = traps::facets(Parts::of(url).path_and_query().1);
+    facets.into_iter().flat_map(|(name, values)| values.into_iter().map(move |value| (name, value))).collect()
+}
