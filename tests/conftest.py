@@ -1,6 +1,7 @@
 import contextlib
 import os
 import resource
+import socket
 import tempfile
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import settings
 
 import fastcrawl
 from support.command import Running
+from support.ring import run_ring
 from support.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -21,6 +23,8 @@ with contextlib.suppress(ValueError, OSError):
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture
@@ -29,6 +33,21 @@ def serve():
     yield lambda *args, **kwargs: servers.append(Server(*args, **kwargs)) or servers[-1]
     for server in servers:
         server.close()
+
+
+@pytest.fixture
+def names(monkeypatch):
+    """A stub resolver, for this process: the addresses of each name. Any other name does not exist."""
+    table, real = {}, socket.getaddrinfo
+
+    def stub(host, *args, **kwargs):
+        answer = table.get(host, [host] if host.startswith("127.") else [])
+        if not (addresses := answer() if callable(answer) else answer):
+            raise socket.gaierror(socket.EAI_NONAME, "no such name")
+        return [each for address in addresses for each in real(address, *args, **kwargs)]
+
+    monkeypatch.setattr(socket, "getaddrinfo", stub)
+    return table
 
 
 @pytest.fixture
@@ -53,9 +72,19 @@ def ray_session():
         ray.shutdown()
 
 
+def _hasty_crawl(*urls, **options):
+    return fastcrawl.crawl(urls, **{"rate": "inf", "backoff": 0.05, "fetchers": 1, "limiters": 1} | options)
+
+
 @pytest.fixture
-def crawl(ray_session):
+def crawl_on_ray(ray_session):
     """`fastcrawl.crawl` on one shared Ray instance, with no rate limit and short back-offs."""
-    return lambda *urls, **options: fastcrawl.crawl(
-        urls, **{"rate": "inf", "backoff": 0.05, "fetchers": 1, "limiters": 1} | options
-    )
+    return _hasty_crawl
+
+
+@pytest.fixture
+def crawl(monkeypatch):
+    """The same with the ring in this process, for tests that are not about processes."""
+    monkeypatch.setattr("fastcrawl.launch.run.has_ray_session", lambda: False)
+    monkeypatch.setattr("fastcrawl.launch.run.run_engine", run_ring)
+    return _hasty_crawl

@@ -1,4 +1,4 @@
-"""Whole crawls on a shared Ray instance, judged by their records and by the server's log."""
+"""Whole crawls, judged by their records and by the server's log."""
 
 import itertools
 from datetime import UTC, datetime, timedelta
@@ -7,16 +7,12 @@ from pathlib import Path
 import pytest
 
 import fastcrawl
-from support.server import in_turn, links, redirect, reply, tree
+from support.server import by_path, in_turn, links, redirect, reply, tree
 
 
-def by_path(job):
-    return {"/" + record.url.split("/", 3)[3]: record for record in job.records()}
-
-
-def test_a_site_is_crawled_breadth_first_and_once(serve, crawl, ray_session):
+def test_a_site_is_crawled_breadth_first_and_once(serve, crawl_on_ray, ray_session):
     server = serve(tree(200))
-    job = crawl(server.url, per_domain=1, select="name=title")
+    job = crawl_on_ray(server.url, per_domain=1, select="name=title")
     assert server.targets == ["/robots.txt", "/", *(f"/{number}" for number in range(1, 200))]
     record = by_path(job)["/5"]
     assert abs(datetime.fromisoformat(record.fetched_at) - datetime.now(UTC)) < timedelta(minutes=5)
@@ -106,8 +102,8 @@ def test_retries_back_off_and_a_page_that_keeps_failing_gets_a_record(serve, cra
     assert (server.targets[before:], job.status().failed, job.status().fetched) == (["/broken", "/new"], 0, 5)
 
 
-def test_the_page_limit_is_exact_and_can_be_raised(serve, crawl):
-    server = serve(tree(300), hosts=2)
+def test_the_page_limit_is_exact_and_can_be_raised(serve, crawl_on_ray):
+    server, crawl = serve(tree(300), hosts=2), crawl_on_ray
     for limit in (37, 150):
         status = crawl(*server.urls, max_pages=limit, fetchers=2, per_domain=8).status()
         assert (status.state, status.stop_reason) == ("stopped", "max_pages")
@@ -125,9 +121,9 @@ def test_the_page_limit_of_a_domain(serve, crawl):
     assert crawl(max_pages_per_domain=None).status().fetched == len(server.pages) == 180
 
 
-def test_the_time_limit_stops_a_crawl_that_would_not_end(serve, crawl):
+def test_the_time_limit_stops_a_crawl_that_would_not_end(serve, crawl_on_ray):
     server = serve(tree(10**9, latency=0.05))
-    status = crawl(server.url, max_time=1).status()
+    status = crawl_on_ray(server.url, max_time=1).status()
     assert (status.state, status.stop_reason) == ("stopped", "max_time")
     assert status.fetched == len(server.pages)
 

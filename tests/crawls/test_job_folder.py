@@ -62,13 +62,13 @@ def test_a_damaged_checkpoint_falls_back_and_says_so(site, crawl, capsys, damage
 
 
 def from_the_future():
-    envelope = {"format": "fastcrawl checkpoint", "version": 2, "checksum": zlib.crc32(b"", 2), "body": b""}
+    envelope = {"format": "fastcrawl checkpoint", "version": 9, "checksum": zlib.crc32(b"", 9), "body": b""}
     (JOB / "checkpoint.msgpack").write_bytes(msgpack.packb(envelope))
 
 
 def newer_database():
     database = sqlite3.connect(JOB / "pages.sqlite")
-    database.execute("PRAGMA user_version = 2")
+    database.execute("PRAGMA user_version = 9")
     database.close()
 
 

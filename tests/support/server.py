@@ -3,10 +3,13 @@
 import contextlib
 import selectors
 import socket
+import ssl
 import threading
 import time
 from collections import Counter
 from dataclasses import dataclass
+
+import trustme
 
 
 @dataclass
@@ -30,8 +33,20 @@ def links(*hrefs, head=""):
     return reply(head + "".join(f'<a href="{href}">x</a>' for href in hrefs))
 
 
-def redirect(location, status=302):
-    return reply(status=status, location=location)
+def redirect(location, status=302, **headers):
+    return reply(status=status, location=location, **headers)
+
+
+def by_path(job):
+    return {"/" + record.url.split("/", 3)[3]: record for record in job.records()}
+
+
+def certified(*names):
+    """A server's TLS context. Its authority is written to ca.pem."""
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert(*names).configure_cert(context)
+    authority.cert_pem.write_to_path("ca.pem")
+    return context
 
 
 def in_turn(*responses):
@@ -60,14 +75,15 @@ class Server:
     A response is bytes, or an iterable of bytes and pauses after which the connection is closed.
     """
 
-    def __init__(self, routes, hosts=1, tls=None, port=0):
+    def __init__(self, routes, hosts=1, tls=None, port=0, ipv6=False):
         self.routes, self.hits, self.connections = routes, [], 0
         self._tls, self._closed, self._open = tls, threading.Event(), set()
         self._selector = selectors.DefaultSelector()
         self.urls = []
         for number in range(hosts):
-            address = f"127.0.{number // 250}.{number % 250 + 1}"
-            listener = socket.create_server((address, port), backlog=256)
+            address = "[::1]" if ipv6 else f"127.0.{number // 250}.{number % 250 + 1}"
+            family = socket.AF_INET6 if ipv6 else socket.AF_INET
+            listener = socket.create_server((address.strip("[]"), port), family=family, backlog=256)
             self._selector.register(listener, selectors.EVENT_READ)
             self.urls.append(f"{'https' if tls else 'http'}://{address}:{listener.getsockname()[1]}")
         self.url = self.urls[0]

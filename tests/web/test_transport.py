@@ -4,8 +4,10 @@ import socket
 import ssl
 import zlib
 
+import brotli
 import pytest
 import trustme
+import zstandard
 
 from fastcrawl.settings import Settings
 from fastcrawl.web.requests_transport import RequestsTransport
@@ -52,7 +54,16 @@ def test_connections_are_kept_alive_past_bodies_that_are_not_wanted(serve):
         reply(gzip.compress(gzip.compress(PAGE)), content_encoding="gzip, gzip"),
         reply(zlib.compress(PAGE), content_encoding="deflate"),
         reply(raw_deflate(PAGE), content_encoding="deflate"),
+        reply(brotli.compress(PAGE), content_encoding="br"),
+        reply(zstandard.compress(PAGE), content_encoding="zstd"),
+        reply(brotli.compress(gzip.compress(PAGE)), content_encoding="x-gzip, br"),
+        reply(gzip.compress(PAGE) + b"\n<!-- cached -->", content_encoding="gzip"),
         reply(PAGE, content_encoding="gzip"),
+        [b"HTTP/1.0 200\nContent-Type: text/html\n\n", PAGE],
+        reply(PAGE).replace(b"\r\n", b"\r\nno colon here\r\nBad Name: 1\r\n", 1),
+        reply(PAGE, **{f"x_{number}": 1 for number in range(500)}),
+        reply(PAGE, content_length=f"{len(PAGE)}, {len(PAGE)}"),
+        [reply(PAGE, content_length="many")],
         reply(PAGE, content_encoding="UTF-8"),
         HEAD + b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(PAGE), PAGE),
         [HEAD + b"\r\n", PAGE],
@@ -71,6 +82,20 @@ FAULTS = {
     "trickling body": (lambda _: itertools.chain([HEAD + b"\r\n"], [b"x", 0.1] * 300), 200, "timeout"),
     "endless body": (lambda _: itertools.chain([HEAD + b"\r\n"], [PAGE] * 100_000), 200, "too_large"),
     "bomb": (reply(gzip.compress(b"0" * 10**7), content_encoding="gzip"), 200, "too_large"),
+    "brotli bomb": (reply(brotli.compress(b"0" * 10**7, quality=1), content_encoding="br"), 200, "too_large"),
+    "zstd bomb": (reply(zstandard.compress(b"0" * 10**7), content_encoding="zstd"), 200, "too_large"),
+    "endless interim responses": (
+        lambda _: [b"HTTP/1.1 100 Go on\r\n\r\n" * 10**5],
+        None,
+        "headers_too_large",
+    ),
+    "short chunks": ([HEAD + b"Transfer-Encoding: chunked\r\n\r\nffff\r\n" + PAGE], 200, "truncated"),
+    "damaged gzip": (
+        reply(gzip.compress(PAGE)[:10] + b"\xff" * 99, content_encoding="gzip"),
+        200,
+        "compression",
+    ),
+    "two lengths": (reply(PAGE, content_length="5, 6"), None, "protocol"),
     "short body": ([reply(PAGE)[:-40]], 200, "truncated"),
     "short gzip": (reply(gzip.compress(PAGE)[:-40], content_encoding="gzip"), 200, "truncated"),
     "hang-up": ([], None, "connection"),

@@ -25,6 +25,16 @@ def sift(page):
         ('<meta http-equiv=refresh content="30">', []),
         ('<!-- <a href="/c"> --><script>"<a href=/s>"</script><A HREF=/u?a&amp;b>', ["/u?a&b"]),
         ('<meta charset=windows-1252><a href="/\xe9?q=\xe9">', ["/%C3%A9?q=%E9"]),
+        ('<meta charset=gbk><a href="/\xd6\xd0?q=\xd6\xd0">', ["/%E4%B8%AD?q=%D6%D0"]),
+        ('<a href="?q=&#x4e2d;">', ["/x/y?q=%26%2320013%3B"]),
+        ('<a href="..\\a\\b"><a href="/c\n\td e"><a href="/../../f">', ["/a/b", "/cd%20e", "/f"]),
+        ('<a href="?a=1&copy=2&region=3">', ["/x/y?a=1&copy=2&region=3"]),
+        ('<base href="/1/"><base href="/2/"><a href="p">', ["/1/p"]),
+        ('<base target=_top><a href="p"><base href="/late/">', ["/late/p"]),
+        ('<base href="http://["><a href="p">', ["/x/p"]),
+        ('<meta http-equiv=refresh content="5;/r?a=1;b">', ["/r?a=1;b"]),
+        ('<noscript><a href="/n"></a></noscript><textarea><a href="/t"></textarea>', ["/n"]),
+        ('<svg><a href="/s"></a></svg></html><a href=/after>', ["/s", "/after"]),
     ],
 )
 def test_links(serve, visit, html, targets):
@@ -38,26 +48,15 @@ def test_bad_links_are_counted_and_the_rest_followed(serve, visit):
     assert sift(page) == ([f"{server.url}/good"], ["invalid_url", "not_http", "robots", "excluded"])
 
 
-@pytest.mark.parametrize(
-    ("content_type", "body", "encoding", "title"),
-    [
-        ("text/html; charset=gb2312", b"<title>\x87\xf8</title>", "gbk", "國"),
-        ("text/html", b'<meta charset="big5"><title>\xa4\xa4\xa4\xe5</title>', "big5", "中文"),
-        ("text/html", "<meta charset=utf-8><title>é</title>".encode(), "utf-8", "é"),
-        ('text/html;charset="latin1"', b"<meta charset=utf-8><title>\x80</title>", "windows-1252", "€"),
-        ("text/html; charset=latin1", "<title>é</title>".encode("utf-16"), "utf-16le", "é"),
-        (
-            "text/html",
-            "<title>これは日本語の文章です</title>".encode("sjis"),
-            "shift_jis",
-            "これは日本語の文章です",
-        ),
-        (None, b"<!DOCTYPE html><title> a\n b </title><svg><title>c</title></svg>", "utf-8", "a b"),
-    ],
-)
-def test_a_page_is_decoded_from_its_own_charset(serve, visit, content_type, body, encoding, title):
-    page = visit(serve({"/": reply(body, type=content_type)}).url + "/").result
-    assert (page.encoding.lower(), page.title) == (encoding, title)
+def test_content_type_chooses_the_bodies(serve, visit):
+    url = serve({"/png": reply("123", type="Image/PNG"), "/html": links("/a")}).url
+    sizes = [visit(url + path, content_type=("image/*",)).result.size for path in ("/png", "/html")]
+    assert sizes == [3, None]
+
+
+def test_a_refresh_header_is_a_link(serve, visit):
+    server = serve({"/": reply("<p>", refresh="0;url=/next")})
+    assert sift(visit(f"{server.url}/").result) == ([f"{server.url}/next"], [])
 
 
 def test_a_body_that_is_not_text_is_not_downloaded(serve, visit):
@@ -71,6 +70,9 @@ def test_a_body_that_is_not_text_is_not_downloaded(serve, visit):
     [
         ("/caf\xe9", "/caf%E9", None),
         ("b#x", "/b", None),
+        ("/caf\xc3\xa9 au lait", "/caf%C3%A9%20au%20lait", None),
+        ("?q=%2f", "/a?q=%2f", None),
+        ("ftp://a.test/", None, "bad_redirect"),
         ("http://[oops", None, "bad_redirect"),
         ("/a", "/a", "redirect_loop"),
     ],

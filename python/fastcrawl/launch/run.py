@@ -57,6 +57,12 @@ def run(given: Given, display: Display) -> Result:
         return Result(Settings(**given), signals.first)
 
 
+def has_ray_session() -> bool:
+    """Whether the caller has started Ray."""
+    ray = sys.modules.get("ray")
+    return ray is not None and ray.is_initialized()
+
+
 class _Run:
     def __init__(
         self,
@@ -122,8 +128,7 @@ class _Run:
         # Fixed here, so that every actor divides the workers alike.
         settings = dataclasses.replace(self._settings, fetchers=len(self._settings.threads()))
         plan = Plan(settings, str(self._folder.path.absolute()), *start, quiet_since, self._access)
-        ray = sys.modules.get("ray")
-        if ray is None or not ray.is_initialized():
+        if not has_ray_session():
             return run_engine(plan, self._hear, self._should_stop, lambda: self._signals.insistent)
         from fastcrawl.actors.driver import Driver
 

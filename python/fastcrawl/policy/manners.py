@@ -6,6 +6,7 @@ from fastcrawl.policy.domain import Domain
 from fastcrawl.policy.pace import Terms
 from fastcrawl.settings import Settings
 from fastcrawl.settings.hours import Hours
+from fastcrawl.settings.options import shares
 
 LAST_CALL = 2.0
 """A lease issued closer than this to the end of the hours would lapse on its way."""
@@ -25,9 +26,11 @@ class Manners:
         settings = self._special.get(name, self._general)
         gap, connections = max(settings.delay or 0.0, crawl_delay), settings.per_domain
         lanes = min(self._fetchers, connections) if settings.is_unpaced and not gap else 1
-        shares = (len(range(lane, connections, lanes)) for lane in range(lanes))
         rate, burst = settings.requests_per_second, settings.burst
-        return [Terms(rate, burst, gap, connections, share, settings.autothrottle) for share in shares]
+        return [
+            Terms(rate, burst, gap, connections, share, settings.autothrottle)
+            for share in shares(connections, lanes)
+        ]
 
     def crawl_delay(self, domain: Domain) -> float:
         """A domain has one pace, so the longest delay that one of its busy sites asks for holds for all."""

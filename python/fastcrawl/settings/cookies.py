@@ -14,7 +14,7 @@ BAD_LINES_SHOWN = 10
 # Editors turn tabs into spaces, and trim the one before an empty value.
 _LINE = re.compile(
     r"\s*(?:#HttpOnly_)?([^\s#]+)\s+(true|false)\s+(/[^\t]*?)\s+(true|false)"
-    r"(?:\s+(-?[\d.]+(?:e\+?\d+)?)\s|\t\t)[ ]*([^\s;=]*)(?:\s+([^\x00-\x1f\x7f]*))?\s*",
+    r"(?:\s+(-?[\d.]+(?:e\+?\d+)?)\s|\t\t)[ ]*([^\x00-\x20\x7f;=]*)(?:\s+([^\x00-\x1f\x7f]*))?\s*",
     re.IGNORECASE,
 )
 
@@ -36,7 +36,9 @@ def read_cookies(path: str, warn: Callable[[str], None]) -> tuple[Cookie, ...]:
     """No message repeats a line, since it may hold a password."""
     cookies: list[Cookie] = []
     bad: list[int] = []
-    for number, line in numbered_lines(path, comment=()):
+    for number, line in numbered_lines(path, with_comments=True):
+        if line.startswith('"'):
+            line = line.removeprefix('"').removesuffix('"').replace('"\t"', "\t").replace('""', '"')
         if cookie := _cookie(line.encode(errors="surrogateescape").decode("latin-1")):
             cookies.append(cookie)
         elif line.lstrip().startswith("#HttpOnly_") or not line.lstrip().startswith("#"):

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ BLOCK = 256 * 1024
 LONGEST_LINE = 1024 * 1024
 """A longer line is cut and spoiled, so that it is reported as no URL and memory stays bounded."""
 _SPACES = " \x0b\x0c\x1a\xa0\u200b\u3000"
+# A row of a table may begin with a rank such as #1, or with a spreadsheet's #N/A.
+_COMMENT = re.compile(r"\s*#(?!(\d+|N/A|[A-Z/0]+[!?])[,;|\t])")
 _GZIP_MAGIC = b"\x1f\x8b"
 _OTHER_FILES = {
     b"PK\x03\x04": "a zip file or a spreadsheet",
@@ -38,7 +41,7 @@ def blocks(path: str) -> Iterator[bytes]:
         raise UsageError(f"cannot read {shown(path)}: {error.strerror}.") from None
 
 
-def numbered_lines(path: str, comment: str | tuple[()] = "#") -> Iterator[tuple[int, str]]:
+def numbered_lines(path: str, *, with_comments: bool = False) -> Iterator[tuple[int, str]]:
     """Without blank lines and comments. Bytes that are not UTF-8 come as lone surrogates."""
     lines = (
         line for block in blocks(path) for line in block.decode(errors="surrogateescape").split("\n")[:-1]
@@ -46,7 +49,7 @@ def numbered_lines(path: str, comment: str | tuple[()] = "#") -> Iterator[tuple[
     for number, line in enumerate(lines, 1):
         # Tabs stay, since they may separate empty cells.
         line = line.lstrip("\ufeff").strip(_SPACES)
-        if line.strip() and not line.lstrip().startswith(comment):
+        if line.strip() and (with_comments or not _COMMENT.match(line)):
             yield number, line
 
 

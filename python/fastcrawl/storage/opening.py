@@ -13,6 +13,7 @@ from fastcrawl.errors import JobError, UsageError
 from fastcrawl.policy.messages import SITEMAP, Batch, Task
 from fastcrawl.settings import OPTIONS, Settings, flag, values
 from fastcrawl.settings.access import Access
+from fastcrawl.settings.files import check_workers
 from fastcrawl.settings.sources import CONFIG_FILE, SOURCES_OF_SEEDS, Given, as_flags, read_options
 from fastcrawl.storage import checkpoint, database, locks, schema, secrets, sitemaps, traps
 from fastcrawl.storage.database import get_meta, set_meta
@@ -86,7 +87,7 @@ def wait_for_writers(folder: Folder) -> None:
 
 def create(folder: Folder, given: Given, warn: Warn) -> Opened:
     settings = Settings(**given)
-    _check_memory(settings)
+    _check_resources(settings)
     access = Access.read(settings, warn)
     folder.remove(_UNFINISHED)
     folder.remove(f"{_UNFINISHED}-journal")
@@ -117,7 +118,7 @@ def resume(folder: Folder, given: Given, warn: Warn) -> Opened:
                     f"{flag(name)} is fixed for the life of a job, and the one in {folder} has {was}. "
                     "Start another job with --job DIR."
                 )
-        _check_memory(settings)
+        _check_resources(settings)
         access = Access.read(settings, warn)
         journal, intake = Journal(db), Intake(db, settings)
         _recover(folder, journal, warn)
@@ -198,9 +199,10 @@ def _requeue_failures(db: sqlite3.Connection, journal: Journal, which: str) -> N
     journal.append(Batch(requeued=[Task(key, url, 0, referrer, kind=SITEMAP) for key, url, referrer in rows]))
 
 
-def _check_memory(settings: Settings) -> None:
-    """An empty set costs nothing until it is touched."""
+def _check_resources(settings: Settings) -> None:
+    check_workers(settings)
     try:
+        # An empty set costs nothing until it is touched.
         settings.url_set()
     except MemoryError as error:
         raise UsageError(f"{error} (--capacity, --error-rate).") from None

@@ -1,8 +1,6 @@
 """Kept-alive connections for the recent origins, within the limit on open files."""
 
-import contextlib
 import os
-import resource
 import ssl
 import threading
 from collections import OrderedDict
@@ -14,22 +12,8 @@ from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3.connection import ProxyConfig
 
 from fastcrawl.settings.access import basic_login
+from fastcrawl.settings.files import OTHER_FILES, most_files
 from fastcrawl.web.connections import PlainPool, SecurePool
-
-OTHER_FILES = 64
-"""What a Fetcher has open beside its connections."""
-
-
-def most_files() -> int:
-    """Raises this process's limit as far as is allowed and of use."""
-    soft, hard = (65536 if limit < 0 else limit for limit in resource.getrlimit(resource.RLIMIT_NOFILE))
-    if soft < (wanted := min(hard, 65536)):
-        with contextlib.suppress(ValueError, OSError):
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (wanted, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
-            )
-            return wanted
-    return soft
 
 
 class Pools:

@@ -1,0 +1,47 @@
+"""A real forward proxy. It takes every host for 127.0.0.1, so it reaches nothing but the tests' servers."""
+
+import contextlib
+import select
+import socket
+import socketserver
+import threading
+from urllib.parse import urlsplit
+
+
+class Proxy(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+
+    def __init__(self, login=None):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.login, self.asked = login, []
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(socketserver.StreamRequestHandler):
+    def handle(self):
+        method, target, _ = self.rfile.readline().decode().split()
+        lines = list(iter(lambda: self.rfile.readline().decode().strip(), ""))
+        self.server.asked.append(f"{method} {target}")
+        if self.server.login and f"Proxy-Authorization: {self.server.login}" not in lines:
+            self.wfile.write(b"HTTP/1.1 407 Login\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+            return
+        port = urlsplit(target if method == "GET" else f"//{target}").port
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port), 10) as site:
+            if method == "CONNECT":
+                self.wfile.write(b"HTTP/1.1 200 Connected\r\n\r\n")
+                self._relay(site)
+                return
+            kept = [line for line in lines if not line.startswith("Proxy-")]
+            site.sendall("\r\n".join([f"GET /{target.split('/', 3)[3]} HTTP/1.1", *kept, "", ""]).encode())
+            site.shutdown(socket.SHUT_WR)
+            self.wfile.write(site.makefile("rb").read().replace(b"\r\n", b"\r\nConnection: close\r\n", 1))
+
+    def _relay(self, site):
+        other = {site: self.connection, self.connection: site}
+        while (ready := select.select(other, [], [], 30)[0]) and (data := ready[0].recv(65536)):
+            other[ready[0]].sendall(data)

@@ -1,0 +1,14 @@
+from fastcrawl.policy.messages import Lease, Task
+from fastcrawl.policy.pace import Terms
+from fastcrawl.settings import Settings
+from fastcrawl.web.requests_transport import RequestsTransport
+from fastcrawl.web.resolver import Resolver
+from fastcrawl.web.visit import Visitor
+
+
+def visit(url, *, robots=b"", errand=None, task=None, **options):
+    """One request by the real Visitor and transport. With no retries, a failure is a record."""
+    settings = Settings(**{"retries": 0} | options)
+    task = task or Task(settings.rules().key(url), url, 1, None)
+    lease = Lease((1, 1), "", "", 0.0, Terms(1, 1, 0, 1, 1), (task,), robots, errand)
+    return Visitor(settings, RequestsTransport(settings, 1, Resolver())).visit(lease, task)
