@@ -1,14 +1,16 @@
 import contextlib
+import json
 import os
 import resource
 import socket
+import subprocess
 import tempfile
 
 import pytest
 from hypothesis import settings
 
 import fastcrawl
-from support.command import Running
+from support.command import COMMAND, Running
 from support.ring import run_ring
 from support.server import Server
 
@@ -48,6 +50,19 @@ def names(monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", stub)
     return table
+
+
+@pytest.fixture
+def exported():
+    """`fastcrawl export`. Gives the rows of JSON Lines, and keeps its messages in `.errors`."""
+
+    def export(*arguments, status=0):
+        done = subprocess.run([*COMMAND, "export", *arguments], capture_output=True, text=True, timeout=200)
+        export.errors = done.stderr
+        assert done.returncode == status, done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    return export
 
 
 @pytest.fixture

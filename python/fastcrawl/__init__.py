@@ -9,12 +9,14 @@ from fastcrawl.errors import CrawlError, FastcrawlError, JobError, UsageError
 if TYPE_CHECKING:
     from fastcrawl.api import crawl
     from fastcrawl.job import Job, Record, Status
+    from fastcrawl.web.page import FetchedPage
 
 __all__ = [
     "BloomFilter",
     "CountingBloomFilter",
     "CrawlError",
     "FastcrawlError",
+    "FetchedPage",
     "Job",
     "JobError",
     "Record",
@@ -27,7 +29,7 @@ __all__ = [
     "resolve",
 ]
 
-_HOMES = {"crawl": "api", "Job": "job", "Record": "job", "Status": "job"}
+_HOMES = {"crawl": "api", "Job": "job", "Record": "job", "Status": "job", "FetchedPage": "web.page"}
 
 if not TYPE_CHECKING:
 

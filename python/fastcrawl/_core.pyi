@@ -31,6 +31,16 @@ def decompress(body: bytes, codings: str, most: int) -> tuple[bytes, str | None]
 def html_excess(html: bytes) -> str | None:
     """The name of the error, if a parser should not be given this page."""
 
+def main_html(html: bytes) -> bytes:
+    """A page in UTF-8, less its navigation, masthead and footer."""
+
+def resolve_all(url: str, hrefs: Sequence[str], base_href: str | None, encoding: str) -> list[str | None]:
+    """The fetch URL of each of a page's hrefs, if it has one."""
+
+def warc_digest(payload: bytes) -> str: ...
+def warc_record(fields: str, head: bytes, payload: bytes) -> bytes:
+    """One gzip member. The fields for the block's digest and length are added."""
+
 def read_sitemap(body: bytes, codings: str) -> tuple[list[tuple[str, str]], list[str], str | None]:
     """Its pages, each with the text of its date; the sitemaps that it lists; the failure that ended it."""
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fastcrawl import _core
 from fastcrawl.display import words
-from fastcrawl.policy.messages import SITEMAP, Task
+from fastcrawl.policy.messages import CHECK, SITEMAP, Task
 from fastcrawl.policy.refusal import refusal
 from fastcrawl.settings import Settings, flag
 from fastcrawl.settings.sources import as_flags
@@ -27,6 +27,10 @@ _TRAPS = {
     "trap_growth": "the site's URLs grow from link to link, and {} such were followed",
     "trap_parameters": "it only mixes the filters of its page anew, and {} such mixes were followed",
 }
+
+
+def _result(status: int | None, error: str | None) -> str:
+    return ", ".join(filter(None, [f"status {status}" * bool(status), f"error {error}" * bool(error)]))
 
 
 class Fate(NamedTuple):
@@ -53,8 +57,10 @@ class Explainer:
         if task and task.url != url:
             yield "Met as", f"{task.url}, which has the same key"
         yield "Outcome", outcome
-        if why:
-            yield "Why", why
+        for number, line in enumerate(why.splitlines() if why else ()):
+            yield "" if number else "Why", line
+        for status, error in self._rows("status, error FROM checks", self._rules.key(url, CHECK)):
+            yield "Checked", _result(status, error)
         if task and task.depth >= 0:
             seed, *rest = self._path(task)
             start = "names sitemaps" if seed.endswith("/robots.txt") else "a seed"
@@ -64,7 +70,7 @@ class Explainer:
     def _fate(self, url: str, key: bytes) -> Fate:
         fields = "url, depth, referrer, failed, status, error, location, fetched_at, cause"
         for *found, failed, status, error, location, at, cause in self._rows(f"{fields} FROM pages", key):
-            result = ", ".join(filter(None, [status and f"status {status}", error and f"error {error}"]))
+            result = _result(status, error)
             moved = f"; it redirects to {location}" if location else ""
             return Fate(
                 f"{'failed' if failed else 'fetched'} at {at}: {result}{moved}", cause, Task(key, *found)
@@ -72,7 +78,7 @@ class Explainer:
         for url_met, referrer, status, error, cause, urls in self._rows(
             "url, referrer, status, error, cause, urls FROM sitemaps", key
         ):
-            result = ", ".join(filter(None, [status and f"status {status}", error and f"error {error}"]))
+            result = _result(status, error)
             return Fate(
                 f"read as a sitemap of {urls or 0:,} URLs: {result}", cause, Task(key, url_met, 0, referrer)
             )
@@ -105,6 +111,8 @@ class Explainer:
             "logout": "it looks like a link that logs out; --no-skip-logout follows it",
             "private_address": "its address is private, unlike the seeds'; --allow-private allows it",
             "no_https": "the seed had no scheme and https failed, so http was tried",
+            "no_assets": "it is an asset, and --assets is off",
+            "too_nested": "it is an asset more than five steps from a page",
             "site_down": "its site kept failing",
             "out_of_scope": f"it is outside --scope {settings.scope}, judged from the seeds",
             "not_included": f"it does not match {as_flags({'include': settings.include})}",

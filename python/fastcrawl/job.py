@@ -1,20 +1,22 @@
 """A job folder, read: its records and its status."""
 
 import contextlib
-import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fastcrawl.export import shapes, stored
+from fastcrawl.export.tables import needing
+from fastcrawl.settings import Settings
+from fastcrawl.settings.extractor import Function
+from fastcrawl.settings.sources import read_options
 from fastcrawl.storage.database import RECORD_FIELDS, open_to_read
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.status import Status, read_status
 
 __all__ = ["Job", "Record", "Status"]
-
-_ROWS = 1000
 
 
 @dataclass(slots=True)
@@ -51,21 +53,42 @@ class Job:
     def __repr__(self) -> str:
         return f"Job({str(self.path)!r})"
 
-    def records(self) -> Iterator[Record]:
-        """Those that the job holds when the first is asked for, in the order of their arrival."""
-        # Short reads, so that a slow consumer does not keep a running crawl's log from being recycled.
-        query = f"SELECT id, {', '.join(RECORD_FIELDS)} FROM pages WHERE id > ? AND id <= ? ORDER BY id"
+    def records(
+        self,
+        *,
+        extract: Function | str | None = None,
+        select: Mapping[str, str] | Sequence[str] | str = (),
+        each: str | None = None,
+        extract_on: Sequence[str] | str = (),
+    ) -> Iterator[Record]:
+        """Those that the job holds when the first is asked for, in the order of their arrival.
+
+        Given options of extraction, `data` comes anew from the stored bodies, in this process. The job
+        is not changed.
+        """
+        options = {"extract": extract, "select": select, "each": each, "extract_on": extract_on}
+        return (Record(**row) for row in self._rows(Settings(**read_options(options))))
+
+    def to_pandas(self, *, items: bool = False, **extraction: Any) -> Any:
+        """A DataFrame of the records, or with `items` of their items. Takes what `records` does."""
+        pandas = needing("pandas", "pandas")
+        rows = (record.as_dict() for record in self.records(**extraction))
+        if items:
+            return pandas.DataFrame([item for row in rows for item in shapes.items(row)] or {"url": []})
+        frame = pandas.DataFrame(rows, columns=RECORD_FIELDS).astype({"status": "Int64", "size": "Int64"})
+        for name in ("fetched_at", "changed_at"):
+            frame[name] = pandas.to_datetime(frame[name], utc=True, format="ISO8601")
+        return frame
+
+    def _rows(self, settings: Settings) -> Iterator[stored.Row]:
         with contextlib.closing(open_to_read(self._folder)) as db, self._folder.explaining():
-            last, (end,) = 0, db.execute("SELECT max(id) FROM pages").fetchone()
-            while rows := db.execute(f"{query} LIMIT {_ROWS}", (last, end)).fetchall():
-                last = rows[-1][0]
-                for row in rows:
-                    record = Record(*row[1:])
-                    record.data, record.noindex = (
-                        record.data and json.loads(record.data),
-                        bool(record.noindex),
-                    )
-                    yield record
+            if settings == Settings():
+                yield from (row for row, _ in stored.records(db, "1", with_places=False))
+                return
+            from fastcrawl.export.rework import Rework
+
+            rework = Rework(self._folder, db, settings, ())
+            yield from (rework.one(*work)[0] for work in stored.records(db, "1", with_places=True))
 
     def status(self) -> Status:
         with contextlib.closing(open_to_read(self._folder)) as db, self._folder.explaining():

@@ -120,7 +120,7 @@ def test_a_seed_that_cannot_be_reached_exits_1_with_the_cause():
         (["run", "http://a.test", "--job", "/dev/null"], None, "it is a file"),
         (["run", "--seeds", "missing.txt", "--job", "a/b"], None, "cannot read missing.txt"),
         (["run", "--seeds", "/dev/null"], None, "holds no URL"),
-        (["export", "-o", "a.csv"], None, "JSON Lines"),
+        (["export", "-o", "a.xlsx"], None, "JSON Lines"),
         (["http://a.test"], None, "did you mean `fastcrawl run http://a.test`"),
     ],
 )

@@ -1,5 +1,6 @@
 """Cookies, headers and passwords: where they go, and where they must not."""
 
+import base64
 import re
 import time
 from pathlib import Path
@@ -11,13 +12,16 @@ from fastcrawl.policy.jar import MOST_COOKIES, Jar
 from fastcrawl.settings.cookies import read_cookies
 from fastcrawl.web import headers
 from fastcrawl.web.transport import Reply
+from support.archive import unpacked
 from support.server import links, redirect, reply, tree
 
 COOKIE_FILE = "# Netscape HTTP Cookie File\n#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\thush\n"
 
 
 def holders_of(secret, job):
-    return [path.name for path in job.path.rglob("*") if path.is_file() and secret in path.read_bytes()]
+    contents = {path.name: path.read_bytes() for path in job.path.glob("*.*")} | {"warc": unpacked(job.path)}
+    forms = secret, base64.b64encode(b"me:" + secret)
+    return [name for name, content in contents.items() if any(form in content for form in forms)]
 
 
 def test_a_domains_cookies_reach_all_its_fetchers_and_no_other_domain(serve, crawl):

@@ -214,7 +214,7 @@ def test_contact_goes_to_all_and_a_domains_headers_to_it_alone(serve, crawl, cap
     assert {hit.headers["user-agent"] for hit in server.hits} == {
         f"fastcrawl/{__version__} (+mailto:me@a.test)"
     }
-    assert not [path for path in job.path.iterdir() if b"hush" in path.read_bytes()]
+    assert not [path for path in job.path.glob("*.*") if b"hush" in path.read_bytes()]
     crawl()
     assert "those for 127.0.0.1 are not sent" in capsys.readouterr().err
 

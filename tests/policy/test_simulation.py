@@ -44,6 +44,7 @@ def test_every_schedule_ends_with_exactly_the_reachable_pages_and_is_polite():
         assert records.keys() == expected.keys(), seed
         assert settings.max_depth is None or records == expected, seed
         assert simulation.query("SELECT count(*) FROM pages") == [(len(expected),)], seed
+        assert simulation.archived() == [sorted(expected)] * 2, seed
         assert not offences(simulation.hits, settings.rate, settings.burst, settings.per_domain), seed
         met += simulation.faults.met
     steps = [
@@ -54,6 +55,9 @@ def test_every_schedule_ends_with_exactly_the_reachable_pages_and_is_polite():
             "committed frontier.sqlite",
         ),
         *(
+            "write warc",
+            "sync warc",
+            "truncate warc",
             "write seen.log",
             "sync seen.log",
             "truncate seen.log",

@@ -49,7 +49,7 @@ class MemoryFolder(Folder):
             database.close()
 
     def _step(self, name):
-        if self.crashes_now(name):
+        if self.crashes_now(name.partition("/")[0]):
             raise Crash(name)
 
     def _file(self, name):
@@ -63,6 +63,12 @@ class MemoryFolder(Folder):
 
     def read(self, name):
         return self.files[name].content if name in self.files else None
+
+    def size(self, name):
+        return len(self.files[name].content)
+
+    def make_folder(self, name):
+        pass
 
     def blocks(self, name, length):
         if block := (self.read(name) or b"")[:length]:
@@ -81,7 +87,7 @@ class MemoryFolder(Folder):
 
     def sync(self, name="."):
         self._step(f"sync {name}")
-        if name == ".":
+        if name in (".", "warc"):
             self._namings = [dict(self.files)]
         else:
             self.files[name].durable = self.files[name].content

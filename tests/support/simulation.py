@@ -4,6 +4,7 @@ import heapq
 import itertools
 import math
 import random
+import re
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from fastcrawl import _core
 from fastcrawl.policy.desk import Desk, Outcome
 from fastcrawl.policy.lane import Lookup
 from fastcrawl.policy.limiter import Limiter
-from fastcrawl.policy.messages import SCHEDULER, STORE, Answer, Gone, Page, Pulse, Retry
+from fastcrawl.policy.messages import SCHEDULER, STORE, Answer, Capture, Gone, Page, Pulse, Retry
 from fastcrawl.policy.scheduler import Scheduler
 from fastcrawl.policy.seats import Seats
 from fastcrawl.storage import checkpoint, database, opening
@@ -162,6 +163,17 @@ class Simulation:
     def records(self):
         return dict(self.query("SELECT url, depth FROM pages WHERE NOT failed"))
 
+    def archived(self):
+        """The URLs in the archive's files, and those at the places that the records name."""
+        content = b"".join(
+            file.content for name, file in self.folder.files.items() if name.startswith("warc")
+        )
+        places = self.query("SELECT offset, length FROM pages JOIN captures ON captures.id = capture")
+        named = [content[offset + 1 : offset + length - 1] for offset, length in places]
+        return [
+            sorted(map(bytes.decode, urls)) for urls in (re.findall(rb"<(http://[\w./]+)>", content), named)
+        ]
+
     def query(self, sql):
         return self.folder.connect(database.FILE).execute(sql).fetchall()
 
@@ -289,4 +301,6 @@ class Simulation:
             task.url, [links] if redirects else links, robots=_core.Robots(lease.robots, "x")
         )
         location = links if redirects else None
-        return Outcome(Page(task, self.now, 200, location=location, links=packed, redirects=redirects))
+        page = Page(task, self.now, 200, location=location, links=packed, redirects=redirects)
+        capture = Capture(task.url, "", "", 200, None, "", b"", b"", f"<{task.url}>".encode(), b"")
+        return Outcome(page._replace(capture=capture))

@@ -4,15 +4,30 @@ import gc
 
 from fastcrawl.actors.plan import Plan
 from fastcrawl.actors.post import Post, unpack
-from fastcrawl.policy.messages import STORE, Pulse
+from fastcrawl.policy.desk import MOST_BYTES
+from fastcrawl.policy.messages import STORE, Mail, Pulse, Results
+from fastcrawl.settings.extractor import Extractor
 from fastcrawl.web.workers import Workers
+
+STORE_PATIENCE = 120.0
 
 
 class Fetcher:
     def __init__(self, name: str, namespace: str, plan: Plan, slot: int) -> None:
         self._post = Post(namespace)
-        self._workers = Workers(name, plan.settings, slot, self._post.send, plan.access)
+        self._unsettled = 0
+        if isinstance(plan.settings.extract, Extractor):
+            plan.settings.extract.move_in()
+        self._workers = Workers(name, plan.settings, slot, self._send, plan.access)
         gc.freeze()
+
+    def _send(self, mail: Mail) -> None:
+        """Leases bound the number of pages on their way to the Store, and this their bytes."""
+        self._post.send(mail)
+        self._unsettled += sum(message.nbytes for _, message in mail if isinstance(message, Results))
+        if self._unsettled > MOST_BYTES:
+            self._post.settle(STORE, STORE_PATIENCE)
+            self._unsettled = 0
 
     def receive(self, bundle: bytes) -> None:
         self._workers.receive(unpack(bundle))

@@ -3,6 +3,7 @@
 import contextlib
 import shlex
 import sys
+import threading
 
 from fastcrawl.cli.parser import Parser
 from fastcrawl.errors import UsageError
@@ -14,9 +15,15 @@ BOOKS_SHOWN = 8
 
 
 def main(arguments: list[str]) -> int:
-    parser = Parser("demo", "[--job DIR]", "Serves a generated bookshop on this machine, and crawls it.")
+    parser = Parser(
+        "demo", "[--job DIR | --serve PORT]", "Serves a generated bookshop on this machine, and crawls it."
+    )
     parser.add_argument("--job", default="demo-crawl", metavar="DIR", help="the job's folder (./demo-crawl)")
-    job = read_options({"job": parser.read(arguments).job}, lambda _: "--job")["job"]
+    parser.add_argument("--serve", type=int, metavar="PORT", help="only serve it, until Ctrl+C")
+    parsed = parser.read(arguments)
+    if parsed.serve is not None:
+        return _serve(parsed.serve)
+    job = read_options({"job": parsed.job}, lambda _: "--job")["job"]
     from fastcrawl.cli.run import crawl
     from fastcrawl.demo.server import serving
 
@@ -28,6 +35,18 @@ def main(arguments: list[str]) -> int:
     _show_books(job)
     selectors = " ".join(f"--select {shlex.quote(each)}" for each in SELECT[:2])
     print(f"\nFor a site of your choice: fastcrawl run URL {selectors} --max-pages 100", file=sys.stderr)
+    return 0
+
+
+def _serve(port: int) -> int:
+    from fastcrawl.demo.server import serving
+
+    try:
+        with serving(port) as url:
+            print(f"The bookshop is at {url}", file=sys.stderr, flush=True)
+            threading.Event().wait()
+    except (OSError, OverflowError) as error:
+        raise UsageError(f"cannot serve on port {port}: {getattr(error, 'strerror', error)}.") from None
     return 0
 
 

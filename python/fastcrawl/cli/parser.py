@@ -34,11 +34,11 @@ class Parser(argparse.ArgumentParser):
             )
         return parsed
 
-    def add_options(self, names: Iterable[str]) -> None:
+    def add_options(self, names: Iterable[str], title: str | None = None) -> None:
         """Adds options of `run`. Only those that are typed come back."""
         groups: dict[str, argparse._ArgumentGroup] = {}
         for name in names:
-            option = OPTIONS[name]
+            option = OPTIONS[name]._replace(group=title) if title else OPTIONS[name]
             if option.group not in groups:
                 groups[option.group] = self.add_argument_group(option.group)
             add, help = groups[option.group].add_argument, option.help.replace("%", "%%")

@@ -64,7 +64,8 @@ def respond(target: str) -> Response:
 
 def _listing(category: str, number: int) -> Response:
     books = [book for book in BOOKS if book.category == category]
-    tiles = "".join(_tile(book) for book in books[(number - 1) * PAGE_SIZE : number * PAGE_SIZE])
+    shown = books[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
+    tiles = "".join(_tile(book, note=f' <span class="stock">{book.cents % 23}</span> left') for book in shown)
     links = ['<a href="?sort=price">Cheapest first</a>']
     if number > 1:
         links.append(f'<a rel="prev" href="{f"?page={number - 1}" if number > 2 else "./"}">Previous</a>')
@@ -91,9 +92,9 @@ def _price(book: Book) -> str:
     return f"${book.cents / 100:.2f}"
 
 
-def _tile(book: Book, query: str = "") -> str:
+def _tile(book: Book, query: str = "", note: str = "") -> str:
     link = f'<a href="/book/{book.number}{query}">{book.title}</a>'
-    return f'<li class="tile">{link} <span class="price">{_price(book)}</span></li>'
+    return f'<li class="tile">{link} <span class="price">{_price(book)}</span>{note}</li>'
 
 
 def _page(title: str, content: str) -> Response:

@@ -37,9 +37,9 @@ class LiveDisplay(PlainDisplay):
         with contextlib.suppress(OSError):
             self._live.update(self._picture(status), refresh=True)
 
-    def end(self, status: Status) -> None:
+    def end(self, status: Status, matches: dict[str, int]) -> None:
         self.__exit__()
-        super().end(status)
+        super().end(status, matches)
 
     def _picture(self, status: Status) -> RenderableType:
         times = filter(None, [words.duration(status.seconds), words.time_left(status, self._settings)])

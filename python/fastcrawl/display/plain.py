@@ -66,12 +66,12 @@ class PlainDisplay:
     def stopping(self) -> None:
         self._say("Saving. Ctrl+C again exits at once, and loses nothing either.")
 
-    def end(self, status: Status) -> None:
+    def end(self, status: Status, matches: dict[str, int]) -> None:
         reason, job = status.stop_reason or "", shlex.quote(self._settings.job)
         took = f"{words.duration(status.seconds)}, {words.speed(status)}"
         self._say(f"{words.STOP_REASONS[reason]}: {words.counts(status)} (this run: {took})")
         unusual = {code: count for code, count in status.statuses.items() if code >= 400} | status.errors
-        for label, by_name in (("Problems", unusual), ("Skipped", status.skipped)):
+        for label, by_name in (("Problems", unusual), ("Skipped", status.skipped), ("Matches", matches)):
             if by_name:
                 self._say(f"  {label:9}{words.breakdown(by_name)}")
         if status.dedup.get("expected_errors", 0) >= 0.005:
@@ -82,6 +82,12 @@ class PlainDisplay:
             self._say(f"To go on: {again}{limit}")
         elif status.failed:
             self._say(f"To try the failures again: {again} --retry-failed")
+        if self._settings.check_links:
+            self._say(f"To see the broken links: fastcrawl export {job} --links --broken")
+        elif status.items:
+            self._say(
+                f"To get the items of {status.items:,} pages: fastcrawl export {job} --items -o items.csv"
+            )
         self._say(f"To see the records: fastcrawl export {job}")
 
     def _say(self, text: str) -> None:

@@ -19,6 +19,7 @@ STOP_REASONS = {
     "parked": "Stopped with only parked sites left",
     "interrupted": "Interrupted and saved",
     "error": "Stopped by an error",
+    "extractor_failed": "Stopped by a failing extractor",
     "killed": "Killed",
 }
 

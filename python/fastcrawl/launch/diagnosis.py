@@ -3,12 +3,12 @@
 import fnmatch
 import sqlite3
 
+from fastcrawl.launch import yields
 from fastcrawl.settings import Settings, flag
 from fastcrawl.storage import traps
 from fastcrawl.storage.opening import has_success
 from fastcrawl.storage.status import Status
 
-RECORDS_SEARCHED = 100_000
 SITES_NAMED = 5
 
 _ERRORS = {
@@ -61,7 +61,9 @@ def _sitemap_troubles(db: sqlite3.Connection) -> list[str]:
     ]
 
 
-def warnings(db: sqlite3.Connection, status: Status, settings: Settings) -> list[str]:
+def warnings(
+    db: sqlite3.Connection, status: Status, settings: Settings, matches: dict[str, int]
+) -> list[str]:
     found = [f"{trouble}." for trouble in _sitemap_troubles(db)]
     if settings.follow_sitemaps and not found and not db.execute("SELECT 1 FROM sitemaps").fetchone():
         found.append("robots.txt names no sitemap; --sitemap URL gives one.")
@@ -82,11 +84,13 @@ def warnings(db: sqlite3.Connection, status: Status, settings: Settings) -> list
             f"{origin} is parked: {cause}." for origin, cause in list(status.parked.items())[-SITES_NAMED:]
         ]
         found.append(f"parked sites keep their queues ({held:,} in all); run again to retry them.")
-    recent = f"SELECT data FROM pages ORDER BY id DESC LIMIT {RECORDS_SEARCHED}"
-    matched = (
-        f"SELECT 1 FROM ({recent}) AS page, json_each(page.data) WHERE key = ? AND value IS NOT NULL LIMIT 1"
-    )
-    for selection in settings.select if status.fetched else ():
-        if not db.execute(matched, (selection.partition("=")[0].strip(),)).fetchall():
-            found.append(f"--select {selection} never matched.")
+    for selection, count in zip(settings.select, matches.values(), strict=True) if status.fetched else ():
+        if not count:
+            found.append(
+                f"--select {selection} never matched{f' in --each {settings.each}' * bool(settings.each)}."
+            )
+    if settings.extract and (trouble := yields.trouble(db)):
+        found.append(f"{trouble}; `fastcrawl explain` shows its traceback.")
+    elif settings.extract and status.fetched and not status.items:
+        found.append("the extractor gave no item.")
     return found

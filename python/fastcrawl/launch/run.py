@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from fastcrawl.actors.plan import BROKEN, FAILED, STOPPED, Ending, Plan
 from fastcrawl.errors import CrawlError
-from fastcrawl.launch import diagnosis
+from fastcrawl.launch import diagnosis, yields
 from fastcrawl.launch.engine import run_engine
 from fastcrawl.launch.signals import Interrupted, Signals
 from fastcrawl.launch.tracker import Tracker
@@ -19,7 +19,7 @@ from fastcrawl.settings.sources import Given
 from fastcrawl.storage import opening
 from fastcrawl.storage.database import count_records, open_to_read
 from fastcrawl.storage.folder import Folder
-from fastcrawl.storage.status import Status, status_of
+from fastcrawl.storage.status import EXTRACTOR_FAILED, Status, status_of
 from fastcrawl.web import guard
 
 MOST_RESTARTS = 5
@@ -34,7 +34,7 @@ class Display(Protocol):
     def page(self, url: str, outcome: str) -> None: ...
     def progress(self, status: Status) -> None: ...
     def stopping(self) -> None: ...
-    def end(self, status: Status) -> None: ...
+    def end(self, status: Status, matches: dict[str, int]) -> None: ...
 
 
 class Result(NamedTuple):
@@ -83,6 +83,7 @@ class _Run:
         self._signals = signals
         self._tracker = Tracker(folder, count_records(db), opened.seeds, is_new=opened.is_new)
         self._last_page: int = db.execute("SELECT ifnull(max(id), 0) FROM pages").fetchone()[0]
+        self._probation = yields.Probation(db)
         self._shown_at = 0.0
         self._said_stopping = False
 
@@ -92,6 +93,9 @@ class _Run:
             ending = self._until_ended()
             if ending.cause:
                 raise CrawlError(ending.cause)
+            if complaint := self._probation.complaint(bool(status_of(self._db, self._tracker.report).items)):
+                reason = EXTRACTOR_FAILED
+                raise CrawlError(complaint)
             reason = ending.reason
             if reason == STOPPED:
                 reason = "interrupted" if self._signals.first else "max_time"
@@ -101,9 +105,10 @@ class _Run:
         status = status_of(self._db, self._tracker.report)
         if cause := diagnosis.why_barren(self._db, status):
             raise CrawlError(f"no seed could be fetched: {cause}.")
-        for warning in diagnosis.warnings(self._db, status, self._settings):
+        matches = yields.matches(self._db, self._settings)
+        for warning in diagnosis.warnings(self._db, status, self._settings, matches):
             self._display.warn(warning)
-        self._display.end(status)
+        self._display.end(status, matches)
 
     def _until_ended(self) -> Ending:
         quiet_since, restarts = self._tracker.quiet_since, 0
@@ -140,7 +145,8 @@ class _Run:
         if self._signals.first and not self._said_stopping:
             self._said_stopping = True
             self._display.stopping()
-        return bool(self._signals.first) or self._tracker.seconds >= (self._settings.max_time or float("inf"))
+        is_late = self._tracker.seconds >= (self._settings.max_time or float("inf"))
+        return bool(self._signals.first) or is_late or self._probation.has_failed
 
     def _hear(self, news: Progress | str) -> None:
         if isinstance(news, str):
@@ -149,6 +155,7 @@ class _Run:
         self._tracker.update(news)
         if time.monotonic() - self._shown_at >= SHOW_EVERY:
             self._shown_at = time.monotonic()
+            self._probation.update()
             self._list_pages()
             self._display.progress(status_of(self._db, self._tracker.report))
 

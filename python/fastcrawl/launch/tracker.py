@@ -7,7 +7,7 @@ from collections import deque
 from fastcrawl.policy.progress import Progress
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.status import RunReport
-from fastcrawl.storage.store import iso_time
+from fastcrawl.warc import iso_time
 
 WRITE_EVERY = 1.0
 RATE_WINDOW = 10.0

@@ -13,6 +13,7 @@ from fastcrawl.policy.messages import (
     STORE,
     UNSENT,
     Answer,
+    Capture,
     Cookies,
     End,
     Mail,
@@ -30,6 +31,9 @@ from fastcrawl.settings.cookies import Cookie
 FLUSH_AFTER = 0.25
 FLUSH_AFTER_WHEN_DRY = 0.02
 FLUSH_ROWS = 512
+FLUSH_BYTES = 2_000_000
+MOST_BYTES = 16_000_000
+"""With so much that the Store has not yet taken, no request starts."""
 LONGEST_WAIT = 3.0
 """A domain that must wait longer does so at the Scheduler, where it holds no lease."""
 
@@ -43,6 +47,8 @@ class Outcome(NamedTuple):
     retry_after: float | None = None
     latency: float = 0.0
     cookies: tuple[Cookie, ...] = ()
+    hop: Capture | None = None
+    """Of a redirect to the same key."""
 
 
 class Desk:
@@ -107,11 +113,11 @@ class Desk:
 
     @property
     def next_request_at(self) -> float:
-        return self._due[0][0] if self._due else math.inf
+        return self._due[0][0] if self._due and self._results.nbytes < MOST_BYTES else math.inf
 
     def take(self, now: float) -> Request | Lookup | None:
         """A worker's next job, to do at once."""
-        while self._due and self._due[0][0] <= now:
+        while self.next_request_at <= now:
             due_at, _, lane = heapq.heappop(self._due)
             if lane.due_at != due_at:
                 continue
@@ -164,6 +170,8 @@ class Desk:
             self._unsent += 1
         else:
             self._pending(now).add(result)
+        if outcome.hop:
+            self._pending(now).hops.append(outcome.hop)
         if outcome.cookies:
             self._pending(now).add(Cookies(lane.domain, outcome.cookies))
         if outcome.overloaded:
@@ -188,7 +196,8 @@ class Desk:
     @property
     def next_flush_at(self) -> float:
         dry = not self._unsent
-        if self._urgent or len(self._results) >= FLUSH_ROWS or (dry and not self.in_flight and self._results):
+        is_full = len(self._results) >= FLUSH_ROWS or self._results.nbytes >= FLUSH_BYTES
+        if self._urgent or is_full or (dry and not self.in_flight and self._results):
             return -math.inf
         return self._oldest_result_at + (FLUSH_AFTER_WHEN_DRY if dry else FLUSH_AFTER)
 

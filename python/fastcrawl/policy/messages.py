@@ -30,6 +30,12 @@ SITEMAP = "sitemap"
 """Gets no record, and has its key in a space of this name."""
 LISTED = "listed"
 """Named by a sitemap. It is as deep as a seed, and is judged as a link."""
+FOLLOWED = "followed"
+"""Asked for by the extractor. Judged as a link, but for --no-follow and traps."""
+ASSET = "asset"
+"""What a page needs to display, on any host."""
+CHECK = "check"
+"""The target of a link that is not followed. As a sitemap, it has no record and a key of its own."""
 
 
 class Task(NamedTuple):
@@ -46,6 +52,8 @@ class Task(NamedTuple):
     location: str | None = None
     """Where `url` redirects, if that has the same key and is what to request now."""
     kind: str = ""
+    data: str | None = None
+    """What the extractor handed over to it, in JSON."""
 
     @property
     def is_seed(self) -> bool:
@@ -114,6 +122,24 @@ class Gone(NamedTuple):
     fetcher: str
 
 
+class Capture(NamedTuple):
+    """One exchange, ready for the archive."""
+
+    url: str
+    date: str
+    id: str
+    status: int
+    media_type: str | None
+    digest: str
+    print: bytes
+    """Equal for equal payloads, and empty if the response must be kept whole."""
+    head: bytes
+    """The response's, for a revisit record."""
+    response: bytes
+    request: bytes
+    """Each a compressed WARC record."""
+
+
 class Page(NamedTuple):
     """What a task came to: a record, and its packed links."""
 
@@ -141,6 +167,21 @@ class Page(NamedTuple):
     """Whether the target of its redirect would be sent any."""
     sitemaps: tuple[str, ...] = ()
     """Those that a sitemap lists or redirects to."""
+    latency: float | None = None
+    capture: Capture | None = None
+    extracted: bool = False
+    """Whether the user's function was called."""
+    follows: tuple[tuple[bytes, str | None], ...] = ()
+    """The links that it asked for, each with its data."""
+    assets: bytes = b""
+    anchors: bytes = b""
+    """For --check-links: the target and text of every link, in msgpack."""
+
+    @property
+    def nbytes(self) -> int:
+        """Of its large parts."""
+        archived = len(self.capture.response) if self.capture else 0
+        return archived + len(self.links) + len(self.anchors) + len(self.data or "")
 
 
 class Skip(NamedTuple):
@@ -206,13 +247,17 @@ class Results:
     skips: list[Skip] = field(default_factory=list)
     pauses: list[Rest] = field(default_factory=list)
     reports: list[Report] = field(default_factory=list)
+    hops: list[Capture] = field(default_factory=list)
+    """Redirects to the same key, which have no record of their own."""
+    nbytes: int = 0
 
     def __len__(self) -> int:
-        return len(self.pages) + len(self.skips) + len(self.pauses) + len(self.reports)
+        return len(self.pages) + len(self.skips) + len(self.pauses) + len(self.reports) + len(self.hops)
 
     def add(self, result: Page | Skip | Report) -> None:
         if isinstance(result, Page):
             self.pages.append(result)
+            self.nbytes += result.nbytes
         elif isinstance(result, Skip):
             self.skips.append(result)
         else:
@@ -225,6 +270,7 @@ class Found(NamedTuple):
     referrer: str | None
     hops: int = 0
     kind: str = ""
+    data: str | None = None
 
 
 class Done(NamedTuple):

@@ -1,13 +1,13 @@
 """Why a known URL is not fetched: the settings refuse it, or its site cannot serve it."""
 
 from fastcrawl import _core
-from fastcrawl.policy.messages import BARE, SITEMAP, Page, Skip, Task
+from fastcrawl.policy.messages import ASSET, BARE, CHECK, FOLLOWED, SITEMAP, Page, Skip, Task
 from fastcrawl.policy.site import Site
 from fastcrawl.settings import Settings
 
 PRIVATE = "private_address"
 NO_HTTPS = "no_https"
-_INCIDENTAL = (SITEMAP,)
+_INCIDENTAL = (SITEMAP, ASSET, CHECK)
 """Kinds of task that should not keep a job from finishing."""
 
 
@@ -15,7 +15,11 @@ def refusal(settings: Settings, rules: _core.Rules, task: Task) -> str | None:
     """Seeds, the URLs that they redirect to, and sitemaps are never refused."""
     if task.is_seed or task.kind == SITEMAP:
         return None
-    if task.depth and not settings.follow:
+    if task.kind == ASSET and not settings.assets:
+        return "no_assets"
+    if task.kind in (ASSET, CHECK):
+        return None if rules.excluding(task.url) is None else "excluded"
+    if task.depth and not settings.follow and task.kind != FOLLOWED:
         return "no_follow"
     too_deep = settings.max_depth is not None and task.depth > settings.max_depth
     return rules.judge(task.url) or ("max_depth" if too_deep else None)

@@ -183,8 +183,10 @@ class Scheduler:
             if not frontier.revive(task.key):
                 new[_core.origin_of(task.url)].append(pack(task))
         packer = msgpack.Packer()
-        for links, depth, referrer, hops, kind in batch.found:
-            rest = (depth, referrer, hops, 0, 0, None, kind) if kind else (depth, referrer, hops)
+        for links, depth, referrer, hops, kind, data in batch.found:
+            rest = (
+                (depth, referrer, hops, 0, 0, None, kind, data) if kind or data else (depth, referrer, hops)
+            )
             if depth == 0 and referrer and not kind:
                 # A seed has redirected. The scope of the seeds themselves came with `rules`.
                 for _, url in _core.unpack_links(links):

@@ -14,6 +14,9 @@ from fastcrawl.settings.lines import blocks
 from fastcrawl.settings.options import Settings
 from fastcrawl.settings.proxies import Proxies
 
+_HARMLESS = frozenset(
+    ["host", "user-agent", "from", "accept", "accept-encoding", "accept-language", "dnt", "cache-control"]
+)
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
 
 
@@ -48,8 +51,8 @@ def header_names(settings: Settings) -> list[str]:
 
 
 def is_secret(header: str) -> bool:
-    """For a header that the user gave."""
-    return header.lower() not in ("accept", "accept-language", "user-agent", "from", "dnt", "cache-control")
+    """Any that is not known to be harmless."""
+    return header.lower() not in _HARMLESS
 
 
 def basic_login(url: str) -> str | None:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from fastcrawl import _core
-from fastcrawl.settings import overrides, values
+from fastcrawl.settings import extractor, overrides, values
+from fastcrawl.settings.extractor import Source
 
 DEFAULT_RATE = 2.0
 
@@ -91,6 +92,8 @@ class Settings:
     follow: bool = _switch("Scope", True, "follow links; --no-follow fetches only the seeds")
     allow_private: bool = _switch("Scope", False, "let links reach addresses that are not public")
     skip_logout: bool | None = _switch("Scope", None, "skip links that log out (on, given credentials)")
+    assets: bool = _switch("Scope", False, "also fetch images, styles and scripts, from any host")
+    check_links: bool = _switch("Scope", False, "keep every link, and check those not followed", fixed=True)
     max_pages_per_domain: int | None = _option("Scope", None, values.count(1), "N", "records for each domain")
     max_time: float | None = _option(
         "Scope", None, values.positive_duration, "D", "stop this run after so long", saved=False)
@@ -154,6 +157,11 @@ class Settings:
         "Processes", None, values.count(1, 256), "N", "Fetcher processes (one per core)")
     limiters: int = _option("Processes", 4, values.count(1, 256), "N", "most RateLimiter processes (4)")
 
+    each: str | None = _option("Output", None, values.css, "CSS", "each match is an item for --select")
+    extract: Source | None = _option(
+        "Output", None, extractor.read, "FILE.py:FUNCTION", "a function that takes a page and gives items")
+    extract_on: tuple[str, ...] = _option("Output", (), values.pattern, "REGEX", "extract only at such URLs")
+    bodies: bool = _switch("Output", True, "keep requests and responses as WARC (on)")
     quiet: bool = _switch("Output", False, "print only warnings and errors", saved=False)
     verbose: bool = _switch("Output", False, "print a line for every page", saved=False)
     # fmt: on
@@ -181,20 +189,28 @@ class Settings:
 
     def threads(self) -> list[int]:
         """How many of the workers each Fetcher has."""
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return shares(self.workers, min(self.fetchers or cores, self.workers))
+        return shares(self.workers, min(self.fetchers or cores(), self.workers))
+
+    @property
+    def keeps_slash(self) -> bool:
+        """A link to /a may be broken where one to /a/ is not."""
+        return self.keep_trailing_slash or self.check_links
 
     def rules(self, scope: str | None = None) -> _core.Rules:
         """The job's filters and key rules, with no seed's scope open yet."""
-        keys = self.drop_param, self.keep_param, self.keep_trailing_slash
+        keys = self.drop_param, self.keep_param, self.keeps_slash
         return _core.Rules(scope or self.scope, self.include, self.exclude, *keys, bool(self.skip_logout))
+
+    def loose_rules(self) -> _core.Rules:
+        """For assets and checks, which may be anywhere and need not match --include."""
+        return dataclasses.replace(self, include=()).rules("any")
 
     def normalize(self, url: str) -> str:
         return _core.normalize(
             url,
             drop_params=self.drop_param,
             keep_params=self.keep_param,
-            keep_trailing_slash=self.keep_trailing_slash,
+            keep_trailing_slash=self.keeps_slash,
         )
 
     def url_set(self) -> _core.UrlSet:
@@ -202,11 +218,15 @@ class Settings:
             *(self.dedup, self.capacity, self.error_rate),
             drop_params=self.drop_param,
             keep_params=self.keep_param,
-            keep_trailing_slash=self.keep_trailing_slash,
+            keep_trailing_slash=self.keeps_slash,
         )
 
 
 OPTIONS: dict[str, Option] = {field.name: field.metadata["option"] for field in dataclasses.fields(Settings)}
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def shares(total: int, parts: int) -> list[int]:

@@ -1,8 +1,14 @@
 """The syntax of `--select NAME=CSS[@attribute]`."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
+from fastcrawl.errors import UsageError
+
+ITSELF = ":scope"
+"""The match of --each."""
 _ATTRIBUTE = re.compile(r"(?<!\\)@([\w:.-]+)\s*$")
 
 
@@ -13,8 +19,6 @@ class Selection(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        from selectolax.lexbor import LexborHTMLParser, SelectolaxError
-
         name, equals, css = (part.strip() for part in text.partition("="))
         if not (name and equals and css) or "[" in name:
             raise ValueError(f"must be NAME=CSS, such as price=.price, not {text!r}")
@@ -22,7 +26,37 @@ class Selection(NamedTuple):
         if match := _ATTRIBUTE.search(css):
             css, attribute = css[: match.start()], match[1].lower()
         try:
-            LexborHTMLParser("<p>").css_first(css)
-        except SelectolaxError:
-            raise ValueError(f"{name}: {css!r} is not a CSS selector") from None
-        return cls(name, css, attribute)
+            return cls(name, ITSELF if css.strip() in ("", ITSELF) else check_css(css), attribute)
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
+
+
+def check_css(css: str) -> str:
+    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+    try:
+        LexborHTMLParser("<p>").css_first(css)
+    except SelectolaxError:
+        is_scrapys = "::text" in css or "::attr" in css
+        hint = "; a match gives its text, and CSS@name an attribute" * is_scrapys
+        raise ValueError(f"{css!r} is not a CSS selector{hint}") from None
+    return css
+
+
+def check_together(
+    select: Sequence[str], each: str | None, extract: object, extract_on: Sequence[str]
+) -> None:
+    """Refuses the options of extraction that would have no effect."""
+    selections = list(map(Selection.parse, select))
+    if each and not select:
+        raise UsageError("--each needs --select NAME=CSS, to say what to take from each match.")
+    if extract_on and not select and not extract:
+        raise UsageError("--extract-on needs --select or --extract, to say what to extract there.")
+    for name, count in Counter(selection.name for selection in selections).items():
+        if count > 1:
+            raise UsageError(
+                f"--select gives {name} twice; use another name, or join the selectors with a comma."
+            )
+    for selection in selections:
+        if selection.css == ITSELF and not each:
+            raise UsageError(f"--select {selection.name} has no selector, which only works with --each.")

@@ -86,7 +86,7 @@ def read_file(path: str) -> Given:
     if "config" in given:
         raise UsageError(f"{path}: one file cannot name another; remove the config key.")
     for name, value in given.items():
-        if OPTIONS[name].read is values.path and value not in (None, "-"):
+        if (OPTIONS[name].read is values.path or name == "extract") and value not in (None, "-"):
             given[name] = os.path.join(os.path.dirname(path), value)
     return given
 

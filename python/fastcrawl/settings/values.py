@@ -182,6 +182,12 @@ def selection(value: object) -> str:
     return str(value)
 
 
+def css(value: object) -> str:
+    from fastcrawl.settings.selection import check_css
+
+    return check_css(text(value))
+
+
 def hours(value: object) -> str:
     from fastcrawl.settings.hours import Hours
 

@@ -29,6 +29,12 @@ class Folder:
         except FileNotFoundError:
             return None
 
+    def size(self, name: str) -> int:
+        return (self.path / name).stat().st_size
+
+    def make_folder(self, name: str) -> None:
+        (self.path / name).mkdir(exist_ok=True)
+
     def blocks(self, name: str, length: int) -> Iterator[bytes]:
         """The first `length` bytes, or as many as there are."""
         with contextlib.suppress(FileNotFoundError), open(self.path / name, "rb") as file:
@@ -73,6 +79,8 @@ class Folder:
         """Turns the failures of the disk into sentences."""
         try:
             yield
+        except BrokenPipeError:
+            raise
         except OSError as error:
             full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
             cause = _FULL if full else f"{error.strerror or error}. Choose another folder with --job."

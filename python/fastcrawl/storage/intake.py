@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from fastcrawl import _core
-from fastcrawl.policy.messages import Batch, Found, Task
+from fastcrawl.policy.messages import ASSET, CHECK, FOLLOWED, LISTED, MAX_REDIRECTS, Batch, Found, Task
 from fastcrawl.policy.refusal import NO_HTTPS, refusal
 from fastcrawl.settings import Settings
 from fastcrawl.storage.database import set_meta
@@ -14,6 +14,8 @@ from fastcrawl.storage.traps import GROWTH, SUSPICIONS, Traps
 
 SIEVE_SLOTS = 1 << 18
 _ROWS = 4096
+CHECKED = ("out_of_scope", "not_included", "max_depth", "no_follow")
+"""The reasons for which a link is not followed, and --check-links asks for its target all the same."""
 
 # Of a key's refused links the nearest is kept, but one that only --max-depth stops comes before all others.
 _SKIP = """
@@ -39,9 +41,14 @@ class Intake:
         self._db = database
         self._settings = settings
         self._sieve_slots = sieve_slots
-        self._sieve = _core.Sieve(sieve_slots)
+        self._forget()
+        self._loose_rules = settings.loose_rules()
         self.rules = rules_of(database, settings)
         self._traps = Traps(database, settings, self.rules)
+
+    def _forget(self) -> None:
+        self._sieve = _core.Sieve(self._sieve_slots)
+        self._loose_sieves = {kind: _core.Sieve(self._sieve_slots // 16) for kind in (ASSET, CHECK)}
 
     def add_roots(self, urls: Iterable[str]) -> None:
         """Opens the scope of seeds, or of the URLs that they redirect to."""
@@ -51,23 +58,58 @@ class Intake:
         if sum(map(self.rules.add_root, roots.values())):
             set_meta(self._db, "scope_grew", True)
 
-    def follow(self, found: Found, batch: Batch, *, grows: bool = False) -> None:
-        most = self._settings.max_depth
-        waiting = deque([found])
+    def follow(self, found: Found, batch: Batch, *, grows: bool = False) -> bytes:
+        """Gives the links that it passed on."""
+        if found.kind in (ASSET, CHECK):
+            return self._take_loosely(found, batch)
+        followed = self._take(found, batch, grows)
+        waiting = deque(self._reach(followed, found.depth))
         while waiting:
             found = waiting.popleft()
-            links, refused = self._sift(found, grows)
-            if most is not None and found.depth > most:
-                links, refused = b"", refused + [(*link, "max_depth") for link in _core.unpack_links(links)]
-            self.skip(refused, found.depth, found.referrer, found.kind)
-            if links:
-                batch.found.append(found._replace(links=links))
-            if links and most is not None:
-                waiting += self._reach(links, found.depth)
+            waiting += self._reach(self._take(found, batch, grows), found.depth)
+        return followed
+
+    def _take(self, found: Found, batch: Batch, grows: bool) -> bytes:
+        settings, (links, refused) = self._settings, self._sift(found, grows)
+        is_too_deep = settings.max_depth is not None and found.depth > settings.max_depth
+        is_unwanted = found.depth and not settings.follow and found.kind != FOLLOWED
+        if is_too_deep or is_unwanted:
+            reason = "no_follow" if is_unwanted else "max_depth"
+            links, refused = b"", refused + [(*link, reason) for link in _core.unpack_links(links)]
+        self.skip(refused, found.depth, found.referrer, found.kind)
+        if links:
+            batch.found.append(found._replace(links=links))
+        if settings.check_links and found.kind != LISTED:
+            urls = [url for key, url, reason in refused if reason in CHECKED and not self._is_crawled(key)]
+            urls = [url for url in urls if self._loose_rules.judge(url) is None]
+            self._queue_checks(urls, found, batch)
+        return links
+
+    def _take_loosely(self, found: Found, batch: Batch) -> bytes:
+        links, refused = self._loose_sieves[found.kind].sift(found.links, 0, self._loose_rules)
+        if found.hops > MAX_REDIRECTS:
+            links, refused = b"", refused + [(*link, "too_nested") for link in _core.unpack_links(links)]
+        self.skip(refused, found.depth, found.referrer, found.kind)
+        if found.kind == CHECK:
+            self._queue_checks([url for _, url in _core.unpack_links(links)], found, batch)
+        elif links:
+            batch.found.append(found._replace(links=links))
+        return links
+
+    def _queue_checks(self, urls: list[str], found: Found, batch: Batch) -> None:
+        if urls:
+            batch.found.append(found._replace(links=self.rules.pack(urls, CHECK), kind=CHECK, data=None))
+
+    def _is_crawled(self, key: bytes) -> bool:
+        query = "SELECT 1 FROM pages WHERE key = ?1 UNION ALL SELECT 1 FROM reach WHERE key = ?1"
+        return bool(self._db.execute(query, (key,)).fetchone())
 
     def _sift(self, found: Found, grows: bool) -> tuple[bytes, list[tuple[bytes, str, str]]]:
-        """Seeds and what sitemaps list are never taken for traps."""
+        """Seeds, and what sitemaps list or an extractor asks for, are never taken for traps."""
         depth, page, traps = found.depth, found.referrer, self._traps
+        if found.kind == FOLLOWED or found.data:
+            # A plain link to the same page may just have passed.
+            return _core.Sieve(1).sift(found.links, depth, self.rules)
         if not depth or not page:
             return self._sieve.sift(found.links, depth, self.rules)
         grows = grows or traps.is_growing(page, depth - 1)
@@ -97,7 +139,7 @@ class Intake:
     def _reach(self, links: bytes, depth: int) -> list[Found]:
         """The links of the recorded pages that turn out to be nearer a seed than was known."""
         nearer = []
-        for key, _ in _core.unpack_links(links):
+        for key, _ in _core.unpack_links(links) if self._settings.max_depth is not None else ():
             for kept, redirects in self._db.execute(
                 "INSERT INTO reach (key, depth) VALUES (?1, ?2) "
                 "ON CONFLICT DO UPDATE SET depth = ?2 WHERE ?2 < depth RETURNING links, redirects",
@@ -110,12 +152,13 @@ class Intake:
 
     def rejudge(self, journal: Journal, *, everything: bool) -> None:
         """Lets in the skipped URLs that a wider scope now allows, or with `everything`, new settings."""
-        which = f"reason NOT IN ('invalid_url', 'not_http', '{NO_HTTPS}')"
+        which = f"reason NOT IN ('invalid_url', 'not_http', 'too_nested', '{NO_HTTPS}')"
         if not everything:
             which = "reason = 'out_of_scope' AND NOT queued"
         fields = "id, reason, queued, ifnull(kind, ''), key, url, depth, referrer"
         query = f"SELECT {fields} FROM skipped WHERE id > ? AND id <= ? AND {which} ORDER BY id LIMIT {_ROWS}"
-        last, self._sieve = 0, _core.Sieve(self._sieve_slots)
+        last = 0
+        self._forget()
         # A link that is still a trap gets a new row.
         (end,) = self._db.execute("SELECT max(id) FROM skipped").fetchone()
         while rows := self._db.execute(query, (last, end)).fetchall():

@@ -10,24 +10,27 @@ from typing import NamedTuple
 
 from fastcrawl import _core
 from fastcrawl.errors import JobError, UsageError
-from fastcrawl.policy.messages import SITEMAP, Batch, Task
+from fastcrawl.policy.messages import Batch
 from fastcrawl.settings import OPTIONS, Settings, flag, values
 from fastcrawl.settings.access import Access
+from fastcrawl.settings.extractor import Extractor
 from fastcrawl.settings.files import check_workers
+from fastcrawl.settings.selection import check_together
 from fastcrawl.settings.sources import CONFIG_FILE, SOURCES_OF_SEEDS, Given, as_flags, read_options
-from fastcrawl.storage import checkpoint, database, locks, schema, secrets, sitemaps, traps
+from fastcrawl.storage import checkpoint, database, locks, requeue, schema, secrets, sitemaps, traps
 from fastcrawl.storage.database import get_meta, set_meta
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.intake import Intake
 from fastcrawl.storage.journal import Journal
 from fastcrawl.storage.seeding import Seeder
+from fastcrawl.storage.status import EXTRACTOR_FAILED, RunReport
 
 WRITER_PATIENCE = 20.0
 """How long the actors of a killed run may take to die."""
 _UNFINISHED = f"{database.FILE}.new"
 _JUDGING = (
     *("scope", "include", "exclude", "follow", "max_depth", "ignore_robots", "user_agent"),
-    *("allow_private", "skip_logout", *traps.OPTION_OF.values()),
+    *("allow_private", "skip_logout", "assets", *traps.OPTION_OF.values()),
 )
 
 Warn = Callable[[str], None]
@@ -87,7 +90,7 @@ def wait_for_writers(folder: Folder) -> None:
 
 def create(folder: Folder, given: Given, warn: Warn) -> Opened:
     settings = Settings(**given)
-    _check_resources(settings)
+    settings = _checked(settings, given)
     access = Access.read(settings, warn)
     folder.remove(_UNFINISHED)
     folder.remove(f"{_UNFINISHED}-journal")
@@ -97,6 +100,7 @@ def create(folder: Folder, given: Given, warn: Warn) -> Opened:
         seeds = seeder.sow(Journal(db), is_new=True)
         set_meta(db, "scope_grew", False)
         set_meta(db, "settings", secrets.saved(given))
+        _note_extractor(db, given, settings)
         secrets.note(db, given, seeder.logins, warn)
         settings, access = _with_credentials(db, settings, access, seeder.logins)
         folder.commit(db)
@@ -118,7 +122,12 @@ def resume(folder: Folder, given: Given, warn: Warn) -> Opened:
                     f"{flag(name)} is fixed for the life of a job, and the one in {folder} has {was}. "
                     "Start another job with --job DIR."
                 )
-        _check_resources(settings)
+        settings = _checked(settings, given)
+        if "extract" not in given and (function := get_meta(db, "extractor", None)):
+            raise UsageError(
+                f"the job in {folder} was crawled with the Python function {function}, which it cannot keep. "
+                "Give it again, or --extract none to go on without."
+            )
         access = Access.read(settings, warn)
         journal, intake = Journal(db), Intake(db, settings)
         _recover(folder, journal, warn)
@@ -132,10 +141,17 @@ def resume(folder: Folder, given: Given, warn: Warn) -> Opened:
                 journal.append(batch)
         barren = not has_success(db)
         if settings.retry_failed or barren:
-            _requeue_failures(db, journal, "status >= 400 OR failed" if barren else "failed")
+            requeue.records(db, journal, "status >= 400 OR failed" if barren else "failed")
+            requeue.sitemaps_and_checks(db, journal)
+        last_run = RunReport.read(folder) or RunReport()
+        if settings.extract and (settings.retry_failed or last_run.stop_reason == EXTRACTOR_FAILED):
+            requeue.records(db, journal, "extract_error IS NOT NULL")
+        if settings.assets and not before.assets and not barren:
+            warn("--assets holds for the pages that are fetched from now on, and not for those in the job.")
         if barren or any(getattr(before, name) != getattr(settings, name) for name in _JUDGING):
             intake.rejudge(journal, everything=True)
         set_meta(db, "settings", secrets.saved(saved | given))
+        _note_extractor(db, given, settings)
         secrets.note(db, given, seeder.logins, warn)
         settings, access = _with_credentials(db, settings, access, seeder.logins)
         folder.commit(db)
@@ -187,25 +203,31 @@ def _with_credentials(
     return dataclasses.replace(settings, urls=urls, sitemap=sitemap, skip_logout=skip_logout), access
 
 
-def _requeue_failures(db: sqlite3.Connection, journal: Journal, which: str) -> None:
-    fields = "id, domain, ifnull(kind, ''), key, url, depth, referrer"
-    query, last = f"SELECT {fields} FROM pages WHERE id > ? AND ({which}) ORDER BY id LIMIT 4096", 0
-    while rows := db.execute(query, (last,)).fetchall():
-        db.executemany("DELETE FROM pages WHERE id = ?", [row[:1] for row in rows])
-        tasks = [Task(*row[3:])._replace(kind=row[2]) for row in rows]
-        journal.append(Batch(requeued=tasks, unrecorded=[row[1] for row in rows]))
-        last = rows[-1][0]
-    rows = db.execute("DELETE FROM sitemaps WHERE failed RETURNING key, url, referrer").fetchall()
-    journal.append(Batch(requeued=[Task(key, url, 0, referrer, kind=SITEMAP) for key, url, referrer in rows]))
+def _note_extractor(db: sqlite3.Connection, given: Given, settings: Settings) -> None:
+    """Going on without a function by mistake would lose the pages that only it leads to."""
+    if "extract" in given:
+        extractor = settings.extract
+        set_meta(
+            db,
+            "extractor",
+            extractor.name if isinstance(extractor, Extractor) and not extractor.file else None,
+        )
 
 
-def _check_resources(settings: Settings) -> None:
+def _checked(settings: Settings, given: Given) -> Settings:
+    """With the extractor read."""
+    check_together(settings.select, settings.each, settings.extract, settings.extract_on)
     check_workers(settings)
+    if settings.check_links and given.get("keep_trailing_slash") is False:
+        raise UsageError("--check-links keeps /a apart from /a/; leave out --no-keep-trailing-slash.")
     try:
         # An empty set costs nothing until it is touched.
         settings.url_set()
     except MemoryError as error:
         raise UsageError(f"{error} (--capacity, --error-rate).") from None
+    if settings.extract is None or isinstance(settings.extract, Extractor):
+        return settings
+    return dataclasses.replace(settings, extract=Extractor.of(settings.extract))
 
 
 def _check_can_create(folder: Folder, given: Given) -> None:

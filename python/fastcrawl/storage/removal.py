@@ -1,6 +1,8 @@
 """Removes a job, and nothing else that its folder holds."""
 
-from fastcrawl.storage import checkpoint, database, locks, shelf, status
+import contextlib
+
+from fastcrawl.storage import archive, checkpoint, database, locks, shelf, status
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.opening import wait_for_writers
 
@@ -8,6 +10,10 @@ from fastcrawl.storage.opening import wait_for_writers
 def remove_job(folder: Folder) -> None:
     with folder.explaining(), locks.Lock(folder, locks.RUN, patience=0.5):
         wait_for_writers(folder)
+        with contextlib.closing(database.open_to_read(folder)) as db:
+            files, (last, _) = archive.Files(folder, db), database.get_meta(db, "archive", (0, 0))
+        for file in range(last + 2):
+            folder.remove(files.path(file))
         frontier = (
             checkpoint.CURRENT,
             checkpoint.PREVIOUS,

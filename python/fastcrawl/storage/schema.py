@@ -56,7 +56,10 @@ CREATE TRIGGER skip_changed AFTER UPDATE OF reason ON skipped
     BEGIN {_reason("old", -1)} {_reason("new", 1)} END;
 """
 
-_COLUMNS_OF_2 = {"pages": ("kind TEXT", "cause TEXT"), "skipped": ("kind TEXT",)}
+_COLUMNS_OF_2 = {
+    "pages": ("kind TEXT", "cause TEXT", "latency REAL", "capture INTEGER", "extracted INTEGER"),
+    "skipped": ("kind TEXT",),
+}
 _TABLES_OF_2 = (
     "seeded (origin TEXT PRIMARY KEY) WITHOUT ROWID",
     """sitemaps (
@@ -64,6 +67,15 @@ _TABLES_OF_2 = (
         urls INTEGER, failed INTEGER NOT NULL)""",
     "suspects (key BLOB PRIMARY KEY) WITHOUT ROWID",
     "allowances (family TEXT PRIMARY KEY, spent INTEGER NOT NULL)",
+    """captures (
+        id INTEGER PRIMARY KEY, url TEXT NOT NULL, date TEXT NOT NULL, status INTEGER NOT NULL,
+        media_type TEXT, digest TEXT NOT NULL, file INTEGER NOT NULL, offset INTEGER NOT NULL,
+        length INTEGER NOT NULL, original INTEGER, print BLOB UNIQUE)""",
+    "handovers (key BLOB PRIMARY KEY, data TEXT NOT NULL)",
+    "anchors (key BLOB PRIMARY KEY, links BLOB NOT NULL)",
+    """checks (
+        key BLOB PRIMARY KEY, url TEXT NOT NULL, referrer TEXT, status INTEGER, error TEXT, location TEXT,
+        has_cookies INTEGER NOT NULL, failed INTEGER NOT NULL)""",
 )
 
 
@@ -93,6 +105,9 @@ def upgrade(database: sqlite3.Connection) -> None:
         "EXCEPT SELECT origin_of(location) FROM pages WHERE depth = 0 AND location IS NOT NULL "
         "UNION SELECT origin_of(url) FROM pages WHERE referrer IS NULL"
     )
+    # The archives of several jobs can then share a folder.
+    name = "'fastcrawl-' || strftime('%Y%m%d%H%M%S') || '-' || lower(hex(randomblob(3)))"
+    database.execute(f"INSERT INTO meta VALUES ('archive_name', json_quote({name}))")
     database.execute(f"PRAGMA user_version = {VERSION}")
 
 

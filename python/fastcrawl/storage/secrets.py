@@ -18,8 +18,10 @@ def saved(given: Given) -> Given:
         kept["domains"] = overrides.without_secrets(kept["domains"])
     if kept.get("proxy"):
         kept["proxy"] = tuple(map(values.without_login, kept["proxy"]))
-    if kept.get("ca_bundle"):
-        kept["ca_bundle"] = os.path.abspath(kept["ca_bundle"])
+    if not isinstance(kept.get("extract"), str):
+        kept.pop("extract", None)
+    for name in filter(kept.get, ("ca_bundle", "extract")):
+        kept[name] = os.path.abspath(kept[name])
     return kept
 
 

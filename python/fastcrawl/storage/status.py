@@ -14,6 +14,8 @@ from fastcrawl.storage.folder import Folder
 FILE = "status.json"
 VERSION = 1
 DOMAINS_SHOWN = 20
+EXTRACTOR_FAILED = "extractor_failed"
+"""A stop reason. The next run fetches the pages on which it failed again."""
 
 
 @dataclass

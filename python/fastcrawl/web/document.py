@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from selectolax.lexbor import LexborHTMLParser
 
 MAX_TITLE_CHARS = 2000
+MAX_LINK_CHARS = 200
 
 _REFRESH = re.compile(
     r"\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S
@@ -82,3 +83,14 @@ class Document:
             is_marked = "rel" in attributes and "nofollow" in (attributes["rel"] or "").lower()
             (marked if is_marked else plain).append(attributes.get("href"))
         return plain + self._other_links, marked
+
+    def anchors(self) -> list[tuple[str, str]]:
+        """The href and the text of each link. An image's is its alternative text."""
+        found = []
+        for node in self.tree.css("a[href], area[href]"):
+            text = tidy(node.text()[: 20 * MAX_LINK_CHARS])
+            if not text:
+                labelled = node.css_first("[alt], [aria-label], [title]") or node
+                text = next(filter(None, map(labelled.attributes.get, ("alt", "aria-label", "title"))), "")
+            found.append((node.attributes.get("href") or "", text[:MAX_LINK_CHARS]))
+        return found + [(href, "") for href in self._other_links if href]

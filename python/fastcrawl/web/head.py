@@ -29,9 +29,8 @@ class Head(NamedTuple):
         return any(token in value.lower() for value in self.headers.get(name, ()))
 
 
-def read_head(stream: io.BufferedIOBase) -> Head:
+def read_head(stream: io.BufferedIOBase, room: int = MAX_HEAD_BYTES) -> Head:
     """Skips interim responses, such as 103 Early Hints (RFC 9110, 15.2)."""
-    room = MAX_HEAD_BYTES
     lines: list[bytes] = []
     start = None
     while True:

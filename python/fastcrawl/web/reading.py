@@ -1,16 +1,17 @@
-"""What a response's body holds for the crawl: its title, its links and its items."""
+"""What a response's body holds for the crawl: its title, its links, its assets and its items."""
 
-import json
 import re
 
+import msgpack
+
 from fastcrawl import _core
-from fastcrawl.policy.messages import Page
+from fastcrawl.policy.messages import ASSET, Page
 from fastcrawl.settings import Settings
-from fastcrawl.settings.selection import Selection
-from fastcrawl.web import headers
+from fastcrawl.web import assets, headers
 from fastcrawl.web.compression import codings
-from fastcrawl.web.document import Document, directives, is_html, refresh_target
-from fastcrawl.web.extraction import select
+from fastcrawl.web.document import Document, directives, refresh_target
+from fastcrawl.web.extraction import Extraction
+from fastcrawl.web.page import Body
 from fastcrawl.web.transport import Reply
 
 MAX_LINKS = 100_000
@@ -21,35 +22,59 @@ class Reader:
     def __init__(self, settings: Settings, rules: _core.Rules) -> None:
         self._settings = settings
         self._rules = rules
-        self._selections = [Selection.parse(text) for text in settings.select]
+        self._loose_rules = settings.loose_rules()
+        self._extraction = Extraction(settings)
         self._agent = re.split(r"[^a-z_-]", settings.user_agent.lower())[0]
 
     def page(self, page: Page, url: str, reply: Reply, robots: _core.Robots | None) -> Page:
-        label, tags = headers.content_type(reply)[1], reply.headers.get("x-robots-tag", [])
-        if not reply.body or not is_html(page.content_type, reply.body):
-            is_text = reply.body and headers.is_text(page.content_type)
-            encoding = _core.decode(reply.body or b"", label, False, url)[1] if is_text else None
-            return page._replace(encoding=encoding, noindex="noindex" in directives(tags, self._agent))
-        utf8, encoding = _core.decode(reply.body, label, True, url)
-        if excess := _core.html_excess(utf8):
-            return page._replace(encoding=encoding, error=excess, failed=True)
-        document = Document(utf8, self._agent)
-        asked = directives(tags + document.robots_tags, self._agent)
-        page = page._replace(encoding=encoding, title=document.title, noindex="noindex" in asked)
-        if not reply.is_success:
+        settings, body = self._settings, Body(url, reply, self._agent)
+        document, tags = body.document, reply.headers.get("x-robots-tag", [])
+        asked = directives(tags + document.robots_tags if document else tags, self._agent)
+        title = document.title if document else None
+        page = page._replace(encoding=body.encoding, title=title, noindex="noindex" in asked)
+        if body.excess:
+            return page._replace(error=body.excess, failed=True)
+        if not reply.is_success or reply.body is None:
             return page
-        if item := select(document, url, self._selections):
-            page = page._replace(data=json.dumps(item, ensure_ascii=False))
-        if not self._settings.follow:
-            return page
+        if document and (settings.follow or settings.check_links):
+            page = self._with_links(page, body, document, "nofollow" in asked, robots)
+        needed = _assets_of(body) if settings.assets else []
+        if needed:
+            base, encoding = (document.base_href, body.encoding) if document else (None, None)
+            packed = self._loose_rules.some_links(
+                MAX_LINKS, url, needed, (), base, encoding or "utf-8", robots
+            )
+            page = page._replace(assets=packed[0])
+        if settings.check_links:
+            anchors = (document.anchors() if document else []) + [(href, "") for href in needed]
+            page = page._replace(anchors=_packed_anchors(body, anchors[:MAX_LINKS]))
+        return page if page.task.kind == ASSET and not document else self._with_items(page, body, robots)
+
+    def _with_links(
+        self, page: Page, body: Body, document: Document, nofollow: bool, robots: _core.Robots | None
+    ) -> Page:
         plain, marked = document.links()
-        plain += map(refresh_target, reply.headers.get("refresh", ()))
+        plain += map(refresh_target, body.reply.headers.get("refresh", ()))
         if self._settings.ignore_robots:
             plain, marked = plain + marked, []
-        elif "nofollow" in asked:
+        elif nofollow:
             plain, marked = [], plain + marked
-        found = self._rules.some_links(MAX_LINKS, url, plain, marked, document.base_href, encoding, robots)
-        return _with_links(page, *found)
+        where = document.base_href, body.encoding or "utf-8"
+        return _with_found(page, *self._rules.some_links(MAX_LINKS, body.url, plain, marked, *where, robots))
+
+    def _with_items(self, page: Page, body: Body, robots: _core.Robots | None) -> Page:
+        found = self._extraction.run(body, page.task.data)
+        if not found.data and not found.was_called:
+            return page
+        asked = found.follows[:MAX_LINKS]
+        urls = body.resolve([href for href, _ in asked]) if asked else []
+        follows = tuple(
+            (self._rules.links(body.url, [url or href], robots=robots), data)
+            for url, (href, data) in zip(urls, asked, strict=True)
+        )
+        page = page._replace(data=found.data, extracted=found.was_called, follows=follows)
+        page = page._replace(extract_error=found.error, cause=page.cause or found.traceback)
+        return _with_found(page, page.links, len(asked) == len(found.follows))
 
     def sitemap(self, page: Page, url: str, reply: Reply, robots: _core.Robots | None) -> Page:
         """`reply` is still compressed. The page's size is the number of URLs listed."""
@@ -61,10 +86,25 @@ class Reader:
         if error and not page.error:
             page = page._replace(error=error, failed=True)
         found = self._rules.some_links(MAX_LISTED, url, [href for href, _ in listed], robots=robots)
-        return _with_links(page, *found)
+        return _with_found(page, *found)
 
 
-def _with_links(page: Page, links: bytes, are_all: bool) -> Page:
+def _with_found(page: Page, links: bytes, are_all: bool) -> Page:
     if are_all:
         return page._replace(links=links)
     return page._replace(links=links, error=page.error or "too_many_links", failed=True)
+
+
+def _assets_of(body: Body) -> list[str]:
+    if body.document:
+        return assets.of_page(body.document.tree)
+    return assets.of_stylesheet(body.text) if body.media_type == "text/css" else []
+
+
+def _packed_anchors(body: Body, anchors: list[tuple[str, str]]) -> bytes:
+    """A link to a place in the page itself is left out, and one that is no URL is kept as it was written."""
+    anchors = [(href, text) for href, text in anchors if not href.lstrip().startswith("#")]
+    urls = body.resolve([href for href, _ in anchors])
+    rows = ((url or href[:200], text, bool(url)) for url, (href, text) in zip(urls, anchors, strict=True))
+    packed: bytes = msgpack.packb(list(dict.fromkeys(rows))) if anchors else b""
+    return packed

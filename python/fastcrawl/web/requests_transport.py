@@ -73,7 +73,8 @@ class RequestsTransport:
             return _failure(
                 error, Reply(sent=not exchange.connecting, latency=time.monotonic() - exchange.began_at)
             )
-        reply = Reply(response.status, exchange.head.headers, latency=time.monotonic() - exchange.began_at)
+        head, latency = exchange.head, time.monotonic() - exchange.began_at
+        reply = Reply(response.status, head.headers, latency=latency, head=head.lines)
         if exchange.proxy and response.status == 407:
             _abandon(response)
             return Reply(error="proxy", cause=_PROXY_LOGIN, sent=False)
@@ -81,9 +82,8 @@ class RequestsTransport:
         if wants_body(reply):
             return _download(response, reply, most_bytes)
         if length is not None and length <= DRAINED_BYTES:
-            _download(response, reply, length)
-        else:
-            _abandon(response)
+            return reply._replace(drained=_download(response, reply, length).body or b"")
+        _abandon(response)
         return reply
 
     def _prepare(self, url: str, headers: Mapping[str, str]) -> requests.PreparedRequest:

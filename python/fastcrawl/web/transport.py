@@ -1,6 +1,6 @@
 """What a Fetcher needs of an HTTP client."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
@@ -23,6 +23,10 @@ class Reply(NamedTuple):
     """Whether the failure is one that waiting does not cure."""
     latency: float = 0.0
     """Seconds until the headers or the failure, less the time to connect."""
+    head: Sequence[bytes] = ()
+    """The status line and the header lines, as they came."""
+    drained: bytes = b""
+    """A body that was not wanted, and was read only to keep the connection."""
 
     @property
     def is_success(self) -> bool:

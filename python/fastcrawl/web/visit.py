@@ -2,14 +2,16 @@
 
 import fnmatch
 import functools
+import re
 import time
 
 from fastcrawl import _core
 from fastcrawl.policy.desk import Outcome
-from fastcrawl.policy.messages import MAX_REDIRECTS, SITEMAP, Answer, Lease, Page, Retry, Task
+from fastcrawl.policy.messages import ASSET, CHECK, MAX_REDIRECTS, SITEMAP, Answer, Lease, Page, Retry, Task
 from fastcrawl.settings import Settings
 from fastcrawl.settings.access import Access
 from fastcrawl.web import headers
+from fastcrawl.web.capture import capture
 from fastcrawl.web.compression import decompress
 from fastcrawl.web.identity import Identity
 from fastcrawl.web.reading import Reader
@@ -18,6 +20,7 @@ from fastcrawl.web.transport import Reply, Transport
 OVERLOADED = frozenset((429, 503))
 PASSING = OVERLOADED | {408, 500, 502, 504, 520, 521, 522, 523, 524}
 """Statuses that are worth another try."""
+_DISPLAYED = re.compile(r"(image|font|audio|video)/.*|text/css|.*(javascript|ecmascript|font|wasm).*")
 
 
 class Visitor:
@@ -27,6 +30,7 @@ class Visitor:
         self._identity = Identity(settings, access or Access())
         # Scope is for the Store to judge: it alone knows where the seeds have redirected.
         self._rules = settings.rules("any")
+        self._loose_rules = settings.loose_rules()
         self._reader = Reader(settings, self._rules)
         self._globs = [glob for globs in settings.content_type for glob in globs.split(",")]
         self._robots = functools.lru_cache(64)(lambda body: _core.Robots(body, settings.user_agent))
@@ -34,7 +38,8 @@ class Visitor:
     def visit(self, lease: Lease, task: Task) -> Outcome:
         url = task.location or task.url
         self._identity.remember(url, lease.cookies)
-        reply = self._get(lease, task, url)
+        sent = self._identity.headers(url, time.time())
+        raw, reply = self._get(lease, task, url, sent)
         cookies = headers.cookies(reply, url, time.time())
         self._identity.remember(url, cookies)
         status = reply.status or 0
@@ -47,31 +52,45 @@ class Visitor:
             )
         elif lease.errand and 0 < status < 500 and not passing and reply.error != "compression":
             result = _answer(lease, task, reply)
-        elif lease.errand or (passing and task.attempts < self._settings.retries):
+        elif lease.errand or (passing and task.attempts < self._retries(task, status)):
             cause = reply.cause or f"status {status}"
             result = Retry(lease.id, task, cause, "overload" if overloaded else "failure", reply.error)
         else:
             result = self._record(lease, task, url, reply)
+        hop = None
+        if self._settings.bodies and isinstance(result, Page | Task) and task.kind not in (SITEMAP, CHECK):
+            hop = capture(url, sent, raw, time.time())
+            if isinstance(result, Page):
+                result, hop = result._replace(capture=hop), None
         retry_after = headers.retry_after(reply, time.time()) if overloaded else None
-        return Outcome(result, reply.sent and not passing, overloaded, retry_after, reply.latency, cookies)
+        return Outcome(
+            result, reply.sent and not passing, overloaded, retry_after, reply.latency, cookies, hop
+        )
 
-    def _get(self, lease: Lease, task: Task, url: str) -> Reply:
-        """A sitemap stays compressed, to be read as a stream."""
-        sent = self._identity.headers(url, time.time())
+    def _retries(self, task: Task, status: int) -> int:
+        """A site that is only linked to, and says that it has had enough, is not asked again."""
+        return 0 if task.kind == CHECK and status == 429 else self._settings.retries
+
+    def _get(self, lease: Lease, task: Task, url: str, sent: dict[str, str]) -> tuple[Reply, Reply]:
+        """As it came, and decompressed. A sitemap stays compressed, to be read as a stream."""
         if task.kind == SITEMAP:
-            return self._transport.get(url, _core.MAX_SITEMAP_BYTES, lambda reply: reply.is_success, sent)
+            reply = self._transport.get(url, _core.MAX_SITEMAP_BYTES, lambda reply: reply.is_success, sent)
+            return reply, reply
         if lease.errand == "robots":
             most_bytes = _core.MAX_ROBOTS_BYTES + 1
             reply = self._transport.get(url, most_bytes, lambda reply: reply.is_success, sent)
         else:
             most_bytes = self._settings.max_size
-            reply = self._transport.get(url, most_bytes, self._wants_body, sent)
-        return decompress(reply, most_bytes)
+            reply = self._transport.get(url, most_bytes, functools.partial(self._wants_body, task), sent)
+        return reply, decompress(reply, most_bytes)
 
-    def _wants_body(self, reply: Reply) -> bool:
-        if 300 <= (reply.status or 0) < 400 and "location" in reply.headers:
+    def _wants_body(self, task: Task, reply: Reply) -> bool:
+        if task.kind == CHECK or (300 <= (reply.status or 0) < 400 and "location" in reply.headers):
             return False
-        if (media_type := headers.content_type(reply)[0]) is None:
+        if (media_type := headers.content_type(reply)[0]) is None or task.kind == ASSET:
+            return True
+        if self._settings.assets and _DISPLAYED.fullmatch(media_type):
+            # A link may have come to it before a page that displays it.
             return True
         if self._globs:
             return any(fnmatch.fnmatchcase(media_type, glob) for glob in self._globs)
@@ -83,6 +102,7 @@ class Visitor:
             *(task, time.time(), reply.status, reply.error, task.location, headers.content_type(reply)[0]),
             size=None if reply.body is None else len(reply.body),
             cause=reply.cause or None,
+            latency=reply.latency,
         )
         try:
             target = headers.location(reply, url)
@@ -118,7 +138,8 @@ class Visitor:
         if task.is_seed and not excluded:
             # Where a seed leads is as good as a seed, whatever --include says.
             return page._replace(links=self._rules.pack([target]), redirects=True)
-        return page._replace(links=self._rules.links(url, [target], robots=robots), redirects=True)
+        rules = self._loose_rules if task.kind in (ASSET, CHECK) else self._rules
+        return page._replace(links=rules.links(url, [target], robots=robots), redirects=True)
 
 
 def _answer(lease: Lease, task: Task, reply: Reply) -> Answer:

@@ -2,6 +2,7 @@
 
 pub mod charset;
 pub mod compression;
+pub mod content;
 pub mod links;
 pub mod nesting;
 pub mod robots;
@@ -12,6 +13,7 @@ pub mod sitemap;
 mod tags;
 pub mod traps;
 pub mod url;
+pub mod warc;
 
 #[cfg(feature = "python")]
 mod python;

@@ -146,15 +146,6 @@ impl Stack {
     }
 }
 
-fn skip_raw_text(scanner: &mut Scanner, name: &[u8]) -> Option<()> {
-    loop {
-        scanner.skip_past(b"</")?;
-        if scanner.0.get(..name.len())?.eq_ignore_ascii_case(name) {
-            return Some(());
-        }
-    }
-}
-
 /// The name of the limit that a page passes, if it passes one.
 pub fn excess(html: &[u8]) -> Option<&'static str> {
     let (mut scanner, mut stack) = (Scanner(html), Stack::default());
@@ -185,7 +176,7 @@ pub fn excess(html: &[u8]) -> Option<&'static str> {
         stack.steps += attributes * attributes / 2;
         match kind(&name[..length]) {
             kind if is_end => stack.end(name, kind),
-            Kind::RawText => skip_raw_text(&mut scanner, spelled)?,
+            Kind::RawText => scanner.skip_raw_text(spelled)?,
             kind => stack.start(name, kind, &tag[..tag.len() - scanner.0.len()]),
         }
         if stack.open.len() > MAX_DEPTH || stack.steps > MAX_STEPS {

@@ -17,6 +17,15 @@ impl<'a> Scanner<'a> {
         Some(())
     }
 
+    /// Stops before the end tag of a `<script>` or the like.
+    pub fn skip_raw_text(&mut self, name: &[u8]) -> Option<()> {
+        let is_end = |&at: &usize| {
+            self.0.get(at + 2..at + 2 + name.len()).is_some_and(|n| n.eq_ignore_ascii_case(name))
+        };
+        self.0 = &self.0[memmem::find_iter(self.0, b"</").find(is_end)?..];
+        Some(())
+    }
+
     pub fn attribute(&mut self) -> Option<(&'a [u8], &'a [u8])> {
         self.take_while(|b| b == b'/' || b.is_ascii_whitespace());
         let start = self.0;

@@ -9,6 +9,7 @@ mod sieve;
 mod text;
 mod url_set;
 mod urls;
+mod warc;
 
 use pyo3::prelude::*;
 
@@ -23,11 +24,13 @@ mod _core {
     #[pymodule_export]
     use super::sieve::{PySieve, PyTraps, facets_of};
     #[pymodule_export]
-    use super::text::{decode, decompress, html_excess, read_sitemap};
+    use super::text::{decode, decompress, html_excess, main_html, read_sitemap};
     #[pymodule_export]
     use super::url_set::PyUrlSet;
     #[pymodule_export]
-    use super::urls::{domain_of, host_of, normalize, origin_of, resolve, root_of};
+    use super::urls::{domain_of, host_of, normalize, origin_of, resolve, resolve_all, root_of};
+    #[pymodule_export]
+    use super::warc::{warc_digest, warc_record};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -3,6 +3,7 @@ use std::borrow::Cow;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+use crate::content::Content;
 use crate::sitemap::Sitemap;
 use crate::url::Parts;
 use crate::{charset, compression, nesting};
@@ -44,4 +45,9 @@ type Listed = (Vec<(String, String)>, Vec<String>, Option<&'static str>);
 pub fn read_sitemap(py: Python, body: &[u8], codings: &str) -> Listed {
     let Sitemap { pages, sitemaps, error } = py.detach(|| Sitemap::read(body, codings));
     (pages, sitemaps, error)
+}
+
+#[pyfunction]
+pub fn main_html(py: Python, html: &[u8]) -> Vec<u8> {
+    super::detach_if_long(py, html.len(), || Content::of(html).html())
 }

@@ -1,8 +1,14 @@
+use encoding_rs::{Encoding, UTF_8};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 
+use crate::links::MAX_URL_BYTES;
 use crate::rules;
 use crate::url::{self, KeyRules, Parts, UrlError};
+
+/// For one page. Under a long `<base>`, a small one could resolve to gigabytes.
+const MOST_RESOLVED_BYTES: usize = 30_000_000;
 
 pub fn bad_url(url: &str, cause: &UrlError) -> PyErr {
     let shown: String = url.chars().take(200).collect();
@@ -52,4 +58,23 @@ pub fn domain_of(url: &str) -> &str {
 pub fn root_of(url: &str) -> (&str, &str) {
     let parts = Parts::of(url);
     (rules::site_name(&parts), rules::folder(&parts))
+}
+
+#[pyfunction]
+pub fn resolve_all(
+    url: &str,
+    hrefs: Vec<PyBackedStr>,
+    base_href: Option<&str>,
+    encoding: &str,
+) -> PyResult<Vec<Option<String>>> {
+    let encoding = Encoding::for_label(encoding.as_bytes()).unwrap_or(UTF_8);
+    let page = url::Base::parse(url).map_err(|cause| bad_url(url, &cause))?;
+    let base = base_href.and_then(|href| page.rebase(href, encoding).ok()).unwrap_or(page);
+    let mut room = MOST_RESOLVED_BYTES;
+    let resolve = |href: &PyBackedStr| {
+        let url = (room > 0).then(|| base.join(href, encoding).ok())??;
+        room = room.saturating_sub(url.len());
+        Some(url).filter(|url| url.len() <= MAX_URL_BYTES)
+    };
+    Ok(hrefs.iter().map(resolve).collect())
 }

@@ -1,0 +1,67 @@
+"""Time and peak memory of `fastcrawl export`, at ten times the records."""
+
+import argparse
+import subprocess
+import tempfile
+from pathlib import Path
+
+from fastcrawl.policy.messages import Page, Results, Sync, Task
+from fastcrawl.settings.sources import read_options
+from fastcrawl.storage import opening
+from fastcrawl.storage.folder import Folder
+from fastcrawl.storage.store import Store
+from fastcrawl.web.capture import capture
+from fastcrawl.web.transport import Reply
+from harness.measure import FASTCRAWL, machine, measure
+
+EXPORTS = {
+    "JSON Lines": "-o out.jsonl",
+    "CSV of items": "--items -o out.csv",
+    "Parquet": "-o out.parquet",
+    "CDXJ": "-o out.cdxj",
+    "--select anew": "--items --select name=h1 -o out.jsonl",
+}
+HEAD = [b"HTTP/1.1 200 OK", b"Content-Type: text/html"]
+
+
+def make_job(path: Path, records: int) -> None:
+    """Through the real Store, with no crawl."""
+    folder = Folder(path)
+    with opening.hold(folder, read_options({"urls": "http://shop.example/"}), print) as opened:
+        store, rules = Store(folder, opened.settings), opened.settings.rules()
+        for first in range(0, records, 2000):
+            results = Results()
+            for number in range(first, min(first + 2000, records)):
+                url, title = f"http://shop.example/item/{number}", f"Item {number}"
+                body = f"<h1>{title}</h1>{'<p>Some words, to give the page a size.' * 25}".encode()
+                page = Page(Task(rules.key(url), url, 1, url), 1e9, 200, size=len(body), title=title)
+                stored = capture(url, {}, Reply(200, body=body, head=HEAD), 1e9)
+                results.add(
+                    page._replace(data=f'{{"name": "{title}", "price": {number % 997}}}', capture=stored)
+                )
+            store.handle(results, 1e9)
+            store.handle(Sync(store.head, store.head, False), 1e9)
+        store.close()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--records", type=int, default=1_000_000, help="in the larger job")
+    sizes = (records := parser.parse_args().records) // 10, records
+    print(
+        f"{machine()}\n{'':16}"
+        + "".join(f"{f'{size:,} records':>24}" for size in sizes)
+        + "   time for a record"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        for size in sizes:
+            make_job(Path(folder, str(size)), size)
+        for name, options in EXPORTS.items():
+            command = f"exec {subprocess.list2cmdline(FASTCRAWL)} export $0 {options} 2>/dev/null"
+            small, large = (measure(["sh", "-c", command, str(size)], folder) for size in sizes)
+            costs = "".join(f"{cost.seconds:14.1f} s{cost.megabytes:5.0f} MB" for cost in (small, large))
+            print(f"{name:16}{costs}   x{large.seconds / small.seconds / 10:.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

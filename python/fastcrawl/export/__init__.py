@@ -1,0 +1,1 @@
+"""What can be had from a job without the network: records, items, content, links and an index."""

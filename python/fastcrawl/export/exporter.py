@@ -1,0 +1,145 @@
+"""One export: the rows that were asked for, in the format that was asked for."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, BinaryIO, NamedTuple
+
+from fastcrawl.errors import FastcrawlError, JobError, UsageError
+from fastcrawl.export import cdxj, links, shapes, stored, tables
+from fastcrawl.export.stored import Row
+from fastcrawl.settings import Settings
+from fastcrawl.storage.archive import Files
+from fastcrawl.storage.export import write_jsonl
+from fastcrawl.storage.folder import Folder
+from fastcrawl.storage.opening import saved_settings
+
+FIRST_PAGES = 10
+
+Meter = Callable[[Iterable[Any], str, Callable[[], int] | None], Iterator[Any]]
+"""Takes what is read, its name and a way to count it, and shows the progress."""
+
+
+class Request(NamedTuple):
+    format: str
+    extraction: Settings
+    fields: tuple[str, ...]
+    items: bool
+    statuses: frozenset[int]
+    links: bool
+    broken: bool
+
+
+class Exporter:
+    def __init__(
+        self, folder: Folder, db: sqlite3.Connection, request: Request, warn: Callable[[str], None]
+    ) -> None:
+        """Refuses what cannot be done before anything is written."""
+        self._folder, self._db, self._request, self._warn = folder, db, request, warn
+        self.noun = (
+            "entries"
+            if request.format == "cdxj"
+            else "links"
+            if request.links
+            else "items"
+            if request.items
+            else "records"
+        )
+        self.summary = ""
+        if request.format == "parquet":
+            tables.needing("pyarrow", "parquet")
+        if request.format == "cdxj" and not db.execute("SELECT 1 FROM captures LIMIT 1").fetchone():
+            raise JobError(f"the job in {folder} has no archive to index; crawl without --no-bodies.")
+        self._settings = Settings(**saved_settings(db, folder)) if request.links else Settings()
+        if request.links and not self._settings.check_links:
+            raise UsageError(
+                f"the job in {folder} has kept no links; crawl into a new one with --check-links."
+            )
+        self._rework = None
+        if request.fields or request.extraction != Settings():
+            from fastcrawl.export.rework import Rework
+
+            self._rework = Rework(folder, db, request.extraction, request.fields)
+
+    def write(self, file: BinaryIO, spool: str | None, meter: Meter) -> int:
+        """Gives the number of rows. A table waits in the folder `spool`."""
+        request = self._request
+        if request.format == "cdxj":
+            lines = cdxj.in_order(
+                meter(cdxj.entries(self._db, Files(self._folder, self._db)), "responses", None)
+            )
+            return sum(bool(file.write(line.encode())) for line in lines)
+        rows, known = self._records(meter), shapes.RECORD_COLUMNS | dict.fromkeys(request.fields, str)
+        if request.links:
+            rows, known = self._links(meter), links.COLUMNS
+        elif request.items:
+            rows, known = self._items(rows), {"url": str}
+        if request.format == "jsonl":
+            return write_jsonl(rows, file)
+        table = tables.Table(rows, known, spool)
+        if request.format == "csv":
+            tables.write_csv(table, file, self._warn)
+        else:
+            tables.write_parquet(table, file)
+        return table.rows
+
+    def _records(self, meter: Meter) -> Iterator[Row]:
+        statuses = ", ".join(map(str, sorted(self._request.statuses)))
+        which = f"pages.status IN ({statuses})" if statuses else "1"
+        work = stored.records(self._db, which, with_places=bool(self._rework))
+        work = meter(work, "records", lambda: stored.count(self._db, which))
+        if not self._rework:
+            yield from (row for row, _ in work)
+        else:
+            yield from self._watched(self._rework.on_all_cores(work))
+
+    def _watched(self, results: Iterable[tuple[Row, str | None]]) -> Iterator[Row]:
+        """Stops an extractor that fails on all of its first pages, and warns of what looks wrong."""
+        passed, failed, first = 0, 0, ""
+        unmatched = {text.partition("=")[0].strip(): text for text in self._request.extraction.select}
+        for row, story in results:
+            if story:
+                failed, first = failed + 1, first or f"On {row['url']}:\n{story}"
+            passed += story == ""
+            if failed >= FIRST_PAGES and not passed:
+                break
+            for item in shapes.listed(row["data"]) if unmatched else ():
+                unmatched = {
+                    name: text
+                    for name, text in unmatched.items()
+                    if not isinstance(item, dict) or item.get(name) is None
+                }
+            yield row
+        if failed and not passed:
+            raise FastcrawlError(f"the extractor failed on each of the first {failed} pages. {first}")
+        if failed:
+            self._warn(f"the extractor failed on {failed:,} of the pages. {first}")
+        for text in unmatched.values():
+            self._warn(f"--select {text} never matched.")
+        query = "SELECT count(*) FROM pages WHERE capture IS NULL AND size AND status BETWEEN 200 AND 299"
+        if bodiless := self._db.execute(query).fetchone()[0]:
+            self._warn(
+                f"{bodiless:,} pages were crawled without keeping their bodies, and could not be read again."
+            )
+
+    def _items(self, records: Iterator[Row]) -> Iterator[Row]:
+        has_any = False
+        for record in records:
+            for item in shapes.items(record, self._request.fields):
+                has_any = True
+                yield item
+        if not has_any and self._request.extraction == Settings():
+            self._warn(
+                "these records hold no items; --select or --extract takes them from the stored bodies."
+            )
+
+    def _links(self, meter: Meter) -> Iterator[Row]:
+        request, verdicts = self._request, Counter[str]()
+        for row in meter(links.Links(self._db, self._settings).rows(), "links", None):
+            verdicts[row["verdict"]] += 1
+            if (not request.broken or row["verdict"] == links.BROKEN) and (
+                not request.statuses or row["status"] in request.statuses
+            ):
+                yield row
+        broken, unverified = verdicts[links.BROKEN], verdicts[links.UNVERIFIED]
+        self.summary = f"{verdicts.total():,} links: {broken:,} broken, {unverified:,} unverified"

@@ -1,0 +1,30 @@
+"""Takes results back, so that their tasks are done again."""
+
+import sqlite3
+
+from fastcrawl.policy.messages import CHECK, SITEMAP, Batch, Task
+from fastcrawl.storage.journal import Journal
+
+_ROWS = 4096
+
+
+def records(db: sqlite3.Connection, journal: Journal, which: str) -> None:
+    fields = "id, domain, ifnull(kind, ''), handovers.data, key, url, depth, referrer"
+    source = f"pages LEFT JOIN handovers USING (key) WHERE id > ? AND ({which}) ORDER BY id LIMIT {_ROWS}"
+    last = 0
+    while rows := db.execute(f"SELECT {fields} FROM {source}", (last,)).fetchall():
+        db.executemany("DELETE FROM pages WHERE id = ?", [row[:1] for row in rows])
+        tasks = [Task(*row[4:])._replace(kind=row[2], data=row[3]) for row in rows]
+        journal.append(Batch(requeued=tasks, unrecorded=[row[1] for row in rows]))
+        last = rows[-1][0]
+
+
+def sitemaps_and_checks(db: sqlite3.Connection, journal: Journal, which: str = "failed") -> None:
+    for table, kind, depth in (("sitemaps", SITEMAP, 0), ("checks", CHECK, 1)):
+        some = f"SELECT rowid FROM {table} WHERE {which} LIMIT {_ROWS}"
+        while rows := db.execute(
+            f"DELETE FROM {table} WHERE rowid IN ({some}) RETURNING key, url, referrer"
+        ).fetchall():
+            journal.append(
+                Batch(requeued=[Task(key, url, depth, referrer, kind=kind) for key, url, referrer in rows])
+            )

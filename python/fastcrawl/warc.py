@@ -1,0 +1,46 @@
+"""WARC 1.1 records, each a gzip member."""
+
+import os
+import random
+import uuid
+from datetime import UTC, datetime
+
+from fastcrawl import _core
+
+REQUEST = "application/http; msgtype=request"
+RESPONSE = "application/http; msgtype=response"
+IDENTICAL_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
+
+# The system's generator would cost a system call, and with it the GIL, for each record.
+_chance = random.Random()
+os.register_at_fork(after_in_child=_chance.seed)
+
+
+def iso_time(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def new_id() -> str:
+    return f"<urn:uuid:{uuid.UUID(int=_chance.getrandbits(128), version=4)}>"
+
+
+def record(
+    kind: str,
+    id: str,
+    date: str,
+    content_type: str,
+    fields: dict[str, str],
+    head: bytes,
+    payload: bytes = b"",
+) -> bytes:
+    """`fields` are named without "WARC-"."""
+    fields = {"Type": kind, "Record-ID": id, "Date": date, **fields}
+    lines = "".join([f"WARC-{name}: {value}\r\n" for name, value in fields.items()])
+    return _core.warc_record(f"{lines}Content-Type: {content_type}\r\n", head, payload)
+
+
+def split(record: bytes) -> tuple[bytes, bytes]:
+    """The HTTP head and the payload of a response or revisit record, which is not compressed."""
+    start = record.index(b"\r\n\r\n") + 4
+    end = record.index(b"\r\n\r\n", start) + 4
+    return record[start:end], record[end:-4]

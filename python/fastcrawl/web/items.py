@@ -1,0 +1,52 @@
+"""What an extractor gives, as JSON."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Iterable, Mapping
+from datetime import date, time
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
+from uuid import UUID
+
+DEEPEST = 100
+
+
+def to_json(value: object) -> str:
+    """Raises TypeError for what has no form in JSON. Lone surrogates are replaced."""
+    return json.dumps(plain(value), ensure_ascii=False).encode(errors="replace").decode()
+
+
+def is_one_item(value: object) -> bool:
+    is_record = isinstance(value, Mapping) or any(
+        hasattr(value, name) for name in ("_asdict", "model_dump", "css_first")
+    )
+    return is_record or isinstance(value, str | bytes) or not isinstance(value, Iterable)
+
+
+def plain(value: object, depth: int = 0) -> object:
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if depth > DEEPEST:
+        raise ValueError(f"an item is nested more than {DEEPEST} deep")
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, Decimal | UUID | PurePath):
+        return str(value)
+    if isinstance(value, Mapping):
+        return {str(name): plain(each, depth + 1) for name, each in value.items()}
+    if dataclasses.is_dataclass(value):
+        return plain({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, depth)
+    if isinstance(value, Enum):
+        return plain(value.value, depth + 1)
+    # Named tuples, pydantic's models, and NumPy's arrays and numbers.
+    for method in ("_asdict", "model_dump", "tolist"):
+        if hasattr(value, method):
+            return plain(getattr(value, method)(), depth + 1)
+    hint = "; take its .text()" if hasattr(value, "css_first") else ""
+    if isinstance(value, Iterable) and not isinstance(value, bytes) and not hint:
+        return [plain(each, depth + 1) for each in value]
+    raise TypeError(f"an item cannot hold a {type(value).__name__}{hint}")

@@ -1,0 +1,143 @@
+//! A page's main content: what is left without navigation, mastheads, footers and what is not shown.
+
+mod outline;
+mod roles;
+
+use outline::{Element, Outline};
+use roles::Role;
+
+pub struct Content<'a> {
+    html: &'a [u8],
+    outline: Outline,
+    root: usize,
+    /// For each element: whether it is the root or within it, and not dropped.
+    kept: Vec<bool>,
+}
+
+impl<'a> Content<'a> {
+    pub fn of(html: &'a [u8]) -> Self {
+        let outline = Outline::of(html);
+        let root = root(&outline.elements);
+        let mut content = Self { html, outline, root, kept: Vec::new() };
+        // An index is all links, and a page with an unclosed <nav> all navigation.
+        for strictness in [Strictness::Links, Strictness::Chrome, Strictness::Hidden] {
+            content.keep(strictness);
+            let kept: usize = content.runs().map(|run| run.bytes.len()).sum();
+            if kept >= 200 || 10 * kept > content.outline.elements[root].text {
+                break;
+            }
+        }
+        content
+    }
+
+    fn keep(&mut self, strictness: Strictness) {
+        let (elements, root) = (&self.outline.elements, self.root);
+        self.kept = vec![false; elements.len()];
+        self.kept[root] = true;
+        for (at, element) in elements.iter().enumerate().skip(root + 1) {
+            self.kept[at] = self.kept[element.parent] && !is_dropped(element, &elements[root], strictness);
+        }
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &outline::Run> {
+        self.outline.runs.iter().filter(|run| self.kept[run.parent])
+    }
+
+    /// The page's own markup, with the rest cut out.
+    pub fn html(&self) -> Vec<u8> {
+        let whole = &self.outline.elements[self.root].bytes;
+        let (mut html, mut from) = (Vec::new(), whole.start);
+        for (at, element) in self.outline.elements.iter().enumerate().skip(self.root + 1) {
+            if self.kept[element.parent] && !self.kept[at] {
+                html.extend(&self.html[from..element.bytes.start]);
+                from = element.bytes.end;
+            }
+        }
+        html.extend(&self.html[from..whole.end]);
+        html
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Strictness {
+    Links,
+    Chrome,
+    Hidden,
+}
+
+/// The fullest `<main>`, or else an `<article>` that holds most of the prose, or else the page.
+fn root(elements: &[Element]) -> usize {
+    let mut shown = vec![true; elements.len()];
+    for (at, element) in elements.iter().enumerate().skip(1) {
+        shown[at] = shown[element.parent] && element.role != Role::Hidden;
+    }
+    let fullest = |role| {
+        let candidates = (0..elements.len()).rev().filter(|&at| elements[at].role == role && shown[at]);
+        candidates.max_by_key(|&at| elements[at].text).filter(|&at| elements[at].text > 0)
+    };
+    let is_sole = || elements.iter().filter(|element| element.role == Role::Article).count() == 1;
+    let article =
+        || fullest(Role::Article).filter(|&at| 2 * elements[at].prose() > elements[0].prose() && is_sole());
+    fullest(Role::Main).or_else(article).unwrap_or(0)
+}
+
+/// What a page marks as its content is taken at its word, but for what is plainly navigation.
+fn is_dropped(element: &Element, root: &Element, strictness: Strictness) -> bool {
+    let is_marked = root.role != Role::Plain;
+    let is_links = element.links > 0 && 2 * element.link_text > element.text;
+    match element.role {
+        Role::Hidden => true,
+        _ if strictness == Strictness::Hidden => false,
+        Role::Chrome => true,
+        Role::Suspect if is_marked => is_links && element.links > 1,
+        Role::Suspect => is_links || 2 * element.prose() < root.prose() || element.text < 200,
+        _ if is_marked || strictness != Strictness::Links => false,
+        _ => {
+            element.name.is_list_or_block()
+                && element.links >= 3
+                && 10 * element.prose() < element.text
+                && element.prose() < 80
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_kept() {
+        let menu = "<a href=1>Home</a> | <a href=2>Products and more</a> | <a href=3>About us all</a>";
+        for (html, kept) in [
+            ("<title>T</title><nav>n</nav><p>a<p>b<footer>f</footer>".into(), "<p>a<p>b"),
+            (
+                "<p>x</p><div role=main>a<script>'</div>'</script><nav>n</nav></div>y".into(),
+                "<div role=main>a</div>",
+            ),
+            (
+                "<main><header><h1>a</h1></header><aside>b</aside></main>".into(),
+                "<main><header><h1>a</h1></header><aside>b</aside></main>",
+            ),
+            (
+                "<header><h1>The Bugle</h1></header><h2>Some news</h2><ul><li class=ad>x<li>b</ul>".into(),
+                "<h2>Some news</h2><ul><li>b</ul>",
+            ),
+            (format!("<div>{menu}</div><p>Some words of prose</p>"), "<p>Some words of prose</p>"),
+            (format!("<div>{menu}</div>"), &format!("<div>{menu}</div>")),
+            ("<p>x</p><article>Some news</article>".into(), "<article>Some news</article>"),
+            ("<nav>never closed<p>a".into(), "<nav>never closed<p>a"),
+            ("<p hidden>x<p>a < b<svg/>c<b aria-hidden=true>y</b>".into(), "<p>a < b<svg/>c"),
+        ] as [(String, &str); 9]
+        {
+            assert_eq!(String::from_utf8_lossy(&Content::of(html.as_bytes()).html()), kept);
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #[test]
+        fn any_soup_gives_part_of_itself(html in "(</?(p|a href|li|nav|main|script|td|h1|b hidden)/?>|<!--|[<>é '])*") {
+            proptest::prop_assert!(String::from_utf8(Content::of(html.as_bytes()).html()).unwrap().len() <= html.len());
+        }
+    }
+}
