@@ -7,7 +7,7 @@ from fastcrawl._core import BloomFilter, CountingBloomFilter, UrlSet, normalize,
 from fastcrawl.errors import CrawlError, FastcrawlError, JobError, UsageError
 
 if TYPE_CHECKING:
-    from fastcrawl.api import crawl
+    from fastcrawl.api import crawl, recrawl
     from fastcrawl.job import Job, Record, Status
     from fastcrawl.web.page import FetchedPage
 
@@ -26,10 +26,18 @@ __all__ = [
     "__version__",
     "crawl",
     "normalize",
+    "recrawl",
     "resolve",
 ]
 
-_HOMES = {"crawl": "api", "Job": "job", "Record": "job", "Status": "job", "FetchedPage": "web.page"}
+_HOMES = {
+    "crawl": "api",
+    "recrawl": "api",
+    "Job": "job",
+    "Record": "job",
+    "Status": "job",
+    "FetchedPage": "web.page",
+}
 
 if not TYPE_CHECKING:
 

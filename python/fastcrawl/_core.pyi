@@ -37,6 +37,11 @@ def main_html(html: bytes) -> bytes:
 def resolve_all(url: str, hrefs: Sequence[str], base_href: str | None, encoding: str) -> list[str | None]:
     """The fetch URL of each of a page's hrefs, if it has one."""
 
+def fingerprint(body: bytes, form: str) -> bytes:
+    """Of "html" or "text" in UTF-8, or of any "bytes". Its first 16 bytes are equal for equal texts."""
+
+def is_copy(print: bytes, other: bytes, same_domain: bool) -> bool: ...
+def shares_key(print: bytes, other: bytes) -> bool: ...
 def warc_digest(payload: bytes) -> str: ...
 def warc_record(fields: str, head: bytes, payload: bytes) -> bytes:
     """One gzip member. The fields for the block's digest and length are added."""
@@ -158,6 +163,17 @@ class Rules:
         robots: Robots | None = None,
     ) -> tuple[bytes, bool]:
         """The same for the first distinct links, and whether those are all."""
+
+class CopyIndex:
+    def __init__(self, path: PathLike[str], last_page: int) -> None: ...
+    @property
+    def synced(self) -> int:
+        """The last page that it surely holds."""
+
+    def candidates(self, print: bytes) -> list[int]: ...
+    def add(self, print: bytes, page: int, candidates: Sequence[int], lapsed: Sequence[int]) -> None: ...
+    def commit(self) -> None: ...
+    def sync(self, last_page: int) -> None: ...
 
 class Traps:
     def __init__(

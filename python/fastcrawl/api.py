@@ -1,5 +1,6 @@
-"""`fastcrawl.crawl`."""
+"""`fastcrawl.crawl` and `fastcrawl.recrawl`."""
 
+import os
 import signal
 from collections.abc import Iterable
 
@@ -7,6 +8,7 @@ from fastcrawl.display import display_for
 from fastcrawl.job import Job
 from fastcrawl.launch.run import run
 from fastcrawl.settings.sources import read_options, with_file
+from fastcrawl.storage.opening import Revisit
 
 
 def crawl(urls: str | Iterable[str] = (), **options: object) -> Job:
@@ -19,9 +21,18 @@ def crawl(urls: str | Iterable[str] = (), **options: object) -> Job:
     Raises UsageError for a bad option, JobError for a folder that cannot be used, and CrawlError if
     no seed could be fetched or the crawl could not go on. Ctrl+C saves the job, then has its usual effect.
     """
-    given = with_file(read_options({"urls": urls, **options}), None)
+    return _run({"urls": urls, **options}, None)
+
+
+def recrawl(job: str | os.PathLike[str] = "crawl", *, all: bool = False, **options: object) -> Job:
+    """Revisits a job's pages that are due, or all, and follows new links. Otherwise it is like `crawl`."""
+    return _run({"job": job, **options}, "all" if all else "due")
+
+
+def _run(options: dict[str, object], revisit: Revisit) -> Job:
+    given = with_file(read_options(options), None)
     with display_for(given) as display:
-        result = run(given, display)
+        result = run(given, display, revisit)
     if result.signal:
         signal.raise_signal(result.signal)
     return Job(result.settings.job)

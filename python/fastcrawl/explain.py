@@ -59,6 +59,11 @@ class Explainer:
         yield "Outcome", outcome
         for number, line in enumerate(why.splitlines() if why else ()):
             yield "" if number else "Why", line
+        for copy_of, changed_at, due_at in self._rows(
+            "duplicate_of, changed_at, due_at FROM pages", self._rules.key(url)
+        ):
+            facts = {"Copy of": copy_of, "Changed": changed_at, "Due": due_at}
+            yield from ((label, fact) for label, fact in facts.items() if fact)
         for status, error in self._rows("status, error FROM checks", self._rules.key(url, CHECK)):
             yield "Checked", _result(status, error)
         if task and task.depth >= 0:
@@ -111,6 +116,8 @@ class Explainer:
             "logout": "it looks like a link that logs out; --no-skip-logout follows it",
             "private_address": "its address is private, unlike the seeds'; --allow-private allows it",
             "no_https": "the seed had no scheme and https failed, so http was tried",
+            "max_pages": "a recrawl met it with the job at --max-pages",
+            "max_pages_per_domain": "a recrawl met it with its domain at --max-pages-per-domain",
             "no_assets": "it is an asset, and --assets is off",
             "too_nested": "it is an asset more than five steps from a page",
             "site_down": "its site kept failing",

@@ -37,6 +37,7 @@ class Record:
     duplicate_of: str | None
     changed_at: str | None
     noindex: bool
+    due_at: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in RECORD_FIELDS}
@@ -76,7 +77,7 @@ class Job:
         if items:
             return pandas.DataFrame([item for row in rows for item in shapes.items(row)] or {"url": []})
         frame = pandas.DataFrame(rows, columns=RECORD_FIELDS).astype({"status": "Int64", "size": "Int64"})
-        for name in ("fetched_at", "changed_at"):
+        for name in ("fetched_at", "changed_at", "due_at"):
             frame[name] = pandas.to_datetime(frame[name], utc=True, format="ISO8601")
         return frame
 

@@ -94,3 +94,9 @@ def test_a_job_that_cannot_be_recovered_is_refused_untouched(site, damage, words
     with pytest.raises(fastcrawl.JobError, match=words):
         fastcrawl.crawl(site.url, max_pages=None)
     assert snapshot() == before
+
+
+def test_it_can_be_recrawled(site, crawl, exported):
+    assert [row["due_at"] for row in exported("--unique")] == [None] * 100
+    assert fastcrawl.recrawl().status().fetched == 100
+    assert (len(site.pages), exported("--changes")) == (100, [])

@@ -123,3 +123,16 @@ def test_however_many_fetchers_die_every_page_has_a_record(seed):
     errors = dict(simulation.query("SELECT url, error FROM pages"))
     assert errors.keys() == web.pages.keys()
     assert set(errors.values()) <= {None, "crashed"}
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_a_recrawl_visits_every_page_once_and_finds_the_new(seed):
+    simulation = hostile(seed, max_depth=None)
+    web = simulation.web
+    simulation.run()
+    old, web.edition, simulation.faults.budget = simulation.records(), "second", 12
+    web.pages |= {"http://a.com/": [*web.pages["http://a.com/"], "http://b.com/new"], "http://b.com/new": []}
+    assert simulation.run(revisit="all") == "finished"
+    assert simulation.query("SELECT DISTINCT title FROM pages") == [("second",)]
+    expected = [(url, "changed") for url in old] + [("http://b.com/new", "new")]
+    assert sorted(simulation.query("SELECT url, outcome FROM visits")) == sorted(expected)

@@ -41,7 +41,9 @@ class Ring:
         self.store, self.memory = Store(folder, settings), DiskMemory(folder, settings)
         with contextlib.closing(open_to_read(folder)) as database:
             rules = rules_of(database, settings)
-        self.scheduler = Scheduler(settings, self.memory, rules, plan.epoch, time.time())
+        self.scheduler = Scheduler(
+            settings, self.memory, rules, plan.epoch, time.time(), recrawling=plan.recrawling
+        )
         names = [f"fetcher-{slot}" for slot in range(len(settings.threads()))]
         self.fetchers = {
             name: Workers(name, settings, slot, self.post, plan.access) for slot, name in enumerate(names)

@@ -40,6 +40,7 @@ class Web:
 
     pages: dict
     seeds: list
+    edition: str = "first"
 
     @classmethod
     def random(cls, chance, size, hosts=("a.com", "x.a.com", "b.com")):
@@ -125,14 +126,14 @@ class Simulation:
         faults.met[name or kind] += 1
         return True
 
-    def run(self, seconds=20_000, **changes):
+    def run(self, seconds=20_000, revisit=None, **changes):
         """Runs until there is a verdict, resuming after every crash."""
-        resuming, began = bool(changes), self.now
+        resuming, began = bool(changes or revisit), self.now
         while True:
             try:
                 if resuming:
                     self.settings = opening.resume(
-                        self.folder, self.given | changes, self.warnings.append
+                        self.folder, self.given | changes, self.warnings.append, revisit
                     ).settings
                     resuming = False
                 self.start()
@@ -183,7 +184,9 @@ class Simulation:
         self.store = Store(self.folder, self.settings, sieve_slots=16)
         rules = rules_of(self.folder.connect(database.FILE), self.settings)
         memory = DiskMemory(self.folder, self.settings)
-        self.scheduler = Scheduler(self.settings, memory, rules, start.epoch, self.now, self.places)
+        self.scheduler = Scheduler(
+            self.settings, memory, rules, start.epoch, self.now, self.places, recrawling=start.recrawling
+        )
         self.fetchers = [self.hire(slot) for slot in range(len(self.settings.threads()))]
         self.at(self.now, self.tick)
 
@@ -303,4 +306,4 @@ class Simulation:
         location = links if redirects else None
         page = Page(task, self.now, 200, location=location, links=packed, redirects=redirects)
         capture = Capture(task.url, "", "", 200, None, "", b"", b"", f"<{task.url}>".encode(), b"")
-        return Outcome(page._replace(capture=capture))
+        return Outcome(page._replace(capture=capture, title=self.web.edition, size=1))

@@ -122,8 +122,8 @@ class Driver:
                 except ValueError:
                     raise Died(f"{name} died") from None
         if answer.progress:
-            if answer.progress.records != self._records:
-                self._records, self._deaths = answer.progress.records, 0
+            if (results := answer.progress.records + answer.progress.revisits) != self._records:
+                self._records, self._deaths = results, 0
             self._tell(answer.progress)
         return Ending(answer.verdict) if answer.verdict else None
 

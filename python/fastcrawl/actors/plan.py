@@ -12,6 +12,7 @@ class Plan(NamedTuple):
     """The job folder, absolute."""
     epoch: int
     domains: int
+    recrawling: bool
     quiet_since: float
     """The last Unix time at which an earlier run can have sent a request."""
     access: Access

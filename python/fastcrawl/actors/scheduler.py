@@ -38,7 +38,7 @@ class Scheduler(Writer):
                     rules = rules_of(database, plan.settings)
                 self._memory = DiskMemory(self._folder, plan.settings)
                 self._policy = scheduler.Scheduler(
-                    plan.settings, self._memory, rules, plan.epoch, self._now()
+                    plan.settings, self._memory, rules, plan.epoch, self._now(), recrawling=plan.recrawling
                 )
 
     def receive(self, bundle: bytes) -> None:

@@ -5,33 +5,23 @@ import contextlib
 import os
 import re
 import sys
+import time
+from datetime import UTC, datetime
 
 from fastcrawl.cli.output import writing
 from fastcrawl.cli.parser import Parser, options_in
 from fastcrawl.display.meter import metered, say
 from fastcrawl.errors import UsageError
 from fastcrawl.export.exporter import Exporter, Request
-from fastcrawl.settings import Settings, flag
+from fastcrawl.settings import Settings, flag, values
 from fastcrawl.storage.database import open_to_read
 from fastcrawl.storage.folder import Folder
+from fastcrawl.warc import iso_time
 
 DESCRIPTION = "Writes a job's records, items, content or links. It never uses the network."
 FORMATS = ("jsonl", "csv", "parquet", "cdxj")
 _ENDINGS = {f".{name}": name for name in FORMATS} | {".ndjson": "jsonl", ".pq": "parquet"}
-_OTHER_ENDINGS = (
-    ".tsv",
-    ".xlsx",
-    ".xls",
-    ".gz",
-    ".zip",
-    ".sqlite",
-    ".msgpack",
-    ".warc",
-    ".md",
-    ".html",
-    ".xml",
-    ".cdx",
-)
+_OTHER_ENDINGS = re.compile(r"\.(tsv|xlsx?|gz|zip|sqlite|msgpack|warc|md|html|xml|cdx)")
 _EXTRACTION = ("select", "each", "extract", "extract_on")
 _FIELDS = {
     "text": "add the main content, as plain text",
@@ -70,6 +60,13 @@ def _parser() -> Parser:
     for name, help in _FIELDS.items():
         add(flag(name), action="store_true", help=help)
     add("--status", action="append", metavar="N", help="only records with such a status: 404, 301,302 or 5xx")
+    add("--unique", action="store_true", help="only pages that are no copy of another")
+    add("--changes", action="store_true", help="only what the last recrawl found new, changed or gone")
+    add(
+        "--since",
+        metavar="TIME",
+        help="the same for all since a time (2026-01-31T08:00, UTC) or for so long (7d)",
+    )
     add("--links", action="store_true", help="one row for each link, after run --check-links")
     add("--broken", action="store_true", help="only the broken links")
     parser.add_options(_EXTRACTION, "Extraction, anew from the stored bodies")
@@ -78,13 +75,17 @@ def _parser() -> Parser:
 
 def _request(parsed: argparse.Namespace) -> Request:
     ending = os.path.splitext(parsed.output)[1].lower()
-    if not parsed.format and ending in _OTHER_ENDINGS:
+    if not parsed.format and _OTHER_ENDINGS.fullmatch(ending):
         raise UsageError(
             f"export writes JSON Lines, CSV, Parquet and CDXJ, not {ending}; "
             "end the name with .jsonl, .csv, .parquet or .cdxj."
         )
     format = parsed.format or _ENDINGS.get(ending, "jsonl")
-    of_records = [name for name in ("items", *_FIELDS, *_EXTRACTION) if getattr(parsed, name, None)]
+    of_records = [
+        name
+        for name in ("items", "unique", "changes", "since", *_FIELDS, *_EXTRACTION)
+        if getattr(parsed, name, None)
+    ]
     of_links = [name for name in ("links", "broken") if getattr(parsed, name)]
     if format == "cdxj" and (others := of_records + of_links + ["status"] * bool(parsed.status)):
         raise UsageError(f"a CDXJ index lists the whole archive; leave out {flag(others[0])}.")
@@ -95,8 +96,22 @@ def _request(parsed: argparse.Namespace) -> Request:
     extraction = {name: value for name, value in options_in(parsed).items() if name in _EXTRACTION}
     fields = tuple(name for name in _FIELDS if getattr(parsed, name))
     statuses = frozenset(code for text in parsed.status or () for code in _statuses(text))
+    since = None if parsed.since is None else _moment(parsed.since)
     return Request(
-        format, Settings(**extraction), fields, parsed.items, statuses, bool(of_links), parsed.broken
+        *(format, Settings(**extraction), fields, parsed.items, statuses, bool(of_links), parsed.broken),
+        *(parsed.unique, parsed.changes or bool(since), since),
+    )
+
+
+def _moment(text: str) -> str:
+    with contextlib.suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(text.strip())
+        return iso_time(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    with contextlib.suppress(ValueError):
+        if text.strip()[-1:].isalpha():
+            return iso_time(time.time() - values.duration(text))
+    raise UsageError(
+        f"--since must be a time such as 2026-01-31T08:00, or a duration such as 7d, not {text!r}."
     )
 
 

@@ -11,7 +11,16 @@ from typing import BinaryIO
 from fastcrawl.errors import FastcrawlError, UsageError
 from fastcrawl.storage.export import replacing
 
-_OF_A_JOB = (".sqlite", ".sqlite-wal", ".msgpack", ".lock", "seen.log", "status.json", ".warc.gz")
+_OF_A_JOB = (
+    ".sqlite",
+    ".sqlite-wal",
+    ".msgpack",
+    ".lock",
+    "seen.log",
+    "copies.index",
+    "status.json",
+    ".warc.gz",
+)
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from typing import Literal
 
 from fastcrawl.cli.parser import Parser, options_in
 from fastcrawl.settings import OPTIONS
@@ -17,13 +18,17 @@ def main(arguments: list[str]) -> int:
     parser = Parser("run", "[URL ...] [OPTION ...]", DESCRIPTION)
     parser.add_options(name for name in OPTIONS if name != "domains")
     given = options_in(parser.read(arguments))
-    return crawl(with_file(given, CONFIG_FILE if os.path.lexists(CONFIG_FILE) else None))
+    return crawl(with_local_file(given))
 
 
-def crawl(given: Given) -> int:
+def with_local_file(given: Given) -> Given:
+    return with_file(given, CONFIG_FILE if os.path.lexists(CONFIG_FILE) else None)
+
+
+def crawl(given: Given, revisit: Literal["due", "all"] | None = None) -> int:
     from fastcrawl.display import display_for
     from fastcrawl.launch.run import run
 
     with display_for(given) as display:
-        result = run(given, display)
+        result = run(given, display, revisit)
     return 0 if result.signal is None else 130 if result.signal == signal.SIGINT else 143

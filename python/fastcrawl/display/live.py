@@ -37,9 +37,9 @@ class LiveDisplay(PlainDisplay):
         with contextlib.suppress(OSError):
             self._live.update(self._picture(status), refresh=True)
 
-    def end(self, status: Status, matches: dict[str, int]) -> None:
+    def end(self, status: Status, counts: dict[str, dict[str, int]]) -> None:
         self.__exit__()
-        super().end(status, matches)
+        super().end(status, counts)
 
     def _picture(self, status: Status) -> RenderableType:
         times = filter(None, [words.duration(status.seconds), words.time_left(status, self._settings)])

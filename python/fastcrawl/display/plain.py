@@ -4,12 +4,14 @@ import contextlib
 import shlex
 import sys
 import time
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 from fastcrawl.display import words
 from fastcrawl.settings import Settings
 from fastcrawl.settings.sources import as_flags
 from fastcrawl.storage.opening import Opened
+from fastcrawl.storage.recrawl import Recrawl
 from fastcrawl.storage.status import Status
 
 FIRST_INTERVAL, LONGEST_INTERVAL = 5.0, 60.0
@@ -19,6 +21,7 @@ class PlainDisplay:
     def __init__(self, *, quiet: bool = False) -> None:
         self._quiet = quiet
         self._settings = Settings()
+        self._recrawl: Recrawl | None = None
         self._interval = FIRST_INTERVAL
         self._due_at: float | None = None
 
@@ -38,6 +41,9 @@ class PlainDisplay:
             self._say(
                 f"Resuming the job in {settings.job}" + (f", with its {inherited}" if inherited else "")
             )
+            self._recrawl = opened.recrawl
+            if opened.recrawl:
+                self._say(words.recrawl(opened.recrawl))
             return
         typed = settings.urls + settings.sitemap
         seeds = typed[0] if opened.seeds == 1 and typed else f"{opened.seeds:,} seeds"
@@ -66,23 +72,28 @@ class PlainDisplay:
     def stopping(self) -> None:
         self._say("Saving. Ctrl+C again exits at once, and loses nothing either.")
 
-    def end(self, status: Status, matches: dict[str, int]) -> None:
+    def end(self, status: Status, counts: dict[str, dict[str, int]]) -> None:
         reason, job = status.stop_reason or "", shlex.quote(self._settings.job)
         took = f"{words.duration(status.seconds)}, {words.speed(status)}"
         self._say(f"{words.STOP_REASONS[reason]}: {words.counts(status)} (this run: {took})")
         unusual = {code: count for code, count in status.statuses.items() if code >= 400} | status.errors
-        for label, by_name in (("Problems", unusual), ("Skipped", status.skipped), ("Matches", matches)):
+        rows: dict[str, Mapping[Any, int]] = {"Problems": unusual, "Skipped": status.skipped, **counts}
+        for label, by_name in rows.items():
             if by_name:
                 self._say(f"  {label:9}{words.breakdown(by_name)}")
         if status.dedup.get("expected_errors", 0) >= 0.005:
             self._say(f"  {'Seen':9}{words.seen(status)}")
         again = "fastcrawl run" if job == Settings.job else f"fastcrawl run --job {job}"
-        if reason != "finished":
+        if self._recrawl and reason in ("interrupted", "max_time"):
+            self._say(f"To go on: fastcrawl recrawl {job}")
+        elif reason != "finished":
             limit = f" --{reason.replace('_', '-')} none" if reason.startswith("max_pages") else ""
             self._say(f"To go on: {again}{limit}")
         elif status.failed:
             self._say(f"To try the failures again: {again} --retry-failed")
-        if self._settings.check_links:
+        if self._recrawl:
+            self._say(f"To see what changed: fastcrawl export {job} --changes")
+        elif self._settings.check_links:
             self._say(f"To see the broken links: fastcrawl export {job} --links --broken")
         elif status.items:
             self._say(

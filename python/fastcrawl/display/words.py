@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from fastcrawl.settings import Settings
+from fastcrawl.storage.recrawl import Recrawl
 from fastcrawl.storage.status import Status
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -98,6 +99,16 @@ def time_left(status: Status, settings: Settings) -> str | None:
     if settings.max_time:
         seconds = max(0.0, min(seconds, settings.max_time - status.seconds))
     return f"about {duration(seconds)} left"
+
+
+def recrawl(latest: Recrawl) -> str:
+    words = f"Recrawl {latest.number}: {latest.due:,} pages to revisit"
+    if not latest.next_due_at:
+        return words
+    wait = max(0.0, datetime.fromisoformat(latest.next_due_at).timestamp() - time.time())
+    return (
+        f"{words}, and {latest.not_due:,} not yet due (the next in {duration(wait)}; --all visits them now)"
+    )
 
 
 def waiting(domain: Mapping[str, Any]) -> str:

@@ -14,8 +14,8 @@ from fastcrawl.web.page import Body
 _BLOCK, _LINE, _CELL, _SPACE, _NEWLINE, _BACKSLASH = map(chr, range(0xFDD0, 0xFDD6))
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _BREAKS = {
-    _BLOCK: "p, div, h1, h2, h3, h4, h5, h6, pre, ul, ol, dl, table, blockquote, section, article, figure, hr",
-    _LINE: "br, li, dt, dd, tr, caption, summary, address, header, aside",
+    _BLOCK: "p, div, h1, h2, h3, h4, h5, h6, pre, ul, ol, dl, table, blockquote, section, article, hr",
+    _LINE: "br, li, dt, dd, tr, caption, summary, address, header, aside, figure",
     _CELL: "td, th",
 }
 _GAP = re.compile(f"[ \t\n\r\f{_BLOCK}{_LINE}{_CELL}]{{2,}}|[\t\n\r\f{_BLOCK}{_LINE}{_CELL}]")

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 from fastcrawl.errors import FastcrawlError, JobError, UsageError
-from fastcrawl.export import cdxj, links, shapes, stored, tables
+from fastcrawl.export import cdxj, changes, links, shapes, stored, tables
 from fastcrawl.export.stored import Row
 from fastcrawl.settings import Settings
 from fastcrawl.storage.archive import Files
 from fastcrawl.storage.export import write_jsonl
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.opening import saved_settings
+from fastcrawl.storage.recrawl import Recrawl
 
 FIRST_PAGES = 10
 
@@ -28,6 +29,9 @@ class Request(NamedTuple):
     statuses: frozenset[int]
     links: bool
     broken: bool
+    unique: bool
+    changes: bool
+    since: str | None
 
 
 class Exporter:
@@ -36,15 +40,13 @@ class Exporter:
     ) -> None:
         """Refuses what cannot be done before anything is written."""
         self._folder, self._db, self._request, self._warn = folder, db, request, warn
-        self.noun = (
-            "entries"
-            if request.format == "cdxj"
-            else "links"
-            if request.links
-            else "items"
-            if request.items
-            else "records"
-        )
+        self.noun = "entries" if request.format == "cdxj" else "links" if request.links else "records"
+        self.noun = "items" if request.items else self.noun
+        self._added = ("change",) * request.changes + request.fields
+        if request.changes and not Recrawl.of(db).number:
+            raise UsageError(
+                f"the job in {folder} has had no recrawl, so no change; run `fastcrawl recrawl` first."
+            )
         self.summary = ""
         if request.format == "parquet":
             tables.needing("pyarrow", "parquet")
@@ -69,7 +71,7 @@ class Exporter:
                 meter(cdxj.entries(self._db, Files(self._folder, self._db)), "responses", None)
             )
             return sum(bool(file.write(line.encode())) for line in lines)
-        rows, known = self._records(meter), shapes.RECORD_COLUMNS | dict.fromkeys(request.fields, str)
+        rows, known = self._records(meter), shapes.RECORD_COLUMNS | dict.fromkeys(self._added, str)
         if request.links:
             rows, known = self._links(meter), links.COLUMNS
         elif request.items:
@@ -86,7 +88,10 @@ class Exporter:
     def _records(self, meter: Meter) -> Iterator[Row]:
         statuses = ", ".join(map(str, sorted(self._request.statuses)))
         which = f"pages.status IN ({statuses})" if statuses else "1"
-        work = stored.records(self._db, which, with_places=bool(self._rework))
+        which += " AND duplicate_of IS NULL" * self._request.unique
+        change = changes.expression(self._db, self._request.since) if self._request.changes else None
+        which += f" AND {change} IS NOT NULL" if change else ""
+        work = stored.records(self._db, which, with_places=bool(self._rework), change=change)
         work = meter(work, "records", lambda: stored.count(self._db, which))
         if not self._rework:
             yield from (row for row, _ in work)
@@ -125,7 +130,7 @@ class Exporter:
     def _items(self, records: Iterator[Row]) -> Iterator[Row]:
         has_any = False
         for record in records:
-            for item in shapes.items(record, self._request.fields):
+            for item in shapes.items(record, self._added):
                 has_any = True
                 yield item
         if not has_any and self._request.extraction == Settings():

@@ -32,10 +32,14 @@ def count(db: sqlite3.Connection, which: str) -> int:
 
 
 def records(
-    db: sqlite3.Connection, which: str, *, with_places: bool
+    db: sqlite3.Connection, which: str, *, with_places: bool, change: str | None = None
 ) -> Iterator[tuple[Row, Response | None]]:
-    """Those that the job holds when the first is asked for, in the order of their arrival."""
-    fields = ", ".join(f"pages.{name}" for name in ("id", *RECORD_FIELDS))
+    """Those that the job holds when the first is asked for, in the order of their arrival.
+
+    `which` is a condition in SQL, and `change` an expression for a field of that name.
+    """
+    names = (*RECORD_FIELDS, "change") if change else RECORD_FIELDS
+    fields = ", ".join(f"pages.{name}" for name in ("id", *RECORD_FIELDS)) + (f", {change}" if change else "")
     # Short reads, so that a slow consumer does not keep a running crawl's log from being recycled.
     query = f"SELECT {fields} {_PLACES if with_places else 'FROM pages'} WHERE pages.id > ? AND pages.id <= ?"
     query += f" AND ({which}) ORDER BY pages.id LIMIT {_ROWS}"
@@ -43,12 +47,12 @@ def records(
     while rows := db.execute(query, (last, end)).fetchall():
         last = rows[-1][0]
         for row in rows:
-            record = dict(zip(RECORD_FIELDS, row[1:], strict=False))
+            record = dict(zip(names, row[1:], strict=False))
             record["data"], record["noindex"] = (
                 record["data"] and json.loads(record["data"]),
                 bool(record["noindex"]),
             )
-            yield record, _response(row[1 + len(RECORD_FIELDS) :]) if with_places else None
+            yield record, _response(row[1 + len(names) :]) if with_places else None
 
 
 def _response(row: tuple[Any, ...]) -> Response | None:

@@ -6,7 +6,7 @@ import sqlite3
 from fastcrawl.launch import yields
 from fastcrawl.settings import Settings, flag
 from fastcrawl.storage import traps
-from fastcrawl.storage.opening import has_success
+from fastcrawl.storage.database import has_success
 from fastcrawl.storage.status import Status
 
 SITES_NAMED = 5

@@ -16,7 +16,7 @@ from fastcrawl.launch.tracker import Tracker
 from fastcrawl.policy.progress import Progress
 from fastcrawl.settings import Settings
 from fastcrawl.settings.sources import Given
-from fastcrawl.storage import opening
+from fastcrawl.storage import opening, recrawl
 from fastcrawl.storage.database import count_records, open_to_read
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.status import EXTRACTOR_FAILED, Status, status_of
@@ -34,7 +34,7 @@ class Display(Protocol):
     def page(self, url: str, outcome: str) -> None: ...
     def progress(self, status: Status) -> None: ...
     def stopping(self) -> None: ...
-    def end(self, status: Status, matches: dict[str, int]) -> None: ...
+    def end(self, status: Status, counts: dict[str, dict[str, int]]) -> None: ...
 
 
 class Result(NamedTuple):
@@ -43,11 +43,11 @@ class Result(NamedTuple):
     """The one that interrupted it."""
 
 
-def run(given: Given, display: Display) -> Result:
+def run(given: Given, display: Display, revisit: opening.Revisit = None) -> Result:
     folder = Folder(given.get("job", Settings.job))
     signals = Signals()
     try:
-        with signals, opening.hold(folder, given, display.warn) as opened:
+        with signals, opening.hold(folder, given, display.warn, revisit) as opened:
             signals.defer()
             display.begin(opened)
             with folder.explaining(), contextlib.closing(open_to_read(folder)) as db:
@@ -83,6 +83,8 @@ class _Run:
         self._signals = signals
         self._tracker = Tracker(folder, count_records(db), opened.seeds, is_new=opened.is_new)
         self._last_page: int = db.execute("SELECT ifnull(max(id), 0) FROM pages").fetchone()[0]
+        self._last_visit: int = db.execute("SELECT ifnull(max(id), 0) FROM visits").fetchone()[0]
+        self._is_recrawl = opened.recrawl is not None
         self._probation = yields.Probation(db)
         self._shown_at = 0.0
         self._said_stopping = False
@@ -97,18 +99,30 @@ class _Run:
                 reason = EXTRACTOR_FAILED
                 raise CrawlError(complaint)
             reason = ending.reason
+            if self._is_recrawl and reason != STOPPED:
+                opening.wait_for_writers(self._folder)
+                opening.end_recrawl(self._folder)
             if reason == STOPPED:
                 reason = "interrupted" if self._signals.first else "max_time"
         finally:
             self._tracker.finish(reason)
         self._list_pages()
         status = status_of(self._db, self._tracker.report)
-        if cause := diagnosis.why_barren(self._db, status):
+        visits = recrawl.outcomes(self._db) if self._is_recrawl else {}
+        if not visits and (cause := diagnosis.why_barren(self._db, status)):
             raise CrawlError(f"no seed could be fetched: {cause}.")
         matches = yields.matches(self._db, self._settings)
         for warning in diagnosis.warnings(self._db, status, self._settings, matches):
             self._display.warn(warning)
-        self._display.end(status, matches)
+        (copies,) = self._db.execute("SELECT count(*) FROM pages WHERE duplicate_of IS NOT NULL").fetchone()
+        self._display.end(
+            status,
+            {
+                "Matches": matches,
+                "Copies": {"of an earlier page": copies} if copies else {},
+                "Visits": visits,
+            },
+        )
 
     def _until_ended(self) -> Ending:
         quiet_since, restarts = self._tracker.quiet_since, 0
@@ -165,3 +179,7 @@ class _Run:
             for row, url, outcome in self._db.execute(query, (self._last_page,)).fetchall():
                 self._last_page = row
                 self._display.page(url, str(outcome))
+            query = "SELECT id, url, outcome FROM visits WHERE id > ? AND outcome != 'new' ORDER BY id"
+            for row, url, outcome in self._db.execute(query, (self._last_visit,)).fetchall():
+                self._last_visit = row
+                self._display.page(url, outcome)

@@ -35,11 +35,12 @@ class Tracker:
     def update(self, progress: Progress) -> None:
         now, report, samples = time.monotonic(), self.report, self._samples
         self._began_at = self._began_at or now
-        samples.append((now, progress.records))
+        pages = progress.records + progress.revisits
+        samples.append((now, pages))
         while len(samples) > 2 and samples[1][0] < now - RATE_WINDOW:
             samples.popleft()
-        report.pages_per_second = (progress.records - samples[0][1]) / max(now - samples[0][0], 1.0)
-        report.seconds, report.pages = self.seconds, progress.records - self._records_before
+        report.pages_per_second = max(0, pages - samples[0][1]) / max(now - samples[0][0], 1.0)
+        report.seconds, report.pages = self.seconds, pages - self._records_before
         report.queued, report.seen, report.dedup = progress.queued, progress.seen, progress.seen_set._asdict()
         report.checkpoints = progress.checkpoints._asdict()
         report.held, report.parked = progress.held, dict(progress.troubles)

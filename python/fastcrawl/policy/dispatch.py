@@ -1,5 +1,6 @@
 """Turns queued tasks into leases."""
 
+import dataclasses
 import heapq
 import math
 
@@ -10,7 +11,19 @@ from fastcrawl.policy.frontier import Frontier
 from fastcrawl.policy.jar import Jar
 from fastcrawl.policy.leases import Leases
 from fastcrawl.policy.manners import Manners
-from fastcrawl.policy.messages import LEASE_LIFE, STORE, End, Lease, Mail, Page, Results, Skip, Task
+from fastcrawl.policy.messages import (
+    CHECK,
+    LEASE_LIFE,
+    SITEMAP,
+    STORE,
+    End,
+    Lease,
+    Mail,
+    Page,
+    Results,
+    Skip,
+    Task,
+)
 from fastcrawl.policy.pace import Terms
 from fastcrawl.policy.refusal import refusal, write_off
 from fastcrawl.policy.site import Site
@@ -35,10 +48,24 @@ def _speed(domain: Domain, terms: Terms) -> float:
     return min(domain.speed or FIRST_SPEED, terms.rate, 1 / max(terms.gap, 1 / (8 * MAX_LEASE)))
 
 
+def _is_new_record(task: Task) -> bool:
+    return task.validators is None and task.kind not in (SITEMAP, CHECK)
+
+
 class Dispatcher:
     def __init__(
-        self, settings: Settings, rules: _core.Rules, frontier: Frontier, leases: Leases, crew: Crew
+        self,
+        settings: Settings,
+        rules: _core.Rules,
+        frontier: Frontier,
+        leases: Leases,
+        crew: Crew,
+        recrawling: bool,
     ) -> None:
+        # In a recrawl a page limit must not hold up the revisits, so what is new and beyond it is skipped.
+        self._limits = settings if recrawling else None
+        if recrawling:
+            settings = dataclasses.replace(settings, max_pages=None, max_pages_per_domain=None)
         self._settings = settings
         self._rules = rules
         self._frontier = frontier
@@ -237,10 +264,14 @@ class Dispatcher:
         """Up to `size` tasks to fetch. Those that are refused on the way go straight to the Store."""
         tasks: list[Task] = []
         refused: list[Task] = []
+        room, limit = self._room_for_new(domain)
         while (
             len(tasks) < size and len(refused) < MAX_LEASE and (task := self._frontier.pop(domain, site, now))
         ):
-            if reason := self._refusal(site, task):
+            reason = self._refusal(site, task)
+            if not reason and _is_new_record(task):
+                reason, room = limit if room <= 0 else None, room - 1
+            if reason:
                 self._refusals.skips.append(Skip(task, reason))
                 refused.append(task)
             elif task.crashes and tasks:
@@ -256,6 +287,16 @@ class Dispatcher:
                     break
         self._lease_to_store(domain, site, refused, now)
         return tasks
+
+    def _room_for_new(self, domain: Domain) -> tuple[float, str]:
+        """How many more records a recrawl may add to a domain, and the option that says so."""
+        if not self._limits or not (self._limits.max_pages or self._limits.max_pages_per_domain):
+            return math.inf, ""
+        fetching = (held for held in self._leases if held.holder != STORE)
+        leased = [held.domain for held in fetching for task in held.tasks.values() if _is_new_record(task)]
+        in_job = (self._limits.max_pages or math.inf) - self._records - len(leased)
+        in_domain = (self._limits.max_pages_per_domain or math.inf) - domain.pages - leased.count(domain)
+        return min((in_job, "max_pages"), (in_domain, "max_pages_per_domain"))
 
     def _refusal(self, site: Site, task: Task) -> str | None:
         """Links were judged when they were found, but the settings or robots.txt may have changed since."""

@@ -3,6 +3,7 @@
 Actors share no clock. A time in a message is a duration, unless its field says whose clock it is on.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -54,6 +55,8 @@ class Task(NamedTuple):
     kind: str = ""
     data: str | None = None
     """What the extractor handed over to it, in JSON."""
+    validators: Sequence[str | None] | None = None
+    """Set if it has a result from an earlier visit: that one's ETag and Last-Modified."""
 
     @property
     def is_seed(self) -> bool:
@@ -176,6 +179,16 @@ class Page(NamedTuple):
     assets: bytes = b""
     anchors: bytes = b""
     """For --check-links: the target and text of every link, in msgpack."""
+    fingerprint: bytes | None = None
+    validators: tuple[str | None, str | None] = (None, None)
+    age: float = 0.0
+    """Seconds since it was last modified, if it says."""
+    dates: tuple[tuple[bytes, float], ...] = ()
+    """The keys that a sitemap lists, each with the Unix time of its last change."""
+
+    @property
+    def is_success(self) -> bool:
+        return not self.failed and 200 <= (self.status or 0) < 300
 
     @property
     def nbytes(self) -> int:

@@ -47,6 +47,8 @@ class Progress(NamedTuple):
     troubles: list[tuple[str, str]]
     domains: list[DomainProgress]
     checkpoints: Checkpoints = Checkpoints()
+    revisits: int = 0
+    """Since the ring started."""
 
 
 def busiest(frontier: Frontier, now: float) -> list[DomainProgress]:

@@ -47,7 +47,15 @@ class Memory(Protocol):
 
 class Scheduler:
     def __init__(
-        self, settings: Settings, memory: Memory, rules: _core.Rules, epoch: int, now: float, places: int = 0
+        self,
+        settings: Settings,
+        memory: Memory,
+        rules: _core.Rules,
+        epoch: int,
+        now: float,
+        places: int = 0,
+        *,
+        recrawling: bool = False,
     ) -> None:
         state = memory.state
         self._settings = settings
@@ -63,12 +71,16 @@ class Scheduler:
             domain.active_since = now
         self._leases = Leases(epoch)
         self.crew = Crew(settings.threads(), settings.limiters)
-        self._dispatcher = Dispatcher(settings, self._rules, self._frontier, self._leases, self.crew)
+        self._dispatcher = Dispatcher(
+            settings, self._rules, self._frontier, self._leases, self.crew, recrawling
+        )
         self._reviewer = Reviewer(settings, self._frontier, self._leases, random.Random(epoch))
         self.cursor: int = state.get("cursor", 0)
         self._records: int = state.get("records", 0)
         self._errors_before: float = state.get("errors", 0.0) - memory.seen.health()[2]
         self._saved_at, self._saved_records = now, self._records
+        self._most_records = None if recrawling else settings.max_pages
+        self._revisits = 0
         self._synced: tuple[float, Sync] | None = None
         self._drained_at: int | None = None
         self.caught_up = False
@@ -135,7 +147,13 @@ class Scheduler:
         queued = len(frontier) + self._leases.tasks
         parked = dict(+frontier.held), list(frontier.troubles)
         return Progress(
-            self._records, queued, len(self._memory.seen), self._seen_set(), *parked, busiest(frontier, now)
+            self._records,
+            queued,
+            len(self._memory.seen),
+            self._seen_set(),
+            *parked,
+            busiest(frontier, now),
+            revisits=self._revisits,
         )
 
     def _seen_set(self) -> SeenSet:
@@ -144,7 +162,7 @@ class Scheduler:
         return SeenSet(kind, nbytes, fill, max(0.0, self._errors_before + errors))
 
     def _is_full(self) -> bool:
-        return self._settings.max_pages is not None and self._records >= self._settings.max_pages
+        return self._most_records is not None and self._records >= self._most_records
 
     def _is_idle(self) -> bool:
         return self.caught_up and not self._leases and (self._frontier.is_spent or self._is_full())
@@ -175,9 +193,10 @@ class Scheduler:
             self._on_done(done)
         for name in batch.unrecorded:
             frontier.domain(name).pages -= 1
+            self._revisits += self.caught_up
         new: defaultdict[str, list[bytes]] = defaultdict(list)
         for task in batch.requeued:
-            if task.is_seed and not task.hops:
+            if task.is_seed and not task.hops and task.validators is None:
                 # A seed is tried again by someone who may have just mended the site's robots.txt.
                 frontier.expire_robots(_core.origin_of(task.url))
             if not frontier.revive(task.key):

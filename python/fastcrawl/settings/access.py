@@ -15,8 +15,9 @@ from fastcrawl.settings.options import Settings
 from fastcrawl.settings.proxies import Proxies
 
 _HARMLESS = frozenset(
-    ["host", "user-agent", "from", "accept", "accept-encoding", "accept-language", "dnt", "cache-control"]
+    ("host", "user-agent", "from", "dnt", "cache-control", "if-none-match", "if-modified-since")
 )
+_HARMLESS |= {"accept", "accept-encoding", "accept-language"}
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
 
 

@@ -140,6 +140,11 @@ class Settings:
     max_chain: int | None = _guard(10_000, 2**31, "depth at which links that only change a number end")
     max_variants: int | None = _guard(1000, 2**31, "ever longer URLs of a site; mixes of a page's filters")
 
+    min_interval: float = _option(
+        "Recrawl", 6 * 3600.0, values.positive_duration, "D", "least time before a page is due again (6h)")
+    max_interval: float = _option(
+        "Recrawl", 30 * 86400.0, values.positive_duration, "D", "greatest time before it is (30d)")
+
     dedup: str = _option(
         "Dedup", "auto", values.choice("auto", "exact", "bloom"), "auto|exact|bloom",
         "the seen set (auto: exact up to a million URLs, then a Bloom filter)")

@@ -12,7 +12,7 @@ FILE = "pages.sqlite"
 
 RECORD_FIELDS = (
     "url", "status", "error", "depth", "referrer", "location", "fetched_at", "content_type", "encoding",
-    "size", "title", "data", "extract_error", "duplicate_of", "changed_at", "noindex",
+    "size", "title", "data", "extract_error", "duplicate_of", "changed_at", "noindex", "due_at",
 )  # fmt: skip
 
 
@@ -74,3 +74,7 @@ def set_meta(database: sqlite3.Connection, name: str, value: object) -> None:
 
 def count_records(database: sqlite3.Connection) -> int:
     return int(database.execute("SELECT total(pages) FROM outcomes").fetchone()[0])
+
+
+def has_success(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("SELECT 1 FROM outcomes WHERE status BETWEEN 200 AND 299 AND pages").fetchone())

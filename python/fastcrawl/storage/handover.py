@@ -1,34 +1,38 @@
-"""The data that an extractor hands from one page to another. The first for a key holds.
+"""The data that an extractor hands from one page to another.
 
-A plain link may reach the page first. It is then fetched again, so that the order of a crawl does not matter.
+The first for a key holds, and only its source can renew it, once in a recrawl. A page that was fetched
+without its data is fetched again, so that the order of a crawl does not matter.
 """
 
 import sqlite3
 
 from fastcrawl import _core
-from fastcrawl.policy.messages import FOLLOWED, Batch, Done, Found, Task
-from fastcrawl.storage.intake import Intake
+from fastcrawl.policy.messages import Batch, Done, Found, Task
+from fastcrawl.storage import recrawl
+
+_KEEP = """
+    INSERT INTO handovers VALUES (?1, ?2, ?3, ?4)
+    ON CONFLICT DO UPDATE SET data = ?2, recrawl = ?4 WHERE source = ?3 AND recrawl < ?4"""
 
 
-def follow(db: sqlite3.Connection, intake: Intake, found: Found, batch: Batch) -> None:
-    followed = intake.follow(found, batch)
-    for key, _ in _core.unpack_links(followed) if found.data else ():
-        if not db.execute("INSERT OR IGNORE INTO handovers VALUES (?, ?)", (key, found.data)).rowcount:
-            continue
-        removal = "DELETE FROM pages WHERE key = ? AND status < 400 RETURNING url, depth, referrer, domain"
-        for url, depth, referrer, domain in db.execute(removal, (key,)).fetchall():
-            batch.requeued.append(
-                Task(key, url, depth, referrer, kind=FOLLOWED if depth else "", data=found.data)
-            )
-            batch.unrecorded.append(domain)
+def keep(db: sqlite3.Connection, found: Found, recrawls: int, batch: Batch) -> None:
+    """`found` has the links that were followed."""
+    for key, _ in _core.unpack_links(found.links):
+        before = _data(db, key)
+        if db.execute(_KEEP, (key, found.data, found.referrer, recrawls)).rowcount and before != found.data:
+            recrawl.ask_again(db, key, batch)
 
 
 def came_too_early(db: sqlite3.Connection, task: Task, batch: Batch) -> bool:
-    """Queues a task again if it has no record yet, and was fetched without the data that is meant for it."""
-    if task.data or not (
-        row := db.execute("SELECT data FROM handovers WHERE key = ?", (task.key,)).fetchone()
-    ):
+    """Queues a task again if it was fetched without the data that is meant for it."""
+    if (data := _data(db, task.key)) in (None, task.data):
         return False
     batch.done.append(Done(task.key, _core.domain_of(task.url), "skipped"))
-    batch.requeued.append(task._replace(data=row[0]))
+    batch.requeued.append(task._replace(data=data, validators=task.validators and (None, None)))
     return True
+
+
+def _data(db: sqlite3.Connection, key: bytes) -> str | None:
+    return next(
+        (data for (data,) in db.execute("SELECT data FROM handovers WHERE key = ?", (key,)).fetchall()), None
+    )

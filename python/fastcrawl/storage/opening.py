@@ -4,36 +4,35 @@ import contextlib
 import dataclasses
 import os
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from fastcrawl import _core
 from fastcrawl.errors import JobError, UsageError
-from fastcrawl.policy.messages import Batch
 from fastcrawl.settings import OPTIONS, Settings, flag, values
 from fastcrawl.settings.access import Access
 from fastcrawl.settings.extractor import Extractor
 from fastcrawl.settings.files import check_workers
 from fastcrawl.settings.selection import check_together
 from fastcrawl.settings.sources import CONFIG_FILE, SOURCES_OF_SEEDS, Given, as_flags, read_options
-from fastcrawl.storage import checkpoint, database, locks, requeue, schema, secrets, sitemaps, traps
+from fastcrawl.storage import checkpoint, database, locks, recrawl, requeue, schema, secrets
 from fastcrawl.storage.database import get_meta, set_meta
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.intake import Intake
 from fastcrawl.storage.journal import Journal
+from fastcrawl.storage.recrawl import Recrawl
+from fastcrawl.storage.resuming import catch_up
 from fastcrawl.storage.seeding import Seeder
-from fastcrawl.storage.status import EXTRACTOR_FAILED, RunReport
 
 WRITER_PATIENCE = 20.0
 """How long the actors of a killed run may take to die."""
 _UNFINISHED = f"{database.FILE}.new"
-_JUDGING = (
-    *("scope", "include", "exclude", "follow", "max_depth", "ignore_robots", "user_agent"),
-    *("allow_private", "skip_logout", "assets", *traps.OPTION_OF.values()),
-)
 
 Warn = Callable[[str], None]
+Revisit = Literal["due", "all"] | None
+"""The pages that a recrawl asks for again."""
 
 
 class Opened(NamedTuple):
@@ -43,6 +42,8 @@ class Opened(NamedTuple):
     """The saved settings that this run did not give again."""
     seeds: int
     access: Access
+    recrawl: Recrawl | None = None
+    """The one that this run begins or goes on with."""
 
 
 class Start(NamedTuple):
@@ -51,11 +52,14 @@ class Start(NamedTuple):
     epoch: int
     domains: int
     """Of the seeds, counted no further than matters for the RateLimiters."""
+    recrawling: bool
 
 
 @contextlib.contextmanager
-def hold(folder: Folder, given: Given, warn: Warn) -> Iterator[Opened]:
+def hold(folder: Folder, given: Given, warn: Warn, revisit: Revisit = None) -> Iterator[Opened]:
     """Opens the job under its lock."""
+    if revisit:
+        database.open_to_read(folder).close()
     if not folder.exists(database.FILE):
         _check_can_create(folder, given)
     made = _make_folders(folder)
@@ -70,7 +74,7 @@ def hold(folder: Folder, given: Given, warn: Warn) -> Iterator[Opened]:
             with folder.explaining():
                 wait_for_writers(folder)
                 opened = (
-                    resume(folder, given, warn)
+                    resume(folder, given, warn, revisit)
                     if folder.exists(database.FILE)
                     else create(folder, given, warn)
                 )
@@ -110,7 +114,7 @@ def create(folder: Folder, given: Given, warn: Warn) -> Opened:
     return Opened(settings, True, {}, seeds, access)
 
 
-def resume(folder: Folder, given: Given, warn: Warn) -> Opened:
+def resume(folder: Folder, given: Given, warn: Warn, revisit: Revisit = None) -> Opened:
     with contextlib.closing(database.open_to_write(folder)) as db:
         saved = saved_settings(db, folder)
         before, settings = Settings(**saved), Settings(**saved | given)
@@ -135,28 +139,21 @@ def resume(folder: Folder, given: Given, warn: Warn) -> Opened:
         schema.upgrade(db)
         seeder = Seeder(db, intake, settings, warn)
         seeds = seeder.sow(journal, is_new=False)
-        if settings.follow_sitemaps and not before.follow_sitemaps:
-            for origin, body in db.execute("SELECT origin, body FROM robots"):
-                sitemaps.queue_from_robots(db, intake, origin, body, batch := Batch())
-                journal.append(batch)
-        barren = not has_success(db)
-        if settings.retry_failed or barren:
-            requeue.records(db, journal, "status >= 400 OR failed" if barren else "failed")
-            requeue.sitemaps_and_checks(db, journal)
-        last_run = RunReport.read(folder) or RunReport()
-        if settings.extract and (settings.retry_failed or last_run.stop_reason == EXTRACTOR_FAILED):
-            requeue.records(db, journal, "extract_error IS NOT NULL")
-        if settings.assets and not before.assets and not barren:
-            warn("--assets holds for the pages that are fetched from now on, and not for those in the job.")
-        if barren or any(getattr(before, name) != getattr(settings, name) for name in _JUDGING):
-            intake.rejudge(journal, everything=True)
+        catch_up(folder, db, journal, intake, before, settings, warn)
         set_meta(db, "settings", secrets.saved(saved | given))
         _note_extractor(db, given, settings)
         secrets.note(db, given, seeder.logins, warn)
         settings, access = _with_credentials(db, settings, access, seeder.logins)
+        latest = Recrawl.of(db)
+        if revisit and not latest.is_open:
+            requeue.sitemaps_and_checks(
+                db, journal, "0", "1" if revisit == "all" else "failed OR status >= 400"
+            )
+        if revisit:
+            latest = recrawl.begin(db, journal, time.time(), everything=revisit == "all")
         folder.commit(db)
     inherited = {name: value for name, value in saved.items() if name not in given}
-    return Opened(settings, False, inherited, seeds, access)
+    return Opened(settings, False, inherited, seeds, access, latest if latest.is_open else None)
 
 
 def start(folder: Folder, warn: Warn, *, again: bool) -> Start:
@@ -169,7 +166,12 @@ def start(folder: Folder, warn: Warn, *, again: bool) -> Start:
         folder.commit(db)
         origins = db.execute("SELECT origin FROM roots GROUP BY site LIMIT 1000")
         domains = {_core.domain_of(origin) for (origin,) in origins}
-        return Start(epoch, len(domains))
+        return Start(epoch, len(domains), recrawl.is_under_way(db))
+
+
+def end_recrawl(folder: Folder) -> None:
+    with contextlib.closing(database.open_to_write(folder)) as db:
+        recrawl.end(db)
 
 
 def saved_settings(db: sqlite3.Connection, folder: Folder) -> Given:
@@ -177,10 +179,6 @@ def saved_settings(db: sqlite3.Connection, folder: Folder) -> Given:
         return read_options(get_meta(db, "settings", {}))
     except UsageError as error:
         raise JobError(f"the job in {folder} has a setting from a newer fastcrawl: {error}") from None
-
-
-def has_success(db: sqlite3.Connection) -> bool:
-    return bool(db.execute("SELECT 1 FROM outcomes WHERE status BETWEEN 200 AND 299 AND pages").fetchone())
 
 
 def _recover(folder: Folder, journal: Journal, warn: Warn) -> None:
@@ -218,6 +216,8 @@ def _checked(settings: Settings, given: Given) -> Settings:
     """With the extractor read."""
     check_together(settings.select, settings.each, settings.extract, settings.extract_on)
     check_workers(settings)
+    if "min_interval" in given and settings.min_interval > settings.max_interval:
+        raise UsageError("--min-interval is longer than --max-interval; raise that too.")
     if settings.check_links and given.get("keep_trailing_slash") is False:
         raise UsageError("--check-links keeps /a apart from /a/; leave out --no-keep-trailing-slash.")
     try:

@@ -14,21 +14,15 @@ from fastcrawl.policy.messages import (
     Found,
     Page,
     Skip,
+    Task,
 )
 from fastcrawl.policy.refusal import NO_HTTPS, refusal
 from fastcrawl.settings import Settings
 from fastcrawl.storage import handover, sitemaps
-from fastcrawl.storage.archive import Archive
 from fastcrawl.storage.intake import Intake
+from fastcrawl.storage.pages import Pages
 from fastcrawl.storage.redirects import way_back
-from fastcrawl.warc import iso_time
 
-_INSERT = """
-    INSERT INTO pages (key, url, depth, referrer, domain, fetched_at, status, error, location, content_type,
-                       encoding, size, title, data, extract_error, noindex, failed, kind, cause, latency,
-                       capture, extracted)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-"""
 _TABLES = {SITEMAP: "sitemaps", CHECK: "checks"}
 """Of the kinds that get no record."""
 _HOPS_FOR_AN_ASSET = 4
@@ -38,56 +32,88 @@ _HOPS_FOR_AN_ASSET = 4
 class Recorder:
     """Works within the Store's transaction."""
 
-    def __init__(self, db: sqlite3.Connection, settings: Settings, intake: Intake, archive: Archive) -> None:
+    def __init__(self, db: sqlite3.Connection, settings: Settings, intake: Intake, pages: Pages) -> None:
         self._db = db
         self._settings = settings
         self._intake = intake
-        self._archive = archive
+        self._pages = pages
 
     def record(self, page: Page, batch: Batch) -> bool:
-        """False for a repeat. Only a success replaces a record, and only that of a failure."""
+        """False for a repeat. Outside a revisit only a success replaces a record, and only a failure's."""
         task, table = page.task, _TABLES.get(page.task.kind, "pages")
         earlier = self._db.execute(f"SELECT failed FROM {table} WHERE key = ?", (task.key,)).fetchone()
+        pending = (
+            earlier
+            and self._db.execute("SELECT is_hinted FROM pending WHERE key = ?", (task.key,)).fetchone()
+        )
+        if pending:
+            return self._record_again(page, batch, is_hinted=pending[0])
         if page.redirects and page.location and table == "pages" and (not earlier or earlier[0]):
             page = self._close_circle(page, page.location, batch)
-        if earlier and (page.failed or not earlier[0]):
+        if earlier and (page.failed or not earlier[0] or page.status == 304):
             return False
         if earlier:
             self._db.execute(f"DELETE FROM {table} WHERE key = ?", (task.key,))
         skipped = self._db.execute(
             "DELETE FROM skipped WHERE key = ? RETURNING queued", (task.key,)
         ).fetchall()
-        domain = _core.domain_of(task.url)
         if not earlier and skipped != [(1,)]:
             if (page.extracted or page.redirects) and handover.came_too_early(self._db, task, batch):
                 return False
             outcome = "skipped" if table != "pages" else "failed" if page.failed else "fetched"
-            batch.done.append(Done(task.key, domain, outcome))
+            batch.done.append(Done(task.key, _core.domain_of(task.url), outcome))
         if task.kind == SITEMAP:
             sitemaps.record(self._db, self._intake, page, batch)
         elif task.kind == CHECK:
-            row = (
-                task.key,
-                task.url,
-                task.referrer,
-                page.status,
-                page.error,
-                page.location,
-                page.has_cookies,
-                page.failed,
-            )
-            self._db.execute("INSERT INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            row = *task[:2], task.referrer, page.status, page.error, page.location, page.has_cookies
+            self._db.execute("INSERT INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*row, page.failed))
             self._lead_on(page, task.depth, batch)
         else:
-            if task.kind == ASSET and not page.redirects:
-                page = self._as_asset(page)
+            page = self._as_asset(page)
             depth = self._intake.least_depth(task, page.links, page.redirects)
-            self._insert(page, domain, depth)
+            self._pages.add(page, depth)
             self._lead_on(page, depth, batch)
         return True
 
+    def _record_again(self, page: Page, batch: Batch, *, is_hinted: bool) -> bool:
+        task, domain = page.task, _core.domain_of(page.task.url)
+        if task.kind == SITEMAP:
+            self._settle(task, "skipped", batch)
+            if page.status != 304:
+                sitemaps.record(self._db, self._intake, page, batch)
+            return True
+        if not page.failed and handover.came_too_early(self._db, task, batch):
+            return False
+        earlier = self._pages.earlier(task.key)
+        target = page.location if page.redirects else None
+        if target and way_back(self._db, self._intake.rules, task, target):
+            if (
+                earlier.is_success
+                and not task.location
+                and _core.origin_of(target) == _core.origin_of(task.url)
+            ):
+                # The site sends a visitor round for a cookie. The task goes along, and the record stays.
+                batch.done.append(Done(task.key, domain, "skipped"))
+                batch.requeued.append(task._replace(location=target, hops=task.hops + 1))
+                return False
+            page = page._replace(error="redirect_loop", failed=True)
+        self._settle(task, "failed" if page.failed else "fetched", batch)
+        batch.unrecorded.append(domain)
+        page = self._as_asset(page)
+        if self._pages.revisit(page, task.depth, earlier, is_hinted=is_hinted):
+            self._lead_on(page, self._intake.least_depth(task, page.links, page.redirects), batch)
+        return True
+
+    def _settle(self, task: Task, outcome: str, batch: Batch) -> bool:
+        """Ends a revisit. False if the task is none."""
+        if was_pending := self._db.execute("DELETE FROM pending WHERE key = ?", (task.key,)).rowcount > 0:
+            batch.done.append(Done(task.key, _core.domain_of(task.url), outcome))
+        return was_pending
+
     def _as_asset(self, page: Page) -> Page:
         """A frame leads on only if a link to it would have been followed."""
+        if page.task.kind != ASSET or page.redirects:
+            return page
         if refusal(self._settings, self._intake.rules, page.task._replace(kind="")) is None:
             return page
         anchors = page.anchors if page.content_type == "text/css" else b""
@@ -95,38 +121,26 @@ class Recorder:
             links=b"", anchors=anchors, follows=(), data=None, extract_error=None, extracted=False
         )
 
-    def _insert(self, page: Page, domain: str, depth: int) -> None:
-        task = page.task
-        self._db.execute(
-            _INSERT,
-            (
-                *(task.key, task.url, depth, task.referrer, domain, iso_time(page.fetched_at)),
-                *(page.status, page.error, page.location, page.content_type, page.encoding, page.size),
-                *(page.title, page.data, page.extract_error, page.noindex, page.failed),
-                *(task.kind or None, page.cause, page.latency),
-                *(self._archive.add(page.capture) if page.capture else None, page.extracted or None),
-            ),
-        )
-        if page.anchors:
-            self._db.execute("INSERT OR REPLACE INTO anchors VALUES (?, ?)", (task.key, page.anchors))
-
     def _lead_on(self, page: Page, depth: int, batch: Batch) -> None:
         task, intake = page.task, self._intake
         if page.redirects:
             if task.is_seed and page.location:
                 intake.add_roots([page.location])
             kind = "" if task.kind == BARE else task.kind
-            handover.follow(
-                self._db, intake, Found(page.links, depth, task.url, task.hops + 1, kind, task.data), batch
-            )
+            self._follow(Found(page.links, depth, task.url, task.hops + 1, kind, task.data), batch)
             return
         for links, data in page.follows:
-            handover.follow(self._db, intake, Found(links, depth + 1, task.url, 0, FOLLOWED, data), batch)
+            self._follow(Found(links, depth + 1, task.url, 0, FOLLOWED, data), batch)
         if page.links:
             intake.follow(Found(page.links, depth + 1, task.url), batch)
         if page.assets:
             hops = task.hops + _HOPS_FOR_AN_ASSET if task.kind == ASSET else 0
             intake.follow(Found(page.assets, depth + 1, task.url, hops, ASSET), batch)
+
+    def _follow(self, found: Found, batch: Batch) -> None:
+        followed = self._intake.follow(found, batch)
+        if found.data:
+            handover.keep(self._db, found._replace(links=followed), self._pages.recrawls, batch)
 
     def _close_circle(self, page: Page, location: str, batch: Batch) -> Page:
         """A visitor that was sent round for a cookie asks for the first page again. Else it is a loop."""
@@ -135,13 +149,17 @@ class Recorder:
             return page
         if not page.has_cookies or task.referrer != hops[-1].url:
             return page._replace(error="redirect_loop", failed=True)
-        self._db.execute("DELETE FROM pages WHERE key = ?", (hops[0].key,))
-        batch.requeued.append(hops[0]._replace(hops=task.hops + 1, data=task.data))
-        batch.unrecorded.append(_core.domain_of(hops[0].url))
+        removal = "DELETE FROM pages WHERE key = ? AND key NOT IN (SELECT key FROM pending)"
+        if self._db.execute(removal, (hops[0].key,)).rowcount:
+            batch.requeued.append(hops[0]._replace(hops=task.hops + 1, data=task.data))
+            batch.unrecorded.append(_core.domain_of(hops[0].url))
         return page
 
-    def skip(self, skip: Skip, batch: Batch) -> None:
+    def skip(self, skip: Skip, batch: Batch, now: float) -> None:
         task = skip.task
+        if self._settle(task, "skipped", batch):
+            self._pages.pass_over(task, skip.reason, now)
+            return
         changed = self._db.execute(
             "INSERT INTO skipped (key, url, reason, depth, referrer, kind, queued) "
             "SELECT ?1, ?2, ?3, ?4, ?5, ?6, 1 "

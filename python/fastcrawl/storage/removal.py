@@ -2,7 +2,7 @@
 
 import contextlib
 
-from fastcrawl.storage import archive, checkpoint, database, locks, shelf, status
+from fastcrawl.storage import archive, checkpoint, copies, database, locks, shelf, status
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.opening import wait_for_writers
 
@@ -21,5 +21,12 @@ def remove_job(folder: Folder) -> None:
             f"{shelf.FILE}-journal",
             shelf.FILE,
         )
-        for name in (*frontier, status.FILE, f"{database.FILE}-wal", f"{database.FILE}-shm", database.FILE):
+        for name in (
+            *frontier,
+            copies.FILE,
+            status.FILE,
+            f"{database.FILE}-wal",
+            f"{database.FILE}-shm",
+            database.FILE,
+        ):
             folder.remove(name)

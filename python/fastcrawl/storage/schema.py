@@ -57,25 +57,33 @@ CREATE TRIGGER skip_changed AFTER UPDATE OF reason ON skipped
 """
 
 _COLUMNS_OF_2 = {
-    "pages": ("kind TEXT", "cause TEXT", "latency REAL", "capture INTEGER", "extracted INTEGER"),
+    "pages": (
+        *("kind TEXT", "cause TEXT", "latency REAL", "capture INTEGER", "extracted INTEGER", "due_at TEXT"),
+        *("etag TEXT", "modified TEXT", "history BLOB", "false_hints INTEGER", "fingerprint BLOB"),
+    ),
     "skipped": ("kind TEXT",),
 }
 _TABLES_OF_2 = (
     "seeded (origin TEXT PRIMARY KEY) WITHOUT ROWID",
     """sitemaps (
         key BLOB PRIMARY KEY, url TEXT NOT NULL, referrer TEXT, status INTEGER, error TEXT, cause TEXT,
-        urls INTEGER, failed INTEGER NOT NULL)""",
+        urls INTEGER, failed INTEGER NOT NULL, etag TEXT, modified TEXT)""",
     "suspects (key BLOB PRIMARY KEY) WITHOUT ROWID",
     "allowances (family TEXT PRIMARY KEY, spent INTEGER NOT NULL)",
     """captures (
         id INTEGER PRIMARY KEY, url TEXT NOT NULL, date TEXT NOT NULL, status INTEGER NOT NULL,
         media_type TEXT, digest TEXT NOT NULL, file INTEGER NOT NULL, offset INTEGER NOT NULL,
         length INTEGER NOT NULL, original INTEGER, print BLOB UNIQUE)""",
-    "handovers (key BLOB PRIMARY KEY, data TEXT NOT NULL)",
+    "handovers (key BLOB PRIMARY KEY, data TEXT NOT NULL, source TEXT, recrawl INTEGER NOT NULL)",
     "anchors (key BLOB PRIMARY KEY, links BLOB NOT NULL)",
     """checks (
         key BLOB PRIMARY KEY, url TEXT NOT NULL, referrer TEXT, status INTEGER, error TEXT, location TEXT,
         has_cookies INTEGER NOT NULL, failed INTEGER NOT NULL)""",
+    "pending (key BLOB PRIMARY KEY, is_hinted INTEGER NOT NULL) WITHOUT ROWID",
+    "visits (id INTEGER PRIMARY KEY, url TEXT NOT NULL, outcome TEXT NOT NULL)",
+    """changes (
+        key BLOB, recrawl INTEGER, change TEXT NOT NULL, at TEXT NOT NULL, PRIMARY KEY (key, recrawl)
+    ) WITHOUT ROWID""",
 )
 
 
@@ -98,6 +106,7 @@ def upgrade(database: sqlite3.Connection) -> None:
             database.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
     for table in _TABLES_OF_2:
         database.execute(f"CREATE TABLE {table}")
+    database.execute("CREATE INDEX copies ON pages (duplicate_of) WHERE duplicate_of IS NOT NULL")
     # Version 1 does not tell a seed's origin from one that a seed redirected to.
     database.create_function("origin_of", 1, _core.origin_of)
     database.execute(

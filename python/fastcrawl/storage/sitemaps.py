@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from fastcrawl import _core
 from fastcrawl.policy.messages import LISTED, MAX_REDIRECTS, SITEMAP, Batch, Found, Page
+from fastcrawl.storage import recrawl
 from fastcrawl.storage.intake import Intake
 
 MAX_NESTING = 5
@@ -33,9 +34,12 @@ def record(db: sqlite3.Connection, intake: Intake, page: Page, batch: Batch) -> 
     hops = task.hops + (1 if page.size is None else _HOPS_FOR_AN_INDEX)
     if page.sitemaps and hops > MAX_REDIRECTS:
         page = page._replace(error="too_deep", failed=True, sitemaps=())
+    validators = page.validators if page.is_success else (None, None)
+    outcome = page.status, page.error, page.cause, page.size, page.failed
     db.execute(
-        "INSERT OR REPLACE INTO sitemaps VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        (task.key, task.url, task.referrer, page.status, page.error, page.cause, page.size, page.failed),
+        "INSERT OR REPLACE INTO sitemaps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (task.key, task.url, task.referrer, *outcome, *validators),
     )
+    recrawl.take_hints(db, page.dates, page.fetched_at, batch)
     queue(intake, page.sitemaps, url, batch, hops)
     intake.follow(Found(page.links, 0, task.url, 0, LISTED), batch)

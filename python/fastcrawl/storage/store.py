@@ -15,10 +15,12 @@ from fastcrawl.policy.messages import (
 from fastcrawl.settings import Settings
 from fastcrawl.storage import sitemaps
 from fastcrawl.storage.archive import Archive
+from fastcrawl.storage.copies import Copies
 from fastcrawl.storage.database import get_meta, open_to_write
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.intake import SIEVE_SLOTS, Intake
 from fastcrawl.storage.journal import Journal
+from fastcrawl.storage.pages import Pages
 from fastcrawl.storage.recorder import Recorder
 
 
@@ -32,7 +34,9 @@ class Store:
         self._journal = Journal(self._db)
         self._intake = Intake(self._db, settings, sieve_slots)
         self._archive = Archive(folder, self._db)
-        self._recorder = Recorder(self._db, settings, self._intake, self._archive)
+        self._copies = Copies(folder, self._db)
+        pages = Pages(self._db, settings, self._archive, self._copies)
+        self._recorder = Recorder(self._db, settings, self._intake, pages)
 
     @property
     def head(self) -> int:
@@ -47,6 +51,7 @@ class Store:
         return []
 
     def close(self) -> None:
+        self._copies.committed(is_last=True)
         self._db.close()
 
     @contextlib.contextmanager
@@ -55,6 +60,7 @@ class Store:
         yield
         self._archive.flush()
         self._folder.commit(self._db)
+        self._copies.committed()
 
     def _on_results(self, results: Results, now: float) -> Feed:
         batch = Batch(pauses=[(rest.domain, now + rest.seconds) for rest in results.pauses])
@@ -63,7 +69,7 @@ class Store:
                 self._archive.add_hop(hop)
             recorded = sum([self._recorder.record(page, batch) for page in results.pages])
             for skip in results.skips:
-                self._recorder.skip(skip, batch)
+                self._recorder.skip(skip, batch, now)
             for report in results.reports:
                 if isinstance(report, Answer) and report.robots_of:
                     self._keep_robots(report.robots_of, report.body, batch)

@@ -3,7 +3,7 @@
 import email.utils
 import math
 import re
-from datetime import UTC
+from datetime import UTC, datetime
 
 from fastcrawl import _core
 from fastcrawl.settings.cookies import Cookie
@@ -55,6 +55,38 @@ def retry_after(reply: Reply, now: float) -> float | None:
         return None
     seconds = until - (_date(reply.header("date") or "") or now)
     return seconds if seconds > 0 else None
+
+
+def validators(reply: Reply) -> tuple[str | None, str | None]:
+    """The ETag and Last-Modified, if they can be sent back."""
+    etag, modified = (
+        value if value and len(value) <= 500 and value.isascii() and value.isprintable() else None
+        for value in map(reply.header, ("etag", "last-modified"))
+    )
+    return etag, modified
+
+
+def conditions(etag: str | None, modified: str | None) -> dict[str, str]:
+    """Apache marks the ETag of what it compresses, and then does not know it again."""
+    found = {"If-Modified-Since": modified} if modified else {}
+    if etag:
+        found["If-None-Match"] = f'{etag}, {etag[:-6]}"' if etag.endswith('-gzip"') else etag
+    return found
+
+
+def age(reply: Reply, now: float) -> float:
+    """Seconds since it was last modified, or 0."""
+    modified = reply.header("last-modified")
+    return max(0.0, now - (_date(modified) or now)) if modified else 0.0
+
+
+def stated_time(text: str) -> float | None:
+    """Of a sitemap or a feed. A day counts from its start."""
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return _date(text)
 
 
 def cookies(reply: Reply, url: str, now: float) -> tuple[Cookie, ...]:

@@ -1,6 +1,7 @@
 """What a response's body holds for the crawl: its title, its links, its assets and its items."""
 
 import re
+from collections.abc import Iterator
 
 import msgpack
 
@@ -36,6 +37,7 @@ class Reader:
             return page._replace(error=body.excess, failed=True)
         if not reply.is_success or reply.body is None:
             return page
+        page = page._replace(fingerprint=_fingerprint(body))
         if document and (settings.follow or settings.check_links):
             page = self._with_links(page, body, document, "nofollow" in asked, robots)
         needed = _assets_of(body) if settings.assets else []
@@ -82,11 +84,24 @@ class Reader:
             return page._replace(failed=True, size=None)
         listed, hrefs, error = _core.read_sitemap(reply.body or b"", codings(reply))
         sitemaps = tuple(filter(None, (headers.fetch_url(href, url) for href in hrefs)))
-        page = page._replace(size=len(listed) + len(sitemaps), sitemaps=sitemaps)
+        page = page._replace(
+            size=len(listed) + len(sitemaps), sitemaps=sitemaps, dates=tuple(self._dates(url, listed))
+        )
         if error and not page.error:
             page = page._replace(error=error, failed=True)
         found = self._rules.some_links(MAX_LISTED, url, [href for href, _ in listed], robots=robots)
         return _with_found(page, *found)
+
+    def _dates(self, url: str, listed: list[tuple[str, str]]) -> Iterator[tuple[bytes, float]]:
+        for href, date in listed:
+            if date and (moment := headers.stated_time(date)) and (target := headers.fetch_url(href, url)):
+                yield self._rules.key(target), moment
+
+
+def _fingerprint(body: Body) -> bytes:
+    if body.document or body.media_type in ("text/plain", "text/markdown"):
+        return _core.fingerprint(body.utf8, "html" if body.document else "text")
+    return _core.fingerprint(body.reply.body or b"", "bytes")
 
 
 def _with_found(page: Page, links: bytes, are_all: bool) -> Page:

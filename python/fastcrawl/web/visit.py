@@ -39,6 +39,8 @@ class Visitor:
         url = task.location or task.url
         self._identity.remember(url, lease.cookies)
         sent = self._identity.headers(url, time.time())
+        if task.validators:
+            sent |= headers.conditions(*task.validators)
         raw, reply = self._get(lease, task, url, sent)
         cookies = headers.cookies(reply, url, time.time())
         self._identity.remember(url, cookies)
@@ -103,7 +105,11 @@ class Visitor:
             size=None if reply.body is None else len(reply.body),
             cause=reply.cause or None,
             latency=reply.latency,
+            validators=headers.validators(reply),
+            age=headers.age(reply, time.time()),
         )
+        if reply.status == 304 and any(task.validators or ()):
+            return page
         try:
             target = headers.location(reply, url)
         except ValueError:

@@ -3,6 +3,7 @@
 pub mod charset;
 pub mod compression;
 pub mod content;
+pub mod copies;
 pub mod links;
 pub mod nesting;
 pub mod robots;

@@ -3,7 +3,7 @@
 mod outline;
 mod roles;
 
-use outline::{Element, Outline};
+use outline::{Element, Gap, Outline};
 use roles::Role;
 
 pub struct Content<'a> {
@@ -43,6 +43,48 @@ impl<'a> Content<'a> {
         self.outline.runs.iter().filter(|run| self.kept[run.parent])
     }
 
+    /// With character references as they are written, a line for each block, and no closing timestamp.
+    pub fn text(&self) -> Vec<u8> {
+        let mut text = Vec::with_capacity(self.html.len() / 2);
+        let mut last_blocks = [0; 2];
+        for run in self.runs() {
+            match run.gap {
+                Gap::Block => {
+                    last_blocks = [text.len(), last_blocks[0]];
+                    text.push(b'\n');
+                }
+                Gap::Space => text.push(b' '),
+                Gap::None => {}
+            }
+            text.extend(&self.html[run.bytes.clone()]);
+        }
+        let mut end = text.len();
+        for start in last_blocks.into_iter().filter(|&start| start > 0) {
+            if is_stamp(&text[start..end]) {
+                text.drain(start..end);
+            }
+            end = start;
+        }
+        text
+    }
+
+    /// The text of its first heading, or else of the page's title.
+    pub fn name(&self) -> Vec<u8> {
+        let elements = &self.outline.elements;
+        let heading = (0..elements.len())
+            .find(|&at| self.kept[at] && elements[at].name.is_heading() && elements[at].text > 0);
+        let named = heading.or_else(|| elements.iter().position(|element| element.name.bytes() == b"title"));
+        let Some(bytes) = named.map(|at| &elements[at].bytes) else { return Vec::new() };
+        if heading.is_none() {
+            return self.html[bytes.clone()].into();
+        }
+        let within = self
+            .runs()
+            .skip_while(|run| run.bytes.start < bytes.start)
+            .take_while(|run| run.bytes.end <= bytes.end);
+        within.flat_map(|run| &self.html[run.bytes.clone()]).copied().collect()
+    }
+
     /// The page's own markup, with the rest cut out.
     pub fn html(&self) -> Vec<u8> {
         let whole = &self.outline.elements[self.root].bytes;
@@ -55,6 +97,28 @@ impl<'a> Content<'a> {
         }
         html.extend(&self.html[from..whole.end]);
         html
+    }
+}
+
+/// Whether a closing line only says when the page was made.
+fn is_stamp(line: &[u8]) -> bool {
+    const WORDS: [&str; 12] = [
+        "generated",
+        "rendered",
+        "page served",
+        "last updated",
+        "last modified",
+        "copyright",
+        "&copy;",
+        "©",
+        "生成于",
+        "最后更新",
+        "最後更新",
+        "最終更新",
+    ];
+    line.len() < 160 && line.iter().any(u8::is_ascii_digit) && {
+        let line = String::from_utf8_lossy(line).to_lowercase();
+        WORDS.iter().any(|word| line.contains(word))
     }
 }
 
@@ -138,6 +202,7 @@ mod tests {
         #[test]
         fn any_soup_gives_part_of_itself(html in "(</?(p|a href|li|nav|main|script|td|h1|b hidden)/?>|<!--|[<>é '])*") {
             proptest::prop_assert!(String::from_utf8(Content::of(html.as_bytes()).html()).unwrap().len() <= html.len());
+            proptest::prop_assert!(String::from_utf8(Content::of(html.as_bytes()).text()).is_ok());
         }
     }
 }

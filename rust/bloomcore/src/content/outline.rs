@@ -23,11 +23,19 @@ pub struct Element {
     pub links: usize,
 }
 
+/// What stands before a run.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gap {
+    #[default]
+    None,
+    Space,
+    Block,
+}
+
 pub struct Run {
     pub parent: usize,
     pub bytes: Range<usize>,
-    /// Whether a tag that parts words stands before it.
-    pub is_apart: bool,
+    pub gap: Gap,
 }
 
 /// Element 0 is the page, and each other comes after its parent.
@@ -35,13 +43,13 @@ pub struct Outline {
     pub elements: Vec<Element>,
     pub runs: Vec<Run>,
     open: usize,
-    is_apart: bool,
+    gap: Gap,
 }
 
 impl Outline {
     pub fn of(html: &[u8]) -> Self {
         let page = Element::new(0, Name::default(), Role::Plain, 0);
-        let mut outline = Self { elements: vec![page], runs: Vec::new(), open: 0, is_apart: false };
+        let mut outline = Self { elements: vec![page], runs: Vec::new(), open: 0, gap: Gap::Block };
         outline.scan(html);
         while outline.open != 0 {
             outline.close(html.len());
@@ -67,7 +75,7 @@ impl Outline {
                     let role = Role::of(name, std::iter::from_fn(|| scanner.attribute()));
                     scanner.skip_past(b">")?;
                     let end = place(&scanner);
-                    self.is_apart |= !name.is_inline();
+                    self.gap = if name.is_inline() { self.gap } else { Gap::Block };
                     if is_end {
                         self.end(name, at..end);
                     } else if !name.is_void() && !name.closes_itself(html[end - 2]) {
@@ -86,11 +94,11 @@ impl Outline {
     fn add_text(&mut self, html: &[u8], bytes: Range<usize>) {
         let length = html[bytes.clone()].iter().filter(|b| !b.is_ascii_whitespace()).count();
         if length == 0 {
-            self.is_apart |= !bytes.is_empty();
+            self.gap = self.gap.max(if bytes.is_empty() { Gap::None } else { Gap::Space });
             return;
         }
         self.elements[self.open].text += length;
-        self.runs.push(Run { parent: self.open, bytes, is_apart: std::mem::take(&mut self.is_apart) });
+        self.runs.push(Run { parent: self.open, bytes, gap: std::mem::take(&mut self.gap) });
     }
 
     fn ancestors(&self) -> impl Iterator<Item = usize> {

@@ -1,6 +1,7 @@
 //! The bindings: `fastcrawl._core`. They convert arguments, release the GIL and decide nothing.
 
 mod batch;
+mod copies;
 mod filters;
 mod links;
 mod seen;
@@ -15,6 +16,8 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _core {
+    #[pymodule_export]
+    use super::copies::{CopyIndex, fingerprint, is_copy, shares_key};
     #[pymodule_export]
     use super::filters::{PyBloomFilter, PyCountingBloomFilter};
     #[pymodule_export]

@@ -1,0 +1,64 @@
+use std::io;
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+
+use crate::copies::{self, Fingerprint, Index};
+
+#[pyfunction]
+pub fn fingerprint(py: Python, body: &[u8], form: &str) -> Vec<u8> {
+    super::detach_if_long(py, body.len(), || match form {
+        "html" => copies::of_html(body),
+        "text" => {
+            copies::of_text(body, body.trim_ascii_start().split(|&b| b == b'\n').next().unwrap_or_default())
+        }
+        _ => copies::of_bytes(body),
+    })
+}
+
+#[pyfunction]
+pub fn is_copy(print: &[u8], other: &[u8], same_domain: bool) -> bool {
+    Fingerprint::new(print).is_copy_of(&Fingerprint::new(other), same_domain)
+}
+
+#[pyfunction]
+pub fn shares_key(print: &[u8], other: &[u8]) -> bool {
+    Fingerprint::new(print).keys().zip(Fingerprint::new(other).keys()).any(|(a, b)| a == b)
+}
+
+#[pyclass(module = "fastcrawl._core")]
+pub struct CopyIndex(Index);
+
+/// With its number, by which a full disk is known.
+fn os_error(error: io::Error) -> PyErr {
+    pyo3::exceptions::PyOSError::new_err((error.raw_os_error().unwrap_or(0), error.to_string()))
+}
+
+#[pymethods]
+impl CopyIndex {
+    #[new]
+    fn new(path: PathBuf, last_page: u64) -> PyResult<Self> {
+        Index::open(path, last_page).map(Self).map_err(os_error)
+    }
+
+    #[getter]
+    fn synced(&self) -> u64 {
+        self.0.synced
+    }
+
+    fn candidates(&self, print: &[u8]) -> PyResult<Vec<u32>> {
+        self.0.candidates(&Fingerprint::new(print)).map_err(os_error)
+    }
+
+    fn add(&mut self, print: &[u8], page: u32, candidates: Vec<u32>, lapsed: Vec<u32>) -> PyResult<()> {
+        self.0.add(&Fingerprint::new(print), page, &candidates, &lapsed).map_err(os_error)
+    }
+
+    fn commit(&mut self) -> PyResult<()> {
+        self.0.commit().map_err(os_error)
+    }
+
+    fn sync(&mut self, last_page: u64) -> PyResult<()> {
+        self.0.sync(last_page).map_err(os_error)
+    }
+}
