@@ -8,6 +8,7 @@ import os
 import random
 import sqlite3
 import statistics
+import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -22,7 +23,7 @@ from fastcrawl import _core
 from fastcrawl.storage import copies, schema
 from fastcrawl.storage.folder import Folder
 from harness import manuals, nginx
-from harness.measure import FASTCRAWL, machine, measure
+from harness.measure import FASTCRAWL, Cost, machine, measure
 
 Finder = Callable[[int, bytes], int | None]
 """Takes pages in the order of their numbers, and gives the earlier one of which each is a copy."""
@@ -164,9 +165,9 @@ def lookups(pages: int) -> None:
 
 def crawls(runs: int) -> None:
     """The crawl without has no main text, no fingerprint and no lookup."""
-    seconds: dict[bool, list[float]] = {True: [], False: []}
+    costs: dict[bool, list[Cost]] = {True: [], False: []}
     with nginx.serving(nginx.ten_hosts()) as server:
-        for is_on in [True, False] * runs:
+        for is_on in ([True, False, False, True] * runs)[: 2 * runs]:
             with tempfile.TemporaryDirectory() as folder:
                 Path(folder, "sitecustomize.py").write_text(
                     "import fastcrawl._core" if is_on else _SWITCH_OFF
@@ -183,19 +184,21 @@ def crawls(runs: int) -> None:
                     "inf",
                     "--quiet",
                 ]
-                seconds[is_on].append(measure([*run, *server.seeds], folder).seconds)
+                costs[is_on].append(cost := measure([*run, *server.seeds], folder))
+                print(f"{'with' if is_on else 'without'}: {cost.seconds:.1f} s", file=sys.stderr)
                 assert Path(folder, "crawl", copies.FILE).exists() == is_on
-    with_it, without = map(statistics.median, seconds.values())
-    print(
-        f"\nThe manuals on ten hosts, medians of {runs}: {with_it:.1f} s with it "
-        f"and {without:.1f} s without: {with_it / without - 1:+.1%}"
-    )
+    print(f"\nThe manuals on ten hosts, medians of {runs}")
+    for name in ("seconds", "cpu_seconds"):
+        with_it, without = (
+            statistics.median(getattr(cost, name) for cost in each) for each in costs.values()
+        )
+        print(f"{name:16}{with_it:.1f} with it and {without:.1f} without: {with_it / without - 1:+.1%}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=1_000_000, help="for the lookups; 0 skips them")
-    parser.add_argument("--runs", type=int, default=3, help="of each crawl; 0 skips them")
+    parser.add_argument("--runs", type=int, default=5, help="of each crawl; 0 skips them")
     arguments = parser.parse_args()
     print(machine())
     accuracy()
