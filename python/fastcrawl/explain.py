@@ -118,6 +118,7 @@ class Explainer:
             "no_https": "the seed had no scheme and https failed, so http was tried",
             "max_pages": "a recrawl met it with the job at --max-pages",
             "max_pages_per_domain": "a recrawl met it with its domain at --max-pages-per-domain",
+            "claimed": "another job has claimed it in --redis",
             "no_assets": "it is an asset, and --assets is off",
             "too_nested": "it is an asset more than five steps from a page",
             "site_down": "its site kept failing",

@@ -86,7 +86,7 @@ class Faults:
 
 class Fetcher:
     def __init__(self, name, threads, per_address, chance):
-        self.name, self.idle = name, threads
+        self.name, self.idle, self.threads = name, threads, threads
         self.desk = Desk(
             name, Seats(threads, per_address), lambda url: chance.choice([SERVER, SERVER, None]), 0.5, chance
         )
@@ -208,7 +208,7 @@ class Simulation:
                 and self.faults.met["death"] < self.faults.most_deaths
                 and self.happens("death")
             ):
-                self.post([(SCHEDULER, Gone(fetcher.name))])
+                self.post([(SCHEDULER, Gone(fetcher.name, self.chance.random() < 0.8))])
                 self.fetchers[slot] = self.hire(slot)
                 continue
             if self.absent(slot):
@@ -217,7 +217,9 @@ class Simulation:
             fetcher.desk.tick(clock)
             self.work(fetcher)
             self.post(
-                self.scheduler.handle(Pulse(slot, fetcher.name, clock, fetcher.desk.busy(clock)), self.now)
+                self.scheduler.handle(
+                    Pulse(slot, fetcher.name, clock, fetcher.desk.busy(clock), fetcher.threads), self.now
+                )
             )
         for limiter in self.limiters.values():
             self.post(limiter.tick(self.now))

@@ -1,4 +1,5 @@
-"""The engine: a process that leads a process group of its own, with a private Ray instance in it.
+"""The engine: a process that leads a process group of its own, with a private Ray instance in it
+unless it joins a cluster.
 
 It hears from the command on one channel: a plan, and perhaps a request to stop. If the channel closes,
 the command is gone, and the whole group follows it.
@@ -11,8 +12,8 @@ import sys
 import threading
 from multiprocessing.connection import Connection
 
-from fastcrawl.actors import instance
-from fastcrawl.actors.plan import Plan
+from fastcrawl.actors import instance, joining
+from fastcrawl.actors.plan import FAILED, Ending, Plan
 
 
 def main() -> None:
@@ -23,7 +24,11 @@ def main() -> None:
     listener = threading.Thread(target=_listen, args=(channel, stop, scratch), daemon=True)
     listener.start()
     settings = plan.settings
-    instance.start(scratch, 2 + len(settings.threads()) + max(1, min(settings.limiters, plan.domains)))
+    if not settings.address:
+        instance.start(scratch, 2 + len(settings.threads()) + max(1, min(settings.limiters, plan.domains)))
+    elif complaint := joining.join(settings.address):
+        channel.send(Ending(FAILED, complaint))
+        listener.join()
     from fastcrawl.actors.driver import Driver
 
     try:

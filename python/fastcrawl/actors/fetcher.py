@@ -2,6 +2,7 @@
 
 import gc
 
+from fastcrawl import _core
 from fastcrawl.actors.plan import Plan
 from fastcrawl.actors.post import Post, unpack
 from fastcrawl.policy.desk import MOST_BYTES
@@ -14,6 +15,8 @@ STORE_PATIENCE = 120.0
 
 class Fetcher:
     def __init__(self, name: str, namespace: str, plan: Plan, slot: int) -> None:
+        if plan.version != _core.VERSION:
+            raise ImportError(f"it has fastcrawl {_core.VERSION}, and the head {plan.version}")
         self._post = Post(namespace)
         self._unsettled = 0
         if isinstance(plan.settings.extract, Extractor):

@@ -16,6 +16,7 @@ class Plan(NamedTuple):
     quiet_since: float
     """The last Unix time at which an earlier run can have sent a request."""
     access: Access
+    version: str
 
 
 class Ending(NamedTuple):

@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from fastcrawl.policy.messages import Mail
 
@@ -41,11 +42,15 @@ def unpack(bundle: bytes) -> list[object]:
     return messages
 
 
-def spawn(actor: type, name: str, namespace: str, *args: object, node: str | None = None) -> Any:
-    """The actors take no CPUs from Ray's account, so a crawl starts beside whatever else runs there."""
-    options: dict[str, Any] = {"name": name, "namespace": namespace, "num_cpus": 0}
-    if node:
-        options["scheduling_strategy"] = ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(
-            node, False
-        )
+def spawn(
+    actor: type, name: str, namespace: str, *args: object, node: str | None = None, cpus: float = 0
+) -> Any:
+    """By default on the caller's own node, and reserving nothing: a head often has no CPUs."""
+    place = NodeAffinitySchedulingStrategy(node or ray.get_runtime_context().get_node_id(), False)
+    options: dict[str, Any] = {
+        "name": name,
+        "namespace": namespace,
+        "num_cpus": cpus,
+        "scheduling_strategy": place,
+    }
     return ray.remote(actor).options(**options).remote(name, namespace, *args)

@@ -1,6 +1,7 @@
 """The driver's watch on one actor."""
 
 import contextlib
+import re
 from typing import Any
 
 import ray
@@ -13,16 +14,32 @@ class Died(Exception):
     """The actor has died, raised or stopped answering."""
 
 
+class Silent(Died):
+    """It may be alive, and only out of reach."""
+
+
+class Stillborn(Died):
+    """It could not start, and would not if it were tried again on that node."""
+
+
+def _cause(story: str) -> str:
+    """The line of a traceback that names the first exception."""
+    return next(iter(re.findall(r"^[\w.]+Error: .*", story, re.MULTILINE)), story.strip().rpartition("\n")[2])
+
+
 class Watch:
     """Keeps at most one call of `tick` outstanding."""
 
-    def __init__(self, name: str, handle: Any, every: float, patience: float) -> None:
+    def __init__(
+        self, name: str, handle: Any, every: float, patience: float, first_patience: float = FIRST_PATIENCE
+    ) -> None:
         self.name = name
         self.handle = handle
         self.call: Any = None
         self.has_answered = False
         self._every = every
         self._patience = patience
+        self._first_patience = first_patience
         self._asked_at = -every
 
     def is_due(self, now: float) -> bool:
@@ -36,8 +53,8 @@ class Watch:
         if self.call is None:
             return None
         if self.call not in ready:
-            if now - self._asked_at > (self._patience if self.has_answered else FIRST_PATIENCE):
-                raise Died(f"{self.name} stopped answering")
+            if now - self._asked_at > (self._patience if self.has_answered else self._first_patience):
+                raise Silent(f"{self.name} stopped answering")
             return None
         call, self.call, self.has_answered = self.call, None, True
         return self.result(call, None)
@@ -48,12 +65,13 @@ class Watch:
         except ray.exceptions.RayTaskError as error:
             raise Died(f"{self.name} failed: {error.cause}") from None
         except ray.exceptions.GetTimeoutError:
-            raise Died(f"{self.name} stopped answering") from None
+            raise Silent(f"{self.name} stopped answering") from None
+        except (ray.exceptions.ActorUnavailableError, ray.exceptions.NodeDiedError):
+            raise Silent(f"{self.name} cannot be reached") from None
         except ray.exceptions.RayError as error:
-            in_constructor = "creation task" in str(error)
-            raise Died(
-                f"{self.name} could not start: {error}" if in_constructor else f"{self.name} died"
-            ) from None
+            if "creation task" in str(error) or isinstance(error, ray.exceptions.RuntimeEnvSetupError):
+                raise Stillborn(f"{self.name} could not start: {_cause(str(error))}") from None
+            raise Died(f"{self.name} died") from None
 
     def kill(self) -> None:
         with contextlib.suppress(Exception):

@@ -4,6 +4,7 @@ import difflib
 import importlib
 import os
 import sys
+from collections.abc import Callable
 
 from fastcrawl import __version__
 from fastcrawl.errors import FastcrawlError, UsageError
@@ -16,14 +17,19 @@ COMMANDS = {
     "export": "write a job's records, items, content or links",
     "report": "write an HTML page about a job",
     "explain": "say what became of a URL, and why",
+    "submit": "run a crawl on a Ray cluster",
     "dedup": "print each URL of a list whose key is new",
     "bench": "measure the dedup core on this machine",
 }
 
 
 def main(arguments: list[str] | None = None) -> int:
+    return guarded(lambda: _dispatch(sys.argv[1:] if arguments is None else arguments))
+
+
+def guarded(command: Callable[[], int]) -> int:
     try:
-        status = _dispatch(sys.argv[1:] if arguments is None else arguments)
+        status = command()
         sys.stdout.flush()
         return status
     except FastcrawlError as error:

@@ -47,9 +47,8 @@ class PlainDisplay:
             return
         typed = settings.urls + settings.sitemap
         seeds = typed[0] if opened.seeds == 1 and typed else f"{opened.seeds:,} seeds"
-        self._say(
-            f"Crawling {seeds} into {settings.job} ({settings.workers} workers, {words.pace(settings)})"
-        )
+        workers = f"{settings.workers} workers" + " a node" * bool(settings.address)
+        self._say(f"Crawling {seeds} into {settings.job} ({workers}, {words.pace(settings)})")
 
     def warn(self, text: str) -> None:
         self._print(f"warning: {text}")

@@ -35,6 +35,7 @@ _WAITS = {
     "throttle": "AutoThrottle",
     "hours": "its hours",
     "address": "a free connection to its shared server",
+    "redis": "Redis",
     "worker": "a free worker",
 }
 

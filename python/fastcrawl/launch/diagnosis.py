@@ -4,6 +4,7 @@ import fnmatch
 import sqlite3
 
 from fastcrawl.launch import yields
+from fastcrawl.policy.messages import CLAIMED
 from fastcrawl.settings import Settings, flag
 from fastcrawl.storage import traps
 from fastcrawl.storage.database import has_success
@@ -27,7 +28,7 @@ _SKIPS = {
 
 def why_barren(db: sqlite3.Connection, status: Status) -> str | None:
     """Why a crawl that ran to its end has not one page to show."""
-    if status.stop_reason not in ("finished", "parked") or has_success(db):
+    if status.stop_reason not in ("finished", "parked") or has_success(db) or CLAIMED in status.skipped:
         return None
     for origin, cause in status.parked.items():
         return f"{origin}: {cause}"
@@ -74,6 +75,8 @@ def warnings(
     if settings.follow and globs and not any(fnmatch.fnmatchcase("text/html", glob) for glob in globs):
         found.append("--content-type leaves out text/html, so no links were read; add it.")
     records = status.fetched + status.failed
+    if CLAIMED in status.skipped and not records:
+        found.append("other jobs have claimed every seed; give this one seeds of its own, or a sitemap.")
     refused = sum(status.statuses.get(code, 0) for code in (401, 403, 429))
     if refused > records / 2:
         found.append(

@@ -47,7 +47,7 @@ def run_engine(
                 stdout=log,
                 stderr=log,
                 cwd=scratch,
-                env=_environment(),
+                env=_environment(bool(plan.settings.address)),
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
@@ -62,9 +62,9 @@ def run_engine(
                 _end_group(engine)
 
 
-def _environment() -> dict[str, str]:
-    """The engine imports what this process would, and ignores settings that are meant for a cluster."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+def _environment(joins: bool) -> dict[str, str]:
+    """The engine imports what this process would. A private instance ignores settings meant for a cluster."""
+    environment = {name: value for name, value in os.environ.items() if joins or not name.startswith("RAY_")}
     path = [os.path.abspath(entry) for entry in sys.path[0 if sys.flags.safe_path else 1 :] if entry]
     package_home = str(Path(__file__).parents[2])
     environment["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([*path, package_home]))

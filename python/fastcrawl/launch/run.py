@@ -5,12 +5,15 @@ import dataclasses
 import sqlite3
 import sys
 import time
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+from fastcrawl import _core
 from fastcrawl.actors.plan import BROKEN, FAILED, STOPPED, Ending, Plan
 from fastcrawl.errors import CrawlError
 from fastcrawl.launch import diagnosis, yields
 from fastcrawl.launch.engine import run_engine
+from fastcrawl.launch.metrics import serving
 from fastcrawl.launch.signals import Interrupted, Signals
 from fastcrawl.launch.tracker import Tracker
 from fastcrawl.policy.progress import Progress
@@ -47,11 +50,11 @@ def run(given: Given, display: Display, revisit: opening.Revisit = None) -> Resu
     folder = Folder(given.get("job", Settings.job))
     signals = Signals()
     try:
-        with signals, opening.hold(folder, given, display.warn, revisit) as opened:
+        with signals, serving(given) as publish, opening.hold(folder, given, display.warn, revisit) as opened:
             signals.defer()
             display.begin(opened)
             with folder.explaining(), contextlib.closing(open_to_read(folder)) as db:
-                _Run(folder, db, opened, display, signals).go()
+                _Run(folder, db, opened, display, signals, publish).go()
             return Result(opened.settings, signals.first)
     except Interrupted:
         return Result(Settings(**given), signals.first)
@@ -71,6 +74,7 @@ class _Run:
         opened: opening.Opened,
         display: Display,
         signals: Signals,
+        publish: Callable[[Status], None],
     ) -> None:
         self._folder = folder
         self._db = db
@@ -81,6 +85,7 @@ class _Run:
         self._access = dataclasses.replace(opened.access, ranges=ranges)
         self._display = display
         self._signals = signals
+        self._publish = publish
         self._tracker = Tracker(folder, count_records(db), opened.seeds, is_new=opened.is_new)
         self._last_page: int = db.execute("SELECT ifnull(max(id), 0) FROM pages").fetchone()[0]
         self._last_visit: int = db.execute("SELECT ifnull(max(id), 0) FROM visits").fetchone()[0]
@@ -144,9 +149,8 @@ class _Run:
     def _attempt(self, quiet_since: float, *, again: bool) -> Ending:
         opening.wait_for_writers(self._folder)
         start = opening.start(self._folder, self._display.warn, again=again)
-        # Fixed here, so that every actor divides the workers alike.
-        settings = dataclasses.replace(self._settings, fetchers=len(self._settings.threads()))
-        plan = Plan(settings, str(self._folder.path.absolute()), *start, quiet_since, self._access)
+        path = str(self._folder.path.absolute())
+        plan = Plan(self._settings, path, *start, quiet_since, self._access, _core.VERSION)
         if not has_ray_session():
             return run_engine(plan, self._hear, self._should_stop, lambda: self._signals.insistent)
         from fastcrawl.actors.driver import Driver
@@ -171,7 +175,8 @@ class _Run:
             self._shown_at = time.monotonic()
             self._probation.update()
             self._list_pages()
-            self._display.progress(status_of(self._db, self._tracker.report))
+            self._publish(status := status_of(self._db, self._tracker.report))
+            self._display.progress(status)
 
     def _list_pages(self) -> None:
         if self._settings.verbose:

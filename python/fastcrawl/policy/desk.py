@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from fastcrawl.policy.lane import Lane, Lookup, Request, Run
 from fastcrawl.policy.messages import (
+    CLAIMED,
     STORE,
     UNSENT,
     Answer,
@@ -23,6 +24,7 @@ from fastcrawl.policy.messages import (
     Results,
     Retry,
     Return,
+    Skip,
     Task,
 )
 from fastcrawl.policy.seats import Seats
@@ -91,6 +93,16 @@ class Desk:
                 lane.pace.resume_at = max(lane.pace.resume_at, now + message.seconds)
                 self._hand_back(lane, now)
 
+    def accept_claimed(self, permit: Permit, others: list[Task] | None, now: float) -> None:
+        """`others` are another job's. None if that is not known, and then the whole lease goes back."""
+        lease = permit.lease
+        if others is None:
+            self._pending(now).reports.append(End(lease.id, None, 2 * LONGEST_WAIT, "redis"))
+        for task in others or ():
+            self._pending(now).add(Skip(task, CLAIMED))
+        own = () if others is None else tuple(task for task in lease.tasks if task not in others)
+        self._accept(permit._replace(lease=lease._replace(tasks=own)), now)
+
     def _accept(self, permit: Permit, now: float) -> None:
         lease = permit.lease
         lane = self._lanes.get(lease.domain)
@@ -106,7 +118,10 @@ class Desk:
             return
         lane.serial = permit.serial
         lane.good_until = max(lane.good_until, lease.good_until)
-        lane.runs.append(Run(lease, deque(lease.tasks), now))
+        if lease.tasks:
+            lane.runs.append(Run(lease, deque(lease.tasks), now))
+        else:
+            self._pending(now).reports.append(End(lease.id))
         self._unsent += len(lease.tasks)
         self._returns.pop(lane, None)
         self._plan(lane, now)

@@ -72,7 +72,7 @@ class Dispatcher:
         self._leases = leases
         self._crew = crew
         self.jar = Jar()
-        self._manners = Manners(settings, len(crew.budgets))
+        self._manners = Manners(settings)
         self._alarms: list[tuple[float, str]] = []
         self._mail: Mail = []
         self._refusals = Results()
@@ -107,7 +107,7 @@ class Dispatcher:
 
     def _has_room(self) -> bool:
         load, crew = self._leases.load, self._crew
-        free = any(load[pulse.fetcher] < crew.budgets[slot] for slot, pulse in crew.pulses.items())
+        free = any(load[pulse.fetcher] < crew.budget(slot) for slot, pulse in crew.pulses.items())
         return free and load[STORE] < MAX_REFUSALS and self._pages_left() > 0
 
     def _pages_left(self, domain: Domain | None = None) -> float:
@@ -133,7 +133,7 @@ class Dispatcher:
             site = next((site for site in domain.sites.values() if self._is_ready(site, now)), None)
             if site is None or (self._pages_left(domain) <= 0 < self._pages_left()):
                 break
-            terms = self._manners.terms(domain.name, self._manners.crawl_delay(domain))
+            terms = self._manners.terms(domain.name, self._manners.crawl_delay(domain), len(self._crew.slots))
             slot = self._slot_for(domain, site, terms)
             if slot is None:
                 break
@@ -190,11 +190,14 @@ class Dispatcher:
     def _slot_for(self, domain: Domain, site: Site, terms: list[Terms]) -> int | None:
         """The slot of a Fetcher that wants more of this domain. None if all have enough."""
         crew, load = self._crew, self._leases.load
-        if domain.home is None or (not domain.leases.total() and not self._is_free(domain.home)):
-            domain.home = min(crew.pulses, key=lambda slot: load[crew.pulses[slot].fetcher])
-        elif len(terms) == 1 and domain.leases.total() == domain.leases[domain.home] < 2:
-            domain.home = crew.rehome(domain.home, domain.leased[domain.home], load)
-        slots = [(domain.home + lane) % len(crew.budgets) for lane in range(len(terms))]
+        home = domain.home
+        if home is None or home not in crew.pulses or (not domain.leases.total() and not self._is_free(home)):
+            home = min(crew.pulses, key=lambda slot: load[crew.pulses[slot].fetcher])
+        elif domain.leases[home] < 2 and (len(terms) > 1 or domain.leases.total() == domain.leases[home]):
+            home = crew.welcome(home, domain.leased[home], load)
+            if home == domain.home and len(terms) == 1:
+                home = crew.rehome(home, domain.leased[home], load)
+        domain.home, slots = home, crew.lanes(home, len(terms))
         # Two leases, so that one is at hand when the other ends; more if those are under two seconds' work.
         spare = 2 * _speed(domain, terms[0]) - MAX_LEASE if len(site) >= MAX_LEASE else -1
         wanting = [slot for slot in slots if domain.leases[slot] < 2 or domain.leased[slot] <= spare]
@@ -206,12 +209,12 @@ class Dispatcher:
         pulse = self._crew.pulses.get(slot)
         if pulse is None or pulse.fetcher in self._draining or pulse.fetcher in self._leases.isolating:
             return False
-        return self._leases.load[pulse.fetcher] < self._crew.budgets[slot]
+        return self._leases.load[pulse.fetcher] < self._crew.budget(slot)
 
     def _lease(self, domain: Domain, site: Site, slot: int, lanes: list[Terms], now: float) -> bool:
         """False if the site's next task must wait for a Fetcher of its own."""
         pulse = self._crew.pulses[slot]
-        terms = lanes[(slot - (domain.home or 0)) % len(self._crew.budgets)]
+        terms = lanes[self._crew.lanes(domain.home or 0, len(lanes)).index(slot)]
         expires_at = now + LEASE_LIFE + self._settings.timeout + LEASE_SLACK
         errand, url = self._errand(site, now)
         robots, target = b"", domain.name
@@ -219,7 +222,7 @@ class Dispatcher:
             tasks, target = [Task(b"", url, 0, site.origin)], _core.domain_of(url)
             if target != domain.name:
                 # A robots.txt has redirected to another domain, whose terms and hours then hold.
-                terms = self._manners.terms(target)[0]
+                terms = self._manners.terms(target, 0.0, len(self._crew.slots))[0]
                 site.not_before = self._manners.window(target, now)[0]
                 if site.not_before:
                     return True

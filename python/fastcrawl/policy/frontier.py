@@ -63,6 +63,9 @@ class Frontier:
     def is_spent(self) -> bool:
         return not self.active and not self._line
 
+    def widen(self, places: int) -> None:
+        self._places = max(self._places, places)
+
     def domain(self, name: str) -> Domain:
         """A domain to change. Unless it is active, it is good only until the next call."""
         if (domain := self.active.get(name)) is not None:

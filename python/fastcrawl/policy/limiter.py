@@ -61,7 +61,7 @@ class Limiter:
             case Gone():
                 self._gone.add(message.fetcher)
                 for account in self._accounts.values():
-                    if loan := account.loans.get(message.fetcher):
+                    if message.is_certain and (loan := account.loans.get(message.fetcher)):
                         loan.lapses_at = min(loan.lapses_at, now + GRACE)
         return []
 

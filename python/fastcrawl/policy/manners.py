@@ -13,19 +13,18 @@ LAST_CALL = 2.0
 
 
 class Manners:
-    def __init__(self, settings: Settings, fetchers: int) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._general = settings
         self._special = {name: settings.for_domain(name) for name in settings.domains or ()}
-        self._fetchers = fetchers
         timetables = {(each.hours, each.timezone) for each in (settings, *self._special.values())}
         self._hours = {(hours, zone): Hours(hours, zone) for hours, zone in timetables if hours}
         self.has_one_timetable = len(timetables) == 1
 
-    def terms(self, name: str, crawl_delay: float = 0.0) -> list[Terms]:
+    def terms(self, name: str, crawl_delay: float = 0.0, fetchers: int = 1) -> list[Terms]:
         """For each Fetcher that serves a domain. With no pace to keep, several can share its connections."""
         settings = self._special.get(name, self._general)
         gap, connections = max(settings.delay or 0.0, crawl_delay), settings.per_domain
-        lanes = min(self._fetchers, connections) if settings.is_unpaced and not gap else 1
+        lanes = min(fetchers, connections) if settings.is_unpaced and not gap else 1
         rate, burst = settings.requests_per_second, settings.burst
         return [
             Terms(rate, burst, gap, connections, share, settings.autothrottle)

@@ -13,6 +13,9 @@ from fastcrawl.settings.cookies import Cookie
 SCHEDULER = "scheduler"
 STORE = "store"
 
+CLAIMED = "claimed"
+"""The reason for skipping a URL that another job fetches."""
+
 LEASE_LIFE = 10.0
 """No request of a lease starts later than this after the lease was issued."""
 
@@ -117,12 +120,17 @@ class Pulse(NamedTuple):
     clock: float
     busy: float = 0.0
     """The share of its workers' time since the last pulse that went to requests."""
+    threads: int = 1
+    trouble: str | None = None
+    """What keeps it from working, for the user."""
 
 
 class Gone(NamedTuple):
-    """Driver to Scheduler to RateLimiters: this Fetcher will never send again."""
+    """Driver to Scheduler to RateLimiters: this Fetcher gets no more work."""
 
     fetcher: str
+    is_certain: bool = True
+    """Whether it is known to be dead. One that is only cut off may still have requests in flight."""
 
 
 class Capture(NamedTuple):

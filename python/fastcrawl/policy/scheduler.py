@@ -61,6 +61,7 @@ class Scheduler:
         self._settings = settings
         self._memory = memory
         self._rules = rules
+        self._places = places
         self._frontier = Frontier(
             memory.shelf, places or max(2048, 8 * settings.workers), state.get("frontier")
         )
@@ -70,7 +71,7 @@ class Scheduler:
         for domain in self._frontier.active.values():
             domain.active_since = now
         self._leases = Leases(epoch)
-        self.crew = Crew(settings.threads(), settings.limiters)
+        self.crew = Crew(settings.limiters)
         self._dispatcher = Dispatcher(
             settings, self._rules, self._frontier, self._leases, self.crew, recrawling
         )
@@ -93,11 +94,13 @@ class Scheduler:
                 return self._on_feed(message, now)
             case Pulse():
                 self.crew.on_pulse(message)
+                if not self._places:
+                    self._frontier.widen(8 * message.threads * len(self.crew.slots))
             case Gone():
                 self.crew.on_gone(message.fetcher)
                 for held in reversed(list(self._leases)):
                     if held.holder == message.fetcher:
-                        self._reviewer.close(held, crashed=True)
+                        self._reviewer.close(held, crashed=message.is_certain)
                 return [(limiter, message) for limiter in self.crew.limiters]
         return []
 

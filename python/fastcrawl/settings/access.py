@@ -33,6 +33,8 @@ class Access:
     """The Authorization header for each origin whose seed had a password."""
     ranges: frozenset[str] = frozenset()
     """The kinds of address, beside public ones, that may be connected to."""
+    job_id: bytes = b""
+    """The name under which the job claims keys in Redis."""
 
     @classmethod
     def read(cls, settings: Settings, warn: Callable[[str], None]) -> Self:

@@ -58,7 +58,7 @@ class Settings:
     urls: tuple[str, ...] = _option("Common", (), values.url, "URL", "where the crawl starts", saved=False)
     job: str = _option(
         "Common", "crawl", values.path, "DIR", "the folder that holds the crawl (./crawl)", saved=False)
-    workers: int = _option("Common", 16, values.count(1, 10_000), "N", "downloads in flight (16)")
+    workers: int = _option("Common", 16, values.count(1, 10_000), "N", "downloads in flight on a node (16)")
     rate: float | None = _option(
         "Common", None, values.rate, "R", "requests per second and domain (2; inf for a site of your own)")
     max_pages: int | None = _option(
@@ -159,8 +159,19 @@ class Settings:
     keep_trailing_slash: bool = _switch("Dedup", False, "take /a and /a/ for two pages", fixed=True)
 
     fetchers: int | None = _option(
-        "Processes", None, values.count(1, 256), "N", "Fetcher processes (one per core)")
+        "Processes", None, values.count(1, 256), "N", "Fetcher processes on a node (one per core)")
     limiters: int = _option("Processes", 4, values.count(1, 256), "N", "most RateLimiter processes (4)")
+
+    address: str | None = _option(
+        "Cluster", None, values.ray_address, "RAY", "join a cluster from one of its nodes: auto or HOST:PORT",
+        saved=False)
+    fetcher_cpus: float = _option("Cluster", 0.5, values.cpus, "N", "what a Fetcher reserves there (0.5)")
+    redis: str | None = _option(
+        "Cluster", None, values.redis_url, "URL", "share the visited set with the other jobs that use this")
+    metrics_port: int | None = _option(
+        "Cluster", None, values.count(1, 65535), "N", "serve Prometheus metrics", saved=False)
+    metrics_host: str = _option(
+        "Cluster", "127.0.0.1", values.text, "ADDRESS", "where to serve them (127.0.0.1)", saved=False)
 
     each: str | None = _option("Output", None, values.css, "CSS", "each match is an item for --select")
     extract: Source | None = _option(

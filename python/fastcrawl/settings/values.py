@@ -138,6 +138,28 @@ def proxy(value: object) -> str:
     return resolved.removesuffix("/")
 
 
+def cpus(value: object) -> float:
+    number = _quantity(value, {"": 1}, "a number of CPUs, such as 0.5")
+    if not 0 <= number <= 1:
+        raise ValueError(f"must be between 0 and 1, since a Fetcher uses one core at most, not {value}")
+    return round(number, 3)
+
+
+def ray_address(value: object) -> str:
+    address = text(value).strip()
+    if "://" in address:
+        raise ValueError("must be auto or HOST:PORT; to reach a cluster from outside, use `fastcrawl submit`")
+    if not re.fullmatch(r"auto|(\[[\da-f:]+\]|[\w.-]+):\d{1,5}", address, re.IGNORECASE):
+        raise ValueError(f"must be auto or the head's HOST:PORT, such as 10.0.0.1:6379, not {value!r}")
+    return address
+
+
+def redis_url(value: object) -> str:
+    if not re.fullmatch(r"rediss?://(\S*@)?(\[[\da-f:]+\]|[\w.-]+)(:\d{1,5})?(/\d*)?", str(value).strip()):
+        raise ValueError("must be like redis://[:PASSWORD@]HOST:6379/0")
+    return str(value).strip()
+
+
 def column(value: object) -> str:
     return str(count(1)(value)) if isinstance(value, int) or str(value).isdecimal() else text(value).strip()
 

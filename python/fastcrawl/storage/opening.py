@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import os
 import sqlite3
 import time
@@ -195,7 +196,8 @@ def _with_credentials(
     db: sqlite3.Connection, settings: Settings, access: Access, logins: dict[str, str]
 ) -> tuple[Settings, Access]:
     origins = frozenset(seeded_origins(db) if settings.header else ())
-    access = dataclasses.replace(access, origins=origins, logins=logins)
+    job_id = hashlib.blake2b(get_meta(db, "archive_name", "").encode(), digest_size=8).digest()
+    access = dataclasses.replace(access, origins=origins, logins=logins, job_id=job_id)
     skip_logout = access.has_credentials(settings) if settings.skip_logout is None else settings.skip_logout
     urls, sitemap = (tuple(map(values.without_login, each)) for each in (settings.urls, settings.sitemap))
     return dataclasses.replace(settings, urls=urls, sitemap=sitemap, skip_logout=skip_logout), access
@@ -216,6 +218,8 @@ def _checked(settings: Settings, given: Given) -> Settings:
     """With the extractor read."""
     check_together(settings.select, settings.each, settings.extract, settings.extract_on)
     check_workers(settings)
+    if "fetcher_cpus" in given and not settings.address:
+        raise UsageError("--fetcher-cpus is what a Fetcher reserves on a cluster; give --address too.")
     if "min_interval" in given and settings.min_interval > settings.max_interval:
         raise UsageError("--min-interval is longer than --max-interval; raise that too.")
     if settings.check_links and given.get("keep_trailing_slash") is False:

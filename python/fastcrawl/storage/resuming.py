@@ -14,7 +14,7 @@ from fastcrawl.storage.status import EXTRACTOR_FAILED, RunReport
 
 _JUDGING = (
     *("scope", "include", "exclude", "follow", "max_depth", "ignore_robots", "user_agent"),
-    *("allow_private", "skip_logout", "assets", *traps.OPTION_OF.values()),
+    *("allow_private", "skip_logout", "assets", "redis", *traps.OPTION_OF.values()),
 )
 
 

@@ -115,7 +115,7 @@ def upgrade(database: sqlite3.Connection) -> None:
         "UNION SELECT origin_of(url) FROM pages WHERE referrer IS NULL"
     )
     # The archives of several jobs can then share a folder.
-    name = "'fastcrawl-' || strftime('%Y%m%d%H%M%S') || '-' || lower(hex(randomblob(3)))"
+    name = "'fastcrawl-' || strftime('%Y%m%d%H%M%S') || '-' || lower(hex(randomblob(6)))"
     database.execute(f"INSERT INTO meta VALUES ('archive_name', json_quote({name}))")
     database.execute(f"PRAGMA user_version = {VERSION}")
 

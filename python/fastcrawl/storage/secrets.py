@@ -18,6 +18,8 @@ def saved(given: Given) -> Given:
         kept["domains"] = overrides.without_secrets(kept["domains"])
     if kept.get("proxy"):
         kept["proxy"] = tuple(map(values.without_login, kept["proxy"]))
+    if kept.get("redis"):
+        kept["redis"] = values.without_login(kept["redis"])
     if not isinstance(kept.get("extract"), str):
         kept.pop("extract", None)
     for name in filter(kept.get, ("ca_bundle", "extract")):
@@ -53,6 +55,8 @@ def note(
         files,
         "cookies, so those of {} are not sent; give --cookies again.",
     )
+    servers = [values.without_login(given["redis"])] if "@" in (given.get("redis") or "") else []
+    compare("had_redis", "redis" in given, servers, "passwords, so {} gets none; give --redis again.")
     proxies = [values.without_login(proxy) for proxy in given.get("proxy", ()) if "@" in proxy]
     compare(
         "had_proxy", "proxy" in given, proxies, "passwords, so the proxy {} gets none; give --proxy again."

@@ -2,21 +2,26 @@
 
 import functools
 import math
+import queue
 import random
 import threading
 import time
 import traceback
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from fastcrawl.policy.desk import Desk
 from fastcrawl.policy.lane import Lookup, Request
-from fastcrawl.policy.messages import Mail, Pulse
+from fastcrawl.policy.messages import Mail, Permit, Pulse
 from fastcrawl.policy.seats import Seats
 from fastcrawl.settings import Settings
 from fastcrawl.settings.access import Access
 from fastcrawl.web.requests_transport import RequestsTransport
 from fastcrawl.web.resolver import Resolver
 from fastcrawl.web.visit import Visitor
+
+if TYPE_CHECKING:
+    from fastcrawl.web.claims import Claims
 
 TICK = 1.0
 STUCK_AFTER = 60.0
@@ -29,8 +34,10 @@ class Workers:
     def __init__(
         self, name: str, settings: Settings, slot: int, post: Callable[[Mail], None], access: Access
     ) -> None:
-        threads, self._resolver = settings.threads()[slot], Resolver(access.ranges, access.proxies)
-        seats = Seats(threads, settings.address_shares()[slot])
+        """`settings.fetchers` is the number on this node, and their slots follow one another."""
+        place = slot % len(settings.threads())
+        threads, self._resolver = settings.threads()[place], Resolver(access.ranges, access.proxies)
+        seats = Seats(threads, settings.address_shares()[place])
         self._desk = Desk(name, seats, self._resolver.known_server_of, settings.backoff, random.Random())
         transport = RequestsTransport(settings, threads, self._resolver, access.certificates)
         self._visitor = Visitor(settings, transport, access)
@@ -43,10 +50,22 @@ class Workers:
         self._alarm = math.inf
         self._began: dict[int, float] = {}
         self._failure: str | None = None
-        for job in [self._keep_time, *[self._work] * threads]:
+        self._threads = threads
+        self._claims: Claims | None = None
+        self._unclaimed: queue.SimpleQueue[list[Permit]] = queue.SimpleQueue()
+        jobs = [self._keep_time, *[self._work] * threads]
+        if settings.redis:
+            from fastcrawl.web import claims
+
+            self._claims = claims.Claims(settings.redis, access.job_id)
+            jobs.append(functools.partial(self._claim, self._claims))
+        for job in jobs:
             threading.Thread(target=self._guard, args=(job,), daemon=True).start()
 
     def receive(self, messages: list[object]) -> None:
+        if self._claims:
+            self._unclaimed.put([each for each in messages if isinstance(each, Permit)])
+            messages = [each for each in messages if not isinstance(each, Permit)]
         with self._lock:
             now = time.monotonic()
             for message in messages:
@@ -57,7 +76,8 @@ class Workers:
         """Raises if the Fetcher should be replaced."""
         with self._lock:
             now = time.monotonic()
-            pulse = Pulse(self._slot, self._name, now, self._desk.busy(now))
+            trouble = self._claims.trouble if self._claims else None
+            pulse = Pulse(self._slot, self._name, now, self._desk.busy(now), self._threads, trouble)
             if now - min(self._began.values(), default=now) > self._longest:
                 raise RuntimeError("a worker is stuck")
         if self._failure:
@@ -78,6 +98,16 @@ class Workers:
             job()
         except BaseException:
             self._failure = traceback.format_exc()
+
+    def _claim(self, claims: "Claims") -> None:
+        while True:
+            permits = self._unclaimed.get()
+            found = claims.others([permit.lease for permit in permits])
+            with self._lock:
+                now = time.monotonic()
+                for permit, others in zip(permits, found, strict=True):
+                    self._desk.accept_claimed(permit, others, now)
+                self._wake(now)
 
     def _work(self) -> None:
         me = threading.get_ident()

@@ -1,0 +1,188 @@
+"""The most pages a second that the Scheduler, a RateLimiter and the Store can each handle on one core.
+
+The real ring runs in one process, on a fake clock, with Fetchers that answer at once.
+Each part is charged the time of its own work, with the unpickling and pickling of its messages, and for every
+bundle that it gets or sends, the CPU that one Ray call takes on this machine.
+"""
+
+import argparse
+import contextlib
+import cProfile
+import gc
+import itertools
+import pickle
+import random
+import tempfile
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from fastcrawl import _core
+from fastcrawl.policy.desk import FLUSH_ROWS
+from fastcrawl.policy.limiter import Limiter
+from fastcrawl.policy.messages import (
+    SCHEDULER,
+    STORE,
+    Answer,
+    End,
+    Mail,
+    Page,
+    Permit,
+    Pulse,
+    Results,
+    Return,
+    Task,
+)
+from fastcrawl.policy.scheduler import Scheduler
+from fastcrawl.settings.sources import read_options
+from fastcrawl.storage import opening
+from fastcrawl.storage.folder import Folder
+from fastcrawl.storage.memory import DiskMemory
+from fastcrawl.storage.store import Store
+from fastcrawl.web.capture import capture
+from fastcrawl.web.transport import Reply
+from harness.measure import machine
+
+LINKS, DOMAINS, FETCHERS = 50, 200, 8
+HEAD = [b"HTTP/1.1 200 OK", b"Content-Type: text/html"]
+
+
+class Fetchers:
+    """A page has one new link, and 49 to earlier pages of its site: 25 as in a menu, and 24 at random."""
+
+    def __init__(self, rules: _core.Rules) -> None:
+        self._rules, self._chance = rules, random.Random(1)
+        self._known: defaultdict[str, list[bytes]] = defaultdict(list)
+
+    def answer(self, permits: list[Permit]) -> list[Mail]:
+        mails: list[Mail] = [[(STORE, results := Results())]]
+        for permit in permits:
+            if len(results) >= FLUSH_ROWS:
+                mails.append([(STORE, results := Results())])
+            lease = permit.lease
+            for task in lease.tasks:
+                results.add(
+                    Answer(lease.id, b"User-agent: *\nDisallow: /x") if lease.errand else self._page(task)
+                )
+            results.add(End(lease.id, 100.0))
+            mails[-1].append(
+                (permit.limiter, Return(lease.domain, lease.fetcher, permit.loan, permit.serial, permit.pace))
+            )
+        return mails
+
+    def _page(self, task: Task) -> Page:
+        origin, chance = _core.origin_of(task.url), self._chance
+        known = self._known[origin]
+        for _ in range(1 if known else 300):
+            known.append(self._rules.pack([f"{origin}/articles/{len(known)}/a-title-of-some-length.html"]))
+        links = known if len(known) == 300 else [known[-1], *known[:25], *chance.choices(known, k=LINKS - 26)]
+        body = chance.randbytes(2500).hex(" ", 4)[:5000].encode()
+        page = Page(
+            task, 1e9, 200, None, None, "text/html", "UTF-8", len(body), task.url, links=b"".join(links)
+        )
+        stored = capture(task.url, {"Host": origin}, Reply(200, body=body, head=HEAD), 1e9)
+        return page._replace(capture=stored, fingerprint=_core.fingerprint(body, "html"), latency=0.1)
+
+
+def cost_of_a_call() -> float:
+    """The CPU that an actor spends to get one call and to make one."""
+    from fastcrawl.actors import instance
+
+    with tempfile.TemporaryDirectory(prefix="fc-", dir="/tmp", ignore_cleanup_errors=True) as scratch:
+        instance.start(scratch, 2)
+        import ray
+
+        class Relay:
+            def receive(self, bundle: bytes, other: "ray.actor.ActorHandle | None" = None) -> float:
+                self.other = other or getattr(self, "other", None)
+                if self.other:
+                    self.other.receive.remote(bundle)
+                return time.process_time()
+
+        first, second = (ray.remote(Relay).remote() for _ in range(2))
+        began = ray.get(first.receive.remote(b"", second))
+        times = [ray.get(first.receive.remote(bytes(50_000))) for _ in range(1000)]
+        ray.shutdown()
+    return float(times[-1] - began) / len(times)
+
+
+def run(pages: int, profiles: dict[str, cProfile.Profile]) -> tuple[int, Counter[str], Counter[str]]:
+    """The pages, and each part's seconds and bundles."""
+    seconds: Counter[str] = Counter()
+    bundles: Counter[str] = Counter()
+    boxes: defaultdict[str, list[bytes]] = defaultdict(list)
+
+    def post(mail: Mail) -> int:
+        grouped = defaultdict(list)
+        for name, message in mail:
+            grouped[name].append(message)
+        for name, messages in grouped.items():
+            boxes[name].append(pickle.dumps(messages, 5))
+        return len(grouped)
+
+    def serve(name: str, handle: Callable[[object, float], Mail], then: Callable[[float], Mail]) -> None:
+        for bundle in boxes.pop(name, [pickle.dumps([])]):
+            with profiles.get(name) or contextlib.nullcontext():
+                began = time.perf_counter()
+                bundles[name] += 1 + post(
+                    [each for message in pickle.loads(bundle) for each in handle(message, now)] + then(now)
+                )
+                seconds[name] += time.perf_counter() - began
+
+    def step(now: float) -> Mail:
+        if scheduler.is_checkpoint_due(now):
+            scheduler.checkpoint(now)
+        return scheduler.step(now)
+
+    seeds = [f"http://site{number}.example/" for number in range(DOMAINS)]
+    given = read_options({"urls": seeds, "rate": "inf", "per_domain": 1, "limiters": 1})
+    with (
+        tempfile.TemporaryDirectory() as path,
+        opening.hold(folder := Folder(Path(path)), given, print) as opened,
+    ):
+        settings, now = opened.settings, 1e9
+        store, limiter = Store(folder, settings), Limiter("limiter-0", 30.0, 0.0)
+        scheduler = Scheduler(settings, DiskMemory(folder, settings), settings.rules("any"), 1, now)
+        fetchers = Fetchers(settings.rules())
+        gc.freeze()
+        for beat in itertools.count():
+            now = 1e9 + beat / 4
+            for slot in range(FETCHERS):
+                scheduler.handle(Pulse(slot, f"fetcher-{slot}", now, 0.5, 16), now)
+            serve(SCHEDULER, scheduler.handle, step)
+            serve("limiter-0", limiter.handle, lambda now: [])
+            for slot in range(FETCHERS):
+                if permits := [
+                    each for bundle in boxes.pop(f"fetcher-{slot}", ()) for each in pickle.loads(bundle)
+                ]:
+                    list(map(post, fetchers.answer(permits)))
+            serve(STORE, store.handle, lambda now: [])
+            if (done := scheduler.progress(now).records) >= pages:
+                break
+    return done, seconds, bundles
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pages", type=int, default=300_000)
+    parser.add_argument("--profile", choices=[SCHEDULER, STORE])
+    arguments = parser.parse_args()
+    profiles = {arguments.profile: cProfile.Profile()} if arguments.profile else {}
+    pages, seconds, bundles = run(arguments.pages, profiles)
+    for profile in profiles.values():
+        profile.print_stats("tottime")
+        return
+    call = cost_of_a_call()
+    print(
+        f"{pages:,} pages of 5 KB and {LINKS} links; {machine()}\n"
+        f"Ray takes {call * 1e3:.2f} ms for a bundle in and one out"
+    )
+    print(f"{'':12}{'own work':>12}{'Ray':>10}{'pages/s':>12}")
+    for name in seconds:
+        own, ray = seconds[name] / pages, bundles[name] * call / 2 / pages
+        print(f"{name:12}{own * 1e6:9.1f} µs{ray * 1e6:7.1f} µs{1 / (own + ray):12,.0f}")
+
+
+if __name__ == "__main__":
+    main()

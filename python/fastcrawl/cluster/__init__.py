@@ -1,0 +1,1 @@
+"""`fastcrawl submit`: a crawl as a Ray job. The machine that submits it needs no Ray running."""
