@@ -43,9 +43,9 @@ def test_a_submitted_crawl_outlives_a_node_and_uses_a_new_one(cluster, serve, st
         """Each site goes on until three nodes have worked."""
         if hit.target == "/robots.txt":
             return reply(status=404)
-        number = int(hit.target[1:] or 0)
-        children = range(number + 1, number + 9) if not enough else ()
-        sizes[hit.domain] = max(sizes.get(hit.domain, 0), number, *children)
+        number, host = int(hit.target[1:] or 0), hit.headers["host"]
+        sizes[host] = max(sizes.get(host, 0), 0 if enough else number + 8)
+        children = range(number + 1, min(number + 8, sizes[host]) + 1)
         return reply("".join(f"<a href=/{child}></a>" for child in children))
 
     enough, sizes, job = False, {}, tmp_path / "job"
@@ -65,18 +65,16 @@ def test_a_submitted_crawl_outlives_a_node_and_uses_a_new_one(cluster, serve, st
         job,
         env=cluster.environment,
     )
-    wait_until(lambda: len(nodes_of(job)) == 2 or run.process.poll(), 150)
+    wait_until(lambda: len(nodes_of(job)) == 2 or run.process.poll(), 100)
     cluster.kill(cluster.workers.pop())
     cluster.workers.append(cluster.add_node())
-    wait_until(lambda: len(nodes_of(job)) == 3 or run.process.poll(), 150)
+    wait_until(lambda: len(nodes_of(job)) == 3 or run.process.poll(), 100)
     enough = True
     log = run.finish()
     assert all(words in log for words in ("is lost", "has joined", "Finished"))
     stored = sorted(record.url for record in Job(job).records() if record.status == 200)
     assert stored == sorted(
-        f"http://{domain}:{server.port}/{number or ''}"
-        for domain, size in sizes.items()
-        for number in range(size + 1)
+        f"http://{domain}/{number or ''}" for domain, size in sizes.items() for number in range(size + 1)
     )
     assert (len(sizes), offences(server.hits, rate=3, burst=5, connections=2, jitter=0.05)) == (12, {})
 
@@ -90,7 +88,7 @@ def test_two_jobs_share_it_and_one_is_stopped_and_resumed(cluster, serve, tmp_pa
 
     long, short = serve(tree(400)), serve(tree(5))
     id = submit("--no-wait", "--", long.url, "--job", tmp_path / "long").stdout.strip()
-    wait_until(lambda: long.pages, 150)
+    wait_until(lambda: long.pages, 60)
     fastcrawl("run", short.url, "--address", cluster.address, env=cluster.environment)
     assert (len(short.pages), submit("--status", id).stdout.startswith(f"{id}: running\nCrawling")) == (
         5,

@@ -10,9 +10,13 @@ import tempfile
 from pathlib import Path
 
 import psutil
+import pytest
 import requests
 
 from support.command import wait_until
+
+HOST = "127.0.0.254"
+"""Ray would replace 127.0.0.1 with an address that it looks for."""
 
 
 def free_port():
@@ -22,10 +26,20 @@ def free_port():
 
 class Cluster:
     def __init__(self):
+        addresses = (
+            each.address
+            for link in psutil.net_if_addrs().values()
+            for each in link
+            if each.family == socket.AF_INET
+        )
+        if not all(address.startswith("127.") for address in addresses):
+            pytest.skip(
+                "a cluster listens on every interface; run it in a network namespace, as .ci/run does"
+            )
         self._folder = tempfile.TemporaryDirectory(prefix="fc-", dir="/tmp", ignore_cleanup_errors=True)
         # The file keeps Ray from asking the cloud's metadata addresses where it runs.
         Path(self._folder.name, "ray_bootstrap_config.yaml").write_text("{}")
-        self.address, self.url = f"127.0.0.1:{free_port()}", f"http://127.0.0.1:{free_port()}"
+        self.address, self.url = f"{HOST}:{free_port()}", f"http://127.0.0.1:{free_port()}"
         self.environment = {
             name: value for name, value in os.environ.items() if not name.startswith("RAY_")
         } | {
@@ -33,7 +47,7 @@ class Cluster:
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": secrets.token_hex(16),
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1",
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
             "RAY_enable_worker_prestart": "0",
@@ -46,7 +60,6 @@ class Cluster:
             "--num-cpus=0",
             f"--port={ports[0]}",
             f"--dashboard-port={ports[1]}",
-            f"--temp-dir={self._folder.name}",
         )
         wait_until(self._is_up, 150)
 
@@ -81,12 +94,14 @@ class Cluster:
             "ray",
             "start",
             "--block",
-            "--node-ip-address=127.0.0.1",
+            f"--node-ip-address={HOST}",
             "--object-store-memory=100000000",
             *options,
         ]
         command += ['--resources={"TPU": 0}', "--num-gpus=0", "--min-worker-port=0", "--max-worker-port=0"]
         command += [f"--dashboard-agent-listen-port={free_port()}"]
+        # Nodes that shared a folder would unpack a job's files over one another.
+        command += [f"--temp-dir={self._folder.name}/{len(self._nodes)}"]
         node = subprocess.Popen(
             command, env=self.environment, stdout=subprocess.DEVNULL, start_new_session=True
         )

@@ -7,13 +7,13 @@ from collections.abc import Callable
 
 import ray
 
-from fastcrawl.actors.fleet import Fleet, Unfit
+from fastcrawl.actors.fleet import REMEDY, Fleet, Unfit
 from fastcrawl.actors.limiter import RateLimiter
 from fastcrawl.actors.plan import BROKEN, FAILED, STOPPED, Ending, Plan
 from fastcrawl.actors.post import spawn
 from fastcrawl.actors.scheduler import News, Scheduler
 from fastcrawl.actors.store import Store
-from fastcrawl.actors.watch import Died, Watch
+from fastcrawl.actors.watch import Died, Stillborn, Watch
 from fastcrawl.policy.crew import limiter_name
 from fastcrawl.policy.messages import SCHEDULER, STORE
 from fastcrawl.policy.progress import Progress
@@ -42,6 +42,8 @@ class Driver:
                 return ending
             return self._stop() or ending
         except Died as death:
+            if isinstance(death, Stillborn) and self._plan.settings.address:
+                return Ending(FAILED, f"{death}. {REMEDY}")
             return Ending(BROKEN, str(death))
         except Unfit as error:
             return Ending(FAILED, str(error))

@@ -20,6 +20,9 @@ CENSUS_EVERY = 2.0
 IDLE_WARNING = 20.0
 MOST_DEATHS = 10
 """For each Fetcher, with no record made in between."""
+REMEDY = (
+    "Each node needs the head's platform, and Ray's Python there this fastcrawl unless `submit` ships it."
+)
 
 
 class Unfit(Exception):
@@ -133,10 +136,7 @@ class Fleet:
 
     def _bar(self, node: Node, death: Died) -> None:
         self._dismiss(node)
-        complaint = (
-            f"on the node {node.address}, {death}. Each node needs the head's platform, and the same "
-            "fastcrawl unless `fastcrawl submit` ships it."
-        )
+        complaint = f"on the node {node.address}, {death}. {REMEDY}"
         if not self.watches:
             raise Unfit(complaint)
         self._tell(f"{complaint} The crawl goes on without it.")
