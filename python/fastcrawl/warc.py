@@ -1,5 +1,6 @@
 """WARC 1.1 records, each a gzip member."""
 
+import functools
 import os
 import random
 import uuid
@@ -17,7 +18,13 @@ os.register_at_fork(after_in_child=_chance.seed)
 
 
 def iso_time(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    minute, milliseconds = divmod(int(moment * 1000), 60_000)
+    return f"{_iso_minute(minute)}:{milliseconds // 1000:02}.{milliseconds % 1000:03}Z"
+
+
+@functools.lru_cache(1024)
+def _iso_minute(minute: int) -> str:
+    return datetime.fromtimestamp(minute * 60, UTC).isoformat()[:16]
 
 
 def new_id() -> str:

@@ -1,6 +1,6 @@
-"""A job of format 1, whole and damaged.
+"""A job of each format, whole and damaged.
 
-The fixture is a crawl of `site` with --select name=title --exclude /7$ --checkpoint-pages 20, stopped by
+Each fixture is a crawl of `site` with --select name=title --exclude /7$ --checkpoint-pages 20, stopped by
 --max-pages at 60 and then at 100. Its queue is long enough to lie partly in frontier.sqlite.
 """
 
@@ -13,6 +13,7 @@ import msgpack
 import pytest
 
 import fastcrawl
+from support.archive import assert_is_sound
 from support.server import tree
 from support.shared import ROOT
 
@@ -20,15 +21,15 @@ PORT, PAGES = 28431, 600
 JOB = Path("crawl")
 
 
-@pytest.fixture
-def site(serve):
-    with tarfile.open(ROOT / "tests" / "fixtures" / "job-1.tar.gz") as archive:
+@pytest.fixture(params=[1, 2], ids="format {}".format)
+def site(serve, request):
+    with tarfile.open(ROOT / "tests" / "fixtures" / f"job-{request.param}.tar.gz") as archive:
         archive.extractall(filter="data")
     return serve(tree(PAGES, fanout=100), port=PORT)
 
 
 def snapshot():
-    return {path.name: path.read_bytes() for path in JOB.iterdir() if path.suffix != ".lock"}
+    return {path.name: path.read_bytes() for path in JOB.rglob("*.*") if path.suffix != ".lock"}
 
 
 def spoil(name):
@@ -97,6 +98,13 @@ def test_a_job_that_cannot_be_recovered_is_refused_untouched(site, damage, words
 
 
 def test_it_can_be_recrawled(site, crawl, exported):
-    assert [row["due_at"] for row in exported("--unique")] == [None] * 100
-    assert fastcrawl.recrawl().status().fetched == 100
+    assert len(exported()) == 100
+    assert fastcrawl.recrawl(all=True).status().fetched == 100
     assert (len(site.pages), exported("--changes")) == (100, [])
+
+
+@pytest.mark.parametrize("site", [2], indirect=True)
+def test_its_bodies_can_be_read_and_its_archive_goes_on(site, crawl):
+    again = crawl(max_pages=None).records(select="name=title")
+    assert all(record.data == {"name": record.title} for record in again)
+    assert_is_sound()

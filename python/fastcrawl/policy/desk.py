@@ -100,7 +100,8 @@ class Desk:
             self._pending(now).reports.append(End(lease.id, None, 2 * LONGEST_WAIT, "redis"))
         for task in others or ():
             self._pending(now).add(Skip(task, CLAIMED))
-        own = () if others is None else tuple(task for task in lease.tasks if task not in others)
+        taken = {task.key for task in (lease.tasks if others is None else others)}
+        own = tuple(task for task in lease.tasks if task.key not in taken)
         self._accept(permit._replace(lease=lease._replace(tasks=own)), now)
 
     def _accept(self, permit: Permit, now: float) -> None:

@@ -26,8 +26,12 @@ def open_to_write(folder: Folder) -> sqlite3.Connection:
     database.execute("PRAGMA journal_mode = WAL")
     # Some builds of SQLite overwrite what is deleted, which would write every batch twice.
     database.execute("PRAGMA secure_delete = OFF")
-    database.execute("PRAGMA journal_size_limit = 16777216")
-    database.execute("PRAGMA cache_size = -16384")
+    database.execute("PRAGMA journal_size_limit = 67108864")
+    database.execute("PRAGMA cache_size = -32768")
+    # Keys are random, so each commit changes index pages all over. A longer log copies them less often.
+    database.execute("PRAGMA wal_autocheckpoint = 12000")
+    # Each insert runs triggers, and so keeps a journal of its own.
+    database.execute("PRAGMA temp_store = MEMORY")
     return database
 
 

@@ -54,9 +54,8 @@ class Recorder:
             return False
         if earlier:
             self._db.execute(f"DELETE FROM {table} WHERE key = ?", (task.key,))
-        skipped = self._db.execute(
-            "DELETE FROM skipped WHERE key = ? RETURNING queued", (task.key,)
-        ).fetchall()
+        if skipped := self._db.execute("SELECT queued FROM skipped WHERE key = ?", (task.key,)).fetchall():
+            self._db.execute("DELETE FROM skipped WHERE key = ?", (task.key,))
         if not earlier and skipped != [(1,)]:
             if (page.extracted or page.redirects) and handover.came_too_early(self._db, task, batch):
                 return False

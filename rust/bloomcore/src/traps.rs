@@ -65,13 +65,17 @@ impl Traps {
         if !link.same_origin(&step.page) {
             return None;
         }
-        if shape(link.target).eq(shape(step.page.target)) {
-            if self.years.as_ref().is_some_and(|years| leaves_calendar(step, &link, years)) {
-                return Some(Trap::Calendar);
-            }
-            if self.chain.is_some_and(|most| step.depth > most) {
-                return Some(Trap::Chain);
-            }
+        let is_a_step = || shape(link.target).eq(shape(step.page.target));
+        // A year has four digits, and a calendar with none ends only after a year's weeks at the least.
+        let may_be_dated = step.depth > 53
+            || link.target.as_bytes().windows(4).any(|four| four.iter().all(u8::is_ascii_digit));
+        if may_be_dated
+            && self.years.as_ref().is_some_and(|years| is_a_step() && leaves_calendar(step, &link, years))
+        {
+            return Some(Trap::Calendar);
+        }
+        if self.chain.is_some_and(|most| step.depth > most) && is_a_step() {
+            return Some(Trap::Chain);
         }
         if self.suspects && step.grows && link.target.len() > step.page.target.len() {
             return Some(Trap::Growth);
@@ -109,9 +113,16 @@ fn shape(target: &str) -> impl Iterator<Item = &str> {
 }
 
 fn is_month(word: &str) -> bool {
-    "january february march april may june july august september october november december"
-        .split(' ')
-        .any(|month| word.len() >= 3 && month.get(..word.len()).is_some_and(|m| m.eq_ignore_ascii_case(word)))
+    #[rustfmt::skip]
+    const MONTHS: [&[u8]; 12] = [
+        b"january", b"february", b"march", b"april", b"may", b"june", b"july", b"august", b"september",
+        b"october", b"november", b"december",
+    ];
+    let word = word.as_bytes();
+    let begins = |month: &&[u8]| {
+        month[0] == word[0] | 0x20 && month.get(..word.len()).is_some_and(|m| m.eq_ignore_ascii_case(word))
+    };
+    word.len() >= 3 && MONTHS.iter().any(begins)
 }
 
 fn leaves_calendar(step: &Step, link: &Parts, years: &RangeInclusive<u32>) -> bool {
@@ -176,8 +187,8 @@ pub fn facets(query: &str) -> BTreeMap<&str, Vec<&str>> {
 /// gives every path the same page, with relative links.
 pub fn echoes<'a>(page: &Parts, links: impl Iterator<Item = &'a str>) -> bool {
     let folder = crate::rules::folder(page);
-    let turns =
-        links.filter_map(|url| Parts::of(url).path_and_query().0.strip_prefix(folder)?.split_once('/'));
+    let start = [page.scheme, page.authority, folder].concat();
+    let turns = links.filter_map(|url| url.strip_prefix(&start)?.split('?').next()?.split_once('/'));
     let mut again =
         turns.map(|(turn, _)| turn).filter(|turn| !is_number(turn) && folder.split('/').any(|s| s == *turn));
     again.next().is_some_and(|first| again.any(|other| other != first))

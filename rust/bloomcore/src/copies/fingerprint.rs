@@ -104,7 +104,11 @@ impl<'a> Fingerprint<'a> {
     pub fn keys(&self) -> impl Iterator<Item = u32> {
         let name = xxh3_64_with_seed(self.name, 0);
         let bands = self.bins.chunks(BAND_BYTES).take(BANDS).zip(1..);
-        let named = self.bins.rchunks(2).take(NAMED_BANDS).zip((0..).map(move |band| name ^ band));
+        let named = self
+            .bins
+            .rchunks(2)
+            .take(if self.name == [0; 4] { 0 } else { NAMED_BANDS })
+            .zip((0..).map(move |band| name ^ band));
         let all = [(self.digest, 0)].into_iter().chain(named).chain(bands);
         all.map(|(bytes, seed)| xxh3_64_with_seed(bytes, seed) as u32)
     }
