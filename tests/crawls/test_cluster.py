@@ -14,6 +14,8 @@ from support.command import fastcrawl, wait_until
 from support.politeness import offences
 from support.server import reply, tree
 
+pytestmark = pytest.mark.xdist_group("one cluster")
+
 EXTRACTOR = """
 import ray
 from helper import FIELD

@@ -17,6 +17,8 @@ from support.archive import assert_is_sound
 from support.server import tree
 from support.shared import ROOT
 
+pytestmark = pytest.mark.xdist_group("one port")
+
 PORT, PAGES = 28431, 600
 JOB = Path("crawl")
 
