@@ -11,7 +11,7 @@ demo: .venv/built
 
 test: .venv/built .venv/group-test
 	cargo test --locked
-	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: .venv/built .venv/group-lint
 	$(BIN)/ruff check

@@ -17,6 +17,9 @@ from support.server import Server
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+_QUICK_START = os.path.join(os.path.dirname(__file__), "support", "quick_start")
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [_QUICK_START, os.environ.get("PYTHONPATH")]))
+
 # One test listens on 5,000 addresses.
 with contextlib.suppress(ValueError, OSError):
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)

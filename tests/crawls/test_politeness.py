@@ -55,9 +55,9 @@ def test_no_domain_exceeds_its_rate_or_its_connections(serve, start, trouble):
     assert trouble or server.targets.count("/robots.txt") == DOMAINS
 
 
-def test_the_same_check_fails_with_the_limits_lifted(serve, start):
+def test_the_same_check_fails_with_the_limits_lifted(serve, crawl):
     server = serve(tree(PAGES, latency=0.05, fanout=PAGES), hosts=5)
-    start("run", *server.urls, "--workers", "64", "--rate", "inf", "--per-domain", "8").finish()
+    crawl(*server.urls, workers=64, per_domain=8)
     assert len(offences(server.hits, rate=2, burst=5, connections=8, jitter=1)) == 5
     assert offences(server.hits, rate=float("inf"), burst=5, connections=2)
 
@@ -219,20 +219,9 @@ def test_contact_goes_to_all_and_a_domains_headers_to_it_alone(serve, crawl, cap
     assert "those for 127.0.0.1 are not sent" in capsys.readouterr().err
 
 
-STUB_RESOLVER = """
-import socket
-real = socket.getaddrinfo
-def stub(host, *args, **kwargs):
-    return real("127.0.0.1" if str(host).endswith(".test") else host, *args, **kwargs)
-socket.getaddrinfo = stub
-"""
-
-
-def test_domains_on_one_server_share_its_connections(serve, monkeypatch, tmp_path):
+def test_domains_on_one_server_share_its_connections(serve, crawl, names):
     server = serve(tree(2, latency=0.1))
-    Path("sitecustomize.py").write_text(STUB_RESOLVER)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    seeds = [f"http://shop{number}.test:{server.port}/" for number in range(40)]
-    fastcrawl("run", *seeds, "--workers", "64", "--fetchers", "2", "--per-address", "6")
+    names.update({f"shop{number}.test": ["127.0.0.1"] for number in range(40)})
+    crawl(*(f"http://{name}:{server.port}/" for name in names), workers=64, fetchers=2, per_address=6, rate=2)
     assert (len(server.pages), len({hit.headers["host"] for hit in server.hits})) == (80, 40)
     assert 3 <= most_at_once(server.hits) <= 6
