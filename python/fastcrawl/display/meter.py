@@ -1,4 +1,4 @@
-"""The progress of an export."""
+"""Lines on standard error, and the progress of an export."""
 
 import contextlib
 import sys
@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 
 def say(text: str) -> None:
+    # The terminal may have gone, and a job must be saved all the same.
     with contextlib.suppress(OSError):
         print(words.printable(text), file=sys.stderr, flush=True)
 

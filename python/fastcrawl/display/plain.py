@@ -1,13 +1,12 @@
 """The display for pipes and logs: a line now and then."""
 
-import contextlib
 import shlex
-import sys
 import time
 from collections.abc import Mapping
 from typing import Any, Self
 
 from fastcrawl.display import words
+from fastcrawl.display.meter import say
 from fastcrawl.settings import Settings
 from fastcrawl.settings.sources import as_flags
 from fastcrawl.storage.opening import Opened
@@ -105,6 +104,4 @@ class PlainDisplay:
             self._print(text)
 
     def _print(self, text: str) -> None:
-        # The terminal may have gone, and the job must be saved all the same.
-        with contextlib.suppress(OSError):
-            print(words.printable(text), file=sys.stderr, flush=True)
+        say(text)

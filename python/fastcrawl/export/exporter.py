@@ -9,13 +9,13 @@ from fastcrawl.errors import FastcrawlError, JobError, UsageError
 from fastcrawl.export import cdxj, changes, links, shapes, stored, tables
 from fastcrawl.export.stored import Row
 from fastcrawl.settings import Settings
+from fastcrawl.settings.extractor import FIRST_PAGES
+from fastcrawl.settings.selection import Selection
 from fastcrawl.storage.archive import Files
 from fastcrawl.storage.export import write_jsonl
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.opening import saved_settings
 from fastcrawl.storage.recrawl import Recrawl
-
-FIRST_PAGES = 10
 
 Meter = Callable[[Iterable[Any], str, Callable[[], int] | None], Iterator[Any]]
 """Takes what is read, its name and a way to count it, and shows the progress."""
@@ -101,7 +101,7 @@ class Exporter:
     def _watched(self, results: Iterable[tuple[Row, str | None]]) -> Iterator[Row]:
         """Stops an extractor that fails on all of its first pages, and warns of what looks wrong."""
         passed, failed, first = 0, 0, ""
-        unmatched = {text.partition("=")[0].strip(): text for text in self._request.extraction.select}
+        unmatched = {Selection.parse(text).name: text for text in self._request.extraction.select}
         for row, story in results:
             if story:
                 failed, first = failed + 1, first or f"On {row['url']}:\n{story}"

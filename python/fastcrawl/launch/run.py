@@ -20,7 +20,7 @@ from fastcrawl.policy.progress import Progress
 from fastcrawl.settings import Settings
 from fastcrawl.settings.sources import Given
 from fastcrawl.storage import opening, recrawl
-from fastcrawl.storage.database import count_records, open_to_read
+from fastcrawl.storage.database import count_records, last_id, open_to_read
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.status import EXTRACTOR_FAILED, Status, status_of
 from fastcrawl.web import guard
@@ -87,8 +87,7 @@ class _Run:
         self._signals = signals
         self._publish = publish
         self._tracker = Tracker(folder, count_records(db), opened.seeds, is_new=opened.is_new)
-        self._last_page: int = db.execute("SELECT ifnull(max(id), 0) FROM pages").fetchone()[0]
-        self._last_visit: int = db.execute("SELECT ifnull(max(id), 0) FROM visits").fetchone()[0]
+        self._last_page, self._last_visit = last_id(db), last_id(db, "visits")
         self._is_recrawl = opened.recrawl is not None
         self._probation = yields.Probation(db)
         self._shown_at = 0.0

@@ -3,8 +3,10 @@
 import sqlite3
 
 from fastcrawl.settings import Settings
+from fastcrawl.settings.extractor import FIRST_PAGES
+from fastcrawl.settings.selection import Selection
+from fastcrawl.storage.database import last_id
 
-FIRST_PAGES = 10
 RECORDS_COUNTED = 200_000
 
 
@@ -13,7 +15,7 @@ class Probation:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._last = _last_page(db)
+        self._last = last_id(db)
         self._failures: list[tuple[str, str]] = []
         self._has_passed = False
 
@@ -26,7 +28,7 @@ class Probation:
             return
         query = "SELECT url, extract_error, cause FROM pages WHERE id > ? AND id <= ? AND extracted"
         query += " ORDER BY id LIMIT ?"
-        first, self._last = self._last, _last_page(self._db)
+        first, self._last = self._last, last_id(self._db)
         for url, error, story in self._db.execute(
             query, (first, self._last, FIRST_PAGES - len(self._failures))
         ).fetchall():
@@ -48,10 +50,10 @@ class Probation:
 
 def matches(db: sqlite3.Connection, settings: Settings) -> dict[str, int]:
     """For each --select, the items in which it matched, among the latest records."""
-    names = [selection.partition("=")[0].strip() for selection in settings.select]
+    names = [Selection.parse(text).name for text in settings.select]
     query = f"""
         SELECT field.key, count(*)
-        FROM (SELECT data FROM pages WHERE id > {_last_page(db) - RECORDS_COUNTED} AND data IS NOT NULL),
+        FROM (SELECT data FROM pages WHERE id > {last_id(db) - RECORDS_COUNTED} AND data IS NOT NULL),
             json_each(iif(data LIKE '[%', data, '[' || data || ']')) AS item,
             json_each(iif(item.type = 'object', item.value, '{{}}')) AS field
         WHERE field.type != 'null' GROUP BY 1"""
@@ -64,9 +66,5 @@ def trouble(db: sqlite3.Connection) -> str | None:
     query = (
         "SELECT count(*), min(id), url, extract_error FROM pages WHERE id > ? AND extract_error IS NOT NULL"
     )
-    count, _, url, error = db.execute(query, (_last_page(db) - RECORDS_COUNTED,)).fetchone()
+    count, _, url, error = db.execute(query, (last_id(db) - RECORDS_COUNTED,)).fetchone()
     return f"the extractor failed on {count:,} of the pages, first on {url} with {error}" if count else None
-
-
-def _last_page(db: sqlite3.Connection) -> int:
-    return int(db.execute("SELECT ifnull(max(id), 0) FROM pages").fetchone()[0])

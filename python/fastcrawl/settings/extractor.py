@@ -13,6 +13,8 @@ from typing import Any, Self, cast
 from fastcrawl.errors import UsageError
 
 Function = Callable[[Any], object]
+FIRST_PAGES = 10
+"""One that fails on each of so many stops a run or an export."""
 
 
 def read(value: object) -> object:

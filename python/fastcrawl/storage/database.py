@@ -76,6 +76,10 @@ def set_meta(database: sqlite3.Connection, name: str, value: object) -> None:
     database.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
 
 
+def last_id(database: sqlite3.Connection, table: str = "pages") -> int:
+    return int(database.execute(f"SELECT ifnull(max(id), 0) FROM {table}").fetchone()[0])
+
+
 def count_records(database: sqlite3.Connection) -> int:
     return int(database.execute("SELECT total(pages) FROM outcomes").fetchone()[0])
 

@@ -18,8 +18,7 @@ _TRUNCATIONS = {None: None, "too_large": "length", "timeout": "time"}
 
 def capture(url: str, sent: Mapping[str, str], reply: Reply, now: float) -> Capture | None:
     """`reply` is still compressed. None if there is nothing to replay."""
-    is_redirect = 300 <= (reply.status or 0) < 400 and "location" in reply.headers
-    if reply.status is None or reply.status == 304 or (reply.body is None and not is_redirect):
+    if reply.status is None or reply.status == 304 or (reply.body is None and not reply.is_redirect):
         return None
     payload, cut = reply.body or reply.drained, _TRUNCATIONS.get(reply.error, "disconnect")
     if reply.body is None and reply.header("content-length") != str(len(payload)):
@@ -33,7 +32,7 @@ def capture(url: str, sent: Mapping[str, str], reply: Reply, now: float) -> Capt
     # With a second checksum, since files with equal SHA-1 digests are published.
     print = (
         digest[5:25].encode() + _core.crc32(payload, 0).to_bytes(4)
-        if payload and not cut and not is_redirect
+        if payload and not cut and not reply.is_redirect
         else b""
     )
     return Capture(

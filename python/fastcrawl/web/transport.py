@@ -32,6 +32,10 @@ class Reply(NamedTuple):
     def is_success(self) -> bool:
         return 200 <= (self.status or 0) < 300
 
+    @property
+    def is_redirect(self) -> bool:
+        return 300 <= (self.status or 0) < 400 and "location" in self.headers
+
     def header(self, name: str) -> str | None:
         values = self.headers.get(name)
         return values[0].strip(" \t") if values else None

@@ -87,7 +87,7 @@ class Visitor:
         return reply, decompress(reply, most_bytes)
 
     def _wants_body(self, task: Task, reply: Reply) -> bool:
-        if task.kind == CHECK or (300 <= (reply.status or 0) < 400 and "location" in reply.headers):
+        if task.kind == CHECK or reply.is_redirect:
             return False
         if (media_type := headers.content_type(reply)[0]) is None or task.kind == ASSET:
             return True
