@@ -8,7 +8,6 @@ bundle that it gets or sends, the CPU that one Ray call takes on this machine.
 import argparse
 import contextlib
 import cProfile
-import gc
 import itertools
 import pickle
 import random
@@ -19,6 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from fastcrawl import _core
+from fastcrawl.actors.garbage import collect_rarely
 from fastcrawl.policy.desk import FLUSH_ROWS
 from fastcrawl.policy.limiter import Limiter
 from fastcrawl.policy.messages import (
@@ -145,7 +145,7 @@ def run(pages: int, profiles: dict[str, cProfile.Profile]) -> tuple[int, Counter
         store, limiter = Store(folder, settings), Limiter("limiter-0", 30.0, 0.0)
         scheduler = Scheduler(settings, DiskMemory(folder, settings), settings.rules("any"), 1, now)
         fetchers = Fetchers(settings.rules())
-        gc.freeze()
+        collect_rarely()
         for beat in itertools.count():
             now = 1e9 + beat / 4
             for slot in range(FETCHERS):

@@ -1,10 +1,10 @@
 """What the two actors that write to the job folder have in common."""
 
 import contextlib
-import gc
 import traceback
 from collections.abc import Iterator
 
+from fastcrawl.actors.garbage import collect_rarely
 from fastcrawl.actors.plan import BROKEN, FAILED, Ending, Plan
 from fastcrawl.actors.post import Post
 from fastcrawl.errors import FastcrawlError
@@ -17,7 +17,7 @@ class Writer:
     """After a failure its state may be half changed, so it does nothing more but tell the driver."""
 
     def __init__(self, name: str, namespace: str, plan: Plan) -> None:
-        gc.freeze()
+        collect_rarely()
         self._folder = Folder(plan.path)
         self._post = Post(namespace)
         self._failure: Ending | None = None

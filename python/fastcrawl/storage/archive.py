@@ -2,16 +2,31 @@
 
 import sqlite3
 import zlib
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from fastcrawl import _core, warc
 from fastcrawl.errors import JobError
 from fastcrawl.policy.messages import Capture
-from fastcrawl.storage.database import get_meta, set_meta
+from fastcrawl.storage import bulk
+from fastcrawl.storage.database import get_meta, last_id, set_meta
 from fastcrawl.storage.folder import Folder
 
 FOLDER = "warc"
 FILE_BYTES = 1_000_000_000
+_COLUMNS = [
+    "id",
+    "url",
+    "date",
+    "status",
+    "media_type",
+    "digest",
+    "file",
+    "offset",
+    "length",
+    "original",
+    "print",
+]
 
 
 class Place(NamedTuple):
@@ -53,13 +68,36 @@ class Archive:
         self._db = db
         self._files = Files(folder, db)
         self._file, self._length = get_meta(db, "archive", (0, 0))
-        self._unwritten = bytearray()
+        self._unwritten: list[bytes] = []
+        self._unwritten_bytes = 0
+        self._rows: list[tuple[Any, ...]] = []
+        self._last_row = last_id(db, "captures")
+        self._originals: dict[bytes, tuple[int, str, str]] = {}
+        """By print: those that are not yet written, and those that were looked up since the last write."""
         self._cut_back()
 
-    def add(self, capture: Capture) -> int:
-        """Gives its row. A payload that the archive holds already is not kept again."""
-        original = self._find(capture.print) if capture.print else None
-        if not original:
+    def add(self, captures: Sequence[Capture | None]) -> list[int | None]:
+        """Gives their rows. A payload that the archive holds already is not kept again."""
+        self._look_up([capture.print for capture in captures if capture and capture.print])
+        return [self._add(capture) if capture else None for capture in captures]
+
+    def add_hop(self, capture: Capture) -> None:
+        """With no record to tell a repeated message by, it goes by its id."""
+        self._look_up([print := capture.id.encode()])
+        if print not in self._originals:
+            self._append(capture, capture.response, None, print)
+
+    def flush(self) -> None:
+        self._write()
+        bulk.insert(self._db, "captures", _COLUMNS, self._rows)
+        self._rows, self._originals = [], {}
+
+    def _look_up(self, prints: list[bytes]) -> None:
+        query = "SELECT print, id, url, date FROM captures WHERE print IN {}"
+        self._originals.update((row[0], row[1:]) for row in bulk.select(self._db, query, prints))
+
+    def _add(self, capture: Capture) -> int:
+        if not (original := self._originals.get(capture.print)):
             return self._append(capture, capture.response, None, capture.print or None)
         row, url, date = original
         fields = {
@@ -71,54 +109,37 @@ class Archive:
         revisit = warc.record("revisit", capture.id, capture.date, warc.RESPONSE, fields, capture.head)
         return self._append(capture, revisit, row, None)
 
-    def add_hop(self, capture: Capture) -> None:
-        """With no record to tell a repeated message by, it goes by its id."""
-        if not self._find(print := capture.id.encode()):
-            self._append(capture, capture.response, None, print)
-
-    def flush(self) -> None:
+    def _write(self) -> None:
         if not self._unwritten:
             return
         path, is_new = self._files.path(self._file), not self._length
         if is_new:
             self._folder.make_folder(FOLDER)
-        self._folder.write(path, bytes(self._unwritten), append=not is_new)
+        self._folder.write(path, b"".join(self._unwritten), append=not is_new)
         for name in (path, FOLDER, ".") if is_new else (path,):
             self._folder.sync(name)
-        self._length += len(self._unwritten)
-        self._unwritten.clear()
+        self._length += self._unwritten_bytes
+        self._unwritten, self._unwritten_bytes = [], 0
         set_meta(self._db, "archive", (self._file, self._length))
 
-    def _find(self, print: bytes) -> tuple[int, str, str] | None:
-        rows = self._db.execute("SELECT id, url, date FROM captures WHERE print = ?", (print,)).fetchall()
-        return rows[0] if rows else None
-
     def _append(self, capture: Capture, record: bytes, original: int | None, print: bytes | None) -> int:
-        size = self._length + len(self._unwritten)
-        if size and size + len(record) + len(capture.request) > FILE_BYTES:
-            self.flush()
-            self._file, self._length, size = self._file + 1, 0, 0
-        if not size:
-            self._unwritten += self._info(capture.date)
-        place = self._file, self._length + len(self._unwritten), len(record)
-        self._unwritten += record
-        self._unwritten += capture.request
-        row = (
-            capture.url,
-            capture.date,
-            capture.status,
-            capture.media_type,
-            capture.digest,
-            *place,
-            original,
-            print,
+        offset, length = self._length + self._unwritten_bytes, len(record) + len(capture.request)
+        if offset and offset + length > FILE_BYTES:
+            self._write()
+            self._file, self._length, offset = self._file + 1, 0, 0
+        if not offset:
+            self._unwritten.append(info := self._info(capture.date))
+            self._unwritten_bytes = offset = len(info)
+        self._unwritten += record, capture.request
+        self._unwritten_bytes += length
+        row = self._last_row = self._last_row + 1
+        url, date, _, status, media_type, digest = capture[:6]
+        self._rows.append(
+            (row, url, date, status, media_type, digest, self._file, offset, len(record), original, print)
         )
-        return (
-            self._db.execute(
-                "INSERT INTO captures VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row
-            ).lastrowid
-            or 0
-        )
+        if print:
+            self._originals[print] = row, url, date
+        return row
 
     def _info(self, date: str) -> bytes:
         about = f"software: fastcrawl/{_core.VERSION}\r\nformat: WARC File Format 1.1\r\n".encode()

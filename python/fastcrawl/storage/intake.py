@@ -63,6 +63,8 @@ class Intake:
         if found.kind in (ASSET, CHECK):
             return self._take_loosely(found, batch)
         followed = self._take(found, batch, grows)
+        if self._settings.max_depth is None:
+            return followed
         waiting = deque(self._reach(followed, found.depth))
         while waiting:
             found = waiting.popleft()
@@ -78,7 +80,7 @@ class Intake:
             links, refused = b"", refused + [(*link, reason) for link in _core.unpack_links(links)]
         self.skip(refused, found.depth, found.referrer, found.kind)
         if links:
-            batch.found.append(found._replace(links=links))
+            batch.found.append(Found(links, *found[1:]))
         if settings.check_links and found.kind != LISTED:
             urls = [url for key, url, reason in refused if reason in CHECKED and not self._is_crawled(key)]
             urls = [url for url in urls if self._loose_rules.judge(url) is None]
@@ -114,6 +116,8 @@ class Intake:
             return self._sieve.sift(found.links, depth, self.rules)
         grows = grows or traps.is_growing(page, depth - 1)
         links, refused = self._sieve.sift(found.links, depth, self.rules, traps.core, page, grows)
+        if not refused:
+            return links, refused
         if admitted := {link: link[1] for link in refused if link[2] in SUSPICIONS and traps.admits(*link)}:
             links += self.rules.pack(list(admitted.values()))
             refused = [link for link in refused if link not in admitted]
@@ -139,7 +143,7 @@ class Intake:
     def _reach(self, links: bytes, depth: int) -> list[Found]:
         """The links of the recorded pages that turn out to be nearer a seed than was known."""
         nearer = []
-        for key, _ in _core.unpack_links(links) if self._settings.max_depth is not None else ():
+        for key, _ in _core.unpack_links(links):
             for kept, redirects in self._db.execute(
                 "INSERT INTO reach (key, depth) VALUES (?1, ?2) "
                 "ON CONFLICT DO UPDATE SET depth = ?2 WHERE ?2 < depth RETURNING links, redirects",

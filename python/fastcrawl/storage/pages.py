@@ -1,13 +1,14 @@
 """Writes a record: for the first time, or for a later visit, which may leave it as it is."""
 
 import sqlite3
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from fastcrawl import _core
 from fastcrawl.policy import freshness
 from fastcrawl.policy.messages import ASSET, Page, Task
 from fastcrawl.settings import Settings
-from fastcrawl.storage import recrawl
+from fastcrawl.storage import bulk, recrawl
 from fastcrawl.storage.archive import Archive
 from fastcrawl.storage.copies import Copies
 from fastcrawl.warc import iso_time
@@ -16,8 +17,10 @@ NEW, CHANGED, GONE, UNCHANGED, FAILED = "new", "changed", "gone", "unchanged", "
 _COLUMNS = """
     id, key, url, depth, referrer, domain, fetched_at, status, error, location, content_type, encoding, size,
     title, data, extract_error, noindex, failed, kind, cause, latency, capture, extracted, etag, modified,
-    fingerprint, history, due_at, changed_at, false_hints"""
-_INSERT = f"INSERT INTO pages ({_COLUMNS}) VALUES ({'?, ' * _COLUMNS.count(',')}?)"
+    fingerprint, history, due_at, changed_at, false_hints""".replace(",", "").split()
+
+Entry = tuple[Page, int, str]
+"""A page, its depth and its domain."""
 
 
 class Earlier(NamedTuple):
@@ -84,10 +87,11 @@ class Pages:
     def recrawls(self) -> int:
         return self._recrawl.number
 
-    def add(self, page: Page, depth: int) -> None:
-        self._insert(page, depth, Earlier(), [page.age])
-        if self._recrawl.is_open and page.is_success:
-            self._log(page, NEW)
+    def add(self, entries: Sequence[Entry]) -> None:
+        self._insert(entries, Earlier(), None)
+        for page, _, _ in entries if self._recrawl.is_open else ():
+            if page.is_success:
+                self._log(page, NEW)
 
     def earlier(self, key: bytes) -> Earlier:
         query = f"SELECT {', '.join(Earlier._fields)} FROM pages WHERE key = ?"
@@ -122,7 +126,8 @@ class Pages:
         changed_at = iso_time(page.fetched_at) if is_change else earlier.changed_at
         for table in ("pages", "anchors"):
             self._db.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
-        self._insert(page, depth, earlier._replace(changed_at=changed_at, false_hints=false_hints), history)
+        earlier = earlier._replace(changed_at=changed_at, false_hints=false_hints)
+        self._insert([(page, depth, _core.domain_of(page.task.url))], earlier, history)
         if is_change:
             self._copies.release(page.task.url)
         return True
@@ -137,29 +142,31 @@ class Pages:
         wait = min(self._settings.min_interval, self._settings.max_interval)
         self._db.execute("UPDATE pages SET due_at = ? WHERE key = ?", (iso_time(now + wait), key))
 
-    def _insert(self, page: Page, depth: int, earlier: Earlier, history: freshness.History) -> None:
-        task, domain = page.task, _core.domain_of(page.task.url)
-        fingerprint, validators = (
-            (page.fingerprint, page.validators) if page.is_success else (None, (None, None))
-        )
-        row = (
-            *(earlier.id, task.key, task.url, depth, task.referrer, domain, iso_time(page.fetched_at)),
-            *(page.status, page.error, page.location, page.content_type, page.encoding, page.size),
-            *(page.title, page.data, page.extract_error, page.noindex, page.failed),
-            *(task.kind or None, page.cause, page.latency),
-            *(self._archive.add(page.capture) if page.capture else None, page.extracted or None),
-            *(*validators, fingerprint, recrawl.pack(history)),
-            *(
-                recrawl.due_at(self._settings, page.fetched_at, history, depth),
-                earlier.changed_at,
-                earlier.false_hints,
-            ),
-        )
-        number = self._db.execute(_INSERT, row).lastrowid or 0
-        if fingerprint and task.kind != ASSET:
-            self._copies.judge(number, fingerprint, domain)
-        if page.anchors:
-            self._db.execute("INSERT OR REPLACE INTO anchors VALUES (?, ?)", (task.key, page.anchors))
+    def _insert(self, entries: Sequence[Entry], earlier: Earlier, history: freshness.History | None) -> None:
+        """Several entries must be new, so that their ids follow one another."""
+        captures = self._archive.add([page.capture for page, _, _ in entries])
+        rows, prints = [], []
+        for (page, depth, domain), capture in zip(entries, captures, strict=True):
+            task, past, is_success = page.task, history or (page.age,), page.is_success
+            fingerprint = page.fingerprint if is_success else None
+            etag, modified = page.validators if is_success else (None, None)
+            due_at = recrawl.due_at(self._settings, page.fetched_at, past, depth)
+            rows.append((
+                earlier.id, task.key, task.url, depth, task.referrer, domain, iso_time(page.fetched_at),
+                page.status, page.error, page.location, page.content_type, page.encoding, page.size,
+                page.title, page.data, page.extract_error, +page.noindex, +page.failed, task.kind or None,
+                page.cause, page.latency, capture, page.extracted or None, etag, modified, fingerprint,
+                recrawl.pack(past), due_at, earlier.changed_at, earlier.false_hints,
+            ))  # fmt: skip
+            prints.append(fingerprint if task.kind != ASSET else None)
+        first = bulk.insert(self._db, "pages", _COLUMNS, rows) - len(rows) + 1
+        for number, ((page, _, domain), fingerprint) in enumerate(zip(entries, prints, strict=True), first):
+            if fingerprint:
+                self._copies.judge(number, fingerprint, domain)
+            if page.anchors:
+                self._db.execute(
+                    "INSERT OR REPLACE INTO anchors VALUES (?, ?)", (page.task.key, page.anchors)
+                )
 
     def _log(self, page: Page, outcome: str) -> None:
         if not self._recrawl.number:

@@ -18,13 +18,14 @@ from fastcrawl.policy.messages import (
 )
 from fastcrawl.policy.refusal import NO_HTTPS, refusal
 from fastcrawl.settings import Settings
-from fastcrawl.storage import handover, sitemaps
+from fastcrawl.storage import bulk, handover, sitemaps
 from fastcrawl.storage.intake import Intake
-from fastcrawl.storage.pages import Pages
+from fastcrawl.storage.pages import Entry, Pages
 from fastcrawl.storage.redirects import way_back
 
 _TABLES = {SITEMAP: "sitemaps", CHECK: "checks"}
 """Of the kinds that get no record."""
+_KNOWN = "SELECT key FROM pages WHERE key IN {} UNION ALL SELECT key FROM skipped WHERE key IN {}"
 _HOPS_FOR_AN_ASSET = 4
 """So assets of assets end after five steps, as redirects do after twenty."""
 
@@ -37,6 +38,21 @@ class Recorder:
         self._settings = settings
         self._intake = intake
         self._pages = pages
+
+    def record_all(self, pages: list[Page], batch: Batch) -> bool:
+        """False if all are repeats. Most are the first word of their key, and those are written together."""
+        known = {key for (key,) in bulk.select(self._db, _KNOWN, [page.task.key for page in pages])}
+        firsts, others = [], []
+        for page in pages:
+            task = page.task
+            if task.key in known or page.redirects or task.kind in _TABLES:
+                others.append(page)
+            elif not (page.extracted and handover.came_too_early(self._db, task, batch)):
+                firsts.append(page)
+            known.add(task.key)
+        for page, _, domain in self._add(firsts, batch):
+            batch.done.append(Done(page.task.key, domain, "failed" if page.failed else "fetched"))
+        return len(firsts) + sum(self.record(page, batch) for page in others) > 0
 
     def record(self, page: Page, batch: Batch) -> bool:
         """False for a repeat. Outside a revisit only a success replaces a record, and only a failure's."""
@@ -68,11 +84,19 @@ class Recorder:
             self._db.execute("INSERT INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*row, page.failed))
             self._lead_on(page, task.depth, batch)
         else:
-            page = self._as_asset(page)
-            depth = self._intake.least_depth(task, page.links, page.redirects)
-            self._pages.add(page, depth)
-            self._lead_on(page, depth, batch)
+            self._add([page], batch)
         return True
+
+    def _add(self, pages: list[Page], batch: Batch) -> list[Entry]:
+        least_depth = self._intake.least_depth
+        entries = [
+            (page, least_depth(page.task, page.links, page.redirects), _core.domain_of(page.task.url))
+            for page in map(self._as_asset, pages)
+        ]
+        self._pages.add(entries)
+        for page, depth, _ in entries:
+            self._lead_on(page, depth, batch)
+        return entries
 
     def _record_again(self, page: Page, batch: Batch, *, is_hinted: bool) -> bool:
         task, domain = page.task, _core.domain_of(page.task.url)

@@ -67,13 +67,13 @@ class Store:
         with self._transaction():
             for hop in results.hops:
                 self._archive.add_hop(hop)
-            recorded = sum([self._recorder.record(page, batch) for page in results.pages])
+            recorded = self._recorder.record_all(results.pages, batch)
             for skip in results.skips:
                 self._recorder.skip(skip, batch, now)
             for report in results.reports:
                 if isinstance(report, Answer) and report.robots_of:
                     self._keep_robots(report.robots_of, report.body, batch)
-            batches = [batch] if self._journal.append(batch, always=recorded > 0) else []
+            batches = [batch] if self._journal.append(batch, always=recorded) else []
         return Feed(batches, self.head, results.reports)
 
     def _on_sync(self, sync: Sync) -> Feed:
