@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import json
 import os
 import resource
@@ -10,7 +11,9 @@ import pytest
 from hypothesis import settings
 
 import fastcrawl
+from fastcrawl.web.native_transport import NativeTransport
 from support.command import COMMAND, Running
+from support.name_server import NameServer
 from support.ring import run_ring
 from support.server import Server
 
@@ -23,6 +26,16 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [_QUICK_START, os.enviro
 # One test listens on 5,000 addresses.
 with contextlib.suppress(ValueError, OSError):
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_transports") and "transport" in metafunc.fixturenames:
+        metafunc.parametrize("transport", ["requests", "native"])
+
+
+@pytest.fixture
+def transport():
+    return "requests"
 
 
 @pytest.fixture(autouse=True)
@@ -45,14 +58,19 @@ def names(monkeypatch):
     """A stub resolver, for this process: the addresses of each name. Any other name does not exist."""
     table, real = {}, socket.getaddrinfo
 
-    def stub(host, *args, **kwargs):
+    def addresses_of(host):
         answer = table.get(host, [host] if host.startswith("127.") else [])
         if not (addresses := answer() if callable(answer) else answer):
             raise socket.gaierror(socket.EAI_NONAME, "no such name")
-        return [each for address in addresses for each in real(address, *args, **kwargs)]
+        return addresses
 
-    monkeypatch.setattr(socket, "getaddrinfo", stub)
-    return table
+    def stub(host, *args, **kwargs):
+        return [each for address in addresses_of(host) for each in real(address, *args, **kwargs)]
+
+    with contextlib.closing(NameServer(addresses_of)) as server:
+        monkeypatch.setattr(socket, "getaddrinfo", stub)
+        monkeypatch.setattr(NativeTransport, "name_server", server.address)
+        yield table
 
 
 @pytest.fixture
@@ -95,14 +113,14 @@ def _hasty_crawl(*urls, **options):
 
 
 @pytest.fixture
-def crawl_on_ray(ray_session):
+def crawl_on_ray(ray_session, transport):
     """`fastcrawl.crawl` on one shared Ray instance, with no rate limit and short back-offs."""
-    return _hasty_crawl
+    return functools.partial(_hasty_crawl, transport=transport)
 
 
 @pytest.fixture
-def crawl(monkeypatch):
+def crawl(monkeypatch, transport):
     """The same with the ring in this process, for tests that are not about processes."""
     monkeypatch.setattr("fastcrawl.launch.run.has_ray_session", lambda: False)
     monkeypatch.setattr("fastcrawl.launch.run.run_engine", run_ring)
-    return _hasty_crawl
+    return functools.partial(_hasty_crawl, transport=transport)

@@ -1,8 +1,10 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from typing import Self, final, type_check_only
+from typing import Any, Self, final, type_check_only
 
 VERSION: str
+DRAINED_BYTES: int
+MAX_HEAD_BYTES: int
 MAX_ROBOTS_BYTES: int
 MAX_SITEMAP_BYTES: int
 MAX_URL_BYTES: int
@@ -208,3 +210,36 @@ class Seen:
 
     def restore(self, hashes: bytes) -> None: ...
     def __len__(self) -> int: ...
+
+def skim(
+    html: bytes,
+) -> tuple[str | None, str | None, list[list[str]], list[str], list[str], list[str]] | None:
+    """The fields of `document.Skim`, or None if only a parser can tell."""
+
+@final
+class HeadReader:
+    def __init__(self, room: int) -> None: ...
+    def feed(
+        self, bytes: bytes
+    ) -> tuple[int, int, dict[str, list[str]], list[bytes], int | None, bool, bool] | None:
+        """Once the head is whole: how many of these bytes were its, and the fields of `head.Head`.
+
+        Empty bytes end the stream. The arguments of a ValueError are the kind of failure and the details.
+        """
+
+@final
+class HttpClient:
+    def __init__(self, trusted: bytes | None, most_idle: int, name_server: str | None) -> None: ...
+    def get(
+        self,
+        number: int,
+        order: tuple[str, str, Mapping[str, str], list[str], tuple[str, str | None] | None, int, float],
+        decodes: bool,
+    ) -> None:
+        """The origin, target, headers, addresses, proxy and its login, most bytes and seconds."""
+
+    def decide(self, number: int, wants_body: bool) -> None: ...
+    def look_up(self, number: int, host: str, seconds: float) -> None: ...
+    def nudge(self) -> None: ...
+    def wait(self, most_replies: int) -> list[tuple[str, int, Any]]:
+        """Events: "head", "reply" or "addresses", the number, and the parts."""

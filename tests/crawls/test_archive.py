@@ -13,6 +13,8 @@ from fastcrawl.web.document import Document
 from support.archive import assert_is_sound, files_of, stored
 from support.server import by_path, links, redirect, reply, tree
 
+pytestmark = pytest.mark.both_transports
+
 ZIPPED = gzip.compress(b"<title>Zipped</title>")
 CHUNKED = reply(content_length=None, content_encoding="gzip", transfer_encoding="chunked")
 

@@ -12,6 +12,8 @@ from support.command import fastcrawl, status_of
 from support.proxy import Proxy
 from support.server import by_path, certified, links, tree
 
+pytestmark = pytest.mark.both_transports
+
 
 def test_a_certificate_is_refused_until_it_is_trusted(serve, crawl):
     server = serve(tree(30), tls=certified("127.0.0.1"))

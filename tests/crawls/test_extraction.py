@@ -10,6 +10,8 @@ from fastcrawl import CrawlError, UsageError
 from fastcrawl.cli.main import main
 from support.server import by_path, links, redirect, reply, tree
 
+pytestmark = pytest.mark.both_transports
+
 LISTING = "<h1>All</h1><li id=a><a href=/1>One</a><b>1</b></li><li id=b><a href=/2>Two</a></li>"
 
 

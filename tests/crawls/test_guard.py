@@ -9,6 +9,8 @@ from fastcrawl.web import guard
 from support.proxy import Proxy
 from support.server import links, redirect, reply
 
+pytestmark = pytest.mark.both_transports
+
 ROLES = {"127.0.0.1": "loopback", "127.0.0.2": "private", "127.0.0.3": "link-local", "127.0.0.4": None}
 
 

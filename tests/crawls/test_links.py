@@ -10,6 +10,8 @@ from fastcrawl import UsageError
 from fastcrawl.cli.main import main
 from support.server import links, redirect, reply, tree
 
+pytestmark = pytest.mark.both_transports
+
 
 def test_every_link_gets_a_verdict(serve, crawl, exported, names):
     other = serve(

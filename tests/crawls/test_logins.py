@@ -15,6 +15,8 @@ from fastcrawl.web.transport import Reply
 from support.archive import unpacked
 from support.server import links, redirect, reply, tree
 
+pytestmark = pytest.mark.both_transports
+
 COOKIE_FILE = "# Netscape HTTP Cookie File\n#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\thush\n"
 
 

@@ -18,6 +18,8 @@ from support.command import fastcrawl, status_of, wait_until
 from support.politeness import by_domain, most_at_once, offences
 from support.server import in_turn, links, redirect, reply, tree
 
+pytestmark = pytest.mark.both_transports
+
 DOMAINS, PAGES = 200, 25
 JITTER = 0.05
 """In requests. The promise allows one, and a bucket that is charged at the response needs none."""

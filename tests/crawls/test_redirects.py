@@ -1,6 +1,10 @@
 """URLs and redirects that take more than one request to get right."""
 
+import pytest
+
 from support.server import by_path, links, redirect, reply
+
+pytestmark = pytest.mark.both_transports
 
 
 def test_urls_that_look_alike_are_different_pages(serve, crawl):

@@ -8,6 +8,8 @@ from fastcrawl.cli.main import main
 from support.server import by_path, links, redirect, reply
 from support.shared import conformance
 
+pytestmark = pytest.mark.both_transports
+
 
 def urlset(*urls, root="urlset", entry="url"):
     entries = "".join(f"<{entry}><loc>{url}</loc></{entry}>" for url in urls)

@@ -18,7 +18,7 @@ from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.intake import rules_of
 from fastcrawl.storage.memory import DiskMemory
 from fastcrawl.storage.store import Store
-from fastcrawl.web.workers import Workers
+from fastcrawl.web.transports import WORKERS
 
 TICK = 0.02
 
@@ -45,8 +45,9 @@ class Ring:
             settings, self.memory, rules, plan.epoch, time.time(), recrawling=plan.recrawling
         )
         names = [f"fetcher-{slot}" for slot in range(len(settings.threads()))]
+        workers = WORKERS[settings.transport]
         self.fetchers = {
-            name: Workers(name, settings, slot, self.post, plan.access) for slot, name in enumerate(names)
+            name: workers(name, settings, slot, self.post, plan.access) for slot, name in enumerate(names)
         }
 
     def post(self, mail):
@@ -100,4 +101,5 @@ class Ring:
         for fetcher in self.fetchers.values():
             with fetcher._lock:
                 fetcher._desk = None
-                fetcher._work_is_due.notify_all()
+                for _ in range(fetcher._threads):
+                    fetcher._call()

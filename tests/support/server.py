@@ -125,10 +125,19 @@ class Server:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             connection = self._tls.wrap_socket(connection, server_side=True) if self._tls else connection
             self._open.add(connection)
-            with connection, connection.makefile("rb") as reader:
-                while (line := reader.readline()) and self._answer(connection, line, reader):
-                    pass
+            with connection:
+                self._converse(connection)
         self._open.discard(connection)
+
+    def _converse(self, connection):
+        with connection.makefile("rb") as reader:
+            # What is no GET, such as a TLS handshake, ends the connection.
+            while (
+                reader.peek().startswith(b"G")
+                and (line := reader.readline())
+                and self._answer(connection, line, reader)
+            ):
+                pass
 
     def _answer(self, connection, line, reader):
         hit = Hit(connection.getsockname()[0], line.decode("latin-1").split(" ")[1], {}, time.monotonic())

@@ -1,9 +1,15 @@
 from fastcrawl.policy.messages import Lease, Task
 from fastcrawl.policy.pace import Terms
 from fastcrawl.settings import Settings
+from fastcrawl.web.native_transport import NativeTransport
 from fastcrawl.web.requests_transport import RequestsTransport
 from fastcrawl.web.resolver import Resolver
 from fastcrawl.web.visit import Visitor
+
+
+def transport_for(settings, workers=1):
+    kind = NativeTransport if settings.transport == "native" else RequestsTransport
+    return kind(settings, workers, Resolver())
 
 
 def visit(url, *, robots=b"", errand=None, task=None, **options):
@@ -11,4 +17,4 @@ def visit(url, *, robots=b"", errand=None, task=None, **options):
     settings = Settings(**{"retries": 0} | options)
     task = task or Task(settings.rules().key(url), url, 1, None)
     lease = Lease((1, 1), "", "", 0.0, Terms(1, 1, 0, 1, 1), (task,), robots, errand)
-    return Visitor(settings, RequestsTransport(settings, 1, Resolver())).visit(lease, task)
+    return Visitor(settings, transport_for(settings)).visit(lease, task)

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from fastcrawl import _core
-from fastcrawl.web.head import MAX_HEAD_BYTES
+from fastcrawl._core import MAX_HEAD_BYTES
 from fastcrawl.web.reading import MAX_LINKS, MAX_LISTED
 from support.server import reply
 from support.shared import ROOT
@@ -20,8 +20,8 @@ import json, sys
 from fastcrawl import _core
 from fastcrawl.policy.messages import Task
 from support.visit import visit
-url, kind, max_size = sys.argv[1:]
-page = visit(url, task=Task(b"", url, 1, None, kind=kind), max_size=int(max_size)).result
+url, kind, max_size, transport = sys.argv[1:]
+page = visit(url, task=Task(b"", url, 1, None, kind=kind), max_size=int(max_size), transport=transport).result
 print(json.dumps([page.error, len(_core.unpack_links(page.links))]))
 """
 
@@ -72,12 +72,13 @@ def cap():
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
 
 
+@pytest.mark.both_transports
 @pytest.mark.parametrize("times", [1, 10])
 @pytest.mark.parametrize("name", LIMITS)
-def test_a_limit(serve, name, times):
+def test_a_limit(serve, name, times, transport):
     response, limit, links, beyond = LIMITS[name]
     url = serve({"/": response(limit * times)}).url + "/"
     max_size = 10**8 if name == "links" else 10**7
-    command = [sys.executable, "-c", VISIT, url, name * (name == "sitemap"), str(max_size)]
+    command = [sys.executable, "-c", VISIT, url, name * (name == "sitemap"), str(max_size), transport]
     output = subprocess.check_output(command, preexec_fn=cap, cwd=ROOT / "tests")
     assert json.loads(output) == ([None, links] if times == 1 else beyond)

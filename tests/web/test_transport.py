@@ -2,6 +2,8 @@ import gzip
 import itertools
 import socket
 import ssl
+import subprocess
+import time
 import zlib
 
 import brotli
@@ -10,9 +12,10 @@ import trustme
 import zstandard
 
 from fastcrawl.settings import Settings
-from fastcrawl.web.requests_transport import RequestsTransport
-from fastcrawl.web.resolver import Resolver
 from support.server import reply
+from support.visit import transport_for
+
+pytestmark = pytest.mark.both_transports
 
 PAGE = b"<title>Hello</title>" + bytes(range(32, 127)) * 40
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
@@ -23,7 +26,7 @@ def raw_deflate(data):
 
 
 @pytest.mark.parametrize(
-    "target", ["/view?print", "/tag/c%23/x", "/50%25", "/a%2fb", "/%7e?q=[a|b]%", "//x", "/?"]
+    "target", ["/view?print", "/tag/c%23/x", "/50%25", "/a%2fb", "/%7e?q=[a|b]%", "//x", "/?", "/^?`{\\}"]
 )
 def test_the_target_goes_on_the_wire_as_it_is(serve, visit, target):
     server = serve({})
@@ -39,10 +42,10 @@ def test_request_headers(serve, visit):
     assert headers["authorization"] == "Basic bWU6cEBzcw=="
 
 
-def test_connections_are_kept_alive_past_bodies_that_are_not_wanted(serve):
+def test_connections_are_kept_alive_past_bodies_that_are_not_wanted(serve, transport):
     server = serve({"/": reply(PAGE)})
-    transport = RequestsTransport(Settings(), 1, Resolver())
-    bodies = [transport.get(f"{server.url}/", 10**6, lambda _, w=w: w).body for w in (True, False, True)]
+    client = transport_for(Settings(transport=transport))
+    bodies = [client.get(f"{server.url}/", 10**6, lambda _, w=w: w).body for w in (True, False, True)]
     assert (bodies, server.connections) == ([PAGE, None, PAGE], 1)
 
 
@@ -123,12 +126,12 @@ def test_a_refused_connection_is_the_fault_of_the_site_and_not_the_page(visit):
 @pytest.mark.parametrize(
     ("code", "kind"), [(socket.EAI_NONAME, "hopeless"), (socket.EAI_AGAIN, "unreachable")]
 )
-def test_a_name_that_does_not_resolve(visit, monkeypatch, code, kind):
-    def resolver(*args, **kwargs):
+def test_a_name_that_does_not_resolve(visit, names, code, kind):
+    def failure():
         raise socket.gaierror(code, "no")
 
-    monkeypatch.setattr(socket, "getaddrinfo", resolver)
-    retry = visit("http://nowhere.invalid/").result
+    names["nowhere.test"] = failure
+    retry = visit("http://nowhere.test/").result
     assert (retry.kind, retry.cause) == (kind, "the host name was not found")
 
 
@@ -148,3 +151,41 @@ def test_certificates_are_verified(serve, visit, monkeypatch, trusted, name, wor
     else:
         assert (result.kind, server.hits) == ("hopeless", [])
         assert "certificate" in result.cause
+
+
+def test_a_self_signed_certificate_can_be_trusted(serve, visit, monkeypatch):
+    for name in ("own", "other"):
+        making = (
+            f"openssl req -x509 -newkey ec -pkeyopt group:P-256 -nodes -keyout {name}.key -out {name}.pem"
+        )
+        subject = ["-subj", "/CN=x", "-addext", "subjectAltName=IP:127.0.0.1"]
+        subprocess.run([*making.split(), *subject], check=True, capture_output=True)
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain("own.pem", "own.key")
+    server = serve({"/": reply(PAGE)}, tls=context, hosts=2)
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", "own.pem")
+    assert visit(f"{server.url}/").result.title == "Hello"
+    assert visit(f"{server.urls[1]}/").result.kind == "hopeless"
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", "other.pem")
+    assert visit(f"{server.url}/").result.kind == "hopeless"
+
+
+def test_a_large_body_that_is_not_wanted_is_not_downloaded(serve, visit):
+    pieces = iter([b"HTTP/1.1 200 OK\r\nContent-Type: video/mp4\r\n\r\n", *[b"x" * 100_000] * 5000])
+    page = visit(serve({"/": lambda _: pieces}).url + "/").result
+    assert (page.status, page.error, page.size) == (200, None, None)
+    assert next(pieces, None)
+
+
+def test_a_connection_that_the_server_has_closed_is_replaced(serve, transport):
+    server, client = serve({"/": [reply(PAGE)]}), transport_for(Settings(transport=transport))
+    for _ in range(3):
+        assert client.get(f"{server.url}/", 10**6, bool).body == PAGE
+        time.sleep(0.2)
+    assert (len(server.hits), server.connections) == (3, 3)
+
+
+def test_a_request_that_the_server_may_have_read_is_not_repeated(serve, transport):
+    server, client = serve({"/": reply(PAGE), "/drop": []}), transport_for(Settings(transport=transport))
+    errors = [client.get(server.url + path, 10**6, bool).error for path in ("/", "/drop")]
+    assert (errors, server.targets) == ([None, "connection"], ["/", "/drop"])

@@ -6,6 +6,8 @@ from fastcrawl import _core
 from fastcrawl.policy.messages import Answer, Retry, Task
 from support.server import links, redirect, reply
 
+pytestmark = pytest.mark.both_transports
+
 
 def sift(page):
     """The links to follow, and the reason of each other one."""

@@ -8,7 +8,7 @@ from fastcrawl.actors.post import Post, unpack
 from fastcrawl.policy.desk import MOST_BYTES
 from fastcrawl.policy.messages import STORE, Mail, Pulse, Results
 from fastcrawl.settings.extractor import Extractor
-from fastcrawl.web.workers import Workers
+from fastcrawl.web.transports import WORKERS
 
 STORE_PATIENCE = 120.0
 
@@ -21,7 +21,7 @@ class Fetcher:
         self._unsettled = 0
         if isinstance(plan.settings.extract, Extractor):
             plan.settings.extract.move_in()
-        self._workers = Workers(name, plan.settings, slot, self._send, plan.access)
+        self._workers = WORKERS[plan.settings.transport](name, plan.settings, slot, self._send, plan.access)
         gc.freeze()
 
     def _send(self, mail: Mail) -> None:

@@ -95,7 +95,7 @@ class Rework:
         head, payload = self._files.read(response.place)
         if response.payload:
             payload = self._files.read(response.payload)[1]
-        parsed = read_head(io.BytesIO(head), len(head))
+        parsed = read_head(io.BufferedReader(io.BytesIO(head)), len(head))
         return Body(response.url, decompress(Reply(parsed.status, parsed.headers, payload), size or 0))
 
 

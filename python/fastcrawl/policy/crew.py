@@ -12,6 +12,7 @@ OVERWORKED = 0.85
 WORTH_A_MOVE = 0.07
 WELCOME = 15
 """Pulses for which a Fetcher counts as new."""
+STRAINED_PULSES = 3
 
 
 def limiter_name(number: int) -> str:
@@ -26,11 +27,17 @@ class Crew:
         self.slots: list[int] = []
         """Those of `pulses`, in order."""
         self._beats: Counter[int] = Counter()
+        self._strained: Counter[int] = Counter()
         self._newcomers: set[int] = set()
         self._moves: dict[int, int] = {}
         self._gone: set[str] = set()
         self._most_limiters = most_limiters
         self._owners: dict[str, str] = {}
+
+    @property
+    def is_strained(self) -> bool:
+        """Whether at least half of the Fetchers have been short of CPU for a while."""
+        return 2 * sum(pulses >= STRAINED_PULSES for pulses in self._strained.values()) >= len(self.slots) > 0
 
     def budget(self, slot: int) -> int:
         """The most tasks that a Fetcher holds. It is what makes it wait for the Store."""
@@ -61,6 +68,7 @@ class Crew:
                 self._newcomers.add(slot)
         self.pulses[slot] = pulse
         self._beats[slot] += 1
+        self._strained[slot] = (self._strained[slot] + 1) * pulse.is_strained
         if self._beats[slot] > WELCOME:
             self._newcomers.discard(slot)
         # A move shows only in later pulses, so each allows a few.
@@ -88,6 +96,6 @@ class Crew:
     def on_gone(self, fetcher: str) -> None:
         self._gone.add(fetcher)
         for slot in [slot for slot, pulse in self.pulses.items() if pulse.fetcher == fetcher]:
-            del self.pulses[slot], self._beats[slot]
+            del self.pulses[slot], self._beats[slot], self._strained[slot]
             self.slots.remove(slot)
             self._newcomers.discard(slot)

@@ -123,6 +123,8 @@ class Pulse(NamedTuple):
     threads: int = 1
     trouble: str | None = None
     """What keeps it from working, for the user."""
+    is_strained: bool = False
+    """Whether it has had all the CPU that it could get."""
 
 
 class Gone(NamedTuple):

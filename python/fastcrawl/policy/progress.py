@@ -49,6 +49,8 @@ class Progress(NamedTuple):
     checkpoints: Checkpoints = Checkpoints()
     revisits: int = 0
     """Since the ring started."""
+    short_of_cpu: str | None = None
+    """ "fetchers" or "store", if the CPU holds the crawl back there."""
 
 
 def busiest(frontier: Frontier, now: float) -> list[DomainProgress]:

@@ -157,6 +157,7 @@ class Scheduler:
             *parked,
             busiest(frontier, now),
             revisits=self._revisits,
+            short_of_cpu="fetchers" if self.crew.is_strained else None,
         )
 
     def _seen_set(self) -> SeenSet:

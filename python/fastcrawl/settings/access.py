@@ -65,16 +65,28 @@ def basic_login(url: str) -> str | None:
     return f"Basic {base64.b64encode(secret).decode()}" if login else None
 
 
-def _read_certificates(path: str) -> str:
-    import ssl
+def usual_bundle() -> str:
+    """The file or folder of the certificates that are trusted without `--ca-bundle`."""
+    from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
+    return os.environ.get("REQUESTS_CA_BUNDLE") or DEFAULT_CA_BUNDLE_PATH
+
+
+def certificates_in(path: str) -> str:
+    """Of a file or a folder, in PEM."""
     files = (
         sorted(entry.path for entry in os.scandir(path) if entry.is_file()) if os.path.isdir(path) else [path]
     )
     found = [pem for file in files for pem in _CERTIFICATE.findall(b"".join(blocks(file)))]
-    text = "\n".join(
+    return "\n".join(
         line.strip() for pem in dict.fromkeys(found) for line in pem.decode().split("\n") if line
     )
+
+
+def _read_certificates(path: str) -> str:
+    import ssl
+
+    text = certificates_in(path)
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
     except (ssl.SSLError, ValueError):

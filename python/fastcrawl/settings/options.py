@@ -118,6 +118,9 @@ class Settings:
         "Politeness", f"fastcrawl/{_core.VERSION}", values.header_text, "S",
         "the User-Agent header (fastcrawl/VERSION)")
 
+    transport: str = _option(
+        "HTTP", "requests", values.choice("requests", "native"), "requests|native",
+        "the HTTP client (requests); native is faster, and speaks HTTP/2")
     timeout: float = _option("HTTP", 30.0, values.positive_duration, "D", "for a whole response (30s)")
     retries: int = _option("HTTP", 3, values.count(0, 100), "N", "after a failure that may pass (3)")
     backoff: float = _option("HTTP", 1.0, values.duration, "D", "wait before a retry, doubled each time (1s)")
@@ -197,6 +200,11 @@ class Settings:
         own = overrides.without_secrets({domain: (self.domains or {}).get(domain, {})})[domain]
         own.setdefault("rate", self.requests_per_second)
         return dataclasses.replace(self, **own)
+
+    @property
+    def most_per_domain(self) -> int:
+        """The connections of the domain that may have the most."""
+        return max(self.for_domain(name).per_domain for name in ["", *(self.domains or ())])
 
     def address_shares(self) -> list[int]:
         """How many connections to one address each Fetcher may have."""

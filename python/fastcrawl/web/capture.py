@@ -26,6 +26,8 @@ def capture(url: str, sent: Mapping[str, str], reply: Reply, now: float) -> Capt
     url, id, date, digest = without_login(url), warc.new_id(), warc.iso_time(now), _core.warc_digest(payload)
     head = _response_head(reply, len(payload))
     fields = {"Target-URI": url, "Payload-Digest": digest} | ({"Truncated": cut} if cut else {})
+    if reply.is_http2:
+        fields["Protocol"] = "h2"
     response = warc.record("response", id, date, warc.RESPONSE, fields, head, payload)
     fields = {"Target-URI": url, "Concurrent-To": id}
     request = warc.record("request", warc.new_id(), date, warc.REQUEST, fields, _request_head(url, sent))

@@ -14,7 +14,7 @@ def decompress(reply: Reply, most_bytes: int) -> Reply:
     """Whatever could be decoded is kept. A failure of the download outranks one of the decoding."""
     if not reply.body or "content-encoding" not in reply.headers:
         return reply
-    body, error = _core.decompress(reply.body, codings(reply), most_bytes)
+    body, error = reply.decoded or _core.decompress(reply.body, codings(reply), most_bytes)
     if reply.error or not error:
         return reply._replace(body=body)
     cause = _CAUSES.get(error, "the body could not be decompressed")

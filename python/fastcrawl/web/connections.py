@@ -2,7 +2,6 @@
 
 import http.client
 import io
-import re
 import socket
 import threading
 import time
@@ -71,23 +70,15 @@ class _Response(http.client.HTTPResponse):
     def begin(self) -> None:
         head = exchange.head = read_head(self.fp)
         self.code = self.status = head.status
-        self.version, self.reason = 10 if head.is_old else 11, ""
+        self.version, self.reason = 11, ""
+        self.chunked, self.chunk_left, self.length = head.is_chunked, None, head.length
+        self.will_close = not head.stays
         # urllib3 needs only the framing.
         self.headers = self.msg = http.client.HTTPMessage()
-        self.chunked, self.chunk_left, self.length = head.has("transfer-encoding", "chunked"), None, None
-        lengths = {
-            each.strip() for value in head.headers.get("content-length", ()) for each in value.split(",")
-        }
-        if head.status in (101, 204, 304):
-            self.chunked, self.length = False, 0
-        elif self.chunked:
+        if head.is_chunked:
             self.msg["Transfer-Encoding"] = "chunked"
-        elif len(lengths) > 1:
-            raise http.client.HTTPException("it states two lengths")
-        elif re.fullmatch("[0-9]{1,18}", length := next(iter(lengths), "")):
-            self.msg["Content-Length"], self.length = length, int(length)
-        stays = head.has("connection", "keep-alive") if head.is_old else not head.has("connection", "close")
-        self.will_close = not stays or head.status == 101 or (self.length is None and not self.chunked)
+        elif head.length is not None:
+            self.msg["Content-Length"] = str(head.length)
 
 
 class _Plain(HTTPConnection):

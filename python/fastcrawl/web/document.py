@@ -1,9 +1,12 @@
-"""An HTML page, parsed once: its title, its links and what it asks of robots."""
+"""An HTML page: its title, its links and what it asks of robots."""
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
+
+from fastcrawl import _core
 
 MAX_TITLE_CHARS = 2000
 MAX_LINK_CHARS = 200
@@ -49,40 +52,69 @@ def directives(values: Iterable[str], agent: str) -> set[str]:
     return found | {"noindex", "nofollow"} if "none" in found else found
 
 
+class Skim(NamedTuple):
+    """What a crawl needs of every page."""
+
+    title: str | None
+    base_href: str | None
+    metas: list[list[str]]
+    """The name, http-equiv and content of each."""
+    plain: list[str]
+    marked: list[str]
+    """With `rel=nofollow`."""
+    others: list[str]
+    """Of frames and of `<link rel=next>`."""
+
+
+def skim_tree(tree: LexborHTMLParser) -> Skim:
+    title = base_href = None
+    skim = Skim(None, None, [], [], [], [])
+    for node in tree.css(
+        "title, base[href], meta[content], link[rel~=next i][href], frame[src], iframe[src]"
+    ):
+        tag, attributes = node.tag, node.attrs
+        if tag == "meta":
+            skim.metas.append([attributes.get(name) or "" for name in ("name", "http-equiv", "content")])
+        elif tag == "title":
+            if title is None and not (node.parent and node.parent.tag == "svg"):
+                title = node.text()
+        elif tag == "base":
+            if base_href is None:
+                base_href = attributes.get("href") or ""
+        else:
+            skim.others.append(attributes.get("href" if tag == "link" else "src") or "")
+    for node in tree.css("a[href], area[href]"):
+        values = node.attributes
+        is_marked = "rel" in values and "nofollow" in (values["rel"] or "").lower()
+        (skim.marked if is_marked else skim.plain).append(values.get("href") or "")
+    return skim._replace(title=title, base_href=base_href)
+
+
 class Document:
+    """The core skims most pages in a tenth of the time, so the tree is built only for those who ask."""
+
     def __init__(self, utf8: bytes, agent: str) -> None:
-        self.tree = LexborHTMLParser(utf8)
-        self.title: str | None = None
-        self.base_href: str | None = None
+        self._utf8 = utf8
+        self._tree: LexborHTMLParser | None = None
+        skim = self._skim = Skim._make(_core.skim(utf8) or skim_tree(self.tree))
+        self.title = None if skim.title is None else tidy(skim.title)[:MAX_TITLE_CHARS]
+        self.base_href = skim.base_href
         self.robots_tags: list[str] = []
-        self._other_links: list[str | None] = []
-        for node in self.tree.css("title, base[href], meta[content], link[rel~=next i], frame, iframe"):
-            tag, attributes = node.tag, node.attrs
-            if tag == "meta":
-                content = attributes.get("content") or ""
-                if (attributes.get("name") or "").strip().lower() in ("robots", agent):
-                    self.robots_tags.append(content)
-                is_refresh = (attributes.get("http-equiv") or "").lower() == "refresh"
-                if is_refresh:
-                    self._other_links.append(refresh_target(content))
-            elif tag == "title":
-                if self.title is None and not (node.parent and node.parent.tag == "svg"):
-                    self.title = tidy(node.text())[:MAX_TITLE_CHARS]
-            elif tag == "base":
-                if self.base_href is None:
-                    self.base_href = attributes.get("href") or ""
-            else:
-                self._other_links.append(attributes.get("href" if tag == "link" else "src"))
+        for name, equivalent, content in skim.metas:
+            if name.strip().lower() in ("robots", agent):
+                self.robots_tags.append(content)
+            if equivalent.lower() == "refresh" and (target := refresh_target(content)):
+                skim.others.append(target)
+
+    @property
+    def tree(self) -> LexborHTMLParser:
+        if self._tree is None:
+            self._tree = LexborHTMLParser(self._utf8)
+        return self._tree
 
     def links(self) -> tuple[list[str | None], list[str | None]]:
         """The hrefs to follow, and those marked `rel=nofollow`."""
-        plain: list[str | None] = []
-        marked: list[str | None] = []
-        for node in self.tree.css("a[href], area[href]"):
-            attributes = node.attributes
-            is_marked = "rel" in attributes and "nofollow" in (attributes["rel"] or "").lower()
-            (marked if is_marked else plain).append(attributes.get("href"))
-        return plain + self._other_links, marked
+        return [*self._skim.plain, *self._skim.others], [*self._skim.marked]
 
     def anchors(self) -> list[tuple[str, str]]:
         """The href and the text of each link. An image's is its alternative text."""
@@ -93,4 +125,4 @@ class Document:
                 labelled = node.css_first("[alt], [aria-label], [title]") or node
                 text = next(filter(None, map(labelled.attributes.get, ("alt", "aria-label", "title"))), "")
             found.append((node.attributes.get("href") or "", text[:MAX_LINK_CHARS]))
-        return found + [(href, "") for href in self._other_links if href]
+        return found + [(href, "") for href in self._skim.others if href]

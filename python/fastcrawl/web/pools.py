@@ -8,20 +8,17 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import urllib3
-from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3.connection import ProxyConfig
 
-from fastcrawl.settings.access import basic_login
-from fastcrawl.settings.files import OTHER_FILES, most_files
+from fastcrawl.settings.access import basic_login, usual_bundle
 from fastcrawl.web.connections import PlainPool, SecurePool
+from fastcrawl.web.route import most_idle
 
 
 class Pools:
     def __init__(self, threads: int, connections: int, certificates: str | None, insecure: bool) -> None:
         self._connections = connections
-        # A worker may hold a connection of a pool that is gone, or a socket for a lookup.
-        idle = most_files() - OTHER_FILES - threads
-        self._most_origins = max(1, min(max(256, 8 * threads), idle // connections))
+        self._most_origins = max(1, most_idle(threads, connections) // connections)
         self._certificates = certificates
         self._insecure = insecure
         self._pools: OrderedDict[str, urllib3.HTTPConnectionPool] = OrderedDict()
@@ -39,7 +36,6 @@ class Pools:
             return pool
 
     def _new_pool(self, origin: str, proxy: str | None) -> urllib3.HTTPConnectionPool:
-        """Plain HTTP is handed to a proxy whole, and HTTPS goes through a tunnel."""
         parts = urlsplit(proxy if proxy and origin.startswith("http:") else origin)
         host, port = parts.hostname or "", parts.port
         if parts.scheme == "http":
@@ -62,7 +58,7 @@ class Pools:
         if self._certificates:
             tls.load_verify_locations(cadata=self._certificates)
         else:
-            bundle = os.environ.get("REQUESTS_CA_BUNDLE") or DEFAULT_CA_BUNDLE_PATH
+            bundle = usual_bundle()
             tls.load_verify_locations(*((None, bundle) if os.path.isdir(bundle) else (bundle,)))
         return tls
 

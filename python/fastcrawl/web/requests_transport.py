@@ -14,17 +14,14 @@ from requests.adapters import HTTPAdapter
 from fastcrawl import _core
 from fastcrawl.policy.refusal import PRIVATE
 from fastcrawl.settings import Settings
-from fastcrawl.settings.access import basic_login
 from fastcrawl.web import guard
 from fastcrawl.web.connections import READ_BYTES, exchange
-from fastcrawl.web.head import MAX_HEAD_BYTES, HeadTooLarge
+from fastcrawl.web.failures import PROXY_WANTS_LOGIN, failed
+from fastcrawl.web.head import BadHead
 from fastcrawl.web.pools import Pools
-from fastcrawl.web.resolver import Resolver
+from fastcrawl.web.resolver import Resolver, kind_of_miss
+from fastcrawl.web.route import route_of
 from fastcrawl.web.transport import Reply
-
-DRAINED_BYTES = 16 * 1024
-"""An unwanted body up to this size is cheaper to read than a new connection is to make."""
-_PROXY_LOGIN = "the proxy wants a user name and password (407)"
 
 
 class _Adapter(HTTPAdapter):
@@ -54,8 +51,8 @@ class RequestsTransport:
     ) -> None:
         self._timeout = settings.timeout
         self._resolver = resolver
-        connections = max(settings.for_domain(name).per_domain for name in ["", *(settings.domains or ())])
-        self._adapter = _Adapter(Pools(threads, min(threads, connections), certificates, settings.insecure))
+        connections = min(threads, settings.most_per_domain)
+        self._adapter = _Adapter(Pools(threads, connections, certificates, settings.insecure))
 
     def get(
         self,
@@ -77,27 +74,20 @@ class RequestsTransport:
         reply = Reply(response.status, head.headers, latency=latency, head=head.lines)
         if exchange.proxy and response.status == 407:
             _abandon(response)
-            return Reply(error="proxy", cause=_PROXY_LOGIN, sent=False)
+            return PROXY_WANTS_LOGIN
         length = response.length_remaining
         if wants_body(reply):
             return _download(response, reply, most_bytes)
-        if length is not None and length <= DRAINED_BYTES:
+        if length is not None and length <= _core.DRAINED_BYTES:
             return reply._replace(drained=_download(response, reply, length).body or b"")
         _abandon(response)
         return reply
 
     def _prepare(self, url: str, headers: Mapping[str, str]) -> requests.PreparedRequest:
-        origin = _core.origin_of(url)
-        exchange.target, exchange.connecting = url[url.index("/", 8) :], True
+        exchange.connecting, exchange.proxy = True, None
         exchange.began_at, exchange.resolver = time.monotonic(), self._resolver
         exchange.deadline = exchange.began_at + self._timeout
-        proxy = exchange.proxy = self._resolver.proxies.of(url)
-        if proxy:
-            self._resolver.check_name(_core.host_of(url))
-        if proxy and url.startswith("http:"):
-            exchange.target = origin + exchange.target
-            if login := basic_login(proxy):
-                headers = {**headers, "Proxy-Authorization": login}
+        origin, exchange.target, headers, exchange.proxy = route_of(url, headers, self._resolver)
         exchange.connecting = False
         request = requests.PreparedRequest()
         request.method, request.url, request.headers = "GET", origin, cast(Any, headers)
@@ -111,7 +101,9 @@ def _download(response: urllib3.HTTPResponse, reply: Reply, most_bytes: int) -> 
             body += chunk
             if len(body) > most_bytes:
                 _abandon(response)
-                return reply._replace(body=bytes(body[:most_bytes]), error="too_large", lasting=True)
+                return failed(
+                    reply._replace(body=bytes(body[:most_bytes])), "too_large", "", is_proxied=False
+                )
     except Exception as error:
         _abandon(response)
         return _failure(error, reply._replace(body=bytes(body)))
@@ -131,36 +123,23 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _failure(error: Exception, reply: Reply) -> Reply:
-    causes = list(_causes(error))
-    name, words, lasting = "connection", _words(causes[-1]), False
-    for cause in causes:
+    return failed(reply, *_kind_of(error, reply.sent), is_proxied=bool(exchange.proxy))
+
+
+def _kind_of(error: Exception, is_sent: bool) -> tuple[str, str]:
+    for cause in _causes(error):
         if isinstance(cause, guard.Refused):
-            return reply._replace(error=PRIVATE, cause=str(cause), lasting=True)
-        if isinstance(cause, HeadTooLarge):
-            name, words, lasting = "headers_too_large", f"its headers pass {MAX_HEAD_BYTES:,} bytes", True
-        elif isinstance(cause, TimeoutError):
-            name, words = "timeout", "timed out"
-        elif isinstance(cause, socket.gaierror | UnicodeError) and not reply.sent:
-            name, words = "dns", "the host name was not found"
-            lasting = getattr(cause, "errno", None) != socket.EAI_AGAIN
-        elif isinstance(cause, ssl.SSLCertVerificationError):
-            name, lasting = "tls", True
-            words = f"its TLS certificate was refused ({getattr(cause, 'verify_message', cause)})"
-        elif isinstance(cause, ssl.SSLError):
-            name, words = "tls", f"TLS failed ({getattr(cause, 'reason', cause)})"
-        elif isinstance(cause, http.client.HTTPException) and not isinstance(cause, OSError):
-            name, words = "protocol", "the answer was not valid HTTP"
-        else:
-            continue
-        break
-    if reply.status and name != "timeout":
-        name, words = "truncated", "the body was cut short"
-    if exchange.proxy and not reply.sent and name != "tls":
-        words = _PROXY_LOGIN if "failed: 407" in words else f"the proxy failed: {words}"
-        name, lasting = "proxy", False
-    return reply._replace(error=name, cause=words, lasting=lasting)
-
-
-def _words(error: BaseException) -> str:
-    words = getattr(error, "strerror", None) or str(error) or type(error).__name__
-    return words[0].lower() + words[1:]
+            return PRIVATE, str(cause)
+        if isinstance(cause, BadHead):
+            return cause.args[0], cause.args[1]
+        if isinstance(cause, TimeoutError):
+            return "timeout", ""
+        if isinstance(cause, socket.gaierror | UnicodeError) and not is_sent:
+            return kind_of_miss(cause), ""
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return "certificate", str(getattr(cause, "verify_message", cause))
+        if isinstance(cause, ssl.SSLError):
+            return "tls", str(getattr(cause, "reason", cause))
+        if isinstance(cause, http.client.HTTPException) and not isinstance(cause, OSError):
+            return "protocol", ""
+    return "connection", getattr(cause, "strerror", None) or str(cause) or type(cause).__name__

@@ -27,6 +27,10 @@ class Reply(NamedTuple):
     """The status line and the header lines, as they came."""
     drained: bytes = b""
     """A body that was not wanted, and was read only to keep the connection."""
+    is_http2: bool = False
+    """Then `head` is written as if it were HTTP/1.1."""
+    decoded: tuple[bytes, str | None] | None = None
+    """The body decompressed and the error of that, if the transport has done it."""
 
     @property
     def is_success(self) -> bool:
@@ -39,6 +43,17 @@ class Reply(NamedTuple):
     def header(self, name: str) -> str | None:
         values = self.headers.get(name)
         return values[0].strip(" \t") if values else None
+
+
+class Order(NamedTuple):
+    """A request to make."""
+
+    url: str
+    most_bytes: int
+    wants_body: Callable[[Reply], bool]
+    headers: Mapping[str, str]
+    decodes: bool = False
+    """Whether the body will be decompressed, to `most_bytes` at most."""
 
 
 class Transport(Protocol):

@@ -15,7 +15,7 @@ from fastcrawl.web.capture import capture
 from fastcrawl.web.compression import decompress
 from fastcrawl.web.identity import Identity
 from fastcrawl.web.reading import Reader
-from fastcrawl.web.transport import Reply, Transport
+from fastcrawl.web.transport import Order, Reply, Transport
 
 OVERLOADED = frozenset((429, 503))
 PASSING = OVERLOADED | {408, 500, 502, 504, 520, 521, 522, 523, 524}
@@ -36,12 +36,24 @@ class Visitor:
         self._robots = functools.lru_cache(64)(lambda body: _core.Robots(body, settings.user_agent))
 
     def visit(self, lease: Lease, task: Task) -> Outcome:
+        order = self.order(lease, task)
+        return self.outcome(lease, task, order, self._transport.get(*order[:4]))
+
+    def order(self, lease: Lease, task: Task) -> Order:
         url = task.location or task.url
         self._identity.remember(url, lease.cookies)
         sent = self._identity.headers(url, time.time())
         if task.validators:
             sent |= headers.conditions(*task.validators)
-        raw, reply = self._get(lease, task, url, sent)
+        if task.kind == SITEMAP:
+            # It stays compressed, to be read as a stream.
+            return Order(url, _core.MAX_SITEMAP_BYTES, _is_success, sent)
+        if lease.errand == "robots":
+            return Order(url, _core.MAX_ROBOTS_BYTES + 1, _is_success, sent, True)
+        return Order(url, self._settings.max_size, functools.partial(self._wants_body, task), sent, True)
+
+    def outcome(self, lease: Lease, task: Task, order: Order, raw: Reply) -> Outcome:
+        url, reply = order.url, decompress(raw, order.most_bytes) if order.decodes else raw
         cookies = headers.cookies(reply, url, time.time())
         self._identity.remember(url, cookies)
         status = reply.status or 0
@@ -61,7 +73,7 @@ class Visitor:
             result = self._record(lease, task, url, reply)
         hop = None
         if self._settings.bodies and isinstance(result, Page | Task) and task.kind not in (SITEMAP, CHECK):
-            hop = capture(url, sent, raw, time.time())
+            hop = capture(url, order.headers, raw, time.time())
             if isinstance(result, Page):
                 result, hop = result._replace(capture=hop), None
         retry_after = headers.retry_after(reply, time.time()) if overloaded else None
@@ -72,19 +84,6 @@ class Visitor:
     def _retries(self, task: Task, status: int) -> int:
         """A site that is only linked to, and says that it has had enough, is not asked again."""
         return 0 if task.kind == CHECK and status == 429 else self._settings.retries
-
-    def _get(self, lease: Lease, task: Task, url: str, sent: dict[str, str]) -> tuple[Reply, Reply]:
-        """As it came, and decompressed. A sitemap stays compressed, to be read as a stream."""
-        if task.kind == SITEMAP:
-            reply = self._transport.get(url, _core.MAX_SITEMAP_BYTES, lambda reply: reply.is_success, sent)
-            return reply, reply
-        if lease.errand == "robots":
-            most_bytes = _core.MAX_ROBOTS_BYTES + 1
-            reply = self._transport.get(url, most_bytes, lambda reply: reply.is_success, sent)
-        else:
-            most_bytes = self._settings.max_size
-            reply = self._transport.get(url, most_bytes, functools.partial(self._wants_body, task), sent)
-        return reply, decompress(reply, most_bytes)
 
     def _wants_body(self, task: Task, reply: Reply) -> bool:
         if task.kind == CHECK or reply.is_redirect:
@@ -146,6 +145,10 @@ class Visitor:
             return page._replace(links=self._rules.pack([target]), redirects=True)
         rules = self._loose_rules if task.kind in (ASSET, CHECK) else self._rules
         return page._replace(links=rules.links(url, [target], robots=robots), redirects=True)
+
+
+def _is_success(reply: Reply) -> bool:
+    return reply.is_success
 
 
 def _answer(lease: Lease, task: Task, reply: Reply) -> Answer:

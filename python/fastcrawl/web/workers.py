@@ -1,5 +1,6 @@
-"""A Fetcher's threads: the workers that make requests, and a timekeeper that wakes them and posts results."""
+"""A Fetcher's workers, which make the requests, and a timekeeper that wakes them and posts their results."""
 
+import abc
 import functools
 import math
 import queue
@@ -11,14 +12,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from fastcrawl.policy.desk import Desk
-from fastcrawl.policy.lane import Lookup, Request
 from fastcrawl.policy.messages import Mail, Permit, Pulse
 from fastcrawl.policy.seats import Seats
 from fastcrawl.settings import Settings
 from fastcrawl.settings.access import Access
-from fastcrawl.web.requests_transport import RequestsTransport
 from fastcrawl.web.resolver import Resolver
-from fastcrawl.web.visit import Visitor
+from fastcrawl.web.strain import Strain
 
 if TYPE_CHECKING:
     from fastcrawl.web.claims import Claims
@@ -28,7 +27,11 @@ STUCK_AFTER = 60.0
 """How long a worker may take beyond the timeout."""
 
 
-class Workers:
+Report = Callable[[float], None]
+"""Tells the desk of a job's result, given the time."""
+
+
+class Workers(abc.ABC):
     """Invariant: the desk is touched only under the lock, and no request or post is made under it."""
 
     def __init__(
@@ -39,21 +42,20 @@ class Workers:
         threads, self._resolver = settings.threads()[place], Resolver(access.ranges, access.proxies)
         seats = Seats(threads, settings.address_shares()[place])
         self._desk = Desk(name, seats, self._resolver.known_server_of, settings.backoff, random.Random())
-        transport = RequestsTransport(settings, threads, self._resolver, access.certificates)
-        self._visitor = Visitor(settings, transport, access)
         self._longest = settings.timeout + STUCK_AFTER
         self._name, self._slot, self._post = name, slot, post
         self._lock = threading.Lock()
         self._posting = threading.Lock()
-        self._work_is_due = threading.Condition(self._lock)
         self._alarm_moved = threading.Condition(self._lock)
         self._alarm = math.inf
         self._began: dict[int, float] = {}
+        """When each job that is under way was taken, by a number."""
+        self._strain = Strain()
         self._failure: str | None = None
         self._threads = threads
         self._claims: Claims | None = None
         self._unclaimed: queue.SimpleQueue[list[Permit]] = queue.SimpleQueue()
-        jobs = [self._keep_time, *[self._work] * threads]
+        jobs = [self._keep_time, *self._prepare(settings, access)]
         if settings.redis:
             from fastcrawl.web import claims
 
@@ -61,6 +63,14 @@ class Workers:
             jobs.append(functools.partial(self._claim, self._claims))
         for job in jobs:
             threading.Thread(target=self._guard, args=(job,), daemon=True).start()
+
+    @abc.abstractmethod
+    def _prepare(self, settings: Settings, access: Access) -> list[Callable[[], None]]:
+        """Gives the loops that take jobs from the desk, each for a thread of its own."""
+
+    @abc.abstractmethod
+    def _call(self) -> None:
+        """Under the lock: a job is due."""
 
     def receive(self, messages: list[object]) -> None:
         if self._claims:
@@ -77,7 +87,8 @@ class Workers:
         with self._lock:
             now = time.monotonic()
             trouble = self._claims.trouble if self._claims else None
-            pulse = Pulse(self._slot, self._name, now, self._desk.busy(now), self._threads, trouble)
+            busy, is_strained = self._desk.busy(now), self._strain.is_high(now)
+            pulse = Pulse(self._slot, self._name, now, busy, self._threads, trouble, is_strained)
             if now - min(self._began.values(), default=now) > self._longest:
                 raise RuntimeError("a worker is stuck")
         if self._failure:
@@ -109,34 +120,10 @@ class Workers:
                     self._desk.accept_claimed(permit, others, now)
                 self._wake(now)
 
-    def _work(self) -> None:
-        me = threading.get_ident()
-        report: Callable[[float], None] | None = None
-        while True:
-            with self._lock:
-                now = time.monotonic()
-                if report:
-                    report(now)
-                    del self._began[me]
-                while (job := self._desk.take(now)) is None:
-                    self._wake(now)
-                    self._work_is_due.wait()
-                    now = time.monotonic()
-                self._began[me] = now
-                self._wake(now)
-            report = self._do(job)
-
-    def _do(self, job: Request | Lookup) -> Callable[[float], None]:
-        """Gives what tells the desk of the result."""
-        if isinstance(job, Lookup):
-            return functools.partial(self._desk.found, job, self._resolver.server_of(job.url))
-        return functools.partial(self._desk.finish, job, self._visitor.visit(job.run.lease, job.task))
-
     def _wake(self, now: float) -> None:
-        """Wakes one worker if a request is due, and that one wakes the next."""
         moment = self._desk.next_request_at
         if moment <= now:
-            self._work_is_due.notify()
+            self._call()
             moment = math.inf
         moment = min(moment, self._desk.next_flush_at)
         if moment < self._alarm:

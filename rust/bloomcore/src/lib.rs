@@ -11,6 +11,7 @@ pub mod rules;
 pub mod seen;
 pub mod sieve;
 pub mod sitemap;
+pub mod skim;
 mod tags;
 pub mod traps;
 pub mod url;

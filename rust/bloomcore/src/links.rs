@@ -3,9 +3,8 @@
 //! Each link is a refusal code (0 to follow), its key's hash (16 bytes), the URL's length (4 bytes)
 //! and the URL. Numbers are little-endian. Jobs store this form.
 
-use std::collections::HashSet;
-
 use encoding_rs::Encoding;
+use foldhash::HashSet;
 
 use crate::hash;
 use crate::robots::Robots;
@@ -68,7 +67,7 @@ pub fn extract<'h>(
     let page = Base::parse(source.url)?;
     let base = source.base_href.and_then(|href| page.rebase(href, source.encoding).ok()).unwrap_or(page);
     let home = Parts::of(source.url);
-    let (mut met, mut packed) = (HashSet::new(), Vec::new());
+    let (mut met, mut packed) = (HashSet::default(), Vec::new());
     for (href, nofollow) in hrefs {
         // The "#" stays: without it, spaces before it would be trimmed as the end of the href.
         let target = href.find('#').map_or(href, |mark| &href[..=mark]);

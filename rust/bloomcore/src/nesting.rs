@@ -160,7 +160,7 @@ pub fn excess(html: &[u8]) -> Option<&'static str> {
             continue;
         }
         scanner.0 = tag;
-        let spelled = scanner.take_while(|b| b != b'>' && b != b'/' && !b.is_ascii_whitespace());
+        let spelled = scanner.name();
         let (mut name, length) = (Name::default(), spelled.len().min(16));
         name[..length].copy_from_slice(&spelled[..length]);
         name.make_ascii_lowercase();

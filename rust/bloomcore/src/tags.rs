@@ -1,6 +1,38 @@
 //! Steps through HTML tags without building anything, as the standard's prescan does.
 
-use memchr::memmem;
+use memchr::{memchr, memmem};
+
+/// A tag's or an attribute's name in lower case, cut to 15 bytes. The last byte is the length.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Name([u8; 16]);
+
+impl Name {
+    #[inline]
+    pub fn of(spelled: &[u8]) -> Self {
+        let mut bytes = [0; 16];
+        bytes.iter_mut().zip(spelled).for_each(|(byte, letter)| *byte = letter.to_ascii_lowercase());
+        bytes[15] = spelled.len().min(15) as u8;
+        Self(bytes)
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.0[..usize::from(self.0[15] & 15)]
+    }
+}
+
+/// Whether a byte ends a tag's name (bit 0) and an attribute's (bit 1).
+const ENDS: [u8; 256] = {
+    let (mut ends, mut at) = ([0; 256], 0);
+    while at < 128 {
+        if (at as u8).is_ascii_whitespace() || matches!(at as u8, b'/' | b'>') {
+            ends[at] = 3;
+        }
+        at += 1;
+    }
+    ends[b'=' as usize] = 2;
+    ends
+};
 
 /// The bytes that are left.
 pub struct Scanner<'a>(pub &'a [u8]);
@@ -12,8 +44,15 @@ impl<'a> Scanner<'a> {
         taken
     }
 
+    /// Of a tag.
+    pub fn name(&mut self) -> &'a [u8] {
+        self.take_while(|b| ENDS[usize::from(b)] & 1 == 0)
+    }
+
+    #[inline]
     pub fn skip_past(&mut self, end: &[u8]) -> Option<()> {
-        self.0 = &self.0[memmem::find(self.0, end)? + end.len()..];
+        let at = if self.0.starts_with(end) { 0 } else { memmem::find(self.0, end)? };
+        self.0 = &self.0[at + end.len()..];
         Some(())
     }
 
@@ -26,19 +65,20 @@ impl<'a> Scanner<'a> {
         Some(())
     }
 
+    #[inline]
     pub fn attribute(&mut self) -> Option<(&'a [u8], &'a [u8])> {
         self.take_while(|b| b == b'/' || b.is_ascii_whitespace());
         let start = self.0;
         self.0 = start.split_first().filter(|(first, _)| **first != b'>')?.1;
-        let name = &start[..1 + self.take_while(|b| !b"=/>".contains(&b) && !b.is_ascii_whitespace()).len()];
+        let name = &start[..1 + self.take_while(|b| ENDS[usize::from(b)] == 0).len()];
         self.0 = self.0.trim_ascii_start();
         let Some(rest) = self.0.strip_prefix(b"=") else { return Some((name, b"")) };
         self.0 = rest.trim_ascii_start();
         let [quote @ (b'"' | b'\''), rest @ ..] = self.0 else {
             return Some((name, self.take_while(|b| b != b'>' && !b.is_ascii_whitespace())));
         };
-        self.0 = rest;
-        let value = self.take_while(|b| b != *quote);
+        let value;
+        (value, self.0) = rest.split_at(memchr(*quote, rest).unwrap_or(rest.len()));
         self.0 = self.0.get(1..)?;
         Some((name, value))
     }

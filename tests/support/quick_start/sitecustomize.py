@@ -1,6 +1,6 @@
-"""Keeps pyarrow out of Ray's processes. Each would import it, at a quarter of a second, and not use it."""
+"""Keeps pyarrow out of the workers of a cluster. Each would spend a quarter of a second importing it."""
 
 import sys
 
-if any("default_worker.py" in word or "actors.engine" in word for word in sys.orig_argv):
+if any("default_worker.py" in word for word in sys.orig_argv):
     sys.modules["pyarrow"] = None

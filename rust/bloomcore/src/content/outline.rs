@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use memchr::memchr;
 
-use super::roles::{Name, Role};
-use crate::tags::Scanner;
+use super::roles::Role;
+use crate::tags::{Name, Scanner};
 
 /// How far up an end tag looks for its element.
 const REACH: usize = 64;
@@ -70,7 +70,7 @@ impl Outline {
                 [b'!', b'-', b'-', ..] => scanner.skip_past(b"-->")?,
                 [b'/', letter, ..] | [letter, ..] if letter.is_ascii_alphabetic() => {
                     let is_end = !scanner.take_while(|b| b == b'/').is_empty();
-                    let spelled = scanner.take_while(|b| b != b'>' && b != b'/' && !b.is_ascii_whitespace());
+                    let spelled = scanner.name();
                     let name = Name::of(spelled);
                     let role = Role::of(name, std::iter::from_fn(|| scanner.attribute()));
                     scanner.skip_past(b">")?;

@@ -1,21 +1,8 @@
 //! What a tag's name and attributes say of its element.
 
-/// A tag's name in lower case, cut to 15 bytes.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Name([u8; 15], u8);
+use crate::tags::Name;
 
 impl Name {
-    pub fn of(spelled: &[u8]) -> Self {
-        let (mut bytes, length) = ([0; 15], spelled.len().min(15));
-        bytes[..length].copy_from_slice(&spelled[..length]);
-        bytes.make_ascii_lowercase();
-        Self(bytes, length as u8)
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.0[..usize::from(self.1)]
-    }
-
     pub fn is_heading(self) -> bool {
         matches!(self.bytes(), [b'h', b'1'..=b'6'])
     }

@@ -7,11 +7,12 @@
 //! then the number of entries and the last page that is surely on disk, in 8 bytes each. A slot is a key
 //! and a page, in 4 bytes each, or zeros. Numbers are little-endian.
 
-use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{BufWriter, Result, Write};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+
+use foldhash::HashMap;
 
 use super::Fingerprint;
 
@@ -19,6 +20,10 @@ const MAGIC: &[u8; 16] = b"fastcrawl copy 1";
 const SLOTS: usize = 16;
 const BUCKET: usize = SLOTS * 8;
 const FIRST_BUCKETS: u64 = 256;
+/// Entries wait in memory until there are so many, and are then written in one pass through the file.
+const MOST_PENDING: usize = 400_000;
+/// One page of the system's cache.
+const BLOCK: u64 = 4096;
 
 type Bucket = [u8; BUCKET];
 
@@ -28,7 +33,7 @@ pub struct Index {
     buckets: u64,
     entries: u64,
     pub synced: u64,
-    /// Of pages that are not yet committed.
+    /// Not yet in the file.
     pending: HashMap<u32, u32>,
 }
 
@@ -45,6 +50,10 @@ fn home(key: u32, buckets: u64) -> u64 {
     (u64::from(key) * buckets) >> 32
 }
 
+fn offset(key: u32, buckets: u64) -> u64 {
+    (1 + home(key, buckets)) * BUCKET as u64
+}
+
 impl Index {
     /// Starts afresh unless the file is an index that knows no page after `last_page`.
     pub fn open(path: PathBuf, last_page: u64) -> Result<Self> {
@@ -53,7 +62,7 @@ impl Index {
         let buckets = (length / BUCKET as u64).saturating_sub(1);
         let is_whole = buckets.is_power_of_two() && file.read_exact_at(&mut header, 0).is_ok();
         let [_, _, entries, synced] = [0, 1, 2, 3].map(|at| u64::from_le_bytes(header.as_chunks().0[at]));
-        let mut index = Self { path, file, buckets, entries, synced, pending: HashMap::new() };
+        let mut index = Self { path, file, buckets, entries, synced, pending: HashMap::default() };
         if !is_whole || !header.starts_with(MAGIC) || synced > last_page || entries > buckets * SLOTS as u64 {
             (index.buckets, index.entries, index.synced) = (FIRST_BUCKETS, 0, 0);
             index.file.set_len(0)?;
@@ -83,23 +92,39 @@ impl Index {
         Ok(())
     }
 
-    /// Writes what was added. An entry that finds its bucket full is dropped, which is rare.
+    /// For when the pages that were added are committed: no entry reaches the file before.
     pub fn commit(&mut self) -> Result<()> {
+        if self.pending.len() < MOST_PENDING { Ok(()) } else { self.write() }
+    }
+
+    /// An entry that finds its bucket full is dropped, which is rare.
+    fn write(&mut self) -> Result<()> {
         while self.entries + self.pending.len() as u64 > self.buckets * SLOTS as u64 / 2 {
             self.double()?;
         }
-        for (key, page) in std::mem::take(&mut self.pending) {
-            let (offset, bucket) = self.bucket(key)?;
-            let place = slots(&bucket).take_while(|slot| slot.0 != key).count();
-            if place < SLOTS {
-                self.entries += u64::from(place == slots(&bucket).count());
-                self.file.write_all_at(&slot(key, page), offset + 8 * place as u64)?;
+        let mut entries: Vec<_> = self.pending.drain().collect();
+        entries.sort_unstable();
+        let (buckets, mut block) = (self.buckets, [0; BLOCK as usize]);
+        let at = |entry: &(u32, u32)| offset(entry.0, buckets);
+        for near in entries.chunk_by(|one, next| at(one) / BLOCK == at(next) / BLOCK) {
+            let start = at(&near[0]);
+            let span = &mut block[..(at(&near[near.len() - 1]) - start) as usize + BUCKET];
+            self.file.read_exact_at(span, start)?;
+            for entry @ &(key, page) in near {
+                let bucket = &mut span[(at(entry) - start) as usize..][..BUCKET];
+                let place = slots(bucket).take_while(|slot| slot.0 != key).count();
+                if place < SLOTS {
+                    self.entries += u64::from(place == slots(bucket).count());
+                    bucket[8 * place..][..8].copy_from_slice(&slot(key, page));
+                }
             }
+            self.file.write_all_at(span, start)?;
         }
         self.file.write_all_at(&self.header(), 0)
     }
 
     pub fn sync(&mut self, last_page: u64) -> Result<()> {
+        self.write()?;
         self.file.sync_data()?;
         self.synced = last_page;
         self.file.write_all_at(&self.header(), 0)
@@ -112,17 +137,15 @@ impl Index {
         header
     }
 
-    fn bucket(&self, key: u32) -> Result<(u64, Bucket)> {
-        let (offset, mut bucket) = ((1 + home(key, self.buckets)) * BUCKET as u64, [0; BUCKET]);
-        self.file.read_exact_at(&mut bucket, offset)?;
-        Ok((offset, bucket))
-    }
-
     fn holder(&self, key: u32) -> Result<Option<u32>> {
         if let Some(&page) = self.pending.get(&key) {
             return Ok(Some(page));
         }
-        Ok(slots(&self.bucket(key)?.1).find(|slot| slot.0 == key).map(|slot| slot.1))
+        let mut bucket = [0; BUCKET];
+        if self.entries > 0 {
+            self.file.read_exact_at(&mut bucket, offset(key, self.buckets))?;
+        }
+        Ok(slots(&bucket).find(|slot| slot.0 == key).map(|slot| slot.1))
     }
 
     /// Each bucket splits into two neighbours, so both files are passed through once.

@@ -4,6 +4,22 @@
 pub const EDGE_WORDS: (usize, usize) = (12, 80);
 const START: u64 = 0xcbf2_9ce4_8422_2325;
 
+const GAP: u8 = 0;
+const SPECIAL: u8 = 1;
+/// For each byte: its letter in lower case, or one of the two above.
+const ASCII: [u8; 256] = {
+    let (mut table, mut byte) = ([SPECIAL; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = match byte {
+            b'&' | b'.' | b'!' | b'?' => SPECIAL,
+            _ if byte.is_ascii_alphanumeric() => byte.to_ascii_lowercase(),
+            _ => GAP,
+        };
+        byte += 1;
+    }
+    table
+};
+
 /// Thai, Lao, Burmese, Khmer, kana and Han.
 fn stands_alone(letter: char) -> bool {
     matches!(letter as u32, 0xE00..=0xEFF | 0x1000..=0x109F | 0x1780..=0x17FF | 0x3040..=0x9FFF | 0xF900..=0xFAFF | 0x2_0000..)
@@ -44,11 +60,26 @@ impl Words {
 
 /// Case and punctuation do not count.
 pub fn of(utf8: &[u8]) -> Words {
-    let (text, mut words) = (String::from_utf8_lossy(utf8), Words::default());
+    let (text, mut words) =
+        (str::from_utf8(utf8).map_or_else(|_| String::from_utf8_lossy(utf8), Into::into), Words::default());
     let mut text = &*text;
     let with = |hash: u64, letter: char| (hash ^ u64::from(letter)).wrapping_mul(0x100_0000_01b3);
     let mut word = START;
-    while let Some(first) = text.chars().next() {
+    words.hashes.reserve(text.len() / 5);
+    loop {
+        // Most text is ASCII, and needs none of the rules below.
+        let mut length = 0;
+        for &byte in text.as_bytes() {
+            match ASCII[usize::from(byte)] {
+                SPECIAL => break,
+                GAP if word != START => words.hashes.push(std::mem::replace(&mut word, START)),
+                GAP => {}
+                letter => word = with(word, letter.into()),
+            }
+            length += 1;
+        }
+        text = &text[length..];
+        let Some(first) = text.chars().next() else { break };
         let (letter, length) =
             (first == '&').then(|| reference(text)).flatten().unwrap_or((first, first.len_utf8()));
         text = &text[length..];

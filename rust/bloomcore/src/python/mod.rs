@@ -3,6 +3,7 @@
 mod batch;
 mod copies;
 mod filters;
+mod http;
 mod links;
 mod seen;
 mod shared;
@@ -21,13 +22,15 @@ mod _core {
     #[pymodule_export]
     use super::filters::{PyBloomFilter, PyCountingBloomFilter};
     #[pymodule_export]
+    use super::http::{HeadReader, HttpClient};
+    #[pymodule_export]
     use super::links::{PyRobots, PyRules, sitemaps_in, unpack_links};
     #[pymodule_export]
     use super::seen::{Seen, crc32};
     #[pymodule_export]
     use super::sieve::{PySieve, PyTraps, facets_of};
     #[pymodule_export]
-    use super::text::{decode, decompress, html_excess, main_html, read_sitemap};
+    use super::text::{decode, decompress, html_excess, main_html, read_sitemap, skim};
     #[pymodule_export]
     use super::url_set::PyUrlSet;
     #[pymodule_export]
@@ -37,6 +40,10 @@ mod _core {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const DRAINED_BYTES: u64 = transport::DRAINED_BYTES;
+    #[pymodule_export]
+    const MAX_HEAD_BYTES: usize = transport::head::MAX_BYTES;
     #[pymodule_export]
     const MAX_ROBOTS_BYTES: usize = crate::robots::MAX_BYTES;
     #[pymodule_export]

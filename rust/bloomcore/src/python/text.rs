@@ -1,10 +1,11 @@
 use std::borrow::Cow;
 
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
 
 use crate::content::Content;
 use crate::sitemap::Sitemap;
+use crate::skim::{Skim, Text};
 use crate::url::Parts;
 use crate::{charset, compression, nesting};
 
@@ -37,6 +38,18 @@ pub fn decompress(py: Python, body: &[u8], codings: &str, most: usize) -> (Vec<u
 #[pyfunction]
 pub fn html_excess(py: Python, html: &[u8]) -> Option<&'static str> {
     super::detach_if_long(py, html.len() / 4, || nesting::excess(html))
+}
+
+#[pyfunction]
+pub fn skim<'py>(py: Python<'py>, html: &[u8]) -> PyResult<Option<Bound<'py, PyTuple>>> {
+    let Some(skim) = super::detach_if_long(py, html.len() / 4, || Skim::of(html)) else { return Ok(None) };
+    let text = |bytes: Text| PyString::new(py, &String::from_utf8_lossy(&bytes));
+    let list = |texts: Vec<Text>| PyList::new(py, texts.into_iter().map(text));
+    let metas: Vec<_> = skim.metas.into_iter().map(|meta| meta.map(text)).collect();
+    let (title, base_href) = (skim.title.map(text), skim.base_href.map(text));
+    (title, base_href, metas, list(skim.plain)?, list(skim.marked)?, list(skim.others)?)
+        .into_pyobject(py)
+        .map(Some)
 }
 
 type Listed = (Vec<(String, String)>, Vec<String>, Option<&'static str>);

@@ -1,0 +1,18 @@
+//! An HTTP client for crawling: HTTP/1.1 and HTTP/2 on one thread, however many downloads are in flight.
+//!
+//! It decides nothing. Its caller says which addresses to connect to, which headers to send and which
+//! bodies to read. It follows no redirect, and never repeats a request that a server may have acted on.
+
+mod connect;
+mod dns;
+mod engine;
+mod exchange;
+mod fault;
+pub mod head;
+mod lenient;
+mod pool;
+mod tls;
+
+pub use engine::{Config, Engine, Event};
+pub use exchange::{DRAINED_BYTES, Order, Proxy, Reply};
+pub use fault::Fault;
