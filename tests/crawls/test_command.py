@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from fastcrawl.actors import instance
+from fastcrawl.actors import shortcuts
 from support.command import COMMAND, export, fastcrawl, status_of, wait_until
 from support.server import tree
 
@@ -50,7 +50,7 @@ def test_the_private_instance_is_on_loopback_has_no_probe_and_leaves_nothing(ser
     wait_until(lambda: len(server.hits) > 5)
     scratch = Path(run.named("engine")[0].cwd())
     # Ray's API server is what probes. Every process here is something else.
-    harmless = ("actors.engine", "gcs_server", "raylet", "ray::", "_worker.py")
+    harmless = "ray::", "raylet", "gcs_server", "actors.engine", "-I -S", "read line"
     assert not list(scratch.glob("session_*/logs/dashboard.log"))
     connections = []
     for process in run.processes():
@@ -69,8 +69,8 @@ def test_the_private_instance_is_on_loopback_has_no_probe_and_leaves_nothing(ser
 
 
 def test_ray_still_has_the_private_methods_that_are_replaced(ray_session):
-    source = Path(ray_session._private.node.__file__).read_text()
-    assert all(f"def {name}(" in source for name in instance.UNWANTED_SERVICES)
+    for module, name in shortcuts.UNWANTED:
+        assert f"def {name.rpartition('.')[2]}(" in Path(sys.modules[module].__file__).read_text()
     assert (
         Path(ray_session._private.worker._global_node.get_temp_dir_path()) / "ray_bootstrap_config.yaml"
     ).exists()

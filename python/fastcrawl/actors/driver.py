@@ -13,13 +13,15 @@ from fastcrawl.actors.plan import BROKEN, FAILED, STOPPED, Ending, Plan
 from fastcrawl.actors.post import spawn
 from fastcrawl.actors.scheduler import News, Scheduler
 from fastcrawl.actors.store import Store
-from fastcrawl.actors.watch import Died, Stillborn, Watch
-from fastcrawl.policy.crew import limiter_name
+from fastcrawl.actors.watch import FIRST_PATIENCE, Died, Stillborn, Watch
+from fastcrawl.policy.crew import STRAINED_PULSES, limiter_name
 from fastcrawl.policy.messages import SCHEDULER, STORE
 from fastcrawl.policy.progress import Progress
 
 BEAT = 0.05
 PATIENCE = 120.0
+HASTE = 30.0
+"""If no worker has started by then, the shortcuts have failed."""
 MUSTER = 5.0
 LAST_RESPONSES = 2.0
 """How long a stop waits for the requests in flight."""
@@ -33,6 +35,7 @@ class Driver:
         self._others: dict[str, Watch] = {}
         self._fleet = Fleet(plan, self._namespace, tell)
         self._records = 0
+        self._store_strained = 0
 
     def run(self, should_stop: Callable[[], bool]) -> Ending:
         try:
@@ -57,7 +60,7 @@ class Driver:
             self._others[name] = Watch(name, spawn(actor, name, self._namespace, plan), every, PATIENCE)
         name, quiet_for = limiter_name(0), time.time() - plan.quiet_since
         limiter = spawn(RateLimiter, name, self._namespace, plan.settings.timeout, quiet_for)
-        self._others[name] = Watch(name, limiter, 0.5, PATIENCE)
+        self._others[name] = Watch(name, limiter, 0.5, PATIENCE, HASTE if plan.hurries else FIRST_PATIENCE)
 
     def _watch(self, should_stop: Callable[[], bool]) -> Ending:
         now, last = 0.0, time.monotonic()
@@ -87,7 +90,10 @@ class Driver:
         mail, self._fleet.mail = self._fleet.mail, []
         return mail
 
-    def _hear(self, answer: News | Ending | None) -> Ending | None:
+    def _hear(self, answer: News | Ending | bool | None) -> Ending | None:
+        if isinstance(answer, bool):
+            self._store_strained = (self._store_strained + 1) * answer
+            return None
         if not isinstance(answer, News):
             return answer
         for name in answer.limiters:
@@ -99,7 +105,8 @@ class Driver:
         if answer.progress:
             if (results := answer.progress.records + answer.progress.revisits) != self._records:
                 self._records, self._fleet.deaths = results, 0
-            self._tell(answer.progress)
+            is_behind = self._store_strained >= STRAINED_PULSES
+            self._tell(answer.progress._replace(short_of_cpu=STORE) if is_behind else answer.progress)
         return Ending(answer.verdict) if answer.verdict else None
 
     def _stop(self) -> Ending | None:

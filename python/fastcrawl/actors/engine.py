@@ -5,6 +5,8 @@ It hears from the command on one channel: a plan, and perhaps a request to stop.
 the command is gone, and the whole group follows it.
 """
 
+import gc
+import importlib
 import os
 import shutil
 import signal
@@ -12,8 +14,8 @@ import sys
 import threading
 from multiprocessing.connection import Connection
 
-from fastcrawl.actors import instance, joining
-from fastcrawl.actors.plan import FAILED, Ending, Plan
+from fastcrawl.actors import instance, joining, nursery, shortcuts
+from fastcrawl.actors.plan import BROKEN, FAILED, Ending, Plan
 
 
 def main() -> None:
@@ -21,21 +23,45 @@ def main() -> None:
     os.set_inheritable(descriptor, False)
     channel: Connection[object, Plan] = Connection(descriptor)
     plan, stop = channel.recv(), threading.Event()
+    if not plan.settings.address:
+        _prepare(scratch, descriptor, plan.hurries)
     listener = threading.Thread(target=_listen, args=(channel, stop, scratch), daemon=True)
     listener.start()
-    settings = plan.settings
-    if not settings.address:
-        instance.start(scratch, 2 + len(settings.threads()) + max(1, min(settings.limiters, plan.domains)))
-    elif complaint := joining.join(settings.address):
-        channel.send(Ending(FAILED, complaint))
-        listener.join()
-    from fastcrawl.actors.driver import Driver
-
     try:
-        channel.send(Driver(plan, channel.send).run(stop.is_set))
+        channel.send(_reach_ray(plan, scratch) or _drive(plan, channel, stop))
     except ConnectionError:
         _end(scratch)
     listener.join()
+
+
+def _prepare(scratch: str, channel: int, hurries: bool) -> None:
+    """Imports what the actors need, once for all of them. Only on Linux is it safe to fork after that."""
+    gc.disable()
+    instance.prepare(scratch)
+    importlib.import_module("fastcrawl.actors.driver")
+    gc.freeze()
+    gc.enable()
+    if hurries:
+        shortcuts.change_raylet(nursery.start(scratch, [channel]) if sys.platform == "linux" else None)
+
+
+def _reach_ray(plan: Plan, scratch: str) -> Ending | None:
+    """Gives the failure, if there is one."""
+    settings = plan.settings
+    if settings.address:
+        complaint = joining.join(settings.address)
+        return Ending(FAILED, complaint) if complaint else None
+    try:
+        instance.launch(scratch, 2 + len(settings.threads()) + max(1, min(settings.limiters, plan.domains)))
+    except Exception as error:
+        return Ending(BROKEN, f"Ray did not start: {error}")
+    return None
+
+
+def _drive(plan: Plan, channel: "Connection[object, Plan]", stop: threading.Event) -> Ending:
+    from fastcrawl.actors.driver import Driver
+
+    return Driver(plan, channel.send).run(stop.is_set)
 
 
 def _listen(channel: "Connection[object, Plan]", stop: threading.Event, scratch: str) -> None:

@@ -5,6 +5,8 @@ import secrets
 import sys
 from pathlib import Path
 
+from fastcrawl.actors import shortcuts
+
 ENVIRONMENT = {
     # Despite its name: listen on 127.0.0.1 alone, and do not look for the machine's address.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -22,18 +24,25 @@ ENVIRONMENT = {
     "RAY_max_direct_call_object_size": str(8 << 20),
 }
 
-UNWANTED_SERVICES = ("start_api_server", "start_monitor", "start_log_monitor")
-"""Methods of Ray's private Node class. The first starts the process that probes metadata addresses."""
-
 
 def start(scratch: str, processes: int) -> None:
+    """For a process that cannot be forked. Its workers take longer to start."""
+    prepare(scratch)
+    shortcuts.change_raylet(None)
+    launch(scratch, processes)
+
+
+def prepare(scratch: str) -> None:
     """Changes this process's environment, so it is for the engine alone. Ray must not be imported yet."""
     if "ray" in sys.modules:
         raise RuntimeError("Ray reads its settings when it is imported")
     os.environ.update(ENVIRONMENT, RAY_AUTH_TOKEN=secrets.token_hex(32))
+    prevent_probe(Path(scratch))
+
+
+def launch(scratch: str, processes: int) -> None:
     import ray
 
-    prevent_probe(Path(scratch))
     ray.init(
         address="local",
         num_cpus=processes,  # Ray starts so many workers ahead of need.
@@ -51,10 +60,4 @@ def prevent_probe(scratch: Path) -> None:
     (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
     os.environ.setdefault("PYTHONUSERBASE", os.path.expanduser("~/.local"))
     os.environ["HOME"] = str(scratch)
-    try:
-        from ray._private.node import Node
-    except ImportError:
-        return
-    for name in UNWANTED_SERVICES:
-        if hasattr(Node, name):
-            setattr(Node, name, lambda *args, **kwargs: None)
+    shortcuts.skip_services()

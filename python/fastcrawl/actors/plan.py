@@ -17,6 +17,8 @@ class Plan(NamedTuple):
     """The last Unix time at which an earlier run can have sent a request."""
     access: Access
     version: str
+    hurries: bool = False
+    """Whether a private Ray instance is started with the shortcuts."""
 
 
 class Ending(NamedTuple):

@@ -31,7 +31,8 @@ def _lines(status: Status) -> Iterator[str]:
     reason = status.stop_reason
     yield f"{words.STOP_REASONS.get(reason, reason) if reason else 'Running'}: {words.counts(status)}"
     run = "Last run" if reason else "This run"
-    yield f"  {run:10}{words.duration(status.seconds)}, {words.speed(status)}"
+    how = filter(None, [words.duration(status.seconds), words.speed(status), words.limit(status)])
+    yield f"  {run:10}{', '.join(how)}"
     yield f"  {'Seen':10}{words.seen(status)}"
     rows = {
         "Statuses": status.statuses,

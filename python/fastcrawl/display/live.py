@@ -42,7 +42,8 @@ class LiveDisplay(PlainDisplay):
         super().end(status, counts)
 
     def _picture(self, status: Status) -> RenderableType:
-        times = filter(None, [words.duration(status.seconds), words.time_left(status, self._settings)])
+        left = words.time_left(status, self._settings)
+        times = filter(None, [words.duration(status.seconds), left, words.limit(status)])
         headline = Text.assemble(
             (words.speed(status), "bold"),
             (f"   {status.fetched:,} fetched", "green"),

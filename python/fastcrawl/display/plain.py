@@ -63,6 +63,7 @@ class PlainDisplay:
         self._interval = min(self._interval * 1.25, LONGEST_INTERVAL)
         self._due_at = now + self._interval
         parts = [words.counts(status), words.speed(status), words.time_left(status, self._settings)]
+        parts.append(words.limit(status))
         waiting = [domain for domain in status.domains if domain["until"] or not status.pages_per_second]
         parts += [f"{domain['domain']} waits for {words.waiting(domain)}" for domain in waiting[:1]]
         self._say(f"{words.duration(status.seconds):>7}  {'; '.join(filter(None, parts))}")
@@ -81,6 +82,8 @@ class PlainDisplay:
                 self._say(f"  {label:9}{words.breakdown(by_name)}")
         if status.dedup.get("expected_errors", 0) >= 0.005:
             self._say(f"  {'Seen':9}{words.seen(status)}")
+        if status.short_of_cpu:
+            self._say(words.cpu_advice(status, self._settings))
         again = "fastcrawl run" if job == Settings.job else f"fastcrawl run --job {job}"
         if self._recrawl and reason in ("interrupted", "max_time"):
             self._say(f"To go on: fastcrawl recrawl {job}")

@@ -102,6 +102,20 @@ def time_left(status: Status, settings: Settings) -> str | None:
     return f"about {duration(seconds)} left"
 
 
+def limit(status: Status) -> str | None:
+    return status.short_of_cpu and "limited by the CPU"
+
+
+def cpu_advice(status: Status, settings: Settings) -> str:
+    if status.short_of_cpu == "store":
+        remedy = "the Store has one core, so only several jobs would be faster"
+    elif settings.transport == "native":
+        remedy = "more cores or a cluster would be faster"
+    else:
+        remedy = "--transport native needs less of it"
+    return f"The CPU was the limit, and not politeness: {remedy}."
+
+
 def recrawl(latest: Recrawl) -> str:
     words = f"Recrawl {latest.number}: {latest.due:,} pages to revisit"
     if not latest.next_due_at:

@@ -151,6 +151,10 @@ class _Run:
         path = str(self._folder.path.absolute())
         plan = Plan(self._settings, path, *start, quiet_since, self._access, _core.VERSION)
         if not has_ray_session():
+            # A ring that has never come up may have met a Ray on which the shortcuts fail.
+            plan = plan._replace(
+                hurries=not self._settings.address and (not again or self._tracker.seconds > 0)
+            )
             return run_engine(plan, self._hear, self._should_stop, lambda: self._signals.insistent)
         from fastcrawl.actors.driver import Driver
 

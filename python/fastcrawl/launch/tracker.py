@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import deque
+from collections import Counter, deque
 
 from fastcrawl.policy.progress import Progress
 from fastcrawl.storage.folder import Folder
@@ -25,6 +25,7 @@ class Tracker:
         self.report = RunReport(queued=last.queued, seen=last.seen, dedup=last.dedup)
         self._began_at: float | None = None
         self._samples: deque[tuple[float, int]] = deque()
+        self._limits: Counter[str | None] = Counter()
         self._write()
 
     @property
@@ -42,6 +43,8 @@ class Tracker:
         report.pages_per_second = max(0, pages - samples[0][1]) / max(now - samples[0][0], 1.0)
         report.seconds, report.pages = self.seconds, pages - self._records_before
         report.queued, report.seen, report.dedup = progress.queued, progress.seen, progress.seen_set._asdict()
+        report.short_of_cpu = progress.short_of_cpu
+        self._limits[progress.short_of_cpu] += 1
         report.checkpoints = progress.checkpoints._asdict()
         report.held, report.parked = progress.held, dict(progress.troubles)
         report.domains = [
@@ -53,6 +56,7 @@ class Tracker:
     def finish(self, stop_reason: str) -> None:
         report = self.report
         report.stop_reason, report.pages_per_second = stop_reason, report.pages / max(report.seconds, 0.1)
+        report.short_of_cpu = max(self._limits, key=self._limits.__getitem__, default=None)
         self._write()
 
     def _write(self) -> None:

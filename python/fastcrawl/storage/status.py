@@ -35,6 +35,7 @@ class RunReport:
     held: dict[str, int] = field(default_factory=dict)
     parked: dict[str, str] = field(default_factory=dict)
     domains: list[dict[str, Any]] = field(default_factory=list)
+    short_of_cpu: str | None = None
 
     @classmethod
     def read(cls, folder: Folder) -> Self | None:
@@ -81,6 +82,8 @@ class Status:
     """The seen set: `kind`, `nbytes`, `fill`, and the `expected_errors` of URLs wrongly skipped."""
     checkpoints: dict[str, float]
     """Of the latest run: how many were `written`, their `seconds` in all, and the `longest`."""
+    short_of_cpu: str | None = None
+    """ "fetchers" or "store", if the CPU is the limit there; afterwards, if it was for half of the run."""
 
 
 def read_status(folder: Folder, db: sqlite3.Connection) -> Status:
@@ -113,6 +116,7 @@ def status_of(db: sqlite3.Connection, report: RunReport) -> Status:
         *(state, report.stop_reason, pages[False], pages[True], report.queued, report.seen, skipped),
         *(dict(statuses), dict(errors), items, round(report.seconds, 1), round(report.pages_per_second, 1)),
         *(report.held, report.parked, domains, report.dedup, report.checkpoints),
+        short_of_cpu=report.short_of_cpu,
     )
 
 

@@ -1,0 +1,62 @@
+"""The shortcuts by which Ray starts, and what a crawl says of the CPU."""
+
+from pathlib import Path
+
+from fastcrawl import crawl
+from fastcrawl.launch import engine
+from fastcrawl.policy.crew import Crew
+from fastcrawl.policy.messages import Pulse
+from support.command import export, fastcrawl, status_of
+from support.server import tree
+
+WITNESS = """
+import os, random, sys, psutil, ray
+
+def witness(page):
+    engine = psutil.Process().parent().parent()
+    family = " ".join(word for each in engine.children(recursive=True) for word in each.cmdline()[:3])
+    return {
+        "pid": os.getpid(),
+        "chances": [random.random(), ray.WorkerID.from_random().hex()],
+        "is_forked": sys.orig_argv[1] == "-c",
+        "is_lean": "pyarrow" not in sys.modules and "Agent" not in family,
+    }
+"""
+
+
+def test_workers_are_forked_and_share_no_random_numbers(serve):
+    Path("witness.py").write_text(WITNESS)
+    fastcrawl(
+        "run", *serve(tree(5), hosts=4).urls, "--rate=inf", "--fetchers=2", "--extract=witness.py:witness"
+    )
+    items = [record["data"] for record in export()]
+    assert (
+        len({item["pid"] for item in items}),
+        {(item["is_forked"], item["is_lean"]) for item in items},
+    ) == (2, {(True, True)})
+    assert len({chance for item in items for chance in item["chances"]}) == 2 * len(items) == 40
+
+
+def test_if_the_shortcuts_fail_ray_is_started_without_them(serve, monkeypatch, capsys):
+    sabotage = "from fastcrawl.actors import shortcuts; shortcuts._changed = lambda *_: ['/no/such/program']"
+    monkeypatch.setattr(engine, "_MAIN", f"{sabotage}; {engine._MAIN}")
+    monkeypatch.setattr("fastcrawl.launch.run.has_ray_session", lambda: False)
+    assert crawl([serve(tree(3)).url], fetchers=1).status().fetched == 3
+    assert "Ray did not start" in capsys.readouterr().err
+
+
+def test_a_crawl_says_when_the_cpu_is_its_limit(serve):
+    Path("busy.py").write_text("def spin(page):\n    sum(range(2_000_000))\n")
+    options = "--rate=inf", "--fetchers=1", "--extract=busy.py:spin", "--max-time=9s"
+    errors = fastcrawl("run", serve(tree(10**6)).url, *options).stderr
+    assert "The CPU was the limit, and not politeness: --transport native" in errors
+    assert status_of()["short_of_cpu"] == "fetchers"
+    assert "CPU" not in fastcrawl("run", "--rate=2", "--max-time=1s").stderr
+
+
+def test_one_busy_moment_is_no_shortage():
+    crew, verdicts = Crew(1), []
+    for is_strained in (True, True, False, True, True, True, False):
+        crew.on_pulse(Pulse(0, "fetcher-0", 0.0, is_strained=is_strained))
+        verdicts.append(crew.is_strained)
+    assert verdicts == [False] * 5 + [True, False]
