@@ -1,57 +1,66 @@
-"""Crawls Debian's PostgreSQL and Python manuals on ten loopback hosts with fastcrawl, Scrapy and wget2."""
+"""Crawls Debian's PostgreSQL and Python manuals on ten loopback hosts, beside four peers."""
 
 import argparse
-import statistics
+import subprocess
 import sys
-import tempfile
-from collections import defaultdict
 from pathlib import Path
 
 from harness import nginx
-from harness.measure import FASTCRAWL, machine, measure
+from harness.race import PEERS, TRANSPORTS, Result, ours, print_table, race
 
-COMMANDS = {
-    "fastcrawl": [*FASTCRAWL, "run", "--workers", "64", "--rate", "inf", "--quiet"],
-    "scrapy": [sys.executable, str(Path(__file__).parent / "peers" / "scrapy_crawl.py")],
+BUILT = PEERS.parents[1] / "target" / "peers"
+COMMANDS = ours("--workers", "64", "--rate", "inf") | {
+    "Scrapy": [sys.executable, str(PEERS / "scrapy_crawl.py")],
+    "Crawlee": [sys.executable, str(PEERS / "crawlee_crawl.py")],
+    "spider": [str(BUILT / "release" / "spider_crawl")],
     "wget2": ["wget2", "-q", "-r", "-l", "inf", "--max-threads=8", "--ignore-tags=img,link,script,object"],
 }
-WGET_SAW_A_404 = 8
 
 
-def steady_rate(times: list[float]) -> float:
-    """Between the first and the last tenth of the pages, by the server's log."""
-    first, last = len(times) // 10, len(times) * 9 // 10
-    return (last - first) / (times[last] - times[first])
+def draw(results: dict[str, Result], path: Path) -> None:
+    import matplotlib.pyplot as plt
+
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.family": "sans-serif"})
+    names = sorted(results, key=lambda name: -results[name].seconds)
+    labels = [f"fastcrawl, {name}" if name in TRANSPORTS else name for name in names]
+    colours = ["#c2410c" if name in TRANSPORTS else "#94a3b8" for name in names]
+    figure, axes = plt.subplots(1, 3, figsize=(10, 2.6), sharey=True, layout="constrained")
+    panels = (
+        ("seconds", "Seconds (less is better)", "{:,.1f}"),
+        ("steady", "Steady pages/s (more is better)", "{:,.0f}"),
+        ("megabytes", "Memory in MB (less is better)", "{:,.0f}"),
+    )
+    for axis, (field, title, form) in zip(axes, panels, strict=True):
+        bars = axis.barh(labels, [getattr(results[name], field) for name in names], color=colours)
+        axis.bar_label(bars, fmt=form, padding=3)
+        axis.set(xticks=[], xmargin=0.2)
+        axis.set_title(title, loc="left", fontsize=10)
+        axis.spines[["top", "right", "bottom"]].set_visible(False)
+    figure.savefig(path, metadata={"Date": None})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of each crawler, in turns; medians are shown")
     parser.add_argument("--only", nargs="+", choices=COMMANDS, default=list(COMMANDS))
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw")
     arguments = parser.parse_args()
-    results: defaultdict[str, list[tuple[float, ...]]] = defaultdict(list)
-    expected: set[str] = set()
+    if "spider" in arguments.only:
+        build = ["cargo", "build", "--quiet", "--release", "--locked", "--target-dir", str(BUILT)]
+        subprocess.run(build, cwd=PEERS / "spider", check=True)
     with nginx.serving(nginx.ten_hosts()) as server:
-        for name in arguments.only * arguments.runs:
-            with tempfile.TemporaryDirectory() as folder:
-                statuses = (0, WGET_SAW_A_404) if name == "wget2" else (0,)
-                cost = measure([*COMMANDS[name], *server.seeds], folder, statuses)
-            hits = [hit for hit in server.take_hits() if hit.is_page]
-            pages = {hit.url for hit in hits}
-            expected = expected or pages
-            if pages != expected:
-                sys.exit(f"{name} and the first run differ in {sorted(pages ^ expected)[:5]}")
-            rate = steady_rate([hit.at for hit in hits])
-            results[name].append((cost.seconds, rate, 1000 * cost.cpu_seconds / len(pages), cost.megabytes))
-            print(f"{name}: {cost.seconds:.1f} s", file=sys.stderr)
-    medians = {
-        name: [statistics.median(each) for each in zip(*runs, strict=True)] for name, runs in results.items()
-    }
-    print(f"{len(expected):,} pages; medians of {arguments.runs}; {machine()}\n")
-    print(f"{'whole process':>24}  steady pages/s  CPU per page    memory  time ratio")
-    for name, (seconds, rate, cpu, memory) in medians.items():
-        ratio = seconds / medians[arguments.only[0]][0]
-        print(f"{name:10}{seconds:12.1f} s{rate:16,.0f}{cpu:11.2f} ms{memory:7.0f} MB{ratio:11.2f}×")
+        results = race(
+            server, {name: COMMANDS[name] for name in arguments.only}, server.seeds, arguments.runs
+        )
+    print_table(results, arguments.runs)
+    for name, own in ((name, results[name]) for name in TRANSPORTS if name in results):
+        for peer, other in ((peer, results[peer]) for peer in results if peer not in TRANSPORTS):
+            print(
+                f"{name} against {peer}: {other.seconds / own.seconds:.2f}× as fast in all, "
+                f"{own.steady / other.steady:.2f}× steady, {own.cpu_ms / other.cpu_ms:.2f}× the CPU"
+            )
+    if arguments.chart:
+        draw(results, arguments.chart)
 
 
 if __name__ == "__main__":

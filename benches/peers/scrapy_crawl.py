@@ -25,16 +25,24 @@ SETTINGS = {
     "LOG_LEVEL": "ERROR",
     "FEEDS": {"pages.jsonl": {"format": "jsonlines"}},
 }
+BROAD = {
+    "CONCURRENT_REQUESTS": 128,
+    "CONCURRENT_REQUESTS_PER_DOMAIN": 2,
+    # The default queue looks at every host for each request.
+    "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
+    "REACTOR_THREADPOOL_MAXSIZE": 20,
+}
+"""With `--broad`. It is given no delay between a host's requests."""
 
 
 class Manuals(scrapy.Spider):
     name = "manuals"
-    start_urls = sys.argv[1:]
+    start_urls = tuple(word for word in sys.argv[1:] if word != "--broad")
 
     def __init__(self) -> None:
         super().__init__()
         self._met = set(self.start_urls)
-        self._hosts = tuple(f"http://{urlsplit(url).netloc}/" for url in self.start_urls)
+        self._hosts = {urlsplit(url).netloc for url in self.start_urls}
         self._links = LinkExtractor(process_value=lambda href: href.partition("#")[0], deny_extensions=[])
 
     def parse(self, response: Response) -> Iterator[Any]:
@@ -42,12 +50,12 @@ class Manuals(scrapy.Spider):
         title = response.xpath("/html/head/title/text()").get() if is_html else None
         yield {"url": response.url, "status": response.status, "size": len(response.body), "title": title}
         for link in self._links.extract_links(response) if is_html else ():
-            if link.url not in self._met and link.url.startswith(self._hosts):
+            if link.url not in self._met and urlsplit(link.url).netloc in self._hosts:
                 self._met.add(link.url)
                 yield scrapy.Request(link.url)
 
 
 if __name__ == "__main__":
-    process = CrawlerProcess(SETTINGS)
+    process = CrawlerProcess(SETTINGS | BROAD if "--broad" in sys.argv else SETTINGS)
     process.crawl(Manuals)
     process.start()
