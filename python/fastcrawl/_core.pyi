@@ -213,7 +213,7 @@ class Seen:
 
 def skim(
     html: bytes,
-) -> tuple[str | None, str | None, list[list[str]], list[str], list[str], list[str]] | None:
+) -> tuple[str | None, str | None, list[list[str]], list[str], list[str], list[str], bool] | None:
     """The fields of `document.Skim`, or None if only a parser can tell."""
 
 @final

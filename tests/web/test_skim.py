@@ -125,7 +125,7 @@ def soup(chance):
 
 
 def unordered(skim):
-    return skim.title, skim.base_href, set(map(tuple, skim.metas)), *map(set, skim[3:])
+    return skim.title, skim.base_href, set(map(tuple, skim.metas)), *map(set, skim[3:6])
 
 
 def agrees(html):

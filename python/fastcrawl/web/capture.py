@@ -54,6 +54,8 @@ def _response_head(reply: Reply, length: int) -> bytes:
     is_true = (
         reply.headers.get("content-length") == [str(length)] and "transfer-encoding" not in reply.headers
     )
+    if is_true and "set-cookie" not in reply.headers and "set-cookie2" not in reply.headers:
+        return b"\r\n".join([*filter(None, map(bytes.rstrip, reply.head)), b"", b""]).lstrip()
     lines, is_cookie = [reply.head[0].strip()], False
     for line in reply.head[1:]:
         if is_cookie and line[0] in b" \t":

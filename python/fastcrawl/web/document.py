@@ -64,6 +64,8 @@ class Skim(NamedTuple):
     """With `rel=nofollow`."""
     others: list[str]
     """Of frames and of `<link rel=next>`."""
+    is_small: bool = False
+    """Whether it is sure to be within the parser's limits."""
 
 
 def skim_tree(tree: LexborHTMLParser) -> Skim:
@@ -90,13 +92,20 @@ def skim_tree(tree: LexborHTMLParser) -> Skim:
     return skim._replace(title=title, base_href=base_href)
 
 
+class Excess(ValueError):
+    """A page that would cost the parser too much. Its argument names the limit."""
+
+
 class Document:
     """The core skims most pages in a tenth of the time, so the tree is built only for those who ask."""
 
     def __init__(self, utf8: bytes, agent: str) -> None:
         self._utf8 = utf8
         self._tree: LexborHTMLParser | None = None
-        skim = self._skim = Skim._make(_core.skim(utf8) or skim_tree(self.tree))
+        quick = Skim._make(found) if (found := _core.skim(utf8)) else None
+        if not (quick and quick.is_small) and (limit := _core.html_excess(utf8)):
+            raise Excess(limit)
+        skim = self._skim = quick or skim_tree(self.tree)
         self.title = None if skim.title is None else tidy(skim.title)[:MAX_TITLE_CHARS]
         self.base_href = skim.base_href
         self.robots_tags: list[str] = []

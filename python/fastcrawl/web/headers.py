@@ -1,6 +1,7 @@
 """The meaning of a response's headers."""
 
 import email.utils
+import functools
 import math
 import re
 from datetime import UTC, datetime
@@ -14,18 +15,28 @@ _TEXTUAL = re.compile(r"text/.*|.*[/+](xml|json)")
 _CHARSET = re.compile(r";\s*charset\s*=\s*[\"']?([^\s;,\"']+)", re.IGNORECASE)
 _HIGH_BYTE = re.compile("[\x80-\xff]")
 _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f]")
+_USUAL_DATE = re.compile(r"\w{3}, (\d\d) (\w{3}) ([1-9]\d{3}) (\d\d:\d\d:\d\d) GMT", re.ASCII)
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 MAX_COOKIE_BYTES = 4096
 
 
 def content_type(reply: Reply) -> tuple[str | None, str | None]:
     """The media type and the charset's label. Of several headers the last holds, as in a browser."""
+    values = reply.headers.get("content-type", ())
+    return _usual_type(values[0]) if len(values) == 1 and len(values[0]) < 200 else _type_of(*values)
+
+
+def _type_of(*values: str) -> tuple[str | None, str | None]:
     media_type = label = None
-    for header in reply.headers.get("content-type", ()):
+    for header in values:
         if media := _MEDIA_TYPE.match(header):
             charset = _CHARSET.search(header)
             label = charset[1] if charset else label if media[1].lower() == media_type else None
             media_type = media[1].lower()
     return media_type, label
+
+
+_usual_type = functools.lru_cache(256)(_type_of)
 
 
 def is_text(media_type: str | None) -> bool:
@@ -59,11 +70,11 @@ def retry_after(reply: Reply, now: float) -> float | None:
 
 def validators(reply: Reply) -> tuple[str | None, str | None]:
     """The ETag and Last-Modified, if they can be sent back."""
-    etag, modified = (
-        value if value and len(value) <= 500 and value.isascii() and value.isprintable() else None
-        for value in map(reply.header, ("etag", "last-modified"))
-    )
-    return etag, modified
+    return _if_plain(reply.header("etag")), _if_plain(reply.header("last-modified"))
+
+
+def _if_plain(value: str | None) -> str | None:
+    return value if value and len(value) <= 500 and value.isascii() and value.isprintable() else None
 
 
 def conditions(etag: str | None, modified: str | None) -> dict[str, str]:
@@ -90,7 +101,8 @@ def stated_time(text: str) -> float | None:
 
 
 def cookies(reply: Reply, url: str, now: float) -> tuple[Cookie, ...]:
-    lines = reply.headers.get("set-cookie", ())
+    if not (lines := reply.headers.get("set-cookie")):
+        return ()
     return tuple(filter(None, (_cookie(line, url, now) for line in lines if not _CONTROL.search(line))))
 
 
@@ -118,6 +130,9 @@ def _cookie(line: str, url: str, now: float) -> Cookie | None:
 
 def _date(text: str) -> float | None:
     try:
+        if (usual := _USUAL_DATE.fullmatch(text)) and usual[2] in _MONTHS:
+            month = _MONTHS.index(usual[2]) + 1
+            return datetime.fromisoformat(f"{usual[3]}-{month:02}-{usual[1]}T{usual[4]}Z").timestamp()
         moment = email.utils.parsedate_to_datetime(text)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):

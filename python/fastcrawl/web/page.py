@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from fastcrawl import _core
 from fastcrawl.web import headers
-from fastcrawl.web.document import Document, is_html
+from fastcrawl.web.document import Document, Excess, is_html
 from fastcrawl.web.items import to_json
 from fastcrawl.web.transport import Reply
 
@@ -29,8 +29,10 @@ class Body:
         if reply.body and (is_markup or headers.is_text(self.media_type)):
             self.utf8, self.encoding = _core.decode(reply.body, self._label, is_markup, url)
         if is_markup:
-            self.excess = _core.html_excess(self.utf8)
-            self.document = None if self.excess else Document(self.utf8, agent)
+            try:
+                self.document = Document(self.utf8, agent)
+            except Excess as excess:
+                self.excess = str(excess)
 
     @property
     def text(self) -> str:

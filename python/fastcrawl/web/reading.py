@@ -32,12 +32,15 @@ class Reader:
         document, tags = body.document, reply.headers.get("x-robots-tag", [])
         asked = directives(tags + document.robots_tags if document else tags, self._agent)
         title = document.title if document else None
-        page = page._replace(encoding=body.encoding, title=title, noindex="noindex" in asked)
-        if body.excess:
-            return page._replace(error=body.excess, failed=True)
-        if not reply.is_success or reply.body is None:
-            return page
-        page = page._replace(fingerprint=_fingerprint(body))
+        is_read = reply.is_success and reply.body is not None and not body.excess
+        page = page._replace(
+            encoding=body.encoding,
+            title=title,
+            noindex="noindex" in asked,
+            fingerprint=_fingerprint(body) if is_read else None,
+        )
+        if not is_read:
+            return page._replace(error=body.excess, failed=True) if body.excess else page
         if document and (settings.follow or settings.check_links):
             page = self._with_links(page, body, document, "nofollow" in asked, robots)
         needed = _assets_of(body) if settings.assets else []

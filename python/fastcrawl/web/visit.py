@@ -102,6 +102,7 @@ class Visitor:
         page = Page(
             *(task, time.time(), reply.status, reply.error, task.location, headers.content_type(reply)[0]),
             size=None if reply.body is None else len(reply.body),
+            failed=failed,
             cause=reply.cause or None,
             latency=reply.latency,
             validators=headers.validators(reply),
@@ -118,7 +119,7 @@ class Visitor:
             return self._redirect(page, url, target, "set-cookie" in reply.headers, robots)
         read = self._reader.sitemap if task.kind == SITEMAP else self._reader.page
         try:
-            return read(page._replace(failed=failed), url, reply, robots)
+            return read(page, url, reply, robots)
         except Exception as error:
             return page._replace(error="unreadable", cause=repr(error), failed=True)
 

@@ -5,10 +5,9 @@
 
 use std::collections::HashMap;
 
-use memchr::memchr;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::tags::Scanner;
+use crate::tags::{Scanner, find};
 
 pub const MAX_DEPTH: usize = 5_000;
 pub const MAX_ATTRIBUTES: usize = 1_000;
@@ -150,7 +149,7 @@ impl Stack {
 pub fn excess(html: &[u8]) -> Option<&'static str> {
     let (mut scanner, mut stack) = (Scanner(html), Stack::default());
     loop {
-        scanner.0 = &scanner.0[memchr(b'<', scanner.0)? + 1..];
+        scanner.0 = &scanner.0[find(b'<', scanner.0)? + 1..];
         let is_end = scanner.0.starts_with(b"/");
         let tag = &scanner.0[usize::from(is_end)..];
         if tag.starts_with(b"!--") {
@@ -209,6 +208,16 @@ mod tests {
         ] {
             assert_eq!(repeated(before, piece), None, "{piece}");
         }
+    }
+
+    #[test]
+    fn the_worst_page_that_a_skim_calls_small_passes() {
+        let attributes: String = (1..100).map(|n| format!(" a{n}")).collect();
+        let unended: String = (0..1199).map(|n| format!("<b id={n}{attributes}>")).collect();
+        let rest = [format!("<p{attributes}>x").repeat(1200), format!("</i{attributes}>").repeat(5000)];
+        let page = format!("<p>{unended}{}", rest.concat());
+        assert!(crate::skim::Skim::of(page.as_bytes()).unwrap().is_small());
+        assert_eq!(excess(page.as_bytes()), None);
     }
 
     #[test]

@@ -9,10 +9,11 @@ pub struct Name([u8; 16]);
 impl Name {
     #[inline]
     pub fn of(spelled: &[u8]) -> Self {
-        let mut bytes = [0; 16];
-        bytes.iter_mut().zip(spelled).for_each(|(byte, letter)| *byte = letter.to_ascii_lowercase());
-        bytes[15] = spelled.len().min(15) as u8;
-        Self(bytes)
+        // Built in registers: bytes that were stored one by one are slow to load together.
+        let spelled = &spelled[..spelled.len().min(15)];
+        let word =
+            spelled.iter().rfold(0, |word, letter| word << 8 | u128::from(letter.to_ascii_lowercase()));
+        Self((word | (spelled.len() as u128) << 120).to_le_bytes())
     }
 
     #[inline]
@@ -33,6 +34,18 @@ const ENDS: [u8; 256] = {
     ends[b'=' as usize] = 2;
     ends
 };
+
+/// As `memchr`. In markup the byte is mostly so near that a call would cost more than the search.
+#[inline]
+pub fn find(byte: u8, bytes: &[u8]) -> Option<usize> {
+    const ONES: u128 = u128::MAX / 255;
+    let Some((near, far)) = bytes.split_first_chunk() else { return memchr(byte, bytes) };
+    let apart = u128::from_le_bytes(*near) ^ (ONES * u128::from(byte));
+    match apart.wrapping_sub(ONES) & !apart & (ONES << 7) {
+        0 => memchr(byte, far).map(|at| at + near.len()),
+        found => Some(found.trailing_zeros() as usize / 8),
+    }
+}
 
 /// The bytes that are left.
 pub struct Scanner<'a>(pub &'a [u8]);
@@ -65,7 +78,7 @@ impl<'a> Scanner<'a> {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn attribute(&mut self) -> Option<(&'a [u8], &'a [u8])> {
         self.take_while(|b| b == b'/' || b.is_ascii_whitespace());
         let start = self.0;
@@ -78,7 +91,7 @@ impl<'a> Scanner<'a> {
             return Some((name, self.take_while(|b| b != b'>' && !b.is_ascii_whitespace())));
         };
         let value;
-        (value, self.0) = rest.split_at(memchr(*quote, rest).unwrap_or(rest.len()));
+        (value, self.0) = rest.split_at(find(*quote, rest).unwrap_or(rest.len()));
         self.0 = self.0.get(1..)?;
         Some((name, value))
     }

@@ -4,10 +4,8 @@
 
 use std::ops::Range;
 
-use memchr::memchr;
-
 use super::roles::Role;
-use crate::tags::{Name, Scanner};
+use crate::tags::{Name, Scanner, find};
 
 /// How far up an end tag looks for its element.
 const REACH: usize = 64;
@@ -50,6 +48,8 @@ impl Outline {
     pub fn of(html: &[u8]) -> Self {
         let page = Element::new(0, Name::default(), Role::Plain, 0);
         let mut outline = Self { elements: vec![page], runs: Vec::new(), open: 0, gap: Gap::Block };
+        outline.elements.reserve(html.len() / 48);
+        outline.runs.reserve(html.len() / 48);
         outline.scan(html);
         while outline.open != 0 {
             outline.close(html.len());
@@ -63,7 +63,7 @@ impl Outline {
         let place = |scanner: &Scanner| html.len() - scanner.0.len();
         loop {
             let from = place(&scanner);
-            let at = from + memchr(b'<', scanner.0).unwrap_or(scanner.0.len());
+            let at = from + find(b'<', scanner.0).unwrap_or(scanner.0.len());
             self.add_text(html, from..at);
             scanner.0 = html.get(at + 1..)?;
             match scanner.0 {
@@ -92,9 +92,12 @@ impl Outline {
     }
 
     fn add_text(&mut self, html: &[u8], bytes: Range<usize>) {
-        let length = html[bytes.clone()].iter().filter(|b| !b.is_ascii_whitespace()).count();
+        if bytes.is_empty() {
+            return;
+        }
+        let length = count_solid(&html[bytes.clone()]);
         if length == 0 {
-            self.gap = self.gap.max(if bytes.is_empty() { Gap::None } else { Gap::Space });
+            self.gap = self.gap.max(Gap::Space);
             return;
         }
         self.elements[self.open].text += length;
@@ -144,6 +147,14 @@ impl Outline {
             parent.links += element.links;
         }
     }
+}
+
+/// The bytes that are not white space. Counted in single bytes and with no branch, which is vectorized.
+fn count_solid(text: &[u8]) -> usize {
+    let is_space = |b: u8| (b == b' ') | (b == b'\n') | (b == b'\t') | (b == b'\r') | (b == 0x0c);
+    text.chunks(240)
+        .map(|part| usize::from(part.iter().fold(0, |count: u8, &b| count + u8::from(!is_space(b)))))
+        .sum()
 }
 
 impl Element {

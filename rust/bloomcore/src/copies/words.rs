@@ -1,5 +1,7 @@
 //! A text's words, hashed. In a script that has no spaces, each character is a word.
 
+use std::hint::select_unpredictable;
+
 /// The fewest and the most that are left out at an end.
 pub const EDGE_WORDS: (usize, usize) = (12, 80);
 const START: u64 = 0xcbf2_9ce4_8422_2325;
@@ -64,20 +66,21 @@ pub fn of(utf8: &[u8]) -> Words {
         (str::from_utf8(utf8).map_or_else(|_| String::from_utf8_lossy(utf8), Into::into), Words::default());
     let mut text = &*text;
     let with = |hash: u64, letter: char| (hash ^ u64::from(letter)).wrapping_mul(0x100_0000_01b3);
-    let mut word = START;
+    let (mut word, mut ended) = (START, [0; 256]);
     words.hashes.reserve(text.len() / 5);
     loop {
-        // Most text is ASCII, and needs none of the rules below.
-        let mut length = 0;
-        for &byte in text.as_bytes() {
-            match ASCII[usize::from(byte)] {
-                SPECIAL => break,
-                GAP if word != START => words.hashes.push(std::mem::replace(&mut word, START)),
-                GAP => {}
-                letter => word = with(word, letter.into()),
+        // Most text is ASCII, and needs none of the rules below. A branch at each gap would be mispredicted.
+        let (mut length, mut count) = (0, 0);
+        for letter in text.bytes().take(ended.len()).map(|byte| ASCII[usize::from(byte)]) {
+            if letter == SPECIAL {
+                break;
             }
+            ended[count] = word;
+            count += usize::from((letter == GAP) & (word != START));
+            word = select_unpredictable(letter == GAP, START, with(word, letter.into()));
             length += 1;
         }
+        words.hashes.extend(&ended[..count]);
         text = &text[length..];
         let Some(first) = text.chars().next() else { break };
         let (letter, length) =

@@ -3,12 +3,15 @@
 //! Invariant: it finds what an HTML parser would, but for order and repeats, or else it gives up.
 //! It gives up wherever the standard's tree builder would change how the text is split into tags.
 
+mod tokens;
+
 use std::borrow::Cow;
 
 use htmlize::{Context, unescape_bytes_in};
 use memchr::{memchr, memmem};
 
-use crate::tags::{Name, Scanner};
+use crate::tags::Name;
+use tokens::{Counts, Tag, Tokens};
 
 pub type Text<'a> = Cow<'a, [u8]>;
 
@@ -23,64 +26,7 @@ pub struct Skim<'a> {
     pub marked: Vec<Text<'a>>,
     /// Of `<iframe>` and `<link rel=next>`.
     pub others: Vec<Text<'a>>,
-}
-
-struct Tag<'a> {
-    name: Name,
-    is_end: bool,
-    closes_itself: bool,
-    /// The first `href`, `rel`, `src`, `name`, `http-equiv` and `content`.
-    values: [Option<&'a [u8]>; 6],
-}
-
-/// None at the end of the page.
-fn next_tag<'a>(scanner: &mut Scanner<'a>) -> Option<Tag<'a>> {
-    loop {
-        scanner.0 = &scanner.0[memchr(b'<', scanner.0)? + 1..];
-        match scanner.0 {
-            [b'/', letter, ..] | [letter, ..] if letter.is_ascii_alphabetic() => break,
-            [b'!', b'-', b'-', ..] => skip_comment(scanner)?,
-            [b'!' | b'/' | b'?', ..] => scanner.skip_past(b">")?,
-            _ => {}
-        }
-    }
-    let is_end = !scanner.take_while(|b| b == b'/').is_empty();
-    let (name, mut values) = (Name::of(scanner.name()), [None; 6]);
-    let is_read = matches!(name.bytes(), b"a" | b"area" | b"base" | b"link" | b"meta" | b"iframe");
-    let mut rest = scanner.0;
-    while let Some((attribute, value)) = scanner.attribute() {
-        rest = scanner.0;
-        let wanted = ["href", "rel", "src", "name", "http-equiv", "content"].iter();
-        if let Some(at) =
-            wanted.take_while(|_| is_read).position(|each| attribute.eq_ignore_ascii_case(each.as_bytes()))
-        {
-            values[at].get_or_insert(value);
-        }
-    }
-    let closes_itself = rest[..rest.len() - scanner.0.len()].ends_with(b"/");
-    scanner.0 = scanner.0.strip_prefix(b">")?;
-    Some(Tag { name, is_end, closes_itself, values })
-}
-
-/// From the `!` of `<!--`. Its own dashes count towards `-->`, and not towards `--!>`.
-fn skip_comment(scanner: &mut Scanner) -> Option<()> {
-    let text = scanner.0;
-    let is_end = |&at: &usize| text[..at].ends_with(b"--") || (at >= 6 && text[..at].ends_with(b"--!"));
-    scanner.0 = &text[memchr::memchr_iter(b'>', text).find(is_end)? + 1..];
-    Some(())
-}
-
-/// The text up to an element's end tag, or else up to the end of the page.
-fn raw_text<'a>(scanner: &mut Scanner<'a>, name: Name) -> &'a [u8] {
-    let (text, name) = (scanner.0, name.bytes());
-    let is_end = |&at: &usize| {
-        text[at + 2..].split_at_checked(name.len()).is_some_and(|(spelled, rest)| {
-            spelled.eq_ignore_ascii_case(name) && rest.first().is_some_and(|b| b"/> \t\n\r\x0c".contains(b))
-        })
-    };
-    let taken;
-    (taken, scanner.0) = text.split_at(memmem::find_iter(text, b"</").find(is_end).unwrap_or(text.len()));
-    taken
+    counts: Counts,
 }
 
 fn contains(text: &[u8], word: &str) -> bool {
@@ -100,18 +46,18 @@ fn value(text: &[u8]) -> Text<'_> {
 }
 
 /// Passes over a drawing that is well formed, and holds only shapes and plain words.
-fn skip_svg(scanner: &mut Scanner, root: Name, has_title: bool) -> Option<()> {
+fn skip_svg(tokens: &mut Tokens, root: Name, has_title: bool) -> Option<()> {
     let mut open = vec![root];
     while let Some(&parent) = open.last() {
-        let before = scanner.0;
-        let tag = next_tag(scanner)?;
+        let before = tokens.rest();
+        let tag = tokens.next_tag()?;
         let holds_text = matches!(parent.bytes(), b"title" | b"desc" | b"style");
         #[rustfmt::skip]
         let is_known = matches!(tag.name.bytes(), b"svg" | b"g" | b"path" | b"use" | b"defs" | b"symbol" | b"rect"
             | b"circle" | b"ellipse" | b"line" | b"polygon" | b"polyline" | b"mask" | b"clippath" | b"stop"
             | b"lineargradient" | b"radialgradient" | b"text" | b"tspan" | b"desc" | b"style")
             || (tag.name.bytes() == b"title" && has_title);
-        let has_cdata = memmem::find(&before[..before.len() - scanner.0.len()], b"<![").is_some();
+        let has_cdata = memmem::find(&before[..before.len() - tokens.rest().len()], b"<![").is_some();
         if !is_known || has_cdata || if tag.is_end { open.pop() != Some(tag.name) } else { holds_text } {
             return None;
         }
@@ -123,9 +69,9 @@ fn skip_svg(scanner: &mut Scanner, root: Name, has_title: bool) -> Option<()> {
 }
 
 /// Passes over a list that holds only options.
-fn skip_select(scanner: &mut Scanner) -> Option<()> {
+fn skip_select(tokens: &mut Tokens) -> Option<()> {
     loop {
-        let tag = next_tag(scanner)?;
+        let tag = tokens.next_tag()?;
         match tag.name.bytes() {
             b"option" | b"optgroup" => {}
             b"select" if tag.is_end => return Some(()),
@@ -139,10 +85,10 @@ impl<'a> Skim<'a> {
         if memchr(0, html).is_some() {
             return None;
         }
-        let (mut scanner, mut skim) = (Scanner(html), Self::default());
+        let (mut tokens, mut skim) = (Tokens::of(html), Self::default());
         // What a template holds is not in the page. What is misplaced in a table moves in front of it.
         let (mut templates, mut has_table) = (0usize, false);
-        while let Some(tag) = next_tag(&mut scanner) {
+        while let Some(tag) = tokens.next_tag() {
             let mut text = &b""[..];
             match tag.name.bytes() {
                 b"template" => {
@@ -153,16 +99,16 @@ impl<'a> Skim<'a> {
                 b"col" if templates > 0 => return None,
                 b"title" | b"base" if has_table => return None,
                 b"table" => has_table = true,
-                b"svg" if !tag.closes_itself => skip_svg(&mut scanner, tag.name, skim.title.is_some())?,
-                b"select" => skip_select(&mut scanner)?,
+                b"svg" if !tag.closes_itself => skip_svg(&mut tokens, tag.name, skim.title.is_some())?,
+                b"select" => skip_select(&mut tokens)?,
                 b"script" => {
-                    let script = raw_text(&mut scanner, tag.name);
+                    let script = tokens.raw_text(tag.name);
                     if memmem::find(script, b"<!--").is_some_and(|at| contains(&script[at..], "<script")) {
                         return None;
                     }
                 }
                 b"title" | b"textarea" | b"style" | b"iframe" | b"xmp" | b"noembed" | b"noframes" => {
-                    text = raw_text(&mut scanner, tag.name);
+                    text = tokens.raw_text(tag.name);
                 }
                 _ => {}
             }
@@ -170,7 +116,12 @@ impl<'a> Skim<'a> {
                 skim.note(&tag, text);
             }
         }
-        Some(skim)
+        Some(Self { counts: tokens.counts, ..skim })
+    }
+
+    /// Whether it has so few tags that no order of them would pass a limit of `nesting`.
+    pub fn is_small(&self) -> bool {
+        self.counts.starts <= 2400 && self.counts.ends <= 5000 && self.counts.most_attributes <= 100
     }
 
     fn note(&mut self, tag: &Tag<'a>, text: &'a [u8]) {
