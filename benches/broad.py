@@ -35,11 +35,12 @@ def write_site(root: Path) -> None:
 
 
 def servers(folder: Path, hosts: list[str], port: int) -> str:
-    authority, blocks = trustme.CA(), []
+    authority, blocks = trustme.CA(key_type=trustme.KeyType.RSA), []
     authority.cert_pem.write_to_path(folder / "ca.pem")
     for first in range(0, len(hosts), HOSTS_FOR_A_CERTIFICATE):
         own, pem = hosts[first : first + HOSTS_FOR_A_CERTIFICATE], folder / f"{first}.pem"
-        authority.issue_cert(*own).private_key_and_cert_chain_pem.write_to_path(pem)
+        issued = authority.issue_cert(*own, key_type=trustme.KeyType.RSA)
+        issued.private_key_and_cert_chain_pem.write_to_path(pem)
         listeners = "".join(f"listen {host}:{port} ssl http2;" for host in own)
         blocks.append(SERVER.format(listeners=listeners, pem=pem, root=folder))
     return "\n".join(blocks)

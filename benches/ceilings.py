@@ -39,7 +39,7 @@ from fastcrawl.settings.sources import read_options
 from fastcrawl.storage import opening
 from fastcrawl.storage.folder import Folder
 from fastcrawl.storage.memory import DiskMemory
-from fastcrawl.storage.store import Store
+from fastcrawl.storage.store import GROUP_BYTES, Store
 from fastcrawl.web.capture import capture
 from fastcrawl.web.transport import Reply
 from harness.measure import machine
@@ -130,6 +130,19 @@ def run(pages: int, profiles: dict[str, cProfile.Profile]) -> tuple[int, Counter
                 )
                 seconds[name] += time.perf_counter() - began
 
+    def serve_store() -> None:
+        """At its ceiling it is behind, and commits several bundles together, after a call to itself."""
+        waiting = boxes.pop(STORE, [])
+        while waiting:
+            held = [waiting.pop(0)]
+            while waiting and sum(map(len, held)) < GROUP_BYTES:
+                held.append(waiting.pop(0))
+            with profiles.get(STORE) or contextlib.nullcontext():
+                began = time.perf_counter()
+                sent = post(store.handle_all([each for bundle in held for each in pickle.loads(bundle)], now))
+                seconds[STORE] += time.perf_counter() - began
+            bundles[STORE] += len(held) + sent + 2
+
     def step(now: float) -> Mail:
         if scheduler.is_checkpoint_due(now):
             scheduler.checkpoint(now)
@@ -157,7 +170,7 @@ def run(pages: int, profiles: dict[str, cProfile.Profile]) -> tuple[int, Counter
                     each for bundle in boxes.pop(f"fetcher-{slot}", ()) for each in pickle.loads(bundle)
                 ]:
                     list(map(post, fetchers.answer(permits)))
-            serve(STORE, store.handle, lambda now: [])
+            serve_store()
             if (done := scheduler.progress(now).records) >= pages:
                 break
     return done, seconds, bundles

@@ -139,7 +139,7 @@ def test_the_parcel_is_whole_and_names_a_mismatch(other):
     zipfile.ZipFile("p.zip").extractall()
     alone = [sys.executable, "-S", "-E"]
     subprocess.run(
-        [*alone, "-c", "import fastcrawl.api, fastcrawl.web.workers, fastcrawl.web.claims"], check=True
+        [*alone, "-c", "import fastcrawl.api, fastcrawl.web.transports, fastcrawl.web.claims"], check=True
     )
     done = subprocess.run([*alone, "fastcrawl_boot.py"], capture_output=True, text=True)
     ((name, value),) = other.items()

@@ -114,3 +114,11 @@ def test_connections_stay_within_the_limit_on_open_files(serve):
     assert "ulimit -n" in refusal.stderr
     fastcrawl("run", *server.urls, *options, preexec_fn=few_files)
     assert (status_of()["fetched"], len(server.hits)) == (800, 1200)
+
+
+def test_a_proxy_that_is_reached_by_tls(serve, crawl):
+    tls = certified("127.0.0.1")
+    plain, secure = serve(tree(2)), serve(tree(3), tls=tls)
+    with Proxy(tls=tls) as proxy:
+        assert crawl(plain.url, secure.url, proxy=proxy.url, ca_bundle="ca.pem").status().fetched == 5
+    assert {line.split()[0] for line in proxy.asked} == {"GET", "CONNECT"}

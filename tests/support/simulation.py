@@ -182,6 +182,7 @@ class Simulation:
         start = opening.start(self.folder, self.warnings.append, again=True)
         self.events, self.arrivals, self.limiters = [], {}, {}
         self.store = Store(self.folder, self.settings, sieve_slots=16)
+        self.held = []
         rules = rules_of(self.folder.connect(database.FILE), self.settings)
         memory = DiskMemory(self.folder, self.settings)
         self.scheduler = Scheduler(
@@ -246,7 +247,11 @@ class Simulation:
         if name == SCHEDULER:
             self.post(self.scheduler.handle(message, self.now) + self.scheduler.step(self.now))
         elif name == STORE:
-            self.post(self.store.handle(message, self.now))
+            self.held.append(message)
+            if self.faults.delay and self.chance.random() < 0.3:
+                self.at(self.now + 0.02, self.commit)
+            else:
+                self.commit()
         elif name.startswith("limiter"):
             if name not in self.limiters:
                 self.limiters[name] = Limiter(name, self.settings.timeout, self.quiet_since)
@@ -255,6 +260,10 @@ class Simulation:
             if fetcher.name == name:
                 fetcher.desk.handle(message, self.now + fetcher.skew)
                 self.work(fetcher)
+
+    def commit(self):
+        held, self.held = self.held, []
+        self.post(self.store.handle_all(held, self.now))
 
     def work(self, fetcher):
         if fetcher not in self.fetchers:

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from fastcrawl import _core
-from fastcrawl._core import MAX_HEAD_BYTES
+from fastcrawl.web.head import MAX_HEAD_BYTES
 from fastcrawl.web.reading import MAX_LINKS, MAX_LISTED
 from support.server import reply
 from support.shared import ROOT

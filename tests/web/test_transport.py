@@ -189,3 +189,14 @@ def test_a_request_that_the_server_may_have_read_is_not_repeated(serve, transpor
     server, client = serve({"/": reply(PAGE), "/drop": []}), transport_for(Settings(transport=transport))
     errors = [client.get(server.url + path, 10**6, bool).error for path in ("/", "/drop")]
     assert (errors, server.targets) == ([None, "connection"], ["/", "/drop"])
+
+
+@pytest.mark.parametrize("value", ["a\r\nX-Smuggled: 1", "\ud800"])
+def test_a_header_that_cannot_be_sent_is_a_failure(serve, transport, value):
+    server = serve({})
+    answer = transport_for(Settings(transport=transport)).get(f"{server.url}/", 99, bool, {"X": value})
+    assert (answer.error is not None, server.hits) == (True, [])
+
+
+def test_limits_beyond_any_need_are_taken(serve, visit):
+    assert visit(serve({"/": reply(PAGE)}).url + "/", timeout=1e8, max_size=10**15).result.title == "Hello"

@@ -1,6 +1,9 @@
 """The Store actor."""
 
+import math
 import time
+
+import ray
 
 from fastcrawl.actors.plan import Ending, Plan
 from fastcrawl.actors.post import unpack
@@ -9,21 +12,37 @@ from fastcrawl.policy.messages import SCHEDULER
 from fastcrawl.storage import store
 from fastcrawl.web.strain import Strain
 
+BACK_TO_BACK = 0.002
+"""A call that begins so soon after a commit was waiting for it."""
+
 
 class Store(Writer):
+    """When it is behind, it holds what comes, and calls its own `commit`, which waits behind all the rest."""
+
     def __init__(self, name: str, namespace: str, plan: Plan) -> None:
         super().__init__(name, namespace, plan)
         self._strain = Strain()
+        self._held: list[bytes] = []
+        self._committed_at = -math.inf
         if not self._failure:
             with self._guard():
                 self._store = store.Store(self._folder, plan.settings)
 
     def receive(self, bundle: bytes) -> None:
-        if not self._failure:
+        is_first, is_behind = not self._held, time.monotonic() - self._committed_at < BACK_TO_BACK
+        self._held.append(bundle)
+        if sum(map(len, self._held)) >= store.GROUP_BYTES or (is_first and not is_behind):
+            self.commit()
+        elif is_first:
+            ray.get_runtime_context().current_actor.commit.remote()
+
+    def commit(self) -> None:
+        held, self._held = self._held, []
+        if held and not self._failure:
             with self._guard():
-                self._post.send(
-                    [each for message in unpack(bundle) for each in self._store.handle(message, time.time())]
-                )
+                messages = [message for bundle in held for message in unpack(bundle)]
+                self._post.send(self._store.handle_all(messages, time.time()))
+            self._committed_at = time.monotonic()
 
     def tick(self) -> Ending | bool:
         """Whether it has used all of a core since the last tick."""
@@ -31,6 +50,7 @@ class Store(Writer):
 
     def close(self, patience: float) -> Ending | None:
         """Returns once the Scheduler has all that was committed."""
+        self.commit()
         failure = self._failure
         if not failure:
             self._post.settle(SCHEDULER, patience)

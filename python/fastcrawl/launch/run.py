@@ -176,7 +176,8 @@ class _Run:
         self._tracker.update(news)
         if time.monotonic() - self._shown_at >= SHOW_EVERY:
             self._shown_at = time.monotonic()
-            self._probation.update()
+            if self._settings.extract:
+                self._probation.update()
             self._list_pages()
             self._publish(status := status_of(self._db, self._tracker.report))
             self._display.progress(status)

@@ -3,11 +3,11 @@
 import random
 
 from fastcrawl.policy.desk import LONGEST_WAIT
-from fastcrawl.policy.dispatch import FIRST_SPEED
 from fastcrawl.policy.frontier import Frontier
 from fastcrawl.policy.leases import Held, Leases
 from fastcrawl.policy.messages import UNSENT, Answer, End, Retry, Task
 from fastcrawl.policy.pace import backoff
+from fastcrawl.policy.placement import FIRST_SPEED
 from fastcrawl.policy.site import Site, pack
 from fastcrawl.settings import Settings
 

@@ -23,6 +23,9 @@ from fastcrawl.storage.journal import Journal
 from fastcrawl.storage.pages import Pages
 from fastcrawl.storage.recorder import Recorder
 
+GROUP_BYTES = 12_000_000
+"""Of the messages that a Store which is behind takes together."""
+
 
 class Store:
     """After an exception it must be dropped: its sieve may hold links that were never committed."""
@@ -49,6 +52,16 @@ class Store:
             case Sync():
                 return [(SCHEDULER, self._on_sync(message))]
         return []
+
+    def handle_all(self, messages: list[object], now: float) -> Mail:
+        """All the results go into one commit: each commit costs two syncs, and pages all over the indexes."""
+        results, others = Results(), []
+        for message in messages:
+            if isinstance(message, Results):
+                results.extend(message)
+            else:
+                others.append(message)
+        return [each for message in [results] * bool(results) + others for each in self.handle(message, now)]
 
     def close(self) -> None:
         self._copies.committed(is_last=True)

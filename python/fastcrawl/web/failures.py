@@ -1,7 +1,7 @@
 """The names and words for what can go wrong with a request, whichever transport made it."""
 
-from fastcrawl import _core
 from fastcrawl.policy.refusal import PRIVATE
+from fastcrawl.web.head import MAX_HEAD_BYTES
 from fastcrawl.web.transport import Reply
 
 _PROXY_LOGIN = "the proxy wants a user name and password (407)"
@@ -16,7 +16,7 @@ _KINDS = {
     "certificate": ("tls", "its TLS certificate was refused ({})", True),
     "tls": ("tls", "TLS failed ({})", False),
     "protocol": ("protocol", "the answer was not valid HTTP", False),
-    "headers_too_large": ("headers_too_large", f"its headers pass {_core.MAX_HEAD_BYTES:,} bytes", True),
+    "headers_too_large": ("headers_too_large", f"its headers pass {MAX_HEAD_BYTES:,} bytes", True),
     "too_large": ("too_large", "", True),
     PRIVATE: (PRIVATE, "{}", True),
 }

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from fastcrawl import _core
 
+MAX_HEAD_BYTES = _core.MAX_HEAD_BYTES
+
 
 class BadHead(http.client.HTTPException):
     """Its arguments are the kind of failure and the details."""
@@ -25,7 +27,7 @@ class Head(NamedTuple):
     """Whether the connection can take another request."""
 
 
-def read_head(stream: io.BufferedReader, room: int = _core.MAX_HEAD_BYTES) -> Head:
+def read_head(stream: io.BufferedReader, room: int = MAX_HEAD_BYTES) -> Head:
     reader = _core.HeadReader(room)
     try:
         while not (found := reader.feed(piece := stream.peek())):

@@ -117,11 +117,13 @@ class NativeTransport:
         except guard.Refused as refusal:
             return then(failed(_UNSENT, PRIVATE, str(refusal), is_proxied=False))
         proxy = (_core.origin_of(route.proxy), basic_login(route.proxy)) if route.proxy else None
-        self._downloads[number := next(self._numbers)] = download
-        where = route.origin, route.target, route.headers, addresses, proxy
-        return self._client.get(
-            number, (*where, order.most_bytes, deadline - time.monotonic()), order.decodes
-        )
+        number, where = next(self._numbers), (route.origin, route.target, route.headers, addresses, proxy)
+        try:
+            self._client.get(number, (*where, order.most_bytes, deadline - time.monotonic()), order.decodes)
+        except ValueError as error:
+            return then(failed(Reply(), "connection", str(error), is_proxied=is_proxied))
+        self._downloads[number] = download
+        return None
 
 
 def _reply(

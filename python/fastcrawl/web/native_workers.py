@@ -13,15 +13,15 @@ from fastcrawl.settings import Settings
 from fastcrawl.settings.access import Access
 from fastcrawl.web.native_transport import NativeTransport
 from fastcrawl.web.resolver import Found, bare_host, server_among
+from fastcrawl.web.staff import Report, Staff
 from fastcrawl.web.transport import Order, Reply
 from fastcrawl.web.visit import Visitor
-from fastcrawl.web.workers import Report, Workers
 
 READERS = 32
 """The most threads for an extractor. It may block, so it never runs on the thread that starts downloads."""
 
 
-class NativeWorkers(Workers):
+class NativeWorkers(Staff):
     def _prepare(self, settings: Settings, access: Access) -> list[Callable[[], None]]:
         self._transport = NativeTransport(settings, self._threads, self._resolver, access.certificates)
         self._visitor = Visitor(settings, self._transport, access)

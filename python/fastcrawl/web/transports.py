@@ -1,6 +1,6 @@
 """The workers for each value of `--transport`."""
 
 from fastcrawl.web.native_workers import NativeWorkers
-from fastcrawl.web.thread_workers import ThreadWorkers
+from fastcrawl.web.workers import Workers
 
-WORKERS: dict[str, type[ThreadWorkers | NativeWorkers]] = {"requests": ThreadWorkers, "native": NativeWorkers}
+WORKERS: dict[str, type[Workers | NativeWorkers]] = {"requests": Workers, "native": NativeWorkers}

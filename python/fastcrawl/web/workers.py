@@ -1,152 +1,47 @@
-"""A Fetcher's workers, which make the requests, and a timekeeper that wakes them and posts their results."""
+"""Workers on requests: a thread for each download in flight."""
 
-import abc
 import functools
-import math
-import queue
-import random
 import threading
 import time
-import traceback
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from fastcrawl.policy.desk import Desk
-from fastcrawl.policy.messages import Mail, Permit, Pulse
-from fastcrawl.policy.seats import Seats
+from fastcrawl.policy.lane import Lookup, Request
 from fastcrawl.settings import Settings
 from fastcrawl.settings.access import Access
-from fastcrawl.web.resolver import Resolver
-from fastcrawl.web.strain import Strain
-
-if TYPE_CHECKING:
-    from fastcrawl.web.claims import Claims
-
-TICK = 1.0
-STUCK_AFTER = 60.0
-"""How long a worker may take beyond the timeout."""
+from fastcrawl.web.requests_transport import RequestsTransport
+from fastcrawl.web.staff import Report, Staff
+from fastcrawl.web.visit import Visitor
 
 
-Report = Callable[[float], None]
-"""Tells the desk of a job's result, given the time."""
-
-
-class Workers(abc.ABC):
-    """Invariant: the desk is touched only under the lock, and no request or post is made under it."""
-
-    def __init__(
-        self, name: str, settings: Settings, slot: int, post: Callable[[Mail], None], access: Access
-    ) -> None:
-        """`settings.fetchers` is the number on this node, and their slots follow one another."""
-        place = slot % len(settings.threads())
-        threads, self._resolver = settings.threads()[place], Resolver(access.ranges, access.proxies)
-        seats = Seats(threads, settings.address_shares()[place])
-        self._desk = Desk(name, seats, self._resolver.known_server_of, settings.backoff, random.Random())
-        self._longest = settings.timeout + STUCK_AFTER
-        self._name, self._slot, self._post = name, slot, post
-        self._lock = threading.Lock()
-        self._posting = threading.Lock()
-        self._alarm_moved = threading.Condition(self._lock)
-        self._alarm = math.inf
-        self._began: dict[int, float] = {}
-        """When each job that is under way was taken, by a number."""
-        self._strain = Strain()
-        self._failure: str | None = None
-        self._threads = threads
-        self._claims: Claims | None = None
-        self._unclaimed: queue.SimpleQueue[list[Permit]] = queue.SimpleQueue()
-        jobs = [self._keep_time, *self._prepare(settings, access)]
-        if settings.redis:
-            from fastcrawl.web import claims
-
-            self._claims = claims.Claims(settings.redis, access.job_id)
-            jobs.append(functools.partial(self._claim, self._claims))
-        for job in jobs:
-            threading.Thread(target=self._guard, args=(job,), daemon=True).start()
-
-    @abc.abstractmethod
+class Workers(Staff):
     def _prepare(self, settings: Settings, access: Access) -> list[Callable[[], None]]:
-        """Gives the loops that take jobs from the desk, each for a thread of its own."""
+        transport = RequestsTransport(settings, self._threads, self._resolver, access.certificates)
+        self._visitor = Visitor(settings, transport, access)
+        self._work_is_due = threading.Condition(self._lock)
+        return [self._work] * self._threads
 
-    @abc.abstractmethod
     def _call(self) -> None:
-        """Under the lock: a job is due."""
+        """Wakes one worker, and that one wakes the next."""
+        self._work_is_due.notify()
 
-    def receive(self, messages: list[object]) -> None:
-        if self._claims:
-            self._unclaimed.put([each for each in messages if isinstance(each, Permit)])
-            messages = [each for each in messages if not isinstance(each, Permit)]
-        with self._lock:
-            now = time.monotonic()
-            for message in messages:
-                self._desk.handle(message, now)
-            self._wake(now)
-
-    def pulse(self) -> Pulse:
-        """Raises if the Fetcher should be replaced."""
-        with self._lock:
-            now = time.monotonic()
-            trouble = self._claims.trouble if self._claims else None
-            busy, is_strained = self._desk.busy(now), self._strain.is_high(now)
-            pulse = Pulse(self._slot, self._name, now, busy, self._threads, trouble, is_strained)
-            if now - min(self._began.values(), default=now) > self._longest:
-                raise RuntimeError("a worker is stuck")
-        if self._failure:
-            raise RuntimeError(self._failure)
-        return pulse
-
-    def halt(self, patience: float) -> None:
-        """Starts no more requests, gives those in flight a moment to end, and posts what there is."""
-        deadline = time.monotonic() + patience
-        with self._lock:
-            self._desk.halt(time.monotonic())
-        while self._desk.in_flight and time.monotonic() < deadline:
-            time.sleep(0.01)
-        self._flush()
-
-    def _guard(self, job: Callable[[], None]) -> None:
-        try:
-            job()
-        except BaseException:
-            self._failure = traceback.format_exc()
-
-    def _claim(self, claims: "Claims") -> None:
-        while True:
-            permits = self._unclaimed.get()
-            found = claims.others([permit.lease for permit in permits])
-            with self._lock:
-                now = time.monotonic()
-                for permit, others in zip(permits, found, strict=True):
-                    self._desk.accept_claimed(permit, others, now)
-                self._wake(now)
-
-    def _wake(self, now: float) -> None:
-        moment = self._desk.next_request_at
-        if moment <= now:
-            self._call()
-            moment = math.inf
-        moment = min(moment, self._desk.next_flush_at)
-        if moment < self._alarm:
-            self._alarm = moment
-            self._alarm_moved.notify()
-
-    def _keep_time(self) -> None:
-        tick_at = 0.0
+    def _work(self) -> None:
+        me = threading.get_ident()
+        report: Report | None = None
         while True:
             with self._lock:
                 now = time.monotonic()
-                if now >= tick_at:
-                    self._desk.tick(now)
-                    tick_at = now + TICK
-                self._alarm = tick_at
+                if report:
+                    report(now)
+                    del self._began[me]
+                while (job := self._desk.take(now)) is None:
+                    self._wake(now)
+                    self._work_is_due.wait()
+                    now = time.monotonic()
+                self._began[me] = now
                 self._wake(now)
-                if now < self._desk.next_flush_at:
-                    self._alarm_moved.wait(self._alarm - now)
-                    continue
-            self._flush()
+            report = self._do(job)
 
-    def _flush(self) -> None:
-        with self._posting:
-            with self._lock:
-                mail = self._desk.flush(time.monotonic())
-            self._post(mail)
+    def _do(self, job: Request | Lookup) -> Report:
+        if isinstance(job, Lookup):
+            return functools.partial(self._desk.found, job, self._resolver.server_of(job.url))
+        return functools.partial(self._desk.finish, job, self._visitor.visit(job.run.lease, job.task))

@@ -108,8 +108,9 @@ impl Exchange<'_> {
         &mut self,
         wants_body: impl FnOnce(&Head) -> F,
     ) -> Result<(), Fault> {
+        let mut kept = self.client.pool().take(self.key);
         let (connection, (head, body)) = loop {
-            let mut connection = self.connection().await?;
+            let mut connection = self.connection(kept.take()).await?;
             match self.send(&mut connection).await? {
                 Some(answer) => break (connection, answer),
                 None if self.is_reused => self.client.pool().forget(self.key),
@@ -130,8 +131,8 @@ impl Exchange<'_> {
         Ok(())
     }
 
-    async fn connection(&mut self) -> Result<Connection, Fault> {
-        let (client, kept) = (self.client, self.client.pool().take(self.key));
+    async fn connection(&mut self, kept: Option<Connection>) -> Result<Connection, Fault> {
+        let client = self.client;
         (self.is_reused, self.reply.is_sent, self.reply.is_http2) = (kept.is_some(), false, false);
         let offers_http2 = client.pool().offers_http2(self.key);
         let connection = match kept {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use tokio_rustls::rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use tokio_rustls::rustls::crypto::ring::kx_group;
 use tokio_rustls::rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName, UnixTime};
@@ -26,7 +27,9 @@ impl Tls {
     pub fn new(trusted: Option<&[u8]>) -> Self {
         // Deprecated for its lack of post-quantum key exchange. The other provider doubles the build.
         #[allow(deprecated)]
-        let provider = crypto::ring::default_provider();
+        let mut provider = crypto::ring::default_provider();
+        // The first is used if the server has it. P-384 costs each side thirty times what X25519 does.
+        provider.kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
         let verifier = Verifier::new(trusted, provider.signature_verification_algorithms);
         let config = ClientConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()
