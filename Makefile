@@ -1,7 +1,7 @@
 # Everything is installed into .venv. Nothing needs root.
 PYTHON ?= python3
 BIN := .venv/bin
-CORE := Cargo.toml Cargo.lock rust/bloomcore/Cargo.toml $(shell find rust/bloomcore/src -name '*.rs')
+CORE := Cargo.toml Cargo.lock $(wildcard rust/*/Cargo.toml) $(shell find rust/*/src -name '*.rs')
 
 .PHONY: demo test lint setup
 
@@ -37,6 +37,7 @@ bench-%: .venv/built .venv/group-bench
 .venv/built: .venv/made pyproject.toml $(CORE)
 	@echo "Building fastcrawl. The first time takes a few minutes."
 	$(BIN)/python -m pip install --quiet --editable '.[all]'
+	$(BIN)/python -m compileall -q python
 	@touch $@
 
 .PRECIOUS: .venv/group-%

@@ -66,4 +66,6 @@ def _reap(*_: object) -> None:
 def _work(arguments: list[str], environment: dict[bytes, bytes]) -> None:
     os.environb.update(environment)
     sys.argv = arguments
+    # The parent was started with -c, which would let it import from any folder that it moves to.
+    sys.path[:] = filter(None, sys.path)
     runpy.run_path(arguments[0], run_name="__main__")

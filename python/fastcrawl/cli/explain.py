@@ -18,7 +18,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument(
         "job", nargs="?", default=Settings.job, metavar="JOB", help="the job's folder (./crawl)"
     )
-    parser.add_argument("url", metavar="URL")
+    parser.add_argument("url", metavar="URL", help="any URL, whether it was fetched or not")
     parsed = parser.read(arguments)
     try:
         url = values.url(parsed.url)

@@ -26,7 +26,6 @@ TICK = 1.0
 STUCK_AFTER = 60.0
 """How long a worker may take beyond the timeout."""
 
-
 Report = Callable[[float], None]
 """Tells the desk of a job's result, given the time."""
 
