@@ -54,6 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--transport", choices=["requests", "native"], default="requests")
     arguments = parser.parse_args()
     chance, pages = random.Random(arguments.seed), arguments.kills * PAGES_FOR_A_KILL // SITES
     hits: list[synthetic.Hit] = []
@@ -64,6 +65,7 @@ def main() -> None:
     ):
         job = Path(folder, "crawl")
         options = f"--workers {WORKERS} --rate inf --per-domain 4 --checkpoint-every 1s --limiters 1 --quiet"
+        options += f" --transport {arguments.transport}"
         run = [*FASTCRAWL, "run", *map(web.url, range(SITES)), "--job", str(job), *options.split()]
         command = subprocess.Popen(run, stderr=subprocess.DEVNULL)
         while len(kills) < arguments.kills:

@@ -7,25 +7,24 @@ from pathlib import Path
 from harness import nginx
 from harness.race import ours, print_table, race
 
-COPIES = 10
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of each transport, in turns; medians are shown")
-    runs, commands = parser.parse_args().runs, ours("--workers", "64", "--rate", "inf")
+    parser.add_argument("--copies", type=int, nargs=2, default=[1, 10], help="in the two crawls (1 10)")
+    arguments = parser.parse_args()
+    runs, (few, many) = arguments.runs, arguments.copies
+    commands = ours("--workers", "64", "--rate", "inf")
     with tempfile.TemporaryDirectory() as name:
         Path(name).chmod(0o755)
         roots = {host: Path(name, host) for host in nginx.ten_hosts()}
         for host, manual in nginx.ten_hosts().items():
             roots[host].mkdir()
-            for copy in range(COPIES):
+            for copy in range(many):
                 (roots[host] / str(copy)).symlink_to(manual)
         with nginx.serving(roots) as server:
-            seeds = [
-                seed.replace("index", f"{copy}/index") for copy in range(COPIES) for seed in server.seeds
-            ]
-            small, large = (race(server, commands, some, runs) for some in (seeds[: len(roots)], seeds))
+            seeds = [seed.replace("index", f"{copy}/index") for copy in range(many) for seed in server.seeds]
+            small, large = (race(server, commands, some, runs) for some in (seeds[: few * len(roots)], seeds))
     for results in (small, large):
         print_table(results, runs)
     for name in commands:

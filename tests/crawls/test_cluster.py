@@ -102,6 +102,20 @@ def test_two_jobs_share_it_and_one_is_stopped_and_resumed(cluster, serve, tmp_pa
     assert "is new to it" in submit("--", "http://127.0.0.2:9/", "--job", tmp_path / "long", status=2).stderr
 
 
+def test_a_node_without_fastcrawl_is_named_and_left_out(cluster, serve, start, tmp_path):
+    Path("bare").mkdir()
+    Path("bare/sitecustomize.py").write_text("import sys; sys.modules['fastcrawl'] = None")
+    node = cluster.add_node(PYTHONPATH=str(tmp_path / "bare"))
+    try:
+        options = "--address", cluster.address, "--transport", "native"
+        run = start("run", serve(tree(10**6)).url, *options, env=cluster.environment)
+        wait_until(lambda: "goes on without it" in run.errors() and Job("crawl").status().fetched)
+        run.process.terminate()
+        assert "could not start: No module named 'fastcrawl" in run.finish(143)
+    finally:
+        cluster.kill(node)
+
+
 def test_the_token_is_needed(cluster):
     without = {name: value for name, value in cluster.environment.items() if "AUTH" not in name}
     for environment, words in (

@@ -52,7 +52,7 @@ def test_the_spider_for_those_who_come_from_scrapy():
         for line in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)[0].splitlines():
             fastcrawl(*shlex.split(line)[1:], *["--rate=inf"] * line.startswith("fastcrawl run"))
     header, *rows = Path("books.csv").read_text("utf-8-sig").splitlines()
-    assert (header, len(rows)) == ("url,title,price", 240)
+    assert (header, len(rows)) == ('"url","title","price"', 240)
 
 
 def test_the_python(examples):

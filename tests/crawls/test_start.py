@@ -6,7 +6,7 @@ from fastcrawl import crawl
 from fastcrawl.launch import engine
 from fastcrawl.policy.crew import Crew
 from fastcrawl.policy.messages import Pulse
-from support.command import export, fastcrawl, status_of
+from support.command import export, fastcrawl, status_of, wait_until
 from support.server import tree
 
 WITNESS = """
@@ -35,6 +35,18 @@ def test_workers_are_forked_and_share_no_random_numbers(serve):
         {(item["is_forked"], item["is_lean"]) for item in items},
     ) == (2, {(True, True)})
     assert len({chance for item in items for chance in item["chances"]}) == 2 * len(items) == 40
+
+
+def test_without_the_nursery_workers_start_as_usual(serve, start):
+    server = serve(tree(30))
+    run = start("run", server.url, "--fetchers=1", "--limiters=1", "--rate=10")
+    wait_until(lambda: len(server.hits) > 3)
+    engine, *_ = run.named("actors.engine")
+    (nursery,) = (each for each in engine.children() if each.cmdline() == engine.cmdline())
+    for process in (nursery, *run.named("ray::Fetcher")):
+        process.kill()
+    errors = run.finish()
+    assert ("another takes over" in errors, "resuming" in errors, status_of()["fetched"]) == (True, False, 30)
 
 
 def test_if_the_shortcuts_fail_ray_is_started_without_them(serve, monkeypatch, capsys):

@@ -63,8 +63,8 @@ class Cluster:
         )
         wait_until(self._is_up, 150)
 
-    def add_node(self, cpus=1):
-        return self._start(f"--address={self.address}", f"--num-cpus={cpus}")
+    def add_node(self, cpus=1, **variables):
+        return self._start(f"--address={self.address}", f"--num-cpus={cpus}", **variables)
 
     def processes(self, node):
         found = []
@@ -89,7 +89,7 @@ class Cluster:
                 self.kill(node)
         self._folder.cleanup()
 
-    def _start(self, *options):
+    def _start(self, *options, **variables):
         command = [
             "ray",
             "start",
@@ -103,7 +103,7 @@ class Cluster:
         # Nodes that shared a folder would unpack a job's files over one another.
         command += [f"--temp-dir={self._folder.name}/{len(self._nodes)}"]
         node = subprocess.Popen(
-            command, env=self.environment, stdout=subprocess.DEVNULL, start_new_session=True
+            command, env=self.environment | variables, stdout=subprocess.DEVNULL, start_new_session=True
         )
         self._nodes.append(node)
         return node

@@ -60,9 +60,9 @@ class Running:
         return found
 
     def named(self, title):
-        """Ray titles an actor's process `ray::Class`."""
+        """Ray titles an actor's process `ray::Class`. Oldest first, so the engine precedes its forks."""
         found = []
-        for process in self.processes():
+        for process in sorted(self.processes(), key=psutil.Process.create_time):
             with contextlib.suppress(psutil.Error):
                 if title in " ".join(process.cmdline()[:3]):
                     found.append(process)

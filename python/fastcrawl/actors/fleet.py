@@ -21,7 +21,7 @@ IDLE_WARNING = 20.0
 MOST_DEATHS = 10
 """For each Fetcher, with no record made in between."""
 REMEDY = (
-    "Each node needs the head's platform, and Ray's Python there this fastcrawl unless `submit` ships it."
+    "Each node needs the head's platform and this fastcrawl: install it there, or use `fastcrawl submit`."
 )
 
 

@@ -24,7 +24,8 @@ class Stillborn(Died):
 
 def _cause(story: str) -> str:
     """The line of a traceback that names the first exception."""
-    return next(iter(re.findall(r"^[\w.]+Error: .*", story, re.MULTILINE)), story.strip().rpartition("\n")[2])
+    lines = re.findall(r"^[\w.]+Error: .*", story, re.MULTILINE) or [story.strip().rpartition("\n")[2]]
+    return str(lines[0]).removeprefix("ray.exceptions.RaySystemError: System error: ")
 
 
 class Watch:
