@@ -1,11 +1,19 @@
 """The shortcuts by which Ray starts, and what a crawl says of the CPU."""
 
+import signal
 from pathlib import Path
 
+import pytest
+
 from fastcrawl import crawl
+from fastcrawl.display.plain import PlainDisplay
 from fastcrawl.launch import engine
+from fastcrawl.launch.tracker import Tracker
 from fastcrawl.policy.crew import Crew
 from fastcrawl.policy.messages import Pulse
+from fastcrawl.policy.progress import Progress, SeenSet
+from fastcrawl.storage.folder import Folder
+from fastcrawl.storage.status import RunReport
 from support.command import export, fastcrawl, status_of, wait_until
 from support.server import tree
 
@@ -57,13 +65,33 @@ def test_if_the_shortcuts_fail_ray_is_started_without_them(serve, monkeypatch, c
     assert "Ray did not start" in capsys.readouterr().err
 
 
-def test_a_crawl_says_when_the_cpu_is_its_limit(serve):
+def test_a_crawl_says_when_the_cpu_is_its_limit(serve, start):
     Path("busy.py").write_text("def spin(page):\n    sum(range(2_000_000))\n")
-    options = "--rate=inf", "--fetchers=1", "--extract=busy.py:spin", "--max-time=9s"
-    errors = fastcrawl("run", serve(tree(10**6)).url, *options).stderr
-    assert "The CPU was the limit, and not politeness: --transport native" in errors
-    assert status_of()["short_of_cpu"] == "fetchers"
+    run = start("run", serve(tree(10**6)).url, "--rate=inf", "--fetchers=1", "--extract=busy.py:spin")
+    wait_until(lambda: getattr(RunReport.read(Folder("crawl")), "short_of_cpu", None) == "fetchers")
+    run.process.send_signal(signal.SIGINT)
+    run.finish(130)
     assert "CPU" not in fastcrawl("run", "--rate=2", "--max-time=1s").stderr
+
+
+@pytest.mark.parametrize(
+    ("limits", "advice"),
+    [
+        ([None, "fetchers", "fetchers"], "--transport native"),
+        (["store", "store", None], "several jobs"),
+        ([None, None, "fetchers"], None),
+    ],
+)
+def test_the_summary_names_what_was_the_limit_for_most_of_the_run(serve, capsys, limits, advice):
+    job = crawl([serve(tree(1)).url])
+    tracker = Tracker(Folder("crawl"), 0, 1, is_new=False)
+    for limit in limits:
+        tracker.update(Progress(1, 0, 1, SeenSet("exact", 0, None, 0.0), {}, [], [], short_of_cpu=limit))
+    tracker.finish("finished")
+    capsys.readouterr()
+    PlainDisplay().end(job.status(), {})
+    said = [line for line in capsys.readouterr().err.splitlines() if "The CPU was the limit" in line]
+    assert [advice in line for line in said] == [True] * bool(advice)
 
 
 def test_one_busy_moment_is_no_shortage():
