@@ -45,8 +45,11 @@ def fingerprint(body: bytes, form: str) -> bytes:
 def is_copy(print: bytes, other: bytes, same_domain: bool) -> bool: ...
 def shares_key(print: bytes, other: bytes) -> bool: ...
 def warc_digest(payload: bytes) -> str: ...
-def warc_record(fields: str, head: bytes, payload: bytes) -> bytes:
-    """One gzip member. The fields for the block's digest and length are added."""
+def warc_id() -> str: ...
+def warc_record(
+    kind: str, id: str, date: str, content_type: str, fields: dict[str, str], head: bytes, payload: bytes
+) -> bytes:
+    """Not compressed. The fields for the block's digest and length are added."""
 
 def read_sitemap(body: bytes, codings: str) -> tuple[list[tuple[str, str]], list[str], str | None]:
     """Its pages, each with the text of its date; the sitemaps that it lists; the failure that ended it."""

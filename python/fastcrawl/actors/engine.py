@@ -39,6 +39,7 @@ def _prepare(scratch: str, channel: int, hurries: bool) -> None:
     gc.disable()
     instance.prepare(scratch)
     importlib.import_module("fastcrawl.actors.driver")
+    shortcuts.import_early()
     gc.freeze()
     gc.enable()
     if hurries:

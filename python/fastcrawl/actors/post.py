@@ -1,6 +1,7 @@
 """One-way mail between named actors."""
 
 import contextlib
+import functools
 import pickle
 from collections import defaultdict
 from typing import Any
@@ -53,4 +54,10 @@ def spawn(
         "num_cpus": cpus,
         "scheduling_strategy": place,
     }
-    return ray.remote(actor).options(**options).remote(name, namespace, *args)
+    return _remote(actor).options(**options).remote(name, namespace, *args)
+
+
+@functools.cache
+def _remote(actor: type) -> Any:
+    """Ray exports each wrapper that it is given, even of one class."""
+    return ray.remote(actor)

@@ -14,7 +14,13 @@ UNWANTED = (
     ("ray._private.node", "Node.start_log_monitor"),
     # Imports pyarrow, pydantic and starlette in every process, to serialize what no message holds.
     ("ray.util.serialization_addons", "apply"),
+    # Imports aiohttp, grpc and more, to choose a flag for an agent.
+    ("ray._private.utils", "get_dashboard_dependency_error"),
+    # Disassembles each actor's class, for a hash that nothing reads.
+    ("ray._private.function_manager", "FunctionActorManager.compute_collision_identifier"),
 )
+LATE_IMPORTS = ("argparse", "pkgutil", "ray._common.usage.usage_lib")
+"""What each worker would still import for itself."""
 AGENT_COMMANDS = ("--dashboard_agent_command", "--runtime_env_agent_command")
 AGENT_PORTS = ("--metrics-agent-port", "--metrics_export_port", "--runtime_env_agent_port")
 WORKER_COMMAND = "--python_worker_command"
@@ -25,6 +31,12 @@ _held: list[socket.socket] = []
 def skip_services() -> None:
     for module, name in UNWANTED:
         _replace(module, name, lambda _: lambda *args, **kwargs: None)
+
+
+def import_early() -> None:
+    for module in LATE_IMPORTS:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(module)
 
 
 def change_raylet(options: list[str] | None) -> None:

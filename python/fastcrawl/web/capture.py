@@ -1,5 +1,6 @@
 """An exchange as WARC records: as it was on the wire, less chunk framing and secrets."""
 
+import functools
 import re
 from collections.abc import Mapping
 
@@ -25,7 +26,9 @@ def capture(url: str, sent: Mapping[str, str], reply: Reply, now: float) -> Capt
         cut = "unspecified"
     url, id, date, digest = without_login(url), warc.new_id(), warc.iso_time(now), _core.warc_digest(payload)
     head = _response_head(reply, len(payload))
-    fields = {"Target-URI": url, "Payload-Digest": digest} | ({"Truncated": cut} if cut else {})
+    fields = {"Target-URI": url, "Payload-Digest": digest}
+    if cut:
+        fields["Truncated"] = cut
     if reply.is_http2:
         fields["Protocol"] = "h2"
     response = warc.record("response", id, date, warc.RESPONSE, fields, head, payload)
@@ -43,10 +46,12 @@ def capture(url: str, sent: Mapping[str, str], reply: Reply, now: float) -> Capt
 
 
 def _request_head(url: str, sent: Mapping[str, str]) -> bytes:
-    lines = "".join(
-        [f"{name}: {'[redacted]' if is_secret(name) else value}\r\n" for name, value in sent.items()]
-    )
-    return f"GET {url[url.index('/', 8) :]} HTTP/1.1\r\n{lines}\r\n".encode()
+    return f"GET {url[url.index('/', 8) :]} HTTP/1.1\r\n{_redacted(*sent.items())}\r\n".encode()
+
+
+@functools.lru_cache(256)
+def _redacted(*sent: tuple[str, str]) -> str:
+    return "".join(f"{name}: {'[redacted]' if is_secret(name) else value}\r\n" for name, value in sent)
 
 
 def _response_head(reply: Reply, length: int) -> bytes:

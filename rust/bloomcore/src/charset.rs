@@ -99,7 +99,7 @@ impl Scanner<'_> {
     fn meta_attributes(&mut self) -> Option<&'static Encoding> {
         let (mut charset, mut content, mut pragma) = (None, None, None);
         while let Some((name, value)) = self.attribute() {
-            match &name.to_ascii_lowercase()[..] {
+            match name.bytes() {
                 b"charset" => charset = charset.or(Some(value)),
                 b"content" => content = content.or(Some(value)),
                 b"http-equiv" => pragma = pragma.or(Some(value)),

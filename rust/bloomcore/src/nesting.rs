@@ -159,7 +159,7 @@ pub fn excess(html: &[u8]) -> Option<&'static str> {
             continue;
         }
         scanner.0 = tag;
-        let spelled = scanner.name();
+        let spelled = scanner.name().1;
         let (mut name, length) = (Name::default(), spelled.len().min(16));
         name[..length].copy_from_slice(&spelled[..length]);
         name.make_ascii_lowercase();

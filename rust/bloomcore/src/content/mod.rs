@@ -1,5 +1,6 @@
 //! A page's main content: what is left without navigation, mastheads, footers and what is not shown.
 
+mod kinds;
 mod outline;
 mod roles;
 
@@ -72,7 +73,7 @@ impl<'a> Content<'a> {
     pub fn name(&self) -> Vec<u8> {
         let elements = &self.outline.elements;
         let heading = (0..elements.len())
-            .find(|&at| self.kept[at] && elements[at].name.is_heading() && elements[at].text > 0);
+            .find(|&at| self.kept[at] && elements[at].kind.is_heading && elements[at].text > 0);
         let named = heading.or_else(|| elements.iter().position(|element| element.name.bytes() == b"title"));
         let Some(bytes) = named.map(|at| &elements[at].bytes) else { return Vec::new() };
         if heading.is_none() {
@@ -157,7 +158,7 @@ fn is_dropped(element: &Element, root: &Element, strictness: Strictness) -> bool
         Role::Suspect => is_links || 2 * element.prose() < root.prose() || element.text < 200,
         _ if is_marked || strictness != Strictness::Links => false,
         _ => {
-            element.name.is_list_or_block()
+            element.kind.is_list_or_block
                 && element.links >= 3
                 && 10 * element.prose() < element.text
                 && element.prose() < 80

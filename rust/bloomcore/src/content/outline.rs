@@ -4,8 +4,11 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
+use super::kinds::{KINDS, Kind};
 use super::roles::Role;
-use crate::tags::{Name, Scanner, find};
+use crate::tags::{Name, Scanner, spaces};
 
 /// How far up an end tag looks for its element.
 const REACH: usize = 64;
@@ -13,6 +16,7 @@ const REACH: usize = 64;
 pub struct Element {
     pub parent: usize,
     pub name: Name,
+    pub kind: Kind,
     pub role: Role,
     pub bytes: Range<usize>,
     /// These three count its descendants too. Text is in bytes that are not white space.
@@ -46,7 +50,7 @@ pub struct Outline {
 
 impl Outline {
     pub fn of(html: &[u8]) -> Self {
-        let page = Element::new(0, Name::default(), Role::Plain, 0);
+        let page = Element::new(0, Name::default(), KINDS.get(Name::default()), Role::Plain, 0);
         let mut outline = Self { elements: vec![page], runs: Vec::new(), open: 0, gap: Gap::Block };
         outline.elements.reserve(html.len() / 48);
         outline.runs.reserve(html.len() / 48);
@@ -59,48 +63,52 @@ impl Outline {
     }
 
     fn scan(&mut self, html: &[u8]) -> Option<()> {
-        let mut scanner = Scanner(html);
+        let (mut scanner, kinds) = (Scanner(html), &*KINDS);
         let place = |scanner: &Scanner| html.len() - scanner.0.len();
         loop {
             let from = place(&scanner);
-            let at = from + find(b'<', scanner.0).unwrap_or(scanner.0.len());
-            self.add_text(html, from..at);
+            let (length, solid) = if scanner.0.starts_with(b"<") { (0, 0) } else { measure_text(scanner.0) };
+            let at = from + length;
+            self.add_text(from..at, solid);
             scanner.0 = html.get(at + 1..)?;
             match scanner.0 {
                 [b'!', b'-', b'-', ..] => scanner.skip_past(b"-->")?,
                 [b'/', letter, ..] | [letter, ..] if letter.is_ascii_alphabetic() => {
-                    let is_end = !scanner.take_while(|b| b == b'/').is_empty();
-                    let spelled = scanner.name();
-                    let name = Name::of(spelled);
-                    let role = Role::of(name, std::iter::from_fn(|| scanner.attribute()));
+                    let is_end = scanner.0[0] == b'/';
+                    scanner.0 = &scanner.0[usize::from(is_end)..];
+                    let (name, spelled) = scanner.name();
+                    let kind = kinds.get(name);
+                    let role = Role::of(name, kind, std::iter::from_fn(|| scanner.attribute()));
                     scanner.skip_past(b">")?;
                     let end = place(&scanner);
-                    self.gap = if name.is_inline() { self.gap } else { Gap::Block };
+                    self.gap = if kind.is_inline { self.gap } else { Gap::Block };
+                    // An unquoted href may end in a slash.
+                    let closes_itself = || html[end - 2] == b'/' && name.bytes() != b"a";
                     if is_end {
-                        self.end(name, at..end);
-                    } else if !name.is_void() && !name.closes_itself(html[end - 2]) {
-                        self.start(name, role, at);
-                        if name.is_raw_text() {
+                        self.end(name, kind, at..end);
+                    } else if !kind.is_void && !closes_itself() {
+                        self.start(name, kind, role, at);
+                        if kind.is_raw_text {
                             scanner.skip_raw_text(spelled)?;
                         }
                     }
                 }
                 [b'!' | b'/' | b'?', ..] => scanner.skip_past(b">")?,
-                _ => self.add_text(html, at..at + 1),
+                _ => self.add_text(at..at + 1, 1),
             }
         }
     }
 
-    fn add_text(&mut self, html: &[u8], bytes: Range<usize>) {
+    #[inline(always)]
+    fn add_text(&mut self, bytes: Range<usize>, solid: usize) {
         if bytes.is_empty() {
             return;
         }
-        let length = count_solid(&html[bytes.clone()]);
-        if length == 0 {
+        if solid == 0 {
             self.gap = self.gap.max(Gap::Space);
             return;
         }
-        self.elements[self.open].text += length;
+        self.elements[self.open].text += solid;
         self.runs.push(Run { parent: self.open, bytes, gap: std::mem::take(&mut self.gap) });
     }
 
@@ -110,29 +118,34 @@ impl Outline {
             .take(REACH)
     }
 
-    fn start(&mut self, name: Name, role: Role, at: usize) {
-        while !name.is_inline() || role == Role::Link {
-            let decides = |open: Name| name.ends(open) || !open.is_inline();
-            let nearest = self.ancestors().find(|&open| decides(self.elements[open].name));
-            let Some(ended) = nearest.filter(|&open| name.ends(self.elements[open].name)) else { break };
+    /// The open element whose end tag is implied by a start tag of this kind.
+    fn ended_by(&self, kind: Kind) -> Option<usize> {
+        let decides = |open: Kind| kind.ends(open) || !open.is_inline;
+        let nearest = self.ancestors().find(|&open| decides(self.elements[open].kind));
+        nearest.filter(|&open| kind.ends(self.elements[open].kind))
+    }
+
+    fn start(&mut self, name: Name, kind: Kind, role: Role, at: usize) {
+        let may_end_others = !kind.is_inline || role == Role::Link;
+        while may_end_others && let Some(ended) = self.ended_by(kind) {
             while self.open != self.elements[ended].parent {
                 self.close(at);
             }
         }
-        self.elements.push(Element::new(self.open, name, role, at));
+        self.elements.push(Element::new(self.open, name, kind, role, at));
         self.open = self.elements.len() - 1;
     }
 
-    fn end(&mut self, name: Name, tag: Range<usize>) {
-        let Some(ended) = self.ancestors().find(|&at| self.elements[at].name.is_ended_by(name)) else {
-            return;
-        };
+    fn end(&mut self, name: Name, kind: Kind, tag: Range<usize>) {
+        let is_ended = |open: &Element| open.name == name || (open.kind.is_heading && kind.is_heading);
+        let Some(ended) = self.ancestors().find(|&at| is_ended(&self.elements[at])) else { return };
         while self.open != ended {
             self.close(tag.start);
         }
         self.close(tag.end);
     }
 
+    #[inline(always)]
     fn close(&mut self, at: usize) {
         let (before, rest) = self.elements.split_at_mut(self.open);
         let element = &mut rest[0];
@@ -149,17 +162,26 @@ impl Outline {
     }
 }
 
-/// The bytes that are not white space. Counted in single bytes and with no branch, which is vectorized.
-fn count_solid(text: &[u8]) -> usize {
-    let is_space = |b: u8| (b == b' ') | (b == b'\n') | (b == b'\t') | (b == b'\r') | (b == 0x0c);
-    text.chunks(240)
-        .map(|part| usize::from(part.iter().fold(0, |count: u8, &b| count + u8::from(!is_space(b)))))
-        .sum()
+/// How many bytes stand before the next `<`, and how many of those are not white space.
+#[inline(always)]
+fn measure_text(text: &[u8]) -> (usize, usize) {
+    let (parts, rest) = text.as_chunks();
+    let mut blank = 0;
+    for (number, part) in parts.iter().copied().map(u8x16::from_array).enumerate() {
+        let end = (part.simd_eq(u8x16::splat(b'<')).to_bitmask() | 1 << 16).trailing_zeros() as usize;
+        blank += (spaces(part).to_bitmask() & ((1 << end) - 1)).count_ones() as usize;
+        if end < 16 {
+            return (16 * number + end, 16 * number + end - blank);
+        }
+    }
+    let last = rest.split(|&b| b == b'<').next().unwrap_or_default();
+    let length = 16 * parts.len() + last.len();
+    (length, length - blank - last.iter().filter(|b| b.is_ascii_whitespace()).count())
 }
 
 impl Element {
-    fn new(parent: usize, name: Name, role: Role, at: usize) -> Self {
-        Self { parent, name, role, bytes: at..at, text: 0, link_text: 0, links: 0 }
+    fn new(parent: usize, name: Name, kind: Kind, role: Role, at: usize) -> Self {
+        Self { parent, name, kind, role, bytes: at..at, text: 0, link_text: 0, links: 0 }
     }
 
     pub fn prose(&self) -> usize {

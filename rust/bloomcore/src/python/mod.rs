@@ -36,7 +36,7 @@ mod _core {
     #[pymodule_export]
     use super::urls::{domain_of, host_of, normalize, origin_of, resolve, resolve_all, root_of};
     #[pymodule_export]
-    use super::warc::{warc_digest, warc_record};
+    use super::warc::{warc_digest, warc_id, warc_record};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -44,7 +44,10 @@ pub fn html_excess(py: Python, html: &[u8]) -> Option<&'static str> {
 pub fn skim<'py>(py: Python<'py>, html: &[u8]) -> PyResult<Option<Bound<'py, PyTuple>>> {
     let Some(skim) = super::detach_if_long(py, html.len() / 4, || Skim::of(html)) else { return Ok(None) };
     let is_small = skim.is_small();
-    let text = |bytes: Text| PyString::new(py, &String::from_utf8_lossy(&bytes));
+    let text = |bytes: Text| {
+        PyString::from_bytes(py, &bytes)
+            .unwrap_or_else(|_| PyString::new(py, &String::from_utf8_lossy(&bytes)))
+    };
     let list = |texts: Vec<Text>| PyList::new(py, texts.into_iter().map(text));
     let metas: Vec<_> = skim.metas.into_iter().map(|meta| meta.map(text)).collect();
     let (title, base_href) = (skim.title.map(text), skim.base_href.map(text));

@@ -34,20 +34,20 @@ impl<'a> Tokens<'a> {
     }
 
     /// None at the end of the page.
+    #[inline(always)]
     pub fn next_tag(&mut self) -> Option<Tag<'a>> {
         self.skip_to_tag()?;
         let scanner = &mut self.scanner;
-        let is_end = !scanner.take_while(|b| b == b'/').is_empty();
-        let (name, mut values) = (Name::of(scanner.name()), [None; 6]);
+        let is_end = scanner.0[0] == b'/';
+        scanner.0 = &scanner.0[usize::from(is_end)..];
+        let (name, mut values) = (scanner.name().0, [None; 6]);
         let is_read =
             !is_end && matches!(name.bytes(), b"a" | b"area" | b"base" | b"link" | b"meta" | b"iframe");
         let (mut rest, mut attributes) = (scanner.0, 0);
         while let Some((attribute, value)) = scanner.attribute() {
             (rest, attributes) = (scanner.0, attributes + 1);
             let mut wanted = ["href", "rel", "src", "name", "http-equiv", "content"].iter();
-            if is_read
-                && let Some(at) = wanted.position(|each| attribute.eq_ignore_ascii_case(each.as_bytes()))
-            {
+            if is_read && let Some(at) = wanted.position(|each| attribute.bytes() == each.as_bytes()) {
                 values[at].get_or_insert(value);
             }
         }
@@ -73,6 +73,7 @@ impl<'a> Tokens<'a> {
         taken
     }
 
+    #[inline(always)]
     fn skip_to_tag(&mut self) -> Option<()> {
         let scanner = &mut self.scanner;
         loop {

@@ -1,0 +1,109 @@
+//! Steps through HTML tags without building anything, as the standard's prescan does.
+
+mod name;
+
+use memchr::{memchr, memmem};
+use wide::u8x16;
+
+pub use name::{Name, Vocabulary};
+
+/// All bits are set in each byte that is white space.
+#[inline(always)]
+pub fn spaces(bytes: u8x16) -> u8x16 {
+    let is = |byte| bytes.simd_eq(u8x16::splat(byte));
+    is(b' ') | is(b'\t') | is(b'\n') | is(b'\r') | is(0x0c)
+}
+
+/// As `memchr`. In markup the byte is mostly so near that a call would cost more than the search.
+#[inline(always)]
+pub fn find(byte: u8, bytes: &[u8]) -> Option<usize> {
+    let Some((near, far)) = bytes.split_first_chunk::<64>() else { return memchr(byte, bytes) };
+    let places =
+        |part: &[u8; 16]| u64::from(u8x16::from_array(*part).simd_eq(u8x16::splat(byte)).to_bitmask());
+    match near.as_chunks().0.iter().rfold(0, |found, part| found << 16 | places(part)) {
+        0 => memchr(byte, far).map(|at| at + near.len()),
+        found => Some(found.trailing_zeros() as usize),
+    }
+}
+
+/// The bytes that are left.
+pub struct Scanner<'a>(pub &'a [u8]);
+
+impl<'a> Scanner<'a> {
+    pub fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> &'a [u8] {
+        let taken;
+        (taken, self.0) = self.0.split_at(self.0.iter().take_while(|&&b| wanted(b)).count());
+        taken
+    }
+
+    /// Of a tag, and how it is spelled.
+    #[inline(always)]
+    pub fn name(&mut self) -> (Name, &'a [u8]) {
+        self.name_up_to(b'>')
+    }
+
+    /// The first byte is part of the name, whatever it is.
+    #[inline(always)]
+    fn name_up_to(&mut self, end: u8) -> (Name, &'a [u8]) {
+        let all = self.0;
+        if let Some(near) = all.first_chunk().copied().map(u8x16::from_array) {
+            let is = |byte| near.simd_eq(u8x16::splat(byte));
+            let length =
+                ((spaces(near) | is(b'/') | is(b'>') | is(end)).to_bitmask() & !1).trailing_zeros() as usize;
+            if length < 16 {
+                self.0 = &all[length..];
+                return (Name::within(near, length), &all[..length]);
+            }
+        }
+        let is_end = |b: &u8| b.is_ascii_whitespace() || [b'/', b'>', end].contains(b);
+        let spelled;
+        (spelled, self.0) = all.split_at(all.iter().skip(1).position(is_end).map_or(all.len(), |at| at + 1));
+        (Name::of(spelled), spelled)
+    }
+
+    #[inline]
+    pub fn skip_past(&mut self, end: &[u8]) -> Option<()> {
+        let at = if self.0.starts_with(end) { 0 } else { memmem::find(self.0, end)? };
+        self.0 = &self.0[at + end.len()..];
+        Some(())
+    }
+
+    /// Stops before the end tag of a `<script>` or the like.
+    pub fn skip_raw_text(&mut self, name: &[u8]) -> Option<()> {
+        let is_end = |&at: &usize| {
+            self.0.get(at + 2..at + 2 + name.len()).is_some_and(|n| n.eq_ignore_ascii_case(name))
+        };
+        self.0 = &self.0[memmem::find_iter(self.0, b"</").find(is_end)?..];
+        Some(())
+    }
+
+    #[inline(always)]
+    pub fn attribute(&mut self) -> Option<(Name, &'a [u8])> {
+        match self.0 {
+            [b'>', ..] => return None,
+            [b' ', b'a'..=b'z', ..] => self.0 = &self.0[1..],
+            _ => {
+                self.take_while(|b| b == b'/' || b.is_ascii_whitespace());
+                self.0.first().filter(|first| **first != b'>')?;
+            }
+        }
+        let name = self.name_up_to(b'=').0;
+        self.0 = match self.0 {
+            [b'=', b'"', ..] => &self.0[1..],
+            rest => match rest.trim_ascii_start() {
+                [b'=', rest @ ..] => rest.trim_ascii_start(),
+                rest => {
+                    self.0 = rest;
+                    return Some((name, b""));
+                }
+            },
+        };
+        let [quote @ (b'"' | b'\''), rest @ ..] = self.0 else {
+            return Some((name, self.take_while(|b| b != b'>' && !b.is_ascii_whitespace())));
+        };
+        let value;
+        (value, self.0) = rest.split_at(find(*quote, rest).unwrap_or(rest.len()));
+        self.0 = self.0.get(1..)?;
+        Some((name, value))
+    }
+}
