@@ -15,6 +15,9 @@ use crate::head::Head;
 use crate::tls::Tls;
 use crate::{Fault, Order, Reply};
 
+/// Waking the thread costs more than a request, so it is woken for several.
+const MOST_UNSENT: usize = 8;
+
 pub struct Config {
     /// Certificates in PEM, or None to accept any.
     pub trusted: Option<Vec<u8>>,
@@ -33,6 +36,7 @@ pub enum Event {
 
 #[derive(Default)]
 struct Queue {
+    unsent: Vec<(u64, Order)>,
     /// Heads and addresses, for which a download is waiting.
     urgent: Vec<Event>,
     replies: VecDeque<Event>,
@@ -60,6 +64,22 @@ impl Shared {
         if was_quiet {
             self.has_news.notify_all();
         }
+    }
+
+    async fn download(self: Arc<Self>, number: u64, order: Order) {
+        let ask = |head: &Head| {
+            let (decision, decided) = oneshot::channel();
+            self.announce(|queue| {
+                queue.undecided.insert(number, decision);
+                queue.urgent.push(Event::Head(number, head.clone()));
+            });
+            async { decided.await == Ok(true) }
+        };
+        let reply = self.client.get(&order, ask).await;
+        self.announce(|queue| {
+            queue.undecided.remove(&number);
+            queue.replies.push_back(Event::Reply(number, reply));
+        });
     }
 }
 
@@ -91,23 +111,26 @@ impl Engine {
         Ok(engine)
     }
 
-    /// Ends in one `Event::Reply`, perhaps after an `Event::Head`.
+    /// Starts with the next `wait` at the latest. Ends in one `Event::Reply`, perhaps after an `Event::Head`.
     pub fn get(&self, number: u64, order: Order) {
+        let mut queue = self.shared.queue();
+        queue.unsent.push((number, order));
+        if queue.unsent.len() >= MOST_UNSENT {
+            self.send(queue);
+        }
+    }
+
+    fn send(&self, mut queue: MutexGuard<Queue>) {
+        let orders = std::mem::take(&mut queue.unsent);
+        drop(queue);
+        if orders.is_empty() {
+            return;
+        }
         let shared = self.shared.clone();
         self.runtime.spawn(async move {
-            let ask = |head: &Head| {
-                let (decision, decided) = oneshot::channel();
-                shared.announce(|queue| {
-                    queue.undecided.insert(number, decision);
-                    queue.urgent.push(Event::Head(number, head.clone()));
-                });
-                async { decided.await == Ok(true) }
-            };
-            let reply = shared.client.get(&order, ask).await;
-            shared.announce(|queue| {
-                queue.undecided.remove(&number);
-                queue.replies.push_back(Event::Reply(number, reply));
-            });
+            for (number, order) in orders {
+                tokio::spawn(shared.clone().download(number, order));
+            }
         });
     }
 
@@ -127,6 +150,7 @@ impl Engine {
 
     /// Blocks until there is an event or a nudge. Gives all that is urgent, and then some replies.
     pub fn wait(&self, most_replies: usize) -> Vec<Event> {
+        self.send(self.shared.queue());
         let waited = self.shared.has_news.wait_while(self.shared.queue(), |queue| queue.is_quiet());
         let mut queue = waited.unwrap_or_else(|poisoned| poisoned.into_inner());
         let (mut events, replies) =
