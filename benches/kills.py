@@ -19,6 +19,7 @@ from harness.measure import FASTCRAWL, machine
 
 SITES, WORKERS, LATENCY = 4, 16, 0.05
 PAGES_FOR_A_KILL = 600
+PATIENCE = 400
 VICTIMS = ["everything"] * 4 + ["the command", "actors.engine"]
 VICTIMS += ["ray::Fetcher", "ray::Scheduler", "ray::Store", "ray::RateLimiter"]
 
@@ -73,6 +74,9 @@ def main() -> None:
             began, waits = time.monotonic(), chance.random() < 0.8
             time.sleep(0.6)
             while waits and command.poll() is None and not (hits and hits[-1].arrived > began + 1):
+                if time.monotonic() > began + PATIENCE:
+                    kill(command, "everything", chance)
+                    sys.exit(f"The crawl stood still for {PATIENCE} seconds after {len(kills)} kills.")
                 time.sleep(0.05)
                 hits += web.new_hits()
             time.sleep(chance.uniform(0, 2))

@@ -65,6 +65,18 @@ def test_if_the_shortcuts_fail_ray_is_started_without_them(serve, monkeypatch, c
     assert "Ray did not start" in capsys.readouterr().err
 
 
+def test_a_start_that_hangs_is_given_up_and_made_again(serve, monkeypatch, capsys):
+    # No worker is ever born, and Ray waits for them.
+    sabotage = (
+        "import time; from fastcrawl.actors import nursery; nursery._serve = lambda *_: time.sleep(200)"
+    )
+    monkeypatch.setattr(engine, "_MAIN", f"{sabotage}; {engine._MAIN}")
+    monkeypatch.setattr(engine, "HURRIED_START_PATIENCE", 4.0)
+    monkeypatch.setattr("fastcrawl.launch.run.has_ray_session", lambda: False)
+    assert crawl([serve(tree(3)).url], fetchers=1).status().fetched == 3
+    assert capsys.readouterr().err.count("Ray did not start in 4 seconds; resuming") == 1
+
+
 def test_a_crawl_says_when_the_cpu_is_its_limit(serve, start):
     Path("busy.py").write_text("def spin(page):\n    sum(range(2_000_000))\n")
     run = start("run", serve(tree(10**6)).url, "--rate=inf", "--fetchers=1", "--extract=busy.py:spin")

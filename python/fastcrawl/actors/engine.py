@@ -62,6 +62,7 @@ def _reach_ray(plan: Plan, scratch: str) -> Ending | None:
 def _drive(plan: Plan, channel: "Connection[object, Plan]", stop: threading.Event) -> Ending:
     from fastcrawl.actors.driver import Driver
 
+    channel.send(None)  # Ray is up. From here on, the driver keeps the deadlines.
     return Driver(plan, channel.send).run(stop.is_set)
 
 

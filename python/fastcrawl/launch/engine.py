@@ -1,6 +1,7 @@
 """The command's side of the engine process. Signals to the command never reach Ray directly."""
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -16,6 +17,8 @@ from fastcrawl.policy.progress import Progress
 
 STOP_PATIENCE = 15.0
 """The last checkpoint only saves time at the next start, so it is not waited for without end."""
+START_PATIENCE, HURRIED_START_PATIENCE = 300.0, 30.0
+"""Ray waits for ever for a process that dies while it starts."""
 _LONGEST_SCRATCH = 20
 """Ray keeps sockets in its folder, and their paths are limited to about 100 bytes."""
 _MAIN = "from fastcrawl.actors.engine import main; main()"
@@ -54,7 +57,8 @@ def run_engine(
             theirs.close()
             try:
                 channel.send(plan)
-                return _follow(channel, tell, should_stop, should_abort)
+                patience = HURRIED_START_PATIENCE if plan.hurries else START_PATIENCE
+                return _follow(channel, patience, tell, should_stop, should_abort)
             except (EOFError, ConnectionError):
                 last_words = Path(log.name).read_text(errors="replace").strip().splitlines()[-1:]
                 return Ending(BROKEN, ": ".join(["the engine died", *last_words]))
@@ -74,12 +78,13 @@ def _environment(joins: bool) -> dict[str, str]:
 
 
 def _follow(
-    channel: "Connection[object, Progress | str | Ending]",
+    channel: "Connection[object, Progress | str | Ending | None]",
+    patience: float,
     tell: Callable[[Progress | str], None],
     should_stop: Callable[[], bool],
     should_abort: Callable[[], bool],
 ) -> Ending:
-    has_begun, stop_by = False, None
+    has_begun, stop_by, start_by = False, None, time.monotonic() + patience
     while not should_abort():
         if should_stop():
             if not has_begun or (stop_by and time.monotonic() > stop_by):
@@ -87,10 +92,14 @@ def _follow(
             if stop_by is None:
                 stop_by = time.monotonic() + STOP_PATIENCE
                 channel.send("stop")
-        if channel.poll(0.05):
-            message = channel.recv()
-            if isinstance(message, Ending):
-                return message
+        if not channel.poll(0.05):
+            if time.monotonic() > start_by:
+                return Ending(BROKEN, f"Ray did not start in {patience:g} seconds")
+            continue
+        message, start_by = channel.recv(), math.inf
+        if isinstance(message, Ending):
+            return message
+        if message is not None:
             has_begun = True
             tell(message)
     return Ending(STOPPED)
