@@ -18,11 +18,14 @@ from support.command import export, fastcrawl, status_of, wait_until
 from support.server import tree
 
 WITNESS = """
-import os, random, sys, psutil, ray
+import contextlib, os, random, sys, psutil, ray
 
 def witness(page):
-    engine = psutil.Process().parent().parent()
-    family = " ".join(word for each in engine.children(recursive=True) for word in each.cmdline()[:3])
+    family = ""
+    for process in psutil.Process().parent().parent().children(recursive=True):
+        # A spare worker may end at any moment.
+        with contextlib.suppress(psutil.NoSuchProcess):
+            family += " ".join(process.cmdline()[:3])
     return {
         "pid": os.getpid(),
         "chances": [random.random(), ray.WorkerID.from_random().hex()],
@@ -49,8 +52,8 @@ def test_without_the_nursery_workers_start_as_usual(serve, start):
     server = serve(tree(30))
     run = start("run", server.url, "--fetchers=1", "--limiters=1", "--rate=10")
     wait_until(lambda: len(server.hits) > 3)
-    engine, *_ = run.named("actors.engine")
-    (nursery,) = (each for each in engine.children() if each.cmdline() == engine.cmdline())
+    engine, *forks = run.named("actors.engine")
+    (nursery,) = set(forks) & set(engine.children())
     for process in (nursery, *run.named("ray::Fetcher")):
         process.kill()
     errors = run.finish()
