@@ -42,7 +42,7 @@ def nodes_of(job):
 @pytest.mark.timeout(400)
 def test_a_submitted_crawl_outlives_a_node_and_uses_a_new_one(cluster, serve, start, tmp_path):
     def route(hit):
-        """Each site goes on until three nodes have worked."""
+        """Each site goes on until three nodes have worked, and Ray has noticed the dead one."""
         if hit.target == "/robots.txt":
             return reply(status=404)
         number, host = int(hit.target[1:] or 0), hit.headers["host"]
@@ -71,9 +71,10 @@ def test_a_submitted_crawl_outlives_a_node_and_uses_a_new_one(cluster, serve, st
     cluster.kill(cluster.workers.pop())
     cluster.workers.append(cluster.add_node())
     wait_until(lambda: len(nodes_of(job)) == 3 or run.process.poll(), 100)
+    wait_until(lambda: "is lost" in run.errors() or run.process.poll(), 100)
     enough = True
     log = run.finish()
-    assert all(words in log for words in ("is lost", "has joined", "Finished"))
+    assert all(words in log for words in ("is lost", "has joined", "Finished")), log
     stored = sorted(record.url for record in Job(job).records() if record.status == 200)
     assert stored == sorted(
         f"http://{domain}/{number or ''}" for domain, size in sizes.items() for number in range(size + 1)
