@@ -8,7 +8,7 @@ from pathlib import Path
 
 import trustme
 
-from fastcrawl.settings.files import most_files
+from fastcrawl._settings.open_files import max_open_files
 from harness import nginx
 from harness.race import PEERS, TRANSPORTS, ours, print_table, race
 from harness.synthetic import address
@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=[*TRANSPORTS, "Scrapy"], default=[*TRANSPORTS, "Scrapy"])
     arguments = parser.parse_args()
     hosts, port = list(map(address, range(arguments.hosts))), nginx.free_port()
-    most_files()
+    max_open_files()
     with tempfile.TemporaryDirectory() as name:
         (folder := Path(name)).chmod(0o755)
         write_site(folder)

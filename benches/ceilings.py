@@ -18,30 +18,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 from fastcrawl import _core
-from fastcrawl.actors.garbage import collect_rarely
-from fastcrawl.policy.desk import FLUSH_ROWS
-from fastcrawl.policy.limiter import Limiter
-from fastcrawl.policy.messages import (
-    SCHEDULER,
-    STORE,
-    Answer,
-    End,
-    Mail,
-    Page,
-    Permit,
-    Pulse,
-    Results,
-    Return,
-    Task,
-)
-from fastcrawl.policy.scheduler import Scheduler
-from fastcrawl.settings.sources import read_options
-from fastcrawl.storage import opening
-from fastcrawl.storage.folder import Folder
-from fastcrawl.storage.memory import DiskMemory
-from fastcrawl.storage.store import GROUP_BYTES, Store
-from fastcrawl.web.capture import capture
-from fastcrawl.web.transport import Reply
+from fastcrawl._fetcher.archive import capture
+from fastcrawl._fetcher.queue import FLUSH_ROWS
+from fastcrawl._files.folder import Folder
+from fastcrawl._jobs import opening
+from fastcrawl._model import SCHEDULER, STORE, Answer, End, Mail, Page, Permit, Pulse, Results, Return, Task
+from fastcrawl._model.http import Reply
+from fastcrawl._politeness.rate_limiter import Limiter
+from fastcrawl._runtime.ray.garbage import collect_rarely
+from fastcrawl._scheduler.disk.state import DiskMemory
+from fastcrawl._scheduler.scheduler import Scheduler
+from fastcrawl._settings.sources import read_options
+from fastcrawl._store.store import GROUP_BYTES, Store
 from harness.measure import machine
 
 LINKS, DOMAINS, FETCHERS = 50, 200, 8
@@ -87,7 +75,7 @@ class Fetchers:
 
 def cost_of_a_call() -> float:
     """The CPU that an actor spends to get one call and to make one."""
-    from fastcrawl.actors import instance
+    from fastcrawl._runtime.ray import instance
 
     with tempfile.TemporaryDirectory(prefix="fc-", dir="/tmp", ignore_cleanup_errors=True) as scratch:
         instance.start(scratch, 2)

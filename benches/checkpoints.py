@@ -12,8 +12,8 @@ import zlib
 from pathlib import Path
 
 import fastcrawl
-from fastcrawl.storage import checkpoint
-from fastcrawl.storage.folder import Folder
+from fastcrawl._files.folder import Folder
+from fastcrawl._scheduler.disk import checkpoint
 from harness import synthetic
 from harness.measure import FASTCRAWL, machine
 

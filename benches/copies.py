@@ -20,8 +20,9 @@ import numpy
 from selectolax.lexbor import LexborHTMLParser
 
 from fastcrawl import _core
-from fastcrawl.storage import copies, schema
-from fastcrawl.storage.folder import Folder
+from fastcrawl._files.folder import Folder
+from fastcrawl._store.admission import copies
+from fastcrawl._store.catalog import schema
 from harness import manuals, nginx
 from harness.measure import FASTCRAWL, Cost, machine, measure
 

@@ -5,13 +5,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from fastcrawl.policy.messages import Page, Results, Sync, Task
-from fastcrawl.settings.sources import read_options
-from fastcrawl.storage import opening
-from fastcrawl.storage.folder import Folder
-from fastcrawl.storage.store import Store
-from fastcrawl.web.capture import capture
-from fastcrawl.web.transport import Reply
+from fastcrawl._fetcher.archive import capture
+from fastcrawl._files.folder import Folder
+from fastcrawl._jobs import opening
+from fastcrawl._model import Page, Results, Sync, Task
+from fastcrawl._model.http import Reply
+from fastcrawl._settings.sources import read_options
+from fastcrawl._store.store import Store
 from harness.measure import FASTCRAWL, machine, measure
 
 EXPORTS = {

@@ -5,7 +5,7 @@ import math
 import random
 from collections.abc import Callable, Generator
 
-from fastcrawl.policy import freshness
+from fastcrawl._store.admission import freshness
 
 HOUR, DAY, YEAR = 3600.0, 86400.0, 365 * 86400.0
 GREATEST = 90 * DAY

@@ -20,7 +20,7 @@ from harness.measure import FASTCRAWL, machine
 SITES, WORKERS, LATENCY = 4, 16, 0.05
 PAGES_FOR_A_KILL = 600
 PATIENCE = 400
-VICTIMS = ["everything"] * 4 + ["the command", "actors.engine"]
+VICTIMS = ["everything"] * 4 + ["the command", "engine_main"]
 VICTIMS += ["ray::Fetcher", "ray::Scheduler", "ray::Store", "ray::RateLimiter"]
 
 

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import settings
 
 import fastcrawl
-from fastcrawl.web.native_transport import NativeTransport
+from fastcrawl._fetcher.http.native_transport import NativeTransport
 from support.command import COMMAND, Running
 from support.name_server import NameServer
 from support.ring import run_ring
@@ -96,7 +96,7 @@ def start():
 
 @pytest.fixture(scope="session")
 def ray_session():
-    from fastcrawl.actors import instance
+    from fastcrawl._runtime.ray import instance
 
     home = os.environ["HOME"]
     with tempfile.TemporaryDirectory(prefix="fc-", dir="/tmp", ignore_cleanup_errors=True) as scratch:
@@ -121,6 +121,6 @@ def crawl_on_ray(ray_session, transport):
 @pytest.fixture
 def crawl(monkeypatch, transport):
     """The same with the ring in this process, for tests that are not about processes."""
-    monkeypatch.setattr("fastcrawl.launch.run.has_ray_session", lambda: False)
-    monkeypatch.setattr("fastcrawl.launch.run.run_engine", run_ring)
+    monkeypatch.setattr("fastcrawl._runtime.run.has_ray_session", lambda: False)
+    monkeypatch.setattr("fastcrawl._runtime.run.run_engine", run_ring)
     return functools.partial(_hasty_crawl, transport=transport)

@@ -9,7 +9,7 @@ from fastcrawl.errors import CrawlError, FastcrawlError, JobError, UsageError
 if TYPE_CHECKING:
     from fastcrawl.api import crawl, recrawl
     from fastcrawl.job import Job, Record, Status
-    from fastcrawl.web.page import FetchedPage
+    from fastcrawl.page import FetchedPage
 
 __all__ = [
     "BloomFilter",
@@ -36,7 +36,7 @@ _HOMES = {
     "Job": "job",
     "Record": "job",
     "Status": "job",
-    "FetchedPage": "web.page",
+    "FetchedPage": "page",
 }
 
 if not TYPE_CHECKING:

@@ -4,11 +4,11 @@ import os
 import signal
 from collections.abc import Iterable
 
-from fastcrawl.display import display_for
+from fastcrawl._jobs.opening import Revisit
+from fastcrawl._output.display import display_for
+from fastcrawl._runtime.run import run
+from fastcrawl._settings.sources import read_options, with_file
 from fastcrawl.job import Job
-from fastcrawl.launch.run import run
-from fastcrawl.settings.sources import read_options, with_file
-from fastcrawl.storage.opening import Revisit
 
 
 def crawl(urls: str | Iterable[str] = (), **options: object) -> Job:

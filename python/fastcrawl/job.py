@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fastcrawl.export import shapes, stored
-from fastcrawl.export.tables import needing
-from fastcrawl.settings import Settings
-from fastcrawl.settings.extractor import Function
-from fastcrawl.settings.sources import read_options
-from fastcrawl.storage.database import RECORD_FIELDS, open_to_read
-from fastcrawl.storage.folder import Folder
-from fastcrawl.storage.status import Status, read_status
+from fastcrawl._files.folder import Folder
+from fastcrawl._inputs.extractor import Function
+from fastcrawl._jobs.status import Status, read_status
+from fastcrawl._output.export import shapes, stored
+from fastcrawl._output.export.tables import import_extra
+from fastcrawl._settings import Settings
+from fastcrawl._settings.sources import read_options
+from fastcrawl._store.catalog.catalog import RECORD_FIELDS, open_to_read
 
 __all__ = ["Job", "Record", "Status"]
 
@@ -72,7 +72,7 @@ class Job:
 
     def to_pandas(self, *, items: bool = False, **extraction: Any) -> Any:
         """A DataFrame of the records, or with `items` of their items. Takes what `records` does."""
-        pandas = needing("pandas", "pandas")
+        pandas = import_extra("pandas", "pandas")
         rows = (record.as_dict() for record in self.records(**extraction))
         if items:
             return pandas.DataFrame([item for row in rows for item in shapes.items(row)] or {"url": []})
@@ -86,7 +86,7 @@ class Job:
             if settings == Settings():
                 yield from (row for row, _ in stored.records(db, "1", with_places=False))
                 return
-            from fastcrawl.export.rework import Rework
+            from fastcrawl._output.export.rework import Rework
 
             rework = Rework(self._folder, db, settings, ())
             yield from (rework.one(*work)[0] for work in stored.records(db, "1", with_places=True))

@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from fastcrawl.storage.folder import Folder
+from fastcrawl._files.folder import Folder
 
 
 class Crash(BaseException):

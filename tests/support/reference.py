@@ -5,9 +5,9 @@ import importlib
 from pathlib import Path
 from unittest import mock
 
+from fastcrawl._settings import OPTIONS
+from fastcrawl.cli._parser import Parser
 from fastcrawl.cli.main import COMMANDS
-from fastcrawl.cli.parser import Parser
-from fastcrawl.settings import OPTIONS
 
 PATH = Path(__file__).parents[2] / "docs" / "options.md"
 INTRODUCTION = """# Options
@@ -34,7 +34,7 @@ def parser_of(command):
 
     try:
         with mock.patch.object(Parser, "read", stop):
-            importlib.import_module(f"fastcrawl.cli.{command}").main([])
+            importlib.import_module(f"fastcrawl.cli._{command}").main([])
     except _Found as found:
         return found.args[0]
     raise AssertionError(f"{command} reads no arguments")

@@ -8,17 +8,17 @@ import pickle
 import queue
 import time
 
-from fastcrawl.actors.plan import FAILED, STOPPED, Ending
+from fastcrawl._fetcher.transports import WORKERS
+from fastcrawl._files.folder import Folder
+from fastcrawl._model import SCHEDULER, STORE
+from fastcrawl._politeness.rate_limiter import Limiter
+from fastcrawl._runtime.ring import FAILED, STOPPED, Ending
+from fastcrawl._scheduler.disk.state import DiskMemory
+from fastcrawl._scheduler.scheduler import Scheduler
+from fastcrawl._store.admission.links import rules_of
+from fastcrawl._store.catalog.catalog import open_to_read
+from fastcrawl._store.store import Store
 from fastcrawl.errors import FastcrawlError
-from fastcrawl.policy.limiter import Limiter
-from fastcrawl.policy.messages import SCHEDULER, STORE
-from fastcrawl.policy.scheduler import Scheduler
-from fastcrawl.storage.database import open_to_read
-from fastcrawl.storage.folder import Folder
-from fastcrawl.storage.intake import rules_of
-from fastcrawl.storage.memory import DiskMemory
-from fastcrawl.storage.store import Store
-from fastcrawl.web.transports import WORKERS
 
 TICK = 0.02
 
@@ -44,7 +44,7 @@ class Ring:
         self.scheduler = Scheduler(
             settings, self.memory, rules, plan.epoch, time.time(), recrawling=plan.recrawling
         )
-        names = [f"fetcher-{slot}" for slot in range(len(settings.threads()))]
+        names = [f"fetcher-{slot}" for slot in range(len(settings.workers_per_fetcher()))]
         workers = WORKERS[settings.transport]
         self.fetchers = {
             name: workers(name, settings, slot, self.post, plan.access) for slot, name in enumerate(names)

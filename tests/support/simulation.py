@@ -10,16 +10,18 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fastcrawl import _core
-from fastcrawl.policy.desk import Desk, Outcome
-from fastcrawl.policy.lane import Lookup
-from fastcrawl.policy.limiter import Limiter
-from fastcrawl.policy.messages import SCHEDULER, STORE, Answer, Capture, Gone, Page, Pulse, Retry
-from fastcrawl.policy.scheduler import Scheduler
-from fastcrawl.policy.seats import Seats
-from fastcrawl.storage import checkpoint, database, opening
-from fastcrawl.storage.intake import rules_of
-from fastcrawl.storage.memory import DiskMemory
-from fastcrawl.storage.store import Store
+from fastcrawl._fetcher.concurrency import Seats
+from fastcrawl._fetcher.queue import Desk, Outcome
+from fastcrawl._fetcher.slots import Lookup
+from fastcrawl._jobs import opening
+from fastcrawl._model import SCHEDULER, STORE, Answer, Capture, Gone, Page, Pulse, Retry
+from fastcrawl._politeness.rate_limiter import Limiter
+from fastcrawl._scheduler.disk import checkpoint
+from fastcrawl._scheduler.disk.state import DiskMemory
+from fastcrawl._scheduler.scheduler import Scheduler
+from fastcrawl._store.admission.links import rules_of
+from fastcrawl._store.catalog import catalog as database
+from fastcrawl._store.store import Store
 from support.memory_folder import Crash, MemoryFolder
 
 ROBOTS = b"User-agent: *\nDisallow: /private"
@@ -188,14 +190,14 @@ class Simulation:
         self.scheduler = Scheduler(
             self.settings, memory, rules, start.epoch, self.now, self.places, recrawling=start.recrawling
         )
-        self.fetchers = [self.hire(slot) for slot in range(len(self.settings.threads()))]
+        self.fetchers = [self.hire(slot) for slot in range(len(self.settings.workers_per_fetcher()))]
         self.at(self.now, self.tick)
 
     def hire(self, slot):
         return Fetcher(
             f"fetcher-{slot}.{next(self.order)}",
-            self.settings.threads()[slot],
-            self.settings.address_shares()[slot],
+            self.settings.workers_per_fetcher()[slot],
+            self.settings.address_connections_per_fetcher()[slot],
             self.chance,
         )
 

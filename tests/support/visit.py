@@ -1,10 +1,10 @@
-from fastcrawl.policy.messages import Lease, Task
-from fastcrawl.policy.pace import Terms
-from fastcrawl.settings import Settings
-from fastcrawl.web.native_transport import NativeTransport
-from fastcrawl.web.requests_transport import RequestsTransport
-from fastcrawl.web.resolver import Resolver
-from fastcrawl.web.visit import Visitor
+from fastcrawl._fetcher.http.native_transport import NativeTransport
+from fastcrawl._fetcher.http.requests_transport import RequestsTransport
+from fastcrawl._fetcher.http.resolver import Resolver
+from fastcrawl._fetcher.pipeline import Visitor
+from fastcrawl._model import Lease, Task
+from fastcrawl._politeness.token_bucket import Terms
+from fastcrawl._settings import Settings
 
 
 def transport_for(settings, workers=1):

@@ -33,7 +33,7 @@ def guarded(command: Callable[[], int]) -> int:
         sys.stdout.flush()
         return status
     except FastcrawlError as error:
-        from fastcrawl.display.words import printable
+        from fastcrawl._output.display.words import printable
 
         print(f"fastcrawl: {printable(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
@@ -57,7 +57,7 @@ def _dispatch(arguments: list[str]) -> int:
         close = [f"run {name}"] if "://" in name else difflib.get_close_matches(name, COMMANDS, 1)
         hint = f"did you mean `fastcrawl {close[0]}`?" if close else "`fastcrawl --help` lists them."
         raise UsageError(f"there is no command {name!r}; {hint}")
-    status: int = importlib.import_module(f"fastcrawl.cli.{name}").main(rest)
+    status: int = importlib.import_module(f"fastcrawl.cli._{name}").main(rest)
     return status
 
 

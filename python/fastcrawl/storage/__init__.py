@@ -1,1 +1,1 @@
-"""The job folder. docs/reliability.md describes each file in it."""
+"""Keeps an import path of an earlier release working."""

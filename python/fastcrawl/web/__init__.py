@@ -1,1 +1,1 @@
-"""HTTP, decoding, parsing and extraction: what a Fetcher does with a task."""
+"""Keeps an import path of an earlier release working."""

@@ -1,0 +1,1 @@
+"""HTTP, decoding, parsing and extraction: what a Fetcher does with a task."""

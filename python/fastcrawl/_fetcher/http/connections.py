@@ -1,0 +1,125 @@
+"""urllib3 connections that send a target byte for byte, and keep one deadline for a whole exchange."""
+
+import http.client
+import io
+import socket
+import threading
+import time
+from typing import Any
+
+import urllib3
+from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.util.connection import create_connection
+
+from fastcrawl._fetcher.http.head import Head, read_head
+from fastcrawl._fetcher.http.resolver import Resolver
+
+READ_BYTES = 128 * 1024
+_SLACK = 0.05
+"""How far a deadline may be overrun. Setting a timeout is a system call, so quick exchanges do without."""
+
+
+class Exchange(threading.local):
+    """The request that this thread is making. requests has no way to hand these down."""
+
+    target: str
+    deadline: float
+    connecting: bool
+    began_at: float
+    resolver: Resolver
+    proxy: str | None
+    head: Head
+
+    def time_left(self) -> float:
+        left = self.deadline - time.monotonic()
+        if left <= 0:
+            raise TimeoutError("timed out")
+        return left
+
+
+exchange = Exchange()
+
+
+class _TimedReader(io.RawIOBase):
+    def __init__(self, sock: socket.socket) -> None:
+        self._sock = sock
+        self._raw = sock.makefile("rb", buffering=0)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        left = exchange.time_left()
+        if left + _SLACK < (self._sock.gettimeout() or 0.0):
+            self._sock.settimeout(left)
+        return self._raw.readinto(buffer)
+
+    def close(self) -> None:
+        self._raw.close()
+        super().close()
+
+    def makefile(self, mode: str) -> io.BufferedReader:
+        """Lets it stand in for the socket."""
+        return io.BufferedReader(self, READ_BYTES)
+
+
+class _Response(http.client.HTTPResponse):
+    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
+        super().__init__(_TimedReader(sock), *args, **kwargs)  # type: ignore[arg-type]
+
+    def begin(self) -> None:
+        head = exchange.head = read_head(self.fp)
+        self.code = self.status = head.status
+        self.version, self.reason = 11, ""
+        self.chunked, self.chunk_left, self.length = head.is_chunked, None, head.length
+        self.will_close = not head.stays
+        # urllib3 needs only the framing.
+        self.headers = self.msg = http.client.HTTPMessage()
+        if head.is_chunked:
+            self.msg["Transfer-Encoding"] = "chunked"
+        elif head.length is not None:
+            self.msg["Content-Length"] = str(head.length)
+
+
+class _Plain(HTTPConnection):
+    response_class = _Response
+
+    def connect(self) -> None:
+        exchange.connecting = True
+        super().connect()
+        # A name lookup obeys no timeout. A request that is overdue must not go out after all.
+        exchange.time_left()
+        exchange.connecting, exchange.began_at = False, time.monotonic()
+
+    def _new_conn(self) -> socket.socket:
+        # The user chose the proxy, so the guard does not judge it.
+        look_up = exchange.resolver.addresses if exchange.proxy else exchange.resolver.allowed_addresses
+        addresses = look_up(self._dns_host)
+        while True:
+            # An address that does not answer, as with a broken IPv6 route, must leave time for the next.
+            patience = exchange.time_left() / min(len(addresses), 3)
+            try:
+                sock = create_connection(
+                    (addresses[0], self.port), patience, socket_options=self.socket_options
+                )
+            except OSError:
+                if not (addresses := addresses[1:]):
+                    raise
+            else:
+                sock.settimeout(exchange.time_left())
+                return sock
+
+    def putrequest(self, method: str, url: str, *args: Any, **kwargs: Any) -> None:
+        super().putrequest(method, exchange.target, *args, **kwargs)
+
+
+class _Secure(_Plain, HTTPSConnection):
+    pass
+
+
+class PlainPool(urllib3.HTTPConnectionPool):
+    ConnectionCls = _Plain
+
+
+class SecurePool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _Secure

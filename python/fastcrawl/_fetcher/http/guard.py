@@ -1,0 +1,78 @@
+"""The private-address guard: which kind of range an address is in, and which kinds the seeds open."""
+
+import contextlib
+import ipaddress
+import socket
+import threading
+import time
+from collections.abc import Iterable
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from fastcrawl import _core
+from fastcrawl._inputs.proxies import Proxies
+
+LOOPBACK, PRIVATE, LINK_LOCAL = ALL_RANGES = "loopback", "private", "link-local"
+MOST_LOOKUPS = 100
+"""In a longer list of seeds, some name that its owner has pointed at 127.0.0.1 would open that range."""
+LOOKUP_PATIENCE = 10.0
+
+_METADATA = frozenset(map(ip_address, ("fd00:ec2::254", "100.100.100.200", "192.0.0.192", "168.63.129.16")))
+"""Of clouds that keep that service outside the link-local range."""
+_CARRYING_IPV4 = tuple(map(ip_network, ("::ffff:0:0/96", "64:ff9b::/96", "::ffff:0:0:0/96")))
+_NOT_PUBLIC = tuple(map(ip_network, ("::/96", "64:ff9b:1::/48", "fec0::/10", "192.0.0.0/24")))
+
+
+class Refused(OSError):
+    def __init__(self, kind: str) -> None:
+        super().__init__(f"it has a {kind} address")
+
+
+def range_of(address: IPv4Address | IPv6Address) -> str | None:
+    """None for a public address."""
+    if isinstance(address, IPv6Address):
+        is_carried = any(address in network for network in _CARRYING_IPV4)
+        address = IPv4Address(address.packed[-4:]) if is_carried else address.sixtofour or address
+    if address.is_loopback or address.is_unspecified:
+        return LOOPBACK
+    if address.is_link_local or address in _METADATA:
+        return LINK_LOCAL
+    is_public = address.is_global and not address.is_multicast
+    return None if is_public and not any(address in network for network in _NOT_PUBLIC) else PRIVATE
+
+
+def evident_range(host: str) -> str | None:
+    """Of a host that needs no lookup to be known as not public."""
+    if f".{host}".rstrip(".").endswith(".localhost"):
+        return LOOPBACK
+    if host[-1:].isdigit() or ":" in host:
+        with contextlib.suppress(ValueError):
+            return range_of(ipaddress.ip_address(host.strip("[]")))
+    return None
+
+
+def opened_by(origins: Iterable[str], proxies: Proxies) -> frozenset[str]:
+    """The ranges that these seeds are in. Names are looked up once, so that none can move there later."""
+    ranges: set[str | None] = set()
+    names: set[str] = set()
+    for origin in origins:
+        host = _core.host_of(origin)
+        if kind := evident_range(host):
+            ranges.add(kind)
+        elif len(names) <= MOST_LOOKUPS and not proxies.of(origin):
+            names.add(host.strip("[]"))
+
+    def look_up(name: str) -> None:
+        with contextlib.suppress(OSError, ValueError):
+            found = socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)
+            kinds = {range_of(ip_address(each[4][0])) for each in found}
+            # A name that is also public is no site of the user's own network.
+            ranges.update(kinds if None not in kinds else ())
+
+    threads = [threading.Thread(target=look_up, args=(name,), daemon=True) for name in names]
+    if len(threads) <= MOST_LOOKUPS:
+        deadline = time.monotonic() + LOOKUP_PATIENCE
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join(max(0.0, deadline - time.monotonic()))
+    return frozenset(kind for kind in (LOOPBACK, PRIVATE) if kind in ranges)

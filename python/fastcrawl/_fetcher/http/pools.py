@@ -1,0 +1,71 @@
+"""Kept-alive connections for the recent origins, within the limit on open files."""
+
+import os
+import ssl
+import threading
+from collections import OrderedDict
+from typing import Any
+from urllib.parse import urlsplit
+
+import urllib3
+from urllib3.connection import ProxyConfig
+
+from fastcrawl._fetcher.http.connections import PlainPool, SecurePool
+from fastcrawl._fetcher.http.route import most_idle
+from fastcrawl._inputs.access import basic_login, default_ca_bundle
+
+
+class Pools:
+    def __init__(self, threads: int, connections: int, certificates: str | None, insecure: bool) -> None:
+        self._connections = connections
+        self._most_origins = max(1, most_idle(threads, connections) // connections)
+        self._certificates = certificates
+        self._insecure = insecure
+        self._pools: OrderedDict[str, urllib3.HTTPConnectionPool] = OrderedDict()
+        self._lock = threading.Lock()
+        self._tls: ssl.SSLContext | None = None
+
+    def get(self, origin: str, proxy: str | None) -> urllib3.HTTPConnectionPool:
+        with self._lock:
+            if (pool := self._pools.get(origin)) is not None:
+                self._pools.move_to_end(origin)
+                return pool
+            pool = self._pools[origin] = self._new_pool(origin, proxy)
+            if len(self._pools) > self._most_origins:
+                _close_idle(self._pools.popitem(last=False)[1])
+            return pool
+
+    def _new_pool(self, origin: str, proxy: str | None) -> urllib3.HTTPConnectionPool:
+        parts = urlsplit(proxy if proxy and origin.startswith("http:") else origin)
+        host, port = parts.hostname or "", parts.port
+        if parts.scheme == "http":
+            return PlainPool(host, 80 if port is None else port, maxsize=self._connections)
+        tls = self._tls = self._tls or self._new_context()
+        options: dict[str, Any] = {"ssl_context": tls, "cert_reqs": tls.verify_mode}
+        if proxy and origin.startswith("https:"):
+            via, login = urllib3.util.parse_url(proxy), basic_login(proxy)
+            options["_proxy"] = via._replace(port=via.port or (443 if via.scheme == "https" else 80))
+            options["_proxy_headers"] = {"Proxy-Authorization": login} if login else {}
+            options["_proxy_config"] = ProxyConfig(tls, False, None, None)
+        return SecurePool(host, 443 if port is None else port, maxsize=self._connections, **options)
+
+    def _new_context(self) -> ssl.SSLContext:
+        """One serves all connections: loading the certificates takes far longer than a handshake."""
+        if self._insecure:
+            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+            return urllib3.util.create_urllib3_context(cert_reqs=ssl.CERT_NONE)
+        tls = urllib3.util.create_urllib3_context()
+        if self._certificates:
+            tls.load_verify_locations(cadata=self._certificates)
+        else:
+            bundle = default_ca_bundle()
+            tls.load_verify_locations(*((None, bundle) if os.path.isdir(bundle) else (bundle,)))
+        return tls
+
+
+def _close_idle(pool: urllib3.HTTPConnectionPool) -> None:
+    """Closing the pool itself would fail a request that has just been given it."""
+    if pool.pool is not None:
+        with pool.pool.mutex:
+            for connection in filter(None, pool.pool.queue):
+                connection.close()

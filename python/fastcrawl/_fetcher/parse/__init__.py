@@ -1,0 +1,1 @@
+"""The pipeline's parse stage: decoding, and finding a page's title, links and assets."""

@@ -1,0 +1,66 @@
+"""Locks on a job. The system releases one when its holder dies, so none is ever stale."""
+
+import contextlib
+import fcntl
+import os
+import socket
+import time
+from typing import Self
+
+from fastcrawl._files.folder import Folder
+from fastcrawl.errors import JobError
+
+RUN = "run.lock"
+WRITERS = ("store.lock", "scheduler.lock")
+"""Actors can outlive a killed command by a moment, so each writer holds a lock of its own."""
+
+
+class Lock:
+    def __init__(self, folder: Folder, name: str, patience: float) -> None:
+        self._descriptor = os.open(folder.path / name, os.O_RDWR | os.O_CREAT, 0o666)
+        deadline = time.monotonic() + patience
+        while not _try_lock(self._descriptor, fcntl.LOCK_EX):
+            if time.monotonic() >= deadline:
+                holder = os.pread(self._descriptor, 256, 0).decode(errors="replace").strip()
+                self.release()
+                raise JobError(
+                    f"the job in {folder} is in use by {holder or 'another process'}. "
+                    "Stop that, or choose another folder with --job."
+                )
+            time.sleep(0.02)
+
+    def sign(self) -> Self:
+        """Names this process to those that are refused."""
+        with contextlib.suppress(OSError):
+            os.pwrite(
+                self._descriptor, f"process {os.getpid()} on {socket.gethostname()}".ljust(128).encode(), 0
+            )
+        return self
+
+    def release(self) -> None:
+        os.close(self._descriptor)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+
+def is_held(folder: Folder, name: str) -> bool:
+    try:
+        descriptor = os.open(folder.path / name, os.O_RDONLY)
+    except OSError:
+        return False
+    try:
+        return not _try_lock(descriptor, fcntl.LOCK_SH)
+    finally:
+        os.close(descriptor)
+
+
+def _try_lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,94 @@
+"""What a run needs to reach its sites and to be let in. It lives in memory, and no job stores it."""
+
+import base64
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+from urllib.parse import unquote_to_bytes
+
+from fastcrawl._inputs.cookies import Cookie, read_cookies
+from fastcrawl._inputs.lines import blocks
+from fastcrawl._inputs.proxies import Proxies
+from fastcrawl._settings.options import Settings
+from fastcrawl.errors import UsageError
+
+_HARMLESS = frozenset(
+    ("host", "user-agent", "from", "dnt", "cache-control", "if-none-match", "if-modified-since")
+)
+_HARMLESS |= {"accept", "accept-encoding", "accept-language"}
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
+
+
+@dataclass(frozen=True, repr=False)
+class Access:
+    cookies: tuple[Cookie, ...] = ()
+    proxies: Proxies = field(default_factory=Proxies)
+    certificates: str | None = None
+    """Those of `--ca-bundle`, in PEM."""
+    origins: frozenset[str] = frozenset()
+    """Where `--header` goes."""
+    logins: Mapping[str, str] = field(default_factory=dict)
+    """The Authorization header for each origin whose seed had a password."""
+    ranges: frozenset[str] = frozenset()
+    """The kinds of address, beside public ones, that may be connected to."""
+    job_id: bytes = b""
+    """The name under which the job claims keys in Redis."""
+
+    @classmethod
+    def read(cls, settings: Settings, warn: Callable[[str], None]) -> Self:
+        """The parts that come from files and from the environment."""
+        cookies = read_cookies(settings.cookies, warn) if settings.cookies else ()
+        certificates = _read_certificates(settings.ca_bundle) if settings.ca_bundle else None
+        return cls(cookies, Proxies.read(settings.proxy), certificates)
+
+    def has_credentials(self, settings: Settings) -> bool:
+        return bool(self.cookies or self.logins or any(map(is_secret, header_names(settings))))
+
+
+def header_names(settings: Settings) -> list[str]:
+    tables = (settings.domains or {}).values()
+    own = [name for table in tables for name in table.get("headers", ())]
+    return [line.partition(":")[0] for line in settings.header] + own
+
+
+def is_secret(header: str) -> bool:
+    """Any that is not known to be harmless."""
+    return header.lower() not in _HARMLESS
+
+
+def basic_login(url: str) -> str | None:
+    """The Authorization header for a fetch URL that has a user name."""
+    login = url.split("/", 3)[2].rpartition("@")[0]
+    secret = unquote_to_bytes(login if ":" in login else f"{login}:")
+    return f"Basic {base64.b64encode(secret).decode()}" if login else None
+
+
+def default_ca_bundle() -> str:
+    """The file or folder of the certificates that are trusted without `--ca-bundle`."""
+    from requests.utils import DEFAULT_CA_BUNDLE_PATH
+
+    return os.environ.get("REQUESTS_CA_BUNDLE") or DEFAULT_CA_BUNDLE_PATH
+
+
+def certificates_in(path: str) -> str:
+    """Of a file or a folder, in PEM."""
+    files = (
+        sorted(entry.path for entry in os.scandir(path) if entry.is_file()) if os.path.isdir(path) else [path]
+    )
+    found = [pem for file in files for pem in _CERTIFICATE.findall(b"".join(blocks(file)))]
+    return "\n".join(
+        line.strip() for pem in dict.fromkeys(found) for line in pem.decode().split("\n") if line
+    )
+
+
+def _read_certificates(path: str) -> str:
+    import ssl
+
+    text = certificates_in(path)
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (ssl.SSLError, ValueError):
+        raise UsageError(f"--ca-bundle {path} holds no valid certificate in PEM format.") from None
+    return text

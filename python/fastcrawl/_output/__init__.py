@@ -1,0 +1,1 @@
+"""What people and programs get from a job: the display, exports, the report and `explain`."""

@@ -1,0 +1,67 @@
+"""The display for a terminal: a few lines that are redrawn in place."""
+
+import contextlib
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from fastcrawl._jobs.opening import OpenedJob
+from fastcrawl._jobs.status import Status
+from fastcrawl._output.display import words
+from fastcrawl._output.display.plain import PlainDisplay
+
+DOMAINS_SHOWN = 8
+
+
+class LiveDisplay(PlainDisplay):
+    def __init__(self) -> None:
+        super().__init__()
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        self._live = Live(
+            Text("Starting…", "dim"), console=self._console, auto_refresh=False, transient=True,
+            redirect_stdout=False, redirect_stderr=False,
+        )  # fmt: skip
+
+    def __exit__(self, *_: object) -> None:
+        with contextlib.suppress(OSError):
+            self._live.stop()
+
+    def begin(self, opened: OpenedJob) -> None:
+        super().begin(opened)
+        with contextlib.suppress(OSError):
+            self._live.start(refresh=True)
+
+    def progress(self, status: Status) -> None:
+        with contextlib.suppress(OSError):
+            self._live.update(self._picture(status), refresh=True)
+
+    def end(self, status: Status, counts: dict[str, dict[str, int]]) -> None:
+        self.__exit__()
+        super().end(status, counts)
+
+    def _picture(self, status: Status) -> RenderableType:
+        left = words.time_left(status, self._settings)
+        times = filter(None, [words.duration(status.seconds), left, words.limit(status)])
+        headline = Text.assemble(
+            (words.speed(status), "bold"),
+            (f"   {status.fetched:,} fetched", "green"),
+            f"   {status.queued:,} queued",
+            (f"   {status.failed:,} failed", "red" if status.failed else "dim"),
+            (f"   {', '.join(times)}", "dim"),
+        )
+        table = Table(box=None, header_style="dim", pad_edge=False)
+        table.add_column("domain", no_wrap=True, max_width=36, min_width=16)
+        table.add_column("pages", justify="right", min_width=7)
+        table.add_column("queued", justify="right", min_width=7)
+        table.add_column("waiting for")
+        for domain in status.domains[:DOMAINS_SHOWN]:
+            table.add_row(
+                domain["domain"], f"{domain['pages']:,}", f"{domain['queued']:,}", words.waiting(domain)
+            )
+        return Group(headline, table) if status.domains else headline
+
+    def _print(self, text: str) -> None:
+        with contextlib.suppress(OSError):
+            self._console.print(words.printable(text), soft_wrap=True)

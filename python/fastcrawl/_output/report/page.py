@@ -1,0 +1,129 @@
+"""The report's HTML. All that a site wrote passes through `_text`."""
+
+import html
+import sqlite3
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from importlib import resources
+
+from fastcrawl import __version__
+from fastcrawl._files.folder import Folder
+from fastcrawl._jobs.opening import saved_settings
+from fastcrawl._jobs.status import Status, read_status
+from fastcrawl._output.display import words
+from fastcrawl._output.report import figures
+from fastcrawl._settings import Settings
+
+
+def render(folder: Folder, db: sqlite3.Connection) -> str:
+    status, settings = read_status(folder, db), Settings(**saved_settings(db, folder))
+    damage = figures.damage(db, settings)
+    seeds = [origin for (origin,) in db.execute("SELECT origin FROM roots GROUP BY site LIMIT 2")]
+    title = _text(f"Crawl of {seeds[0]}{' and others' * (len(seeds) > 1)}" if seeds else "Crawl")
+    state = words.STOP_REASONS.get(status.stop_reason or "", status.stop_reason or "Running")
+    totals = {"fetched": status.fetched, "failed": status.failed, "queued": status.queued}
+    totals |= {"skipped": sum(status.skipped.values()), "broken links": damage.broken}
+    return f"""<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="referrer" content="no-referrer"><title>{title}</title>
+<style>{resources.files(__package__).joinpath("style.css").read_text()}</style>
+<h1>{title}</h1>
+<p>{_text(state)}. Reported by fastcrawl {__version__} at {_time(datetime.now(UTC).timestamp())} UTC.</p>
+<div class="totals">{"".join(f"<div><b>{count:,}</b>{name}</div>" for name, count in totals.items())}</div>
+<h2>Records over time</h2>{_chart(figures.progress(db))}
+<div class="pair"><div><h2>Statuses and errors</h2>{_outcomes(status)}</div>
+<div><h2>Reasons for skipping</h2>{_bars(status.skipped)}</div></div>
+<h2>Slowest domains</h2>{_slowest(figures.slowest(db))}
+<h2>Broken links</h2>{_broken(damage, settings.check_links)}
+</html>
+"""
+
+
+def _text(value: object) -> str:
+    return html.escape(words.printable(str(value)))
+
+
+def _link(url: str) -> str:
+    shown = _text(url if len(url) < 200 else f"{url[:200]}…")
+    return f'<a href="{_text(url)}">{shown}</a>' if url.startswith(("http://", "https://")) else shown
+
+
+def _time(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M:%S}"
+
+
+def _table(head: str, rows: Iterable[str]) -> str:
+    body = "\n".join(f"<tr>{row}</tr>" for row in rows)
+    return f"<table>{head}{body}</table>" if body else "<p>None.</p>"
+
+
+def _chart(points: list[tuple[float, int]]) -> str:
+    if not points:
+        return "<p>None.</p>"
+    (first, _), (last, most) = points[0], points[-1]
+    line = " ".join(
+        f"{80 + 870 * (at - first) / (last - first):.1f},{190 - 175 * count / most:.1f}"
+        for at, count in points
+    )
+    levels = "".join(
+        f'<line x1="80" x2="950" y1="{y}" y2="{y}"/>'
+        f'<text x="72" y="{y + 4}" text-anchor="end">{count:,}</text>'
+        for count in sorted({0, most // 2, most})
+        for y in [round(190 - 175 * count / most)]
+    )
+    return (
+        f'<svg viewBox="0 0 960 215" role="img" aria-label="{most:,} records over time">'
+        f'{levels}<polyline points="{line}"/><text x="80" y="210">{_time(first)} UTC</text>'
+        f'<text x="950" y="210" text-anchor="end">{words.duration(last - first)} later</text></svg>'
+    )
+
+
+def _outcomes(status: Status) -> str:
+    counts = {str(code): count for code, count in sorted(status.statuses.items())} | status.errors
+    return _bars(counts, bad=[name for name in counts if name[0] not in "123"])
+
+
+def _bars(counts: Mapping[str, int], bad: Iterable[str] = ()) -> str:
+    most = max(counts.values(), default=1)
+    rows = (
+        f'<td>{_text(name)}</td><td class="number">{count:,}</td>'
+        f'<td class="bar{" bad" * (name in bad)}"><i style="width:{100 * count / most:.0f}%"></i></td>'
+        for name, count in counts.items()
+    )
+    return _table("", rows)
+
+
+def _slowest(domains: list[figures.Slow]) -> str:
+    head = "".join(
+        f'<th class="number">{name}</th>' for name in ("Records", "Mean time to answer", "Longest")
+    )
+    rows = (
+        f'<td>{_text(domain)}</td><td class="number">{pages:,}</td>'
+        f'<td class="number">{mean * 1000:,.0f} ms</td><td class="number">{longest * 1000:,.0f} ms</td>'
+        for domain, pages, mean, longest in domains
+    )
+    return _table(f"<tr><th>Domain</th>{head}</tr>", rows)
+
+
+def _broken(damage: figures.Damage, was_checked: bool) -> str:
+    rows = []
+    for target, entry in sorted(damage.targets.items(), key=lambda each: -each[1].links):
+        sources = [f"{_link(source)} <small>{_text(text)}</small>" for source, text in entry.sources]
+        if more := entry.links - len(sources):
+            sources.append(f"<small>and {more:,} more</small>")
+        rows.append(
+            f'<td>{_link(target)}</td><td class="bad">{_text(entry.outcome)}</td>'
+            f"<td>{'<br>'.join(sources)}</td>"
+        )
+    notes = []
+    if not was_checked:
+        notes.append(
+            "These are in scope, each with the first page that led to it. --check-links finds them all."
+        )
+    elif sum(len(entry.sources) for entry in damage.targets.values()) < damage.broken:
+        notes.append("<code>fastcrawl export --links --broken</code> lists them all.")
+    if damage.unverified:
+        notes.append(f"{damage.unverified:,} other links could not be verified.")
+    table = _table("<tr><th>Target</th><th>Result</th><th>Found on</th></tr>", rows)
+    return f"{table}<p>{' '.join(notes)}</p>"

@@ -1,0 +1,1 @@
+"""How fast a domain may be crawled: token buckets, AutoThrottle, back-off and crawl hours."""

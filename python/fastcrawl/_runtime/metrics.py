@@ -1,0 +1,76 @@
+"""`--metrics-port`. No label holds a URL or a domain, so their number is bounded."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from fastcrawl._jobs.status import Status
+from fastcrawl._settings import Settings
+from fastcrawl._settings.sources import GivenOptions
+from fastcrawl.errors import UsageError
+
+
+class _Collector:
+    def __init__(self) -> None:
+        self._status: Status | None = None
+
+    def publish(self, status: Status) -> None:
+        self._status = status
+
+    def collect(self) -> Iterator[Any]:
+        """All are gauges: they count what the job holds, which a retry or a recrawl can lower."""
+        from prometheus_client.core import GaugeMetricFamily
+
+        def by(name: str, help: str, label: str, counts: Mapping[str, int]) -> GaugeMetricFamily:
+            family = GaugeMetricFamily(f"fastcrawl_{name}", help, labels=[label])
+            for value, count in counts.items():
+                family.add_metric([value], count)
+            return family
+
+        if (status := self._status) is None:
+            return
+        classes: Counter[str] = Counter()
+        for code, count in status.statuses.items():
+            classes[f"{code // 100}xx"] += count
+        yield by("records", "Records", "outcome", {"fetched": status.fetched, "failed": status.failed})
+        yield by("responses", "Records by their HTTP status", "class", classes)
+        yield by("errors", "Records by their error", "error", status.errors)
+        yield by("skipped", "URLs that were not fetched", "reason", status.skipped)
+        yield by("held", "Queued URLs that get no request in this run", "reason", status.held)
+        for name, help, value in (
+            ("queued", "URLs that wait or are in flight", status.queued),
+            ("seen", "URLs in the seen set", status.seen),
+            ("seen_bytes", "The seen set's size", status.dedup.get("nbytes", 0)),
+            ("pages_per_second", "Over the last ten seconds", status.pages_per_second),
+            ("checkpoint_longest_seconds", "Of this run", status.checkpoints.get("longest", 0)),
+        ):
+            yield GaugeMetricFamily(f"fastcrawl_{name}", help, value)
+
+
+@contextlib.contextmanager
+def serving(given: GivenOptions) -> Iterator[Callable[[Status], None]]:
+    """Gives what takes each new status."""
+    collector, port, host = (
+        _Collector(),
+        given.get("metrics_port"),
+        given.get("metrics_host", Settings.metrics_host),
+    )
+    if not port:
+        if "metrics_host" in given:
+            raise UsageError("--metrics-host needs --metrics-port.")
+        yield collector.publish
+        return
+    import prometheus_client
+
+    registry = prometheus_client.CollectorRegistry()
+    registry.register(collector)
+    try:
+        server, _ = prometheus_client.start_http_server(port, host, registry)
+    except OSError as error:
+        raise UsageError(f"cannot serve metrics on {host}:{port}: {error.strerror}.") from None
+    with server:
+        try:
+            yield collector.publish
+        finally:
+            server.shutdown()

@@ -1,0 +1,263 @@
+"""The one definition of the options: flags, keys of fastcrawl.toml and keywords of `crawl`."""
+
+import dataclasses
+import math
+import os
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from fastcrawl import _core
+from fastcrawl._inputs import extractor
+from fastcrawl._inputs.extractor import Source
+from fastcrawl._settings import overrides, values
+
+DEFAULT_RATE = 2.0
+
+
+class Option(NamedTuple):
+    read: values.Reader
+    metavar: str
+    help: str
+    group: str
+    default: object
+    saved: bool
+    """Whether a job remembers it for later runs."""
+    fixed: bool
+    """Whether it cannot change once the job exists."""
+    liftable: bool = False
+    """Whether "none" lifts it although it has a default."""
+
+
+def _option(
+    group: str,
+    default: object,
+    read: values.Reader,
+    metavar: str,
+    help: str,
+    *,
+    saved: bool = True,
+    fixed: bool = False,
+) -> Any:
+    """A default of () makes the option repeatable, and one of None lets "none" unset it."""
+    option = Option(read, metavar, help, group, default, saved, fixed)
+    return dataclasses.field(default=default, metadata={"option": option})
+
+
+def _guard(default: int, most: int, help: str) -> Any:
+    shown = f"{help} ({default:,})"
+    option = Option(values.count(1, most), "N", shown, "Traps", default, True, False, liftable=True)
+    return dataclasses.field(default=default, metadata={"option": option})
+
+
+def _switch(group: str, default: bool | None, help: str, *, saved: bool = True, fixed: bool = False) -> Any:
+    return _option(group, default, values.switch, "", help, saved=saved, fixed=fixed)
+
+
+# fmt: off
+@dataclass(frozen=True)
+class Settings:
+    urls: tuple[str, ...] = _option("Common", (), values.url, "URL", "where the crawl starts", saved=False)
+    job: str = _option(
+        "Common", "crawl", values.path, "DIR", "the folder that holds the crawl (./crawl)", saved=False)
+    workers: int = _option("Common", 16, values.count(1, 10_000), "N", "downloads in flight on a node (16)")
+    rate: float | None = _option(
+        "Common", None, values.rate, "R", "requests per second and domain (2; inf for a site of your own)")
+    max_pages: int | None = _option(
+        "Common", None, values.count(1), "N", "records in the whole job; raise it and run again to go on")
+    max_depth: int | None = _option("Common", None, values.count(0, 2**31), "N", "links from a seed")
+    select: tuple[str, ...] = _option(
+        "Common", (), values.selection, "NAME=CSS",
+        "extract the first match's text, or an attribute with CSS@attr")
+
+    config: str | None = _option(
+        "Job", None, values.path, "FILE", "read options from this file (./fastcrawl.toml)", saved=False)
+    seeds: str | None = _option(
+        "Job", None, values.path, "FILE", "read seeds from a list or a CSV file; - is standard input",
+        saved=False)
+    seed_column: str | None = _option(
+        "Job", None, values.column, "NAME-OR-NUMBER", "the column of --seeds with the URLs", saved=False)
+    sitemap: tuple[str, ...] = _option(
+        "Job", (), values.url, "URL", "crawl the pages that this sitemap or feed lists", saved=False)
+    follow_sitemaps: bool = _switch("Job", False, "also read the sitemaps that robots.txt names")
+    add_seeds: bool = _switch("Job", False, "let an existing job take seeds on new hosts", saved=False)
+    retry_failed: bool = _switch("Job", False, "fetch the job's failed pages again", saved=False)
+    checkpoint_every: float = _option(
+        "Job", 30.0, values.positive_duration, "D", "time between checkpoints (30s)")
+    checkpoint_pages: int = _option("Job", 100_000, values.count(1), "N", "pages between checkpoints (100k)")
+
+    scope: str = _option(
+        "Scope", "host", values.choice("host", "domain", "prefix", "any"), "host|domain|prefix|any",
+        "which links to follow, judged from the seeds (host, with its www. twin)")
+    include: tuple[str, ...] = _option("Scope", (), values.pattern, "REGEX", "follow only links that match")
+    exclude: tuple[str, ...] = _option("Scope", (), values.pattern, "REGEX", "never follow links that match")
+    follow: bool = _switch("Scope", True, "follow links; --no-follow fetches only the seeds")
+    allow_private: bool = _switch("Scope", False, "let links reach addresses that are not public")
+    skip_logout: bool | None = _switch("Scope", None, "skip links that log out (on, given credentials)")
+    assets: bool = _switch("Scope", False, "also fetch images, styles and scripts, from any host")
+    check_links: bool = _switch("Scope", False, "keep every link, and check those not followed", fixed=True)
+    max_pages_per_domain: int | None = _option("Scope", None, values.count(1), "N", "records for each domain")
+    max_time: float | None = _option(
+        "Scope", None, values.positive_duration, "D", "stop this run after so long", saved=False)
+
+    burst: int = _option("Politeness", 5, values.count(1), "N", "requests a rested domain may save up (5)")
+    per_domain: int = _option("Politeness", 2, values.count(1, 10_000), "N", "connections to a domain (2)")
+    per_address: int = _option(
+        "Politeness", 8, values.count(1), "N", "connections to one server address, for all its domains (8)")
+    delay: float | None = _option(
+        "Politeness", None, values.duration, "D", "a fixed gap after each response, instead of the rate")
+    autothrottle: bool = _switch("Politeness", True, "slow down when a domain gets slower or fails (on)")
+    hours: str | None = _option(
+        "Politeness", None, values.hours, "HH:MM-HH:MM", "crawl only at these times of day, and else wait")
+    timezone: str | None = _option(
+        "Politeness", None, values.timezone, "ZONE", "of --hours, such as Asia/Tokyo (this machine's)")
+    domains: overrides.Overrides | None = _option(
+        "Politeness", None, overrides.read, "", "options for single domains; a table, so it has no flag")
+    contact: str | None = _option(
+        "Politeness", None, values.contact, "URL-OR-MAIL", "added to the User-Agent, for a site's owner")
+    ignore_robots: bool = _switch("Politeness", False, "obey neither robots.txt nor nofollow")
+    user_agent: str = _option(
+        "Politeness", f"fastcrawl/{_core.VERSION}", values.header_text, "S",
+        "the User-Agent header (fastcrawl/VERSION)")
+
+    transport: str = _option(
+        "HTTP", "requests", values.choice("requests", "native"), "requests|native",
+        "the HTTP client (requests); native is faster, and speaks HTTP/2")
+    timeout: float = _option("HTTP", 30.0, values.positive_duration, "D", "for a whole response (30s)")
+    retries: int = _option("HTTP", 3, values.count(0, 100), "N", "after a failure that may pass (3)")
+    backoff: float = _option("HTTP", 1.0, values.duration, "D", "wait before a retry, doubled each time (1s)")
+    max_size: int = _option("HTTP", 10_000_000, values.size, "S", "decoded bytes of one body (10MB)")
+    content_type: tuple[str, ...] = _option(
+        "HTTP", (), values.media_types, "GLOB", "bodies to download, as 'image/*' (text, HTML, XML, JSON)")
+    header: tuple[str, ...] = _option(
+        "HTTP", (), values.header, "'K: V'", "sent to the seeds' own origins, and never stored", saved=False)
+    cookies: str | None = _option(
+        "HTTP", None, values.path, "FILE", "start with these cookies, in Netscape format", saved=False)
+    proxy: tuple[str, ...] = _option(
+        "HTTP", (), values.proxy, "URL", "an HTTP proxy; of several, each domain keeps one ($https_proxy)")
+    ca_bundle: str | None = _option(
+        "HTTP", None, values.path, "FILE", "trust these certificates instead of the usual ones")
+    insecure: bool = _switch("HTTP", False, "do not verify certificates")
+
+    max_url_length: int | None = _guard(4096, _core.MAX_URL_BYTES, "bytes in a link")
+    max_repeats: int | None = _guard(3, 10_000, "times that a link may hold one path segment or parameter")
+    calendar_years: int | None = _guard(20, 1000, "years back in a calendar, and a tenth as many ahead")
+    max_chain: int | None = _guard(10_000, 2**31, "depth at which links that only change a number end")
+    max_variants: int | None = _guard(1000, 2**31, "ever longer URLs of a site; mixes of a page's filters")
+
+    min_interval: float = _option(
+        "Recrawl", 6 * 3600.0, values.positive_duration, "D", "least time before a page is due again (6h)")
+    max_interval: float = _option(
+        "Recrawl", 30 * 86400.0, values.positive_duration, "D", "greatest time before it is (30d)")
+
+    dedup: str = _option(
+        "Dedup", "auto", values.choice("auto", "exact", "bloom"), "auto|exact|bloom",
+        "the seen set (auto: exact up to a million URLs, then a Bloom filter)")
+    capacity: int | None = _option(
+        "Dedup", None, values.count(1), "N", "how many URLs to expect; a hint, since the set grows")
+    error_rate: float = _option(
+        "Dedup", 1e-6, values.probability, "P", "the chance that the filter skips a new URL (1e-6)")
+    drop_param: tuple[str, ...] = _option(
+        "Dedup", (), values.text, "NAME", "a parameter that names no page; ref_* is a prefix", fixed=True)
+    keep_param: tuple[str, ...] = _option(
+        "Dedup", (), values.text, "NAME", "a tracking parameter that does name a page; * is all", fixed=True)
+    keep_trailing_slash: bool = _switch("Dedup", False, "take /a and /a/ for two pages", fixed=True)
+
+    fetchers: int | None = _option(
+        "Processes", None, values.count(1, 256), "N", "Fetcher processes on a node (one per core)")
+    limiters: int = _option("Processes", 4, values.count(1, 256), "N", "most RateLimiter processes (4)")
+
+    address: str | None = _option(
+        "Cluster", None, values.ray_address, "RAY", "join a cluster from one of its nodes: auto or HOST:PORT",
+        saved=False)
+    fetcher_cpus: float = _option("Cluster", 0.5, values.cpus, "N", "what a Fetcher reserves there (0.5)")
+    redis: str | None = _option(
+        "Cluster", None, values.redis_url, "URL", "share the visited set with the other jobs that use this")
+    metrics_port: int | None = _option(
+        "Cluster", None, values.count(1, 65535), "N", "serve Prometheus metrics", saved=False)
+    metrics_host: str = _option(
+        "Cluster", "127.0.0.1", values.text, "ADDRESS", "where to serve them (127.0.0.1)", saved=False)
+
+    each: str | None = _option("Output", None, values.css, "CSS", "each match is an item for --select")
+    extract: Source | None = _option(
+        "Output", None, extractor.read, "FILE.py:FUNCTION", "a function that takes a page and gives items")
+    extract_on: tuple[str, ...] = _option("Output", (), values.pattern, "REGEX", "extract only at such URLs")
+    bodies: bool = _switch("Output", True, "keep requests and responses as WARC (on)")
+    quiet: bool = _switch("Output", False, "print only warnings and errors", saved=False)
+    verbose: bool = _switch("Output", False, "print a line for every page", saved=False)
+    # fmt: on
+
+    @property
+    def requests_per_second(self) -> float:
+        if self.rate is not None:
+            return self.rate
+        return DEFAULT_RATE if self.delay is None else math.inf
+
+    @property
+    def has_no_rate_limit(self) -> bool:
+        return math.isinf(self.requests_per_second)
+
+    def for_domain(self, domain: str) -> Self:
+        """With its overrides. A delay for one domain adds to the general rate, and does not replace it."""
+        own = overrides.without_secrets({domain: (self.domains or {}).get(domain, {})})[domain]
+        own.setdefault("rate", self.requests_per_second)
+        return dataclasses.replace(self, **own)
+
+    @property
+    def max_connections_per_domain(self) -> int:
+        """The connections of the domain that may have the most."""
+        return max(self.for_domain(name).per_domain for name in ["", *(self.domains or ())])
+
+    def address_connections_per_fetcher(self) -> list[int]:
+        """How many connections to one address each Fetcher may have."""
+        fetchers, total = len(self.workers_per_fetcher()), max(self.per_address, self.per_domain)
+        return [max(1, share) for share in split_evenly(total, fetchers)]
+
+    def workers_per_fetcher(self) -> list[int]:
+        """How many of the workers each Fetcher has."""
+        return split_evenly(self.workers, min(self.fetchers or cores(), self.workers))
+
+    @property
+    def keeps_slash(self) -> bool:
+        """A link to /a may be broken where one to /a/ is not."""
+        return self.keep_trailing_slash or self.check_links
+
+    def rules(self, scope: str | None = None) -> _core.Rules:
+        """The job's filters and key rules, with no seed's scope open yet."""
+        keys = self.drop_param, self.keep_param, self.keeps_slash
+        return _core.Rules(scope or self.scope, self.include, self.exclude, *keys, bool(self.skip_logout))
+
+    def offsite_rules(self) -> _core.Rules:
+        """For assets and checks, which may be anywhere and need not match --include."""
+        return dataclasses.replace(self, include=()).rules("any")
+
+    def normalize(self, url: str) -> str:
+        return _core.normalize(
+            url,
+            drop_params=self.drop_param,
+            keep_params=self.keep_param,
+            keep_trailing_slash=self.keeps_slash,
+        )
+
+    def url_set(self) -> _core.UrlSet:
+        return _core.UrlSet(
+            *(self.dedup, self.capacity, self.error_rate),
+            drop_params=self.drop_param,
+            keep_params=self.keep_param,
+            keep_trailing_slash=self.keeps_slash,
+        )
+
+
+OPTIONS: dict[str, Option] = {field.name: field.metadata["option"] for field in dataclasses.fields(Settings)}
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def split_evenly(total: int, parts: int) -> list[int]:
+    """As even as whole numbers allow."""
+    return [len(range(part, total, parts)) for part in range(parts)]
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

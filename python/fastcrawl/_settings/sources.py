@@ -1,0 +1,118 @@
+"""Reads options from keywords, flags and fastcrawl.toml, and writes them back as flags."""
+
+import codecs
+import difflib
+import os
+import re
+import shlex
+import tomllib
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from fastcrawl._settings import values
+from fastcrawl._settings.options import OPTIONS, Option, flag
+from fastcrawl.errors import UsageError
+
+GivenOptions = dict[str, Any]
+"""The options that one source sets, by name, already read."""
+
+CONFIG_FILE = "fastcrawl.toml"
+SEED_OPTIONS = ("urls", "seeds", "sitemap")
+_MAY_BE_SECRET = re.compile("header|authorization|bearer|cookie|token|key|@", re.IGNORECASE)
+
+
+def read_options(
+    raw: Mapping[str, object], spell: Callable[[str], str] = str, where: str = ""
+) -> GivenOptions:
+    """`spell` and `where` let an error show an option as its user wrote it."""
+    given: GivenOptions = {}
+    for key, value in raw.items():
+        name = key.replace("-", "_")
+        positive = OPTIONS.get(name.removeprefix("no_"))
+        negated = name.startswith("no_") and positive is not None and positive.read is values.switch
+        name = name.removeprefix("no_") if negated else name
+        if name not in OPTIONS:
+            close = difflib.get_close_matches(name, OPTIONS, 1)
+            hint = f"did you mean {close[0]}?" if close else "`fastcrawl run --help` lists the options."
+            raise UsageError(f"{where}there is no option {key!r}; {hint}")
+        if name in given:
+            raise UsageError(f"{where}{name} is given twice, in different spellings; keep one.")
+        try:
+            given[name] = _read(name, OPTIONS[name], value)
+        except ValueError as error:
+            subject = "the seed" if name == "urls" else spell(key)
+            raise UsageError(f"{where}{subject} {error}") from None
+        if negated:
+            given[name] = not given[name]
+    return given
+
+
+def _read(name: str, option: Option, value: object) -> object:
+    if option.default == ():
+        if isinstance(value, Mapping) and name == "select":
+            value = [f"{field}={css if css == '' else values.text(css)}" for field, css in value.items()]
+        if isinstance(value, Mapping) and name == "header":
+            value = [f"{field}: {text}" for field, text in value.items()]
+        many = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+        items = list(value) if many else [value]  # type: ignore[call-overload]
+        # An empty value on the command line clears a list that the job had saved.
+        return tuple(
+            option.read(item) for item in items if item is not None and (item != "" or name == "urls")
+        )
+    if option.liftable and value in (None, "none"):
+        return None
+    if value is None or (option.default is None and value == "none" and name not in ("config", "seeds")):
+        return option.default
+    return option.read(value)
+
+
+def read_file(path: str) -> GivenOptions:
+    """Paths in the file count from the file's folder."""
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+        utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        lines = re.split("\r\n|\r|\n", content.decode("utf-16" if utf16 else "utf-8-sig"))
+        raw = tomllib.loads("\n".join(lines))
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not in UTF-8; save it in that encoding.") from None
+    except tomllib.TOMLDecodeError as error:
+        # Quoted, so that a no-break space shows; a curly quote or a lone backslash is easier seen too.
+        place = re.search(r"at line (\d+)", str(error))
+        text = lines[int(place[1]) - 1][:120] if place else ""
+        line = f" in {text!r}" if text and not _MAY_BE_SECRET.search(text) else ""
+        raise UsageError(f"{path} is not valid TOML: {error}{line}.") from None
+    given = read_options(raw, where=f"{path}: ")
+    if "config" in given:
+        raise UsageError(f"{path}: one file cannot name another; remove the config key.")
+    for name, value in given.items():
+        if (OPTIONS[name].read is values.path or name == "extract") and value not in (None, "-"):
+            given[name] = os.path.join(os.path.dirname(path), value)
+    return given
+
+
+def with_file(given: GivenOptions, path: str | None) -> GivenOptions:
+    """`given` over the file that it names, or else the one at `path`."""
+    path = given.get("config") or path
+    from_file = read_file(path) if path else {}
+    if any(map(given.get, SEED_OPTIONS)):
+        from_file = {
+            name: value for name, value in from_file.items() if name not in (*SEED_OPTIONS, "seed_column")
+        }
+    return from_file | given
+
+
+def as_flags(given: GivenOptions) -> str:
+    words = []
+    for name, value in given.items():
+        if isinstance(value, dict) or (value is None and OPTIONS[name].read is values.switch):
+            continue
+        if isinstance(value, bool):
+            words.append(flag(name if value else f"no_{name}"))
+            continue
+        for item in value if isinstance(value, tuple) else [value]:
+            shown = f"{item:g}" if isinstance(item, float) else "none" if item is None else str(item)
+            words += [flag(name), shown]
+    return shlex.join(words)

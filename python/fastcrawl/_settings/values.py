@@ -1,0 +1,247 @@
+"""Readers of option values. Each takes what a flag, a file or a keyword gives, and also its own result.
+
+A refusal is a ValueError whose text completes the sentence "--option ...".
+"""
+
+import math
+import os
+import re
+from collections.abc import Callable
+
+from fastcrawl import _core
+
+Reader = Callable[[object], object]
+
+_SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_COUNTS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
+_BYTES = {"": 1, "b": 1}
+for _power, _prefix in enumerate("kmg", 1):
+    _BYTES |= {_prefix: 1000**_power, f"{_prefix}b": 1000**_power, f"{_prefix}ib": 1024**_power}
+_QUANTITY = re.compile(r"([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?) *([a-z]*)", re.ASCII)
+_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_FRAMING = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding")
+_LOGIN = re.compile(r"(?<=//)[^/\s]*@")
+_GREATEST = 2**62
+_CENTURY = 100 * 365 * 86400
+
+
+def _quantity(value: object, units: "dict[str, float] | dict[str, int]", example: str) -> float:
+    match = None if isinstance(value, bool) else _QUANTITY.fullmatch(str(value).strip().lower())
+    if not match or match[2] not in units:
+        raise ValueError(f"must be {example}, not {value!r}")
+    number = float(match[1].replace("_", "")) * units[match[2]]
+    if abs(number) > _GREATEST:
+        raise ValueError(f"is too large: {value}")
+    return number
+
+
+def count(least: int, most: int = _GREATEST) -> Callable[[object], int]:
+    def read(value: object) -> int:
+        number = _quantity(value, _COUNTS, "a whole number such as 500 or 10M")
+        if not math.isclose(number, round(number), rel_tol=1e-12):
+            raise ValueError(f"must be a whole number, not {value}")
+        if not least <= number <= most:
+            bound = f"at least {least}" if number < least else f"at most {most}"
+            raise ValueError(f"must be {bound}, not {value}")
+        return round(number)
+
+    return read
+
+
+def size(value: object) -> int:
+    number = _quantity(value, _BYTES, "a size such as 500kB or 10MB")
+    if number < 1:
+        raise ValueError(f"must be at least 1 byte, not {value}")
+    return round(number)
+
+
+def duration(value: object) -> float:
+    seconds = _quantity(value, _SECONDS, "a duration such as 30s, 5m, 2h or 7d")
+    if not 0 <= seconds <= _CENTURY:
+        raise ValueError(f"must be between 0 and a century, not {value}")
+    return seconds
+
+
+def positive_duration(value: object) -> float:
+    if not (seconds := duration(value)):
+        raise ValueError("must be longer than 0 seconds")
+    return seconds
+
+
+def rate(value: object) -> float:
+    if str(value).strip().lower() == "inf":
+        return math.inf
+    number = _quantity(value, {"": 1}, "a number of requests per second, or inf")
+    if number < 1e-6:
+        raise ValueError(f"must be above 0 (or inf for no limit), not {value}")
+    return number
+
+
+def probability(value: object) -> float:
+    number = _quantity(value, {"": 1}, "a number such as 0.01 or 1e-6")
+    if not 0 < number < 1:
+        raise ValueError(f"must be above 0 and below 1, not {value}")
+    return number
+
+
+def switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"must be true or false, not {value!r}")
+    return value
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError(f"must be text that is not empty, not {value!r}")
+    if re.search("[\ud800-\udfff]", value):
+        raise ValueError(f"must be valid UTF-8, not {value!r}")
+    return value
+
+
+def header_text(value: object) -> str:
+    line = text(value).strip()
+    if not (line.isascii() and line.isprintable()):
+        raise ValueError(f"goes in an HTTP header, so it must be one line of ASCII, not {value!r}")
+    return line
+
+
+def header(value: object) -> str:
+    """Its refusals never repeat the value, which may be a password."""
+    name, colon, content = (part.strip() for part in str(value).partition(":"))
+    if not colon or not _TOKEN.fullmatch(name):
+        raise ValueError("has a name that is no header's; write Name: value")
+    if name.lower() in _FRAMING:
+        raise ValueError(f"cannot set {name}, which belongs to the transport")
+    if not (content and content.isascii() and content.isprintable()):
+        raise ValueError(f"must give {name} one line of ASCII text")
+    return f"{name.title()}: {content}"
+
+
+def media_types(value: object) -> str:
+    globs = [glob.strip().lower() for glob in text(value).split(",")]
+    if not all(re.fullmatch(r"\*|[^\s/;]+/[^\s/;]+", glob) for glob in globs):
+        raise ValueError(f"must be a media type or a pattern, such as text/html or image/*, not {value!r}")
+    return ",".join(globs)
+
+
+def proxy(value: object) -> str:
+    address = text(value).strip()
+    if address == "none":
+        return address
+    try:
+        resolved = _core.resolve(address if "://" in address else f"http://{address}")
+    except ValueError:
+        resolved = ""
+    if resolved.count("/") != 3 or not resolved.endswith("/"):
+        shown = address.rpartition("@")[2] if "socks" not in address[:5] else "a SOCKS proxy"
+        raise ValueError(f"must be an HTTP or HTTPS proxy, such as http://proxy.example:3128, not {shown}")
+    return resolved.removesuffix("/")
+
+
+def cpus(value: object) -> float:
+    number = _quantity(value, {"": 1}, "a number of CPUs, such as 0.5")
+    if not 0 <= number <= 1:
+        raise ValueError(f"must be between 0 and 1, since a Fetcher uses one core at most, not {value}")
+    return round(number, 3)
+
+
+def ray_address(value: object) -> str:
+    address = text(value).strip()
+    if "://" in address:
+        raise ValueError("must be auto or HOST:PORT; to reach a cluster from outside, use `fastcrawl submit`")
+    if not re.fullmatch(r"auto|(\[[\da-f:]+\]|[\w.-]+):\d{1,5}", address, re.IGNORECASE):
+        raise ValueError(f"must be auto or the head's HOST:PORT, such as 10.0.0.1:6379, not {value!r}")
+    return address
+
+
+def redis_url(value: object) -> str:
+    if not re.fullmatch(r"rediss?://(\S*@)?(\[[\da-f:]+\]|[\w.-]+)(:\d{1,5})?(/\d*)?", str(value).strip()):
+        raise ValueError("must be like redis://[:PASSWORD@]HOST:6379/0")
+    return str(value).strip()
+
+
+def column(value: object) -> str:
+    return str(count(1)(value)) if isinstance(value, int) or str(value).isdecimal() else text(value).strip()
+
+
+def without_login(url: str) -> str:
+    """Also for text that is no valid URL."""
+    login = _LOGIN.match(url, url.find("//") + 2)
+    return url[: login.start()] + url[login.end() :] if login else url
+
+
+def path(value: object) -> str:
+    name = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise ValueError(f"must be a path, not {value!r}")
+    return os.path.expanduser(name)
+
+
+def choice(*names: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
+        if value not in names:
+            raise ValueError(f"must be {', '.join(names[:-1])} or {names[-1]}, not {value!r}")
+        return str(value)
+
+    return read
+
+
+def pattern(value: object) -> str:
+    source = text(value.pattern if isinstance(value, re.Pattern) else value)
+    if isinstance(value, re.Pattern) and value.flags & re.IGNORECASE:
+        source = f"(?i){source}"
+    try:
+        _core.Rules("any", [source], [])
+    except ValueError as error:
+        raise ValueError(f"{source!r} is not a regular expression: {' '.join(str(error).split())}") from None
+    return source
+
+
+def selection(value: object) -> str:
+    from fastcrawl._settings.selection import Selection
+
+    Selection.parse(text(value))
+    return str(value)
+
+
+def css(value: object) -> str:
+    from fastcrawl._settings.selection import check_css
+
+    return check_css(text(value))
+
+
+def hours(value: object) -> str:
+    from fastcrawl._politeness.hours import Hours
+
+    Hours(text(value))
+    return str(value)
+
+
+def timezone(value: object) -> str:
+    import zoneinfo
+
+    try:
+        return zoneinfo.ZoneInfo(str(value)).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"must be a time zone such as Europe/Berlin or UTC, not {value!r}") from None
+
+
+def contact(value: object) -> str:
+    address = header_text(value).removeprefix("mailto:")
+    if not re.fullmatch(r"https?://[^\s()]+|[^\s()@/]+@[^\s()@/]+\.[^\s()@/]+", address):
+        raise ValueError(f"must be an http(s) URL or a mail address, not {value!r}")
+    return address
+
+
+def url(value: object) -> str:
+    """Its refusals are whole sentences."""
+    if not isinstance(value, str):
+        raise ValueError(f"{value!r} is not a URL")
+    try:
+        return _core.resolve(value)
+    except UnicodeEncodeError:
+        raise ValueError(f"{value!r} is not a valid URL: it is not UTF-8") from None
+    except ValueError as error:
+        if re.match(r"(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?(/|$)", value):
+            raise ValueError(f'"{value}" has no scheme; did you mean https://{value}') from None
+        raise ValueError(_LOGIN.sub("", str(error))) from None

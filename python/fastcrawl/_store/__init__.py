@@ -1,0 +1,1 @@
+"""The job folder. docs/reliability.md describes each file in it."""

@@ -1,0 +1,1 @@
+"""The archive: the WARC files that hold requests and responses."""

@@ -1,0 +1,79 @@
+"""`fastcrawl demo`."""
+
+import contextlib
+import shlex
+import sys
+import threading
+
+from fastcrawl._settings.sources import read_options
+from fastcrawl.cli._parser import Parser
+from fastcrawl.errors import UsageError
+
+SELECT = ["title=h1.title", "price=.book .price", "category=.breadcrumb .category"]
+USER_AGENT = "fastcrawl-demo"
+BOOKS_SHOWN = 8
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser(
+        "demo", "[--job DIR | --serve PORT]", "Serves a generated bookshop on this machine, and crawls it."
+    )
+    parser.add_argument("--job", default="demo-crawl", metavar="DIR", help="the job's folder (./demo-crawl)")
+    parser.add_argument("--serve", type=int, metavar="PORT", help="only serve it, until Ctrl+C")
+    parsed = parser.read(arguments)
+    if parsed.serve is not None:
+        return _serve(parsed.serve)
+    job = read_options({"job": parsed.job}, lambda _: "--job")["job"]
+    from fastcrawl._demo.server import serving
+    from fastcrawl.cli._run import crawl
+
+    _clear_earlier_demo(job)
+    with serving() as url:
+        options = {"job": job, "rate": "inf", "per_domain": 8, "select": SELECT, "user_agent": USER_AGENT}
+        if status := crawl(read_options({"urls": url, "proxy": "none", **options})):
+            return status
+    _show_books(job)
+    selectors = " ".join(f"--select {shlex.quote(each)}" for each in SELECT[:2])
+    print(f"\nFor a site of your choice: fastcrawl run URL {selectors} --max-pages 100", file=sys.stderr)
+    return 0
+
+
+def _serve(port: int) -> int:
+    from fastcrawl._demo.server import serving
+
+    try:
+        with serving(port) as url:
+            print(f"The bookshop is at {url}", file=sys.stderr, flush=True)
+            threading.Event().wait()
+    except (OSError, OverflowError) as error:
+        raise UsageError(f"cannot serve on port {port}: {getattr(error, 'strerror', error)}.") from None
+    return 0
+
+
+def _clear_earlier_demo(job: str) -> None:
+    """The shop has a new port each time, so an earlier demo's job cannot be resumed."""
+    from fastcrawl._files.folder import Folder
+    from fastcrawl._jobs import opening
+    from fastcrawl._jobs.removal import remove_job
+    from fastcrawl._store.catalog import catalog as database
+
+    folder = Folder(job)
+    if folder.exists(database.FILE):
+        with contextlib.closing(database.open_to_read(folder)) as db:
+            if opening.saved_settings(db, folder).get("user_agent") != USER_AGENT:
+                raise UsageError(
+                    f"{job} holds a job that is not the demo's; choose another folder with --job."
+                )
+        remove_job(folder)
+
+
+def _show_books(job: str) -> None:
+    from fastcrawl.job import Job
+
+    books = sorted(
+        (record.data for record in Job(job).records() if record.data), key=lambda book: book["price"]
+    )
+    print(f"\n{'title':40}{'category':12}{'price':>7}")
+    for book in books[:: max(1, len(books) // BOOKS_SHOWN)][:BOOKS_SHOWN]:
+        print(f"{book['title']:40}{book['category']:12}{book['price']:>7}")
+    print(f"... {len(books)} books in all", flush=True)

@@ -1,0 +1,31 @@
+"""`fastcrawl explain`."""
+
+import contextlib
+
+from fastcrawl._files.folder import Folder
+from fastcrawl._output.display.words import printable
+from fastcrawl._output.explain import Explainer
+from fastcrawl._settings import Settings, values
+from fastcrawl._store.catalog.catalog import open_to_read
+from fastcrawl.cli._parser import Parser
+from fastcrawl.errors import UsageError
+
+DESCRIPTION = "Says what became of a URL: its key, the links that led to it, and the rule that stopped it."
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("explain", "[JOB] URL", DESCRIPTION)
+    parser.add_argument(
+        "job", nargs="?", default=Settings.job, metavar="JOB", help="the job's folder (./crawl)"
+    )
+    parser.add_argument("url", metavar="URL", help="any URL, whether it was fetched or not")
+    parsed = parser.read(arguments)
+    try:
+        url = values.url(parsed.url)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    folder = Folder(parsed.job)
+    with contextlib.closing(open_to_read(folder)) as db, folder.explaining():
+        for label, text in Explainer(folder, db).lines(url):
+            print(printable(f"{label:9}{text}"))
+    return 0

@@ -1,0 +1,45 @@
+"""Where a command's data goes."""
+
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from fastcrawl._output.export.files import replacing
+from fastcrawl.errors import FastcrawlError, UsageError
+
+_OF_A_JOB = (
+    ".sqlite",
+    ".sqlite-wal",
+    ".msgpack",
+    ".lock",
+    "seen.log",
+    "copies.index",
+    "status.json",
+    ".warc.gz",
+)
+
+
+@contextlib.contextmanager
+def writing(output: str, job: Path) -> Iterator[BinaryIO]:
+    """A file takes its place only when it is whole. `-` is standard output."""
+    if Path(os.path.realpath(output)).is_relative_to(job.resolve()) and output.endswith(_OF_A_JOB):
+        raise UsageError(f"{output} belongs to the job; choose another name.")
+    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    try:
+        if output == "-":
+            yield sys.stdout.buffer
+            sys.stdout.flush()
+        else:
+            with replacing(output) as file:
+                yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        name = "standard output" if output == "-" else output
+        raise FastcrawlError(f"cannot write to {name}: {error.strerror}.") from None
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -1,0 +1,56 @@
+"""argparse, with one sentence for an error."""
+
+import argparse
+import difflib
+from collections.abc import Iterable
+from typing import NoReturn
+
+from fastcrawl._settings import OPTIONS, flag, values
+from fastcrawl._settings.sources import GivenOptions, read_options
+from fastcrawl.errors import UsageError
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, command: str, usage: str, description: str) -> None:
+        super().__init__(
+            f"fastcrawl {command}",
+            f"fastcrawl {command} {usage}",
+            description,
+            formatter_class=lambda prog: argparse.HelpFormatter(prog, max_help_position=30),
+            allow_abbrev=False,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see `{self.prog} --help`.")
+
+    def read(self, arguments: list[str]) -> argparse.Namespace:
+        parsed, unknown = self.parse_known_intermixed_args(arguments)
+        if unknown:
+            word = unknown[0].partition("=")[0]
+            if close := difflib.get_close_matches(word, self._option_string_actions, 1, 0.7):
+                raise UsageError(f"there is no option {word}; did you mean {close[0]}?")
+            self.error(
+                f"there is no option {word}" if word.startswith("-") else f"{word!r} is one argument too many"
+            )
+        return parsed
+
+    def add_options(self, names: Iterable[str], title: str | None = None) -> None:
+        """Adds options of `run`. Only those that are typed come back."""
+        groups: dict[str, argparse._ArgumentGroup] = {}
+        for name in names:
+            option = OPTIONS[name]._replace(group=title) if title else OPTIONS[name]
+            if option.group not in groups:
+                groups[option.group] = self.add_argument_group(option.group)
+            add, help = groups[option.group].add_argument, option.help.replace("%", "%%")
+            if name == "urls":
+                add(name, nargs="*", metavar=option.metavar, default=[], help=help)
+            elif option.read is values.switch:
+                add(flag(name), action=argparse.BooleanOptionalAction, default=argparse.SUPPRESS, help=help)
+            else:
+                action = "append" if option.default == () else "store"
+                add(flag(name), action=action, metavar=option.metavar, default=argparse.SUPPRESS, help=help)
+
+
+def options_in(parsed: argparse.Namespace) -> GivenOptions:
+    typed = {name: value for name, value in vars(parsed).items() if name in OPTIONS and value != []}
+    return read_options(typed, flag)

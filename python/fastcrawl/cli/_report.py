@@ -1,0 +1,31 @@
+"""`fastcrawl report`."""
+
+import contextlib
+
+from fastcrawl._files.folder import Folder
+from fastcrawl._output.display.meter import say
+from fastcrawl._output.report.page import render
+from fastcrawl._settings import Settings
+from fastcrawl._store.catalog.catalog import open_to_read
+from fastcrawl.cli._output import writing
+from fastcrawl.cli._parser import Parser
+
+DESCRIPTION = "Writes one HTML page about a job: its progress, statuses, slowest domains and broken links."
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("report", "[JOB] [-o FILE]", DESCRIPTION)
+    parser.add_argument(
+        "job", nargs="?", default=Settings.job, metavar="JOB", help="the job's folder (./crawl)"
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", help="where to write (JOB/report.html)")
+    parsed = parser.read(arguments)
+    folder = Folder(parsed.job)
+    with contextlib.closing(open_to_read(folder)) as db, folder.explaining():
+        page = render(folder, db)
+    output = parsed.output or str(folder.path / "report.html")
+    with writing(output, folder.path) as file:
+        file.write(page.encode())
+    if output != "-":
+        say(f"Wrote {output}")
+    return 0

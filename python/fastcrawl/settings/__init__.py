@@ -1,5 +1,0 @@
-"""What a user can set, and where it comes from."""
-
-from fastcrawl.settings.options import OPTIONS, Settings, flag
-
-__all__ = ["OPTIONS", "Settings", "flag"]

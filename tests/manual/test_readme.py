@@ -1,0 +1,60 @@
+"""The README's examples, with the demo's shop standing in for shop.example."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from fastcrawl._demo.server import serving
+from fastcrawl._settings import Settings
+from fastcrawl._settings.sources import read_file
+from support.command import export, fastcrawl
+from support.shared import ROOT
+
+
+@pytest.fixture
+def examples():
+    with serving() as url:
+        text = (ROOT / "README.md").read_text().replace("https://shop.example/", url)
+        yield lambda language: re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def test_the_commands(examples):
+    for line in examples("console")[0].splitlines():
+        fastcrawl(*shlex.split(line)[2:])
+    lines = Path("shop.jsonl").read_text().splitlines()
+    assert len(lines) == 30
+    assert any('"price": "$' in line for line in lines)
+
+
+def test_the_file(examples):
+    Path("fastcrawl.toml").write_text(examples("toml")[0])
+    assert "excluded: 2" in fastcrawl("run").stderr
+    assert sum(record["data"] is not None for record in export()) == 4
+
+
+def test_the_manuals_examples():
+    code = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "dedup.md").read_text(), re.DOTALL)[0]
+    subprocess.run([sys.executable, "-c", code], check=True)
+    Path("f.toml").write_text(
+        re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "politeness.md").read_text(), re.DOTALL)[0]
+    )
+    assert Settings(**read_file("f.toml")).for_domain("example.com").per_domain == 1
+
+
+def test_the_spider_for_those_who_come_from_scrapy():
+    with serving() as url:
+        text = (ROOT / "docs" / "switching.md").read_text().replace("https://shop.example/", url)
+        Path("books.py").write_text(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[1])
+        for line in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)[0].splitlines():
+            fastcrawl(*shlex.split(line)[1:], *["--rate=inf"] * line.startswith("fastcrawl run"))
+    header, *rows = Path("books.csv").read_text("utf-8-sig").splitlines()
+    assert (header, len(rows)) == ('"url","title","price"', 240)
+
+
+def test_the_python(examples):
+    output = subprocess.check_output([sys.executable, "-c", "\n".join(examples("python"))], text=True)
+    assert "200 {'title': 'The Bookshop'}" in output

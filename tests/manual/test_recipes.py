@@ -1,0 +1,121 @@
+"""The files of examples/, with a local server in the place of the one that each names."""
+
+import csv
+import functools
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from collections import Counter
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from fastcrawl import Job
+from fastcrawl._demo.shop import BOOKS
+from support.archive import assert_is_sound, stored
+from support.command import wait_until
+from support.server import links, reply
+from support.shared import ROOT
+
+EXAMPLES = ROOT / "examples"
+PYTHON_DOC = Path("/usr/share/doc/python3.11/html")
+
+
+def run(name, url):
+    text = re.sub(r"http://127.0.0.1:8000|https://site.example", url, (EXAMPLES / name).read_text())
+    Path(name).write_text(text)
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    command = [sys.executable, name] if name.endswith(".py") else ["sh", "-e", name]
+    return subprocess.check_output(command, env=os.environ | path, text=True)
+
+
+def rows_of(name):
+    with open(name, encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_manual_shows_each_example_as_it_is():
+    recipes = (ROOT / "docs" / "recipes.md").read_text()
+    assert [path.name for path in EXAMPLES.glob("*.*") if path.read_text() not in recipes] == []
+
+
+def test_the_shop_to_csv(start):
+    shop = start("demo", "--serve", "0")
+    Path("shop.py").write_text((EXAMPLES / "shop.py").read_text())
+    run("shop_to_csv.sh", wait_until(lambda: re.search(r"http://[\d.:]+(?=/)", shop.errors()))[0])
+    found = sorted((row["title"], row["category"], int(row["stock"])) for row in rows_of("books.csv"))
+    assert found == sorted((book.title, book.category, book.cents % 23) for book in BOOKS)
+
+
+@pytest.mark.skipif(not PYTHON_DOC.exists(), reason="python3.11-doc is not installed")
+def test_a_manual_to_markdown():
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=PYTHON_DOC)
+    ) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        run("docs_to_markdown.sh", url := f"http://127.0.0.1:{server.server_port}")
+        server.shutdown()
+    pages = {
+        row["url"]: row["markdown"] for row in map(json.loads, Path("docs.jsonl").read_text().splitlines())
+    }
+    assert len(pages) > 480 and all(text and "Previous topic" not in text for text in pages.values())
+    text = pages[f"{url}/library/json.html"]
+    assert text.startswith("# ") and "```python3\n>>> import json\n" in text and "| JSON | Python |" in text
+    assert f"]({url}/library/pickle.html#module-pickle)" in text
+
+
+def test_broken_links(serve):
+    other = serve({"/ok": links()})
+    site = serve({"/": links("/a", "/gone", f"{other.url}/ok"), "/a": links("/gone", f"{other.url}/gone")})
+    run("broken_links.sh", site.url)
+    assert [(row["source"], row["target"], row["status"]) for row in rows_of("broken.csv")] == [
+        (f"{site.url}/", f"{site.url}/gone", "404"),
+        (f"{site.url}/a", f"{site.url}/gone", "404"),
+        (f"{site.url}/a", f"{other.url}/gone", "404"),
+    ]
+
+
+def test_a_gbk_site_is_archived_through_a_kill(serve, start):
+    def page(number):
+        html = f"<meta charset=gbk><title>第{number}页</title>"
+        html += f"<link rel=stylesheet href=/样式.css><img src=/图{number}.png>"
+        return (html + f"<a href=/{min(number + 1, 29)}>下一页</a>").encode("gbk")
+
+    def route(hit):
+        if hit.target.endswith(".css"):
+            return reply("body { background: url(/paper.png) }", type="text/css")
+        if hit.target.endswith((".png", ".txt")):
+            return reply(hit.target, type="image/png")
+        return reply(page(int(hit.target[1:] or 0)))
+
+    server = serve(route)
+    first = start("run", server.url, "--job", "archive", "--assets", "--rate", "inf")
+    wait_until(lambda: len(server.hits) > 30)
+    for process in first.processes():
+        process.kill()
+    first.process.kill()
+    first.finish(-signal.SIGKILL)
+    run("archive.sh", server.url)
+    assert_is_sound("archive")
+    responses = [each for each in stored("archive") if each.kind in ("response", "revisit")]
+    assert Counter(each.url for each in responses) == Counter(each.url for each in Job("archive").records())
+    assert (len(responses), responses[0].payload) == (30 + 30 + 2, page(0))
+    assert "/%E5%9B%BE7.png" in server.targets
+
+
+def test_a_json_api_with_an_extractor_in_main(serve):
+    def route(hit):
+        page = int(hit.target.partition("=")[2] or 1)
+        answer = {
+            "results": [{"id": 2 * page}, {"id": 2 * page + 1}],
+            "next": f"?page={page + 1}" if page < 3 else None,
+        }
+        return reply(json.dumps(answer), type="application/json")
+
+    output = run("json_api.py", serve(route).url)
+    assert [line.split()[-1] for line in output.splitlines()] == ["id", *"234567"]

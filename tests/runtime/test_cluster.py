@@ -1,0 +1,166 @@
+import contextlib
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from fastcrawl import Job
+from fastcrawl._runtime.submit import boot
+from fastcrawl._runtime.submit import bundle as parcel
+from support.cluster import Cluster, free_port
+from support.command import fastcrawl, wait_until
+from support.politeness import offences
+from support.server import reply, tree
+
+pytestmark = pytest.mark.xdist_group("one cluster")
+
+EXTRACTOR = """
+import ray
+from helper import FIELD
+def node(page):
+    return {FIELD: ray.get_runtime_context().get_node_id()}
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with contextlib.closing(Cluster()) as cluster:
+        cluster.workers = [cluster.add_node(), cluster.add_node()]
+        yield cluster
+
+
+def nodes_of(job):
+    return (
+        {record.data["node"] for record in Job(job).records()}
+        if Path(job, "pages.sqlite").exists()
+        else set()
+    )
+
+
+@pytest.mark.timeout(400)
+def test_a_submitted_crawl_outlives_a_node_and_uses_a_new_one(cluster, serve, start, tmp_path):
+    def route(hit):
+        """Each site goes on until three nodes have worked, and Ray has noticed the dead one."""
+        if hit.target == "/robots.txt":
+            return reply(status=404)
+        number, host = int(hit.target[1:] or 0), hit.headers["host"]
+        sizes[host] = max(sizes.get(host, 0), 0 if enough else number + 8)
+        children = range(number + 1, min(number + 8, sizes[host]) + 1)
+        return reply("".join(f"<a href=/{child}></a>" for child in children))
+
+    enough, sizes, job = False, {}, tmp_path / "job"
+    server = serve(route, hosts=12)
+    Path("seeds.txt").write_text("\n".join(server.urls))
+    Path("helper.py").write_text("FIELD = 'node'")
+    Path("e.py").write_text(EXTRACTOR)
+    Path("fastcrawl.toml").write_text("rate = 3\ntimeout = 5\nlimiters = 1\nextract = 'e.py:node'")
+    run = start(
+        "submit",
+        "--address",
+        cluster.url,
+        "--",
+        "--seeds",
+        "seeds.txt",
+        "--job",
+        job,
+        env=cluster.environment,
+    )
+    wait_until(lambda: len(nodes_of(job)) == 2 or run.process.poll(), 100)
+    cluster.kill(cluster.workers.pop())
+    cluster.workers.append(cluster.add_node())
+    wait_until(lambda: len(nodes_of(job)) == 3 or run.process.poll(), 100)
+    wait_until(lambda: "is lost" in run.errors() or run.process.poll(), 100)
+    enough = True
+    log = run.finish()
+    assert all(words in log for words in ("is lost", "has joined", "Finished")), log
+    stored = sorted(record.url for record in Job(job).records() if record.status == 200)
+    assert stored == sorted(
+        f"http://{domain}/{number or ''}" for domain, size in sizes.items() for number in range(size + 1)
+    )
+    assert (len(sizes), offences(server.hits, rate=3, burst=5, connections=2, jitter=0.05)) == (12, {})
+
+
+@pytest.mark.timeout(400)
+def test_two_jobs_share_it_and_one_is_stopped_and_resumed(cluster, serve, tmp_path):
+    def submit(*arguments, status=0):
+        return fastcrawl(
+            "submit", "--address", cluster.url, *arguments, status=status, env=cluster.environment
+        )
+
+    long, short = serve(tree(400)), serve(tree(5))
+    id = submit("--no-wait", "--", long.url, "--job", tmp_path / "long").stdout.strip()
+    wait_until(lambda: long.pages, 60)
+    fastcrawl("run", short.url, "--address", cluster.address, env=cluster.environment)
+    assert (len(short.pages), submit("--status", id).stdout.startswith(f"{id}: running\nCrawling")) == (
+        5,
+        True,
+    )
+    assert "Interrupted and saved" in submit("--stop", id).stderr
+    submit("--", "--job", tmp_path / "long", "--rate", "inf")
+    assert (Job("long").status().fetched, long.repeats()) == (400, 0)
+    assert "is new to it" in submit("--", "http://127.0.0.2:9/", "--job", tmp_path / "long", status=2).stderr
+
+
+def test_a_node_without_fastcrawl_is_named_and_left_out(cluster, serve, start, tmp_path):
+    Path("bare").mkdir()
+    Path("bare/sitecustomize.py").write_text("import sys; sys.modules['fastcrawl'] = None")
+    node = cluster.add_node(PYTHONPATH=str(tmp_path / "bare"))
+    try:
+        options = "--address", cluster.address, "--transport", "native"
+        run = start("run", serve(tree(10**6)).url, *options, env=cluster.environment)
+        wait_until(lambda: "goes on without it" in run.errors() and Job("crawl").status().fetched)
+        run.process.terminate()
+        assert "could not start: No module named 'fastcrawl" in run.finish(143)
+    finally:
+        cluster.kill(node)
+
+
+def test_the_token_is_needed(cluster):
+    without = {name: value for name, value in cluster.environment.items() if "AUTH" not in name}
+    for environment, words in (
+        (without, "wants a token"),
+        (without | {"RAY_AUTH_TOKEN": "x"}, "refuses the token"),
+    ):
+        assert (
+            words
+            in fastcrawl(
+                "submit", "--address", cluster.url, "--status", "x", status=1, env=environment
+            ).stderr
+        )
+    joining = fastcrawl("run", "http://127.0.0.1:9/", "--address", cluster.address, status=1, env=without)
+    assert "wants its token" in joining.stderr
+
+
+def test_what_cannot_work_is_named(serve):
+    closed = f"127.0.0.1:{free_port()}"
+    old = serve({"/api/version": reply('{"ray_version": "2.9.0"}')})
+    for arguments, status, words in [
+        (f"submit --address {closed} -- --job /x", 1, "connection refused"),
+        (f"submit --address {old.url} -- --job /x", 1, "runs Ray 2.9.0"),
+        (f"submit --address {old.url}/else -- --job /x", 1, "is not Ray's API server"),
+        (f"submit --address {closed} -- --job x", 2, "ABSOLUTE"),
+        (f"submit --address {closed} -- --job /x --seeds none.txt", 2, "cannot read none.txt"),
+        (f"run {old.url} --address {closed}", 1, "cannot reach a Ray cluster"),
+        (f"run {old.url} --address http://{closed}", 2, "fastcrawl submit"),
+    ]:
+        assert words in fastcrawl(*arguments.split(), status=status).stderr
+
+
+@pytest.mark.parametrize("other", [{"Python": "3.3"}, {"platform": "darwin arm64"}])
+def test_the_parcel_is_whole_and_names_a_mismatch(other):
+    Path("p.zip").write_bytes(parcel.pack({}, boot.ORDER, {"built_for": boot.describe() | other}))
+    zipfile.ZipFile("p.zip").extractall()
+    alone = [sys.executable, "-S", "-E"]
+    subprocess.run(
+        [*alone, "-c", "import fastcrawl.api, fastcrawl._fetcher.transports, fastcrawl._fetcher.shared_seen"],
+        check=True,
+    )
+    done = subprocess.run([*alone, "fastcrawl_boot.py"], capture_output=True, text=True)
+    ((name, value),) = other.items()
+    assert (done.returncode, f"cluster's {name} is" in done.stderr, f"built for {value}" in done.stderr) == (
+        1,
+        True,
+        True,
+    )

@@ -1,0 +1,115 @@
+"""The shortcuts by which Ray starts, and what a crawl says of the CPU."""
+
+import signal
+from pathlib import Path
+
+import pytest
+
+from fastcrawl import crawl
+from fastcrawl._files.folder import Folder
+from fastcrawl._jobs.status import RunReport
+from fastcrawl._model import Pulse
+from fastcrawl._output.display.plain import PlainDisplay
+from fastcrawl._runtime import engine
+from fastcrawl._runtime.tracker import Tracker
+from fastcrawl._scheduler.fetchers import Crew
+from fastcrawl._scheduler.progress import Progress, SeenSet
+from support.command import export, fastcrawl, status_of, wait_until
+from support.server import tree
+
+WITNESS = """
+import contextlib, os, random, sys, psutil, ray
+
+def witness(page):
+    family = ""
+    for process in psutil.Process().parent().parent().children(recursive=True):
+        # A spare worker may end at any moment.
+        with contextlib.suppress(psutil.NoSuchProcess):
+            family += " ".join(process.cmdline()[:3])
+    return {
+        "pid": os.getpid(),
+        "chances": [random.random(), ray.WorkerID.from_random().hex()],
+        "is_forked": sys.orig_argv[1] == "-c",
+        "is_lean": "pyarrow" not in sys.modules and "Agent" not in family,
+    }
+"""
+
+
+def test_workers_are_forked_and_share_no_random_numbers(serve):
+    Path("witness.py").write_text(WITNESS)
+    fastcrawl(
+        "run", *serve(tree(5), hosts=4).urls, "--rate=inf", "--fetchers=2", "--extract=witness.py:witness"
+    )
+    items = [record["data"] for record in export()]
+    assert (
+        len({item["pid"] for item in items}),
+        {(item["is_forked"], item["is_lean"]) for item in items},
+    ) == (2, {(True, True)})
+    assert len({chance for item in items for chance in item["chances"]}) == 2 * len(items) == 40
+
+
+def test_without_the_nursery_workers_start_as_usual(serve, start):
+    server = serve(tree(30))
+    run = start("run", server.url, "--fetchers=1", "--limiters=1", "--rate=10")
+    wait_until(lambda: len(server.hits) > 3)
+    engine, *forks = run.named("engine_main")
+    (nursery,) = set(forks) & set(engine.children())
+    for process in (nursery, *run.named("ray::Fetcher")):
+        process.kill()
+    errors = run.finish()
+    assert ("another takes over" in errors, "resuming" in errors, status_of()["fetched"]) == (True, False, 30)
+
+
+def test_if_the_shortcuts_fail_ray_is_started_without_them(serve, monkeypatch, capsys):
+    sabotage = "from fastcrawl._runtime.ray import ray_patches as p; p._changed = lambda *_: ['/none']"
+    monkeypatch.setattr(engine, "_MAIN", f"{sabotage}; {engine._MAIN}")
+    monkeypatch.setattr("fastcrawl._runtime.run.has_ray_session", lambda: False)
+    assert crawl([serve(tree(3)).url], fetchers=1).status().fetched == 3
+    assert "Ray did not start" in capsys.readouterr().err
+
+
+def test_a_start_that_hangs_is_given_up_and_made_again(serve, monkeypatch, capsys):
+    # No worker is ever born, and Ray waits for them.
+    sabotage = "import time, fastcrawl._runtime.ray.forkserver as f; f._serve = lambda *_: time.sleep(200)"
+    monkeypatch.setattr(engine, "_MAIN", f"{sabotage}; {engine._MAIN}")
+    monkeypatch.setattr(engine, "HURRIED_START_PATIENCE", 4.0)
+    monkeypatch.setattr("fastcrawl._runtime.run.has_ray_session", lambda: False)
+    assert crawl([serve(tree(3)).url], fetchers=1).status().fetched == 3
+    assert capsys.readouterr().err.count("Ray did not start in 4 seconds; resuming") == 1
+
+
+def test_a_crawl_says_when_the_cpu_is_its_limit(serve, start):
+    Path("busy.py").write_text("def spin(page):\n    sum(range(2_000_000))\n")
+    run = start("run", serve(tree(10**6)).url, "--rate=inf", "--fetchers=1", "--extract=busy.py:spin")
+    wait_until(lambda: getattr(RunReport.read(Folder("crawl")), "short_of_cpu", None) == "fetchers")
+    run.process.send_signal(signal.SIGINT)
+    run.finish(130)
+    assert "CPU" not in fastcrawl("run", "--rate=2", "--max-time=1s").stderr
+
+
+@pytest.mark.parametrize(
+    ("limits", "advice"),
+    [
+        ([None, "fetchers", "fetchers"], "--transport native"),
+        (["store", "store", None], "several jobs"),
+        ([None, None, "fetchers"], None),
+    ],
+)
+def test_the_summary_names_what_was_the_limit_for_most_of_the_run(serve, capsys, limits, advice):
+    job = crawl([serve(tree(1)).url])
+    tracker = Tracker(Folder("crawl"), 0, 1, is_new=False)
+    for limit in limits:
+        tracker.update(Progress(1, 0, 1, SeenSet("exact", 0, None, 0.0), {}, [], [], short_of_cpu=limit))
+    tracker.finish("finished")
+    capsys.readouterr()
+    PlainDisplay().end(job.status(), {})
+    said = [line for line in capsys.readouterr().err.splitlines() if "The CPU was the limit" in line]
+    assert [advice in line for line in said] == [True] * bool(advice)
+
+
+def test_one_busy_moment_is_no_shortage():
+    crew, verdicts = Crew(1), []
+    for is_strained in (True, True, False, True, True, True, False):
+        crew.on_pulse(Pulse(0, "fetcher-0", 0.0, is_strained=is_strained))
+        verdicts.append(crew.is_strained)
+    assert verdicts == [False] * 5 + [True, False]

@@ -1,0 +1,199 @@
+import gzip
+import json
+import random
+import zlib
+from pathlib import Path
+
+import pytest
+
+from fastcrawl import JobError
+from fastcrawl._fetcher.parse import assets
+from fastcrawl._fetcher.parse.document import Document
+from fastcrawl._output.export.cdxj import surt
+from support.archive import assert_is_sound, files_of, stored
+from support.server import by_path, links, redirect, reply, tree
+
+pytestmark = pytest.mark.both_transports
+
+ZIPPED = gzip.compress(b"<title>Zipped</title>")
+CHUNKED = reply(content_length=None, content_encoding="gzip", transfer_encoding="chunked")
+
+
+def responses(server):
+    return {
+        each.url.removeprefix(server.url): each for each in stored() if each.kind in ("response", "revisit")
+    }
+
+
+def test_the_stored_headers_agree_with_the_stored_bytes(serve, crawl):
+    server = serve(
+        {
+            "/": links("/chunked", "/short", "/large", "/a", "/moved", "/pdf"),
+            "/chunked": CHUNKED + b"%x\r\n%s\r\n0\r\n\r\n" % (len(ZIPPED), ZIPPED),
+            "/short": [reply("x" * 100)[:-40]],
+            "/large": reply("x" * 2000),
+            "/a": redirect("/a/", 301),
+            "/a/": reply("A"),
+            "/moved": reply("See there", 302, location="/gone"),
+            "/pdf": reply("%PDF", type="application/pdf"),
+        }
+    )
+    crawl(server.url, max_size=1000, retries=0)
+    assert_is_sound()
+    kept = responses(server)
+    assert sorted(kept) == ["/", "/a", "/a/", "/chunked", "/gone", "/large", "/moved", "/short"]
+    assert all(each.headers["content-length"] == str(len(each.payload)) for each in kept.values())
+    assert (kept["/chunked"].payload, "transfer-encoding" in kept["/chunked"].headers) == (ZIPPED, False)
+    cut = {
+        path: each.fields["WARC-Truncated"] for path, each in kept.items() if "WARC-Truncated" in each.fields
+    }
+    assert (cut, kept["/moved"].payload) == ({"/short": "disconnect", "/large": "length"}, b"See there")
+    requests = {each.fields["WARC-Concurrent-To"]: each for each in stored() if each.kind == "request"}
+    assert requests[kept["/a"].fields["WARC-Record-ID"]].headers == server.hits[1].headers
+
+
+def test_an_identical_payload_is_a_revisit_and_reads_the_same(serve, crawl):
+    server = serve({"/": links("/a", "/b"), "/a": reply("<p>Same"), "/b": reply("<p>Same", x_mark="b")})
+    job = crawl(server.url, per_domain=1)
+    revisit = responses(server)["/b"]
+    assert (revisit.kind, revisit.payload, revisit.fields["WARC-Refers-To-Target-URI"]) == (
+        "revisit",
+        b"",
+        f"{server.url}/a",
+    )
+    again = job.records(extract=lambda page: {"text": page.text, "mark": page.headers.get("X-Mark")})
+    assert list(again)[-1].data == {"text": "<p>Same", "mark": "b"}
+
+
+def test_files_are_rotated_and_indexed(serve, crawl, exported, monkeypatch):
+    monkeypatch.setattr("fastcrawl._store.bodies.archive.FILE_BYTES", 10_000)
+    crawl(serve(tree(60)).url)
+    assert len(files_of()) > 3 and all(path.stat().st_size <= 10_000 for path in files_of())
+    assert [each.kind for each in stored()].count("warcinfo") == len(files_of())
+    exported("-o", "index.cdxj")
+    lines = Path("index.cdxj").read_text().splitlines()
+    assert (len(lines), sorted(lines)) == (60, lines)
+    for entry in (json.loads(line.split(" ", 2)[2]) for line in lines):
+        member = Path("crawl/warc", entry["filename"]).read_bytes()[int(entry["offset"]) :][
+            : int(entry["length"])
+        ]
+        assert f"WARC-Target-URI: {entry['url']}\r\n".encode() in zlib.decompress(member, 31)
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        ("https://www.Example.com/A/b/?z=1&a=2", "com,example)/a/b?a=2&z=1"),
+        ("http://127.0.0.1:8000/", "1,0,0,127:8000)/"),
+        ("http://a.org/%7Ex/%E4%B8%AD%20y?", "org,a)/~x/%e4%b8%ad%20y"),
+    ],
+)
+def test_the_key_of_the_index(url, key):
+    assert surt(url.replace("Example", "example")) == key
+
+
+def test_what_a_crash_left_beyond_the_last_commit_is_cut_off(serve, crawl):
+    server = serve(tree(40))
+    crawl(server.url, max_pages=20)
+    (path,) = files_of()
+    torn = path.read_bytes()[:200]
+    path.write_bytes(path.read_bytes() + torn)
+    path.with_name(path.name.replace("00000", "00001")).write_bytes(torn)
+    crawl(max_pages=None)
+    assert_is_sound()
+    assert (files_of(), len(responses(server))) == ([path], 40)
+
+
+def test_files_that_were_taken_away_are_missed_only_by_what_reads_them(serve, crawl):
+    server = serve(tree(40))
+    crawl(server.url, max_pages=20)
+    files_of()[0].unlink()
+    job = crawl(max_pages=None)
+    assert_is_sound()
+    assert (job.status().fetched, len(responses(server))) == (40, 20)
+    with pytest.raises(JobError, match="Put the job's archive back"):
+        list(job.records(select="t=title"))
+
+
+def test_no_bodies(serve, crawl, exported):
+    crawl(serve(tree(2)).url, no_bodies=True)
+    assert not Path("crawl/warc").exists()
+    exported("--text", status=1)
+    assert "without --no-bodies" in exported.errors
+
+
+def test_large_bodies_pass_through_ray(serve, crawl_on_ray):
+    noise = random.Random(1).randbytes(9_000_000)
+    pages = [f"/{number}" for number in range(16)]
+    server = serve(
+        lambda hit: (
+            links(*pages) if hit.target not in pages else reply(noise + hit.target.encode(), type="a/b")
+        )
+    )
+    job = crawl_on_ray(server.url, content_type="*", per_domain=16)
+    assert [record.data for record in job.records(extract=lambda page: page.body.startswith(noise))].count(
+        True
+    ) == 16
+
+
+@pytest.mark.parametrize(
+    ("html", "hrefs"),
+    [
+        ('<img src=a srcset="b 1x,c,d 2x, e"><img src="data:,x" data-src=f>', "a b c,d e f"),
+        ("<picture><source srcset='a 100w , b 200w'></picture><video poster=c src=d>", "a b d c"),
+        ("<link rel='Shortcut Icon' href=a><link rel=canonical href=no><script src=b></script>", "a b"),
+        (
+            "<style>@import 'a'; @import url(b); /* url(no) */ "
+            "p { content: 'url(no)'; b: URL( \"c\" ) }</style>",
+            "a b c",
+        ),
+        (
+            r"<p style='b: url(a\(1\).png), url(#no); c: image-set(&quot;b&quot; 1x, &quot;c&quot; 2x)'>",
+            "a(1).png b c",
+        ),
+        ("<svg><use href='a#x'/><image xlink:href='b'/></svg><object data=c>", "a#x b c"),
+    ],
+)
+def test_what_a_page_needs(html, hrefs):
+    assert assets.of_page(Document(html.encode(), "").tree) == hrefs.split()
+
+
+def test_assets_come_from_any_host_and_lead_nowhere(serve, crawl):
+    png = reply("PNG", type="image/png")
+    cdn = serve(
+        {
+            "/robots.txt": reply("User-agent: *\nDisallow: /barred"),
+            "/css/a.css": reply("@import 'b.css'", type="text/css"),
+            "/css/b.css": reply("p { background: url(../font) }", type="text/css"),
+            "/font": reply("WOFF", type="application/octet-stream"),
+            "/old.png": redirect("/new.png"),
+            "/new.png": png,
+            "/frame": links("/never", head="<img src=/framed.png>"),
+        }
+    )
+    head = f"<link rel=stylesheet href={cdn.url}/css/a.css><iframe src={cdn.url}/frame></iframe>"
+    head += "".join(f"<img src={cdn.url}/{name}>" for name in ("old.png", "barred", "ad.gif"))
+    site = serve(
+        {
+            "/": links("/page", "/photo", f"{cdn.url}/old.png"),
+            "/page": reply(f"{head}<img src=/photo>"),
+            "/photo": png,
+        }
+    )
+    records = by_path(crawl(site.url, assets=True, max_depth=1, include="/p", exclude="ad.gif"))
+    assert sorted(cdn.pages) == [
+        "/css/a.css",
+        "/css/b.css",
+        "/font",
+        "/frame",
+        "/framed.png",
+        "/new.png",
+        "/old.png",
+    ]
+    assert [records[path].size for path in ("/photo", "/font", "/new.png")] == [3, 4, 3]
+
+
+def test_stylesheets_that_import_without_end(serve, crawl):
+    server = serve(lambda hit: reply(f"@import '{hit.target}x'", type="text/css"))
+    status = crawl(f"{server.url}/s", assets=True).status()
+    assert (status.state, status.skipped) == ("finished", {"too_nested": 1})
