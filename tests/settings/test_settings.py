@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fastcrawl import UsageError
-from fastcrawl._settings import OPTIONS, Settings
+from fastcrawl._settings import OPTIONS, Settings, values
 from fastcrawl._settings.sources import as_flags, read_file, read_options, with_file
 from fastcrawl.cli._parser import Parser, options_in
 
@@ -32,6 +32,18 @@ def typed(*arguments):
 )
 def test_values(name, text, value):
     assert read_options({name: text}) == {name: value}
+
+
+@pytest.mark.parametrize(
+    ("text", "minutes"),
+    [
+        ("1:00-01:03", {60, 61, 62}),
+        ("23:58 – 00:01, 12:00-12:01", {1438, 1439, 0, 720}),
+        ("00:00-24:00", set(range(1440))),
+    ],
+)
+def test_hours_cover_their_start_but_not_their_end(text, minutes):
+    assert values.minutes_of_day(text) == minutes
 
 
 def test_flags_file_and_keywords_agree():
@@ -87,6 +99,9 @@ def test_the_file_may_come_from_notepad(encoding):
         ({"urls": "example.com"}, "did you mean https://example.com"),
         ({"hours": "1-6"}, "such as 01:00-06:00"),
         ({"hours": "06:00-06:00"}, "two different times"),
+        ({"hours": "24:00-06:00"}, "two different times"),
+        ({"hours": "06:00-24:01"}, "two different times"),
+        ({"extract": "shop.py"}, "must be FILE.py:FUNCTION"),
         ({"timezone": "Mars/Olympus"}, "time zone such as"),
         ({"contact": "me"}, "URL or a mail address"),
         ({"domains": {"www.a.com": {}}}, 'write "a.com"'),

@@ -1,7 +1,6 @@
 """`--extract`: the user's function, in a form that can travel to the Fetchers."""
 
 import contextlib
-import inspect
 import os
 import sys
 import traceback
@@ -15,18 +14,6 @@ from fastcrawl.errors import UsageError
 Function = Callable[[Any], object]
 TRIAL_PAGES = 10
 """One that fails on each of so many stops a run or an export."""
-
-
-def read(value: object) -> object:
-    """The option's reader."""
-    if inspect.iscoroutinefunction(value) or inspect.isasyncgenfunction(value):
-        raise ValueError("must be a plain function, not an async one")
-    if callable(value) or isinstance(value, Extractor):
-        return value
-    path, _, name = str(value).rpartition(":")
-    if not path or not name.isidentifier():
-        raise ValueError(f"must be FILE.py:FUNCTION, such as shop.py:book, not {value!r}")
-    return f"{os.path.expanduser(path)}:{name}"
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,12 +4,13 @@ import dataclasses
 import math
 import os
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from fastcrawl import _core
-from fastcrawl._inputs import extractor
-from fastcrawl._inputs.extractor import Source
 from fastcrawl._settings import overrides, values
+
+if TYPE_CHECKING:
+    from fastcrawl._inputs.extractor import Source
 
 DEFAULT_RATE = 2.0
 
@@ -178,8 +179,8 @@ class Settings:
         "Cluster", "127.0.0.1", values.text, "ADDRESS", "where to serve them (127.0.0.1)", saved=False)
 
     each: str | None = _option("Output", None, values.css, "CSS", "each match is an item for --select")
-    extract: Source | None = _option(
-        "Output", None, extractor.read, "FILE.py:FUNCTION", "a function that takes a page and gives items")
+    extract: "Source | None" = _option(
+        "Output", None, values.extractor, "FILE.py:FUNCTION", "a function that takes a page and gives items")
     extract_on: tuple[str, ...] = _option("Output", (), values.pattern, "REGEX", "extract only at such URLs")
     bodies: bool = _switch("Output", True, "keep requests and responses as WARC (on)")
     quiet: bool = _switch("Output", False, "print only warnings and errors", saved=False)

@@ -3,6 +3,7 @@
 A refusal is a ValueError whose text completes the sentence "--option ...".
 """
 
+import inspect
 import math
 import os
 import re
@@ -21,6 +22,8 @@ _QUANTITY = re.compile(r"([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?) *([a-z]*)
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _FRAMING = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding")
 _LOGIN = re.compile(r"(?<=//)[^/\s]*@")
+_TIME_SPAN = re.compile(r"\s*(\d\d?):([0-5]\d)\s*[-–]\s*(\d\d?):([0-5]\d)\s*", re.ASCII)
+_MINUTES_A_DAY = 24 * 60
 _GREATEST = 2**62
 _CENTURY = 100 * 365 * 86400
 
@@ -210,10 +213,35 @@ def css(value: object) -> str:
     return check_css(text(value))
 
 
-def hours(value: object) -> str:
-    from fastcrawl._politeness.hours import Hours
+def extractor(value: object) -> object:
+    """Reads `--extract`: a function, or FILE.py:FUNCTION. The file is not opened yet."""
+    if inspect.iscoroutinefunction(value) or inspect.isasyncgenfunction(value):
+        raise ValueError("must be a plain function, not an async one")
+    if callable(value):
+        return value
+    file, _, name = str(value).rpartition(":")
+    if not file or not name.isidentifier():
+        raise ValueError(f"must be FILE.py:FUNCTION, such as shop.py:book, not {value!r}")
+    return f"{os.path.expanduser(file)}:{name}"
 
-    Hours(text(value))
+
+def minutes_of_day(text: str) -> set[int]:
+    """The minutes after midnight that spans such as "22:00-06:00,12:00-13:00" cover, without their ends."""
+    minutes: set[int] = set()
+    for span in text.split(","):
+        match = _TIME_SPAN.fullmatch(span)
+        start = 60 * int(match[1]) + int(match[2]) if match else 0
+        end = 60 * int(match[3]) + int(match[4]) if match else 0
+        if start == end or start >= _MINUTES_A_DAY or end > _MINUTES_A_DAY:
+            raise ValueError(f"must be two different times of day, such as 01:00-06:00, not {text!r}")
+        if end < start:
+            end += _MINUTES_A_DAY
+        minutes.update(minute % _MINUTES_A_DAY for minute in range(start, end))
+    return minutes
+
+
+def hours(value: object) -> str:
+    minutes_of_day(text(value))
     return str(value)
 
 
