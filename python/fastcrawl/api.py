@@ -1,5 +1,6 @@
 """`fastcrawl.crawl` and `fastcrawl.recrawl`."""
 
+import logging
 import os
 import signal
 from collections.abc import Iterable
@@ -9,6 +10,9 @@ from fastcrawl._output.display import display_for
 from fastcrawl._runtime.run import run
 from fastcrawl._settings.sources import read_options, with_file
 from fastcrawl.job import Job
+
+# Without a handler, Python would print the library's warnings for a caller who has not set up logging.
+logging.getLogger("fastcrawl").addHandler(logging.NullHandler())
 
 
 def crawl(urls: str | Iterable[str] = (), **options: object) -> Job:

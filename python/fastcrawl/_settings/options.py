@@ -185,6 +185,9 @@ class Settings:
     bodies: bool = _switch("Output", True, "keep requests and responses as WARC (on)")
     quiet: bool = _switch("Output", False, "print only warnings and errors", saved=False)
     verbose: bool = _switch("Output", False, "print a line for every page", saved=False)
+    log_file: str | None = _option(
+        "Output", None, values.path, "FILE",
+        "write the log, with every retry, back-off and restart, to this file", saved=False)
     # fmt: on
 
     @property

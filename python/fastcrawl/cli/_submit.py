@@ -71,6 +71,10 @@ def _options(arguments: list[str]) -> GivenOptions:
         raise UsageError(
             "submit needs -- --job /ABSOLUTE/PATH, a folder on the head: Ray's working folder is temporary."
         )
+    if given.get("log_file") and not os.path.isabs(given["log_file"]):
+        raise UsageError(
+            "submit needs --log-file /ABSOLUTE/PATH, a file on the head: Ray's working folder is temporary."
+        )
     if given.get("address") not in (None, "auto"):
         raise UsageError(
             "a submitted job runs on the cluster that it is submitted to; leave out its --address."
