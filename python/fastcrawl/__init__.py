@@ -7,6 +7,7 @@ from fastcrawl._core import BloomFilter, CountingBloomFilter, UrlSet, normalize,
 from fastcrawl.errors import CrawlError, FastcrawlError, JobError, UsageError
 
 if TYPE_CHECKING:
+    from fastcrawl._settings.keywords import CrawlOptions
     from fastcrawl.api import crawl, recrawl
     from fastcrawl.job import Job, Record, Status
     from fastcrawl.page import FetchedPage
@@ -15,6 +16,7 @@ __all__ = [
     "BloomFilter",
     "CountingBloomFilter",
     "CrawlError",
+    "CrawlOptions",
     "FastcrawlError",
     "FetchedPage",
     "Job",
@@ -30,9 +32,10 @@ __all__ = [
     "resolve",
 ]
 
-_HOMES = {
+_LAZY_MODULES = {
     "crawl": "api",
     "recrawl": "api",
+    "CrawlOptions": "_settings.keywords",
     "Job": "job",
     "Record": "job",
     "Status": "job",
@@ -42,12 +45,12 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """The crawler is imported on first use, so that the core alone loads in a few milliseconds."""
-        if name not in _HOMES:
+        """Imports the crawler on first use, so that the core alone loads in a few milliseconds."""
+        if name not in _LAZY_MODULES:
             raise AttributeError(f"module 'fastcrawl' has no attribute {name!r}")
         import importlib
 
-        return getattr(importlib.import_module(f"fastcrawl.{_HOMES[name]}"), name)
+        return getattr(importlib.import_module(f"fastcrawl.{_LAZY_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

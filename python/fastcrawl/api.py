@@ -1,13 +1,15 @@
-"""`fastcrawl.crawl` and `fastcrawl.recrawl`."""
+"""The functions that run a crawl from Python: `fastcrawl.crawl` and `fastcrawl.recrawl`."""
 
 import logging
 import os
 import signal
 from collections.abc import Iterable
+from typing import Unpack
 
 from fastcrawl._jobs.opening import Revisit
 from fastcrawl._output.display import display_for
 from fastcrawl._runtime.run import run
+from fastcrawl._settings.keywords import CrawlOptions, RecrawlOptions
 from fastcrawl._settings.sources import read_options, with_file
 from fastcrawl.job import Job
 
@@ -15,26 +17,60 @@ from fastcrawl.job import Job
 logging.getLogger("fastcrawl").addHandler(logging.NullHandler())
 
 
-def crawl(urls: str | Iterable[str] = (), **options: object) -> Job:
-    """Crawls from `urls`, or resumes the job if its folder holds one, and gives the job.
+def crawl(urls: str | Iterable[str] = (), **options: Unpack[CrawlOptions]) -> Job:
+    """Crawls from `urls`, or resumes the job if its folder already holds one.
 
-    The options are those of `fastcrawl run`, with underscores: `job="shop", max_pages=500`.
-    A file of options is read only if `config` names it. If the caller has started Ray, the crawl
-    runs there; otherwise in a private instance.
+    If the caller has started Ray, the crawl runs there; otherwise it runs in a private instance.
+    Ctrl+C saves the job, and then has its usual effect.
 
-    Raises UsageError for a bad option, JobError for a folder that cannot be used, and CrawlError if
-    no seed could be fetched or the crawl could not go on. Ctrl+C saves the job, then has its usual effect.
+    Args:
+        urls: One seed URL or several. None are needed to resume, or with `seeds` or `sitemap`.
+        **options: The options of `fastcrawl run`, with underscores. A file of options is read
+            only if `config` names it.
+
+    Returns:
+        The job, from which its records and its status can be read.
+
+    Raises:
+        UsageError: An option, a seed or an input file cannot be used.
+        JobError: The job's folder cannot be used.
+        CrawlError: No seed could be fetched, or the crawl could not go on.
+
+    Example:
+        job = fastcrawl.crawl("https://shop.example/", job="shop", max_pages=500, select={"name": "h1"})
+        for record in job.records():
+            print(record.url, record.data)
     """
-    return _run({"urls": urls, **options}, None)
+    return _run({"urls": urls, **options}, revisit=None)
 
 
-def recrawl(job: str | os.PathLike[str] = "crawl", *, all: bool = False, **options: object) -> Job:
-    """Revisits a job's pages that are due, or all, and follows new links. Otherwise it is like `crawl`."""
-    return _run({"job": job, **options}, "all" if all else "due")
+def recrawl(
+    job: str | os.PathLike[str] = "crawl", *, all: bool = False, **options: Unpack[RecrawlOptions]
+) -> Job:
+    """Revisits the pages of a job that are due, and follows new links. It runs as `crawl` does.
+
+    Args:
+        job: The folder of an earlier crawl.
+        all: Whether to revisit also the pages that are not yet due.
+        **options: The options of `crawl`. Those that the job saved apply unless they are given again.
+
+    Returns:
+        The job, with its records brought up to date.
+
+    Raises:
+        UsageError: An option or an input file cannot be used.
+        JobError: The folder holds no job, or cannot be used.
+        CrawlError: The crawl could not go on.
+
+    Example:
+        job = fastcrawl.recrawl("shop", all=True)
+        changed = [record.url for record in job.records() if record.changed_at]
+    """
+    return _run({"job": job, **options}, revisit="all" if all else "due")
 
 
 def _run(options: dict[str, object], revisit: Revisit) -> Job:
-    given = with_file(read_options(options), None)
+    given = with_file(read_options(options), default_path=None)
     with display_for(given) as display:
         result = run(given, display, revisit)
     if result.signal:

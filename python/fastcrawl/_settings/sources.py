@@ -93,9 +93,9 @@ def read_file(path: str) -> GivenOptions:
     return given
 
 
-def with_file(given: GivenOptions, path: str | None) -> GivenOptions:
+def with_file(given: GivenOptions, default_path: str | None) -> GivenOptions:
     """`given` over the file that it names, or else the one at `path`."""
-    path = given.get("config") or path
+    path = given.get("config") or default_path
     from_file = read_file(path) if path else {}
     if any(map(given.get, SEED_OPTIONS)):
         from_file = {

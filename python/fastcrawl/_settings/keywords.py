@@ -1,0 +1,135 @@
+"""The types of the keywords of `crawl` and `recrawl`, for editors and type checkers.
+
+`Settings` defines the options, and a test keeps this file in step with it. These types are wider than its
+fields, since they describe a value before it is read: "10k" is a count, and None means the default.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from datetime import tzinfo
+from typing import Any, Literal, SupportsFloat, TypedDict
+
+Quantity = SupportsFloat | str | None
+"""A number, or text such as "10k", "30s", "10MB", "inf" or "none"."""
+FilePath = str | os.PathLike[str] | None
+Strings = str | Iterable[str | None] | None
+Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str] | None] | None
+
+
+class _SharedOptions(TypedDict, total=False):
+    workers: Quantity
+    rate: Quantity
+    max_pages: Quantity
+    max_depth: Quantity
+    select: Mapping[str, str] | Strings
+
+    config: FilePath
+    seeds: FilePath
+    seed_column: int | str | None
+    sitemap: Strings
+    follow_sitemaps: bool | None
+    no_follow_sitemaps: bool | None
+    add_seeds: bool | None
+    no_add_seeds: bool | None
+    retry_failed: bool | None
+    no_retry_failed: bool | None
+    checkpoint_every: Quantity
+    checkpoint_pages: Quantity
+
+    scope: Literal["host", "domain", "prefix", "any"] | None
+    include: Patterns
+    exclude: Patterns
+    follow: bool | None
+    no_follow: bool | None
+    allow_private: bool | None
+    no_allow_private: bool | None
+    skip_logout: bool | Literal["none"] | None
+    no_skip_logout: bool | None
+    assets: bool | None
+    no_assets: bool | None
+    check_links: bool | None
+    no_check_links: bool | None
+    max_pages_per_domain: Quantity
+    max_time: Quantity
+
+    burst: Quantity
+    per_domain: Quantity
+    per_address: Quantity
+    delay: Quantity
+    autothrottle: bool | None
+    no_autothrottle: bool | None
+    hours: str | None
+    timezone: str | tzinfo | None
+    domains: Mapping[str, Mapping[str, object]] | Literal["none"] | None
+    contact: str | None
+    ignore_robots: bool | None
+    no_ignore_robots: bool | None
+    user_agent: str | None
+
+    transport: Literal["requests", "native"] | None
+    timeout: Quantity
+    retries: Quantity
+    backoff: Quantity
+    max_size: Quantity
+    content_type: Strings
+    header: Mapping[str, str] | Strings
+    cookies: FilePath
+    proxy: Strings
+    ca_bundle: FilePath
+    insecure: bool | None
+    no_insecure: bool | None
+
+    max_url_length: Quantity
+    max_repeats: Quantity
+    calendar_years: Quantity
+    max_chain: Quantity
+    max_variants: Quantity
+
+    min_interval: Quantity
+    max_interval: Quantity
+
+    dedup: Literal["auto", "exact", "bloom"] | None
+    capacity: Quantity
+    error_rate: Quantity
+    drop_param: Strings
+    keep_param: Strings
+    keep_trailing_slash: bool | None
+    no_keep_trailing_slash: bool | None
+
+    fetchers: Quantity
+    limiters: Quantity
+
+    address: str | None
+    fetcher_cpus: Quantity
+    redis: str | None
+    metrics_port: Quantity
+    metrics_host: str | None
+
+    each: str | None
+    extract: Callable[[Any], object] | FilePath
+    extract_on: Patterns
+    bodies: bool | None
+    no_bodies: bool | None
+    quiet: bool | None
+    no_quiet: bool | None
+    verbose: bool | None
+    no_verbose: bool | None
+    log_file: FilePath
+
+
+class CrawlOptions(_SharedOptions, total=False):
+    """The keywords of `crawl`: the options of `fastcrawl run`, with underscores.
+
+    Example:
+        options: fastcrawl.CrawlOptions = {"job": "shop", "max_pages": "10k"}
+        fastcrawl.crawl("https://shop.example/", **options)
+    """
+
+    job: FilePath
+
+
+class RecrawlOptions(_SharedOptions, total=False):
+    """The keywords of `recrawl`, which takes the job as an argument, as `crawl` takes the URLs."""
+
+    urls: Strings
