@@ -2,7 +2,7 @@
 
 
 class FastcrawlError(Exception):
-    """The base of all of them."""
+    """The base class of every error that fastcrawl raises."""
 
 
 class UsageError(FastcrawlError, ValueError):

@@ -24,40 +24,36 @@ keyword of `fastcrawl.crawl`; [Settings](crawling.md#settings) says which wins. 
 """
 
 
-class _Found(Exception):
+class _ParserFound(Exception):
     pass
 
 
 def parser_of(command):
+    """The command's parser, caught before it reads any argument."""
+
     def stop(parser, arguments):
-        raise _Found(parser)
+        raise _ParserFound(parser)
 
     try:
         with mock.patch.object(Parser, "read", stop):
             importlib.import_module(f"fastcrawl.cli._{command}").main([])
-    except _Found as found:
+    except _ParserFound as found:
         return found.args[0]
     raise AssertionError(f"{command} reads no arguments")
 
 
 def _row(action, command):
     value = action.metavar or ("|".join(action.choices) if action.choices else action.dest.upper())
-    names = [
-        name
-        for name in action.option_strings
-        if name[5:] != action.option_strings[0][2:] or name[:5] != "--no-"
-    ]
-    words = " ".join(filter(None, [", ".join(names), value if action.nargs != 0 else ""]))
+    has_negation = isinstance(action, argparse.BooleanOptionalAction)
+    names = action.option_strings[:1] if has_negation else action.option_strings
+    syntax = " ".join(filter(None, [", ".join(names), value if action.nargs != 0 else ""]))
     help = action.help.replace("%%", "%")
     if command == "run":
         option = OPTIONS[action.dest]
         marks = {"repeat": option.default == (), "this run": not option.saved, "fixed": option.fixed}
         help += "".join(f"; *{mark}*" for mark, holds in marks.items() if holds)
-    return (
-        "| "
-        + " | ".join(cell.replace("|", "\\|") for cell in (f"`{words}`", help.replace("_*", "_\\*")))
-        + " |"
-    )
+    cells = [f"`{syntax}`", help.replace("_*", "_\\*")]
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
 def _section(command):

@@ -1,4 +1,4 @@
-"""What a user can set, and where it comes from."""
+"""The options that a user can set, and how they are read from flags, files and keywords."""
 
 from fastcrawl._settings.options import OPTIONS, Settings, flag
 

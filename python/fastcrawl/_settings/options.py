@@ -16,6 +16,8 @@ DEFAULT_RATE = 2.0
 
 
 class Option(NamedTuple):
+    """How one option is read, shown in `--help` and kept by a job."""
+
     read: values.Reader
     metavar: str
     help: str
@@ -25,8 +27,8 @@ class Option(NamedTuple):
     """Whether a job remembers it for later runs."""
     fixed: bool
     """Whether it cannot change once the job exists."""
-    liftable: bool = False
-    """Whether "none" lifts it although it has a default."""
+    none_disables: bool
+    """Whether "none" turns this limit off, although it has a default."""
 
 
 def _option(
@@ -38,16 +40,17 @@ def _option(
     *,
     saved: bool = True,
     fixed: bool = False,
+    none_disables: bool = False,
 ) -> Any:
-    """A default of () makes the option repeatable, and one of None lets "none" unset it."""
-    option = Option(read, metavar, help, group, default, saved, fixed)
+    """Declares a field of Settings. A default of () makes it repeatable; one of None lets "none" unset it."""
+    option = Option(read, metavar, help, group, default, saved, fixed, none_disables)
     return dataclasses.field(default=default, metadata={"option": option})
 
 
-def _guard(default: int, most: int, help: str) -> Any:
-    shown = f"{help} ({default:,})"
-    option = Option(values.count(1, most), "N", shown, "Traps", default, True, False, liftable=True)
-    return dataclasses.field(default=default, metadata={"option": option})
+def _trap_limit(default: int, maximum: int, help: str) -> Any:
+    """Declares the limit of a guard against crawler traps. "none" turns that guard off."""
+    read = values.count(1, maximum)
+    return _option("Traps", default, read, "N", f"{help} ({default:,})", none_disables=True)
 
 
 def _switch(group: str, default: bool | None, help: str, *, saved: bool = True, fixed: bool = False) -> Any:
@@ -57,6 +60,8 @@ def _switch(group: str, default: bool | None, help: str, *, saved: bool = True, 
 # fmt: off
 @dataclass(frozen=True)
 class Settings:
+    """The value of every option for one run. Each field also holds its `Option`, as metadata."""
+
     urls: tuple[str, ...] = _option("Common", (), values.url, "URL", "where the crawl starts", saved=False)
     job: str = _option(
         "Common", "crawl", values.path, "DIR", "the folder that holds the crawl (./crawl)", saved=False)
@@ -139,11 +144,15 @@ class Settings:
         "HTTP", None, values.path, "FILE", "trust these certificates instead of the usual ones")
     insecure: bool = _switch("HTTP", False, "do not verify certificates")
 
-    max_url_length: int | None = _guard(4096, _core.MAX_URL_BYTES, "bytes in a link")
-    max_repeats: int | None = _guard(3, 10_000, "times that a link may hold one path segment or parameter")
-    calendar_years: int | None = _guard(20, 1000, "years back in a calendar, and a tenth as many ahead")
-    max_chain: int | None = _guard(10_000, 2**31, "depth at which links that only change a number end")
-    max_variants: int | None = _guard(1000, 2**31, "ever longer URLs of a site; mixes of a page's filters")
+    max_url_length: int | None = _trap_limit(4096, _core.MAX_URL_BYTES, "bytes in a link")
+    max_repeats: int | None = _trap_limit(
+        3, 10_000, "times that a link may hold one path segment or parameter")
+    calendar_years: int | None = _trap_limit(
+        20, 1000, "years back in a calendar, and a tenth as many ahead")
+    max_chain: int | None = _trap_limit(
+        10_000, 2**31, "depth at which links that only change a number end")
+    max_variants: int | None = _trap_limit(
+        1000, 2**31, "ever longer URLs of a site; mixes of a page's filters")
 
     min_interval: float = _option(
         "Recrawl", 6 * 3600.0, values.positive_duration, "D", "least time before a page is due again (6h)")
@@ -201,20 +210,20 @@ class Settings:
         return math.isinf(self.requests_per_second)
 
     def for_domain(self, domain: str) -> Self:
-        """With its overrides. A delay for one domain adds to the general rate, and does not replace it."""
+        """These settings with the domain's overrides. Its delay applies on top of the general rate."""
         own = overrides.without_secrets({domain: (self.domains or {}).get(domain, {})})[domain]
         own.setdefault("rate", self.requests_per_second)
         return dataclasses.replace(self, **own)
 
     @property
     def max_connections_per_domain(self) -> int:
-        """The connections of the domain that may have the most."""
+        """The highest `per_domain` of any domain, overrides included."""
         return max(self.for_domain(name).per_domain for name in ["", *(self.domains or ())])
 
     def address_connections_per_fetcher(self) -> list[int]:
         """How many connections to one address each Fetcher may have."""
-        fetchers, total = len(self.workers_per_fetcher()), max(self.per_address, self.per_domain)
-        return [max(1, share) for share in split_evenly(total, fetchers)]
+        total = max(self.per_address, self.per_domain)
+        return [max(1, share) for share in split_evenly(total, len(self.workers_per_fetcher()))]
 
     def workers_per_fetcher(self) -> list[int]:
         """How many of the workers each Fetcher has."""
@@ -222,16 +231,23 @@ class Settings:
 
     @property
     def keeps_slash(self) -> bool:
-        """A link to /a may be broken where one to /a/ is not."""
+        """Whether /a and /a/ are two pages. They are when checking links, since only one may be broken."""
         return self.keep_trailing_slash or self.check_links
 
     def rules(self, scope: str | None = None) -> _core.Rules:
         """The job's filters and key rules, with no seed's scope open yet."""
-        keys = self.drop_param, self.keep_param, self.keeps_slash
-        return _core.Rules(scope or self.scope, self.include, self.exclude, *keys, bool(self.skip_logout))
+        return _core.Rules(
+            scope or self.scope,
+            self.include,
+            self.exclude,
+            drop_params=self.drop_param,
+            keep_params=self.keep_param,
+            keep_trailing_slash=self.keeps_slash,
+            skip_logout=bool(self.skip_logout),
+        )
 
     def offsite_rules(self) -> _core.Rules:
-        """For assets and checks, which may be anywhere and need not match --include."""
+        """The rules for assets and link checks, which may be on any host and need not match --include."""
         return dataclasses.replace(self, include=()).rules("any")
 
     def normalize(self, url: str) -> str:
@@ -243,8 +259,11 @@ class Settings:
         )
 
     def url_set(self) -> _core.UrlSet:
+        """An empty seen set with the job's options of dedup."""
         return _core.UrlSet(
-            *(self.dedup, self.capacity, self.error_rate),
+            mode=self.dedup,
+            capacity=self.capacity,
+            error_rate=self.error_rate,
             drop_params=self.drop_param,
             keep_params=self.keep_param,
             keep_trailing_slash=self.keeps_slash,
@@ -255,11 +274,12 @@ OPTIONS: dict[str, Option] = {field.name: field.metadata["option"] for field in 
 
 
 def cores() -> int:
+    """The number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def split_evenly(total: int, parts: int) -> list[int]:
-    """As even as whole numbers allow."""
+    """Splits `total` into whole numbers that differ by at maximum one, the largest first."""
     return [len(range(part, total, parts)) for part in range(parts)]
 
 

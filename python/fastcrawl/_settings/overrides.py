@@ -22,11 +22,12 @@ _ALIASES = {"connections": "per_domain", "header": "headers"}
 
 
 def read(value: object) -> Overrides:
+    """Reads the option `domains`. Like the readers in `values`, it raises ValueError."""
     if not isinstance(value, Mapping):
         raise ValueError('must hold a table for each domain, such as [domains."example.com"]')
     overrides: Overrides = {}
     for name, table in value.items():
-        domain = _domain(name)
+        domain = _registered_domain(name)
         if not isinstance(table, Mapping):
             raise ValueError(f'must hold a table for each domain, such as [domains."{domain}"]')
         if domain in overrides:
@@ -36,14 +37,14 @@ def read(value: object) -> Overrides:
 
 
 def without_secrets(overrides: Overrides) -> Overrides:
-    """A header may be a password, so a job does not keep any."""
+    """The overrides without their headers. A header may be a password, so a job saves none."""
     return {
         domain: {name: value for name, value in table.items() if name != "headers"}
         for domain, table in overrides.items()
     }
 
 
-def _domain(name: object) -> str:
+def _registered_domain(name: object) -> str:
     try:
         url = _core.resolve(str(name) if "://" in str(name) else f"http://{name}")
     except ValueError:
@@ -70,7 +71,7 @@ def _read_option(domain: object, key: str, value: object) -> tuple[str, object]:
 
 
 def _headers(value: object) -> dict[str, str]:
-    """Its refusals never repeat a value."""
+    """Reads a domain's headers. An error never repeats a value, which may be a password."""
     if isinstance(value, Mapping) and all(isinstance(text, str) for text in value.values()):
         value = [f"{name}: {text}" for name, text in value.items()]
     if not isinstance(value, str | list):

@@ -1,4 +1,4 @@
-"""The syntax of `--select NAME=CSS[@attribute]`."""
+"""Parses `--select NAME=CSS[@attribute]`, and checks the options of extraction against each other."""
 
 import re
 from collections import Counter
@@ -8,11 +8,13 @@ from typing import NamedTuple, Self
 from fastcrawl.errors import UsageError
 
 ITSELF = ":scope"
-"""The match of --each."""
+"""The selector for the element that --each matched, rather than for one inside it."""
 _ATTRIBUTE = re.compile(r"(?<!\\)@([\w:.-]+)\s*$")
 
 
 class Selection(NamedTuple):
+    """One field of an item: the text of the first match of `css`, or that element's `attribute`."""
+
     name: str
     css: str
     attribute: str | None
@@ -24,7 +26,8 @@ class Selection(NamedTuple):
             raise ValueError(f"must be NAME=CSS, such as price=.price, not {text!r}")
         attribute = None
         if match := _ATTRIBUTE.search(css):
-            css, attribute = css[: match.start()], match[1].lower()
+            css = css[: match.start()]
+            attribute = match[1].lower()
         try:
             return cls(name, ITSELF if css.strip() in ("", ITSELF) else check_css(css), attribute)
         except ValueError as error:
@@ -32,13 +35,14 @@ class Selection(NamedTuple):
 
 
 def check_css(css: str) -> str:
+    """Returns the selector, or raises ValueError if it is not valid CSS."""
     from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
     try:
         LexborHTMLParser("<p>").css_first(css)
     except SelectolaxError:
-        is_scrapys = "::text" in css or "::attr" in css
-        hint = "; a match gives its text, and CSS@name an attribute" * is_scrapys
+        is_scrapy_syntax = "::text" in css or "::attr" in css
+        hint = "; a match gives its text, and CSS@name an attribute" if is_scrapy_syntax else ""
         raise ValueError(f"{css!r} is not a CSS selector{hint}") from None
     return css
 

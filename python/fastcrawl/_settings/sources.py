@@ -14,7 +14,7 @@ from fastcrawl._settings.options import OPTIONS, Option, flag
 from fastcrawl.errors import UsageError
 
 GivenOptions = dict[str, Any]
-"""The options that one source sets, by name, already read."""
+"""The options that one source sets, by name, with their values parsed and checked."""
 
 CONFIG_FILE = "fastcrawl.toml"
 SEED_OPTIONS = ("urls", "seeds", "sitemap")
@@ -22,9 +22,9 @@ _MAY_BE_SECRET = re.compile("header|authorization|bearer|cookie|token|key|@", re
 
 
 def read_options(
-    raw: Mapping[str, object], spell: Callable[[str], str] = str, where: str = ""
+    raw: Mapping[str, object], spell: Callable[[str], str] = str, prefix: str = ""
 ) -> GivenOptions:
-    """`spell` and `where` let an error show an option as its user wrote it."""
+    """Parses and checks options. An error starts with `prefix`, and names its option as `spell` does."""
     given: GivenOptions = {}
     for key, value in raw.items():
         name = key.replace("-", "_")
@@ -34,32 +34,32 @@ def read_options(
         if name not in OPTIONS:
             close = difflib.get_close_matches(name, OPTIONS, 1)
             hint = f"did you mean {close[0]}?" if close else "`fastcrawl run --help` lists the options."
-            raise UsageError(f"{where}there is no option {key!r}; {hint}")
+            raise UsageError(f"{prefix}there is no option {key!r}; {hint}")
         if name in given:
-            raise UsageError(f"{where}{name} is given twice, in different spellings; keep one.")
+            raise UsageError(f"{prefix}{name} is given twice, in different spellings; keep one.")
         try:
-            given[name] = _read(name, OPTIONS[name], value)
+            given[name] = _read_value(name, OPTIONS[name], value)
         except ValueError as error:
             subject = "the seed" if name == "urls" else spell(key)
-            raise UsageError(f"{where}{subject} {error}") from None
+            raise UsageError(f"{prefix}{subject} {error}") from None
         if negated:
             given[name] = not given[name]
     return given
 
 
-def _read(name: str, option: Option, value: object) -> object:
+def _read_value(name: str, option: Option, value: object) -> object:
     if option.default == ():
         if isinstance(value, Mapping) and name == "select":
             value = [f"{field}={css if css == '' else values.text(css)}" for field, css in value.items()]
         if isinstance(value, Mapping) and name == "header":
             value = [f"{field}: {text}" for field, text in value.items()]
-        many = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
-        items = list(value) if many else [value]  # type: ignore[call-overload]
+        is_collection = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+        items = list(value) if is_collection else [value]  # type: ignore[call-overload]
         # An empty value on the command line clears a list that the job had saved.
         return tuple(
             option.read(item) for item in items if item is not None and (item != "" or name == "urls")
         )
-    if option.liftable and value in (None, "none"):
+    if option.none_disables and value in (None, "none"):
         return None
     if value is None or (option.default is None and value == "none" and name not in ("config", "seeds")):
         return option.default
@@ -67,7 +67,7 @@ def _read(name: str, option: Option, value: object) -> object:
 
 
 def read_file(path: str) -> GivenOptions:
-    """Paths in the file count from the file's folder."""
+    """Reads a TOML file of options. A relative path in it starts from the file's folder."""
     try:
         with open(path, "rb") as file:
             content = file.read()
@@ -79,12 +79,12 @@ def read_file(path: str) -> GivenOptions:
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not in UTF-8; save it in that encoding.") from None
     except tomllib.TOMLDecodeError as error:
-        # Quoted, so that a no-break space shows; a curly quote or a lone backslash is easier seen too.
+        # The line is shown as a repr, which reveals a no-break space, a curly quote or a lone backslash.
         place = re.search(r"at line (\d+)", str(error))
         text = lines[int(place[1]) - 1][:120] if place else ""
         line = f" in {text!r}" if text and not _MAY_BE_SECRET.search(text) else ""
         raise UsageError(f"{path} is not valid TOML: {error}{line}.") from None
-    given = read_options(raw, where=f"{path}: ")
+    given = read_options(raw, prefix=f"{path}: ")
     if "config" in given:
         raise UsageError(f"{path}: one file cannot name another; remove the config key.")
     for name, value in given.items():
@@ -94,7 +94,10 @@ def read_file(path: str) -> GivenOptions:
 
 
 def with_file(given: GivenOptions, default_path: str | None) -> GivenOptions:
-    """`given` over the file that it names, or else the one at `path`."""
+    """Adds the options of the file that `config` names, or else of the one at `default_path`.
+
+    Those in `given` win, and seeds in `given` replace all the seeds of the file.
+    """
     path = given.get("config") or default_path
     from_file = read_file(path) if path else {}
     if any(map(given.get, SEED_OPTIONS)):
@@ -105,14 +108,15 @@ def with_file(given: GivenOptions, default_path: str | None) -> GivenOptions:
 
 
 def as_flags(given: GivenOptions) -> str:
-    words = []
+    """The options as they would be typed on the command line. Tables have no flag, and are left out."""
+    arguments = []
     for name, value in given.items():
         if isinstance(value, dict) or (value is None and OPTIONS[name].read is values.switch):
             continue
         if isinstance(value, bool):
-            words.append(flag(name if value else f"no_{name}"))
+            arguments.append(flag(name if value else f"no_{name}"))
             continue
         for item in value if isinstance(value, tuple) else [value]:
-            shown = f"{item:g}" if isinstance(item, float) else "none" if item is None else str(item)
-            words += [flag(name), shown]
-    return shlex.join(words)
+            shown = f"{item:g}" if isinstance(item, float) else str(item)
+            arguments += [flag(name), "none" if item is None else shown]
+    return shlex.join(arguments)

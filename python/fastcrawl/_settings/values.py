@@ -1,50 +1,52 @@
-"""Readers of option values. Each takes what a flag, a file or a keyword gives, and also its own result.
+"""Readers, which parse and check the value of an option.
 
-A refusal is a ValueError whose text completes the sentence "--option ...".
+Each takes what a flag, a file or a keyword gives, and also its own result. It refuses a value with a
+ValueError whose text completes the sentence "--option ...".
 """
 
 import inspect
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from fastcrawl import _core
 
 Reader = Callable[[object], object]
 
-_SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_COUNTS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
-_BYTES = {"": 1, "b": 1}
+_TIME_UNITS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_COUNT_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
+_SIZE_UNITS = {"": 1, "b": 1}
 for _power, _prefix in enumerate("kmg", 1):
-    _BYTES |= {_prefix: 1000**_power, f"{_prefix}b": 1000**_power, f"{_prefix}ib": 1024**_power}
+    _SIZE_UNITS |= {_prefix: 1000**_power, f"{_prefix}b": 1000**_power, f"{_prefix}ib": 1024**_power}
 _QUANTITY = re.compile(r"([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?) *([a-z]*)", re.ASCII)
-_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_FRAMING = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_TRANSPORT_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding")
 _LOGIN = re.compile(r"(?<=//)[^/\s]*@")
 _TIME_SPAN = re.compile(r"\s*(\d\d?):([0-5]\d)\s*[-–]\s*(\d\d?):([0-5]\d)\s*", re.ASCII)
 _MINUTES_A_DAY = 24 * 60
-_GREATEST = 2**62
+_MAX_NUMBER = 2**62
 _CENTURY = 100 * 365 * 86400
 
 
-def _quantity(value: object, units: "dict[str, float] | dict[str, int]", example: str) -> float:
+def _quantity(value: object, units: Mapping[str, float], example: str) -> float:
+    """Reads a number followed by one of `units`, and multiplies it by that unit."""
     match = None if isinstance(value, bool) else _QUANTITY.fullmatch(str(value).strip().lower())
     if not match or match[2] not in units:
         raise ValueError(f"must be {example}, not {value!r}")
     number = float(match[1].replace("_", "")) * units[match[2]]
-    if abs(number) > _GREATEST:
+    if abs(number) > _MAX_NUMBER:
         raise ValueError(f"is too large: {value}")
     return number
 
 
-def count(least: int, most: int = _GREATEST) -> Callable[[object], int]:
+def count(minimum: int, maximum: int = _MAX_NUMBER) -> Callable[[object], int]:
     def read(value: object) -> int:
-        number = _quantity(value, _COUNTS, "a whole number such as 500 or 10M")
+        number = _quantity(value, _COUNT_UNITS, "a whole number such as 500 or 10M")
         if not math.isclose(number, round(number), rel_tol=1e-12):
             raise ValueError(f"must be a whole number, not {value}")
-        if not least <= number <= most:
-            bound = f"at least {least}" if number < least else f"at most {most}"
+        if not minimum <= number <= maximum:
+            bound = f"at least {minimum}" if number < minimum else f"at most {maximum}"
             raise ValueError(f"must be {bound}, not {value}")
         return round(number)
 
@@ -52,14 +54,14 @@ def count(least: int, most: int = _GREATEST) -> Callable[[object], int]:
 
 
 def size(value: object) -> int:
-    number = _quantity(value, _BYTES, "a size such as 500kB or 10MB")
+    number = _quantity(value, _SIZE_UNITS, "a size such as 500kB or 10MB")
     if number < 1:
         raise ValueError(f"must be at least 1 byte, not {value}")
     return round(number)
 
 
 def duration(value: object) -> float:
-    seconds = _quantity(value, _SECONDS, "a duration such as 30s, 5m, 2h or 7d")
+    seconds = _quantity(value, _TIME_UNITS, "a duration such as 30s, 5m, 2h or 7d")
     if not 0 <= seconds <= _CENTURY:
         raise ValueError(f"must be between 0 and a century, not {value}")
     return seconds
@@ -109,11 +111,11 @@ def header_text(value: object) -> str:
 
 
 def header(value: object) -> str:
-    """Its refusals never repeat the value, which may be a password."""
+    """Reads "Name: value". An error never repeats the value, which may be a password."""
     name, colon, content = (part.strip() for part in str(value).partition(":"))
-    if not colon or not _TOKEN.fullmatch(name):
+    if not colon or not _HEADER_NAME.fullmatch(name):
         raise ValueError("has a name that is no header's; write Name: value")
-    if name.lower() in _FRAMING:
+    if name.lower() in _TRANSPORT_HEADERS:
         raise ValueError(f"cannot set {name}, which belongs to the transport")
     if not (content and content.isascii() and content.isprintable()):
         raise ValueError(f"must give {name} one line of ASCII text")
@@ -164,11 +166,12 @@ def redis_url(value: object) -> str:
 
 
 def column(value: object) -> str:
+    """Reads a column's name, or its number counted from 1."""
     return str(count(1)(value)) if isinstance(value, int) or str(value).isdecimal() else text(value).strip()
 
 
 def without_login(url: str) -> str:
-    """Also for text that is no valid URL."""
+    """Removes `user:password@` from a URL, or from text that only looks like one."""
     login = _LOGIN.match(url, url.find("//") + 2)
     return url[: login.start()] + url[login.end() :] if login else url
 
@@ -262,7 +265,7 @@ def contact(value: object) -> str:
 
 
 def url(value: object) -> str:
-    """Its refusals are whole sentences."""
+    """Reads a seed. Its errors name the value themselves, so they are whole sentences."""
     if not isinstance(value, str):
         raise ValueError(f"{value!r} is not a URL")
     try:
