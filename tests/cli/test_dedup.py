@@ -34,7 +34,7 @@ def test_a_list_as_people_save_it(content, monkeypatch):
         "3 new of 4 URLs; 1 dropped as seen; lines that are not URLs: 1",
     ]
     whole = list(lines.numbered_lines("urls"))
-    monkeypatch.setattr(lines, "BLOCK", 1)
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 1)
     assert list(lines.numbered_lines("urls")) == whole
 
 

@@ -1,4 +1,4 @@
-"""What a run needs to reach its sites and to be let in. It lives in memory, and no job stores it."""
+"""The credentials, proxies and certificates of a run. They stay in memory, and no job stores them."""
 
 import base64
 import os
@@ -14,31 +14,31 @@ from fastcrawl._inputs.proxies import Proxies
 from fastcrawl._settings.options import Settings
 from fastcrawl.errors import UsageError
 
-_HARMLESS = frozenset(
-    ("host", "user-agent", "from", "dnt", "cache-control", "if-none-match", "if-modified-since")
-)
-_HARMLESS |= {"accept", "accept-encoding", "accept-language"}
+_HARMLESS_HEADERS = {"host", "user-agent", "from", "dnt", "accept", "accept-encoding", "accept-language"}
+_HARMLESS_HEADERS |= {"cache-control", "if-none-match", "if-modified-since"}
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
 
 
 @dataclass(frozen=True, repr=False)
 class Access:
+    """What a Fetcher needs, besides the settings, to reach its sites and to be let in."""
+
     cookies: tuple[Cookie, ...] = ()
     proxies: Proxies = field(default_factory=Proxies)
     certificates: str | None = None
-    """Those of `--ca-bundle`, in PEM."""
+    """The certificates of `--ca-bundle`, as PEM text."""
     origins: frozenset[str] = frozenset()
-    """Where `--header` goes."""
+    """The origins to which `--header` is sent."""
     logins: Mapping[str, str] = field(default_factory=dict)
     """The Authorization header for each origin whose seed had a password."""
     ranges: frozenset[str] = frozenset()
-    """The kinds of address, beside public ones, that may be connected to."""
+    """The kinds of non-public address, such as loopback, to which the run may connect."""
     job_id: bytes = b""
     """The name under which the job claims keys in Redis."""
 
     @classmethod
     def read(cls, settings: Settings, warn: Callable[[str], None]) -> Self:
-        """The parts that come from files and from the environment."""
+        """Reads the cookies, proxies and certificates from their files and from the environment."""
         cookies = read_cookies(settings.cookies, warn) if settings.cookies else ()
         certificates = _read_certificates(settings.ca_bundle) if settings.ca_bundle else None
         return cls(cookies, Proxies.read(settings.proxy), certificates)
@@ -48,14 +48,15 @@ class Access:
 
 
 def header_names(settings: Settings) -> list[str]:
+    """The names of the headers that the user adds, with `--header` or for single domains."""
     tables = (settings.domains or {}).values()
-    own = [name for table in tables for name in table.get("headers", ())]
-    return [line.partition(":")[0] for line in settings.header] + own
+    of_domains = [name for table in tables for name in table.get("headers", ())]
+    return [line.partition(":")[0] for line in settings.header] + of_domains
 
 
 def is_secret(header: str) -> bool:
-    """Any that is not known to be harmless."""
-    return header.lower() not in _HARMLESS
+    """Whether a header may hold a credential. Any that is not known to be harmless may."""
+    return header.lower() not in _HARMLESS_HEADERS
 
 
 def basic_login(url: str) -> str | None:
@@ -73,10 +74,10 @@ def default_ca_bundle() -> str:
 
 
 def certificates_in(path: str) -> str:
-    """Of a file or a folder, in PEM."""
-    files = (
-        sorted(entry.path for entry in os.scandir(path) if entry.is_file()) if os.path.isdir(path) else [path]
-    )
+    """The distinct certificates in a file, or in the files of a folder, as PEM text."""
+    files = [path]
+    if os.path.isdir(path):
+        files = sorted(entry.path for entry in os.scandir(path) if entry.is_file())
     found = [pem for file in files for pem in _CERTIFICATE.findall(b"".join(blocks(file)))]
     return "\n".join(
         line.strip() for pem in dict.fromkeys(found) for line in pem.decode().split("\n") if line

@@ -1,4 +1,4 @@
-"""A cookie, and the Netscape file in which browsers' extensions, curl and wget save them."""
+"""Reads `--cookies`: a file in the Netscape format that browser extensions, curl and wget write."""
 
 import math
 import re
@@ -11,7 +11,7 @@ from fastcrawl._inputs.lines import numbered_lines
 from fastcrawl.errors import UsageError
 
 BAD_LINES_SHOWN = 10
-# Editors turn tabs into spaces, and trim the one before an empty value.
+# The pattern is lenient, since editors turn tabs into spaces, and trim the tab before an empty value.
 _LINE = re.compile(
     r"\s*(?:#HttpOnly_)?([^\s#]+)\s+(true|false)\s+(/[^\t]*?)\s+(true|false)"
     r"(?:\s+(-?[\d.]+(?:e\+?\d+)?)\s|\t\t)[ ]*([^\x00-\x20\x7f;=]*)(?:\s+([^\x00-\x1f\x7f]*))?\s*",
@@ -24,44 +24,43 @@ class Cookie(NamedTuple):
     path: str
     name: str
     value: str
-    """Each byte is one Latin-1 character."""
+    """The value's bytes, each as one Latin-1 character."""
     for_subdomains: bool
     secure: bool
     expires_at: float
     set_at: float = 0.0
-    """Both are Unix times."""
+    """`expires_at` and `set_at` are Unix times."""
 
 
 def read_cookies(path: str, warn: Callable[[str], None]) -> tuple[Cookie, ...]:
-    """No message repeats a line, since it may hold a password."""
+    """The file's cookies that have not expired. No message repeats a line, which may hold a password."""
     cookies: list[Cookie] = []
-    bad: list[int] = []
+    bad_lines: list[int] = []
     for number, line in numbered_lines(path, with_comments=True):
-        if line.startswith('"'):
+        if line.startswith('"'):  # A spreadsheet has quoted the fields.
             line = line.removeprefix('"').removesuffix('"').replace('"\t"', "\t").replace('""', '"')
-        if cookie := _cookie(line.encode(errors="surrogateescape").decode("latin-1")):
+        if cookie := _parse_line(line.encode(errors="surrogateescape").decode("latin-1")):
             cookies.append(cookie)
         elif line.lstrip().startswith("#HttpOnly_") or not line.lstrip().startswith("#"):
-            bad.append(number)
-    if bad and not cookies:
+            bad_lines.append(number)
+    if bad_lines and not cookies:
         raise UsageError(
-            f"{path} is not a cookie file in Netscape format, with seven fields a line (see line {bad[0]}); "
-            "export it as cookies.txt."
+            f"{path} is not a cookie file in Netscape format, with seven fields a line "
+            f"(see line {bad_lines[0]}); export it as cookies.txt."
         )
-    if bad:
-        numbers = ", ".join(map(str, bad[:BAD_LINES_SHOWN])) + ", ..." * (len(bad) > BAD_LINES_SHOWN)
+    if bad_lines:
+        more = ", ..." if len(bad_lines) > BAD_LINES_SHOWN else ""
+        numbers = ", ".join(map(str, bad_lines[:BAD_LINES_SHOWN])) + more
         warn(f"{path} has no cookie on line {numbers}; the others are used.")
     fresh = tuple(cookie for cookie in cookies if cookie.expires_at > time.time())
-    if not fresh:
-        warn(
-            f"every cookie in {path} has expired; export them again."
-            if cookies
-            else f"{path} holds no cookie."
-        )
+    if not cookies:
+        warn(f"{path} holds no cookie.")
+    elif not fresh:
+        warn(f"every cookie in {path} has expired; export them again.")
     return fresh
 
 
-def _cookie(line: str) -> Cookie | None:
+def _parse_line(line: str) -> Cookie | None:
     if not (match := _LINE.fullmatch(line)):
         return None
     domain, for_subdomains, path, secure, expires, name, value = match.groups("")
@@ -70,5 +69,12 @@ def _cookie(line: str) -> Cookie | None:
         expires_at = float(expires or 0)
     except ValueError:
         return None
-    reaches = for_subdomains.lower() == "true", secure.lower() == "true"
-    return Cookie(_core.host_of(url), path, name, value, *reaches, expires_at if expires_at > 0 else math.inf)
+    return Cookie(
+        host=_core.host_of(url),
+        path=path,
+        name=name,
+        value=value,
+        for_subdomains=for_subdomains.lower() == "true",
+        secure=secure.lower() == "true",
+        expires_at=expires_at if expires_at > 0 else math.inf,
+    )

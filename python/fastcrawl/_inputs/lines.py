@@ -10,14 +10,14 @@ from collections.abc import Iterator
 
 from fastcrawl.errors import UsageError
 
-BLOCK = 256 * 1024
-LONGEST_LINE = 1024 * 1024
-"""A longer line is cut and spoiled, so that it is reported as no URL and memory stays bounded."""
+BLOCK_BYTES = 256 * 1024
+MAX_LINE_BYTES = 1024 * 1024
+"""A longer line is cut to bound memory, and is marked so that it is reported as not being a URL."""
 _SPACES = " \x0b\x0c\x1a\xa0\u200b\u3000"
-# A row of a table may begin with a rank such as #1, or with a spreadsheet's #N/A.
+# A table's row that begins with a rank such as #1, or with a spreadsheet's #N/A, is not a comment.
 _COMMENT = re.compile(r"\s*#(?!(\d+|N/A|[A-Z/0]+[!?])[,;|\t])")
 _GZIP_MAGIC = b"\x1f\x8b"
-_OTHER_FILES = {
+_UNSUPPORTED_MAGIC = {
     b"PK\x03\x04": "a zip file or a spreadsheet",
     b"\xd0\xcf\x11\xe0": "a spreadsheet",
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
@@ -30,11 +30,11 @@ def display_name(path: str) -> str:
 
 
 def blocks(path: str) -> Iterator[bytes]:
-    """Whole lines in UTF-8, each with a line feed, as soon as they can be read. `-` is standard input."""
+    """Yields blocks of whole lines in UTF-8, as soon as they can be read. `-` is standard input."""
     try:
         with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
             is_gzip = file.peek(2).startswith(_GZIP_MAGIC)
-            yield from _whole_lines(_in_utf8(gzip.GzipFile(fileobj=file) if is_gzip else file, path))
+            yield from _whole_lines(_as_utf8(gzip.GzipFile(fileobj=file) if is_gzip else file, path))
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise UsageError(f"{display_name(path)} is a gzip file that is damaged or cut short.") from None
     except OSError as error:
@@ -42,7 +42,7 @@ def blocks(path: str) -> Iterator[bytes]:
 
 
 def numbered_lines(path: str, *, with_comments: bool = False) -> Iterator[tuple[int, str]]:
-    """Without blank lines and comments. Bytes that are not UTF-8 come as lone surrogates."""
+    """Yields the lines that are not blank or comments. Bytes that are not UTF-8 become lone surrogates."""
     lines = (
         line for block in blocks(path) for line in block.decode(errors="surrogateescape").split("\n")[:-1]
     )
@@ -53,10 +53,11 @@ def numbered_lines(path: str, *, with_comments: bool = False) -> Iterator[tuple[
             yield number, line
 
 
-def _in_utf8(stream: io.BufferedIOBase, path: str) -> Iterator[bytes]:
+def _as_utf8(stream: io.BufferedIOBase, path: str) -> Iterator[bytes]:
+    """Yields the stream in pieces, converted if a BOM or a zero byte shows that it is in UTF-16."""
     piece = stream.read(4)
-    if piece in _OTHER_FILES:
-        raise UsageError(f"{display_name(path)} is {_OTHER_FILES[piece]}; give it as plain text.")
+    if piece in _UNSUPPORTED_MAGIC:
+        raise UsageError(f"{display_name(path)} is {_UNSUPPORTED_MAGIC[piece]}; give it as plain text.")
     encoding = None
     if piece.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
@@ -65,19 +66,23 @@ def _in_utf8(stream: io.BufferedIOBase, path: str) -> Iterator[bytes]:
     decoder = codecs.getincrementaldecoder(encoding)("replace") if encoding else None
     while piece:
         yield decoder.decode(piece).encode() if decoder else piece
-        piece = stream.read1(BLOCK)
+        piece = stream.read1(BLOCK_BYTES)
 
 
 def _whole_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    rest, after_return = b"", False
+    """Cuts the pieces at line ends, and ends every line with a single line feed."""
+    rest = b""
+    after_return = False
     for piece in filter(None, pieces):
-        piece, after_return = piece.removeprefix(b"\n" * after_return), piece.endswith(b"\r")
+        if after_return:  # A CRLF may be split between two pieces.
+            piece = piece.removeprefix(b"\n")
+        after_return = piece.endswith(b"\r")
         if b"\r" in piece:
             piece = piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         lines, end, rest = (rest + piece).rpartition(b"\n")
         if end:
             yield lines + end
-        if len(rest) > LONGEST_LINE:
+        if len(rest) > MAX_LINE_BYTES:
             rest = b"(too long) " + rest[:200].removeprefix(b"(too long) ")
     if rest:
         yield rest + b"\n"

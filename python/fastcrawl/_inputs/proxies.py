@@ -1,4 +1,4 @@
-"""Which proxy a URL goes through."""
+"""Chooses the proxy for a URL, from `--proxy` or from the usual environment variables."""
 
 import contextlib
 import ipaddress
@@ -15,31 +15,30 @@ from fastcrawl.errors import UsageError
 class Proxies(NamedTuple):
     for_http: tuple[str, ...] = ()
     for_https: tuple[str, ...] = ()
-    exempt: tuple[str, ...] = ()
-    """The entries of no_proxy."""
+    no_proxy: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, given: Sequence[str]) -> Self:
-        """The environment counts only when no `--proxy` is given."""
+        """Takes the values of `--proxy`. The environment counts only when there are none."""
         if "none" in given and len(given) > 1:
             raise UsageError("--proxy none cannot stand beside a proxy; give one or the other.")
         if given:
-            return cls() if "none" in given else cls(tuple(given), tuple(given))
-        exempt = tuple(_variable("no_proxy")[1].lower().replace(",", " ").split())
-        return (
-            cls()
-            if "*" in exempt
-            else cls(_from_variable("http_proxy"), _from_variable("https_proxy"), exempt)
-        )
+            return cls() if "none" in given else cls(for_http=tuple(given), for_https=tuple(given))
+        no_proxy = tuple(_first_variable("no_proxy")[1].lower().replace(",", " ").split())
+        if "*" in no_proxy:
+            return cls()
+        return cls(_from_variable("http_proxy"), _from_variable("https_proxy"), no_proxy)
 
     def of(self, url: str) -> str | None:
+        """The proxy for a URL, or None to connect directly. A domain always gets the same one."""
         proxies = self.for_https if url.startswith("https") else self.for_http
-        if not proxies or any(_exempts(entry, url) for entry in self.exempt):
+        if not proxies or any(_exempts(entry, url) for entry in self.no_proxy):
             return None
         return proxies[zlib.crc32(_core.domain_of(url).encode()) % len(proxies)]
 
 
-def _variable(*names: str) -> tuple[str, str]:
+def _first_variable(*names: str) -> tuple[str, str]:
+    """The name and value of the first of these variables that is set, in lower or upper case."""
     for name in (spelling for each in names for spelling in (each, each.upper())):
         if name in os.environ:
             return name, os.environ[name].strip()
@@ -47,7 +46,7 @@ def _variable(*names: str) -> tuple[str, str]:
 
 
 def _from_variable(name: str) -> tuple[str, ...]:
-    name, address = _variable(name, "all_proxy")
+    name, address = _first_variable(name, "all_proxy")
     try:
         return (values.proxy(address),) if address not in ("", "none") else ()
     except ValueError as error:
@@ -55,6 +54,7 @@ def _from_variable(name: str) -> tuple[str, ...]:
 
 
 def _exempts(entry: str, url: str) -> bool:
+    """Whether an entry of no_proxy, which is a network or a domain with an optional port, covers the URL."""
     host = _core.host_of(url)
     with contextlib.suppress(ValueError):
         return ipaddress.ip_address(host.strip("[]")) in ipaddress.ip_network(entry.strip("[]"), strict=False)

@@ -11,11 +11,11 @@ from fastcrawl._inputs.lines import display_name, numbered_lines
 from fastcrawl._settings import values
 from fastcrawl.errors import UsageError
 
-SAMPLE = 200
-"""Lines from which the layout is judged."""
-LINES_IN_A_CELL = 50
+SAMPLE_LINES = 200
+"""The file's layout is judged from so many of its first lines."""
+MAX_CELL_LINES = 50
 _SEPARATORS = "\t,;| "
-_BARE = re.compile(
+_BARE_ADDRESS = re.compile(
     r"(?://)?(?:localhost|\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:.]+\]|(?:[\w-]+\.)+(?:[^\W\d_]{2,}|xn--[\w-]+)\.?)"
     r"(?::\d+)?(?:[/?#].*)?",
     re.IGNORECASE,
@@ -33,25 +33,27 @@ Row = tuple[int, list[str]]
 class Seed(NamedTuple):
     line: int
     url: str
-    """The fetch URL, or what stands in its place."""
+    """The fetch URL, or the line's text if that is not a URL."""
     is_bare: bool = False
     """Whether it was given with no scheme."""
     fault: str | None = None
+    """Why the line cannot be used, if it cannot."""
 
 
 class _Table(NamedTuple):
     separator: str
     columns: list[int]
-    """Those that could hold the URLs."""
-    names: list[str]
-    first_line: int
+    """The indexes of the columns that could hold the URLs."""
+    header: list[str]
+    first_data_line: int
 
 
 def read_seeds(path: str, column: str | None, warn: Callable[[str], None]) -> Iterator[Seed]:
+    """Yields a Seed for each entry of the file, also for a bad one. `column` is `--seed-column`."""
     lines = numbered_lines(path)
-    sample = list(itertools.islice(lines, SAMPLE))
+    sample = list(itertools.islice(lines, SAMPLE_LINES))
     lines = itertools.chain(sample, lines)
-    table = next(filter(None, (_table(sample, separator) for separator in _SEPARATORS)), None)
+    table = next(filter(None, (_detect_table(sample, separator) for separator in _SEPARATORS)), None)
     if table and not column and _may_be_a_list(sample, table) and not re.search(r"\.[ct]sv(\.gz)?$", path):
         if len(sample) > 2 and table.separator != " ":
             warn(
@@ -60,31 +62,32 @@ def read_seeds(path: str, column: str | None, warn: Callable[[str], None]) -> It
             )
         table = None
     if table:
-        yield from _from_table(lines, table, _choose(table, column, path))
+        yield from _from_table(lines, table, _choose_column(table, column, path))
         return
-    if sample and column not in (None, "1") and column.casefold() != _tidy(sample[0][1]).casefold():
+    if sample and column not in (None, "1") and column.casefold() != _unquote(sample[0][1]).casefold():
         raise UsageError(
             f"{display_name(path)} has one column of URLs, and none is {column!r}; leave out --seed-column."
         )
-    for place, (number, line) in enumerate(lines):
-        text = _tidy(re.split(r"\s#", line)[0] if "#" in line else line)
-        is_heading = place == 0 and (_HEADING.fullmatch(text) or text == column) and not _is_address(text)
+    for position, (number, line) in enumerate(lines):
+        text = _unquote(re.split(r"\s#", line)[0] if "#" in line else line)
+        is_heading = position == 0 and (_HEADING.fullmatch(text) or text == column) and not _is_address(text)
         if text.strip(",;") and not is_heading:
-            yield _seed(number, text)
+            yield _parse_seed(number, text)
 
 
-def _tidy(text: str) -> str:
+def _unquote(text: str) -> str:
     text = text.strip()
     return text[1:-1].strip() if text[:1] + text[-1:] in ('""', "''", "<>", "“”") else text
 
 
 def _is_address(text: str) -> bool:
+    """Whether the text is an http(s) URL, or a host with no scheme that is not a file name."""
     return text[:8].lower().startswith(("http://", "https://")) or bool(
-        _BARE.fullmatch(text) and not _FILE_NAME.fullmatch(text)
+        _BARE_ADDRESS.fullmatch(text) and not _FILE_NAME.fullmatch(text)
     )
 
 
-def _seed(number: int, text: str) -> Seed:
+def _parse_seed(number: int, text: str) -> Seed:
     is_bare = "://" not in text[:8] and _is_address(text)
     try:
         return Seed(number, values.url(f"https://{text.removeprefix('//')}" if is_bare else text), is_bare)
@@ -93,91 +96,94 @@ def _seed(number: int, text: str) -> Seed:
         return Seed(number, values.without_login(text), fault=fault)
 
 
-def _rows(lines: Iterable[Line], separator: str) -> Iterator[Row]:
-    """A quoted cell may span lines, but a quote that is never closed spoils only its own."""
+def _split_rows(lines: Iterable[Line], separator: str) -> Iterator[Row]:
+    """Splits lines into cells. A quoted cell may span lines; an unclosed quote spoils only its own line."""
 
-    def cells(text: str, strict: bool) -> list[str] | None:
+    def cells(text: str, *, strict: bool) -> list[str] | None:
         try:
             return next(csv.reader([text], delimiter=separator, skipinitialspace=True, strict=strict))
         except csv.Error:
             return None
 
-    ahead: deque[Line] = deque()
+    lookahead: deque[Line] = deque()
     source = iter(lines)
-    while first := ahead.popleft() if ahead else next(source, None):
+    while first := lookahead.popleft() if lookahead else next(source, None):
         number, text = first
-        row = cells(text, True)
+        row = cells(text, strict=True)
         if row is None and '"' in text:
-            ahead.extend(itertools.islice(source, LINES_IN_A_CELL - len(ahead)))
-            for count, joined in enumerate(itertools.accumulate(line for _, line in ahead), 1):
-                if row := cells(f"{text} {joined}", True):
+            lookahead.extend(itertools.islice(source, MAX_CELL_LINES - len(lookahead)))
+            for count, joined in enumerate(itertools.accumulate(line for _, line in lookahead), 1):
+                if row := cells(f"{text} {joined}", strict=True):
                     for _ in range(count):
-                        ahead.popleft()
+                        lookahead.popleft()
                     break
-        row = [_tidy(cell) for cell in row or cells(text.replace('"', ""), False) or [text]]
+        row = [_unquote(cell) for cell in row or cells(text.replace('"', ""), strict=False) or [text]]
         if any(row):
             yield number, row
 
 
-def _table(sample: list[Line], separator: str) -> _Table | None:
-    """None unless most lines that hold an address are split by this separator, with it in one column."""
-    rows = list(_rows(sample, separator))
+def _detect_table(sample: list[Line], separator: str) -> _Table | None:
+    """The table's layout, if `separator` splits most lines with an address and puts it in one column."""
+    rows = list(_split_rows(sample, separator))
     data = [(number, row) for number, row in rows if any(map(_is_address, row))]
     split = [row for _, row in data if len(row) > 1]
-    counts = Counter(at for row in split for at, cell in enumerate(row) if _is_address(cell))
-    most = max(counts.values(), default=0)
-    columns = sorted(at for at, count in counts.items() if count > most / 2)
+    counts = Counter(index for row in split for index, cell in enumerate(row) if _is_address(cell))
+    best_count = max(counts.values(), default=0)
+    columns = sorted(index for index, count in counts.items() if count > best_count / 2)
     data = [
-        (number, row) for number, row in data if any(_is_address(row[at]) for at in columns if at < len(row))
+        (number, row)
+        for number, row in data
+        if any(_is_address(row[index]) for index in columns if index < len(row))
     ]
     if not data:
         return None
     above = [row for number, row in rows if number < data[0][0] and len(row) > max(1, columns[-1])]
     has_heading = bool(above and _HEADING.fullmatch(above[-1][columns[0]]))
-    if most < 0.8 * len(data) and not has_heading:
+    if best_count < 0.8 * len(data) and not has_heading:
         return None
-    if most < 0.2 * len(rows) and not has_heading and len(rows) > 5:
+    if best_count < 0.2 * len(rows) and not has_heading and len(rows) > 5:
         return None
-    return _Table(separator, columns, above[-1] if above else [], data[0][0])
+    return _Table(separator, columns, header=above[-1] if above else [], first_data_line=data[0][0])
 
 
 def _may_be_a_list(sample: list[Line], table: _Table) -> bool:
-    """A URL may hold commas and spaces too, as in https://maps.example/@52.5,13.4."""
+    """Whether the separators could be parts of plain URLs, as in https://maps.example/@52.5,13.4."""
     if table.separator == " ":
         return table.columns == [0]
-    if table.separator == "\t" or table.columns != [0] or table.names:
+    if table.separator == "\t" or table.columns != [0] or table.header:
         return False
-    lines = [line for number, line in sample if number >= table.first_line]
+    lines = [line for number, line in sample if number >= table.first_data_line]
     parts = [line.partition(table.separator) for line in lines]
     has_prose = sum(bool(re.search(r'[\s"]', line)) for line in lines) > len(lines) / 2
-    ends_there = all(_WHOLE_ADDRESS.fullmatch(first) or not rest.strip(",;|") for first, _, rest in parts)
-    return not has_prose and not ends_there
+    ends_at_separator = all(
+        _WHOLE_ADDRESS.fullmatch(first) or not rest.strip(",;|") for first, _, rest in parts
+    )
+    return not has_prose and not ends_at_separator
 
 
-def _choose(table: _Table, column: str | None, path: str) -> int:
-    def named(at: int) -> str:
-        return (
-            f'"{table.names[at]}" (column {at + 1})'
-            if table.names and table.names[at]
-            else f"column {at + 1}"
-        )
+def _choose_column(table: _Table, column: str | None, path: str) -> int:
+    def describe(index: int) -> str:
+        name = table.header[index] if table.header else ""
+        return f'"{name}" (column {index + 1})' if name else f"column {index + 1}"
 
-    names = [name.casefold() for name in table.names]
+    names = [name.casefold() for name in table.header]
     if column and column.casefold() in names:
         return names.index(column.casefold())
     if column and column.isdecimal():
         return int(column) - 1
     if not column and len(table.columns) == 1:
         return table.columns[0]
-    could = " or ".join(map(named, table.columns))
-    lack = f"has no column {column!r}" if column else "has more than one column of addresses"
-    raise UsageError(f"{display_name(path)} {lack}; the seeds could be {could}. Name one with --seed-column.")
+    candidates = " or ".join(map(describe, table.columns))
+    problem = f"has no column {column!r}" if column else "has more than one column of addresses"
+    raise UsageError(
+        f"{display_name(path)} {problem}; the seeds could be {candidates}. Name one with --seed-column."
+    )
 
 
-def _from_table(lines: Iterable[Line], table: _Table, at: int) -> Iterator[Seed]:
-    for number, row in _rows(lines, table.separator):
-        cell = row[at] if at < len(row) else ""
+def _from_table(lines: Iterable[Line], table: _Table, index: int) -> Iterator[Seed]:
+    for number, row in _split_rows(lines, table.separator):
+        cell = row[index] if index < len(row) else ""
         # Titles and the header stand above the first address, and files that were joined repeat the header.
-        if row == table.names or (number < table.first_line and "://" not in cell):
+        if row == table.header or (number < table.first_data_line and "://" not in cell):
             continue
-        yield _seed(number, cell) if cell else Seed(number, "", fault=f"column {at + 1} is empty")
+        yield _parse_seed(number, cell) if cell else Seed(number, "", fault=f"column {index + 1} is empty")
