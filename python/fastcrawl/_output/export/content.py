@@ -1,4 +1,4 @@
-"""A page's main content, as plain text or as Markdown."""
+"""Converts a page's main content to plain text or to Markdown, for `export --text` and `--markdown`."""
 
 import html
 import re
@@ -10,7 +10,8 @@ from selectolax.lexbor import LexborHTMLParser
 from fastcrawl import _core
 from fastcrawl.page import Body
 
-# Unicode's noncharacters, which no page has a use for, serve as marks.
+# Unicode's noncharacters, which no page has a use for, stand in for breaks, and for characters that must
+# come through the conversion unchanged.
 _BLOCK, _LINE, _CELL, _SPACE, _NEWLINE, _BACKSLASH = map(chr, range(0xFDD0, 0xFDD6))
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _BREAKS = {
@@ -36,6 +37,7 @@ _OPTIONS = html_to_markdown.ConversionOptions(
 
 
 def text(body: Body) -> str | None:
+    """The main content of an HTML page, or all of a plain-text one. None for any other type."""
     if not body.document:
         return _CONTROL.sub("", body.text).strip() if body.media_type == "text/plain" else None
     tree = _main_tree(body)
@@ -51,10 +53,14 @@ def text(body: Body) -> str | None:
 
 
 def _widest_break(gap: re.Match[str]) -> str:
-    return "\n\n" if _BLOCK in gap[0] else "\n" if _LINE in gap[0] else "\t" if _CELL in gap[0] else " "
+    for mark, separator in ((_BLOCK, "\n\n"), (_LINE, "\n"), (_CELL, "\t")):
+        if mark in gap[0]:
+            return separator
+    return " "
 
 
 def markdown(body: Body) -> str | None:
+    """Like `text`, but as Markdown, with absolute links and with the language of each block of code."""
     if not body.document:
         plain = text(body)
         return plain and _convert(LexborHTMLParser(f"<pre>{html.escape(plain)}</pre>"))
@@ -65,13 +71,13 @@ def markdown(body: Body) -> str | None:
             if "title" in node.attrs:
                 del node.attrs["title"]
             if url.startswith(("http://", "https://", "mailto:")):
-                node.attrs[name] = re.sub(r"[\s<>\\]", lambda odd: quote(odd[0]), url)
+                node.attrs[name] = re.sub(r"[\s<>\\]", lambda match: quote(match[0]), url)
             else:
                 node.unwrap(delete_empty=True)
     for block in tree.css("pre"):
         # Sphinx names the language two elements up.
-        holders = block.css_first("code"), block, block.parent, block.parent and block.parent.parent
-        language = _LANGUAGE.search(" ".join(each.attrs.get("class") or "" for each in holders if each))
+        candidates = block.css_first("code"), block, block.parent, block.parent and block.parent.parent
+        language = _LANGUAGE.search(" ".join(each.attrs.get("class") or "" for each in candidates if each))
         for node in block.css("[class]"):
             del node.attrs["class"]
         if language:
@@ -80,12 +86,13 @@ def markdown(body: Body) -> str | None:
 
 
 def _main_tree(body: Body) -> LexborHTMLParser:
+    """Parses the main content, without media and without tables that only lay out the page."""
     tree = LexborHTMLParser(_core.main_html(body.utf8))
-    # The converter would copy their addresses or their markup unescaped.
+    # The converter would copy the URLs or the markup of these elements without escaping them.
     tree.strip_tags(["video", "audio", "embed", "source", "annotation"])
     tree.unwrap_tags(["math", "object"], delete_empty=True)
     for table in tree.css("table"):
-        # One that holds tables, or headings or code and no header, lays the page out and has no data.
+        # A table is for layout if it holds other tables, or has headings or code but no header cell.
         if len(table.css("table")) > 1 or (table.css_first("h1, h2, h3, pre") and not table.css_first("th")):
             table.attrs["role"] = "presentation"
     layout = "table[role=presentation]"
@@ -97,8 +104,11 @@ def _main_tree(body: Body) -> LexborHTMLParser:
 
 
 def _convert(tree: LexborHTMLParser) -> str | None:
+    """Converts a tree to Markdown, keeping the backslashes in code as they are. None if that fails."""
     for code in tree.css("pre, code, kbd, samp, tt"):
-        for node in list(code.traverse(include_text=True)) if "\\" in code.text() else ():
+        if "\\" not in code.text():
+            continue
+        for node in list(code.traverse(include_text=True)):
             if "\\" in (node.text_content or ""):
                 node.replace_with((node.text_content or "").replace("\\", _BACKSLASH))
     try:
@@ -109,7 +119,7 @@ def _convert(tree: LexborHTMLParser) -> str | None:
 
 
 def _with_fewer_escapes(line: str) -> str:
-    """The converter escapes hyphens and full stops everywhere. They are marks only at the start of a line."""
+    """Undoes needless escapes: hyphens and full stops, for example, are markup only at a line's start."""
     if "\\" not in line or not (start := re.search(r"^#|[^\W\d_]", line)):
         return line
     rest = _INLINE_ESCAPE.sub(lambda escape: escape[escape.lastindex or 0], line[start.start() :])

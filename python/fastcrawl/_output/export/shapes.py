@@ -1,4 +1,4 @@
-"""The columns of a record, and the rows of its items."""
+"""The columns of an exported record, and the flat rows that `export --items` makes of its items."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,24 +14,27 @@ RECORD_COLUMNS = dict.fromkeys(RECORD_FIELDS, str) | {
 
 
 def listed(data: object) -> list[object]:
-    return data if isinstance(data, list) else [data] * (data is not None)
+    """A record's `data` as a list of items. It may be one item, a list of them, or None."""
+    if data is None:
+        return []
+    return data if isinstance(data, list) else [data]
 
 
 def items(record: Row, fields: Sequence[str] = ()) -> Iterator[Row]:
-    """Each with its page's `url` and `fields`. An item's field of the same name gets the prefix `item_`."""
+    """A row for each item, with its page's `url` and `fields`. A clashing name gets the prefix `item_`."""
     page = {name: record[name] for name in fields}
     for item in listed(record["data"]):
         row = {"url": record["url"]}
-        for name, value in _flat(item if isinstance(item, dict) else {"value": item}):
+        for name, value in _flatten(item if isinstance(item, dict) else {"value": item}):
             while name in row or name in page:
                 name = f"item_{name}"
             row[name] = value
         yield row | page
 
 
-def _flat(item: Row, prefix: str = "") -> Iterator[tuple[str, object]]:
+def _flatten(item: Row, prefix: str = "") -> Iterator[tuple[str, object]]:
     for name, value in item.items():
         if isinstance(value, dict) and value:
-            yield from _flat(value, f"{prefix}{name}.")
+            yield from _flatten(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value

@@ -1,4 +1,4 @@
-"""The data that a page states for machines: JSON-LD and Open Graph."""
+"""Reads a page's JSON-LD and Open Graph data, for `export --structured`."""
 
 import json
 import re
@@ -7,31 +7,33 @@ from typing import Any
 from fastcrawl._model.items import to_json
 from fastcrawl.page import Body
 
-_WRAPPING = re.compile(r"^(?:\s|<!--|<!\[CDATA\[|//|/\*|\*/)++")
-_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|,(?=\s*+[}\]])', re.DOTALL)
+_COMMENT_MARKS = re.compile(r"^(?:\s|<!--|<!\[CDATA\[|//|/\*|\*/)++")
+_TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|,(?=\s*+[}\]])', re.DOTALL)
 _OPEN_GRAPH = ("og:", "article:", "book:", "music:", "video:", "profile:", "product:", "place:", "business:")
 
 
 def read(body: Body) -> dict[str, Any] | None:
-    """`json_ld` lists the things, with graphs opened. In `open_graph` a repeated property is a list."""
+    """`json_ld` lists the entities, also those in a @graph. In `open_graph` a repeated property is a list."""
     if not body.document:
         return None
     tree = body.document.tree
-    things = [
-        thing for node in tree.css('script[type*="ld+json" i]') for thing in _things(_parsed(node.text()))
+    entities = [
+        entity
+        for node in tree.css('script[type*="ld+json" i]')
+        for entity in _entities(_parse_leniently(node.text()))
     ]
     properties: dict[str, list[str]] = {}
     for node in tree.css("meta[content]"):
         name = (node.attrs.get("property") or node.attrs.get("name") or "").strip().lower()
         if name.startswith(_OPEN_GRAPH):
             properties.setdefault(name, []).append((node.attrs["content"] or "").strip())
-    open_graph = {name: values if values[1:] else values[0] for name, values in properties.items()}
-    return {"json_ld": things, "open_graph": open_graph} if things or open_graph else None
+    open_graph = {name: values if len(values) > 1 else values[0] for name, values in properties.items()}
+    return {"json_ld": entities, "open_graph": open_graph} if entities or open_graph else None
 
 
-def _parsed(script: str) -> object:
-    """Mends what sites commonly get wrong: comment marks, raw line breaks and a last comma."""
-    for text in (script, _LAST_COMMA.sub(r"\1", _WRAPPING.sub("", script))):
+def _parse_leniently(script: str) -> object:
+    """Parses JSON despite the usual mistakes of sites: comment marks, raw line breaks, trailing commas."""
+    for text in (script, _TRAILING_COMMA.sub(r"\1", _COMMENT_MARKS.sub("", script))):
         try:
             return json.loads(to_json(json.JSONDecoder(strict=False).raw_decode(text.strip())[0]))
         except (ValueError, RecursionError):
@@ -39,9 +41,9 @@ def _parsed(script: str) -> object:
     return None
 
 
-def _things(value: object) -> list[dict[str, Any]]:
+def _entities(value: object) -> list[dict[str, Any]]:
     if isinstance(value, list):
-        return [thing for each in value for thing in _things(each)]
+        return [entity for each in value for entity in _entities(each)]
     if isinstance(value, dict):
-        return _things(value["@graph"]) if "@graph" in value and "@type" not in value else [value]
+        return _entities(value["@graph"]) if "@graph" in value and "@type" not in value else [value]
     return []

@@ -1,4 +1,4 @@
-"""Rows as CSV or Parquet. Their columns are known only after the last, so they wait in a temporary file."""
+"""Writes rows as CSV or Parquet."""
 
 import csv
 import importlib
@@ -14,15 +14,17 @@ from typing import Any, BinaryIO
 from fastcrawl._output.export.stored import Row
 from fastcrawl.errors import UsageError
 
-EXCEL_CELL = 32_767
-"""In UTF-16 units. Excel spills a longer one into the rows below."""
-MOST_COLUMNS = 16_384
-_GROUP_ROWS, _GROUP_BYTES = 10_000, 16_000_000
+MAX_CELL_LENGTH = 32_767
+"""Excel's limit, in UTF-16 units. It spills a longer cell into the rows below."""
+MAX_COLUMNS = 16_384
+_MAX_GROUP_ROWS = 10_000
+_MAX_GROUP_BYTES = 16_000_000
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _FORMULA = re.compile(r"[\t\r]|\s*+(?![-+]\d++(?:[.,]\d++)*+%?\Z)[=+\-@＝＋－＠]")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
+    """Imports an optional dependency, or raises UsageError with the command that installs it."""
     try:
         return importlib.import_module(module)
     except ImportError:
@@ -30,7 +32,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
 
 
 class Table:
-    """Each column has one type: `bool`, `int`, `float` or `str`, which lists and mappings become as JSON."""
+    """Rows spooled to a temporary file, since their columns are known only after the last row."""
 
     def __init__(self, rows: Iterable[Row], known: Mapping[str, type], folder: str | None) -> None:
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
@@ -41,54 +43,56 @@ class Table:
                 kinds = self._types.get(name) or self._types.setdefault(name, set())
                 if value is not None:
                     kinds.add(str if type(value) is int and abs(value) >= 2**63 else type(value))
-            if len(self._types) > MOST_COLUMNS:
+            if len(self._types) > MAX_COLUMNS:
                 raise UsageError(
-                    f"the items have more than {MOST_COLUMNS:,} fields; export them as JSON Lines."
+                    f"the items have more than {MAX_COLUMNS:,} fields; export them as JSON Lines."
                 )
             pickle.dump(row, self._file)
             self.rows += 1
 
     @property
     def columns(self) -> dict[str, type]:
-        def common(kinds: set[type]) -> type:
-            return next(
-                (kind for kind in (bool, int) if kinds == {kind}),
-                float if kinds and kinds <= {int, float} else str,
-            )
+        """Each column's type: `bool`, `int`, `float` or `str`. Lists and mappings become `str`, as JSON."""
 
-        return {name: common(kinds) for name, kinds in self._types.items()}
+        def common_type(kinds: set[type]) -> type:
+            if kinds in ({bool}, {int}):
+                return next(iter(kinds))
+            return float if kinds and kinds <= {int, float} else str
+
+        return {name: common_type(kinds) for name, kinds in self._types.items()}
 
     def groups(self) -> Iterator[list[Row]]:
+        """Reads the rows back, once, in groups of a bounded size."""
         with self._file as file:
             file.seek(0)
-            group, began = [], 0
+            group = []
+            group_start = 0
             for number in range(1, self.rows + 1):
                 group.append(pickle.load(file))
-                if (
-                    len(group) == _GROUP_ROWS
-                    or number == self.rows
-                    or (number % 16 == 0 and file.tell() - began > _GROUP_BYTES)
-                ):
+                is_large = number % 16 == 0 and file.tell() - group_start > _MAX_GROUP_BYTES
+                if is_large or len(group) == _MAX_GROUP_ROWS or number == self.rows:
                     yield group
-                    group, began = [], file.tell()
+                    group = []
+                    group_start = file.tell()
 
 
-def as_text(value: object) -> str | None:
+def _as_text(value: object) -> str | None:
     return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def write_csv(table: Table, file: BinaryIO, warn: Callable[[str], None]) -> None:
-    """As Excel reads it: UTF-8 with a BOM, and an apostrophe before text that it would take for a formula."""
+    """Writes CSV for Excel: UTF-8 with a BOM, and an apostrophe before text that looks like a formula."""
     cut = 0
 
     def cell(value: Any) -> object:
         nonlocal cut
         if value is None or type(value) in (int, float):
             return value
-        text = _CONTROL.sub("\ufffd", as_text(value) or "")
+        text = _CONTROL.sub("\ufffd", _as_text(value) or "")
         text = f"'{text}" if _FORMULA.match(text) else text
-        if len(text) > EXCEL_CELL // 2 and len(units := text.encode("utf-16-le")) > 2 * EXCEL_CELL:
-            text, cut = units[: 2 * EXCEL_CELL - 2].decode("utf-16-le", "ignore") + "…", cut + 1
+        if len(text) > MAX_CELL_LENGTH // 2 and len(units := text.encode("utf-16-le")) > 2 * MAX_CELL_LENGTH:
+            text = units[: 2 * MAX_CELL_LENGTH - 2].decode("utf-16-le", "ignore") + "…"
+            cut += 1
         return text
 
     def write(rows: Iterable[Iterable[object]]) -> None:
@@ -102,13 +106,19 @@ def write_csv(table: Table, file: BinaryIO, warn: Callable[[str], None]) -> None
     for group in table.groups():
         write(map(row.get, names) for row in group)
     if cut:
-        warn(f"{cut:,} cells were cut to Excel's {EXCEL_CELL:,} characters; JSON Lines keeps them whole.")
+        warn(
+            f"{cut:,} cells were cut to Excel's {MAX_CELL_LENGTH:,} characters; JSON Lines keeps them whole."
+        )
 
 
 def write_parquet(table: Table, file: BinaryIO) -> None:
-    arrow, parquet = import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
+    arrow = import_extra("pyarrow", "parquet")
+    parquet = import_extra("pyarrow.parquet", "parquet")
     types = {bool: arrow.bool_(), int: arrow.int64(), float: arrow.float64(), str: arrow.string()}
-    convert: dict[type, Callable[[Any], object]] = {str: as_text, float: lambda value: value and float(value)}
+    convert: dict[type, Callable[[Any], object]] = {
+        str: _as_text,
+        float: lambda value: value and float(value),
+    }
     columns = table.columns
     schema = arrow.schema([(name, types[kind]) for name, kind in columns.items()])
     with parquet.ParquetWriter(file, schema, compression="zstd") as writer:
