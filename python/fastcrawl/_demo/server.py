@@ -1,4 +1,4 @@
-"""Serves the shop on loopback."""
+"""Serves the demo's bookshop over HTTP, on loopback."""
 
 import contextlib
 import socketserver
@@ -40,9 +40,9 @@ class _Server(socketserver.ThreadingTCPServer):
 
 @contextlib.contextmanager
 def serving(port: int = 0) -> Iterator[str]:
-    """Gives the URL of the shop's front page."""
+    """Serves the shop in a thread, and yields the URL of its front page. Port 0 means any free port."""
     with _Server(("127.0.0.1", port), _Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_address[1]}/"
         finally:

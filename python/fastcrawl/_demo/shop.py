@@ -1,4 +1,4 @@
-"""The shop's pages. They have what real shops have: pagination, cycles, tracking parameters, a robots.txt."""
+"""The pages of the demo's bookshop. It has pagination, cycles, utm_ parameters and robots.txt."""
 
 import itertools
 import math
@@ -29,20 +29,20 @@ class Response(NamedTuple):
     location: str | None = None
 
 
-def _stock() -> list[Book]:
-    chance = random.Random(1)
+def _generate_books() -> list[Book]:
+    rng = random.Random(1)
     titles = ["{} the {} {}".format(*words) for words in itertools.product(_OPENINGS, _QUALITIES, _PLACES)]
-    chance.shuffle(titles)
+    rng.shuffle(titles)
     return [
-        Book(n, title, chance.choice(CATEGORIES), chance.randrange(1000, 6000))
-        for n, title in enumerate(titles, 1)
+        Book(n, title, rng.choice(CATEGORIES), rng.randrange(1000, 6000)) for n, title in enumerate(titles, 1)
     ]
 
 
-BOOKS = _stock()
+BOOKS = _generate_books()
 
 
 def respond(target: str) -> Response:
+    """The response to a GET of this path and query."""
     parts = urlsplit(target)
     number = parse_qs(parts.query).get("page", ["1"])[0]
     match parts.path.split("/")[1:]:
@@ -56,13 +56,13 @@ def respond(target: str) -> Response:
         case ["category", name]:
             return Response(301, location=f"/category/{name}/")
         case ["category", name, ""] if name.title() in CATEGORIES and number.isdecimal():
-            return _listing(name.title(), int(number))
+            return _category_page(name.title(), int(number))
         case ["book", number] if number.isdecimal() and 1 <= int(number) <= len(BOOKS):
-            return _details(BOOKS[int(number) - 1])
+            return _book_page(BOOKS[int(number) - 1])
     return _page("Not found", "<h1>Not found</h1>")._replace(status=404)
 
 
-def _listing(category: str, number: int) -> Response:
+def _category_page(category: str, number: int) -> Response:
     books = [book for book in BOOKS if book.category == category]
     shown = books[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
     tiles = "".join(_tile(book, note=f' <span class="stock">{book.cents % 23}</span> left') for book in shown)
@@ -74,7 +74,7 @@ def _listing(category: str, number: int) -> Response:
     return _page(f"{category}, page {number}", f"<h1>{category}</h1><ul>{tiles}</ul>{' '.join(links)}")
 
 
-def _details(book: Book) -> Response:
+def _book_page(book: Book) -> Response:
     related = "".join(
         _tile(BOOKS[(book.number * step) % len(BOOKS)], "?utm_medium=related") for step in (1, 7)
     )

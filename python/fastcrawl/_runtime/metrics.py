@@ -1,4 +1,4 @@
-"""`--metrics-port`. No label holds a URL or a domain, so their number is bounded."""
+"""Serves Prometheus metrics for `--metrics-port`. No label holds a URL or a domain, so labels are few."""
 
 import contextlib
 from collections import Counter
@@ -12,6 +12,8 @@ from fastcrawl.errors import UsageError
 
 
 class _Collector:
+    """Turns the latest status into metrics whenever Prometheus asks."""
+
     def __init__(self) -> None:
         self._status: Status | None = None
 
@@ -19,10 +21,10 @@ class _Collector:
         self._status = status
 
     def collect(self) -> Iterator[Any]:
-        """All are gauges: they count what the job holds, which a retry or a recrawl can lower."""
+        """Every metric is a gauge, since a retry or a recrawl can lower what the job holds."""
         from prometheus_client.core import GaugeMetricFamily
 
-        def by(name: str, help: str, label: str, counts: Mapping[str, int]) -> GaugeMetricFamily:
+        def labelled(name: str, help: str, label: str, counts: Mapping[str, int]) -> GaugeMetricFamily:
             family = GaugeMetricFamily(f"fastcrawl_{name}", help, labels=[label])
             for value, count in counts.items():
                 family.add_metric([value], count)
@@ -33,11 +35,11 @@ class _Collector:
         classes: Counter[str] = Counter()
         for code, count in status.statuses.items():
             classes[f"{code // 100}xx"] += count
-        yield by("records", "Records", "outcome", {"fetched": status.fetched, "failed": status.failed})
-        yield by("responses", "Records by their HTTP status", "class", classes)
-        yield by("errors", "Records by their error", "error", status.errors)
-        yield by("skipped", "URLs that were not fetched", "reason", status.skipped)
-        yield by("held", "Queued URLs that get no request in this run", "reason", status.held)
+        yield labelled("records", "Records", "outcome", {"fetched": status.fetched, "failed": status.failed})
+        yield labelled("responses", "Records by their HTTP status", "class", classes)
+        yield labelled("errors", "Records by their error", "error", status.errors)
+        yield labelled("skipped", "URLs that were not fetched", "reason", status.skipped)
+        yield labelled("held", "Queued URLs that get no request in this run", "reason", status.held)
         for name, help, value in (
             ("queued", "URLs that wait or are in flight", status.queued),
             ("seen", "URLs in the seen set", status.seen),
@@ -50,12 +52,10 @@ class _Collector:
 
 @contextlib.contextmanager
 def serving(given: GivenOptions) -> Iterator[Callable[[Status], None]]:
-    """Gives what takes each new status."""
-    collector, port, host = (
-        _Collector(),
-        given.get("metrics_port"),
-        given.get("metrics_host", Settings.metrics_host),
-    )
+    """Serves the metrics, if a port is given, and yields the function that takes each new status."""
+    collector = _Collector()
+    port = given.get("metrics_port")
+    host = given.get("metrics_host", Settings.metrics_host)
     if not port:
         if "metrics_host" in given:
             raise UsageError("--metrics-host needs --metrics-port.")

@@ -1,4 +1,4 @@
-"""Ctrl+C, SIGTERM and SIGHUP."""
+"""Catches Ctrl+C, SIGTERM and SIGHUP during a run, so that the job can be saved."""
 
 import signal
 import threading
@@ -10,19 +10,22 @@ class Interrupted(BaseException):
 
 
 class Signals:
-    """At first a signal raises Interrupted. After `defer` it is only noted."""
+    """Handles the signals within its `with` block. One raises Interrupted, or after `defer` is only noted."""
 
     def __init__(self) -> None:
         self.first: int | None = None
+        """The number of the first signal that came."""
         self.insistent = False
-        """Whether Ctrl+C came after another signal."""
+        """Whether Ctrl+C came after another signal, which asks to exit without waiting."""
         self._deferred = False
         self._previous: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-            for number in (signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])):
+            numbers = [signal.SIGINT, signal.SIGTERM]
+            if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Under nohup it must stay ignored.
+                numbers.append(signal.SIGHUP)
+            for number in numbers:
                 self._previous[number] = signal.signal(number, self._on_signal)
         return self
 
