@@ -1,1 +1,1 @@
-"""The `fastcrawl` command. Each subcommand is a module whose `main(arguments)` gives the exit status."""
+"""The `fastcrawl` command. Each subcommand is a module whose `main(arguments)` returns the exit status."""

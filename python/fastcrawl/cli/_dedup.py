@@ -1,4 +1,4 @@
-"""`fastcrawl dedup`."""
+"""`fastcrawl dedup`: filters lists of URLs through a seen set, without crawling."""
 
 import sys
 
@@ -22,20 +22,22 @@ def main(arguments: list[str]) -> int:
     settings = Settings(**options_in(parsed))
     try:
         seen = settings.url_set()
-        urls, bad = _sift(seen, parsed.files or ["-"])
+        urls, bad = _print_new_urls(seen, parsed.files or ["-"])
     except MemoryError as error:
         raise FastcrawlError(f"{error}.") from None
     if not settings.quiet or bad:
-        doubt = "" if seen.is_exact else f" (about {seen.expected_errors:,.2f} wrongly, by the Bloom filter)"
-        summary = f"{len(seen):,} new of {urls:,} URLs; {urls - len(seen):,} dropped as seen{doubt}"
+        estimate = (
+            "" if seen.is_exact else f" (about {seen.expected_errors:,.2f} wrongly, by the Bloom filter)"
+        )
+        summary = f"{len(seen):,} new of {urls:,} URLs; {urls - len(seen):,} dropped as seen{estimate}"
         print(f"{summary}; lines that are not URLs: {bad:,}" if bad else summary, file=sys.stderr)
     if bad and not urls:
         raise UsageError("no line is a URL; each must start with http:// or https://.")
     return 0
 
 
-def _sift(seen: UrlSet, paths: list[str]) -> tuple[int, int]:
-    """Gives the numbers of URLs and of bad lines."""
+def _print_new_urls(seen: UrlSet, paths: list[str]) -> tuple[int, int]:
+    """Prints the URLs that are not in `seen`, and returns the numbers of all URLs and of bad lines."""
     all_urls = all_bad = 0
     for path in paths:
         lines_before = 0
@@ -44,11 +46,11 @@ def _sift(seen: UrlSet, paths: list[str]) -> tuple[int, int]:
             _write(new)
             for index, line in first_bad[: max(0, BAD_LINES_SHOWN - all_bad)]:
                 text = printable(line[:80].decode(errors="replace"))
-                print(
-                    f"{display_name(path)}, line {lines_before + index + 1}: not a URL: {text}",
-                    file=sys.stderr,
-                )
-            lines_before, all_urls, all_bad = lines_before + lines, all_urls + urls, all_bad + bad
+                number = lines_before + index + 1
+                print(f"{display_name(path)}, line {number}: not a URL: {text}", file=sys.stderr)
+            lines_before += lines
+            all_urls += urls
+            all_bad += bad
     return all_urls, all_bad
 
 

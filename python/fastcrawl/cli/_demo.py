@@ -1,4 +1,4 @@
-"""`fastcrawl demo`."""
+"""`fastcrawl demo`: serves the generated bookshop and crawls it."""
 
 import contextlib
 import shlex
@@ -23,14 +23,14 @@ def main(arguments: list[str]) -> int:
     parsed = parser.read(arguments)
     if parsed.serve is not None:
         return _serve(parsed.serve)
-    job = read_options({"job": parsed.job}, lambda _: "--job")["job"]
+    job = read_options({"job": parsed.job}, spell=lambda _: "--job")["job"]
     from fastcrawl._demo.server import serving
-    from fastcrawl.cli._run import crawl
+    from fastcrawl.cli._run import run_crawl
 
     _clear_earlier_demo(job)
     with serving() as url:
         options = {"job": job, "rate": "inf", "per_domain": 8, "select": SELECT, "user_agent": USER_AGENT}
-        if status := crawl(read_options({"urls": url, "proxy": "none", **options})):
+        if status := run_crawl(read_options({"urls": url, "proxy": "none", **options})):
             return status
     _show_books(job)
     selectors = " ".join(f"--select {shlex.quote(each)}" for each in SELECT[:2])
@@ -51,7 +51,7 @@ def _serve(port: int) -> int:
 
 
 def _clear_earlier_demo(job: str) -> None:
-    """The shop has a new port each time, so an earlier demo's job cannot be resumed."""
+    """Removes an earlier demo's job. It cannot be resumed, since the shop has a new port each time."""
     from fastcrawl._files.folder import Folder
     from fastcrawl._jobs import opening
     from fastcrawl._jobs.removal import remove_job

@@ -1,11 +1,11 @@
-"""`fastcrawl explain`."""
+"""`fastcrawl explain`: says what became of one URL in a job."""
 
 import contextlib
 
 from fastcrawl._files.folder import Folder
 from fastcrawl._output.display.words import printable
 from fastcrawl._output.explain import Explainer
-from fastcrawl._settings import Settings, values
+from fastcrawl._settings import values
 from fastcrawl._store.catalog.catalog import open_to_read
 from fastcrawl.cli._parser import Parser
 from fastcrawl.errors import UsageError
@@ -15,9 +15,7 @@ DESCRIPTION = "Says what became of a URL: its key, the links that led to it, and
 
 def main(arguments: list[str]) -> int:
     parser = Parser("explain", "[JOB] URL", DESCRIPTION)
-    parser.add_argument(
-        "job", nargs="?", default=Settings.job, metavar="JOB", help="the job's folder (./crawl)"
-    )
+    parser.add_job_argument()
     parser.add_argument("url", metavar="URL", help="any URL, whether it was fetched or not")
     parsed = parser.read(arguments)
     try:

@@ -1,4 +1,4 @@
-"""Where a command's data goes."""
+"""Opens the file, or standard output, to which `export` and `report` write."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ from typing import BinaryIO
 from fastcrawl._output.export.files import replacing
 from fastcrawl.errors import FastcrawlError, UsageError
 
-_OF_A_JOB = (
+_JOB_FILE_ENDINGS = (
     ".sqlite",
     ".sqlite-wal",
     ".msgpack",
@@ -24,11 +24,12 @@ _OF_A_JOB = (
 
 
 @contextlib.contextmanager
-def writing(output: str, job: Path) -> Iterator[BinaryIO]:
-    """A file takes its place only when it is whole. `-` is standard output."""
-    if Path(os.path.realpath(output)).is_relative_to(job.resolve()) and output.endswith(_OF_A_JOB):
+def open_output(output: str, job: Path) -> Iterator[BinaryIO]:
+    """Opens `output`, which must not be one of the job's own files. `-` is standard output."""
+    if Path(os.path.realpath(output)).is_relative_to(job.resolve()) and output.endswith(_JOB_FILE_ENDINGS):
         raise UsageError(f"{output} belongs to the job; choose another name.")
-    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    # Exiting by an exception lets SIGTERM remove the unfinished file.
+    previous_handler = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         if output == "-":
             yield sys.stdout.buffer
@@ -42,4 +43,4 @@ def writing(output: str, job: Path) -> Iterator[BinaryIO]:
         name = "standard output" if output == "-" else output
         raise FastcrawlError(f"cannot write to {name}: {error.strerror}.") from None
     finally:
-        signal.signal(signal.SIGTERM, before)
+        signal.signal(signal.SIGTERM, previous_handler)

@@ -1,13 +1,12 @@
-"""`fastcrawl report`."""
+"""`fastcrawl report`: writes an HTML page about a job."""
 
 import contextlib
 
 from fastcrawl._files.folder import Folder
-from fastcrawl._output.display.meter import say
+from fastcrawl._output.display.stderr import print_message
 from fastcrawl._output.report.page import render
-from fastcrawl._settings import Settings
 from fastcrawl._store.catalog.catalog import open_to_read
-from fastcrawl.cli._output import writing
+from fastcrawl.cli._output import open_output
 from fastcrawl.cli._parser import Parser
 
 DESCRIPTION = "Writes one HTML page about a job: its progress, statuses, slowest domains and broken links."
@@ -15,17 +14,15 @@ DESCRIPTION = "Writes one HTML page about a job: its progress, statuses, slowest
 
 def main(arguments: list[str]) -> int:
     parser = Parser("report", "[JOB] [-o FILE]", DESCRIPTION)
-    parser.add_argument(
-        "job", nargs="?", default=Settings.job, metavar="JOB", help="the job's folder (./crawl)"
-    )
+    parser.add_job_argument()
     parser.add_argument("-o", "--output", metavar="FILE", help="where to write (JOB/report.html)")
     parsed = parser.read(arguments)
     folder = Folder(parsed.job)
     with contextlib.closing(open_to_read(folder)) as db, folder.explaining():
         page = render(folder, db)
     output = parsed.output or str(folder.path / "report.html")
-    with writing(output, folder.path) as file:
+    with open_output(output, folder.path) as file:
         file.write(page.encode())
     if output != "-":
-        say(f"Wrote {output}")
+        print_message(f"Wrote {output}")
     return 0

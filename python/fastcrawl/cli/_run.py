@@ -1,4 +1,4 @@
-"""`fastcrawl run`."""
+"""`fastcrawl run`: starts or resumes a crawl."""
 
 import os
 import signal
@@ -15,20 +15,27 @@ The file can also give single domains their own rate, connections, hours and hea
 
 
 def main(arguments: list[str]) -> int:
+    return run_crawl(read_run_arguments(arguments))
+
+
+def read_run_arguments(arguments: list[str]) -> GivenOptions:
     parser = Parser("run", "[URL ...] [OPTION ...]", DESCRIPTION)
     parser.add_options(name for name in OPTIONS if name != "domains")
-    given = options_in(parser.read(arguments))
-    return crawl(with_local_file(given))
+    return with_local_file(options_in(parser.read(arguments)))
 
 
 def with_local_file(given: GivenOptions) -> GivenOptions:
+    """Adds the options of the file that `--config` names, or else of ./fastcrawl.toml if there is one."""
     return with_file(given, CONFIG_FILE if os.path.lexists(CONFIG_FILE) else None)
 
 
-def crawl(given: GivenOptions, revisit: Literal["due", "all"] | None = None) -> int:
+def run_crawl(given: GivenOptions, revisit: Literal["due", "all"] | None = None) -> int:
+    """Runs a crawl or a recrawl with its display, and returns the exit status."""
     from fastcrawl._output.display import display_for
     from fastcrawl._runtime.run import run
 
     with display_for(given) as display:
         result = run(given, display, revisit)
-    return 0 if result.signal is None else 130 if result.signal == signal.SIGINT else 143
+    if result.signal is None:
+        return 0
+    return 130 if result.signal == signal.SIGINT else 143

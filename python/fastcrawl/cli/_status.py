@@ -1,11 +1,11 @@
-"""`fastcrawl status`."""
+"""`fastcrawl status`: prints a job's counts and domains, as text or as JSON."""
 
 import dataclasses
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from fastcrawl._output.display import words
-from fastcrawl._settings import Settings
 from fastcrawl.cli._parser import Parser
 from fastcrawl.job import Job, Status
 
@@ -14,9 +14,7 @@ def main(arguments: list[str]) -> int:
     parser = Parser(
         "status", "[JOB] [--json]", "Shows a job's counts and domains, while it runs or afterwards."
     )
-    parser.add_argument(
-        "job", nargs="?", default=Settings.job, metavar="JOB", help="the job's folder (./crawl)"
-    )
+    parser.add_job_argument()
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parsed = parser.read(arguments)
     status = Job(parsed.job).status()
@@ -31,10 +29,10 @@ def _lines(status: Status) -> Iterator[str]:
     reason = status.stop_reason
     yield f"{words.STOP_REASONS.get(reason, reason) if reason else 'Running'}: {words.counts(status)}"
     run = "Last run" if reason else "This run"
-    how = filter(None, [words.duration(status.seconds), words.speed(status), words.limit(status)])
-    yield f"  {run:10}{', '.join(how)}"
-    yield f"  {'Seen':10}{words.seen(status)}"
-    rows = {
+    details = filter(None, [words.duration(status.seconds), words.speed(status), words.cpu_limit(status)])
+    yield f"  {run:10}{', '.join(details)}"
+    yield f"  {'Seen':10}{words.seen_set(status)}"
+    rows: dict[str, Mapping[Any, int]] = {
         "Statuses": status.statuses,
         "Errors": status.errors,
         "Skipped": status.skipped,
@@ -42,7 +40,7 @@ def _lines(status: Status) -> Iterator[str]:
     }
     for label, by_name in rows.items():
         if by_name:
-            yield f"  {label:10}{words.breakdown(by_name)}"  # type: ignore[arg-type]
+            yield f"  {label:10}{words.breakdown(by_name)}"
     for origin, cause in status.parked.items():
         yield f"  {'Parked':10}{origin}: {cause}"
     if status.domains:

@@ -1,22 +1,20 @@
-"""`fastcrawl submit`."""
+"""`fastcrawl submit`: sends a crawl to a Ray cluster, and follows, queries or stops it."""
 
 import os
 import time
 
-from fastcrawl._output.display.meter import say
+from fastcrawl._output.display.stderr import print_message
 from fastcrawl._output.display.words import printable
-from fastcrawl._runtime.submit import boot
-from fastcrawl._runtime.submit import bundle as parcel
-from fastcrawl._runtime.submit.jobs_api import Jobs, Unreachable
-from fastcrawl._settings import OPTIONS
+from fastcrawl._runtime.submit import boot, bundle
+from fastcrawl._runtime.submit.jobs_api import JobsClient, Unreachable
 from fastcrawl._settings.sources import GivenOptions
-from fastcrawl.cli._parser import Parser, options_in
-from fastcrawl.cli._run import with_local_file
+from fastcrawl.cli._parser import Parser
+from fastcrawl.cli._run import read_run_arguments
 from fastcrawl.errors import UsageError
 
 DESCRIPTION = """Runs a crawl on a Ray cluster, follows its log and exits with its status. It ships
 fastcrawl and the files that the arguments name. --job is a folder on the head; submit again to resume."""
-OUTAGE = 120.0
+OUTAGE_TIMEOUT = 120.0
 """How long the cluster may be out of reach while a job is followed."""
 LINES_SHOWN = 8
 
@@ -33,40 +31,44 @@ def main(arguments: list[str]) -> int:
     action.add_argument("--status", metavar="ID", help="show a job's state and the end of its log")
     action.add_argument("--follow", metavar="ID", help="follow a job again")
     action.add_argument("--stop", metavar="ID", help="stop a job, with its state saved")
-    at = arguments.index("--") if "--" in arguments else len(arguments)
-    parsed, for_run = parser.read(arguments[:at]), arguments[at + 1 :]
-    jobs, id = Jobs(parsed.address), parsed.status or parsed.follow or parsed.stop
-    if id and (for_run or parsed.no_wait or parsed.recrawl):
+    dashes = arguments.index("--") if "--" in arguments else len(arguments)
+    parsed = parser.read(arguments[:dashes])
+    run_arguments = arguments[dashes + 1 :]
+    client = JobsClient(parsed.address)
+    id = parsed.status or parsed.follow or parsed.stop
+    if id and (run_arguments or parsed.no_wait or parsed.recrawl):
         parser.error("--status, --follow and --stop take only --address")
     if parsed.status:
-        state = jobs.state(id)
-        print(printable("\n".join([f"{id}: {state.name}", *jobs.log(id)[-LINES_SHOWN:]])))
+        state = client.state(id)
+        print(printable("\n".join([f"{id}: {state.name}", *client.log(id)[-LINES_SHOWN:]])))
         return 0
     if parsed.stop:
-        known = len(jobs.log(id))
-        jobs.stop(id)
-        _follow(jobs, id, known)
+        shown = len(client.log(id))
+        client.stop(id)
+        _follow(client, id, shown)
         return 0
     if not id:
-        order = {"built_for": boot.describe(), "revisit": parsed.recrawl}
-        content = parcel.pack(given := _options(for_run), boot.ORDER, order)
-        jobs.check()
-        id = jobs.submit(content, os.path.basename(given["job"].rstrip("/")))
-        say(f"Submitted {id}. To stop it: fastcrawl submit --address {jobs.address} --stop {id}")
+        manifest = {"built_for": boot.describe(), "revisit": parsed.recrawl}
+        given = _job_options(run_arguments)
+        content = bundle.pack(given, boot.ORDER, manifest)
+        client.check_version()
+        id = client.submit(content, os.path.basename(given["job"].rstrip("/")))
+        print_message(f"Submitted {id}. To stop it: fastcrawl submit --address {client.address} --stop {id}")
     if parsed.no_wait:
         print(id)
         return 0
     try:
-        return _follow(jobs, id, 0)
+        return _follow(client, id, shown=0)
     except KeyboardInterrupt:
-        say(f"The job goes on. To follow it again: fastcrawl submit --address {jobs.address} --follow {id}")
+        print_message(
+            f"The job goes on. To follow it again: fastcrawl submit --address {client.address} --follow {id}"
+        )
         raise
 
 
-def _options(arguments: list[str]) -> GivenOptions:
-    parser = Parser("run", "", "")
-    parser.add_options(name for name in OPTIONS if name != "domains")
-    given = with_local_file(options_in(parser.read(arguments)))
+def _job_options(arguments: list[str]) -> GivenOptions:
+    """The options of `run` as the job on the cluster gets them. Its output paths must be absolute."""
+    given = read_run_arguments(arguments)
     if not os.path.isabs(given.get("job", "")):
         raise UsageError(
             "submit needs -- --job /ABSOLUTE/PATH, a folder on the head: Ray's working folder is temporary."
@@ -83,22 +85,25 @@ def _options(arguments: list[str]) -> GivenOptions:
     return given | {"address": "auto"}
 
 
-def _follow(jobs: Jobs, id: str, shown: int) -> int:
-    heard_at = time.monotonic()
+def _follow(client: JobsClient, id: str, shown: int) -> int:
+    """Prints the job's log after its first `shown` lines until the job ends, and returns its exit status."""
+    answered_at = time.monotonic()
     while True:
         try:
-            state, lines = jobs.state(id), jobs.log(id)
+            state = client.state(id)
+            lines = client.log(id)
         except Unreachable as error:
-            if time.monotonic() - heard_at > OUTAGE:
+            if time.monotonic() - answered_at > OUTAGE_TIMEOUT:
                 raise Unreachable(f"{error} The job {id} may still be running.") from None
             time.sleep(2)
             continue
         for line in lines[shown:]:
-            say(line)
-        heard_at, shown = time.monotonic(), max(shown, len(lines))
+            print_message(line)
+        answered_at = time.monotonic()
+        shown = max(shown, len(lines))
         if state.message:
-            say(f"fastcrawl: {state.message}")
+            print_message(f"fastcrawl: {state.message}")
         if state.exit_status is not None:
             return state.exit_status
-        # The API gives the whole log each time.
+        # The API returns the whole log each time, so a longer log is asked for less often.
         time.sleep(min(30.0, 0.5 + len(lines) / 1000))

@@ -24,10 +24,12 @@ COMMANDS = {
 
 
 def main(arguments: list[str] | None = None) -> int:
-    return guarded(lambda: _dispatch(sys.argv[1:] if arguments is None else arguments))
+    """Runs the command line `arguments`, by default those of the process, and returns the exit status."""
+    return report_errors(lambda: _dispatch(sys.argv[1:] if arguments is None else arguments))
 
 
-def guarded(command: Callable[[], int]) -> int:
+def report_errors(command: Callable[[], int]) -> int:
+    """Runs a command. An error becomes one line on standard error, and an exit status."""
     try:
         status = command()
         sys.stdout.flush()
@@ -40,7 +42,7 @@ def guarded(command: Callable[[], int]) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # The reader has had enough, as with `| head`. Python would flush again at its exit.
+        # The reader has closed the pipe, as `| head` does. Python's flush at exit must not fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
 
@@ -62,13 +64,11 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _overview() -> str:
-    lines = [
-        "usage: fastcrawl COMMAND [OPTION ...]",
-        "",
-        "A fast, polite web crawler that never loses a page.",
-        "",
-    ]
-    lines += [f"  {name:9}{summary}" for name, summary in COMMANDS.items()]
-    return "\n".join(
-        [*lines, "", "`fastcrawl COMMAND --help` describes a command; --version gives the version."]
-    )
+    commands = "\n".join(f"  {name:9}{summary}" for name, summary in COMMANDS.items())
+    return f"""usage: fastcrawl COMMAND [OPTION ...]
+
+A fast, polite web crawler that never loses a page.
+
+{commands}
+
+`fastcrawl COMMAND --help` describes a command; --version gives the version."""

@@ -1,4 +1,4 @@
-"""What a person sees of a crawl. All of it goes to standard error."""
+"""The progress and the summary of a crawl, as a person sees them. All of it goes to standard error."""
 
 import os
 import sys
@@ -8,6 +8,7 @@ from fastcrawl._settings.sources import GivenOptions
 
 
 def display_for(given: GivenOptions) -> PlainDisplay:
+    """The live display on a terminal, and otherwise the plain one."""
     quiet = given.get("quiet", False)
     if quiet or not (sys.stderr and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
         return PlainDisplay(quiet=quiet)

@@ -16,13 +16,19 @@ DOMAINS_SHOWN = 8
 
 
 class LiveDisplay(PlainDisplay):
+    """Draws the progress with Rich. It ignores OSError, since the terminal may close before the job ends."""
+
     def __init__(self) -> None:
         super().__init__()
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         self._live = Live(
-            Text("Starting…", "dim"), console=self._console, auto_refresh=False, transient=True,
-            redirect_stdout=False, redirect_stderr=False,
-        )  # fmt: skip
+            Text("Starting…", "dim"),
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
 
     def __exit__(self, *_: object) -> None:
         with contextlib.suppress(OSError):
@@ -35,15 +41,15 @@ class LiveDisplay(PlainDisplay):
 
     def progress(self, status: Status) -> None:
         with contextlib.suppress(OSError):
-            self._live.update(self._picture(status), refresh=True)
+            self._live.update(self._render(status), refresh=True)
 
     def end(self, status: Status, counts: dict[str, dict[str, int]]) -> None:
         self.__exit__()
         super().end(status, counts)
 
-    def _picture(self, status: Status) -> RenderableType:
+    def _render(self, status: Status) -> RenderableType:
         left = words.time_left(status, self._settings)
-        times = filter(None, [words.duration(status.seconds), left, words.limit(status)])
+        times = filter(None, [words.duration(status.seconds), left, words.cpu_limit(status)])
         headline = Text.assemble(
             (words.speed(status), "bold"),
             (f"   {status.fetched:,} fetched", "green"),

@@ -1,4 +1,4 @@
-"""The display for pipes and logs: a line now and then."""
+"""The display for pipes and logs, which prints a line of progress now and then."""
 
 import shlex
 import time
@@ -9,14 +9,18 @@ from fastcrawl._jobs.opening import OpenedJob
 from fastcrawl._jobs.recrawl import Recrawl
 from fastcrawl._jobs.status import Status
 from fastcrawl._output.display import words
-from fastcrawl._output.display.meter import say
+from fastcrawl._output.display.stderr import print_message
 from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import as_flags
 
-FIRST_INTERVAL, LONGEST_INTERVAL = 5.0, 60.0
+FIRST_INTERVAL = 5.0
+MAX_INTERVAL = 60.0
+"""The seconds between lines of progress grow from the first of these to the second."""
 
 
 class PlainDisplay:
+    """Prints a run's start, progress, warnings and summary. `quiet` leaves out all but warnings and pages."""
+
     def __init__(self, *, quiet: bool = False) -> None:
         self._quiet = quiet
         self._settings = Settings()
@@ -37,17 +41,17 @@ class PlainDisplay:
             inherited = " and ".join(
                 filter(None, [as_flags(opened.inherited), tables and "tables of domains"])
             )
-            self._say(
+            self._info(
                 f"Resuming the job in {settings.job}" + (f", with its {inherited}" if inherited else "")
             )
             self._recrawl = opened.recrawl
             if opened.recrawl:
-                self._say(words.recrawl(opened.recrawl))
+                self._info(words.recrawl_plan(opened.recrawl))
             return
         typed = settings.urls + settings.sitemap
         seeds = typed[0] if opened.seeds == 1 and typed else f"{opened.seeds:,} seeds"
-        workers = f"{settings.workers} workers" + " a node" * bool(settings.address)
-        self._say(f"Crawling {seeds} into {settings.job} ({workers}, {words.pace(settings)})")
+        workers = f"{settings.workers} workers a node" if settings.address else f"{settings.workers} workers"
+        self._info(f"Crawling {seeds} into {settings.job} ({workers}, {words.politeness(settings)})")
 
     def warn(self, text: str) -> None:
         self._print(f"warning: {text}")
@@ -60,51 +64,55 @@ class PlainDisplay:
         self._due_at = self._due_at or now + self._interval
         if now < self._due_at:
             return
-        self._interval = min(self._interval * 1.25, LONGEST_INTERVAL)
+        self._interval = min(self._interval * 1.25, MAX_INTERVAL)
         self._due_at = now + self._interval
         parts = [words.counts(status), words.speed(status), words.time_left(status, self._settings)]
-        parts.append(words.limit(status))
+        parts.append(words.cpu_limit(status))
         waiting = [domain for domain in status.domains if domain["until"] or not status.pages_per_second]
         parts += [f"{domain['domain']} waits for {words.waiting(domain)}" for domain in waiting[:1]]
-        self._say(f"{words.duration(status.seconds):>7}  {'; '.join(filter(None, parts))}")
+        self._info(f"{words.duration(status.seconds):>7}  {'; '.join(filter(None, parts))}")
 
     def stopping(self) -> None:
-        self._say("Saving. Ctrl+C again exits at once, and loses nothing either.")
+        self._info("Saving. Ctrl+C again exits at once, and loses nothing either.")
 
     def end(self, status: Status, counts: dict[str, dict[str, int]]) -> None:
-        reason, job = status.stop_reason or "", shlex.quote(self._settings.job)
+        reason = status.stop_reason or ""
         took = f"{words.duration(status.seconds)}, {words.speed(status)}"
-        self._say(f"{words.STOP_REASONS[reason]}: {words.counts(status)} (this run: {took})")
-        unusual = {code: count for code, count in status.statuses.items() if code >= 400} | status.errors
-        rows: dict[str, Mapping[Any, int]] = {"Problems": unusual, "Skipped": status.skipped, **counts}
+        self._info(f"{words.STOP_REASONS[reason]}: {words.counts(status)} (this run: {took})")
+        problems = {code: count for code, count in status.statuses.items() if code >= 400} | status.errors
+        rows: dict[str, Mapping[Any, int]] = {"Problems": problems, "Skipped": status.skipped, **counts}
         for label, by_name in rows.items():
             if by_name:
-                self._say(f"  {label:9}{words.breakdown(by_name)}")
+                self._info(f"  {label:9}{words.breakdown(by_name)}")
         if status.dedup.get("expected_errors", 0) >= 0.005:
-            self._say(f"  {'Seen':9}{words.seen(status)}")
+            self._info(f"  {'Seen':9}{words.seen_set(status)}")
         if status.short_of_cpu:
-            self._say(words.cpu_advice(status, self._settings))
+            self._info(words.cpu_advice(status, self._settings))
+        self._suggest_commands(status, reason)
+
+    def _suggest_commands(self, status: Status, reason: str) -> None:
+        job = shlex.quote(self._settings.job)
         again = "fastcrawl run" if job == Settings.job else f"fastcrawl run --job {job}"
         if self._recrawl and reason in ("interrupted", "max_time"):
-            self._say(f"To go on: fastcrawl recrawl {job}")
+            self._info(f"To go on: fastcrawl recrawl {job}")
         elif reason != "finished":
             limit = f" --{reason.replace('_', '-')} none" if reason.startswith("max_pages") else ""
-            self._say(f"To go on: {again}{limit}")
+            self._info(f"To go on: {again}{limit}")
         elif status.failed:
-            self._say(f"To try the failures again: {again} --retry-failed")
+            self._info(f"To try the failures again: {again} --retry-failed")
         if self._recrawl:
-            self._say(f"To see what changed: fastcrawl export {job} --changes")
+            self._info(f"To see what changed: fastcrawl export {job} --changes")
         elif self._settings.check_links:
-            self._say(f"To see the broken links: fastcrawl export {job} --links --broken")
+            self._info(f"To see the broken links: fastcrawl export {job} --links --broken")
         elif status.items:
-            self._say(
+            self._info(
                 f"To get the items of {status.items:,} pages: fastcrawl export {job} --items -o items.csv"
             )
-        self._say(f"To see the records: fastcrawl export {job}")
+        self._info(f"To see the records: fastcrawl export {job}")
 
-    def _say(self, text: str) -> None:
+    def _info(self, text: str) -> None:
         if not self._quiet:
             self._print(text)
 
     def _print(self, text: str) -> None:
-        say(text)
+        print_message(text)

@@ -1,4 +1,4 @@
-"""Numbers, times and states in words."""
+"""Formats durations, counts and the state of a crawl as short phrases for people."""
 
 import re
 import time
@@ -24,7 +24,7 @@ STOP_REASONS = {
     "killed": "Killed",
 }
 
-_WAITS = {
+_WAIT_REASONS = {
     "rate": "its rate limit",
     "delay": "its delay",
     "connections": "a free connection",
@@ -41,7 +41,7 @@ _WAITS = {
 
 
 def printable(text: str) -> str:
-    """What a site or a file says must not reach the terminal as commands."""
+    """Replaces control characters, so that text from a site or a file cannot command the terminal."""
     return _CONTROL.sub("\ufffd", text)
 
 
@@ -66,31 +66,33 @@ def counts(status: Status) -> str:
 
 
 def breakdown(by_name: Mapping[Any, int]) -> str:
+    """The counts as "name: count", the largest first."""
     return ", ".join(
         f"{name}: {count:,}" for name, count in sorted(by_name.items(), key=lambda item: -item[1])
     )
 
 
-def pace(settings: Settings) -> str:
-    rules = [
-        not settings.has_no_rate_limit and f"at most {settings.requests_per_second:g} requests/s a domain",
-        settings.delay and f"{settings.delay:g}s after each response",
-    ]
-    words = ", ".join(rule for rule in rules if rule) or "no rate limit"
-    return f"{words}, {settings.hours} {settings.timezone or 'local time'}" if settings.hours else words
+def politeness(settings: Settings) -> str:
+    rules = []
+    if not settings.has_no_rate_limit:
+        rules.append(f"at most {settings.requests_per_second:g} requests/s a domain")
+    if settings.delay:
+        rules.append(f"{settings.delay:g}s after each response")
+    text = ", ".join(rules) or "no rate limit"
+    return f"{text}, {settings.hours} {settings.timezone or 'local time'}" if settings.hours else text
 
 
-def seen(status: Status) -> str:
+def seen_set(status: Status) -> str:
     dedup = status.dedup
     if not dedup or (dedup["kind"] == "exact" and not dedup["expected_errors"]):
         return f"{status.seen:,} URLs" + (", in an exact set" if dedup else "")
     size = f"{dedup['nbytes'] / 1e6:,.1f} MB"
-    held = "an exact set" if dedup["fill"] is None else f"a Bloom filter of {size}, {dedup['fill']:.0%} full"
-    return f"{status.seen:,} URLs, in {held}; about {dedup['expected_errors']:,.2f} wrongly skipped"
+    kind = "an exact set" if dedup["fill"] is None else f"a Bloom filter of {size}, {dedup['fill']:.0%} full"
+    return f"{status.seen:,} URLs, in {kind}; about {dedup['expected_errors']:,.2f} wrongly skipped"
 
 
 def time_left(status: Status, settings: Settings) -> str | None:
-    """For the URLs that are known now. Their links add to it."""
+    """Estimates the time for the URLs that are known now. The links on those pages will add to it."""
     pages = status.queued - sum(status.held.values())
     if settings.max_pages:
         pages = min(pages, settings.max_pages - status.fetched - status.failed)
@@ -102,8 +104,8 @@ def time_left(status: Status, settings: Settings) -> str | None:
     return f"about {duration(seconds)} left"
 
 
-def limit(status: Status) -> str | None:
-    return status.short_of_cpu and "limited by the CPU"
+def cpu_limit(status: Status) -> str | None:
+    return "limited by the CPU" if status.short_of_cpu else None
 
 
 def cpu_advice(status: Status, settings: Settings) -> str:
@@ -116,23 +118,22 @@ def cpu_advice(status: Status, settings: Settings) -> str:
     return f"The CPU was the limit, and not politeness: {remedy}."
 
 
-def recrawl(latest: Recrawl) -> str:
-    words = f"Recrawl {latest.number}: {latest.due:,} pages to revisit"
+def recrawl_plan(latest: Recrawl) -> str:
+    text = f"Recrawl {latest.number}: {latest.due:,} pages to revisit"
     if not latest.next_due_at:
-        return words
+        return text
     wait = max(0.0, datetime.fromisoformat(latest.next_due_at).timestamp() - time.time())
-    return (
-        f"{words}, and {latest.not_due:,} not yet due (the next in {duration(wait)}; --all visits them now)"
-    )
+    return f"{text}, and {latest.not_due:,} not yet due (the next in {duration(wait)}; --all visits them now)"
 
 
 def waiting(domain: Mapping[str, Any]) -> str:
-    words = _WAITS.get(domain["waiting_for"], domain["waiting_for"] or "")
+    """What a domain of `Status.domains` is waiting for, and until when if that is known."""
+    text = _WAIT_REASONS.get(domain["waiting_for"], domain["waiting_for"] or "")
     if domain["until"]:
         until = datetime.fromisoformat(domain["until"]).astimezone()
         seconds = until.timestamp() - time.time()
         if seconds <= 0:
-            return words
+            return text
         form = "%H:%M:%S" if until.date() == datetime.now().date() else "%a %H:%M"
-        return f"{words}, until {until.strftime(form)} ({duration(seconds)})"
-    return words
+        return f"{text}, until {until.strftime(form)} ({duration(seconds)})"
+    return text

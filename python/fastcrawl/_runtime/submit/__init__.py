@@ -1,1 +1,1 @@
-"""`fastcrawl submit`: a crawl as a Ray job. The machine that submits it needs no Ray running."""
+"""Runs a crawl as a Ray job, for `fastcrawl submit`. The machine that submits it needs no Ray running."""

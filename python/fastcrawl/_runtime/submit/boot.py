@@ -1,4 +1,4 @@
-"""The entry point of a submitted job. It must run on any Python 3, to say that it is the wrong one."""
+"""The entry point of a submitted job. It must run on any Python 3, to report that the version is wrong."""
 
 import importlib.util
 import json
@@ -6,10 +6,12 @@ import os
 import platform
 import sys
 
-ORDER = "fastcrawl-order.json"
+ORDER = "fastcrawl-manifest.json"
+"""The bundle's manifest: the crawl's options, and the Python and platform that it was built for."""
 
 
 def describe() -> "dict[str, str]":
+    """What must be equal on the submitting machine and on the cluster, for compiled modules to load."""
     return {
         "Python": ".".join(platform.python_version_tuple()[:2]),
         "platform": sys.platform + " " + platform.machine(),
@@ -19,11 +21,13 @@ def describe() -> "dict[str, str]":
 def main() -> int:
     os.chdir(os.path.dirname(os.path.abspath(__file__)))
     with open(ORDER) as file:
-        order = json.load(file)
+        manifest = json.load(file)
     for name, here in describe().items():
-        if order["built_for"][name] != here:
-            words = "fastcrawl: the cluster's {0} is {1}, and the package was built for {2}; submit from {1}."
-            sys.exit(words.format(name, here, order["built_for"][name]))
+        if manifest["built_for"][name] != here:
+            message = (
+                "fastcrawl: the cluster's {0} is {1}, and the package was built for {2}; submit from {1}."
+            )
+            sys.exit(message.format(name, here, manifest["built_for"][name]))
     try:
         __import__("fastcrawl")
     except ImportError as error:
@@ -33,10 +37,10 @@ def main() -> int:
             "fastcrawl: " + sys.executable + " has no Ray; put Ray's own Python first on the head's PATH."
         )
     from fastcrawl._settings.sources import read_options
-    from fastcrawl.cli._run import crawl
-    from fastcrawl.cli.main import guarded
+    from fastcrawl.cli._run import run_crawl
+    from fastcrawl.cli.main import report_errors
 
-    return guarded(lambda: crawl(read_options(order["options"]), order["revisit"]))
+    return report_errors(lambda: run_crawl(read_options(manifest["options"]), manifest["revisit"]))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Ray Jobs, through its REST API. Ray's own client has no timeouts."""
+"""A client for the REST API of Ray Jobs. Ray's own client is not used, since it has no timeouts."""
 
 import hashlib
 import os
@@ -11,26 +11,27 @@ import requests
 
 from fastcrawl.errors import FastcrawlError, UsageError
 
-OLDEST_RAY = (2, 61)
-PATIENCE = 10.0, 120.0
-"""To connect, and to answer."""
+MIN_RAY_VERSION = (2, 61)
+CONNECT_TIMEOUT = 10.0
+READ_TIMEOUT = 120.0
+_RAY_LOG_LINE = re.compile(r"\d{4}-\d\d-\d\d \S+\tINFO |Running entrypoint for job")
 _ENTRYPOINT = 'exec "$(command -v python || command -v python3)" fastcrawl_boot.py'
 
 
 class Unreachable(FastcrawlError):
-    pass
+    """The API server did not answer, or answered with a 5xx status. A later request may succeed."""
 
 
-class State(NamedTuple):
+class JobState(NamedTuple):
     name: str
-    """Ray's: pending, running, stopped, succeeded or failed."""
+    """Ray's name for the state: pending, running, stopped, succeeded or failed."""
     exit_status: int | None
-    """None until it has ended."""
+    """The exit status for `submit`; None until the job has ended."""
     message: str | None
-    """Why it failed, if that was not the crawl's own doing."""
+    """Ray's reason for a failure, if the crawl did not exit with a status of its own."""
 
 
-class Jobs:
+class JobsClient:
     def __init__(self, address: str) -> None:
         if address.startswith("ray://") or not re.fullmatch(r"(https?://)?[^\s/@?#]+(/\S*)?", address):
             raise UsageError(
@@ -39,64 +40,64 @@ class Jobs:
         self.address = (address if "://" in address else f"http://{address}").rstrip("/")
         self._headers = {"Authorization": f"Bearer {token}"} if (token := _token()) else {}
 
-    def check(self) -> None:
-        version = self._ask("GET", "version").get("ray_version", "unknown")
-        if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_RAY:
-            oldest = ".".join(map(str, OLDEST_RAY))
+    def check_version(self) -> None:
+        version = self._request("GET", "version").get("ray_version", "unknown")
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < MIN_RAY_VERSION:
+            oldest = ".".join(map(str, MIN_RAY_VERSION))
             raise FastcrawlError(f"the cluster runs Ray {version}, and fastcrawl needs {oldest} or later.")
 
-    def submit(self, parcel: bytes, label: str) -> str:
-        """Gives the job's id."""
-        package = f"_ray_pkg_{hashlib.sha256(parcel).hexdigest()[:32]}.zip"
-        self._ask("PUT", f"packages/gcs/{package}", data=parcel)
+    def submit(self, bundle: bytes, label: str) -> str:
+        """Uploads the bundle, starts a job that runs it, and returns the job's id."""
+        package = f"_ray_pkg_{hashlib.sha256(bundle).hexdigest()[:32]}.zip"
+        self._request("PUT", f"packages/gcs/{package}", data=bundle)
         id = f"fastcrawl-{re.sub('[^A-Za-z0-9]+', '-', label)[:30]}-{secrets.token_hex(3)}"
-        # Ray would allow a job three seconds to stop.
+        # By default Ray allows a job only three seconds to stop, and the crawl has to save its state.
         environment = {"working_dir": f"gcs://{package}", "env_vars": {"RAY_JOB_STOP_WAIT_TIME_S": "30"}}
-        self._ask(
+        self._request(
             "POST", "jobs/", json={"submission_id": id, "entrypoint": _ENTRYPOINT, "runtime_env": environment}
         )
         return id
 
-    def state(self, id: str) -> State:
-        job = self._ask("GET", f"jobs/{id}")
-        name, code = job["status"].lower(), job.get("driver_exit_code")
-        status = {"succeeded": 0, "stopped": 143, "failed": 1 if not code or code < 0 else code}.get(name)
-        return State(
-            name, status, job.get("message") if name == "failed" and (not code or code < 0) else None
-        )
+    def state(self, id: str) -> JobState:
+        job = self._request("GET", f"jobs/{id}")
+        name = job["status"].lower()
+        code = job.get("driver_exit_code") or 0
+        if name != "failed":
+            return JobState(name, exit_status={"succeeded": 0, "stopped": 143}.get(name), message=None)
+        if code > 0:
+            return JobState(name, exit_status=code, message=None)
+        return JobState(name, exit_status=1, message=job.get("message"))
 
     def log(self, id: str) -> list[str]:
-        """The crawl's whole lines, without Ray's own."""
-        lines = str(self._ask("GET", f"jobs/{id}/logs")["logs"]).split("\n")[:-1]
-        return [
-            line
-            for line in lines
-            if not re.match(r"\d{4}-\d\d-\d\d \S+\tINFO |Running entrypoint for job", line)
-        ]
+        """The complete lines of the job's log so far, without those that Ray wrote."""
+        lines = str(self._request("GET", f"jobs/{id}/logs")["logs"]).split("\n")[:-1]
+        return [line for line in lines if not _RAY_LOG_LINE.match(line)]
 
     def stop(self, id: str) -> None:
-        self._ask("POST", f"jobs/{id}/stop")
+        self._request("POST", f"jobs/{id}/stop")
 
-    def _ask(self, method: str, path: str, **content: Any) -> dict[str, Any]:
+    def _request(self, method: str, path: str, **content: Any) -> dict[str, Any]:
         try:
             url = f"{self.address}/api/{path}"
-            reply = requests.request(method, url, headers=self._headers, timeout=PATIENCE, **content)
+            response = requests.request(
+                method, url, headers=self._headers, timeout=(CONNECT_TIMEOUT, READ_TIMEOUT), **content
+            )
         except requests.RequestException as error:
             cause = re.findall(r"\[Errno -?\d+\] ([^'\"]+)|(timed out)|\[(SSL[^\]]+)", str(error))
-            words = "".join(cause[-1]).lower() if cause else "it does not answer in HTTP"
+            reason = "".join(cause[-1]).lower() if cause else "it does not answer in HTTP"
             raise Unreachable(
-                f"cannot reach Ray's API server at {self.address}: {words}. Its port is usually 8265."
+                f"cannot reach Ray's API server at {self.address}: {reason}. Its port is usually 8265."
             ) from None
-        if reply.status_code in (401, 403):
-            lack = "refuses the token" if self._headers else "wants a token"
-            raise FastcrawlError(f"the cluster at {self.address} {lack}; set RAY_AUTH_TOKEN to its own.")
-        if reply.status_code == 404 and path.startswith("jobs/"):
+        if response.status_code in (401, 403):
+            problem = "refuses the token" if self._headers else "wants a token"
+            raise FastcrawlError(f"the cluster at {self.address} {problem}; set RAY_AUTH_TOKEN to its own.")
+        if response.status_code == 404 and path.startswith("jobs/"):
             raise FastcrawlError(f"the cluster at {self.address} has no job {path.split('/')[1]}.")
-        if not reply.ok and path != "version":
-            kind = Unreachable if reply.status_code >= 500 else FastcrawlError
-            raise kind(f"the cluster answered {reply.status_code}: {reply.text.strip()[-300:]}")
+        if not response.ok and path != "version":
+            kind = Unreachable if response.status_code >= 500 else FastcrawlError
+            raise kind(f"the cluster answered {response.status_code}: {response.text.strip()[-300:]}")
         try:
-            return dict(reply.json()) if reply.content or path == "version" else {}
+            return dict(response.json()) if response.content or path == "version" else {}
         except (ValueError, TypeError):
             raise FastcrawlError(
                 f"{self.address} is not Ray's API server, whose port is usually 8265."
@@ -104,7 +105,7 @@ class Jobs:
 
 
 def _token() -> str:
-    """From where Ray itself takes it. The file in the home folder counts only under RAY_AUTH_MODE=token."""
+    """Reads the token as Ray does. The file in the home folder counts only under RAY_AUTH_MODE=token."""
     if token := os.environ.get("RAY_AUTH_TOKEN"):
         return token.strip()
     path = os.environ.get("RAY_AUTH_TOKEN_PATH")
