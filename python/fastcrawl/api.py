@@ -17,7 +17,7 @@ from fastcrawl.job import Job
 logging.getLogger("fastcrawl").addHandler(logging.NullHandler())
 
 
-def crawl(urls: str | Iterable[str] = (), **options: Unpack[CrawlOptions]) -> Job:
+def crawl(urls: str | Iterable[str] | None = (), **options: Unpack[CrawlOptions]) -> Job:
     """Crawls from `urls`, or resumes the job if its folder already holds one.
 
     If the caller has started Ray, the crawl runs there; otherwise it runs in a private instance.
@@ -45,7 +45,7 @@ def crawl(urls: str | Iterable[str] = (), **options: Unpack[CrawlOptions]) -> Jo
 
 
 def recrawl(
-    job: str | os.PathLike[str] = "crawl", *, all: bool = False, **options: Unpack[RecrawlOptions]
+    job: str | os.PathLike[str] | None = "crawl", *, all: bool = False, **options: Unpack[RecrawlOptions]
 ) -> Job:
     """Revisits the pages of a job that are due, and follows new links. It runs as `crawl` does.
 

@@ -31,6 +31,7 @@ ACCEPTED = [
     "extract='file.py:name'",
     "include=re.compile('a'), exclude=['b', re.compile('c')], extract_on='d'",
     "no_follow=True, no_bodies=False, assets=True",
+    "urls=None, job=None",
     "scope='domain', transport='native', timezone=zoneinfo.ZoneInfo('UTC')",
     "domains={'a.com': {'rate': 1, 'headers': {'X-Key': 'k'}}}",
     "urls=['http://a.test/']",
@@ -87,6 +88,7 @@ def test_mypy_refuses_only_the_mistakes():
 
     lines = [IMPORTS, *calls(ACCEPTED), *calls(REFUSED)]
     lines += ["options: fastcrawl.CrawlOptions = {'job': 'shop'}", "fastcrawl.crawl([], **options)"]
+    lines += ["fastcrawl.recrawl(**options)"]
     Path("script.py").write_text("\n".join(lines))
     done = subprocess.run(
         [sys.executable, "-m", "mypy", "--strict", "script.py"],
