@@ -8,6 +8,7 @@ bundle that it gets or sends, the CPU that one Ray call takes on this machine.
 import argparse
 import contextlib
 import cProfile
+import gc
 import itertools
 import pickle
 import random
@@ -19,17 +20,19 @@ from pathlib import Path
 
 from fastcrawl import _core
 from fastcrawl._fetcher.archive import capture
-from fastcrawl._fetcher.queue import FLUSH_ROWS
+from fastcrawl._fetcher.outbox import FLUSH_ITEMS
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import opening
-from fastcrawl._model import SCHEDULER, STORE, Answer, End, Mail, Page, Permit, Pulse, Results, Return, Task
-from fastcrawl._model.http import Reply
-from fastcrawl._politeness.rate_limiter import Limiter
-from fastcrawl._runtime.ray.garbage import collect_rarely
-from fastcrawl._scheduler.disk.state import DiskMemory
-from fastcrawl._scheduler.scheduler import Scheduler
+from fastcrawl._model import SCHEDULER, STORE, Outgoing
+from fastcrawl._model.http import HttpRequest, HttpResponse
+from fastcrawl._model.lease import Heartbeat
+from fastcrawl._model.request import Request
+from fastcrawl._model.result import LeaseEnd, Result, ResultBatch, SiteCheck
+from fastcrawl._politeness.rate_limiter import LoanReturn, Permit
+from fastcrawl._runtime.plan import Plan
+from fastcrawl._runtime.ring import GC_THRESHOLD, wire
 from fastcrawl._settings.sources import read_options
-from fastcrawl._store.store import GROUP_BYTES, Store
+from fastcrawl._store.store import MAX_GROUP_BYTES
 from harness.measure import machine
 
 LINKS, DOMAINS, FETCHERS = 50, 200, 8
@@ -43,33 +46,42 @@ class Fetchers:
         self._rules, self._chance = rules, random.Random(1)
         self._known: defaultdict[str, list[bytes]] = defaultdict(list)
 
-    def answer(self, permits: list[Permit]) -> list[Mail]:
-        mails: list[Mail] = [[(STORE, results := Results())]]
+    def answer(self, permits: list[Permit]) -> list[Outgoing]:
+        flushes: list[Outgoing] = [[(STORE, results := ResultBatch())]]
         for permit in permits:
-            if len(results) >= FLUSH_ROWS:
-                mails.append([(STORE, results := Results())])
+            if len(results) >= FLUSH_ITEMS:
+                flushes.append([(STORE, results := ResultBatch())])
             lease = permit.lease
-            for task in lease.tasks:
+            for request in lease.requests:
                 results.add(
-                    Answer(lease.id, b"User-agent: *\nDisallow: /x") if lease.errand else self._page(task)
+                    SiteCheck(lease.id, b"User-agent: *\nDisallow: /x")
+                    if request.kind.is_site_check
+                    else self._page(request)
                 )
-            results.add(End(lease.id, 100.0))
-            mails[-1].append(
-                (permit.limiter, Return(lease.domain, lease.fetcher, permit.loan, permit.serial, permit.pace))
+            results.add(LeaseEnd(lease.id, 100.0))
+            flushes[-1].append(
+                (
+                    permit.rate_limiter,
+                    LoanReturn(lease.domain, lease.fetcher, permit.loan, permit.serial, permit.bucket),
+                )
             )
-        return mails
+        return flushes
 
-    def _page(self, task: Task) -> Page:
-        origin, chance = _core.origin_of(task.url), self._chance
+    def _page(self, request: Request) -> Result:
+        origin, chance = _core.origin_of(request.url), self._chance
         known = self._known[origin]
         for _ in range(1 if known else 300):
             known.append(self._rules.pack([f"{origin}/articles/{len(known)}/a-title-of-some-length.html"]))
         links = known if len(known) == 300 else [known[-1], *known[:25], *chance.choices(known, k=LINKS - 26)]
         body = chance.randbytes(2500).hex(" ", 4)[:5000].encode()
-        page = Page(
-            task, 1e9, 200, None, None, "text/html", "UTF-8", len(body), task.url, links=b"".join(links)
+        page = Result(
+            request, 1e9, 200, None, None, "text/html", "UTF-8", len(body), request.url, links=b"".join(links)
         )
-        stored = capture(task.url, {"Host": origin}, Reply(200, body=body, head=HEAD), 1e9)
+        stored = capture(
+            HttpRequest(request.url, {"Host": origin}, 0, bool),
+            HttpResponse(200, body=body, head_lines=HEAD),
+            1e9,
+        )
         return page._replace(capture=stored, fingerprint=_core.fingerprint(body, "html"), latency=0.1)
 
 
@@ -101,21 +113,19 @@ def run(pages: int, profiles: dict[str, cProfile.Profile]) -> tuple[int, Counter
     bundles: Counter[str] = Counter()
     boxes: defaultdict[str, list[bytes]] = defaultdict(list)
 
-    def post(mail: Mail) -> int:
+    def send(outgoing: Outgoing) -> int:
         grouped = defaultdict(list)
-        for name, message in mail:
+        for name, message in outgoing:
             grouped[name].append(message)
         for name, messages in grouped.items():
             boxes[name].append(pickle.dumps(messages, 5))
         return len(grouped)
 
-    def serve(name: str, handle: Callable[[object, float], Mail], then: Callable[[float], Mail]) -> None:
+    def serve(name: str, receive: Callable[[list[object], float], Outgoing]) -> None:
         for bundle in boxes.pop(name, [pickle.dumps([])]):
             with profiles.get(name) or contextlib.nullcontext():
                 began = time.perf_counter()
-                bundles[name] += 1 + post(
-                    [each for message in pickle.loads(bundle) for each in handle(message, now)] + then(now)
-                )
+                bundles[name] += 1 + send(receive(pickle.loads(bundle), now))
                 seconds[name] += time.perf_counter() - began
 
     def serve_store() -> None:
@@ -123,41 +133,47 @@ def run(pages: int, profiles: dict[str, cProfile.Profile]) -> tuple[int, Counter
         waiting = boxes.pop(STORE, [])
         while waiting:
             held = [waiting.pop(0)]
-            while waiting and sum(map(len, held)) < GROUP_BYTES:
+            while waiting and sum(map(len, held)) < MAX_GROUP_BYTES:
                 held.append(waiting.pop(0))
             with profiles.get(STORE) or contextlib.nullcontext():
                 began = time.perf_counter()
-                sent = post(store.handle_all([each for bundle in held for each in pickle.loads(bundle)], now))
+                sent = send(store.receive([each for bundle in held for each in pickle.loads(bundle)], now))
                 seconds[STORE] += time.perf_counter() - began
             bundles[STORE] += len(held) + sent + 2
 
-    def step(now: float) -> Mail:
+    def step(messages: list[object], now: float) -> Outgoing:
         if scheduler.is_checkpoint_due(now):
             scheduler.checkpoint(now)
-        return scheduler.step(now)
+        return scheduler.receive(messages, now)
 
     seeds = [f"http://site{number}.example/" for number in range(DOMAINS)]
     given = read_options({"urls": seeds, "rate": "inf", "per_domain": 1, "limiters": 1})
     with (
         tempfile.TemporaryDirectory() as path,
-        opening.hold(folder := Folder(Path(path)), given, print) as opened,
+        opening.open_job(folder := Folder(Path(path)), given, print) as opened,
     ):
-        settings, now = opened.settings, 1e9
-        store, limiter = Store(folder, settings), Limiter("limiter-0", 30.0, 0.0)
-        scheduler = Scheduler(settings, DiskMemory(folder, settings), settings.rules("any"), 1, now)
-        fetchers = Fetchers(settings.rules())
-        collect_rarely()
+        now = 1e9
+        epoch = opening.begin_epoch(folder, print, is_restart=False)
+        ring = wire(Plan(opened.settings, path, epoch, 0.0, opened.access), folder)
+        store, scheduler, limiter = ring.store(), ring.scheduler(now), ring.rate_limiter("limiter-0", 0.0)
+        fetchers = Fetchers(opened.settings.rules())
+        gc.freeze()
+        gc.set_threshold(GC_THRESHOLD)
         for beat in itertools.count():
             now = 1e9 + beat / 4
-            for slot in range(FETCHERS):
-                scheduler.handle(Pulse(slot, f"fetcher-{slot}", now, 0.5, 16), now)
-            serve(SCHEDULER, scheduler.handle, step)
-            serve("limiter-0", limiter.handle, lambda now: [])
-            for slot in range(FETCHERS):
+            send(
+                [
+                    (SCHEDULER, Heartbeat(number, f"fetcher-{number}", now, 0.5, 16))
+                    for number in range(FETCHERS)
+                ]
+            )
+            serve(SCHEDULER, step)
+            serve("limiter-0", limiter.receive)
+            for number in range(FETCHERS):
                 if permits := [
-                    each for bundle in boxes.pop(f"fetcher-{slot}", ()) for each in pickle.loads(bundle)
+                    each for bundle in boxes.pop(f"fetcher-{number}", ()) for each in pickle.loads(bundle)
                 ]:
-                    list(map(post, fetchers.answer(permits)))
+                    list(map(send, fetchers.answer(permits)))
             serve_store()
             if (done := scheduler.progress(now).records) >= pages:
                 break

@@ -33,7 +33,7 @@ def make_job(job: Path, web: synthetic.Web, queued: int, seen: int) -> None:
         folder.write(checkpoint.SEEN_LOG, hashes, append=True)
         length, checksum = length + len(hashes), zlib.crc32(hashes, checksum)
     folder.sync(checkpoint.SEEN_LOG)
-    checkpoint.write(folder, checkpoint.Checkpoint(saved.state, saved.cut, length, checksum))
+    checkpoint.write(folder, checkpoint.Checkpoint(saved.state, saved.spilled, length, checksum))
 
 
 def resume(job: Path, web: synthetic.Web, seconds: int) -> float:

@@ -22,7 +22,7 @@ from selectolax.lexbor import LexborHTMLParser
 from fastcrawl import _core
 from fastcrawl._files.folder import Folder
 from fastcrawl._store.admission import copies
-from fastcrawl._store.catalog import schema
+from fastcrawl._store.catalog import Catalog, schema
 from harness import manuals, nginx
 from harness.measure import FASTCRAWL, Cost, machine, measure
 
@@ -42,7 +42,7 @@ class Job:
         self.db = sqlite3.connect(Path(folder, "pages.sqlite"), isolation_level=None)
         self.db.execute("PRAGMA cache_size = -16384")
         schema.create(self.db)
-        self.copies = copies.Copies(Folder(folder), self.db)
+        self.copies = copies.CopyDetector(Catalog(Folder(folder), self.db))
         self.seconds = 0.0
 
     def add(self, number: int, fingerprint: bytes, domain: str) -> int | None:
@@ -54,7 +54,7 @@ class Job:
         began = time.perf_counter()
         self.copies.judge(number, fingerprint, domain)
         if number % 250 == 0:
-            self.copies.committed()
+            self.copies.after_commit()
         self.seconds += time.perf_counter() - began
         (original,) = self.db.execute("SELECT duplicate_of FROM pages WHERE id = ?", (number,)).fetchone()
         return original and int(original)

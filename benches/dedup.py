@@ -13,7 +13,7 @@ import rbloom
 from w3lib.url import canonicalize_url
 
 import fastcrawl
-from fastcrawl.cli._dedup_bench import BATCH, distinct_urls
+from fastcrawl.cli._bench import BATCH, distinct_urls
 from harness.measure import machine
 
 CAPACITY, ERROR_RATE = 100_000_000, 0.01

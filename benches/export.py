@@ -8,8 +8,10 @@ from pathlib import Path
 from fastcrawl._fetcher.archive import capture
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import opening
-from fastcrawl._model import Page, Results, Sync, Task
-from fastcrawl._model.http import Reply
+from fastcrawl._model.batch import Poll
+from fastcrawl._model.http import HttpRequest, HttpResponse
+from fastcrawl._model.request import Request
+from fastcrawl._model.result import Result, ResultBatch
 from fastcrawl._settings.sources import read_options
 from fastcrawl._store.store import Store
 from harness.measure import FASTCRAWL, machine, measure
@@ -27,20 +29,22 @@ HEAD = [b"HTTP/1.1 200 OK", b"Content-Type: text/html"]
 def make_job(path: Path, records: int) -> None:
     """Through the real Store, with no crawl."""
     folder = Folder(path)
-    with opening.hold(folder, read_options({"urls": "http://shop.example/"}), print) as opened:
+    with opening.open_job(folder, read_options({"urls": "http://shop.example/"}), print) as opened:
         store, rules = Store(folder, opened.settings), opened.settings.rules()
         for first in range(0, records, 2000):
-            results = Results()
+            results = ResultBatch()
             for number in range(first, min(first + 2000, records)):
                 url, title = f"http://shop.example/item/{number}", f"Item {number}"
                 body = f"<h1>{title}</h1>{'<p>Some words, to give the page a size.' * 25}".encode()
-                page = Page(Task(rules.key(url), url, 1, url), 1e9, 200, size=len(body), title=title)
-                stored = capture(url, {}, Reply(200, body=body, head=HEAD), 1e9)
+                page = Result(Request(rules.key(url), url, 1, url), 1e9, 200, size=len(body), title=title)
+                stored = capture(
+                    HttpRequest(url, {}, 0, bool), HttpResponse(200, body=body, head_lines=HEAD), 1e9
+                )
                 results.add(
                     page._replace(data=f'{{"name": "{title}", "price": {number % 997}}}', capture=stored)
                 )
-            store.handle(results, 1e9)
-            store.handle(Sync(store.head, store.head, False), 1e9)
+            ((_, commits),) = store.receive([results], 1e9)
+            store.receive([Poll(cursor=commits.head, trim=commits.head, idle=False)], 1e9)
         store.close()
 
 

@@ -3,7 +3,7 @@ from os import PathLike
 from typing import Any, Self, final, type_check_only
 
 VERSION: str
-DRAINED_BYTES: int
+MAX_DRAIN_BYTES: int
 MAX_HEAD_BYTES: int
 MAX_ROBOTS_BYTES: int
 MAX_SITEMAP_BYTES: int
@@ -17,7 +17,7 @@ def normalize(
     keep_trailing_slash: bool = False,
 ) -> str: ...
 def resolve(href: str, base: str | None = None) -> str: ...
-def crc32(data: bytes, so_far: int) -> int: ...
+def crc32(data: bytes, initial: int) -> int: ...
 def origin_of(url: str) -> str: ...
 def host_of(url: str) -> str: ...
 def domain_of(url: str) -> str: ...
@@ -27,11 +27,14 @@ def root_of(url: str) -> tuple[str, str]:
 def decode(body: bytes, label: str | None, is_markup: bool, url: str = "") -> tuple[bytes, str]:
     """The body in UTF-8, and the name of the charset that it was in."""
 
-def decompress(body: bytes, codings: str, most: int) -> tuple[bytes, str | None]:
+def decompress(body: bytes, codings: str, max_bytes: int) -> tuple[bytes, str | None]:
     """As much as could be decoded, and the name of the failure that ended it."""
 
-def html_excess(html: bytes) -> str | None:
+def html_limit_error(html: bytes) -> str | None:
     """The name of the error, if a parser should not be given this page."""
+
+def css_urls(css: str) -> list[str]:
+    """Returns the unescaped URLs in a stylesheet or a `style` attribute, in order."""
 
 def main_html(html: bytes) -> bytes:
     """A page in UTF-8, less its navigation, masthead and footer."""
@@ -42,8 +45,8 @@ def resolve_all(url: str, hrefs: Sequence[str], base_href: str | None, encoding:
 def fingerprint(body: bytes, form: str) -> bytes:
     """Of "html" or "text" in UTF-8, or of any "bytes". Its first 16 bytes are equal for equal texts."""
 
-def is_copy(print: bytes, other: bytes, same_domain: bool) -> bool: ...
-def shares_key(print: bytes, other: bytes) -> bool: ...
+def is_copy(fingerprint: bytes, other: bytes, same_domain: bool) -> bool: ...
+def shares_key(fingerprint: bytes, other: bytes) -> bool: ...
 def warc_digest(payload: bytes) -> str: ...
 def warc_id() -> str: ...
 def warc_record(
@@ -114,14 +117,14 @@ class UrlSet:
     def save(self, path: str | PathLike[str]) -> None: ...
     @staticmethod
     def load(path: str | PathLike[str]) -> UrlSet: ...
-    def _sift_lines(self, text: bytes) -> tuple[bytes, int, int, int, list[tuple[int, bytes]]]:
+    def _dedup_lines(self, text: bytes) -> tuple[bytes, int, int, int, list[tuple[int, bytes]]]:
         """The lines with new keys; the counts of lines, URLs and bad lines; the first bad ones by index."""
 
 class Robots:
     def __init__(self, body: bytes, user_agent: str) -> None: ...
     @property
     def crawl_delay(self) -> float | None: ...
-    def forbidding(self, url: str) -> tuple[int, str] | None:
+    def disallowing_rule(self, url: str) -> tuple[int, str] | None:
         """The number and text of the line that forbids a URL."""
 
 class Rules:
@@ -138,10 +141,10 @@ class Rules:
     def add_root(self, url: str) -> bool:
         """Opens a seed's scope. True if the scope grew."""
 
-    def judge(self, url: str) -> str | None:
+    def refusal(self, url: str) -> str | None:
         """Why scope or filters refuse a fetch URL."""
 
-    def excluding(self, url: str) -> int | None: ...
+    def matching_exclude(self, url: str) -> int | None: ...
     def key(self, url: str, space: str = "") -> bytes:
         """The 16-byte hash of a fetch URL's key. In a named space, no page has the same."""
 
@@ -154,20 +157,9 @@ class Rules:
         base_href: str | None = None,
         encoding: str = "utf-8",
         robots: Robots | None = None,
-    ) -> bytes:
-        """A page's links, resolved, judged, keyed and packed."""
-
-    def some_links(
-        self,
-        most_links: int,
-        url: str,
-        hrefs: Sequence[str | None],
-        nofollow: Sequence[str | None] = (),
-        base_href: str | None = None,
-        encoding: str = "utf-8",
-        robots: Robots | None = None,
+        max_links: int | None = None,
     ) -> tuple[bytes, bool]:
-        """The same for the first distinct links, and whether those are all."""
+        """Resolves, filters and packs a page's distinct links. Also returns whether those are all."""
 
 class CopyIndex:
     def __init__(self, path: PathLike[str], last_page: int) -> None: ...
@@ -175,8 +167,10 @@ class CopyIndex:
     def synced(self) -> int:
         """The last page that it surely holds."""
 
-    def candidates(self, print: bytes) -> list[int]: ...
-    def add(self, print: bytes, page: int, candidates: Sequence[int], lapsed: Sequence[int]) -> None: ...
+    def candidates(self, fingerprint: bytes) -> list[int]: ...
+    def add(
+        self, fingerprint: bytes, page: int, candidates: Sequence[int], lapsed: Sequence[int]
+    ) -> None: ...
     def commit(self) -> None: ...
     def sync(self, last_page: int) -> None: ...
 
@@ -190,9 +184,9 @@ class Traps:
         suspects: bool,
     ) -> None: ...
 
-class Sieve:
+class RecentLinks:
     def __init__(self, slots: int) -> None: ...
-    def sift(
+    def filter(
         self,
         packed: bytes,
         depth: int,
@@ -203,9 +197,9 @@ class Sieve:
     ) -> tuple[bytes, list[tuple[bytes, str, str]]]:
         """Drops recent repeats. Gives the links to follow, and the key, URL and reason of each other."""
 
-class Seen:
+class SeenSet:
     def __init__(self, mode: str, capacity: int | None, error_rate: float) -> None: ...
-    def health(self) -> tuple[int, float | None, float]:
+    def stats(self) -> tuple[int, float | None, float]:
         """Its bytes, its fill if it is a filter, and the expected number of its errors so far."""
 
     def admit(self, packed: bytes) -> list[tuple[str, bytes, str]]:
@@ -221,7 +215,7 @@ def skim(
 
 @final
 class HeadReader:
-    def __init__(self, room: int) -> None: ...
+    def __init__(self, max_bytes: int) -> None: ...
     def feed(
         self, bytes: bytes
     ) -> tuple[int, int, dict[str, list[str]], list[bytes], int | None, bool, bool] | None:
@@ -232,17 +226,26 @@ class HeadReader:
 
 @final
 class HttpClient:
-    def __init__(self, trusted: bytes | None, most_idle: int, name_server: str | None) -> None: ...
-    def get(
+    def __init__(self, trusted: bytes | None, max_idle: int, name_server: str | None) -> None: ...
+    def send(
         self,
-        number: int,
-        order: tuple[str, str, Mapping[str, str], list[str], tuple[str, str | None] | None, int, float],
-        decodes: bool,
+        id: int,
+        *,
+        method: str,
+        origin: str,
+        target: str,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        addresses: Sequence[str],
+        proxy: tuple[str, str | None] | None,
+        max_bytes: int,
+        timeout: float,
+        decompress: bool,
     ) -> None:
-        """The origin, target, headers, addresses, proxy and its login, most bytes and seconds."""
+        """Queues a request. `proxy` is the proxy's origin and its Proxy-Authorization value."""
 
-    def decide(self, number: int, wants_body: bool) -> None: ...
-    def look_up(self, number: int, host: str, seconds: float) -> None: ...
-    def nudge(self) -> None: ...
-    def wait(self, most_replies: int) -> list[tuple[str, int, Any]]:
-        """Events: "head", "reply" or "addresses", the number, and the parts."""
+    def set_wants_body(self, id: int, wants_body: bool) -> None: ...
+    def look_up(self, id: int, host: str, timeout: float) -> None: ...
+    def wake(self) -> None: ...
+    def wait(self, max_responses: int) -> list[tuple[str, int, Any]]:
+        """Events: "head", "response" or "addresses", the number, and the parts."""

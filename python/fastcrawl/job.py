@@ -1,6 +1,5 @@
-"""A job folder, read: its records and its status."""
+"""`Job`, which reads a job folder, and the `Record` and `Status` objects that it gives."""
 
-import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,45 +9,67 @@ from typing import Any
 from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.extractor import Function
 from fastcrawl._jobs.status import Status, read_status
-from fastcrawl._output.export import shapes, stored
+from fastcrawl._output.export import columns
 from fastcrawl._output.export.tables import import_extra
 from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import read_options
-from fastcrawl._store.catalog.catalog import RECORD_FIELDS, open_to_read
+from fastcrawl._store.catalog import Catalog
+from fastcrawl._store.catalog.exports import RECORD_FIELDS, RecordFilter, Row
 
 __all__ = ["Job", "Record", "Status"]
 
 
 @dataclass(slots=True)
 class Record:
+    """What a job knows about one URL that was fetched or has failed. Times are ISO 8601 text, in UTC."""
+
     url: str
     status: int | None
+    """The HTTP status. It is None if no response came."""
     error: str | None
+    """The name of the failure, such as "timeout"."""
     depth: int
     referrer: str | None
     location: str | None
+    """The URL to which this one redirects."""
     fetched_at: str
     content_type: str | None
     encoding: str | None
     size: int | None
+    """The bytes of the decompressed body. It is None if the body was not downloaded."""
     title: str | None
     data: Any
+    """What was extracted from the page: an item, a list of items, or None."""
     extract_error: str | None
     duplicate_of: str | None
+    """The URL of the earlier page of which this is a copy or a near-copy."""
     changed_at: str | None
+    """When a recrawl last found the page changed."""
     noindex: bool
     due_at: str | None = None
+    """When a recrawl will visit the page again."""
 
     def as_dict(self) -> dict[str, Any]:
+        """Returns the fields by name, as a line of `fastcrawl export` has them."""
         return {name: getattr(self, name) for name in RECORD_FIELDS}
 
 
 class Job:
-    """Can be read while its crawl runs."""
+    """A job folder, opened for reading. It can be read while its crawl is running.
+
+    Args:
+        path: The folder that `crawl` or `fastcrawl run` wrote to.
+
+    Raises:
+        JobError: The folder holds no job, or one from a newer fastcrawl.
+
+    Example:
+        print(fastcrawl.Job("shop").status().fetched)
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        open_to_read(Folder(path)).close()
-        self.path = Path(path).absolute()
+        with Catalog.reading(Folder(path)):
+            self.path = Path(path).absolute()
         self._folder = Folder(self.path)
 
     def __repr__(self) -> str:
@@ -62,35 +83,68 @@ class Job:
         each: str | None = None,
         extract_on: Sequence[str] | str = (),
     ) -> Iterator[Record]:
-        """Those that the job holds when the first is asked for, in the order of their arrival.
+        """Reads the records one at a time, in the order in which they were stored.
 
-        Given options of extraction, `data` comes anew from the stored bodies, in this process. The job
-        is not changed.
+        Given any argument, `data` is extracted anew from the archive, in this process. The job is unchanged.
+
+        Args:
+            extract: A function that takes a `FetchedPage` and gives items, or "FILE.py:FUNCTION".
+            select: CSS selectors by the name of the field that each fills.
+            each: A CSS selector of which every match is one item for `select`.
+            extract_on: Regular expressions. Only pages whose URL matches one are extracted from.
+
+        Returns:
+            An iterator over the records that the job holds when the first one is asked for.
+
+        Raises:
+            UsageError: An argument cannot be used.
+            JobError: The job is damaged, or it kept no bodies to extract from.
+
+        Example:
+            prices = [record.data for record in job.records(select={"price": ".price"}) if record.data]
         """
         options = {"extract": extract, "select": select, "each": each, "extract_on": extract_on}
         return (Record(**row) for row in self._rows(Settings(**read_options(options))))
 
     def to_pandas(self, *, items: bool = False, **extraction: Any) -> Any:
-        """A DataFrame of the records, or with `items` of their items. Takes what `records` does."""
+        """Reads the job into a pandas DataFrame.
+
+        Args:
+            items: Whether to give a row for each extracted item, instead of one for each record.
+            **extraction: The arguments of `records`.
+
+        Returns:
+            A `pandas.DataFrame`.
+
+        Raises:
+            UsageError: pandas is not installed, or an argument cannot be used.
+            JobError: The job is damaged, or it kept no bodies to extract from.
+
+        Example:
+            job.to_pandas(items=True).to_csv("items.csv")
+        """
         pandas = import_extra("pandas", "pandas")
         rows = (record.as_dict() for record in self.records(**extraction))
         if items:
-            return pandas.DataFrame([item for row in rows for item in shapes.items(row)] or {"url": []})
+            return pandas.DataFrame([item for row in rows for item in columns.item_rows(row)] or {"url": []})
         frame = pandas.DataFrame(rows, columns=RECORD_FIELDS).astype({"status": "Int64", "size": "Int64"})
         for name in ("fetched_at", "changed_at", "due_at"):
             frame[name] = pandas.to_datetime(frame[name], utc=True, format="ISO8601")
         return frame
 
-    def _rows(self, settings: Settings) -> Iterator[stored.Row]:
-        with contextlib.closing(open_to_read(self._folder)) as db, self._folder.explaining():
-            if settings == Settings():
-                yield from (row for row, _ in stored.records(db, "1", with_places=False))
-                return
-            from fastcrawl._output.export.rework import Rework
-
-            rework = Rework(self._folder, db, settings, ())
-            yield from (rework.one(*work)[0] for work in stored.records(db, "1", with_places=True))
-
     def status(self) -> Status:
-        with contextlib.closing(open_to_read(self._folder)) as db, self._folder.explaining():
-            return read_status(self._folder, db)
+        """Returns the job's counts and state as they are now. Raises JobError if the job is damaged."""
+        with Catalog.reading(self._folder) as catalog:
+            return read_status(catalog)
+
+    def _rows(self, extraction: Settings) -> Iterator[Row]:
+        with Catalog.reading(self._folder) as catalog:
+            extracts = extraction != Settings()
+            records = catalog.exports.records(RecordFilter(), with_responses=extracts)
+            if not extracts:
+                yield from (row for row, _ in records)
+                return
+            from fastcrawl._output.export.reextract import Reextractor
+
+            reextractor = Reextractor(catalog, extraction, fields=())
+            yield from (reextractor.process(row, response)[0] for row, response in records)

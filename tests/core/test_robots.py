@@ -10,7 +10,7 @@ WHERE_RFC_9309_DIFFERS_FROM_GOOGLE = [f"non-ascii-paths.textproto#{case}" for ca
 
 
 def allows(body, target, agent="fastcrawl/1.0"):
-    return _core.Robots(body.encode(), agent).forbidding(f"http://a.com{target}") is None
+    return _core.Robots(body.encode(), agent).disallowing_rule(f"http://a.com{target}") is None
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_googles_cases():
         robots = _core.Robots(
             base64.b64decode(case["robots"]) if is_base64 else case["robots"].encode(), case["agent"]
         )
-        if (robots.forbidding(resolve(case["url"], "http://a.com/")) is None) != case["allowed"]:
+        if (robots.disallowing_rule(resolve(case["url"], "http://a.com/")) is None) != case["allowed"]:
             missed.append(case["source"].removeprefix("correctness/"))
     assert len(cases) > 100
     assert set(missed) <= set(WHERE_RFC_9309_DIFFERS_FROM_GOOGLE)
@@ -53,7 +53,7 @@ def test_real_files_parse_and_cite_their_own_lines():
         robots, lines = _core.Robots(body, "fastcrawl"), body.splitlines()
         for line in lines[:300]:
             target = line.partition(b":")[2].strip().decode(errors="replace")
-            if target.startswith("/") and (rule := robots.forbidding(resolve(f"http://a.com{target}"))):
+            if target.startswith("/") and (rule := robots.disallowing_rule(resolve(f"http://a.com{target}"))):
                 assert rule[1] in lines[rule[0] - 1].decode(errors="replace")
                 cited += 1
     assert cited > 100

@@ -9,8 +9,7 @@ import sys
 import pytest
 
 from fastcrawl import _core
-from fastcrawl._fetcher.http.head import MAX_HEAD_BYTES
-from fastcrawl._fetcher.parse.parser import MAX_LINKS, MAX_LISTED
+from fastcrawl._fetcher.parse.parser import MAX_LINKS, MAX_SITEMAP_URLS
 from support.server import reply
 from support.shared import ROOT
 
@@ -18,10 +17,9 @@ MEMORY, CPU_SECONDS = 1_000_000_000, 30
 VISIT = """
 import json, sys
 from fastcrawl import _core
-from fastcrawl._model import Task
 from support.visit import visit
 url, kind, max_size, transport = sys.argv[1:]
-page = visit(url, task=Task(b"", url, 1, None, kind=kind), max_size=int(max_size), transport=transport).result
+page = visit(url, kind=kind, max_size=int(max_size), transport=transport).result
 print(json.dumps([page.error, len(_core.unpack_links(page.links))]))
 """
 
@@ -47,7 +45,7 @@ LIMITS = {
     "url": (lambda n: reply(f"<a href=/{'x' * (n - 30)}><a href=/a>"), _core.MAX_URL_BYTES, 2, [None, 2]),
     "headers": (
         lambda n: reply("<a href=/a>", x="x" * (n - 100)),
-        MAX_HEAD_BYTES,
+        _core.MAX_HEAD_BYTES,
         1,
         ["headers_too_large", 0],
     ),
@@ -60,9 +58,9 @@ LIMITS = {
     ),
     "sitemap": (
         lambda n: zipped(numbered("http://a.b/{:x}\n", n)),
-        MAX_LISTED,
-        MAX_LISTED,
-        ["too_many_links", MAX_LISTED],
+        MAX_SITEMAP_URLS,
+        MAX_SITEMAP_URLS,
+        ["too_many_links", MAX_SITEMAP_URLS],
     ),
 }
 

@@ -3,15 +3,16 @@ import json
 import pytest
 
 from fastcrawl import _core
-from fastcrawl._model import Answer, Retry, Task
+from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.result import Failure, Retry, SiteCheck
 from support.server import links, redirect, reply
 
 pytestmark = pytest.mark.both_transports
 
 
-def sift(page):
+def split_links(page):
     """The links to follow, and the reason of each other one."""
-    followed, refused = _core.Sieve(64).sift(page.links, 1, _core.Rules("any", [], []))
+    followed, refused = _core.RecentLinks(64).filter(page.links, 1, _core.Rules("any", [], []))
     return [url for _, url in _core.unpack_links(followed)], [reason for _, _, reason in refused]
 
 
@@ -41,13 +42,13 @@ def sift(page):
 )
 def test_links(serve, visit, html, targets):
     server = serve({"/x/y": reply(html.encode("latin-1"))})
-    assert sift(visit(f"{server.url}/x/y").result) == ([server.url + target for target in targets], [])
+    assert split_links(visit(f"{server.url}/x/y").result) == ([server.url + target for target in targets], [])
 
 
 def test_bad_links_are_counted_and_the_rest_followed(serve, visit):
     server = serve({"/": links("http://[your-site", "mailto:a@b.c", "/no", "/zip", "/good")})
     page = visit(f"{server.url}/", robots=b"User-agent: *\nDisallow: /no", exclude=("zip$",)).result
-    assert sift(page) == ([f"{server.url}/good"], ["invalid_url", "not_http", "robots", "excluded"])
+    assert split_links(page) == ([f"{server.url}/good"], ["invalid_url", "not_http", "robots", "excluded"])
 
 
 def test_content_type_chooses_the_bodies(serve, visit):
@@ -58,7 +59,7 @@ def test_content_type_chooses_the_bodies(serve, visit):
 
 def test_a_refresh_header_is_a_link(serve, visit):
     server = serve({"/": reply("<p>", refresh="0;url=/next")})
-    assert sift(visit(f"{server.url}/").result) == ([f"{server.url}/next"], [])
+    assert split_links(visit(f"{server.url}/").result) == ([f"{server.url}/next"], [])
 
 
 def test_a_body_that_is_not_text_is_not_downloaded(serve, visit):
@@ -88,30 +89,37 @@ def test_redirects(serve, visit, location, target, error):
 def test_a_redirect_to_the_same_key_is_followed_unless_a_rule_forbids_it(serve, visit):
     server = serve({"/team": redirect("/team/", 301), "/team/": links("a")})
     url = f"{server.url}/team"
-    task = visit(url).result
-    assert isinstance(task, Task)
-    page = visit(url, task=task).result
-    assert (page.status, page.location, sift(page)) == (200, f"{url}/", ([f"{url}/a"], []))
+    request = visit(url).result
+    assert isinstance(request, Request)
+    page = visit(url, request=request).result
+    assert (page.status, page.location, split_links(page)) == (200, f"{url}/", ([f"{url}/a"], []))
     assert visit(url, robots=b"User-agent: *\nDisallow: /team/").result.status == 301
     assert visit(url, exclude=("m/$",)).result.status == 301
 
 
 @pytest.mark.parametrize(
     ("status", "kind"),
-    [(500, "failure"), (504, "failure"), (429, "overload"), (503, "overload"), (404, None), (501, None)],
+    [
+        (500, Failure.TEMPORARY),
+        (504, Failure.TEMPORARY),
+        (429, Failure.OVERLOAD),
+        (503, Failure.OVERLOAD),
+        (404, None),
+        (501, None),
+    ],
 )
 def test_only_failures_that_may_pass_are_retried(serve, visit, status, kind):
     result = visit(serve({"/": reply(status=status)}).url + "/", retries=1).result
-    assert (result.kind if isinstance(result, Retry) else None) == kind
+    assert (result.failure if isinstance(result, Retry) else None) == kind
 
 
 def test_a_missing_robots_txt_allows_and_a_failing_one_is_asked_again(serve, visit):
     def ask(response):
-        return visit(serve({"/robots.txt": response}).url + "/robots.txt", errand="robots").result
+        return visit(serve({"/robots.txt": response}).url + "/robots.txt", kind=Kind.ROBOTS).result
 
-    assert ask(reply("rules", type="application/octet-stream")) == Answer((1, 1), b"rules")
-    assert ask(reply("Disallow: /", 403)) == Answer((1, 1), b"")
-    assert ask(redirect("http://b.test/r")) == Answer((1, 1), b"", "http://b.test/r")
+    assert ask(reply("rules", type="application/octet-stream")) == SiteCheck((1, 1), b"rules")
+    assert ask(reply("Disallow: /", 403)) == SiteCheck((1, 1), b"")
+    assert ask(redirect("http://b.test/r")) == SiteCheck((1, 1), b"", "http://b.test/r")
     assert isinstance(ask(reply(status=501)), Retry)
     assert isinstance(ask([reply("Disallow: /a")[:-1]]), Retry)
 

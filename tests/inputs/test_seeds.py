@@ -13,7 +13,7 @@ A, B, C = URLS
 
 def read(content, column=None, name="seeds.txt"):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return [f"line {seed.line}" if seed.fault else seed.url for seed in read_seeds(name, column, print)]
+    return [f"line {seed.line}" if seed.error else seed.url for seed in read_seeds(name, column, print)]
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
-from fastcrawl._model.http import Reply
+from fastcrawl._fetcher.parse.body import Body
+from fastcrawl._model.http import HttpResponse
 from fastcrawl._output.export import content, structured
-from fastcrawl.page import Body
 
 RENDER = MarkdownIt().enable(["table", "strikethrough"]).render
 PAGE = """<base href=/docs/><header><h1>The Site</h1></header><div class=sidebar>Elsewhere</div>
@@ -20,7 +20,8 @@ PAGE = """<base href=/docs/><header><h1>The Site</h1></header><div class=sidebar
 
 def body(markup, media_type="text/html"):
     return Body(
-        "http://a.test/x", Reply(200, {"content-type": [f"{media_type};charset=utf-8"]}, markup.encode())
+        "http://a.test/x",
+        HttpResponse(200, {"content-type": [f"{media_type};charset=utf-8"]}, markup.encode()),
     )
 
 

@@ -21,7 +21,7 @@ def sites(names, pages):
 
 
 def crawl(web, **given):
-    simulation = Simulation(1, web, places=4096, **given)
+    simulation = Simulation(1, web, max_active_domains=4096, **given)
     assert simulation.run() == "finished"
     assert len(simulation.records()) == len(web.pages)
     return simulation
@@ -106,7 +106,7 @@ def share_of_rate(hits, names, start, end):
 def test_domains_move_to_a_fetcher_that_starts_late():
     names = {f"d{number}.com" for number in range(20)}
     simulation = Simulation(
-        1, sites(sorted(names), 80), places=99, latency=(0.3, 0.3), workers=16, per_address=99
+        1, sites(sorted(names), 80), max_active_domains=99, latency=(0.3, 0.3), workers=16, per_address=99
     )
     simulation.absent = lambda slot: slot == 1 and simulation.now < 1e9 + 5
     simulation.run()

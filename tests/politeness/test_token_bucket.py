@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastcrawl._politeness.autothrottle import Throttle
+from fastcrawl._model.lease import DomainLimits
+from fastcrawl._politeness.autothrottle import AutoThrottle
 from fastcrawl._politeness.hours import Hours
-from fastcrawl._politeness.token_bucket import MAX_PAUSE, Pace, Terms
+from fastcrawl._politeness.token_bucket import MAX_PAUSE, TokenBucket
 
 
 def after(throttle, latency, times, healthy=True):
@@ -19,12 +20,12 @@ def after(throttle, latency, times, healthy=True):
 
 @pytest.mark.parametrize("latency", [0.01, 0.3, 5.0])
 def test_a_steady_site_is_not_throttled(latency):
-    quick_robots = Throttle().after(0.001, healthy=True, is_page=False)
+    quick_robots = AutoThrottle().after(0.001, healthy=True, is_page=False)
     assert after(quick_robots, latency, 50).interval(2) == 0
 
 
 def test_a_few_cached_pages_do_not_make_the_others_look_slow():
-    throttle = Throttle()
+    throttle = AutoThrottle()
     for latency in [0.005, 0.8, 0.8, 0.8] * 30:
         throttle = after(throttle, latency, 1)
         assert throttle.interval(2) == 0
@@ -32,7 +33,7 @@ def test_a_few_cached_pages_do_not_make_the_others_look_slow():
 
 @pytest.mark.parametrize(("latency", "healthy"), [(2.0, True), (0.1, False)])
 def test_rising_latency_or_errors_slow_it_and_recovery_is_gradual(latency, healthy):
-    calm = after(Throttle(), 0.1, 20)
+    calm = after(AutoThrottle(), 0.1, 20)
     worsening = [after(calm, latency, times, healthy).interval(2) for times in (0, 4, 12)]
     assert 0 == worsening[0] < worsening[1] < worsening[2] > 1
     recovering = [after(after(calm, latency, 12, healthy), 0.1, times).interval(2) for times in range(30)]
@@ -42,28 +43,28 @@ def test_rising_latency_or_errors_slow_it_and_recovery_is_gradual(latency, healt
 
 
 def test_the_slowest_rule_wins():
-    pace, terms = Pace(0.0, 100.0, 100.0, sent_at=100.0), Terms(1.0, 5, 0.0, 2, 2, True)
-    assert pace.ready_at(terms, 0) == (101, "rate")
-    terms = terms._replace(gap=2.0)
-    assert pace.ready_at(terms, 0) == (102, "delay")
-    pace.throttle = Throttle(latency=3.25, baseline=0.0, pages=9)
-    assert pace.ready_at(terms, 0) == (106, "throttle")
-    assert pace.ready_at(terms._replace(autothrottle=False), 0) == (102, "delay")
-    pace.on_overload(100.0, 60.0, 1.0, random.Random(1))
-    assert pace.ready_at(terms, 0) == (160, "pause")
-    assert pace.ready_at(terms, 1) == (math.inf, "connections")
+    bucket, limits = TokenBucket(0.0, 100.0, 100.0, last_sent_at=100.0), DomainLimits(1.0, 5, 0.0, 2, 2, True)
+    assert bucket.ready_at(limits, 0) == (101, "rate")
+    limits = limits._replace(delay=2.0)
+    assert bucket.ready_at(limits, 0) == (102, "delay")
+    bucket.throttle = AutoThrottle(latency=3.25, baseline=0.0, pages=9)
+    assert bucket.ready_at(limits, 0) == (106, "throttle")
+    assert bucket.ready_at(limits._replace(autothrottle=False), 0) == (102, "delay")
+    bucket.on_overload(100.0, 60.0, 1.0, random.Random(1))
+    assert bucket.ready_at(limits, 0) == (160, "pause")
+    assert bucket.ready_at(limits, 1) == (math.inf, "connections")
 
 
 def test_pauses_double_with_jitter_up_to_the_cap():
-    pace, now, pauses = Pace.empty_since(0.0), 0.0, []
+    bucket, now, pauses = TokenBucket.empty_since(0.0), 0.0, []
     for _ in range(20):
-        pace.on_overload(now, None, 1.0, random.Random(len(pauses)))
-        pauses.append(pace.resume_at - now)
-        now = pace.resume_at
+        bucket.on_overload(now, None, 1.0, random.Random(len(pauses)))
+        pauses.append(bucket.paused_until - now)
+        now = bucket.paused_until
     assert all(2**strike < pause <= 1.25 * 2**strike for strike, pause in enumerate(pauses[:12]))
     assert pauses[-1] == pytest.approx(MAX_PAUSE)
-    pace.on_overload(now, 99999999999.0, 1.0, random.Random(1))
-    assert pace.resume_at == now + MAX_PAUSE
+    bucket.on_overload(now, 99999999999.0, 1.0, random.Random(1))
+    assert bucket.paused_until == now + MAX_PAUSE
 
 
 def moment(text):

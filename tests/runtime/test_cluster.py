@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from fastcrawl import Job
-from fastcrawl._runtime.submit import boot
-from fastcrawl._runtime.submit import bundle as parcel
+from fastcrawl._runtime.submit import boot, bundle
 from support.cluster import Cluster, free_port
 from support.command import fastcrawl, wait_until
 from support.politeness import offences
@@ -149,12 +148,12 @@ def test_what_cannot_work_is_named(serve):
 
 
 @pytest.mark.parametrize("other", [{"Python": "3.3"}, {"platform": "darwin arm64"}])
-def test_the_parcel_is_whole_and_names_a_mismatch(other):
-    Path("p.zip").write_bytes(parcel.pack({}, boot.ORDER, {"built_for": boot.describe() | other}))
+def test_the_bundle_is_whole_and_names_a_mismatch(other):
+    Path("p.zip").write_bytes(bundle.pack({}, boot.MANIFEST, {"built_for": boot.describe() | other}))
     zipfile.ZipFile("p.zip").extractall()
     alone = [sys.executable, "-S", "-E"]
     subprocess.run(
-        [*alone, "-c", "import fastcrawl.api, fastcrawl._fetcher.transports, fastcrawl._fetcher.shared_seen"],
+        [*alone, "-c", "import fastcrawl.api, fastcrawl._runtime.ring, fastcrawl._fetcher.shared_seen"],
         check=True,
     )
     done = subprocess.run([*alone, "fastcrawl_boot.py"], capture_output=True, text=True)

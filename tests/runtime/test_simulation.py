@@ -30,7 +30,11 @@ def hostile(seed, **given):
         "timeout": 1.0,
     } | given
     return Simulation(
-        seed, Web.random(chance, chance.randint(4, 14)), faults, places=chance.choice([1, 8]), **given
+        seed,
+        Web.random(chance, chance.randint(4, 14)),
+        faults,
+        max_active_domains=chance.choice([1, 8]),
+        **given,
     )
 
 
@@ -78,7 +82,7 @@ def test_every_schedule_ends_with_exactly_the_reachable_pages_and_is_polite():
 def test_without_faults_nothing_is_requested_twice(seed):
     hosts = [f"s{n}.a.com" for n in range(40)] + [f"d{n}.com" for n in range(10)]
     web = Web.random(random.Random(seed), 400, hosts)
-    simulation = Simulation(seed, web, rate=math.inf, places=4, checkpoint_pages=50)
+    simulation = Simulation(seed, web, rate=math.inf, max_active_domains=4, checkpoint_pages=50)
     assert simulation.run() == "finished"
     assert simulation.records().keys() == web.depths().keys()
     assert max(Counter(hit.url for hit in simulation.hits).values()) == 1

@@ -8,12 +8,12 @@ import pytest
 from fastcrawl import crawl
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs.status import RunReport
-from fastcrawl._model import Pulse
+from fastcrawl._model.lease import Heartbeat
 from fastcrawl._output.display.plain import PlainDisplay
 from fastcrawl._runtime import engine
 from fastcrawl._runtime.tracker import Tracker
-from fastcrawl._scheduler.fetchers import Crew
-from fastcrawl._scheduler.progress import Progress, SeenSet
+from fastcrawl._scheduler.fetchers import FetcherRegistry
+from fastcrawl._scheduler.progress import Progress, SeenStats
 from support.command import export, fastcrawl, status_of, wait_until
 from support.server import tree
 
@@ -48,13 +48,13 @@ def test_workers_are_forked_and_share_no_random_numbers(serve):
     assert len({chance for item in items for chance in item["chances"]}) == 2 * len(items) == 40
 
 
-def test_without_the_nursery_workers_start_as_usual(serve, start):
+def test_without_the_fork_server_workers_start_as_usual(serve, start):
     server = serve(tree(30))
     run = start("run", server.url, "--fetchers=1", "--limiters=1", "--rate=10")
     wait_until(lambda: len(server.hits) > 3)
     engine, *forks = run.named("engine_main")
-    (nursery,) = set(forks) & set(engine.children())
-    for process in (nursery, *run.named("ray::Fetcher")):
+    (fork_server,) = set(forks) & set(engine.children())
+    for process in (fork_server, *run.named("ray::Fetcher")):
         process.kill()
     errors = run.finish()
     assert ("another takes over" in errors, "resuming" in errors, status_of()["fetched"]) == (True, False, 30)
@@ -72,7 +72,7 @@ def test_a_start_that_hangs_is_given_up_and_made_again(serve, monkeypatch, capsy
     # No worker is ever born, and Ray waits for them.
     sabotage = "import time, fastcrawl._runtime.ray.forkserver as f; f._serve = lambda *_: time.sleep(200)"
     monkeypatch.setattr(engine, "_MAIN", f"{sabotage}; {engine._MAIN}")
-    monkeypatch.setattr(engine, "HURRIED_START_PATIENCE", 4.0)
+    monkeypatch.setattr(engine, "PATCHED_START_TIMEOUT", 4.0)
     monkeypatch.setattr("fastcrawl._runtime.run.has_ray_session", lambda: False)
     assert crawl([serve(tree(3)).url], fetchers=1).status().fetched == 3
     assert capsys.readouterr().err.count("Ray did not start in 4 seconds; resuming") == 1
@@ -99,7 +99,7 @@ def test_the_summary_names_what_was_the_limit_for_most_of_the_run(serve, capsys,
     job = crawl([serve(tree(1)).url])
     tracker = Tracker(Folder("crawl"), 0, 1, is_new=False)
     for limit in limits:
-        tracker.update(Progress(1, 0, 1, SeenSet("exact", 0, None, 0.0), {}, [], [], short_of_cpu=limit))
+        tracker.update(Progress(1, 0, 1, SeenStats("exact", 0, None, 0.0), {}, [], [], short_of_cpu=limit))
     tracker.finish("finished")
     capsys.readouterr()
     PlainDisplay().end(job.status(), {})
@@ -108,8 +108,8 @@ def test_the_summary_names_what_was_the_limit_for_most_of_the_run(serve, capsys,
 
 
 def test_one_busy_moment_is_no_shortage():
-    crew, verdicts = Crew(1), []
-    for is_strained in (True, True, False, True, True, True, False):
-        crew.on_pulse(Pulse(0, "fetcher-0", 0.0, is_strained=is_strained))
-        verdicts.append(crew.is_strained)
+    fetchers, verdicts = FetcherRegistry(), []
+    for is_cpu_bound in (True, True, False, True, True, True, False):
+        fetchers.on_heartbeat(Heartbeat(0, "fetcher-0", 0.0, is_cpu_bound=is_cpu_bound))
+        verdicts.append(fetchers.is_cpu_bound)
     assert verdicts == [False] * 5 + [True, False]

@@ -8,7 +8,8 @@ import pytest
 
 from fastcrawl import JobError
 from fastcrawl._fetcher.parse import assets
-from fastcrawl._fetcher.parse.document import Document
+from fastcrawl._fetcher.parse.body import Body
+from fastcrawl._model.http import HttpResponse
 from fastcrawl._output.export.cdxj import surt
 from support.archive import assert_is_sound, files_of, stored
 from support.server import by_path, links, redirect, reply, tree
@@ -66,7 +67,7 @@ def test_an_identical_payload_is_a_revisit_and_reads_the_same(serve, crawl):
 
 
 def test_files_are_rotated_and_indexed(serve, crawl, exported, monkeypatch):
-    monkeypatch.setattr("fastcrawl._store.bodies.archive.FILE_BYTES", 10_000)
+    monkeypatch.setattr("fastcrawl._store.bodies.archive.MAX_SEGMENT_BYTES", 10_000)
     crawl(serve(tree(60)).url)
     assert len(files_of()) > 3 and all(path.stat().st_size <= 10_000 for path in files_of())
     assert [each.kind for each in stored()].count("warcinfo") == len(files_of())
@@ -155,7 +156,8 @@ def test_large_bodies_pass_through_ray(serve, crawl_on_ray):
     ],
 )
 def test_what_a_page_needs(html, hrefs):
-    assert assets.of_page(Document(html.encode(), "").tree) == hrefs.split()
+    response = HttpResponse(200, {"content-type": ["text/html; charset=utf-8"]}, html.encode())
+    assert assets.hrefs_in(Body("http://a.test/", response)) == hrefs.split()
 
 
 def test_assets_come_from_any_host_and_lead_nowhere(serve, crawl):

@@ -18,7 +18,7 @@ def test_the_rate_allows_for_changes_between_visits(changes_a_visit):
             history = freshness.after_visit(
                 history, elapsed, chance.expovariate(changes_a_visit / 100) < elapsed
             )
-        estimates.append(freshness.rate(history) * 100)
+        estimates.append(freshness.change_rate(history) * 100)
     assert sorted(estimates)[25] == pytest.approx(changes_a_visit, rel=0.15)
 
 

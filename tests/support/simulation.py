@@ -10,18 +10,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fastcrawl import _core
-from fastcrawl._fetcher.concurrency import Seats
-from fastcrawl._fetcher.queue import Desk, Outcome
-from fastcrawl._fetcher.slots import Lookup
+from fastcrawl._fetcher.queue import DownloadOutcome
+from fastcrawl._fetcher.slots import DnsLookup
+from fastcrawl._inputs.access import Access
 from fastcrawl._jobs import opening
-from fastcrawl._model import SCHEDULER, STORE, Answer, Capture, Gone, Page, Pulse, Retry
-from fastcrawl._politeness.rate_limiter import Limiter
+from fastcrawl._model import SCHEDULER, STORE
+from fastcrawl._model.lease import FetcherLost
+from fastcrawl._model.result import Capture, Failure, Result, Retry, SiteCheck
+from fastcrawl._runtime.plan import Plan
+from fastcrawl._runtime.ring import wire
 from fastcrawl._scheduler.disk import checkpoint
-from fastcrawl._scheduler.disk.state import DiskMemory
-from fastcrawl._scheduler.scheduler import Scheduler
-from fastcrawl._store.admission.links import rules_of
-from fastcrawl._store.catalog import catalog as database
-from fastcrawl._store.store import Store
+from fastcrawl._store import catalog
 from support.memory_folder import Crash, MemoryFolder
 
 ROBOTS = b"User-agent: *\nDisallow: /private"
@@ -87,20 +86,21 @@ class Faults:
 
 
 class Fetcher:
-    def __init__(self, name, threads, per_address, chance):
-        self.name, self.idle, self.threads = name, threads, threads
-        self.desk = Desk(
-            name, Seats(threads, per_address), lambda url: chance.choice([SERVER, SERVER, None]), 0.5, chance
-        )
+    """The real FetchQueue, on a clock of its own, with simulated workers."""
+
+    def __init__(self, ring, name, number, chance):
+        self.name = name
+        self.queue = ring.fetch_queue(name, number, lambda url: chance.choice([SERVER, SERVER, None]), chance)
+        self.idle = self.queue.concurrency.workers
         self.skew = chance.uniform(-1000, 1000)
         self.alarm = math.inf
 
 
 class Simulation:
-    def __init__(self, seed, web, faults=None, *, latency=(0.01, 0.3), places=2, **given):
+    def __init__(self, seed, web, faults=None, *, latency=(0.01, 0.3), max_active_domains=2, **given):
         self.chance = random.Random(seed)
         self.web, self.faults = web, faults or Faults()
-        self.latency, self.places = latency, places
+        self.latency, self.max_active_domains = latency, max_active_domains
         self.folder = MemoryFolder(self.chance)
         self.given = {
             "urls": tuple(web.seeds),
@@ -114,7 +114,7 @@ class Simulation:
         self.rules = self.settings.rules("any")
         self.now, self.order = 1e9, itertools.count()
         self.hits, self.warnings = [], []
-        self.absent = lambda slot: False
+        self.absent = lambda number: False
         self.quiet_since = -math.inf
 
     def fail(self, text):
@@ -129,7 +129,7 @@ class Simulation:
         return True
 
     def run(self, seconds=20_000, revisit=None, **changes):
-        """Runs until there is a verdict, resuming after every crash."""
+        """Runs until there is a stop_reason, resuming after every crash."""
         resuming, began = bool(changes or revisit), self.now
         while True:
             try:
@@ -139,14 +139,14 @@ class Simulation:
                     ).settings
                     resuming = False
                 self.start()
-                while not (verdict := self.scheduler.verdict):
+                while not (stop_reason := self.scheduler.stop_reason):
                     assert self.now < began + seconds, "the crawl does not end"
                     self.now, _, action, arguments = heapq.heappop(self.events)
                     action(*arguments)
                 self.scheduler.checkpoint(self.now)
                 self.folder.kill()
                 self.quiet_since = self.now
-                return verdict
+                return stop_reason
             except Crash:
                 self.chance.choice([self.folder.kill, self.folder.lose_power])()
                 self.damage_checkpoint()
@@ -178,62 +178,53 @@ class Simulation:
         ]
 
     def query(self, sql):
-        return self.folder.connect(database.FILE).execute(sql).fetchall()
+        return self.folder.connect(catalog.FILE).execute(sql).fetchall()
 
     def start(self):
-        start = opening.start(self.folder, self.warnings.append, again=True)
-        self.events, self.arrivals, self.limiters = [], {}, {}
-        self.store = Store(self.folder, self.settings, sieve_slots=16)
-        self.held = []
-        rules = rules_of(self.folder.connect(database.FILE), self.settings)
-        memory = DiskMemory(self.folder, self.settings)
-        self.scheduler = Scheduler(
-            self.settings, memory, rules, start.epoch, self.now, self.places, recrawling=start.recrawling
-        )
-        self.fetchers = [self.hire(slot) for slot in range(len(self.settings.workers_per_fetcher()))]
+        epoch = opening.begin_epoch(self.folder, self.warnings.append, is_restart=True)
+        plan = Plan(self.settings, "", epoch, self.quiet_since, Access())
+        self.ring = wire(plan, self.folder, max_active_domains=self.max_active_domains, recent_links=16)
+        self.events, self.arrivals, self.limiters, self.held = [], {}, {}, []
+        self.store = self.ring.store()
+        self.scheduler = self.ring.scheduler(self.now)
+        self.fetchers = [
+            self.new_fetcher(number) for number in range(len(self.settings.workers_per_fetcher()))
+        ]
         self.at(self.now, self.tick)
 
-    def hire(self, slot):
-        return Fetcher(
-            f"fetcher-{slot}.{next(self.order)}",
-            self.settings.workers_per_fetcher()[slot],
-            self.settings.address_connections_per_fetcher()[slot],
-            self.chance,
-        )
+    def new_fetcher(self, number):
+        return Fetcher(self.ring, f"fetcher-{number}.{next(self.order)}", number, self.chance)
 
     def at(self, moment, action, *arguments):
         heapq.heappush(self.events, (moment, next(self.order), action, arguments))
 
     def tick(self):
-        for slot, fetcher in enumerate(self.fetchers):
+        heartbeats = []
+        for number, fetcher in enumerate(self.fetchers):
             if (
-                fetcher.desk.in_flight
+                fetcher.queue.concurrency.in_flight
                 and self.faults.met["death"] < self.faults.most_deaths
                 and self.happens("death")
             ):
-                self.post([(SCHEDULER, Gone(fetcher.name, self.chance.random() < 0.8))])
-                self.fetchers[slot] = self.hire(slot)
+                self.send([(SCHEDULER, FetcherLost(fetcher.name, self.chance.random() < 0.8))])
+                self.fetchers[number] = self.new_fetcher(number)
                 continue
-            if self.absent(slot):
+            if self.absent(number):
                 continue
             clock = self.now + fetcher.skew
-            fetcher.desk.tick(clock)
+            fetcher.queue.tick(clock)
             self.work(fetcher)
-            self.post(
-                self.scheduler.handle(
-                    Pulse(slot, fetcher.name, clock, fetcher.desk.busy(clock), fetcher.threads), self.now
-                )
-            )
+            heartbeats.append(fetcher.queue.heartbeat(clock))
         for limiter in self.limiters.values():
-            self.post(limiter.tick(self.now))
-        self.post(self.scheduler.tick(self.now))
+            self.send(limiter.tick(self.now))
+        self.send(self.scheduler.tick(heartbeats, self.now))
         if self.scheduler.is_checkpoint_due(self.now):
             self.scheduler.checkpoint(self.now)
         # Nothing is under way but a wait for some lease to lapse: time may as well go faster.
         self.at(self.now + (TICK if self.events else 4 * TICK), self.tick)
 
-    def post(self, mail):
-        for name, message in mail:
+    def send(self, outgoing):
+        for name, message in outgoing:
             if self.happens("drop"):
                 continue
             moment = self.arrivals[name] = max(
@@ -247,7 +238,7 @@ class Simulation:
 
     def deliver(self, name, message):
         if name == SCHEDULER:
-            self.post(self.scheduler.handle(message, self.now) + self.scheduler.step(self.now))
+            self.send(self.scheduler.receive([message], self.now))
         elif name == STORE:
             self.held.append(message)
             if self.faults.delay and self.chance.random() < 0.3:
@@ -256,67 +247,68 @@ class Simulation:
                 self.commit()
         elif name.startswith("limiter"):
             if name not in self.limiters:
-                self.limiters[name] = Limiter(name, self.settings.timeout, self.quiet_since)
-            self.post(self.limiters[name].handle(message, self.now))
+                self.limiters[name] = self.ring.rate_limiter(name, 0.0)
+            self.send(self.limiters[name].receive([message], self.now))
         for fetcher in self.fetchers:
             if fetcher.name == name:
-                fetcher.desk.handle(message, self.now + fetcher.skew)
+                fetcher.queue.receive([message], self.now + fetcher.skew)
                 self.work(fetcher)
 
     def commit(self):
         held, self.held = self.held, []
-        self.post(self.store.handle_all(held, self.now))
+        self.send(self.store.receive(held, self.now))
 
     def work(self, fetcher):
         if fetcher not in self.fetchers:
             return
-        desk, now = fetcher.desk, self.now + fetcher.skew
-        while fetcher.idle and (request := desk.take(now)):
+        queue, now = fetcher.queue, self.now + fetcher.skew
+        while fetcher.idle and (job := queue.take(now)):
             fetcher.idle -= 1
-            if isinstance(request, Lookup):
-                self.at(self.now + 0.02, self.found, fetcher, request)
+            if isinstance(job, DnsLookup):
+                self.at(self.now + 0.02, self.found, fetcher, job)
                 continue
-            url = request.task.url
+            url = job.request.url
             ended = self.now + (
                 self.latency(url) if callable(self.latency) else self.chance.uniform(*self.latency)
             )
             self.hits.append(Hit(_core.domain_of(url), url, self.chance.uniform(self.now, ended), ended))
-            self.at(ended, self.finish, fetcher, request, ended - self.now)
-        if now >= desk.next_flush_at:
-            self.post(desk.flush(now))
-        moment = min(desk.next_request_at if fetcher.idle else math.inf, desk.next_flush_at) - fetcher.skew
+            self.at(ended, self.finish, fetcher, job, ended - self.now)
+        if now >= queue.next_flush_at:
+            self.send(queue.outbox.flush(now))
+        moment = min(queue.next_job_at if fetcher.idle else math.inf, queue.next_flush_at) - fetcher.skew
         if moment < math.inf and not self.now < fetcher.alarm <= moment + 1e-4:
             fetcher.alarm = moment + 1e-4
             self.at(fetcher.alarm, self.work, fetcher)
 
     def found(self, fetcher, lookup):
         fetcher.idle += 1
-        fetcher.desk.found(lookup, SERVER, self.now + fetcher.skew)
+        fetcher.queue.resolved(lookup, SERVER, self.now + fetcher.skew)
         self.work(fetcher)
 
-    def finish(self, fetcher, request, latency):
+    def finish(self, fetcher, job, latency):
         fetcher.idle += 1
-        fetcher.desk.finish(
-            request,
-            self.reply(request.run.lease, request.task)._replace(latency=latency),
+        fetcher.queue.finish(
+            job,
+            self.reply(job.active.lease, job.request)._replace(latency=latency),
             self.now + fetcher.skew,
         )
         self.work(fetcher)
 
-    def reply(self, lease, task):
+    def reply(self, lease, request):
         if self.happens("bad_reply"):
-            kind = self.chance.choice(["failure", "overload", "unreachable"])
-            return Outcome(
-                Retry(lease.id, task, kind, kind), False, kind == "overload", self.chance.choice([None, 20])
+            failure = self.chance.choice([Failure.TEMPORARY, Failure.OVERLOAD, Failure.UNREACHABLE])
+            return DownloadOutcome(
+                Retry(lease.id, request, failure.name, failure),
+                healthy=False,
+                overloaded=failure is Failure.OVERLOAD,
+                retry_after=self.chance.choice([None, 20]),
             )
-        if lease.errand:
-            return Outcome(Answer(lease.id, ROBOTS))
-        links = self.web.pages[task.url]
-        redirects = isinstance(links, str)
-        packed = self.rules.links(
-            task.url, [links] if redirects else links, robots=_core.Robots(lease.robots, "x")
-        )
-        location = links if redirects else None
-        page = Page(task, self.now, 200, location=location, links=packed, redirects=redirects)
-        capture = Capture(task.url, "", "", 200, None, "", b"", b"", f"<{task.url}>".encode(), b"")
-        return Outcome(page._replace(capture=capture, title=self.web.edition, size=1))
+        if request.kind.is_site_check:
+            return DownloadOutcome(SiteCheck(lease.id, ROBOTS))
+        links = self.web.pages[request.url]
+        location = links if isinstance(links, str) else None
+        robots = _core.Robots(lease.robots_txt, "x")
+        packed, _ = self.rules.links(request.url, [location] if location else links, robots=robots)
+        result = Result(request, self.now, 200, location=location, links=packed, is_redirect=bool(location))
+        capture = Capture(request.url, "", "", 200, None, "", b"", b"", f"<{request.url}>".encode(), b"")
+        return DownloadOutcome(result._replace(capture=capture, title=self.web.edition, size=1))

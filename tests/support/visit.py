@@ -1,9 +1,13 @@
+"""Single requests through the real pipeline and transports, with no ring."""
+
 from fastcrawl._fetcher.http.native_transport import NativeTransport
 from fastcrawl._fetcher.http.requests_transport import RequestsTransport
 from fastcrawl._fetcher.http.resolver import Resolver
-from fastcrawl._fetcher.pipeline import Visitor
-from fastcrawl._model import Lease, Task
-from fastcrawl._politeness.token_bucket import Terms
+from fastcrawl._fetcher.pipeline import Pipeline
+from fastcrawl._inputs.access import Access
+from fastcrawl._model.http import HttpRequest
+from fastcrawl._model.lease import DomainLimits, Lease
+from fastcrawl._model.request import Kind, Request
 from fastcrawl._settings import Settings
 
 
@@ -12,9 +16,14 @@ def transport_for(settings, workers=1):
     return kind(settings, workers, Resolver())
 
 
-def visit(url, *, robots=b"", errand=None, task=None, **options):
-    """One request by the real Visitor and transport. With no retries, a failure is a record."""
+def http_get(url, *, wants_body=True, **headers):
+    headers = {"Host": url.split("/")[2], **headers}
+    return HttpRequest(url, headers, max_bytes=10**6, wants_body=lambda _: wants_body)
+
+
+def visit(url, *, robots=b"", kind=Kind.PAGE, request=None, **options):
+    """There are no retries unless they are asked for, so a failure becomes a result."""
     settings = Settings(**{"retries": 0} | options)
-    task = task or Task(settings.rules().key(url), url, 1, None)
-    lease = Lease((1, 1), "", "", 0.0, Terms(1, 1, 0, 1, 1), (task,), robots, errand)
-    return Visitor(settings, transport_for(settings)).visit(lease, task)
+    request = request or Request(settings.rules().key(url), url, 1, None, kind=Kind(kind))
+    lease = Lease((1, 1), "", "", 0.0, DomainLimits(1, 1, 0, 1, 1), (request,), robots)
+    return Pipeline(settings, Access()).run(lease, request, transport_for(settings))

@@ -1,77 +1,96 @@
-"""An exchange as WARC records: as it was on the wire, less chunk framing and secrets."""
+"""The pipeline's archive stage: turns a request and its response into WARC records.
+
+They are recorded as they were on the wire, but without chunk framing and without secrets.
+"""
 
 import functools
 import re
-from collections.abc import Mapping
 
 from fastcrawl import _core
-from fastcrawl._fetcher.http import response_headers as headers
+from fastcrawl._fetcher.http import response_headers
 from fastcrawl._files import warc
 from fastcrawl._inputs.access import is_secret
-from fastcrawl._model import Capture
-from fastcrawl._model.http import Reply
+from fastcrawl._model.http import HttpRequest, HttpResponse
+from fastcrawl._model.result import Capture
+from fastcrawl._model.times import iso_time
 from fastcrawl._settings.values import without_login
 
-_ORIGINAL = b"X-Archive-Orig-"
+_RENAMED = b"X-Archive-Orig-"
 _FRAMING = re.compile(rb"(content-length|transfer-encoding)\s*:", re.IGNORECASE)
 _SET_COOKIE = re.compile(rb"set-cookie2?\s*:", re.IGNORECASE)
-_TRUNCATIONS = {None: None, "too_large": "length", "timeout": "time"}
+_TRUNCATION_BY_ERROR = {None: None, "too_large": "length", "timeout": "time"}
 
 
-def capture(url: str, sent: Mapping[str, str], reply: Reply, now: float) -> Capture | None:
-    """`reply` is still compressed. None if there is nothing to replay."""
-    if reply.status is None or reply.status == 304 or (reply.body is None and not reply.is_redirect):
+def capture(request: HttpRequest, response: HttpResponse, now: float) -> Capture | None:
+    """The response must still be compressed. Gives None if there is nothing that could be replayed."""
+    status = response.status
+    if status is None or status == 304 or (response.body is None and not response.is_redirect):
         return None
-    payload, cut = reply.body or reply.drained, _TRUNCATIONS.get(reply.error, "disconnect")
-    if reply.body is None and reply.header("content-length") != str(len(payload)):
-        cut = "unspecified"
-    url, id, date, digest = without_login(url), warc.new_id(), warc.iso_time(now), _core.warc_digest(payload)
-    head = _response_head(reply, len(payload))
+    payload = response.body or response.drained
+    truncation = _TRUNCATION_BY_ERROR.get(response.error, "disconnect")
+    if response.body is None and response.header("content-length") != str(len(payload)):
+        truncation = "unspecified"
+    url = without_login(request.url)
+    record_id = warc.new_id()
+    date = iso_time(now)
+    digest = _core.warc_digest(payload)
+    head = _response_head(response, len(payload))
     fields = {"Target-URI": url, "Payload-Digest": digest}
-    if cut:
-        fields["Truncated"] = cut
-    if reply.is_http2:
+    if truncation:
+        fields["Truncated"] = truncation
+    if response.is_http2:
         fields["Protocol"] = "h2"
-    response = warc.record("response", id, date, warc.RESPONSE, fields, head, payload)
-    fields = {"Target-URI": url, "Concurrent-To": id}
-    request = warc.record("request", warc.new_id(), date, warc.REQUEST, fields, _request_head(url, sent))
-    # With a second checksum, since files with equal SHA-1 digests are published.
-    print = (
-        digest[5:25].encode() + _core.crc32(payload, 0).to_bytes(4)
-        if payload and not cut and not reply.is_redirect
-        else b""
-    )
+    may_be_revisit = payload and not truncation and not response.is_redirect
     return Capture(
-        url, date, id, reply.status, headers.content_type(reply)[0], digest, print, head, response, request
+        url=url,
+        date=date,
+        id=record_id,
+        status=status,
+        media_type=response_headers.content_type(response)[0],
+        digest=digest,
+        payload_hash=_payload_hash(payload, digest) if may_be_revisit else b"",
+        response_head=head,
+        response_record=warc.record("response", record_id, date, warc.RESPONSE, fields, head, payload),
+        request_record=_request_record(request, url, date, record_id),
     )
 
 
-def _request_head(url: str, sent: Mapping[str, str]) -> bytes:
-    return f"GET {url[url.index('/', 8) :]} HTTP/1.1\r\n{_redacted(*sent.items())}\r\n".encode()
+def _payload_hash(payload: bytes, digest: str) -> bytes:
+    """A CRC is added to the SHA-1 digest, because different files with equal digests are published."""
+    return digest[5:25].encode() + _core.crc32(payload, 0).to_bytes(4)
+
+
+def _request_record(request: HttpRequest, url: str, date: str, response_id: str) -> bytes:
+    head = f"{request.method} {url[url.index('/', 8) :]} HTTP/1.1\r\n{_redacted(*request.headers.items())}"
+    if request.body is not None:
+        head += f"Content-Length: {len(request.body)}\r\n"
+    fields = {"Target-URI": url, "Concurrent-To": response_id}
+    content = f"{head}\r\n".encode()
+    return warc.record("request", warc.new_id(), date, warc.REQUEST, fields, content, request.body or b"")
 
 
 @functools.lru_cache(256)
-def _redacted(*sent: tuple[str, str]) -> str:
-    return "".join(f"{name}: {'[redacted]' if is_secret(name) else value}\r\n" for name, value in sent)
+def _redacted(*headers: tuple[str, str]) -> str:
+    return "".join(f"{name}: {'[redacted]' if is_secret(name) else value}\r\n" for name, value in headers)
 
 
-def _response_head(reply: Reply, length: int) -> bytes:
-    """Framing that does not describe the stored bytes is kept under another name."""
-    is_true = (
-        reply.headers.get("content-length") == [str(length)] and "transfer-encoding" not in reply.headers
-    )
-    if is_true and "set-cookie" not in reply.headers and "set-cookie2" not in reply.headers:
-        return b"\r\n".join([*filter(None, map(bytes.rstrip, reply.head)), b"", b""]).lstrip()
-    lines, is_cookie = [reply.head[0].strip()], False
-    for line in reply.head[1:]:
-        if is_cookie and line[0] in b" \t":
+def _response_head(response: HttpResponse, length: int) -> bytes:
+    """Cookies are redacted, and framing headers that do not describe the stored payload are renamed."""
+    headers = response.headers
+    framing_fits = headers.get("content-length") == [str(length)] and "transfer-encoding" not in headers
+    if framing_fits and "set-cookie" not in headers and "set-cookie2" not in headers:
+        return b"\r\n".join([*filter(None, map(bytes.rstrip, response.head_lines)), b"", b""]).lstrip()
+    lines = [response.head_lines[0].strip()]
+    in_cookie = False
+    for line in response.head_lines[1:]:
+        if in_cookie and line[0] in b" \t":
             continue
-        if is_cookie := bool(_SET_COOKIE.match(line)):
-            line = _ORIGINAL + b"Set-Cookie: [redacted]"
-        elif not is_true and _FRAMING.match(line):
-            line = _ORIGINAL + line
+        if in_cookie := bool(_SET_COOKIE.match(line)):
+            line = _RENAMED + b"Set-Cookie: [redacted]"
+        elif not framing_fits and _FRAMING.match(line):
+            line = _RENAMED + line
         if line := line.rstrip():
             lines.append(line)
-    if not is_true:
+    if not framing_fits:
         lines.append(b"Content-Length: %d" % length)
     return b"\r\n".join([*lines, b"", b""])

@@ -1,4 +1,7 @@
-"""One request, and what its reply means for the task."""
+"""The pipeline that each request goes through: download, archive, parse, extract.
+
+Each stage takes the result of the one before. Nothing here needs Ray, a job or a thread.
+"""
 
 import fnmatch
 import functools
@@ -7,157 +10,172 @@ import time
 
 from fastcrawl import _core
 from fastcrawl._fetcher.archive import capture
-from fastcrawl._fetcher.http import response_headers as headers
+from fastcrawl._fetcher.extract import Extraction
+from fastcrawl._fetcher.http import response_headers
 from fastcrawl._fetcher.http.compression import decompress
-from fastcrawl._fetcher.http.request_headers import Identity
-from fastcrawl._fetcher.parse.parser import Reader
-from fastcrawl._fetcher.queue import Outcome
+from fastcrawl._fetcher.http.request_headers import RequestHeaders
+from fastcrawl._fetcher.parse.parser import Parser
+from fastcrawl._fetcher.parse.redirects import Redirects
+from fastcrawl._fetcher.queue import DownloadOutcome
 from fastcrawl._inputs.access import Access
-from fastcrawl._model import ASSET, CHECK, MAX_REDIRECTS, SITEMAP, Answer, Lease, Page, Retry, Task
-from fastcrawl._model.http import Order, Reply, Transport
+from fastcrawl._model.http import HttpRequest, HttpResponse, Transport
+from fastcrawl._model.lease import Lease
+from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.result import Failure, Result, Retry, SiteCheck
 from fastcrawl._settings import Settings
 
-OVERLOADED = frozenset((429, 503))
-PASSING = OVERLOADED | {408, 500, 502, 504, 520, 521, 522, 523, 524}
-"""Statuses that are worth another try."""
-_DISPLAYED = re.compile(r"(image|font|audio|video)/.*|text/css|.*(javascript|ecmascript|font|wasm).*")
+OVERLOAD_STATUSES = frozenset((429, 503))
+RETRY_STATUSES = OVERLOAD_STATUSES | {408, 500, 502, 504, 520, 521, 522, 523, 524}
+_ASSET_TYPES = re.compile(r"(image|font|audio|video)/.*|text/css|.*(javascript|ecmascript|font|wasm).*")
 
 
-class Visitor:
-    def __init__(self, settings: Settings, transport: Transport, access: Access | None = None) -> None:
+class Pipeline:
+    def __init__(self, settings: Settings, access: Access) -> None:
         self._settings = settings
-        self._transport = transport
-        self._identity = Identity(settings, access or Access())
-        # Scope is for the Store to judge: it alone knows where the seeds have redirected.
+        self._headers = RequestHeaders(settings, access)
+        # The Store judges the scope, because only it knows where the seeds have redirected.
         self._rules = settings.rules("any")
-        self._offsite_rules = settings.offsite_rules()
-        self._reader = Reader(settings, self._rules)
-        self._globs = [glob for globs in settings.content_type for glob in globs.split(",")]
-        self._robots = functools.lru_cache(64)(lambda body: _core.Robots(body, settings.user_agent))
+        offsite_rules = settings.offsite_rules()
+        self._redirects = Redirects(self._rules, offsite_rules, self._headers)
+        self._parser = Parser(settings, self._rules, offsite_rules)
+        self._extraction = Extraction(settings)
+        self._wanted_types = [glob for globs in settings.content_type for glob in globs.split(",")]
+        self._parse_robots = functools.lru_cache(64)(lambda body: _core.Robots(body, settings.user_agent))
 
-    def visit(self, lease: Lease, task: Task) -> Outcome:
-        order = self.order(lease, task)
-        return self.outcome(lease, task, order, self._transport.get(*order[:4]))
+    def run(self, lease: Lease, request: Request, transport: Transport) -> DownloadOutcome:
+        sent = self.prepare(lease, request)
+        return self.process(lease, request, sent, transport.send(sent))
 
-    def order(self, lease: Lease, task: Task) -> Order:
-        url = task.location or task.url
-        self._identity.remember(url, lease.cookies)
-        sent = self._identity.headers(url, time.time())
-        if task.validators:
-            sent |= headers.conditions(*task.validators)
-        if task.kind == SITEMAP:
-            # It stays compressed, to be read as a stream.
-            return Order(url, _core.MAX_SITEMAP_BYTES, _is_success, sent)
-        if lease.errand == "robots":
-            return Order(url, _core.MAX_ROBOTS_BYTES + 1, _is_success, sent, True)
-        return Order(url, self._settings.max_size, functools.partial(self._wants_body, task), sent, True)
+    def prepare(self, lease: Lease, request: Request) -> HttpRequest:
+        """The first half of `run`, for a caller that does not wait for the download."""
+        self._headers.remember_cookies(request.current_url, lease.cookies)
+        max_bytes = self._settings.max_size
+        if request.kind is Kind.SITEMAP:
+            max_bytes = _core.MAX_SITEMAP_BYTES
+        elif request.kind is Kind.ROBOTS:
+            max_bytes = _core.MAX_ROBOTS_BYTES + 1
+        return HttpRequest(
+            url=request.current_url,
+            headers=self._headers.for_request(request, time.time()),
+            max_bytes=max_bytes,
+            wants_body=functools.partial(self._wants_body, request.kind),
+            # A sitemap is decompressed as a stream while it is parsed.
+            decompress=request.kind is not Kind.SITEMAP,
+            method=request.method,
+            body=request.body,
+        )
 
-    def outcome(self, lease: Lease, task: Task, order: Order, raw: Reply) -> Outcome:
-        url, reply = order.url, decompress(raw, order.most_bytes) if order.decodes else raw
-        cookies = headers.cookies(reply, url, time.time())
-        self._identity.remember(url, cookies)
-        status = reply.status or 0
-        overloaded = status in OVERLOADED
-        passing = status in PASSING or (reply.error is not None and not reply.lasting)
-        result: Page | Retry | Answer | Task
-        if not reply.sent:
-            result = Retry(
-                lease.id, task, reply.cause, "hopeless" if reply.lasting else "unreachable", reply.error
-            )
-        elif lease.errand and 0 < status < 500 and not passing and reply.error != "compression":
-            result = _answer(lease, task, reply)
-        elif lease.errand or (passing and task.attempts < self._retries(task, status)):
-            cause = reply.cause or f"status {status}"
-            result = Retry(lease.id, task, cause, "overload" if overloaded else "failure", reply.error)
+    def process(
+        self, lease: Lease, request: Request, sent: HttpRequest, received: HttpResponse
+    ) -> DownloadOutcome:
+        """The second half of `run`: all that follows the download."""
+        now = time.time()
+        response = decompress(received, sent.max_bytes) if sent.decompress else received
+        cookies = response_headers.cookies(response, sent.url, now)
+        self._headers.remember_cookies(sent.url, cookies)
+        redirect_capture = None
+        result: Result | Retry | SiteCheck | Request
+        if retry := self._retry(lease, request, response):
+            result = retry
+        elif request.kind.is_site_check:
+            result = _site_check(lease, request, response)
         else:
-            result = self._record(lease, task, url, reply)
-        hop = None
-        if self._settings.bodies and isinstance(result, Page | Task) and task.kind not in (SITEMAP, CHECK):
-            hop = capture(url, order.headers, raw, time.time())
-            if isinstance(result, Page):
-                result, hop = result._replace(capture=hop), None
-        retry_after = headers.retry_after(reply, time.time()) if overloaded else None
-        return Outcome(
-            result, reply.sent and not passing, overloaded, retry_after, reply.latency, cookies, hop
+            downloaded = _new_result(request, response, now)
+            if self._settings.bodies and request.kind.has_record:
+                downloaded = downloaded._replace(capture=capture(sent, received, now))
+            result = self._parse_and_extract(lease, downloaded, response)
+            if isinstance(result, Request):
+                redirect_capture = downloaded.capture
+        overloaded = response.status in OVERLOAD_STATUSES
+        return DownloadOutcome(
+            result=result,
+            healthy=response.was_sent and not _is_temporary_failure(response),
+            overloaded=overloaded,
+            retry_after=response_headers.retry_after(response, now) if overloaded else None,
+            latency=response.latency,
+            cookies=cookies,
+            redirect_capture=redirect_capture,
         )
 
-    def _retries(self, task: Task, status: int) -> int:
-        """A site that is only linked to, and says that it has had enough, is not asked again."""
-        return 0 if task.kind == CHECK and status == 429 else self._settings.retries
-
-    def _wants_body(self, task: Task, reply: Reply) -> bool:
-        if task.kind == CHECK or reply.is_redirect:
+    def _wants_body(self, kind: Kind, response: HttpResponse) -> bool:
+        if kind is Kind.SITEMAP or kind is Kind.ROBOTS:
+            return response.is_success
+        if kind is Kind.CHECK or response.is_redirect:
             return False
-        if (media_type := headers.content_type(reply)[0]) is None or task.kind == ASSET:
+        media_type, _ = response_headers.content_type(response)
+        if media_type is None or kind is Kind.ASSET:
             return True
-        if self._settings.assets and _DISPLAYED.fullmatch(media_type):
-            # A link may have come to it before a page that displays it.
+        if self._settings.assets and _ASSET_TYPES.fullmatch(media_type):
+            # A link may lead to an asset before the page that displays it has been fetched.
             return True
-        if self._globs:
-            return any(fnmatch.fnmatchcase(media_type, glob) for glob in self._globs)
-        return headers.is_text(media_type)
+        if self._wanted_types:
+            return any(fnmatch.fnmatchcase(media_type, glob) for glob in self._wanted_types)
+        return response_headers.is_text(media_type)
 
-    def _record(self, lease: Lease, task: Task, url: str, reply: Reply) -> Page | Task:
-        failed = reply.error is not None or reply.status in PASSING or (reply.status or 0) >= 500
-        page = Page(
-            *(task, time.time(), reply.status, reply.error, task.location, headers.content_type(reply)[0]),
-            size=None if reply.body is None else len(reply.body),
-            failed=failed,
-            cause=reply.cause or None,
-            latency=reply.latency,
-            validators=headers.validators(reply),
-            age=headers.age(reply, time.time()),
-        )
-        if reply.status == 304 and any(task.validators or ()):
-            return page
+    def _retry(self, lease: Lease, request: Request, response: HttpResponse) -> Retry | None:
+        """The report to the Scheduler, if the request has failed and should be tried again."""
+        status = response.status or 0
+        if not response.was_sent:
+            failure = Failure.PERMANENT if response.is_permanent else Failure.UNREACHABLE
+            return Retry(lease.id, request, response.cause, failure, response.error)
+        should_retry = _is_temporary_failure(response)
+        if request.kind.is_site_check:
+            should_retry = should_retry or not 0 < status < 500 or response.error == "compression"
+        elif should_retry:
+            # A site that is only linked to is not asked again once it says that it has had enough.
+            is_unwelcome = request.kind is Kind.CHECK and status == 429
+            should_retry = request.attempts < self._settings.retries and not is_unwelcome
+        if not should_retry:
+            return None
+        failure = Failure.OVERLOAD if status in OVERLOAD_STATUSES else Failure.TEMPORARY
+        return Retry(lease.id, request, response.cause or f"status {status}", failure, response.error)
+
+    def _parse_and_extract(self, lease: Lease, result: Result, response: HttpResponse) -> Result | Request:
+        request = result.request
+        if response.status == 304 and any(request.validators or ()):
+            return result
+        robots = self._parse_robots(lease.robots_txt) if lease.robots_txt else None
+        if redirected := self._redirects.follow(result, response, robots):
+            return redirected
         try:
-            target = headers.location(reply, url)
-        except ValueError:
-            return page._replace(error="bad_redirect", failed=True)
-        robots = self._robots(lease.robots) if lease.robots else None
-        if target:
-            return self._redirect(page, url, target, "set-cookie" in reply.headers, robots)
-        read = self._reader.sitemap if task.kind == SITEMAP else self._reader.page
-        try:
-            return read(page, url, reply, robots)
+            if request.kind is Kind.SITEMAP:
+                return self._parser.parse_sitemap(result, response, robots)
+            parsed, body = self._parser.parse_page(result, response, robots)
+            return self._extraction.add_items(parsed, body, self._rules, robots) if body else parsed
         except Exception as error:
-            return page._replace(error="unreadable", cause=repr(error), failed=True)
-
-    def _redirect(
-        self, page: Page, url: str, target: str, sets_cookie: bool, robots: _core.Robots | None
-    ) -> Page | Task:
-        task = page.task
-        page = page._replace(
-            location=target, has_cookies="Cookie" in self._identity.headers(target, time.time())
-        )
-        # A site may send a visitor back with a cookie, to see whether it takes them.
-        is_loop = target in (url, task.url) and not (page.has_cookies and (sets_cookie or target != url))
-        if task.hops >= MAX_REDIRECTS or is_loop:
-            return page._replace(error="redirect_loop", failed=True)
-        excluded = self._rules.excluding(target) is not None
-        if self._rules.key(target) == self._rules.key(task.url):
-            if target != task.url and (excluded or (robots and robots.forbidding(target))):
-                return page
-            return task._replace(location=target, hops=task.hops + 1)
-        if task.kind == SITEMAP:
-            return page._replace(sitemaps=(target,))
-        if task.is_seed and not excluded:
-            # Where a seed leads is as good as a seed, whatever --include says.
-            return page._replace(links=self._rules.pack([target]), redirects=True)
-        rules = self._offsite_rules if task.kind in (ASSET, CHECK) else self._rules
-        return page._replace(links=rules.links(url, [target], robots=robots), redirects=True)
+            return result._replace(error="unreadable", cause=repr(error), failed=True)
 
 
-def _is_success(reply: Reply) -> bool:
-    return reply.is_success
+def _is_temporary_failure(response: HttpResponse) -> bool:
+    return response.status in RETRY_STATUSES or (response.error is not None and not response.is_permanent)
 
 
-def _answer(lease: Lease, task: Task, reply: Reply) -> Answer:
-    """RFC 9309, 2.3.1: a file that is not there allows everything."""
+def _new_result(request: Request, response: HttpResponse, now: float) -> Result:
+    """The result as far as it follows from the status and the headers."""
+    return Result(
+        request=request,
+        fetched_at=now,
+        status=response.status,
+        error=response.error,
+        location=request.redirected_to,
+        content_type=response_headers.content_type(response)[0],
+        size=None if response.body is None else len(response.body),
+        failed=response.error is not None
+        or response.status in RETRY_STATUSES
+        or (response.status or 0) >= 500,
+        cause=response.cause or None,
+        latency=response.latency,
+        validators=response_headers.validators(response),
+        age=response_headers.age(response, now),
+    )
+
+
+def _site_check(lease: Lease, request: Request, response: HttpResponse) -> SiteCheck:
+    """A missing robots.txt counts as empty, and so allows everything (RFC 9309, section 2.3.1)."""
     try:
-        target = headers.location(reply, task.url)
+        target = response_headers.location(response, request.url)
     except ValueError:
         target = None
-    if lease.errand != "robots" or target:
-        return Answer(lease.id, b"", target)
-    return Answer(lease.id, reply.body or b"", None, task.referrer)
+    if request.kind is Kind.PROBE or target:
+        return SiteCheck(lease.id, location=target)
+    return SiteCheck(lease.id, body=response.body or b"", robots_of=request.referrer)

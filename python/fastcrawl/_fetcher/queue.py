@@ -1,290 +1,277 @@
-"""A Fetcher's desk: which request goes next, and when results leave."""
+"""The FetchQueue: decides which of a Fetcher's leased requests may be sent next, and when.
+
+A domain that must wait stays in this queue, so it never holds a worker.
+"""
 
 import heapq
 import itertools
+import logging
 import math
 import random
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fastcrawl._fetcher.concurrency import Seats
-from fastcrawl._fetcher.slots import Lane, Lookup, Request, Run
-from fastcrawl._inputs.cookies import Cookie
-from fastcrawl._model import (
-    CLAIMED,
-    STORE,
-    UNSENT,
-    Answer,
-    Capture,
-    Cookies,
-    End,
-    Mail,
-    Page,
-    Permit,
-    Rest,
-    Results,
-    Retry,
-    Return,
-    Skip,
-    Task,
-)
+from fastcrawl._fetcher.concurrency import ConcurrencyLimits
+from fastcrawl._fetcher.outbox import Outbox
+from fastcrawl._fetcher.slots import ActiveLease, DnsLookup, DomainSlot, Download
+from fastcrawl._model.cookies import Cookie
+from fastcrawl._model.lease import MAX_WAIT_IN_FETCHER, Heartbeat, Pause
+from fastcrawl._model.reasons import SkipReason, WaitReason
+from fastcrawl._model.request import Request
+from fastcrawl._model.result import Capture, LeaseEnd, NewCookies, Result, Retry, SiteCheck, Skip
+from fastcrawl._politeness.rate_limiter import Permit
+from fastcrawl._settings import Settings
 
-FLUSH_AFTER = 0.25
-FLUSH_AFTER_WHEN_DRY = 0.02
-FLUSH_ROWS = 512
-FLUSH_BYTES = 2_000_000
-MOST_BYTES = 16_000_000
-"""With so much that the Store has not yet taken, no request starts."""
-LONGEST_WAIT = 3.0
-"""A domain that must wait longer does so at the Scheduler, where it holds no lease."""
+REDIS_RETRY_DELAY = 2 * MAX_WAIT_IN_FETCHER
+
+log = logging.getLogger("fastcrawl.fetcher")
 
 
-class Outcome(NamedTuple):
-    """What one request came to. A Task is a redirect to the same key, to be requested next."""
+class DownloadOutcome(NamedTuple):
+    """What the pipeline made of one response."""
 
-    result: Page | Retry | Answer | Task
+    result: Result | Retry | SiteCheck | Request
+    """A Request means that the URL redirected to the same key, and that this is to be sent next."""
     healthy: bool = True
     overloaded: bool = False
     retry_after: float | None = None
     latency: float = 0.0
     cookies: tuple[Cookie, ...] = ()
-    hop: Capture | None = None
-    """Of a redirect to the same key."""
+    redirect_capture: Capture | None = None
 
 
-class Desk:
+class FetchQueue:
     def __init__(
         self,
         name: str,
-        seats: Seats,
-        server_of: Callable[[str], str | None],
-        backoff: float,
-        chance: random.Random,
+        number: int,
+        settings: Settings,
+        cached_address: Callable[[str], str | None],
+        rng: random.Random,
     ) -> None:
-        """`server_of` gives a URL's address if that is known without a lookup."""
-        self._seats = seats
-        self._server_of = server_of
+        """`cached_address` gives the address of a URL's server, if that is known without a DNS lookup."""
+        # `settings.fetchers` counts the Fetchers on this node, and their numbers are consecutive.
+        workers = settings.workers_per_fetcher()
+        place = number % len(workers)
+        self.concurrency = ConcurrencyLimits(
+            workers[place], settings.address_connections_per_fetcher()[place]
+        )
+        self.outbox = Outbox(name)
         self._name = name
-        self._backoff = backoff
-        self._chance = chance
-        self._lanes: dict[str, Lane] = {}
-        self._due: list[tuple[float, int, Lane]] = []
-        self._order = itertools.count()
-        self._results = Results()
-        self._oldest_result_at = math.inf
-        self._returns: dict[Lane, None] = {}
-        self._urgent: Mail = []
+        self._number = number
+        self._backoff = settings.backoff
+        self._cached_address = cached_address
+        self._rng = rng
+        self._slots: dict[str, DomainSlot] = {}
+        self._due: list[tuple[float, int, DomainSlot]] = []
+        """A heap of the slots by the time of their next request."""
+        self._tie_breaker = itertools.count()
         self._halted = False
         self._unsent = 0
 
     @property
-    def in_flight(self) -> int:
-        return self._seats.in_flight
-
-    def busy(self, now: float) -> float:
-        return self._seats.busy(now)
-
-    def handle(self, message: object, now: float) -> None:
-        match message:
-            case Permit():
-                self._accept(message, now)
-            case Rest() if lane := self._lanes.get(message.domain):
-                lane.pace.resume_at = max(lane.pace.resume_at, now + message.seconds)
-                self._hand_back(lane, now)
-
-    def accept_claimed(self, permit: Permit, others: list[Task] | None, now: float) -> None:
-        """`others` are another job's. None if that is not known, and then the whole lease goes back."""
-        lease = permit.lease
-        if others is None:
-            self._pending(now).reports.append(End(lease.id, None, 2 * LONGEST_WAIT, "redis"))
-        for task in others or ():
-            self._pending(now).add(Skip(task, CLAIMED))
-        taken = {task.key for task in (lease.tasks if others is None else others)}
-        own = tuple(task for task in lease.tasks if task.key not in taken)
-        self._accept(permit._replace(lease=lease._replace(tasks=own)), now)
-
-    def _accept(self, permit: Permit, now: float) -> None:
-        lease = permit.lease
-        lane = self._lanes.get(lease.domain)
-        if lane is None or lane.loan < permit.loan:
-            if lane:
-                self._hand_back(lane, now)
-            lane = Lane(lease.domain, permit.limiter, permit.loan, permit.pace.shifted(now))
-            if permit.serial > 1 or now >= lease.good_until:
-                # The loan may have been drawn on by a lane that is forgotten.
-                lane.pace.tokens, lane.pace.counted_at, lane.pace.ended_at = 0.0, now, now
-            self._lanes[lease.domain] = lane
-        elif (permit.loan, permit.serial) <= (lane.loan, lane.serial):
-            return
-        lane.serial = permit.serial
-        lane.good_until = max(lane.good_until, lease.good_until)
-        if lease.tasks:
-            lane.runs.append(Run(lease, deque(lease.tasks), now))
-        else:
-            self._pending(now).reports.append(End(lease.id))
-        self._unsent += len(lease.tasks)
-        self._returns.pop(lane, None)
-        self._plan(lane, now)
-
-    @property
-    def next_request_at(self) -> float:
-        return self._due[0][0] if self._due and self._results.nbytes < MOST_BYTES else math.inf
-
-    def take(self, now: float) -> Request | Lookup | None:
-        """A worker's next job, to do at once."""
-        while self.next_request_at <= now:
-            due_at, _, lane = heapq.heappop(self._due)
-            if lane.due_at != due_at:
-                continue
-            lane.due_at = None
-            if self._ready_at(lane, now) > now:
-                self._plan(lane, now)
-                continue
-            run = lane.runs[0]
-            if run.address is None:
-                run.address = self._server_of(run.tasks[0].url)
-            if run.address is None:
-                lane.is_looking_up = True
-                return Lookup(lane, run, run.tasks[0].url)
-            # A lane that is refused is planned again when a seat is freed, and at every tick.
-            if rule := self._seats.refusal(lane, run.address, len(self._lanes), now):
-                lane.rule = rule
-                continue
-            request = Request(lane, run, run.tasks.popleft(), lane.pace.throttle.is_slow)
-            if not run.tasks:
-                lane.runs.popleft()
-            self._unsent -= 1
-            self._count(lane, run, 1)
-            self._seats.take(request, now)
-            lane.pace.sent_at = now
-            self._plan(lane, now)
-            return request
-        return None
-
-    def found(self, lookup: Lookup, address: str, now: float) -> None:
-        lookup.run.address, lookup.lane.is_looking_up = address, False
-        if lookup.lane.runs:
-            self._plan(lookup.lane, now)
-
-    def finish(self, request: Request, outcome: Outcome, now: float) -> None:
-        lane, run = request.lane, request.run
-        for waiting in self._seats.release(request, now):
-            if waiting.runs:
-                self._plan(waiting, now)
-        self._count(lane, run, -1)
-        run.answered += 1
-        lane.pace.on_end(now, run.lease.terms)
-        lane.pace.throttle = lane.pace.throttle.after(
-            outcome.latency, healthy=outcome.healthy, is_page=not run.lease.errand
-        )
-        result = outcome.result
-        if isinstance(result, Task):
-            if not run.tasks:
-                lane.runs.appendleft(run)
-            run.tasks.appendleft(result)
-            self._unsent += 1
-        else:
-            self._pending(now).add(result)
-        if outcome.hop:
-            self._pending(now).hops.append(outcome.hop)
-        if outcome.cookies:
-            self._pending(now).add(Cookies(lane.domain, outcome.cookies))
-        if outcome.overloaded:
-            lane.pace.on_overload(now, outcome.retry_after, self._backoff, self._chance)
-            rest = Rest(lane.domain, lane.pace.resume_at - now)
-            self._urgent.append((lane.limiter, rest))
-            self._pending(now).pauses.append(rest)
-        elif outcome.healthy:
-            lane.pace.on_success(now)
-        if not run.tasks and not run.in_flight:
-            self._end(lane, run, now)
-        if outcome.overloaded or (isinstance(result, Retry) and result.kind in UNSENT):
-            self._hand_back(lane, now)
-        self._plan(lane, now)
-
-    def halt(self, now: float) -> None:
-        """No request starts after this."""
-        self._halted = True
-        for lane in self._lanes.values():
-            self._hand_back(lane, now)
+    def next_job_at(self) -> float:
+        return self._due[0][0] if self._due and not self.outbox.is_full else math.inf
 
     @property
     def next_flush_at(self) -> float:
-        dry = not self._unsent
-        is_full = len(self._results) >= FLUSH_ROWS or self._results.nbytes >= FLUSH_BYTES
-        if self._urgent or is_full or (dry and not self.in_flight and self._results):
-            return -math.inf
-        return self._oldest_result_at + (FLUSH_AFTER_WHEN_DRY if dry else FLUSH_AFTER)
+        return self.outbox.due_at(self._unsent, self.concurrency.in_flight)
 
-    def flush(self, now: float) -> Mail:
-        mail, self._urgent = self._urgent, []
-        for lane in self._returns:
-            back = Return(lane.domain, self._name, lane.loan, lane.serial, lane.pace.shifted(-now))
-            mail.append((lane.limiter, back))
-        if self._results:
-            mail.append((STORE, self._results))
-        self._returns, self._results, self._oldest_result_at = {}, Results(), math.inf
-        return mail
+    def heartbeat(self, now: float) -> Heartbeat:
+        utilization = self.concurrency.utilization(now)
+        return Heartbeat(self._number, self._name, now, utilization, self.concurrency.workers)
+
+    def receive(self, messages: list[object], now: float) -> None:
+        for message in messages:
+            match message:
+                case Permit():
+                    self._accept(message, now)
+                case Pause() if slot := self._slots.get(message.domain):
+                    slot.bucket.pause_until(now + message.seconds)
+                    self._give_back(slot, now)
+
+    def accept_shared(self, permit: Permit, claimed: list[Request] | None, now: float) -> None:
+        """Accepts a permit without the requests that other jobs have claimed in Redis.
+
+        `claimed` is None if Redis did not answer, and then the whole lease goes back to the Scheduler.
+        """
+        lease = permit.lease
+        if claimed is None:
+            self.outbox.add(LeaseEnd(lease.id, wait=REDIS_RETRY_DELAY, wait_reason=WaitReason.REDIS), now)
+        for request in claimed or ():
+            self.outbox.add(Skip(request, SkipReason.CLAIMED), now)
+        left_out = {request.key for request in (lease.requests if claimed is None else claimed)}
+        own = tuple(request for request in lease.requests if request.key not in left_out)
+        self._accept(permit._replace(lease=lease._replace(requests=own)), now)
+
+    def take(self, now: float) -> Download | DnsLookup | None:
+        """The next job for a worker, which must start it at once."""
+        while self.next_job_at <= now:
+            due_at, _, slot = heapq.heappop(self._due)
+            if slot.due_at != due_at:
+                continue
+            slot.due_at = None
+            if self._ready_at(slot, now) > now:
+                self._schedule(slot, now)
+                continue
+            active = slot.leases[0]
+            if active.address is None:
+                active.address = self._cached_address(active.unsent[0].url)
+            if active.address is None:
+                slot.is_resolving = True
+                return DnsLookup(slot, active, active.unsent[0].url)
+            # A slot that must wait here is scheduled again when a download ends, and at every tick.
+            if reason := self.concurrency.wait_reason(slot, active.address, len(self._slots), now):
+                slot.wait_reason = reason
+                continue
+            return self._start(slot, active, now)
+        return None
+
+    def resolved(self, lookup: DnsLookup, address: str, now: float) -> None:
+        lookup.active.address = address
+        lookup.slot.is_resolving = False
+        if lookup.slot.leases:
+            self._schedule(lookup.slot, now)
+
+    def finish(self, download: Download, outcome: DownloadOutcome, now: float) -> None:
+        slot, active, result = download.slot, download.active, outcome.result
+        for waiting in self.concurrency.release(download, now):
+            if waiting.leases:
+                self._schedule(waiting, now)
+        slot.in_flight -= 1
+        active.in_flight -= 1
+        active.finished += 1
+        if isinstance(result, Request):
+            if not active.unsent:
+                slot.leases.appendleft(active)
+            active.unsent.appendleft(result)
+            self._unsent += 1
+        else:
+            self.outbox.add(result, now)
+        if outcome.redirect_capture:
+            self.outbox.add(outcome.redirect_capture, now)
+        if outcome.cookies:
+            self.outbox.add(NewCookies(slot.domain, outcome.cookies), now)
+        self._update_bucket(download, outcome, now)
+        if not active.unsent and not active.in_flight:
+            self._end_lease(slot, active, now)
+        if outcome.overloaded or (isinstance(result, Retry) and not result.failure.was_sent):
+            self._give_back(slot, now)
+        self._schedule(slot, now)
 
     def tick(self, now: float) -> None:
-        """Hands back the leases that lapsed while every worker was busy, and forgets old lanes."""
-        for domain, lane in list(self._lanes.items()):
-            if lane.runs:
-                self._plan(lane, now)
-            elif not lane.in_flight and now > lane.good_until:
-                del self._lanes[domain]
+        """Gives back the leases that expired while every worker was busy, and forgets old slots."""
+        for domain, slot in list(self._slots.items()):
+            if slot.leases:
+                self._schedule(slot, now)
+            elif not slot.in_flight and now > slot.good_until:
+                del self._slots[domain]
 
-    def _count(self, lane: Lane, run: Run, change: int) -> None:
-        lane.in_flight += change
-        run.in_flight += change
+    def halt(self, now: float) -> None:
+        """No download starts after this call."""
+        self._halted = True
+        for slot in self._slots.values():
+            self._give_back(slot, now)
 
-    def _pending(self, now: float) -> Results:
-        self._oldest_result_at = min(self._oldest_result_at, now)
-        return self._results
+    def _accept(self, permit: Permit, now: float) -> None:
+        lease = permit.lease
+        slot = self._slots.get(lease.domain)
+        if slot is None or slot.loan < permit.loan:
+            if slot:
+                self._give_back(slot, now)
+            bucket = permit.bucket.shifted(now)
+            if permit.serial > 1 or now >= lease.good_until:
+                # A slot that is now forgotten may already have spent tokens of this loan.
+                bucket.tokens = 0.0
+                bucket.counted_at = bucket.last_ended_at = now
+            slot = self._slots[lease.domain] = DomainSlot(
+                lease.domain, permit.rate_limiter, permit.loan, bucket
+            )
+        elif (permit.loan, permit.serial) <= (slot.loan, slot.serial):
+            return
+        slot.serial = permit.serial
+        slot.good_until = max(slot.good_until, lease.good_until)
+        if lease.requests:
+            slot.leases.append(ActiveLease(lease, deque(lease.requests), now))
+        else:
+            self.outbox.add(LeaseEnd(lease.id), now)
+        self._unsent += len(lease.requests)
+        self.outbox.keep_loan(slot)
+        self._schedule(slot, now)
 
-    def _ready_at(self, lane: Lane, now: float) -> float:
-        while lane.runs and (self._halted or now >= lane.runs[0].lease.good_until):
-            self._drop_first_run(lane, now)
-        if not lane.runs or lane.is_looking_up:
+    def _start(self, slot: DomainSlot, active: ActiveLease, now: float) -> Download:
+        download = Download(slot, active, active.unsent.popleft(), slot.bucket.throttle.is_slow)
+        if not active.unsent:
+            slot.leases.popleft()
+        self._unsent -= 1
+        slot.in_flight += 1
+        active.in_flight += 1
+        self.concurrency.acquire(download, now)
+        slot.bucket.last_sent_at = now
+        self._schedule(slot, now)
+        return download
+
+    def _update_bucket(self, download: Download, outcome: DownloadOutcome, now: float) -> None:
+        slot, bucket = download.slot, download.slot.bucket
+        bucket.on_request_ended(now, download.active.lease.limits)
+        is_page = not download.request.kind.is_site_check
+        bucket.throttle = bucket.throttle.after(outcome.latency, healthy=outcome.healthy, is_page=is_page)
+        if outcome.overloaded:
+            bucket.on_overload(now, outcome.retry_after, self._backoff, self._rng)
+            pause = Pause(slot.domain, bucket.paused_until - now)
+            self.outbox.add_pause(slot.rate_limiter, pause, now)
+            log.debug("backing off from %s for %.1fs: it asked us to slow down", pause.domain, pause.seconds)
+        elif outcome.healthy:
+            bucket.on_success(now)
+
+    def _ready_at(self, slot: DomainSlot, now: float) -> float:
+        """When a slot may send its next request. Leases that cannot wait for that are given back."""
+        while slot.leases and (self._halted or now >= slot.leases[0].lease.good_until):
+            self._drop_first_lease(slot, now)
+        if not slot.leases or slot.is_resolving:
             return math.inf
-        moment, rule = lane.pace.ready_at(lane.runs[0].lease.terms, lane.in_flight)
+        moment, reason = slot.bucket.ready_at(slot.leases[0].lease.limits, slot.in_flight)
         if moment > now:
-            lane.rule = rule
-        if now + LONGEST_WAIT < moment < math.inf:
-            while lane.runs:
-                self._drop_first_run(lane, now)
+            slot.wait_reason = reason
+        if now + MAX_WAIT_IN_FETCHER < moment < math.inf:
+            while slot.leases:
+                self._drop_first_lease(slot, now)
             return math.inf
         return moment
 
-    def _plan(self, lane: Lane, now: float) -> None:
-        moment = max(now, self._ready_at(lane, now))
-        if moment < (math.inf if lane.due_at is None else lane.due_at):
-            lane.due_at = moment
-            heapq.heappush(self._due, (moment, next(self._order), lane))
-        if not lane.runs and not lane.in_flight:
-            self._returns[lane] = None
-            self._pending(now)
+    def _schedule(self, slot: DomainSlot, now: float) -> None:
+        moment = max(now, self._ready_at(slot, now))
+        if moment < (math.inf if slot.due_at is None else slot.due_at):
+            slot.due_at = moment
+            heapq.heappush(self._due, (moment, next(self._tie_breaker), slot))
+        if not slot.leases and not slot.in_flight:
+            self.outbox.return_loan(slot, now)
 
-    def _hand_back(self, lane: Lane, now: float) -> None:
-        if lane.runs:
-            while lane.runs:
-                self._drop_first_run(lane, now)
-            self._plan(lane, now)
+    def _give_back(self, slot: DomainSlot, now: float) -> None:
+        """Returns a slot's unsent requests to the Scheduler."""
+        if slot.leases:
+            while slot.leases:
+                self._drop_first_lease(slot, now)
+            self._schedule(slot, now)
 
-    def _drop_first_run(self, lane: Lane, now: float) -> None:
-        run = lane.runs.popleft()
-        run.moved += tuple(task for task in run.tasks if task.location)
-        self._unsent -= len(run.tasks)
-        run.tasks.clear()
-        if not run.in_flight:
-            self._end(lane, run, now)
+    def _drop_first_lease(self, slot: DomainSlot, now: float) -> None:
+        active = slot.leases.popleft()
+        active.redirected += tuple(request for request in active.unsent if request.redirected_to)
+        self._unsent -= len(active.unsent)
+        active.unsent.clear()
+        if not active.in_flight:
+            self._end_lease(slot, active, now)
 
-    def _end(self, lane: Lane, run: Run, now: float) -> None:
-        elapsed = now - max(run.began_at, lane.last_run_ended_at)
-        lane.last_run_ended_at = now
-        speed = run.answered / max(elapsed, 1e-3) if run.answered else None
-        moment, rule = lane.pace.ready_at(run.lease.terms, 0)
-        wait = max(0.0, moment - now)
-        why = rule if wait else lane.rule
-        self._pending(now).reports.append(End(run.lease.id, speed, wait, why, run.moved))
+    def _end_lease(self, slot: DomainSlot, active: ActiveLease, now: float) -> None:
+        elapsed = now - max(active.began_at, slot.last_lease_ended_at)
+        slot.last_lease_ended_at = now
+        moment, reason = slot.bucket.ready_at(active.lease.limits, in_flight=0)
+        end = LeaseEnd(
+            lease=active.lease.id,
+            pages_per_second=active.finished / max(elapsed, 1e-3) if active.finished else None,
+            wait=max(0.0, moment - now),
+            wait_reason=reason if moment > now else slot.wait_reason,
+            redirected=active.redirected,
+        )
+        self.outbox.add(end, now)

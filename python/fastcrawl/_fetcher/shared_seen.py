@@ -1,7 +1,7 @@
-"""`--redis`: the visited set that several jobs share. A key belongs for good to the first job that claims it.
+"""--redis: a visited set that several jobs share. A key belongs for good to the first job that claims it.
 
-A claim names its job, so one that crashes finds its claims its own again. A Bloom filter could not say whose
-a key is, and would lose a page at every false positive.
+A claim names its job, so a job that resumes after a crash still owns its claims. A Bloom filter could not
+say whose a key is, and would lose a page at every false positive.
 """
 
 import time
@@ -10,40 +10,46 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from fastcrawl._model import CHECK, SITEMAP, Lease, Task
+from fastcrawl._model.lease import Lease
+from fastcrawl._model.request import Request
 from fastcrawl._settings.values import without_login
 
-PATIENCE = 3.0
-REST = 1.0
-"""After a failure, leases go back for so long without a try."""
+REDIS_TIMEOUT = 3.0
+PAUSE_AFTER_FAILURE = 1.0
 
 
-class Claims:
+class SharedSeen:
     def __init__(self, url: str, job_id: bytes) -> None:
-        self._name, self._job_id = without_login(url), job_id
+        self._server = without_login(url)
+        self._job_id = job_id
         self._redis = redis.Redis.from_url(
-            url, socket_timeout=PATIENCE, socket_connect_timeout=PATIENCE, retry=Retry(NoBackoff(), 1)
+            url,
+            socket_timeout=REDIS_TIMEOUT,
+            socket_connect_timeout=REDIS_TIMEOUT,
+            retry=Retry(NoBackoff(), 1),
         )
-        self._failed_at = -REST
-        self.trouble: str | None = None
+        self._failed_at = -PAUSE_AFTER_FAILURE
+        self.problem: str | None = None
+        """A message for the user, while Redis does not answer."""
 
-    def others(self, leases: list[Lease]) -> list[list[Task] | None]:
-        """Claims their pages in one exchange. For each, gives those of other jobs, or None if Redis fails."""
-        wanted = [
-            [task for task in each.tasks if not each.errand and task.kind not in (SITEMAP, CHECK)]
-            for each in leases
-        ]
-        owners = self._claim([task.key for tasks in wanted for task in tasks])
+    def claimed_by_others(self, leases: list[Lease]) -> list[list[Request] | None]:
+        """Claims the leases' pages in one round trip, and gives those of each lease that other jobs own.
+
+        A lease gets None in place of its list if Redis did not answer.
+        """
+        wanted = [[request for request in lease.requests if request.kind.has_record] for lease in leases]
+        owners = self._claim([request.key for requests in wanted for request in requests])
         if owners is None:
-            return [None if tasks else [] for tasks in wanted]
-        return [[task for task in tasks if owners[task.key] != self._job_id] for tasks in wanted]
+            return [None if requests else [] for requests in wanted]
+        return [[each for each in requests if owners[each.key] != self._job_id] for requests in wanted]
 
     def _claim(self, keys: list[bytes]) -> dict[bytes, bytes] | None:
-        if not keys or time.monotonic() - self._failed_at < REST:
+        """Gives the id of the job that owns each key."""
+        if not keys or time.monotonic() - self._failed_at < PAUSE_AFTER_FAILURE:
             return None
         pipeline = self._redis.pipeline(transaction=False)
         for key in keys:
-            # Redis packs small hashes tightly, so the keys are spread over 65,536.
+            # Redis stores small hashes compactly, so the keys are spread over 65,536 of them.
             name, field = f"fastcrawl:1:{key[:2].hex()}", key[2:]
             pipeline.hsetnx(name, field, self._job_id)
             pipeline.hget(name, field)
@@ -51,7 +57,8 @@ class Claims:
             owners = dict(zip(keys, pipeline.execute()[1::2], strict=True))
         except (redis.RedisError, OSError) as error:
             cause = str(error).rpartition("caused error: ")[2].rstrip(".")
-            self._failed_at, self.trouble = time.monotonic(), f"waiting for Redis at {self._name}: {cause}."
+            self._failed_at = time.monotonic()
+            self.problem = f"waiting for Redis at {self._server}: {cause}."
             return None
-        self.trouble = None
+        self.problem = None
         return owners

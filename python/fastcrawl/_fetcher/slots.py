@@ -1,58 +1,66 @@
-"""A Fetcher's side of loans and leases."""
+"""A Fetcher's state for each domain and lease, and the two kinds of job that its workers do."""
 
 import math
 from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fastcrawl._model import Lease, Task
-from fastcrawl._politeness.token_bucket import Pace
+from fastcrawl._model.lease import Lease
+from fastcrawl._model.reasons import WaitReason
+from fastcrawl._model.request import Request
+from fastcrawl._politeness.token_bucket import TokenBucket
 
 
 @dataclass(slots=True, eq=False)
-class Run:
-    """A lease being worked on."""
+class ActiveLease:
+    """A lease that the Fetcher is working through."""
 
     lease: Lease
-    tasks: deque[Task]
+    unsent: deque[Request]
     began_at: float
     address: str | None = None
-    """Of its server, once known. Empty if the name has none."""
+    """The server's IP address. It is None until DNS has answered, and empty if the name has none."""
     in_flight: int = 0
-    answered: int = 0
-    moved: tuple[Task, ...] = ()
+    finished: int = 0
+    redirected: tuple[Request, ...] = ()
+    """The requests that are being given back in the middle of a redirect."""
 
 
 @dataclass(slots=True, eq=False)
-class Lane:
-    """One loan of a domain. It is kept until its leases lapse, to know a repeated permit for one."""
+class DomainSlot:
+    """One loan of a domain's token bucket, and the leases that came with it.
+
+    It is kept until those leases expire, so that a permit which arrives twice is recognized.
+    """
 
     domain: str
-    limiter: str
+    rate_limiter: str
     loan: int
-    pace: Pace
+    bucket: TokenBucket
     serial: int = 0
     good_until: float = 0.0
-    runs: deque[Run] = field(default_factory=deque)
-    """Those with tasks to send."""
+    leases: deque[ActiveLease] = field(default_factory=deque)
+    """The leases that still have requests to send."""
     in_flight: int = 0
     due_at: float | None = None
-    is_looking_up: bool = False
-    last_run_ended_at: float = -math.inf
-    rule: str = ""
-    """What it last had to wait for."""
+    is_resolving: bool = False
+    last_lease_ended_at: float = -math.inf
+    wait_reason: WaitReason = WaitReason.NONE
 
 
-class Request(NamedTuple):
-    lane: Lane
-    run: Run
-    task: Task
-    is_slow: bool = False
+class Download(NamedTuple):
+    """A job: to send a request and put its response through the pipeline."""
+
+    slot: DomainSlot
+    active: ActiveLease
+    request: Request
+    is_slow: bool
+    """Whether the domain counted as slow when the download started."""
 
 
-class Lookup(NamedTuple):
-    """A worker's job before a run's first request: to find the address of `url`."""
+class DnsLookup(NamedTuple):
+    """A job that precedes a lease's first download: to find the server's address."""
 
-    lane: Lane
-    run: Run
+    slot: DomainSlot
+    active: ActiveLease
     url: str

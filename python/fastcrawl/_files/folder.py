@@ -1,4 +1,7 @@
-"""The few steps by which a job folder changes. A crash can fall between any two."""
+"""The file operations on a job folder. A crash can fall between any two of them.
+
+All writes go through this class, so that tests can replace it with a folder that loses power.
+"""
 
 import contextlib
 import errno
@@ -9,8 +12,8 @@ from pathlib import Path
 
 from fastcrawl.errors import JobError
 
-_BLOCK = 16 * 1024 * 1024
-_FULL = "the disk is full. Make room, then run the same command: nothing was lost."
+_BLOCK_BYTES = 16 * 1024 * 1024
+_DISK_FULL = "the disk is full. Make space, then run the same command: nothing was lost."
 
 
 class Folder:
@@ -36,13 +39,13 @@ class Folder:
         (self.path / name).mkdir(exist_ok=True)
 
     def blocks(self, name: str, length: int) -> Iterator[bytes]:
-        """The first `length` bytes, or as many as there are."""
+        """Reads the first `length` bytes of a file, or as many as it has."""
         with contextlib.suppress(FileNotFoundError), open(self.path / name, "rb") as file:
-            while block := file.read(min(_BLOCK, length - file.tell())):
+            while block := file.read(min(_BLOCK_BYTES, length - file.tell())):
                 yield block
 
     def write(self, name: str, data: bytes, *, append: bool = False) -> None:
-        """Not durable before `sync`."""
+        """The data is not durable until `sync` is called."""
         with open(self.path / name, "ab" if append else "wb") as file:
             file.write(data)
 
@@ -51,7 +54,7 @@ class Folder:
             file.truncate(length)
 
     def sync(self, name: str = ".") -> None:
-        """Makes a file's content durable, or else the folder's names."""
+        """Makes a file's content durable or, given a folder, the names in it."""
         descriptor = os.open(self.path / name, os.O_RDONLY)
         try:
             os.fsync(descriptor)
@@ -75,20 +78,20 @@ class Folder:
         database.execute("COMMIT")
 
     @contextlib.contextmanager
-    def explaining(self) -> Iterator[None]:
-        """Turns the failures of the disk into sentences."""
+    def translating_errors(self) -> Iterator[None]:
+        """Turns errors of the disk and of SQLite into a JobError that names the cause and the remedy."""
         try:
             yield
         except BrokenPipeError:
             raise
         except OSError as error:
             full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-            cause = _FULL if full else f"{error.strerror or error}. Choose another folder with --job."
+            cause = _DISK_FULL if full else f"{error.strerror or error}. Choose another folder with --job."
             raise JobError(f"cannot write to {self}: {cause}") from error
         except sqlite3.DatabaseError as error:
             name = getattr(error, "sqlite_errorname", "")
             if name == "SQLITE_FULL" or self._is_full():
-                raise JobError(f"cannot write to {self}: {_FULL}") from error
+                raise JobError(f"cannot write to {self}: {_DISK_FULL}") from error
             if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
                 raise JobError(f"the job in {self} is damaged: {error}. Restore it from a copy.") from error
             if name.startswith(("SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_BUSY")):
@@ -96,5 +99,5 @@ class Folder:
             raise
 
     def _is_full(self) -> bool:
-        room = os.statvfs(self.path)
-        return room.f_blocks > 0 and room.f_bavail * room.f_frsize < 64 * 1024
+        space = os.statvfs(self.path)
+        return space.f_blocks > 0 and space.f_bavail * space.f_frsize < 64 * 1024

@@ -1,4 +1,4 @@
-"""Locks on a job. The system releases one when its holder dies, so none is ever stale."""
+"""File locks on a job. The system releases a lock when its holder dies, so none is ever stale."""
 
 import contextlib
 import fcntl
@@ -12,13 +12,15 @@ from fastcrawl.errors import JobError
 
 RUN = "run.lock"
 WRITERS = ("store.lock", "scheduler.lock")
-"""Actors can outlive a killed command by a moment, so each writer holds a lock of its own."""
+"""Actors can outlive a killed command by a moment, so each one that writes holds a lock of its own."""
+WRITER_TIMEOUT = 20.0
+"""The actors of a killed run get this long to die."""
 
 
 class Lock:
-    def __init__(self, folder: Folder, name: str, patience: float) -> None:
+    def __init__(self, folder: Folder, name: str, timeout: float) -> None:
         self._descriptor = os.open(folder.path / name, os.O_RDWR | os.O_CREAT, 0o666)
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + timeout
         while not _try_lock(self._descriptor, fcntl.LOCK_EX):
             if time.monotonic() >= deadline:
                 holder = os.pread(self._descriptor, 256, 0).decode(errors="replace").strip()
@@ -30,7 +32,7 @@ class Lock:
             time.sleep(0.02)
 
     def sign(self) -> Self:
-        """Names this process to those that are refused."""
+        """Writes this process's id into the file, for the message that other processes get."""
         with contextlib.suppress(OSError):
             os.pwrite(
                 self._descriptor, f"process {os.getpid()} on {socket.gethostname()}".ljust(128).encode(), 0
@@ -45,6 +47,11 @@ class Lock:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+def wait_for_writers(folder: Folder) -> None:
+    for name in filter(folder.exists, WRITERS):
+        Lock(folder, name, WRITER_TIMEOUT).release()
 
 
 def is_held(folder: Folder, name: str) -> bool:

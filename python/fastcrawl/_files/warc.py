@@ -1,7 +1,6 @@
-"""WARC 1.1 records, each a gzip member."""
+"""Writes and reads single WARC 1.1 records, each compressed as a gzip member of its own."""
 
-import functools
-from datetime import UTC, datetime
+import zlib
 
 from isal import igzip_lib
 
@@ -10,20 +9,10 @@ from fastcrawl import _core
 REQUEST = "application/http; msgtype=request"
 RESPONSE = "application/http; msgtype=response"
 IDENTICAL_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
-LEVEL = 1
-"""A low one, since every page of a crawl pays for it."""
+COMPRESSION_LEVEL = 1
+"""The level is low because every page of a crawl pays for it."""
 
 new_id = _core.warc_id
-
-
-def iso_time(moment: float) -> str:
-    minute, milliseconds = divmod(int(moment * 1000), 60_000)
-    return f"{_iso_minute(minute)}:{milliseconds // 1000:02}.{milliseconds % 1000:03}Z"
-
-
-@functools.lru_cache(1024)
-def _iso_minute(minute: int) -> str:
-    return datetime.fromtimestamp(minute * 60, UTC).isoformat()[:16]
 
 
 def record(
@@ -35,13 +24,17 @@ def record(
     head: bytes,
     payload: bytes = b"",
 ) -> bytes:
-    """`fields` are named without "WARC-"."""
+    """The names in `fields` are given without their "WARC-" prefix."""
     plain = _core.warc_record(kind, id, date, content_type, fields, head, payload)
-    return igzip_lib.compress(plain, LEVEL, igzip_lib.COMP_GZIP)
+    return igzip_lib.compress(plain, COMPRESSION_LEVEL, igzip_lib.COMP_GZIP)
 
 
-def split(record: bytes) -> tuple[bytes, bytes]:
-    """The HTTP head and the payload of a response or revisit record, which is not compressed."""
-    start = record.index(b"\r\n\r\n") + 4
-    end = record.index(b"\r\n\r\n", start) + 4
-    return record[start:end], record[end:-4]
+def split(compressed: bytes) -> tuple[bytes, bytes]:
+    """The HTTP head and the payload of a response or revisit record. Raises ValueError if it is damaged."""
+    try:
+        plain = zlib.decompress(compressed, wbits=31)
+    except zlib.error as error:
+        raise ValueError(error) from None
+    start = plain.index(b"\r\n\r\n") + 4
+    end = plain.index(b"\r\n\r\n", start) + 4
+    return plain[start:end], plain[end:-4]

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import unquote_to_bytes
 
-from fastcrawl._inputs.cookies import Cookie, read_cookies
+from fastcrawl._inputs.cookies import read_cookies
 from fastcrawl._inputs.lines import blocks
 from fastcrawl._inputs.proxies import Proxies
+from fastcrawl._model.cookies import Cookie
 from fastcrawl._settings.options import Settings
 from fastcrawl.errors import UsageError
 
@@ -27,11 +28,11 @@ class Access:
     proxies: Proxies = field(default_factory=Proxies)
     certificates: str | None = None
     """The certificates of `--ca-bundle`, as PEM text."""
-    origins: frozenset[str] = frozenset()
+    header_origins: frozenset[str] = frozenset()
     """The origins to which `--header` is sent."""
     logins: Mapping[str, str] = field(default_factory=dict)
     """The Authorization header for each origin whose seed had a password."""
-    ranges: frozenset[str] = frozenset()
+    allowed_ranges: frozenset[str] = frozenset()
     """The kinds of non-public address, such as loopback, to which the run may connect."""
     job_id: bytes = b""
     """The name under which the job claims keys in Redis."""

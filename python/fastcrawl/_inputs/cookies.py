@@ -4,10 +4,10 @@ import math
 import re
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 
 from fastcrawl import _core
 from fastcrawl._inputs.lines import numbered_lines
+from fastcrawl._model.cookies import Cookie
 from fastcrawl.errors import UsageError
 
 BAD_LINES_SHOWN = 10
@@ -17,19 +17,6 @@ _LINE = re.compile(
     r"(?:\s+(-?[\d.]+(?:e\+?\d+)?)\s|\t\t)[ ]*([^\x00-\x20\x7f;=]*)(?:\s+([^\x00-\x1f\x7f]*))?\s*",
     re.IGNORECASE,
 )
-
-
-class Cookie(NamedTuple):
-    host: str
-    path: str
-    name: str
-    value: str
-    """The value's bytes, each as one Latin-1 character."""
-    for_subdomains: bool
-    secure: bool
-    expires_at: float
-    set_at: float = 0.0
-    """`expires_at` and `set_at` are Unix times."""
 
 
 def read_cookies(path: str, warn: Callable[[str], None]) -> tuple[Cookie, ...]:

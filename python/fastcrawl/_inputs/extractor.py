@@ -30,7 +30,7 @@ class Extractor:
     """`folder` and `paths` are the user's working folder and import path."""
 
     @classmethod
-    def of(cls, source: str | Function) -> Self:
+    def from_source(cls, source: str | Function) -> Self:
         """Captures a function, or FILE.py:FUNCTION. Raises UsageError if it cannot be loaded."""
         folder = os.getcwd()
         paths = tuple(map(os.path.abspath, sys.path))
@@ -69,7 +69,7 @@ class Extractor:
             frames = traceback.extract_tb(error.__traceback__)
             lines = [frame.lineno for frame in frames if frame.filename == self.file]
             place = f", line {lines[-1]}" if lines else ""
-            raise UsageError(f"cannot load {self.file}{place}: {summary(error)}") from None
+            raise UsageError(f"cannot load {self.file}{place}: {describe_error(error)}") from None
         if not callable(getattr(module, self.name, None)):
             defined = ", ".join(
                 name for name, each in vars(module).items() if getattr(each, "__module__", None) == _MODULE
@@ -83,7 +83,7 @@ Source = str | Function | Extractor
 
 def load_function(source: Source) -> Function:
     if isinstance(source, str):
-        source = Extractor.of(source)
+        source = Extractor.from_source(source)
     return source.load() if isinstance(source, Extractor) else source
 
 
@@ -91,7 +91,7 @@ def _name_of(function: Function) -> str:
     return str(getattr(function, "__qualname__", type(function).__name__))
 
 
-def summary(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """An exception's type and message, as the last line of a traceback gives them."""
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
@@ -104,7 +104,7 @@ def _pickled(function: Function) -> bytes:
         cloudpickle.loads(pickled)
     except Exception as error:
         raise UsageError(
-            f"the extractor {_name_of(function)} cannot be sent to the Fetchers ({summary(error)}); "
+            f"the extractor {_name_of(function)} cannot be sent to the Fetchers ({describe_error(error)}); "
             "make files, locks and connections inside it."
         ) from None
     return pickled

@@ -29,7 +29,7 @@ class Proxies(NamedTuple):
             return cls()
         return cls(_from_variable("http_proxy"), _from_variable("https_proxy"), no_proxy)
 
-    def of(self, url: str) -> str | None:
+    def for_url(self, url: str) -> str | None:
         """The proxy for a URL, or None to connect directly. A domain always gets the same one."""
         proxies = self.for_https if url.startswith("https") else self.for_http
         if not proxies or any(_exempts(entry, url) for entry in self.no_proxy):

@@ -36,7 +36,7 @@ class Seed(NamedTuple):
     """The fetch URL, or the line's text if that is not a URL."""
     is_bare: bool = False
     """Whether it was given with no scheme."""
-    fault: str | None = None
+    error: str | None = None
     """Why the line cannot be used, if it cannot."""
 
 
@@ -93,7 +93,7 @@ def _parse_seed(number: int, text: str) -> Seed:
         return Seed(number, values.url(f"https://{text.removeprefix('//')}" if is_bare else text), is_bare)
     except ValueError as error:
         fault = f'"{text}" is a file name, not a domain' if _FILE_NAME.fullmatch(text) else str(error)
-        return Seed(number, values.without_login(text), fault=fault)
+        return Seed(number, values.without_login(text), error=fault)
 
 
 def _split_rows(lines: Iterable[Line], separator: str) -> Iterator[Row]:
@@ -186,4 +186,4 @@ def _from_table(lines: Iterable[Line], table: _Table, index: int) -> Iterator[Se
         # Titles and the header stand above the first address, and files that were joined repeat the header.
         if row == table.header or (number < table.first_data_line and "://" not in cell):
             continue
-        yield _parse_seed(number, cell) if cell else Seed(number, "", fault=f"column {index + 1} is empty")
+        yield _parse_seed(number, cell) if cell else Seed(number, "", error=f"column {index + 1} is empty")

@@ -1,16 +1,15 @@
-"""What looks wrong at the end of a crawl."""
+"""Looks at a job when a run ends, and puts into words what seems to have gone wrong."""
 
 import fnmatch
-import sqlite3
+from collections.abc import Iterator
 
-from fastcrawl._jobs import extraction_stats as yields
 from fastcrawl._jobs.status import Status
-from fastcrawl._model import CLAIMED
+from fastcrawl._model.reasons import SkipReason, StopReason
 from fastcrawl._settings import Settings, flag
-from fastcrawl._store.admission import traps
-from fastcrawl._store.catalog.catalog import has_success
+from fastcrawl._store.admission.traps import OPTION_FOR_TRAP
+from fastcrawl._store.catalog import Catalog
 
-SITES_NAMED = 5
+MAX_SITES_NAMED = 5
 
 _ERRORS = {
     "timeout": "timed out; --timeout allows longer",
@@ -20,80 +19,84 @@ _ERRORS = {
     "bad_redirect": "redirects to something that is not an http(s) URL",
     "not_a_sitemap": "is no sitemap, feed or list of URLs",
 }
-_SKIPS = {
-    "robots": "robots.txt forbids {}",
-    "private_address": "{} has an address that is not public, which --allow-private allows",
+_SKIPS: dict[str, str] = {
+    SkipReason.ROBOTS: "robots.txt forbids {}",
+    SkipReason.PRIVATE_ADDRESS: "{} has an address that is not public, which --allow-private allows",
 }
 
 
-def why_barren(db: sqlite3.Connection, status: Status) -> str | None:
-    """Why a crawl that ran to its end has not one page to show."""
-    if status.stop_reason not in ("finished", "parked") or has_success(db) or CLAIMED in status.skipped:
+def why_empty(catalog: Catalog, status: Status) -> str | None:
+    """Why a crawl that ran to its end has not one page to show. It is None for any other crawl."""
+    ran_to_its_end = status.stop_reason in (StopReason.FINISHED, StopReason.PARKED)
+    if not ran_to_its_end or catalog.statistics.has_success() or SkipReason.CLAIMED in status.skipped:
         return None
-    for origin, cause in status.parked.items():
-        return f"{origin}: {cause}"
-    for trouble in _sitemap_troubles(db):
-        return trouble
-    query = (
-        "SELECT url, reason FROM skipped WHERE reason NOT IN ('invalid_url', 'no_https') ORDER BY id LIMIT 1"
-    )
-    for url, reason in db.execute(query):
-        return _SKIPS.get(reason, "{} was skipped as " + reason).format(url)
-    for url, *failure in db.execute("SELECT url, status, error, cause FROM pages ORDER BY id DESC LIMIT 1"):
-        return _failure(url, *failure)
+    causes = [f"{origin}: {cause}" for origin, cause in status.parked.items()] or _sitemap_problems(catalog)
+    if causes:
+        return causes[0]
+    if skipped := catalog.skipped.first():
+        return _SKIPS.get(skipped.reason, "{} was skipped as " + skipped.reason).format(skipped.request.url)
+    if last := catalog.statistics.last_record():
+        return _describe_failure(*last)
     return "the job holds none"
 
 
-def _failure(url: str, code: int | None, error: str | None, cause: str | None) -> str:
-    if error == "tls" and cause:
-        return f"{url}: {cause}" + "; --ca-bundle or --insecure accepts it" * ("certificate" in cause)
-    if error in _ERRORS:
-        return f"{url} {_ERRORS[error]}"
-    return (
-        f"{url}: {cause}" if cause else f"{url} failed as {error}" if error else f"{url} gave status {code}"
-    )
-
-
-def _sitemap_troubles(db: sqlite3.Connection) -> list[str]:
-    rows = db.execute(f"SELECT url, status, error, cause FROM sitemaps WHERE failed LIMIT {SITES_NAMED}")
-    skipped = db.execute(f"SELECT url, reason FROM skipped WHERE kind = 'sitemap' LIMIT {SITES_NAMED}")
-    return [f"the sitemap {_failure(*row)}" for row in rows] + [
-        f"the sitemap {url} was skipped as {reason}" for url, reason in skipped
-    ]
-
-
-def warnings(
-    db: sqlite3.Connection, status: Status, settings: Settings, matches: dict[str, int]
-) -> list[str]:
-    found = [f"{trouble}." for trouble in _sitemap_troubles(db)]
-    if settings.follow_sitemaps and not found and not db.execute("SELECT 1 FROM sitemaps").fetchone():
-        found.append("robots.txt names no sitemap; --sitemap URL gives one.")
-    for reason, option in traps.OPTION_OF.items():
+def warnings(catalog: Catalog, status: Status, settings: Settings, matches: dict[str, int]) -> Iterator[str]:
+    """`matches` gives the number of items in which each --select matched."""
+    sitemap_problems = _sitemap_problems(catalog)
+    yield from (f"{problem}." for problem in sitemap_problems)
+    if settings.follow_sitemaps and not sitemap_problems and catalog.sitemaps.is_empty():
+        yield "robots.txt names no sitemap; --sitemap URL gives one."
+    for reason, option in OPTION_FOR_TRAP.items():
         if count := status.skipped.get(reason):
-            found.append(f"{count:,} links were cut as {reason}; {flag(option)} none follows them.")
+            yield f"{count:,} links were cut as {reason}; {flag(option)} none follows them."
     globs = [glob for globs in settings.content_type for glob in globs.split(",")]
     if settings.follow and globs and not any(fnmatch.fnmatchcase("text/html", glob) for glob in globs):
-        found.append("--content-type leaves out text/html, so no links were read; add it.")
+        yield "--content-type leaves out text/html, so no links were read; add it."
     records = status.fetched + status.failed
-    if CLAIMED in status.skipped and not records:
-        found.append("other jobs have claimed every seed; give this one seeds of its own, or a sitemap.")
+    if SkipReason.CLAIMED in status.skipped and not records:
+        yield "other jobs have claimed every seed; give this one seeds of its own, or a sitemap."
     refused = sum(status.statuses.get(code, 0) for code in (401, 403, 429))
     if refused > records / 2:
-        found.append(
-            f"{refused:,} of {records:,} pages were refused (401, 403 or 429): the site may bar crawlers."
+        yield f"{refused:,} of {records:,} pages were refused (401, 403 or 429): the site may bar crawlers."
+    if held := status.held.get(StopReason.PARKED):
+        for origin, cause in list(status.parked.items())[-MAX_SITES_NAMED:]:
+            yield f"{origin} is parked: {cause}."
+        yield f"parked sites keep their queues ({held:,} in all); run again to retry them."
+    yield from _extraction_warnings(catalog, status, settings, matches)
+
+
+def _extraction_warnings(
+    catalog: Catalog, status: Status, settings: Settings, matches: dict[str, int]
+) -> Iterator[str]:
+    within = f" in --each {settings.each}" if settings.each else ""
+    for selection, count in zip(settings.select, matches.values(), strict=True):
+        if status.fetched and not count:
+            yield f"--select {selection} never matched{within}."
+    if not settings.extract:
+        return
+    failures, url, error = catalog.statistics.recent_extractor_errors()
+    if failures:
+        yield (
+            f"the extractor failed on {failures:,} of the pages, first on {url} with {error}; "
+            "`fastcrawl explain` shows its traceback."
         )
-    if held := status.held.get("parked"):
-        found += [
-            f"{origin} is parked: {cause}." for origin, cause in list(status.parked.items())[-SITES_NAMED:]
-        ]
-        found.append(f"parked sites keep their queues ({held:,} in all); run again to retry them.")
-    for selection, count in zip(settings.select, matches.values(), strict=True) if status.fetched else ():
-        if not count:
-            found.append(
-                f"--select {selection} never matched{f' in --each {settings.each}' * bool(settings.each)}."
-            )
-    if settings.extract and (trouble := yields.trouble(db)):
-        found.append(f"{trouble}; `fastcrawl explain` shows its traceback.")
-    elif settings.extract and status.fetched and not status.items:
-        found.append("the extractor gave no item.")
-    return found
+    elif status.fetched and not status.items:
+        yield "the extractor gave no item."
+
+
+def _sitemap_problems(catalog: Catalog) -> list[str]:
+    failed = [
+        f"the sitemap {_describe_failure(each.url, each.status, each.error, each.cause)}"
+        for each in catalog.sitemaps.first_failed(MAX_SITES_NAMED)
+    ]
+    skipped = catalog.skipped.first_sitemaps(MAX_SITES_NAMED)
+    return failed + [f"the sitemap {each.request.url} was skipped as {each.reason}" for each in skipped]
+
+
+def _describe_failure(url: str, status: int | None, error: str | None, cause: str | None) -> str:
+    if error in _ERRORS:
+        return f"{url} {_ERRORS[error]}"
+    if cause:
+        is_certificate = error == "tls" and "certificate" in cause
+        return f"{url}: {cause}" + ("; --ca-bundle or --insecure accepts it" if is_certificate else "")
+    return f"{url} failed as {error}" if error else f"{url} gave status {status}"

@@ -1,22 +1,19 @@
-"""What the extraction has yielded: whether it works at all, and how often each selector matched."""
-
-import sqlite3
+"""How extraction is going in a run: whether the extractor works at all, and how often selectors match."""
 
 from fastcrawl._inputs.extractor import TRIAL_PAGES
 from fastcrawl._settings import Settings
 from fastcrawl._settings.selection import Selection
-from fastcrawl._store.catalog.catalog import last_id
-
-RECORDS_COUNTED = 200_000
+from fastcrawl._store.catalog import Catalog
 
 
-class Probation:
-    """Watches the extractor on the first pages of a run."""
+class ExtractorTrial:
+    """Watches the extractor on the first pages of a run. If it fails on all of them, the run should stop."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-        self._last = last_id(db)
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._last_page = catalog.pages.last_id()
         self._failures: list[tuple[str, str]] = []
+        """The URL and the traceback of each."""
         self._has_passed = False
 
     @property
@@ -26,45 +23,31 @@ class Probation:
     def update(self) -> None:
         if self._has_passed or self.has_failed:
             return
-        query = "SELECT url, extract_error, cause FROM pages WHERE id > ? AND id <= ? AND extracted"
-        query += " ORDER BY id LIMIT ?"
-        first, self._last = self._last, last_id(self._db)
-        for url, error, story in self._db.execute(
-            query, (first, self._last, TRIAL_PAGES - len(self._failures))
-        ).fetchall():
-            self._has_passed |= error is None
-            self._failures.append((url, story if story and error in story else error))
+        after, self._last_page = self._last_page, self._catalog.pages.last_id()
+        wanted = TRIAL_PAGES - len(self._failures)
+        for url, error, cause in self._catalog.statistics.extractor_calls(after, self._last_page, wanted):
+            if error is None:
+                self._has_passed = True
+            else:
+                # If the download had an error as well, `cause` describes that and is not the traceback.
+                self._failures.append((url, cause if cause and error in cause else error))
 
     def complaint(self, has_items: bool) -> str | None:
-        """At the end of a run. A few failures count only in a job that has nothing to show."""
+        """The error with which the run ends. A few failures count only in a job that has no items at all."""
         self.update()
         if self._has_passed or not self._failures or (has_items and not self.has_failed):
             return None
-        (url, story), count = self._failures[0], len(self._failures)
+        url, trace = self._failures[0]
+        count = len(self._failures)
         pages = f"each of the first {count} pages" if count > 1 else "the only page"
         return (
-            f"the extractor failed on {pages}. On {url}:\n{story}\nMend it, or keep it to the pages that it "
+            f"the extractor failed on {pages}. On {url}:\n{trace}\nMend it, or keep it to the pages that it "
             "is for with --extract-on; the same command then fetches these again."
         )
 
 
-def matches(db: sqlite3.Connection, settings: Settings) -> dict[str, int]:
-    """For each --select, the items in which it matched, among the latest records."""
+def selector_matches(catalog: Catalog, settings: Settings) -> dict[str, int]:
+    """For each --select, the number of recent items in which it matched."""
     names = [Selection.parse(text).name for text in settings.select]
-    query = f"""
-        SELECT field.key, count(*)
-        FROM (SELECT data FROM pages WHERE id > {last_id(db) - RECORDS_COUNTED} AND data IS NOT NULL),
-            json_each(iif(data LIKE '[%', data, '[' || data || ']')) AS item,
-            json_each(iif(item.type = 'object', item.value, '{{}}')) AS field
-        WHERE field.type != 'null' GROUP BY 1"""
-    counts = dict(db.execute(query)) if names else {}
+    counts = catalog.statistics.recent_field_counts() if names else {}
     return {name: counts.get(name, 0) for name in names}
-
-
-def trouble(db: sqlite3.Connection) -> str | None:
-    """How often the extractor raised, among the latest records."""
-    query = (
-        "SELECT count(*), min(id), url, extract_error FROM pages WHERE id > ? AND extract_error IS NOT NULL"
-    )
-    count, _, url, error = db.execute(query, (last_id(db) - RECORDS_COUNTED,)).fetchone()
-    return f"the extractor failed on {count:,} of the pages, first on {url} with {error}" if count else None

@@ -1,10 +1,9 @@
-"""Creates a job, or readies one to be resumed. A refusal leaves the folder as it was."""
+"""Creates a job, or prepares one to be resumed. If that is refused, the folder is left as it was."""
 
 import contextlib
 import dataclasses
 import hashlib
 import os
-import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,29 +14,23 @@ from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.access import Access
 from fastcrawl._inputs.extractor import Extractor
-from fastcrawl._jobs import recrawl, requeue, secrets
-from fastcrawl._jobs.recrawl import Recrawl
-from fastcrawl._jobs.resuming import catch_up
+from fastcrawl._jobs import recrawl, saved_settings
+from fastcrawl._jobs.resuming import apply_settings
 from fastcrawl._jobs.seeding import Seeder
 from fastcrawl._scheduler.disk import checkpoint
-from fastcrawl._settings import OPTIONS, Settings, flag, values
+from fastcrawl._settings import Settings, values
 from fastcrawl._settings.open_files import check_workers
-from fastcrawl._settings.selection import check_together
-from fastcrawl._settings.sources import CONFIG_FILE, SEED_OPTIONS, GivenOptions, as_flags, read_options
-from fastcrawl._store.admission.links import Intake
-from fastcrawl._store.catalog import catalog as database
-from fastcrawl._store.catalog import schema
-from fastcrawl._store.catalog.catalog import get_meta, set_meta
-from fastcrawl._store.catalog.journal import Journal
+from fastcrawl._settings.selection import check_extraction_options
+from fastcrawl._settings.sources import CONFIG_FILE, SEED_OPTIONS, GivenOptions
+from fastcrawl._store.admission.links import LinkAdmission
+from fastcrawl._store.catalog import FILE, Catalog
+from fastcrawl._store.catalog.catalog import UNFINISHED_FILES
+from fastcrawl._store.catalog.recrawls import Recrawl
 from fastcrawl.errors import JobError, UsageError
-
-WRITER_PATIENCE = 20.0
-"""How long the actors of a killed run may take to die."""
-_UNFINISHED = f"{database.FILE}.new"
 
 Warn = Callable[[str], None]
 Revisit = Literal["due", "all"] | None
-"""The pages that a recrawl asks for again."""
+"""The pages that a recrawl visits again. It is None for a run that is not a recrawl."""
 
 
 class OpenedJob(NamedTuple):
@@ -48,179 +41,126 @@ class OpenedJob(NamedTuple):
     seeds: int
     access: Access
     recrawl: Recrawl | None = None
-    """The one that this run begins or goes on with."""
+    """The recrawl that this run begins or continues."""
 
 
-class Start(NamedTuple):
-    """What one start of the ring needs from the job."""
+class Epoch(NamedTuple):
+    """What one start of the ring needs to know about the job."""
 
-    epoch: int
-    domains: int
-    """Of the seeds, counted no further than matters for the RateLimiters."""
+    number: int
+    seed_domains: int
+    """It is counted only as far as matters for the number of RateLimiters."""
     recrawling: bool
 
 
 @contextlib.contextmanager
-def hold(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = None) -> Iterator[OpenedJob]:
-    """Opens the job under its lock."""
+def open_job(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = None) -> Iterator[OpenedJob]:
+    """Creates or resumes the job, and holds its lock until the block ends."""
     if revisit:
-        database.open_to_read(folder).close()
-    if not folder.exists(database.FILE):
+        with Catalog.reading(folder):
+            pass
+    if not folder.exists(FILE):
         _check_can_create(folder, given)
     made = _make_folders(folder)
     try:
-        with folder.explaining():
-            lock = locks.Lock(folder, locks.RUN, patience=0.5).sign()
+        with folder.translating_errors():
+            lock = locks.Lock(folder, locks.RUN, timeout=0.5).sign()
     except BaseException:
         _remove_folders(made)
         raise
     with lock:
         try:
-            with folder.explaining():
-                wait_for_writers(folder)
+            with folder.translating_errors():
+                locks.wait_for_writers(folder)
                 opened = (
                     resume(folder, given, warn, revisit)
-                    if folder.exists(database.FILE)
+                    if folder.exists(FILE)
                     else create(folder, given, warn)
                 )
         except BaseException:
-            if not folder.exists(database.FILE):
-                for name in (_UNFINISHED, f"{_UNFINISHED}-journal", *locks.WRITERS, locks.RUN):
+            if not folder.exists(FILE):
+                for name in (*UNFINISHED_FILES, *locks.WRITERS, locks.RUN):
                     folder.remove(name)
                 _remove_folders(made)
             raise
         yield opened
 
 
-def wait_for_writers(folder: Folder) -> None:
-    for name in filter(folder.exists, locks.WRITERS):
-        locks.Lock(folder, name, WRITER_PATIENCE).release()
-
-
 def create(folder: Folder, given: GivenOptions, warn: Warn) -> OpenedJob:
-    settings = Settings(**given)
-    settings = _checked(settings, given)
+    settings = _checked(Settings(**given), given)
     access = Access.read(settings, warn)
-    folder.remove(_UNFINISHED)
-    folder.remove(f"{_UNFINISHED}-journal")
-    with contextlib.closing(folder.connect(_UNFINISHED)) as db:
-        schema.create(db)
-        seeder = Seeder(db, Intake(db, settings), settings, warn)
-        seeds = seeder.sow(Journal(db), is_new=True)
-        set_meta(db, "scope_grew", False)
-        set_meta(db, "settings", secrets.saved(given))
-        _note_extractor(db, given, settings)
-        secrets.note(db, given, seeder.logins, warn)
-        settings, access = _with_credentials(db, settings, access, seeder.logins)
-        folder.commit(db)
-        db.execute("PRAGMA journal_mode = WAL")
-    folder.rename(_UNFINISHED, database.FILE)
-    folder.sync()
-    return OpenedJob(settings, True, {}, seeds, access)
+    with Catalog.creating(folder) as catalog:
+        seeder = Seeder(catalog, LinkAdmission(catalog, settings), settings, warn)
+        seeds = seeder.add_seeds(is_new_job=True)
+        catalog.meta.set("scope_grew", False)
+        saved_settings.save(catalog, {}, given, settings, seeder.logins, warn)
+        settings, access = _with_credentials(catalog, settings, access, seeder.logins)
+    return OpenedJob(settings, is_new=True, inherited={}, seeds=seeds, access=access)
 
 
 def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = None) -> OpenedJob:
-    with contextlib.closing(database.open_to_write(folder)) as db:
-        saved = saved_settings(db, folder)
-        before, settings = Settings(**saved), Settings(**saved | given)
-        for name, option in OPTIONS.items():
-            old, new = getattr(before, name), getattr(settings, name)
-            if option.fixed and (set(old) != set(new) if isinstance(old, tuple) else old != new):
-                was = as_flags({name: old}) or "none"
-                raise UsageError(
-                    f"{flag(name)} is fixed for the life of a job, and the one in {folder} has {was}. "
-                    "Start another job with --job DIR."
-                )
+    with Catalog.open(folder) as catalog:
+        saved = saved_settings.load(catalog)
+        before = Settings(**saved)
+        settings = Settings(**saved | given)
+        saved_settings.check_fixed_options(folder, before, settings)
         settings = _checked(settings, given)
-        if "extract" not in given and (function := get_meta(db, "extractor", None)):
-            raise UsageError(
-                f"the job in {folder} was crawled with the Python function {function}, which it cannot keep. "
-                "Give it again, or --extract none to go on without."
-            )
+        saved_settings.check_extractor_is_given(catalog, given)
         access = Access.read(settings, warn)
-        journal, intake = Journal(db), Intake(db, settings)
-        _recover(folder, journal, warn)
-        db.execute("BEGIN IMMEDIATE")
-        schema.upgrade(db)
-        seeder = Seeder(db, intake, settings, warn)
-        seeds = seeder.sow(journal, is_new=False)
-        catch_up(folder, db, journal, intake, before, settings, warn)
-        set_meta(db, "settings", secrets.saved(saved | given))
-        _note_extractor(db, given, settings)
-        secrets.note(db, given, seeder.logins, warn)
-        settings, access = _with_credentials(db, settings, access, seeder.logins)
-        latest = Recrawl.of(db)
-        if revisit and not latest.is_open:
-            requeue.sitemaps_and_checks(
-                db, journal, "0", "1" if revisit == "all" else "failed OR status >= 400"
-            )
-        if revisit:
-            latest = recrawl.begin(db, journal, time.time(), everything=revisit == "all")
-        folder.commit(db)
+        admission = LinkAdmission(catalog, settings)
+        _recover_checkpoint(catalog, warn)
+        with catalog.transaction():
+            catalog.migrate()
+            seeder = Seeder(catalog, admission, settings, warn)
+            seeds = seeder.add_seeds(is_new_job=False)
+            apply_settings(catalog, admission, before, settings, warn)
+            saved_settings.save(catalog, saved, given, settings, seeder.logins, warn)
+            settings, access = _with_credentials(catalog, settings, access, seeder.logins)
+            if revisit:
+                recrawl.begin(catalog, time.time(), everything=revisit == "all")
+            latest = catalog.recrawls.latest()
     inherited = {name: value for name, value in saved.items() if name not in given}
-    return OpenedJob(settings, False, inherited, seeds, access, latest if latest.is_open else None)
+    return OpenedJob(settings, False, inherited, seeds, access, recrawl=latest if latest.is_open else None)
 
 
-def start(folder: Folder, warn: Warn, *, again: bool) -> Start:
-    """`again` is for a ring that has run since the job was opened. It recovers as any resume does."""
-    with contextlib.closing(database.open_to_write(folder)) as db:
-        if again:
-            _recover(folder, Journal(db), warn)
-        db.execute("BEGIN IMMEDIATE")
-        set_meta(db, "epoch", epoch := get_meta(db, "epoch", 0) + 1)
-        folder.commit(db)
-        origins = db.execute("SELECT origin FROM roots GROUP BY site LIMIT 1000")
-        domains = {_core.domain_of(origin) for (origin,) in origins}
-        return Start(epoch, len(domains), recrawl.is_under_way(db))
+def begin_epoch(folder: Folder, warn: Warn, *, is_restart: bool) -> Epoch:
+    """Is called before each start of the ring. A restart recovers the checkpoint as a resume does."""
+    with Catalog.open(folder) as catalog:
+        if is_restart:
+            _recover_checkpoint(catalog, warn)
+        with catalog.transaction():
+            number = catalog.meta.get("epoch", 0) + 1
+            catalog.meta.set("epoch", number)
+        domains = set(map(_core.domain_of, catalog.scope.root_urls(one_per_host=True, limit=1000)))
+        return Epoch(number, len(domains), recrawl.is_under_way(catalog))
 
 
-def end_recrawl(folder: Folder) -> None:
-    with contextlib.closing(database.open_to_write(folder)) as db:
-        recrawl.end(db)
-
-
-def saved_settings(db: sqlite3.Connection, folder: Folder) -> GivenOptions:
-    try:
-        return read_options(get_meta(db, "settings", {}))
-    except UsageError as error:
-        raise JobError(f"the job in {folder} has a setting from a newer fastcrawl: {error}") from None
-
-
-def _recover(folder: Folder, journal: Journal, warn: Warn) -> None:
-    if notice := checkpoint.recover(folder, journal.trimmed, journal.head):
-        warn(notice)
-
-
-def seeded_origins(db: sqlite3.Connection) -> Iterator[str]:
-    """Those that the user typed, in this run or an earlier one."""
-    return (origin for (origin,) in db.execute("SELECT origin FROM seeded"))
+def _recover_checkpoint(catalog: Catalog, warn: Warn) -> None:
+    if warning := checkpoint.recover(catalog.folder, catalog.journal.trimmed, catalog.journal.head):
+        warn(warning)
 
 
 def _with_credentials(
-    db: sqlite3.Connection, settings: Settings, access: Access, logins: dict[str, str]
+    catalog: Catalog, settings: Settings, access: Access, logins: dict[str, str]
 ) -> tuple[Settings, Access]:
-    origins = frozenset(seeded_origins(db) if settings.header else ())
-    job_id = hashlib.blake2b(get_meta(db, "archive_name", "").encode(), digest_size=8).digest()
-    access = dataclasses.replace(access, origins=origins, logins=logins, job_id=job_id)
-    skip_logout = access.has_credentials(settings) if settings.skip_logout is None else settings.skip_logout
-    urls, sitemap = (tuple(map(values.without_login, each)) for each in (settings.urls, settings.sitemap))
-    return dataclasses.replace(settings, urls=urls, sitemap=sitemap, skip_logout=skip_logout), access
-
-
-def _note_extractor(db: sqlite3.Connection, given: GivenOptions, settings: Settings) -> None:
-    """Going on without a function by mistake would lose the pages that only it leads to."""
-    if "extract" in given:
-        extractor = settings.extract
-        set_meta(
-            db,
-            "extractor",
-            extractor.name if isinstance(extractor, Extractor) and not extractor.file else None,
-        )
+    """Moves the seeds' passwords from the settings to `access`, and says where --header may go."""
+    origins = frozenset(catalog.scope.seed_origins() if settings.header else ())
+    job_id = hashlib.blake2b(catalog.meta.get("archive_name", "").encode(), digest_size=8).digest()
+    access = dataclasses.replace(access, header_origins=origins, logins=logins, job_id=job_id)
+    settings = dataclasses.replace(
+        settings,
+        urls=tuple(map(values.without_login, settings.urls)),
+        sitemap=tuple(map(values.without_login, settings.sitemap)),
+        skip_logout=access.has_credentials(settings)
+        if settings.skip_logout is None
+        else settings.skip_logout,
+    )
+    return settings, access
 
 
 def _checked(settings: Settings, given: GivenOptions) -> Settings:
-    """With the extractor read."""
-    check_together(settings.select, settings.each, settings.extract, settings.extract_on)
+    """Refuses options that cannot work together, and gives the settings with the extractor loaded."""
+    check_extraction_options(settings.select, settings.each, settings.extract, settings.extract_on)
     check_workers(settings)
     if "fetcher_cpus" in given and not settings.address:
         raise UsageError("--fetcher-cpus is what a Fetcher reserves on a cluster; give --address too.")
@@ -229,20 +169,18 @@ def _checked(settings: Settings, given: GivenOptions) -> Settings:
     if settings.check_links and given.get("keep_trailing_slash") is False:
         raise UsageError("--check-links keeps /a apart from /a/; leave out --no-keep-trailing-slash.")
     try:
-        # An empty set costs nothing until it is touched.
+        # An empty set takes no memory until it is used, so this only shows whether one could be had.
         settings.url_set()
     except MemoryError as error:
         raise UsageError(f"{error} (--capacity, --error-rate).") from None
     if settings.extract is None or isinstance(settings.extract, Extractor):
         return settings
-    return dataclasses.replace(settings, extract=Extractor.of(settings.extract))
+    return dataclasses.replace(settings, extract=Extractor.from_source(settings.extract))
 
 
 def _check_can_create(folder: Folder, given: GivenOptions) -> None:
-    if folder.exists(checkpoint.CURRENT) or folder.exists(f"{database.FILE}-wal"):
-        raise JobError(
-            f"the job in {folder} has lost its {database.FILE}. Restore that, or remove the folder."
-        )
+    if folder.exists(checkpoint.CURRENT) or folder.exists(f"{FILE}-wal"):
+        raise JobError(f"the job in {folder} has lost its {FILE}. Restore that, or remove the folder.")
     if not any(map(given.get, SEED_OPTIONS)):
         raise UsageError(
             f"there is no seed, and no job to resume in {folder}; give a URL, as in "
@@ -251,7 +189,7 @@ def _check_can_create(folder: Folder, given: GivenOptions) -> None:
 
 
 def _make_folders(folder: Folder) -> list[Path]:
-    """Gives those that it made, the deepest first."""
+    """Makes the job folder and its parents, and gives those that were missing, the deepest first."""
     missing = [path for path in (folder.path, *folder.path.parents) if not os.path.lexists(path)]
     try:
         folder.path.mkdir(parents=True, exist_ok=True)

@@ -1,38 +1,36 @@
-"""Removes a job, and nothing else that its folder holds."""
-
-import contextlib
+"""Deletes a job's files, and nothing else that its folder holds."""
 
 from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import status
-from fastcrawl._jobs.opening import wait_for_writers
-from fastcrawl._scheduler.disk import checkpoint
-from fastcrawl._scheduler.disk import spill_store as shelf
+from fastcrawl._scheduler.disk import checkpoint, spill_store
 from fastcrawl._store.admission import copies
-from fastcrawl._store.bodies import archive
-from fastcrawl._store.catalog import catalog as database
+from fastcrawl._store.bodies.archive import body_store_of, committed_end
+from fastcrawl._store.catalog import FILE, Catalog
+
+# The database goes last, so that what an interrupted removal leaves is still recognized as a job.
+_FILES = (
+    checkpoint.CURRENT,
+    checkpoint.PREVIOUS,
+    checkpoint.SEEN_LOG,
+    f"{spill_store.FILE}-journal",
+    spill_store.FILE,
+    copies.FILE,
+    status.FILE,
+    f"{FILE}-wal",
+    f"{FILE}-shm",
+    FILE,
+)
 
 
 def remove_job(folder: Folder) -> None:
-    with folder.explaining(), locks.Lock(folder, locks.RUN, patience=0.5):
-        wait_for_writers(folder)
-        with contextlib.closing(database.open_to_read(folder)) as db:
-            files, (last, _) = archive.Files(folder, db), database.get_meta(db, "archive", (0, 0))
-        for file in range(last + 2):
-            folder.remove(files.path(file))
-        frontier = (
-            checkpoint.CURRENT,
-            checkpoint.PREVIOUS,
-            checkpoint.SEEN_LOG,
-            f"{shelf.FILE}-journal",
-            shelf.FILE,
-        )
-        for name in (
-            *frontier,
-            copies.FILE,
-            status.FILE,
-            f"{database.FILE}-wal",
-            f"{database.FILE}-shm",
-            database.FILE,
-        ):
+    with folder.translating_errors(), locks.Lock(folder, locks.RUN, timeout=0.5):
+        locks.wait_for_writers(folder)
+        with Catalog.reading(folder) as catalog:
+            bodies = body_store_of(catalog)
+            last_segment, _ = committed_end(catalog)
+        # One segment more may have been begun and not committed.
+        for segment in range(last_segment + 2):
+            bodies.remove(segment)
+        for name in _FILES:
             folder.remove(name)

@@ -1,52 +1,58 @@
-"""What the settings of a resumed run mean for all that the job has done so far."""
+"""Applies the settings of a resumed run to what the job has done so far: to its failures and its skips."""
 
-import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from fastcrawl._files.folder import Folder
-from fastcrawl._jobs import recrawl, requeue
-from fastcrawl._jobs.status import EXTRACTOR_FAILED, RunReport
-from fastcrawl._model import Batch
+from fastcrawl import _core
+from fastcrawl._jobs.status import RunReport
+from fastcrawl._model.batch import Batch
+from fastcrawl._model.reasons import SkipReason, StopReason
+from fastcrawl._model.request import Request
 from fastcrawl._settings import OPTIONS, Settings
-from fastcrawl._store.admission import sitemaps, traps
-from fastcrawl._store.admission.links import Intake
-from fastcrawl._store.catalog.catalog import has_success
-from fastcrawl._store.catalog.journal import Journal
+from fastcrawl._store.admission import freshness, sitemaps
+from fastcrawl._store.admission.links import LinkAdmission
+from fastcrawl._store.admission.traps import OPTION_FOR_TRAP
+from fastcrawl._store.catalog import Catalog
+from fastcrawl._store.catalog.pages import Unsuccessful
 
-_JUDGING = (
-    *("scope", "include", "exclude", "follow", "max_depth", "ignore_robots", "user_agent"),
-    *("allow_private", "skip_logout", "assets", "redis", *traps.OPTION_OF.values()),
-)
+_OPTIONS_THAT_SKIP = {"scope", "include", "exclude", "follow", "max_depth", "ignore_robots", "user_agent"}
+_OPTIONS_THAT_SKIP |= {"allow_private", "skip_logout", "assets", "redis", *OPTION_FOR_TRAP.values()}
+_PAGE_LIMITS = {SkipReason.MAX_PAGES, SkipReason.MAX_PAGES_PER_DOMAIN}
+"""These reasons have the names of their options. Usually the limits hold URLs in the queue instead."""
 
 
-def catch_up(
-    folder: Folder,
-    db: sqlite3.Connection,
-    journal: Journal,
-    intake: Intake,
+def apply_settings(
+    catalog: Catalog,
+    admission: LinkAdmission,
     before: Settings,
     settings: Settings,
     warn: Callable[[str], None],
 ) -> None:
     if settings.follow_sitemaps and not before.follow_sitemaps:
-        for origin, body in db.execute("SELECT origin, body FROM robots"):
-            sitemaps.queue_from_robots(db, intake, origin, body, batch := Batch())
-            journal.append(batch)
-    barren = not has_success(db) and not recrawl.Recrawl.of(db).number
-    if settings.retry_failed or barren:
-        requeue.records(db, journal, "status >= 400 OR failed" if barren else "failed")
-        requeue.sitemaps_and_checks(db, journal, "failed", "failed")
-    last_run = RunReport.read(folder) or RunReport()
-    if settings.extract and (settings.retry_failed or last_run.stop_reason == EXTRACTOR_FAILED):
-        requeue.records(db, journal, "extract_error IS NOT NULL")
-    if settings.assets and not before.assets and not barren:
+        for origin, body in catalog.scope.all_robots_txt():
+            batch = Batch()
+            sitemaps.queue_from_robots(catalog, admission.rules, origin, body, batch)
+            catalog.journal.append(batch)
+    # A job that has not one page to show is tried afresh.
+    is_empty = not catalog.statistics.has_success() and not catalog.recrawls.latest().number
+    if settings.retry_failed or is_empty:
+        which = Unsuccessful.FAILED_OR_ERROR_STATUS if is_empty else Unsuccessful.FAILED
+        requeue(catalog, catalog.pages.delete_all(which))
+        requeue(catalog, catalog.sitemaps.delete_all(Unsuccessful.FAILED))
+        requeue(catalog, catalog.checks.delete_all(Unsuccessful.FAILED))
+    last_run = RunReport.read(catalog.folder) or RunReport()
+    if settings.extract and (settings.retry_failed or last_run.stop_reason == StopReason.EXTRACTOR_FAILED):
+        requeue(catalog, catalog.pages.delete_all(Unsuccessful.EXTRACTOR_FAILED))
+    if settings.assets and not before.assets and not is_empty:
         warn("--assets holds for the pages that are fetched from now on, and not for those in the job.")
     changed = {name for name in OPTIONS if getattr(before, name) != getattr(settings, name)}
     if changed & {"min_interval", "max_interval"}:
-        recrawl.reschedule(db, settings)
-    # A recrawl skips what is beyond a page limit, under the limit's name.
-    limits = {
-        name for (name,) in db.execute("SELECT reason FROM reasons WHERE urls AND reason LIKE 'max_pages%'")
-    }
-    if barren or changed & {*_JUDGING, *limits}:
-        intake.rejudge(journal, everything=True)
+        catalog.pages.reschedule(lambda at, history, depth: freshness.due_at(settings, at, history, depth))
+    if is_empty or changed & (_OPTIONS_THAT_SKIP | _PAGE_LIMITS.intersection(catalog.skipped.counts())):
+        admission.reconsider(only_out_of_scope=False)
+
+
+def requeue(catalog: Catalog, deleted: Iterable[list[Request]]) -> None:
+    """Queues again the requests whose results are being deleted."""
+    for requests in deleted:
+        removed = [_core.domain_of(request.url) for request in requests if request.kind.has_record]
+        catalog.journal.append(Batch(requeued=requests, removed=removed))

@@ -1,124 +1,131 @@
-"""Puts seeds into a job's journal, a batch at a time."""
+"""Adds seeds to a job: from the options, from a seed file and as sitemaps. They enter through the journal."""
 
 import hashlib
 import itertools
 import os
-import sqlite3
 from collections.abc import Callable, Iterator
 
 from fastcrawl import _core
 from fastcrawl._inputs.access import basic_login
 from fastcrawl._inputs.lines import display_name
 from fastcrawl._inputs.seeds import Seed, read_seeds
-from fastcrawl._model import BARE, Batch, Found
-from fastcrawl._settings import Settings, values
+from fastcrawl._model.batch import Batch, Links
+from fastcrawl._model.reasons import SkipReason
+from fastcrawl._model.request import Kind
+from fastcrawl._settings import Settings
+from fastcrawl._settings.values import without_login
 from fastcrawl._store.admission import sitemaps
-from fastcrawl._store.admission.links import Intake
-from fastcrawl._store.catalog.catalog import get_meta, set_meta
-from fastcrawl._store.catalog.journal import Journal
+from fastcrawl._store.admission.links import LinkAdmission
+from fastcrawl._store.catalog import Catalog
 from fastcrawl.errors import UsageError
 
-BATCH = 8192
+SEEDS_PER_BATCH = 8192
 BAD_LINES_SHOWN = 10
+SEED_FILES_REMEMBERED = 100
+_AS_SEEDS = Links(packed=b"", depth=0, referrer=None)
 
 
 class Seeder:
     def __init__(
-        self, database: sqlite3.Connection, intake: Intake, settings: Settings, warn: Callable[[str], None]
+        self, catalog: Catalog, admission: LinkAdmission, settings: Settings, warn: Callable[[str], None]
     ) -> None:
-        self._db = database
-        self._intake = intake
+        self._catalog = catalog
+        self._admission = admission
         self._settings = settings
         self._warn = warn
         self.logins: dict[str, str] = {}
-        """Taken out of the seeds, so that the job does not store them."""
+        """The Authorization header for each origin whose seed had a password. The job does not store it."""
 
-    def sow(self, journal: Journal, *, is_new: bool) -> int:
+    def add_seeds(self, *, is_new_job: bool) -> int:
         """Gives the number of seeds that it read."""
-        seeds, total = itertools.chain((Seed(0, url) for url in self._settings.urls), self._from_file()), 0
-        while some := list(itertools.islice(seeds, BATCH)):
+        admission, scope = self._admission, self._catalog.scope
+        seeds = itertools.chain((Seed(0, url) for url in self._settings.urls), self._seeds_in_file())
+        total = 0
+        while some := list(itertools.islice(seeds, SEEDS_PER_BATCH)):
             batch = Batch()
-            for is_bare, alike in itertools.groupby(some, lambda seed: seed.is_bare):
-                urls = self._note([seed.url for seed in alike], is_new)
-                self._intake.add_roots(urls)
-                self._intake.follow(Found(self._intake.rules.pack(urls), 0, None, 0, BARE * is_bare), batch)
-            journal.append(batch)
+            for is_bare, group in itertools.groupby(some, lambda seed: seed.is_bare):
+                urls = self._register([seed.url for seed in group], is_new_job)
+                admission.widen_scope(urls)
+                kind = Kind.BARE_SEED if is_bare else Kind.PAGE
+                admission.admit(_AS_SEEDS._replace(packed=admission.rules.pack(urls), kind=kind), batch)
+            self._catalog.journal.append(batch)
             total += len(some)
-        batch, urls = Batch(), self._note(list(self._settings.sitemap), is_new)
-        # Beside a seed on its host, a sitemap does not widen the scope.
-        self._intake.add_roots([url for url in urls if not self._is_known(_core.root_of(url)[0])])
-        sitemaps.queue(self._intake, urls, None, batch)
-        journal.append(batch)
+        urls = self._register(list(self._settings.sitemap), is_new_job)
+        # A sitemap widens the scope only if no seed is on its host.
+        admission.widen_scope([url for url in urls if not scope.has_root_on_host_of(url)])
+        batch = Batch()
+        sitemaps.queue(admission.rules, urls, None, batch)
+        self._catalog.journal.append(batch)
         return total + len(urls)
 
-    def _note(self, urls: list[str], is_new: bool) -> list[str]:
-        """Keeps the seeds' origins, and gives them without passwords."""
-        if not is_new and not self._settings.add_seeds:
+    def _register(self, urls: list[str], is_new_job: bool) -> list[str]:
+        """Stores the seeds' origins, and gives the URLs without their passwords."""
+        if not is_new_job and not self._settings.add_seeds:
             self._refuse_new_hosts(urls)
-        origins = {(_core.origin_of(url),) for url in urls}
-        self._db.executemany("INSERT OR IGNORE INTO seeded VALUES (?)", sorted(origins))
+        self._catalog.scope.add_seed_origins(set(map(_core.origin_of, urls)))
         return [self._take_login(url) if "@" in url else url for url in urls]
 
     def _take_login(self, url: str) -> str:
         if login := basic_login(url):
             self.logins[_core.origin_of(url)] = login
-        # Jobs of version 1 kept the password in every URL, and would be crawled again without it.
-        known = self._db.execute("SELECT 1 FROM pages WHERE key = ?", (self._intake.rules.key(url),))
-        return url if known.fetchone() else values.without_login(url)
-
-    def _is_known(self, site: str) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM roots WHERE site = ?", (site,)).fetchone())
+        # Jobs of format 1 kept the password in every URL. Without it they would be crawled a second time.
+        return url if self._catalog.pages.get(self._admission.rules.key(url)) else without_login(url)
 
     def _refuse_new_hosts(self, urls: list[str]) -> None:
-        for site in dict.fromkeys(_core.root_of(url)[0] for url in urls):
-            if not self._is_known(site):
-                (known,) = self._db.execute("SELECT site FROM roots").fetchone()
+        scope = self._catalog.scope
+        for host, url in {_core.root_of(url)[0]: url for url in urls}.items():
+            if not scope.has_root_on_host_of(url):
+                (known,) = scope.root_urls(one_per_host=True, limit=1)
                 raise UsageError(
-                    f"the job in {self._settings.job} crawls {known}, and {site} is new to it. Start another "
-                    "job with --job DIR, or give --add-seeds to crawl both with this job's settings."
+                    f"the job in {self._settings.job} crawls {_core.root_of(known)[0]}, and {host} is new "
+                    "to it. Start another job with --job DIR, or give --add-seeds to crawl both with this "
+                    "job's settings."
                 )
 
-    def _from_file(self) -> Iterator[Seed]:
-        """The same command resumes a job, and should not queue millions of seeds over again."""
+    def _seeds_in_file(self) -> Iterator[Seed]:
+        """A file that the job has read before is passed over, so that resuming does not queue it again."""
         path, column = self._settings.seeds, self._settings.seed_column
         if path is None:
             if column:
                 raise UsageError("--seed-column names a column of --seeds FILE, which is not given.")
             return
-        digest, known = _digest(path, column), get_meta(self._db, "seed_files", [])
+        digest = _digest(path, column)
+        known = self._catalog.meta.get("seed_files", [])
         if digest in known:
             return
         has_logins = False
-        for seed in self._good_seeds(path, column):
+        for seed in self._valid_seeds(path, column):
             has_logins = has_logins or ("@" in seed.url and bool(basic_login(seed.url)))
             yield seed
+        # Passwords are not stored, so a file that has any must be read by every run.
         if digest and not has_logins:
-            set_meta(self._db, "seed_files", [*known[-99:], digest])
+            self._catalog.meta.set("seed_files", [*known, digest][-SEED_FILES_REMEMBERED:])
 
-    def _good_seeds(self, path: str, column: str | None) -> Iterator[Seed]:
+    def _valid_seeds(self, path: str, column: str | None) -> Iterator[Seed]:
+        """Records the other lines as skipped, and warns of them."""
         good = bad = 0
-        first_faults = []
+        first_errors = []
         for seed in read_seeds(path, column, self._warn):
-            if not seed.fault:
+            if not seed.error:
                 good += 1
                 yield seed
                 continue
             text = (seed.url[:200] or f"line {seed.line}").encode(errors="replace")
             key = hashlib.blake2b(text, digest_size=16).digest()
-            self._intake.skip([(key, text.decode(), "invalid_url")], 0, None)
+            self._catalog.skipped.add_links([(key, text.decode(), SkipReason.INVALID_URL)], _AS_SEEDS)
             if (bad := bad + 1) <= BAD_LINES_SHOWN:
-                first_faults.append(f"line {seed.line}: {seed.fault[:300]}")
+                first_errors.append(f"line {seed.line}: {seed.error[:300]}")
+        name = display_name(path)
         if not good and not self._settings.urls and not self._settings.sitemap:
-            raise UsageError(
-                f"{display_name(path)} holds no URL; {first_faults[0] if bad else 'write one a line.'}"
-            )
-        for fault in first_faults:
-            self._warn(f"{display_name(path)}, {fault}")
+            raise UsageError(f"{name} holds no URL; {first_errors[0] if bad else 'write one a line.'}")
+        for error in first_errors:
+            self._warn(f"{name}, {error}")
         if bad > BAD_LINES_SHOWN:
-            self._warn(f"{display_name(path)} has {bad:,} lines that are not URLs; the rest are crawled.")
+            self._warn(f"{name} has {bad:,} lines that are not URLs; the rest are crawled.")
 
 
 def _digest(path: str, column: str | None) -> str | None:
+    """Identifies a file's content and column. It is None for standard input and other streams."""
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return None
     with open(path, "rb") as file:

@@ -1,29 +1,28 @@
-"""A job's status: the counts in its database, and status.json, in which the latest run keeps the rest."""
+"""A job's status. The counts come from its database, and the rest from the latest run's status.json."""
 
 import contextlib
 import dataclasses
 import json
-import sqlite3
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
+from fastcrawl._model.reasons import StopReason
+from fastcrawl._store.catalog import Catalog
 
 FILE = "status.json"
 VERSION = 1
-DOMAINS_SHOWN = 20
-EXTRACTOR_FAILED = "extractor_failed"
-"""A stop reason. The next run fetches the pages on which it failed again."""
+MAX_DOMAINS_SHOWN = 20
 
 
 @dataclass
 class RunReport:
-    """Only for display and politeness: a job resumes without it."""
+    """The content of status.json. It serves only the display and politeness, so a job resumes without it."""
 
     stop_reason: str | None = None
-    """None while it runs, and so also after a kill."""
+    """It is None while the run lasts, and so also after a kill."""
     updated_at: float = 0.0
     seconds: float = 0.0
     pages: int = 0
@@ -48,7 +47,7 @@ class RunReport:
             return None
 
     def write(self, folder: Folder) -> None:
-        # A full disk is for the Store to report.
+        # If the disk is full, the Store will report that.
         with contextlib.suppress(OSError):
             folder.write(f"{FILE}.tmp", json.dumps({"version": VERSION} | vars(self)).encode())
             folder.rename(f"{FILE}.tmp", FILE)
@@ -56,79 +55,86 @@ class RunReport:
 
 @dataclass(frozen=True)
 class Status:
+    """How far a job has come, as `Job.status()` and `fastcrawl status --json` give it."""
+
     state: str
-    """ "running", "stopped" or "finished"."""
+    """One of "running", "stopped" and "finished"."""
     stop_reason: str | None
+    """Why the last run ended. It is None while a run lasts."""
     fetched: int
     failed: int
     queued: int
     seen: int
     skipped: dict[str, int]
-    """URLs that were not queued, by reason."""
+    """The number of URLs that were not fetched, by reason."""
     statuses: dict[int, int]
     errors: dict[str, int]
     items: int
-    """Records with extracted data."""
+    """The number of records that have extracted data."""
     seconds: float
     pages_per_second: float
-    """Lately, while it runs; afterwards, over the last run."""
+    """While a run lasts this is its recent speed, and afterwards its average."""
     held: dict[str, int]
-    """Queued URLs that get no more requests in this run, by reason."""
+    """The number of queued URLs that get no more requests in this run, by reason."""
     parked: dict[str, str]
-    """The latest sites that kept failing, and why."""
+    """The latest sites that kept failing, each with the cause."""
     domains: list[dict[str, Any]]
-    """The busiest: `domain`, `pages`, `queued`, `waiting_for` and `until`."""
+    """The busiest domains, each with `domain`, `pages`, `queued`, `waiting_for` and `until`."""
     dedup: dict[str, Any]
-    """The seen set: `kind`, `nbytes`, `fill`, and the `expected_errors` of URLs wrongly skipped."""
+    """The seen set's `kind`, `nbytes` and `fill`, and its `expected_errors`: URLs wrongly taken for seen."""
     checkpoints: dict[str, float]
-    """Of the latest run: how many were `written`, their `seconds` in all, and the `longest`."""
+    """How many checkpoints the latest run has `written`, their `seconds` in all, and the `longest`."""
     short_of_cpu: str | None = None
-    """ "fetchers" or "store", if the CPU is the limit there; afterwards, if it was for half of the run."""
+    """Where the CPU is the limit, if it is: "fetchers" or "store". After a run, where it mostly was."""
 
 
-def read_status(folder: Folder, db: sqlite3.Connection) -> Status:
-    running = locks.is_held(folder, locks.RUN)
-    report = RunReport.read(folder) or RunReport()
-    if running:
-        report.stop_reason = None
-    elif report.stop_reason is None:
-        report.stop_reason = "killed"
-    return status_of(db, report)
+def read_status(catalog: Catalog) -> Status:
+    is_running = locks.is_held(catalog.folder, locks.RUN)
+    report = RunReport.read(catalog.folder) or RunReport()
+    report.stop_reason = None if is_running else report.stop_reason or StopReason.KILLED.value
+    return status_of(catalog, report)
 
 
-def status_of(db: sqlite3.Connection, report: RunReport) -> Status:
-    pages: Counter[bool] = Counter()
+def status_of(catalog: Catalog, report: RunReport) -> Status:
+    outcomes = catalog.statistics.outcomes()
     statuses: Counter[int] = Counter()
     errors: Counter[str] = Counter()
-    items = 0
-    for status, error, failed, count, with_data in db.execute(
-        "SELECT * FROM outcomes WHERE pages"
-    ).fetchall():
-        pages[bool(failed)] += count
-        statuses[status] += count
-        errors[error] += count
-        items += with_data
+    for outcome in outcomes:
+        statuses[outcome.status] += outcome.records
+        errors[outcome.error] += outcome.records
     del statuses[0], errors[""]
-    skipped = dict(db.execute("SELECT reason, urls FROM reasons WHERE urls ORDER BY urls DESC"))
     state = {None: "running", "finished": "finished"}.get(report.stop_reason, "stopped")
-    domains = report.domains if state == "running" else _domains_at_rest(db, report)
     return Status(
-        *(state, report.stop_reason, pages[False], pages[True], report.queued, report.seen, skipped),
-        *(dict(statuses), dict(errors), items, round(report.seconds, 1), round(report.pages_per_second, 1)),
-        *(report.held, report.parked, domains, report.dedup, report.checkpoints),
+        state=state,
+        stop_reason=report.stop_reason,
+        fetched=sum(outcome.records for outcome in outcomes if not outcome.failed),
+        failed=sum(outcome.records for outcome in outcomes if outcome.failed),
+        queued=report.queued,
+        seen=report.seen,
+        skipped=catalog.skipped.counts(),
+        statuses=dict(statuses),
+        errors=dict(errors),
+        items=sum(outcome.records_with_items for outcome in outcomes),
+        seconds=round(report.seconds, 1),
+        pages_per_second=round(report.pages_per_second, 1),
+        held=report.held,
+        parked=report.parked,
+        domains=report.domains if state == "running" else _domains_after_run(catalog, report),
+        dedup=report.dedup,
+        checkpoints=report.checkpoints,
         short_of_cpu=report.short_of_cpu,
     )
 
 
-def _domains_at_rest(db: sqlite3.Connection, report: RunReport) -> list[dict[str, Any]]:
-    """Those that were busy at the end, and then the largest of the others."""
+def _domains_after_run(catalog: Catalog, report: RunReport) -> list[dict[str, Any]]:
+    """The domains that were busy at the end of the run, followed by the largest of the others."""
     domains = {
-        each["domain"]: each | {"waiting_for": each["until"] and each["waiting_for"]}
+        each["domain"]: each | {"waiting_for": each["waiting_for"] if each["until"] else None}
         for each in report.domains
     }
-    for name, pages in db.execute(f"SELECT * FROM domains ORDER BY pages DESC LIMIT {DOMAINS_SHOWN}"):
-        queued = 0 if report.stop_reason == "finished" else None
+    queued = 0 if report.stop_reason == StopReason.FINISHED else None
+    for name, pages in catalog.statistics.largest_domains(MAX_DOMAINS_SHOWN):
         domains.setdefault(
             name, {"domain": name, "pages": pages, "queued": queued, "waiting_for": None, "until": None}
         )
-    return list(domains.values())[:DOMAINS_SHOWN]
+    return list(domains.values())[:MAX_DOMAINS_SHOWN]

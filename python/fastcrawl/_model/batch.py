@@ -1,60 +1,87 @@
-"""Between the Store and the Scheduler."""
+"""The Batch, by which the Store tells the Scheduler what it has committed, and the messages that carry it."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from enum import StrEnum, auto
+from typing import NamedTuple, Self
 
-from fastcrawl._model.request import Task
-from fastcrawl._model.result import Report
+from fastcrawl import _core
+from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.result import Report, Result
 
 
-class Found(NamedTuple):
-    links: bytes
+class Links(NamedTuple):
+    """URLs that were found together, and what their requests have in common. Jobs store it as a list."""
+
+    packed: bytes
+    """The keys and URLs, as the core packs them. They stay packed until one turns out to be new."""
     depth: int
     referrer: str | None
     hops: int = 0
-    kind: str = ""
+    kind: Kind = Kind.PAGE
     data: str | None = None
+
+    def request(self, key: bytes, url: str) -> Request:
+        """The request for one of the links."""
+        return Request(key, url, self.depth, self.referrer, self.hops, kind=self.kind, data=self.data)
+
+
+class Outcome(StrEnum):
+    FETCHED = auto()
+    FAILED = auto()
+    SKIPPED = auto()
+    """The request has ended without a record."""
+
+    @classmethod
+    def of(cls, result: Result) -> "Outcome":
+        if not result.request.kind.has_record:
+            return cls.SKIPPED
+        return cls.FAILED if result.failed else cls.FETCHED
 
 
 class Done(NamedTuple):
-    """A key's first result. Later ones for the same key are never announced."""
+    """A request has its first result. The Store does not announce later results for the same key."""
 
     key: bytes
     domain: str
-    outcome: str
-    """ "fetched", "failed" or "skipped"."""
+    outcome: Outcome
+
+    @classmethod
+    def of(cls, request: Request, outcome: Outcome) -> Self:
+        return cls(request.key, _core.domain_of(request.url), outcome)
 
 
 @dataclass(slots=True)
 class Batch:
-    """What one commit of the Store means for the frontier. Applied in sequence, exactly once."""
+    """What one commit of the Store changes in the frontier. Batches are applied in order, exactly once."""
 
     sequence: int = 0
     records: int = 0
-    """In the whole job, after this commit."""
-    found: list[Found] = field(default_factory=list)
+    """The number of records in the job after this commit."""
+    links: list[Links] = field(default_factory=list)
     done: list[Done] = field(default_factory=list)
-    requeued: list[Task] = field(default_factory=list)
-    """Seen and done before, and to be fetched all the same."""
-    unrecorded: list[str] = field(default_factory=list)
-    """The domain of each record that was removed."""
+    requeued: list[Request] = field(default_factory=list)
+    """Requests that are queued although their keys have been seen."""
+    removed: list[str] = field(default_factory=list)
+    """The domain of each record that was removed or replaced."""
     pauses: list[tuple[str, float]] = field(default_factory=list)
-    """A domain, and the Unix time until which it rests."""
+    """Domains, each with the Unix time until which it gets no request."""
 
 
-class Sync(NamedTuple):
-    """Scheduler to Store: send what follows `cursor`; batches up to `trim` will never be asked for."""
+class Poll(NamedTuple):
+    """The Scheduler asks the Store for the batches after `cursor`."""
 
     cursor: int
     trim: int
+    """No batch up to this one will be asked for again, so the Store may delete them."""
     idle: bool
 
 
-class Feed(NamedTuple):
-    """Store to Scheduler."""
+class Commits(NamedTuple):
+    """The Store's message to the Scheduler."""
 
     batches: list[Batch]
     head: int
+    """The number of the latest batch, which may be beyond those in this message."""
     reports: list[Report]
     drained: bool = False
-    """The answer to an idle Sync: the Store has nothing more to offer after `head`."""
+    """In answer to an idle Scheduler: the Store has nothing more to send after `head`."""

@@ -1,70 +1,88 @@
-"""Cookies by domain, in bounded memory. Each Fetcher has a jar, and the Scheduler's keeps them in step."""
+"""Cookies, and the jar that keeps them by domain in bounded memory."""
 
 from collections import OrderedDict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from fastcrawl import _core
-from fastcrawl._inputs.cookies import Cookie
 
-MOST_COOKIES = 180
-"""For one domain, as in Chrome."""
-MOST_BYTES = 16_000_000
-_BYTES_BESIDE_THE_TEXT = 600
-
-_Shelf = dict[tuple[str, str, str], Cookie]
+MAX_COOKIES_PER_DOMAIN = 180
+"""Chrome has the same limit."""
+MAX_JAR_BYTES = 16_000_000
+_OVERHEAD_BYTES = 600
+"""The memory that a cookie takes beside its text."""
 
 
-def domain_of(cookie: Cookie) -> str:
-    return _core.domain_of(f"http://{cookie.host}/")
+class Cookie(NamedTuple):
+    """Its times are Unix times."""
+
+    host: str
+    path: str
+    name: str
+    value: str
+    """Each byte is one Latin-1 character."""
+    for_subdomains: bool
+    secure: bool
+    expires_at: float
+    set_at: float = 0.0
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        """A cookie replaces an earlier one that has the same identity."""
+        return self.host, self.path, self.name
 
 
-def _size(cookies: _Shelf) -> int:
-    return sum(
-        len(each.name) + len(each.value) + len(each.path) + _BYTES_BESIDE_THE_TEXT
-        for each in cookies.values()
-    )
+_ByIdentity = dict[tuple[str, str, str], Cookie]
 
 
-class Jar:
-    """Of two cookies with one name the later holds, so they can arrive in any order, and twice.
+class CookieJar:
+    """Each Fetcher has a jar, and the Scheduler has one with which it keeps theirs in step.
 
-    One that has expired is kept, or its forerunner could come back.
+    The cookie that was set last wins, so cookies may arrive in any order and more than once. An expired
+    cookie is kept, because otherwise the one that it replaced could come back.
     """
 
-    def __init__(self, given: Iterable[Cookie] = ()) -> None:
-        self._given: dict[str, _Shelf] = {}
-        for cookie in given:
-            self._given.setdefault(domain_of(cookie), {})[cookie[:3]] = cookie
-        self._domains: OrderedDict[str, _Shelf] = OrderedDict()
+    def __init__(self, from_user: Iterable[Cookie] = ()) -> None:
+        self._from_user: dict[str, _ByIdentity] = {}
+        for cookie in from_user:
+            domain = _core.domain_of(f"http://{cookie.host}/")
+            self._from_user.setdefault(domain, {})[cookie.identity] = cookie
+        self._from_sites: OrderedDict[str, _ByIdentity] = OrderedDict()
+        """The least recently used domain comes first, and is the first to be forgotten."""
         self._bytes = 0
 
     def add(self, domain: str, cookies: Iterable[Cookie]) -> None:
-        known = self._domains.get(domain, {})
-        news = [each for each in cookies if each[:3] not in known or known[each[:3]].set_at < each.set_at]
-        if news:
-            merged = known | {cookie[:3]: cookie for cookie in news}
-            while len(merged) > MOST_COOKIES:
-                del merged[min(merged.values(), key=lambda cookie: cookie.set_at)[:3]]
-            self._domains[domain] = merged
+        known = self._from_sites.get(domain, {})
+        newer = {
+            cookie.identity: cookie
+            for cookie in cookies
+            if cookie.identity not in known or known[cookie.identity].set_at < cookie.set_at
+        }
+        if newer:
+            merged = known | newer
+            while len(merged) > MAX_COOKIES_PER_DOMAIN:
+                del merged[min(merged.values(), key=lambda cookie: cookie.set_at).identity]
+            self._from_sites[domain] = merged
             self._bytes += _size(merged) - _size(known)
-        self.of(domain)
-        while self._bytes > MOST_BYTES:
-            self._bytes -= _size(self._domains.popitem(last=False)[1])
+        if domain in self._from_sites:
+            self._from_sites.move_to_end(domain)
+        while self._bytes > MAX_JAR_BYTES:
+            self._bytes -= _size(self._from_sites.popitem(last=False)[1])
 
-    def of(self, domain: str) -> tuple[Cookie, ...]:
-        """Those that it has set. The domains that were asked for least lately are forgotten first."""
-        if domain not in self._domains:
+    def set_by(self, domain: str) -> tuple[Cookie, ...]:
+        if domain not in self._from_sites:
             return ()
-        self._domains.move_to_end(domain)
-        return tuple(self._domains[domain].values())
+        self._from_sites.move_to_end(domain)
+        return tuple(self._from_sites[domain].values())
 
     def header(self, url: str, now: float) -> str:
-        """RFC 6265, 5.4."""
+        """The value of the Cookie header for a URL, as in RFC 6265, section 5.4."""
         domain = _core.domain_of(url)
-        if domain not in self._domains and domain not in self._given:
+        if domain not in self._from_sites and domain not in self._from_user:
             return ""
-        cookies = self._given.get(domain, {}) | self._domains.get(domain, {})
-        host, path = _core.host_of(url), "/" + url.split("/", 3)[3].partition("?")[0]
+        cookies = self._from_user.get(domain, {}) | self._from_sites.get(domain, {})
+        host = _core.host_of(url)
+        path = "/" + url.split("/", 3)[3].partition("?")[0]
         sent = [
             cookie
             for cookie in cookies.values()
@@ -75,3 +93,7 @@ class Jar:
         ]
         sent.sort(key=lambda cookie: -len(cookie.path))
         return "; ".join(f"{each.name}={each.value}" if each.name else each.value for each in sent)
+
+
+def _size(cookies: _ByIdentity) -> int:
+    return sum(len(each.name + each.value + each.path) + _OVERHEAD_BYTES for each in cookies.values())

@@ -1,36 +1,35 @@
-"""What a Fetcher needs of an HTTP client."""
+"""One HTTP exchange as the transports see it, and the interface that a transport implements."""
 
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
-Headers = Mapping[str, list[str]]
-"""By name in lower case. Each byte of a value is one Latin-1 character."""
 
+class HttpResponse(NamedTuple):
+    """As much of a response as arrived, and the failure that ended it, if there was one."""
 
-class Reply(NamedTuple):
     status: int | None = None
-    headers: Headers = MappingProxyType({})
+    headers: Mapping[str, list[str]] = MappingProxyType({})
+    """The values by lower-case name. Each byte of a value is one Latin-1 character."""
     body: bytes | None = None
-    """Without chunk framing, and still compressed. None if it was not downloaded."""
+    """The body without chunk framing, still compressed. It is None if it was not downloaded."""
     error: str | None = None
     """The name that a record gives to the failure."""
     cause: str = ""
     """The failure in words."""
-    sent: bool = True
+    was_sent: bool = True
     """False if no connection was made."""
-    lasting: bool = False
-    """Whether the failure is one that waiting does not cure."""
+    is_permanent: bool = False
+    """Whether a retry would meet the same failure."""
     latency: float = 0.0
-    """Seconds until the headers or the failure, less the time to connect."""
-    head: Sequence[bytes] = ()
-    """The status line and the header lines, as they came."""
+    """The seconds until the headers or the failure, without the time to connect."""
+    head_lines: Sequence[bytes] = ()
+    """The status line and the header lines as they arrived. HTTP/2 is written in the form of HTTP/1.1."""
     drained: bytes = b""
-    """A body that was not wanted, and was read only to keep the connection."""
+    """A body that was not wanted, and was read only so that the connection can be used again."""
     is_http2: bool = False
-    """Then `head` is written as if it were HTTP/1.1."""
-    decoded: tuple[bytes, str | None] | None = None
-    """The body decompressed and the error of that, if the transport has done it."""
+    decompressed: tuple[bytes, str | None] | None = None
+    """The decompressed body and the error of decompressing it, if the transport has done that work."""
 
     @property
     def is_success(self) -> bool:
@@ -45,22 +44,20 @@ class Reply(NamedTuple):
         return values[0].strip(" \t") if values else None
 
 
-class Order(NamedTuple):
-    """A request to make."""
+class HttpRequest(NamedTuple):
+    """Exactly what goes on the wire, and how much of the response to read."""
 
     url: str
-    most_bytes: int
-    wants_body: Callable[[Reply], bool]
     headers: Mapping[str, str]
-    decodes: bool = False
-    """Whether the body will be decompressed, to `most_bytes` at most."""
+    max_bytes: int
+    wants_body: Callable[[HttpResponse], bool]
+    """The transport calls this once it has the headers, and downloads the body only if it gives True."""
+    decompress: bool = False
+    """Whether the body will be decompressed, to `max_bytes` at most."""
+    method: str = "GET"
+    body: bytes | None = None
 
 
 class Transport(Protocol):
-    def get(
-        self, url: str, most_bytes: int, wants_body: Callable[[Reply], bool], headers: Mapping[str, str]
-    ) -> Reply:
-        """One request, with exactly this fetch URL and these headers.
-
-        It follows no redirect, never retries and never raises. Safe to call from many threads.
-        """
+    def send(self, request: HttpRequest) -> HttpResponse:
+        """Makes one request. It follows no redirect, never retries, never raises, and is thread-safe."""

@@ -1,4 +1,4 @@
-"""What an extractor gives, as JSON."""
+"""Turns the items that a user's extractor returns into JSON."""
 
 import dataclasses
 import json
@@ -10,43 +10,47 @@ from enum import Enum
 from pathlib import PurePath
 from uuid import UUID
 
-DEEPEST = 100
+MAX_NESTING = 100
 
 
 def to_json(value: object) -> str:
-    """Raises TypeError for what has no form in JSON. Lone surrogates are replaced."""
-    return json.dumps(plain(value), ensure_ascii=False).encode(errors="replace").decode()
+    """Raises TypeError for a value that JSON cannot hold. Lone surrogates are replaced."""
+    return json.dumps(to_plain(value), ensure_ascii=False).encode(errors="replace").decode()
 
 
 def is_one_item(value: object) -> bool:
+    """Whether an extractor has returned a single item, as opposed to a collection of them."""
     is_record = isinstance(value, Mapping) or any(
         hasattr(value, name) for name in ("_asdict", "model_dump", "css_first")
     )
     return is_record or isinstance(value, str | bytes) or not isinstance(value, Iterable)
 
 
-def plain(value: object, depth: int = 0) -> object:
+def to_plain(value: object, depth: int = 0) -> object:
+    """The value as the dicts, lists, strings and numbers that `json` can write."""
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    if depth > DEEPEST:
-        raise ValueError(f"an item is nested more than {DEEPEST} deep")
+    if depth > MAX_NESTING:
+        raise ValueError(f"an item is nested more than {MAX_NESTING} deep")
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, Decimal | UUID | PurePath):
         return str(value)
     if isinstance(value, Mapping):
-        return {str(name): plain(each, depth + 1) for name, each in value.items()}
+        return {str(name): to_plain(each, depth + 1) for name, each in value.items()}
     if dataclasses.is_dataclass(value):
-        return plain({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, depth)
+        return to_plain(
+            {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, depth
+        )
     if isinstance(value, Enum):
-        return plain(value.value, depth + 1)
-    # Named tuples, pydantic's models, and NumPy's arrays and numbers.
+        return to_plain(value.value, depth + 1)
+    # These methods convert named tuples, pydantic models, and NumPy arrays and numbers.
     for method in ("_asdict", "model_dump", "tolist"):
         if hasattr(value, method):
-            return plain(getattr(value, method)(), depth + 1)
+            return to_plain(getattr(value, method)(), depth + 1)
     hint = "; take its .text()" if hasattr(value, "css_first") else ""
     if isinstance(value, Iterable) and not isinstance(value, bytes) and not hint:
-        return [plain(each, depth + 1) for each in value]
+        return [to_plain(each, depth + 1) for each in value]
     raise TypeError(f"an item cannot hold a {type(value).__name__}{hint}")

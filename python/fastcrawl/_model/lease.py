@@ -1,81 +1,74 @@
-"""From the Scheduler by way of a RateLimiter to a Fetcher, and what comes back that way."""
+"""The Lease, by which the Scheduler hands requests to a Fetcher, and the messages about Fetchers."""
 
 from typing import NamedTuple
 
-from fastcrawl._inputs.cookies import Cookie
-from fastcrawl._model.request import Task
-from fastcrawl._politeness.token_bucket import Pace, Terms
+from fastcrawl._model.cookies import Cookie
+from fastcrawl._model.request import Request
 
-LEASE_LIFE = 10.0
-"""No request of a lease starts later than this after the lease was issued."""
+LEASE_LIFETIME = 10.0
+"""No request starts later than this many seconds after its lease was issued."""
+MAX_WAIT_IN_FETCHER = 3.0
+"""A domain that must wait more seconds than this gives its leases back and waits in the Scheduler."""
 
 LeaseId = tuple[int, int]
-"""The epoch, which rises at each start of the ring, and a number."""
+"""The epoch, which rises each time the ring starts, and a serial number."""
+
+
+class DomainLimits(NamedTuple):
+    """How hard one Fetcher may work a domain."""
+
+    rate: float
+    burst: int
+    delay: float
+    """The least number of seconds from one response to the next request."""
+    connections: int
+    """The domain's connections across all Fetchers."""
+    share: int
+    """The connections that this Fetcher may use. It has all of them if there is a rate or a delay."""
+    autothrottle: bool = False
 
 
 class Lease(NamedTuple):
-    """Scheduler to RateLimiter: a run of URLs from one origin, for one Fetcher."""
+    """Requests of one origin for one Fetcher. The Scheduler sends it to the domain's RateLimiter."""
 
     id: LeaseId
     domain: str
     fetcher: str
     good_until: float
-    """On the Fetcher's clock."""
-    terms: Terms
-    tasks: tuple[Task, ...]
-    robots: bytes = b""
-    errand: str | None = None
-    """ "robots" or "probe" if its one task is no page, but asks about the origin that is its referrer."""
+    """No request starts after this time, which is on the Fetcher's clock."""
+    limits: DomainLimits
+    requests: tuple[Request, ...]
+    robots_txt: bytes = b""
     cookies: tuple[Cookie, ...] = ()
-    """Those that the domain has set."""
+    """The cookies that the domain has set so far."""
 
 
-class Permit(NamedTuple):
-    """RateLimiter to Fetcher: the `serial`-th lease under a loan of the domain's pace."""
-
-    lease: Lease
-    limiter: str
-    loan: int
-    serial: int
-    pace: Pace
-    """As it was lent, with its times counted from that moment."""
-
-
-class Return(NamedTuple):
-    """Fetcher to RateLimiter: the loan is over, unless a permit after `serial` is on its way."""
-
-    domain: str
-    fetcher: str
-    loan: int
-    serial: int
-    pace: Pace
-
-
-class Rest(NamedTuple):
-    """Fetcher to RateLimiter to the domain's other Fetchers: the site asked for a pause."""
+class Pause(NamedTuple):
+    """A domain has asked us to slow down, and gets no request from any Fetcher for this long."""
 
     domain: str
     seconds: float
 
 
-class Pulse(NamedTuple):
-    """Driver to Scheduler: this Fetcher is alive, and its clock has passed `clock`."""
+class Heartbeat(NamedTuple):
+    """Tells the Scheduler that a Fetcher is alive, and how busy it is."""
 
-    slot: int
+    number: int
+    """The Fetcher's place in the pool. A replacement keeps the number and gets a new name."""
     fetcher: str
     clock: float
-    busy: float = 0.0
-    """The share of its workers' time since the last pulse that went to requests."""
-    threads: int = 1
-    trouble: str | None = None
-    """What keeps it from working, for the user."""
-    is_strained: bool = False
-    """Whether it has had all the CPU that it could get."""
+    """A time that the Fetcher's clock has reached."""
+    utilization: float = 0.0
+    """The share of its workers' time that went to requests since the last heartbeat."""
+    workers: int = 1
+    problem: str | None = None
+    """A message for the user, if something keeps the Fetcher from working."""
+    is_cpu_bound: bool = False
 
 
-class Gone(NamedTuple):
-    """Driver to Scheduler to RateLimiters: this Fetcher gets no more work."""
+class FetcherLost(NamedTuple):
+    """Tells the Scheduler, and through it the RateLimiters, that a Fetcher gets no more work."""
 
     fetcher: str
-    is_certain: bool = True
-    """Whether it is known to be dead. One that is only cut off may still have requests in flight."""
+    is_dead: bool = True
+    """False if it is only out of reach, in which case it may still have requests in flight."""

@@ -1,45 +1,105 @@
-"""A URL to fetch, and the kinds that there are."""
+"""The Request: one URL to fetch, from the moment it is queued until its result is stored."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from enum import StrEnum
+from typing import Any, NamedTuple, Self
 
 MAX_REDIRECTS = 20
 
-# The kinds of task, beside the plain one of a seed or a link. Jobs store these names.
-BARE = "bare"
-"""A seed that was given with no scheme: if https fails, http takes its place."""
-SITEMAP = "sitemap"
-"""Gets no record, and has its key in a space of this name."""
-LISTED = "listed"
-"""Named by a sitemap. It is as deep as a seed, and is judged as a link."""
-FOLLOWED = "followed"
-"""Asked for by the extractor. Judged as a link, but for --no-follow and traps."""
-ASSET = "asset"
-"""What a page needs to display, on any host."""
-CHECK = "check"
-"""The target of a link that is not followed. As a sitemap, it has no record and a key of its own."""
+
+class Kind(StrEnum):
+    """Why a URL is requested. Jobs store these values, so they never change."""
+
+    PAGE = ""
+    """A seed or a link."""
+    BARE_SEED = "bare"
+    """A seed that was given without a scheme. If HTTPS fails, HTTP is tried."""
+    LISTED = "listed"
+    """A page that a sitemap lists. It has a seed's depth, but scope and filters apply to it."""
+    FOLLOWED = "followed"
+    """A page that the user's extractor asked for. --no-follow and trap detection do not apply to it."""
+    ASSET = "asset"
+    """A file that a page needs to display, on any host."""
+    SITEMAP = "sitemap"
+    CHECK = "check"
+    """The target of a link that is not followed, requested for --check-links."""
+    ROBOTS = "robots"
+    """A site's robots.txt."""
+    PROBE = "probe"
+    """A page that a failing site once served, requested to learn whether the whole site is down."""
+
+    @property
+    def has_record(self) -> bool:
+        """Whether the result becomes a record. The kinds that do not have their own space of keys."""
+        return self not in _WITHOUT_RECORD
+
+    @property
+    def is_site_check(self) -> bool:
+        """Whether the request asks about the site in `Request.referrer`. Such a request is never queued."""
+        return self in _SITE_CHECKS
+
+    @property
+    def ignores_scope(self) -> bool:
+        """Whether the URL may be on any host and need not match --include."""
+        return self in _IGNORING_SCOPE
 
 
-class Task(NamedTuple):
-    """A URL to fetch. Jobs store it as a list, so a new field goes last and has a default."""
+_SITE_CHECKS = frozenset((Kind.ROBOTS, Kind.PROBE))
+_WITHOUT_RECORD = _SITE_CHECKS | {Kind.SITEMAP, Kind.CHECK}
+_IGNORING_SCOPE = frozenset((Kind.ASSET, Kind.CHECK))
+
+
+class Request(NamedTuple):
+    """Copy one with `_replace`. Jobs store it as a list, so a new field goes last and has a default."""
 
     key: bytes
+    """The hash of the normalized URL, by which the crawl knows that it has seen a request before."""
     url: str
     depth: int
     referrer: str | None
     hops: int = 0
-    """Redirects that led here."""
+    """The number of redirects that led here."""
     attempts: int = 0
     crashes: int = 0
-    location: str | None = None
-    """Where `url` redirects, if that has the same key and is what to request now."""
-    kind: str = ""
+    """The number of Fetchers that died while they held this request."""
+    redirected_to: str | None = None
+    """The URL to ask for instead, after `url` has redirected to another spelling of the same key."""
+    kind: Kind = Kind.PAGE
     data: str | None = None
-    """What the extractor handed over to it, in JSON."""
+    """What the extractor passed to `page.follow` for this URL, in JSON."""
     validators: Sequence[str | None] | None = None
-    """Set if it has a result from an earlier visit: that one's ETag and Last-Modified."""
+    """The ETag and Last-Modified of an earlier visit. It is None unless this is a revisit."""
+    method: str = "GET"
+    headers: Sequence[Sequence[str]] = ()
+    """Pairs of name and value, which are sent on top of the crawl's own headers."""
+    body: bytes | None = None
+
+    @property
+    def current_url(self) -> str:
+        return self.redirected_to or self.url
 
     @property
     def is_seed(self) -> bool:
-        """Or a URL that a seed redirects to."""
-        return not self.depth and self.kind in ("", BARE)
+        """Whether this is a seed, or a URL that a seed redirects to."""
+        return self.depth == 0 and self.kind in (Kind.PAGE, Kind.BARE_SEED)
+
+    @property
+    def adds_record(self) -> bool:
+        """Whether its result counts towards the page limits, which a revisit does not."""
+        return self.validators is None and self.kind.has_record
+
+    def to_stored(self) -> tuple[Any, ...]:
+        """The fields as a job stores them. Those at the end that have their defaults are left out."""
+        length = len(self)
+        while length > _REQUIRED_FIELDS and self[length - 1] == _DEFAULTS[length - 1]:
+            length -= 1
+        return self[:length]
+
+    @classmethod
+    def from_stored(cls, fields: Sequence[Any]) -> Self:
+        request = cls(*fields)
+        return request if isinstance(request.kind, Kind) else request._replace(kind=Kind(request.kind))
+
+
+_DEFAULTS = tuple(map(Request._field_defaults.get, Request._fields))
+_REQUIRED_FIELDS = len(Request._fields) - len(Request._field_defaults)

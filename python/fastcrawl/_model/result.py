@@ -1,18 +1,17 @@
-"""From a Fetcher to the Store."""
+"""What a Fetcher sends to the Store: the results of requests, and reports for the Scheduler."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from enum import Enum, auto
+from typing import NamedTuple, Self
 
-from fastcrawl._inputs.cookies import Cookie
-from fastcrawl._model.lease import LeaseId, Rest
-from fastcrawl._model.request import Task
-
-CLAIMED = "claimed"
-"""The reason for skipping a URL that another job fetches."""
+from fastcrawl._model.cookies import Cookie
+from fastcrawl._model.lease import LeaseId, Pause
+from fastcrawl._model.reasons import SkipReason, WaitReason
+from fastcrawl._model.request import Request
 
 
 class Capture(NamedTuple):
-    """One exchange, ready for the archive."""
+    """One request and its response, ready to be appended to the archive."""
 
     url: str
     date: str
@@ -20,21 +19,28 @@ class Capture(NamedTuple):
     status: int
     media_type: str | None
     digest: str
-    print: bytes
-    """Equal for equal payloads, and empty if the response must be kept whole."""
-    head: bytes
-    """The response's, for a revisit record."""
-    response: bytes
-    request: bytes
-    """Each a compressed WARC record."""
+    payload_hash: bytes
+    """Equal payloads have equal hashes. It is empty if the response must never become a revisit record."""
+    response_head: bytes
+    """The status line and headers, which are all that a revisit record holds."""
+    response_record: bytes
+    request_record: bytes
 
 
-class Page(NamedTuple):
-    """What a task came to: a record, and its packed links."""
+class Place(NamedTuple):
+    """Where in the archive a WARC record is."""
 
-    task: Task
+    segment: int
+    offset: int
+    length: int
+
+
+class Result(NamedTuple):
+    """What came of a request: the fields of its record, and the links that were found."""
+
+    request: Request
     fetched_at: float
-    """Unix time."""
+    """A Unix time."""
     status: int | None = None
     error: str | None = None
     location: str | None = None
@@ -43,33 +49,33 @@ class Page(NamedTuple):
     size: int | None = None
     title: str | None = None
     data: str | None = None
-    """In JSON."""
+    """The extracted items, in JSON."""
     extract_error: str | None = None
     noindex: bool = False
     failed: bool = False
     links: bytes = b""
-    redirects: bool = False
-    """Whether `links` is the target of a redirect, which is as deep as this page."""
+    """The page's links as the core packs them, or the one target of a redirect."""
+    is_redirect: bool = False
     cause: str | None = None
-    """The error in words."""
-    has_cookies: bool = False
-    """Whether the target of its redirect would be sent any."""
+    """The error in words, or else the extractor's traceback."""
+    target_has_cookies: bool = False
+    """Whether a request to the redirect's target would carry cookies."""
     sitemaps: tuple[str, ...] = ()
-    """Those that a sitemap lists or redirects to."""
+    """The further sitemaps that a sitemap lists or redirects to."""
     latency: float | None = None
     capture: Capture | None = None
-    extracted: bool = False
-    """Whether the user's function was called."""
+    extractor_called: bool = False
     follows: tuple[tuple[bytes, str | None], ...] = ()
-    """The links that it asked for, each with its data."""
+    """The links that the extractor asked for, each with its data."""
     assets: bytes = b""
     anchors: bytes = b""
-    """For --check-links: the target and text of every link, in msgpack."""
+    """The target and text of every link, in msgpack. Only --check-links needs them."""
     fingerprint: bytes | None = None
     validators: tuple[str | None, str | None] = (None, None)
+    """The ETag and Last-Modified headers."""
     age: float = 0.0
-    """Seconds since it was last modified, if it says."""
-    dates: tuple[tuple[bytes, float], ...] = ()
+    """The seconds since the page was last modified, or 0 if it does not say."""
+    sitemap_dates: tuple[tuple[bytes, float], ...] = ()
     """The keys that a sitemap lists, each with the Unix time of its last change."""
 
     @property
@@ -78,94 +84,122 @@ class Page(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        """Of its large parts."""
-        archived = len(self.capture.response) if self.capture else 0
+        """The size of the fields that can be large."""
+        archived = len(self.capture.response_record) if self.capture else 0
         return archived + len(self.links) + len(self.anchors) + len(self.data or "")
+
+    def with_links(self, links: bytes, are_all: bool) -> Self:
+        """Sets the links. A page that had more than the limit is marked as failed."""
+        if are_all:
+            return self._replace(links=links)
+        return self._replace(links=links, error=self.error or "too_many_links", failed=True)
 
 
 class Skip(NamedTuple):
-    """A task that was queued, and that a rule refuses after all."""
+    """A request that was queued, but that a rule refuses when its turn comes."""
 
-    task: Task
-    reason: str
+    request: Request
+    reason: SkipReason
+
+
+class Failure(Enum):
+    """The way in which a request failed, which decides how it is retried."""
+
+    TEMPORARY = auto()
+    OVERLOAD = auto()
+    """The site answered 429 or 503."""
+    UNREACHABLE = auto()
+    """No connection was made, so the site is at fault and not the page."""
+    PERMANENT = auto()
+    """No connection was made, for a reason that waiting will not cure."""
+
+    @property
+    def was_sent(self) -> bool:
+        return self in (Failure.TEMPORARY, Failure.OVERLOAD)
 
 
 class Retry(NamedTuple):
-    """A task or an errand that failed, and has no record."""
+    """A request that failed and gets no record yet."""
 
     lease: LeaseId
-    task: Task
+    request: Request
     cause: str
-    kind: str = "failure"
-    """Or "overload" (429 or 503), or one of UNSENT."""
+    failure: Failure = Failure.TEMPORARY
     error: str | None = None
-    """What a record would call it, unless it was a status."""
+    """The error name that a record would get. It is None if the failure was an HTTP status."""
 
 
-UNSENT = ("unreachable", "hopeless")
-"""No request went out, so the site is at fault and not the page. Waiting will not cure the second."""
-
-
-class Answer(NamedTuple):
-    """What an errand found: a body or a redirect."""
+class SiteCheck(NamedTuple):
+    """The answer to a request for robots.txt or to a probe: a body or a redirect."""
 
     lease: LeaseId
     body: bytes = b""
     location: str | None = None
     robots_of: str | None = None
-    """The origin, if this is its robots.txt."""
+    """The origin whose robots.txt `body` is. It is None for a probe or a redirect."""
 
 
-class End(NamedTuple):
-    """A lease is over. Whatever in it has no result goes back to its queue."""
+class LeaseEnd(NamedTuple):
+    """A Fetcher has finished with a lease. Its requests that have no result go back to their queue."""
 
     lease: LeaseId
-    speed: float | None = None
-    """Pages a second, if any was fetched."""
+    pages_per_second: float | None = None
     wait: float = 0.0
-    why: str = ""
-    moved: tuple[Task, ...] = ()
-    """Tasks handed back in the middle of a redirect."""
+    """The seconds until the domain may get another request."""
+    wait_reason: WaitReason = WaitReason.NONE
+    redirected: tuple[Request, ...] = ()
+    """The requests that are given back in the middle of a redirect."""
 
 
-class Cookies(NamedTuple):
-    """A response has set these. The Store passes them on, and never writes them."""
+class NewCookies(NamedTuple):
+    """The cookies that a response has set. The Store passes them on and never writes them."""
 
     domain: str
     cookies: tuple[Cookie, ...]
 
 
-Report = Retry | Answer | End | Cookies
+Report = Retry | SiteCheck | LeaseEnd | NewCookies
 
 
 @dataclass(slots=True)
-class Results:
-    """To the Store, which makes them durable and passes the reports on to the Scheduler."""
+class ResultBatch:
+    """One message to the Store, which commits the results and then passes the reports to the Scheduler."""
 
-    pages: list[Page] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
     skips: list[Skip] = field(default_factory=list)
-    pauses: list[Rest] = field(default_factory=list)
+    pauses: list[Pause] = field(default_factory=list)
     reports: list[Report] = field(default_factory=list)
-    hops: list[Capture] = field(default_factory=list)
-    """Redirects to the same key, which have no record of their own."""
+    redirect_captures: list[Capture] = field(default_factory=list)
+    """Redirects to the same key are archived, but have no record of their own."""
     nbytes: int = 0
 
     def __len__(self) -> int:
-        return len(self.pages) + len(self.skips) + len(self.pauses) + len(self.reports) + len(self.hops)
+        return (
+            len(self.results)
+            + len(self.skips)
+            + len(self.pauses)
+            + len(self.reports)
+            + len(self.redirect_captures)
+        )
 
-    def extend(self, other: "Results") -> None:
-        self.pages += other.pages
+    def add(self, item: Result | Skip | Pause | Capture | Report) -> None:
+        match item:
+            case Result():
+                self.results.append(item)
+                self.nbytes += item.nbytes
+            case Skip():
+                self.skips.append(item)
+            case Pause():
+                self.pauses.append(item)
+            case Capture():
+                self.redirect_captures.append(item)
+            case _:
+                self.reports.append(item)
+
+    def extend(self, other: Self) -> None:
+        self.results += other.results
         self.skips += other.skips
         self.pauses += other.pauses
         self.reports += other.reports
-        self.hops += other.hops
+        self.redirect_captures += other.redirect_captures
         self.nbytes += other.nbytes
-
-    def add(self, result: Page | Skip | Report) -> None:
-        if isinstance(result, Page):
-            self.pages.append(result)
-            self.nbytes += result.nbytes
-        elif isinstance(result, Skip):
-            self.skips.append(result)
-        else:
-            self.reports.append(result)

@@ -1,162 +1,164 @@
-"""What became of a URL in a job, and why."""
+"""`fastcrawl explain`: works out what became of one URL in a job, and why."""
 
-import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from fastcrawl import _core
-from fastcrawl._files.folder import Folder
-from fastcrawl._jobs.opening import saved_settings
+from fastcrawl._jobs import saved_settings
 from fastcrawl._jobs.status import read_status
-from fastcrawl._model import CHECK, SITEMAP, Task
-from fastcrawl._output.display import words
-from fastcrawl._scheduler.disk.search import find_queued
+from fastcrawl._model.reasons import SkipReason
+from fastcrawl._model.request import Kind, Request
+from fastcrawl._output.display import formatting
+from fastcrawl._scheduler.disk.search import UNKNOWN_DEPTH, find_queued
 from fastcrawl._settings import Settings, flag
 from fastcrawl._settings.refusal import refusal
 from fastcrawl._settings.sources import as_flags
-from fastcrawl._store.admission import traps
-from fastcrawl._store.admission.links import rules_of
+from fastcrawl._store.admission.links import rules_with_scope
+from fastcrawl._store.admission.traps import OPTION_FOR_TRAP
+from fastcrawl._store.catalog import Catalog
 
-LONGEST_PATH = 1000
+MAX_PATH_STEPS = 1000
 
-_TRAPS = {
-    "url_too_long": "it is longer than {} bytes",
-    "trap_repeats": "it holds one path segment or parameter more than {} times",
-    "trap_calendar": "it steps through a calendar past {} years back, or a tenth as many ahead",
-    "trap_chain": "it only changes a number, more than {} links from a seed",
-    "trap_growth": "the site's URLs grow from link to link, and {} such were followed",
-    "trap_parameters": "it only mixes the filters of its page anew, and {} such mixes were followed",
+# In the text for a trap, {limit} is the value of the option that detects it.
+_REASONS: dict[str, str] = {
+    SkipReason.URL_TOO_LONG: "it is longer than {limit} bytes",
+    SkipReason.TRAP_REPEATS: "it holds one path segment or parameter more than {limit} times",
+    SkipReason.TRAP_CALENDAR: "it steps through a calendar past {limit} years back, or a tenth as many ahead",
+    SkipReason.TRAP_CHAIN: "it only changes a number, more than {limit} links from a seed",
+    SkipReason.TRAP_GROWTH: "the site's URLs grow from link to link, and {limit} such were followed",
+    SkipReason.TRAP_PARAMETERS: (
+        "it only mixes the filters of its page anew, and {limit} such mixes were followed"
+    ),
+    SkipReason.LOGOUT: "it looks like a link that logs out; --no-skip-logout follows it",
+    SkipReason.PRIVATE_ADDRESS: "its address is private, unlike the seeds'; --allow-private allows it",
+    SkipReason.NO_HTTPS: "the seed had no scheme and https failed, so http was tried",
+    SkipReason.MAX_PAGES: "a recrawl met it with the job at --max-pages",
+    SkipReason.MAX_PAGES_PER_DOMAIN: "a recrawl met it with its domain at --max-pages-per-domain",
+    SkipReason.CLAIMED: "another job has claimed it in --redis",
+    SkipReason.NO_ASSETS: "it is an asset, and --assets is off",
+    SkipReason.TOO_NESTED: "it is an asset more than five steps from a page",
+    SkipReason.SITE_DOWN: "its site kept failing",
+    SkipReason.OUT_OF_SCOPE: "it is outside --scope {settings.scope}, judged from the seeds",
+    SkipReason.MAX_DEPTH: "it is {depth} links from a seed, beyond --max-depth {settings.max_depth}",
+    SkipReason.NO_FOLLOW: "--no-follow fetches only the seeds",
+    SkipReason.NOFOLLOW: "the link or its page is marked nofollow",
 }
 
 
-def _result(status: int | None, error: str | None) -> str:
-    return ", ".join(filter(None, [f"status {status}" * bool(status), f"error {error}" * bool(error)]))
-
-
-class Fate(NamedTuple):
+class _Finding(NamedTuple):
     outcome: str
     why: str | None = None
-    task: Task | None = None
+    request: Request | None = None
+    """It is None if the job has never met the URL."""
 
 
 class Explainer:
-    def __init__(self, folder: Folder, db: sqlite3.Connection) -> None:
-        self._folder = folder
-        self._db = db
-        self._settings = Settings(**saved_settings(db, folder))
-        self._rules = rules_of(db, self._settings)
-        self._status = read_status(folder, db)
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._settings = Settings(**saved_settings.load(catalog))
+        self._rules = rules_with_scope(catalog, self._settings)
+        self._status = read_status(catalog)
 
     def lines(self, url: str) -> Iterator[tuple[str, str]]:
-        """Labels and texts, for a fetch URL."""
-        outcome, why, task = self._fate(url, self._rules.key(url))
-        if not task and (as_sitemap := self._fate(url, self._rules.key(url, SITEMAP))).task:
-            outcome, why, task = as_sitemap
+        """The label and the text of each line of the explanation of a fetch URL."""
+        key = self._rules.key(url)
+        finding = self._find(url, key) or self._find(url, self._rules.key(url, Kind.SITEMAP))
+        outcome, why, request = finding or self._never_met(url, key)
         yield "URL", url
         yield "Key", self._settings.normalize(url)
-        if task and task.url != url:
-            yield "Met as", f"{task.url}, which has the same key"
+        if request and request.url != url:
+            yield "Met as", f"{request.url}, which has the same key"
         yield "Outcome", outcome
-        for number, line in enumerate(why.splitlines() if why else ()):
+        for number, line in enumerate((why or "").splitlines()):
             yield "" if number else "Why", line
-        for copy_of, changed_at, due_at in self._rows(
-            "duplicate_of, changed_at, due_at FROM pages", self._rules.key(url)
-        ):
-            facts = {"Copy of": copy_of, "Changed": changed_at, "Due": due_at}
+        if page := self._catalog.pages.get(key):
+            facts = {"Copy of": page.duplicate_of, "Changed": page.changed_at, "Due": page.due_at}
             yield from ((label, fact) for label, fact in facts.items() if fact)
-        for status, error in self._rows("status, error FROM checks", self._rules.key(url, CHECK)):
-            yield "Checked", _result(status, error)
-        if task and task.depth >= 0:
-            seed, *rest = self._path(task)
-            start = "names sitemaps" if seed.endswith("/robots.txt") else "a seed"
-            yield "Path", f"{seed} ({start})" if len(rest) < LONGEST_PATH else f"... {seed}"
-            yield from (("", f"-> {step}") for step in rest)
+        if check := self._catalog.checks.get(self._rules.key(url, Kind.CHECK)):
+            yield "Checked", _describe_result(check.status, check.error)
+        if request and request.depth != UNKNOWN_DEPTH:
+            start, *steps = self._path_to(request)
+            role = "names sitemaps" if start.endswith("/robots.txt") else "a seed"
+            yield "Path", f"{start} ({role})" if len(steps) < MAX_PATH_STEPS else f"... {start}"
+            yield from (("", f"-> {step}") for step in steps)
 
-    def _fate(self, url: str, key: bytes) -> Fate:
-        fields = "url, depth, referrer, failed, status, error, location, fetched_at, cause"
-        for *found, failed, status, error, location, at, cause in self._rows(f"{fields} FROM pages", key):
-            result = _result(status, error)
-            moved = f"; it redirects to {location}" if location else ""
-            return Fate(
-                f"{'failed' if failed else 'fetched'} at {at}: {result}{moved}", cause, Task(key, *found)
+    def _find(self, url: str, key: bytes) -> _Finding | None:
+        catalog = self._catalog
+        if page := catalog.pages.get(key):
+            verb = "failed" if page.failed else "fetched"
+            redirect = f"; it redirects to {page.location}" if page.location else ""
+            result = _describe_result(page.status, page.error)
+            return _Finding(f"{verb} at {page.fetched_at}: {result}{redirect}", page.cause, page.request)
+        if sitemap := catalog.sitemaps.get(key):
+            result = _describe_result(sitemap.status, sitemap.error)
+            request = Request(key, sitemap.url, depth=0, referrer=sitemap.referrer)
+            return _Finding(
+                f"read as a sitemap of {sitemap.urls or 0:,} URLs: {result}", sitemap.cause, request
             )
-        for url_met, referrer, status, error, cause, urls in self._rows(
-            "url, referrer, status, error, cause, urls FROM sitemaps", key
+        skipped = catalog.skipped.get(key)
+        may_be_queued = self._status.state != "finished" and not (skipped and skipped.was_queued)
+        if may_be_queued and (
+            queued := catalog.journal.find_link(key) or find_queued(catalog.folder, key, url)
         ):
-            result = _result(status, error)
-            return Fate(
-                f"read as a sitemap of {urls or 0:,} URLs: {result}", cause, Task(key, url_met, 0, referrer)
-            )
-        skipped = self._rows("url, depth, referrer, reason, queued FROM skipped", key)
-        was_refused_late = skipped and skipped[0][-1]
-        may_be_queued = self._status.state != "finished" and not was_refused_late
-        if may_be_queued and (task := find_queued(self._folder, self._db, key, url)):
-            return Fate("queued", self._wait(task.url), task)
-        for *found, reason, _ in skipped:
-            task = Task(key, *found)
-            return Fate(f"skipped as {reason}", self._rule(task, reason), task)
-        task = Task(key, url, 1, None)
-        reason = refusal(self._settings, self._rules, task) or (self._robots_line(url) and "robots")
+            return _Finding("queued", self._describe_wait(queued.url), queued)
+        if skipped:
+            why = self._describe_reason(skipped.request, skipped.reason)
+            return _Finding(f"skipped as {skipped.reason}", why, skipped.request)
+        return None
+
+    def _never_met(self, url: str, key: bytes) -> _Finding:
         why = "no page that was fetched links to it"
         if errors := self._status.dedup.get("expected_errors"):
             why += f", unless it is one of the about {errors:,.2f} URLs that the Bloom filter took for seen"
-        return Fate(
-            "never met", f"{why}; a link would be skipped: {self._rule(task, reason)}" if reason else why
-        )
+        link = Request(key, url, depth=1, referrer=None)
+        reason = refusal(self._settings, self._rules, link)
+        if reason or self._robots_rule(url):
+            why += f"; a link would be skipped: {self._describe_reason(link, reason or SkipReason.ROBOTS)}"
+        return _Finding("never met", why)
 
-    def _rule(self, task: Task, reason: str) -> str:
+    def _describe_reason(self, request: Request, reason: str) -> str:
         settings = self._settings
-        if reason == "robots":
-            return self._robots_line(task.url) or "robots.txt forbade it then, and has changed since"
-        if reason == "excluded" and (index := self._rules.excluding(task.url)) is not None:
+        if reason == SkipReason.ROBOTS:
+            return self._robots_rule(request.url) or "robots.txt forbade it then, and has changed since"
+        if reason == SkipReason.EXCLUDED and (index := self._rules.matching_exclude(request.url)) is not None:
             return f"it matches {as_flags({'exclude': settings.exclude[index]})}"
-        if option := traps.OPTION_OF.get(reason):
-            return f"{_TRAPS[reason].format(getattr(settings, option))}; {flag(option)} none lifts that"
-        return {
-            "logout": "it looks like a link that logs out; --no-skip-logout follows it",
-            "private_address": "its address is private, unlike the seeds'; --allow-private allows it",
-            "no_https": "the seed had no scheme and https failed, so http was tried",
-            "max_pages": "a recrawl met it with the job at --max-pages",
-            "max_pages_per_domain": "a recrawl met it with its domain at --max-pages-per-domain",
-            "claimed": "another job has claimed it in --redis",
-            "no_assets": "it is an asset, and --assets is off",
-            "too_nested": "it is an asset more than five steps from a page",
-            "site_down": "its site kept failing",
-            "out_of_scope": f"it is outside --scope {settings.scope}, judged from the seeds",
-            "not_included": f"it does not match {as_flags({'include': settings.include})}",
-            "max_depth": f"it is {task.depth} links from a seed, beyond --max-depth {settings.max_depth}",
-            "no_follow": "--no-follow fetches only the seeds",
-            "nofollow": "the link or its page is marked nofollow",
-        }.get(reason, reason)
+        if reason == SkipReason.NOT_INCLUDED:
+            return f"it does not match {as_flags({'include': settings.include})}"
+        if option := OPTION_FOR_TRAP.get(reason):
+            return (
+                f"{_REASONS[reason].format(limit=getattr(settings, option))}; {flag(option)} none lifts that"
+            )
+        return _REASONS.get(reason, reason).format(settings=settings, depth=request.depth)
 
-    def _robots_line(self, url: str) -> str | None:
+    def _robots_rule(self, url: str) -> str | None:
         origin = _core.origin_of(url)
-        row = self._db.execute("SELECT body FROM robots WHERE origin = ?", (origin,)).fetchone()
-        body = row[0] if row and not self._settings.ignore_robots else b""
-        line = _core.Robots(body, self._settings.user_agent).forbidding(url)
-        return line and f"{origin}/robots.txt, line {line[0]}: {line[1]}"
+        body = b"" if self._settings.ignore_robots else self._catalog.scope.robots_txt(origin)
+        rule = _core.Robots(body, self._settings.user_agent).disallowing_rule(url)
+        return rule and f"{origin}/robots.txt, line {rule[0]}: {rule[1]}"
 
-    def _wait(self, url: str) -> str:
+    def _describe_wait(self, url: str) -> str:
         status = self._status
         if cause := status.parked.get(_core.origin_of(url)):
             return f"its site is parked: {cause}"
         for domain in status.domains:
-            if domain["domain"] == _core.domain_of(url) and (wait := words.waiting(domain)):
+            if domain["domain"] == _core.domain_of(url) and (wait := formatting.waiting(domain)):
                 return f"its domain waits for {wait}"
         if status.stop_reason:
-            return (
-                f"the job is not running ({words.STOP_REASONS.get(status.stop_reason, status.stop_reason)})"
-            )
+            return f"the job is not running ({formatting.state(status)})"
         return "its turn has not come"
 
-    def _path(self, task: Task) -> list[str]:
-        path, referrer = [task.url], task.referrer
-        while referrer and referrer not in path and len(path) <= LONGEST_PATH:
+    def _path_to(self, request: Request) -> list[str]:
+        """The URLs by which the crawl got from a seed to this request."""
+        path = [request.url]
+        referrer = request.referrer
+        while referrer and referrer not in path and len(path) <= MAX_PATH_STEPS:
             path.append(referrer)
-            rows = self._rows("referrer FROM pages", self._rules.key(referrer))
-            rows = rows or self._rows("referrer FROM sitemaps", self._rules.key(referrer, SITEMAP))
-            referrer = rows[0][0] if rows else None
+            page = self._catalog.pages.get(self._rules.key(referrer))
+            source = page or self._catalog.sitemaps.get(self._rules.key(referrer, Kind.SITEMAP))
+            referrer = source.referrer if source else None
         return path[::-1]
 
-    def _rows(self, source: str, key: bytes) -> list[sqlite3.Row]:
-        return self._db.execute(f"SELECT {source} WHERE key = ?", (key,)).fetchall()
+
+def _describe_result(status: int | None, error: str | None) -> str:
+    parts = {"status": status, "error": error}
+    return ", ".join(f"{name} {value}" for name, value in parts.items() if value)

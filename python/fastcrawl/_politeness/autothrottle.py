@@ -1,48 +1,50 @@
-"""AutoThrottle: how far apart requests should be, judged from how a domain has been answering."""
+"""AutoThrottle: spaces a domain's requests further apart when it answers more slowly or fails."""
 
 from typing import NamedTuple, Self
 
-RISE, FALL = 0.3, 0.15
-"""The weight of one response in the latency. It falls more slowly than it rises, so recovery is gradual."""
-FIRST_PAGES = 8
-DRIFT = 0.002
-"""The weight of a slower response in the baseline: a site that stays slow comes to count as normal."""
-TOLERANCE = 0.25
-"""Seconds above twice the baseline that are taken for noise."""
-ERROR_WEIGHT, TOLERATED_ERRORS = 0.1, 0.25
-LONGEST_INTERVAL = 60.0
-SLOW = 2.0
+RISE_WEIGHT = 0.3
+FALL_WEIGHT = 0.15
+"""The latency is a moving average that falls more slowly than it rises, so that recovery is gradual."""
+BASELINE_PAGES = 8
+BASELINE_DRIFT = 0.002
+"""The weight of a slower response in the baseline. A site that stays slow comes to count as normal."""
+LATENCY_TOLERANCE = 0.25
+"""This many seconds above twice the baseline are taken for noise."""
+ERROR_WEIGHT = 0.1
+TOLERATED_ERROR_RATE = 0.25
+MAX_INTERVAL = 60.0
+SLOW_LATENCY = 2.0
 
 
-class Throttle(NamedTuple):
-    """Latency is the time until a response's headers."""
+class AutoThrottle(NamedTuple):
+    """How a domain has been answering. Latency is the time until a response's headers arrive."""
 
     latency: float = 0.0
     baseline: float = 0.0
-    """What the latency is when the site is well: the mean of its first pages, and then the least."""
-    errors: float = 0.0
-    """The recent share of failures."""
+    """The site's normal latency. It starts as the mean of the first pages, and then follows the lowest."""
+    error_rate: float = 0.0
     pages: int = 0
 
     def after(self, seconds: float, *, healthy: bool, is_page: bool) -> Self:
-        """Only pages that were served set the baseline: robots.txt and errors are often much quicker."""
-        latency = self.latency + (RISE if seconds > self.latency else FALL) * (seconds - self.latency)
-        errors = self.errors + ERROR_WEIGHT * ((not healthy) - self.errors)
+        """Counts one response. Only served pages set the baseline, since errors and robots.txt are faster."""
+        weight = RISE_WEIGHT if seconds > self.latency else FALL_WEIGHT
+        latency = self.latency + weight * (seconds - self.latency)
+        error_rate = self.error_rate + ERROR_WEIGHT * ((0.0 if healthy else 1.0) - self.error_rate)
         baseline, pages = self.baseline, self.pages
         if healthy and is_page:
             pages += 1
-            if pages <= FIRST_PAGES:
+            if pages <= BASELINE_PAGES:
                 baseline += (seconds - baseline) / pages
             else:
-                baseline = min(latency, baseline + DRIFT * (latency - baseline))
-        return type(self)(latency, baseline, errors, pages)
+                baseline = min(latency, baseline + BASELINE_DRIFT * (latency - baseline))
+        return type(self)(latency, baseline, error_rate, pages)
 
     def interval(self, connections: int) -> float:
-        """The least time from one request to the next. Zero for a domain that answers as it always has."""
-        lag = self.latency - 2 * self.baseline - TOLERANCE if self.pages else 0.0
-        failing = max(0.0, self.errors - TOLERATED_ERRORS)
-        return min(LONGEST_INTERVAL, max(4 * lag / connections, 8 * failing**2))
+        """The least time from one request to the next. It is zero while the domain answers as usual."""
+        lag = self.latency - 2 * self.baseline - LATENCY_TOLERANCE if self.pages else 0.0
+        excess_errors = max(0.0, self.error_rate - TOLERATED_ERROR_RATE)
+        return min(MAX_INTERVAL, max(4 * lag / connections, 8 * excess_errors**2))
 
     @property
     def is_slow(self) -> bool:
-        return self.latency > SLOW
+        return self.latency > SLOW_LATENCY

@@ -1,39 +1,32 @@
-"""`--hours`: the times of day at which a site may be crawled."""
+"""--hours: the times of day at which a site may be crawled."""
 
-import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-_SPAN = re.compile(r"\s*(\d\d?):([0-5]\d)\s*[-–]\s*(\d\d?):([0-5]\d)\s*", re.ASCII)
-_DAY = 24 * 60
-_HORIZON = 3 * _DAY
-"""Long enough for hours that a change of the clocks skips on one day."""
+from fastcrawl._settings.values import minutes_of_day
+
+_LOOKAHEAD_MINUTES = 3 * 24 * 60
+"""This is far enough to find hours that a change to summer time skips on one day."""
 
 
 class Hours:
-    """A moment is within the hours if the zone's wall clock then says so, whatever the clocks did before."""
+    """A moment is within the hours if the zone's wall clock says so at that moment."""
 
     def __init__(self, text: str, zone: str | None = None) -> None:
-        """No zone means this machine's."""
+        """Without a zone, this machine's is used."""
         self._zone = ZoneInfo(zone) if zone else None
-        self._minutes: set[int] = set()
-        for span in text.split(","):
-            match = _SPAN.fullmatch(span)
-            start, end = (int(match[n]) * 60 + int(match[n + 1]) for n in (1, 3)) if match else (0, 0)
-            if start == end or start >= _DAY or end > _DAY:
-                raise ValueError(f"must be two different times of day, such as 01:00-06:00, not {text!r}")
-            self._minutes.update(minute % _DAY for minute in range(start, end + _DAY * (end < start)))
-        self._known = (0.0, 0.0, False)
+        self._minutes = minutes_of_day(text)
+        self._last_answer = (0.0, 0.0, False)
 
     def at(self, now: float) -> tuple[bool, float]:
         """Whether a Unix time is within the hours, and until when that stays so."""
-        since, until, is_open = self._known
+        since, until, is_open = self._last_answer
         if not since <= now < until:
             minute = int(now // 60)
             is_open = self._is_open(minute)
-            later = range(minute + 1, minute + _HORIZON)
+            later = range(minute + 1, minute + _LOOKAHEAD_MINUTES)
             until = 60.0 * next((each for each in later if self._is_open(each) != is_open), later.stop)
-            self._known = (now, until, is_open)
+            self._last_answer = (now, until, is_open)
         return is_open, until
 
     def _is_open(self, minute: int) -> bool:

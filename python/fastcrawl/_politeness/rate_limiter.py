@@ -1,108 +1,138 @@
-"""The RateLimiter: lends each domain's pace and connections to Fetchers."""
+"""The RateLimiter: lends each domain's token bucket and connections to one Fetcher at a time.
+
+Permits of the form "n requests, this far apart" would not keep the rate, because requests that are late
+would bunch with those that are on time. A domain that has no rate lends its connections to several Fetchers.
+"""
 
 from collections import deque
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from fastcrawl._model import LEASE_LIFE, Gone, Lease, Mail, Permit, Rest, Return
-from fastcrawl._politeness.token_bucket import Pace, Terms
+from fastcrawl._model import Outgoing
+from fastcrawl._model.lease import LEASE_LIFETIME, DomainLimits, FetcherLost, Lease, Pause
+from fastcrawl._politeness.token_bucket import TokenBucket
 
-GRACE = 1.0
-"""Time for a server to notice that a dead Fetcher's connections have closed."""
+CLOSE_GRACE = 1.0
+"""A server gets this long to notice that a dead Fetcher's connections have closed."""
+
+
+class Permit(NamedTuple):
+    """A lease on its way to a Fetcher, with the loan of the domain's bucket."""
+
+    lease: Lease
+    rate_limiter: str
+    loan: int
+    serial: int
+    """The leases of one loan are numbered from 1."""
+    bucket: TokenBucket
+    """The bucket as it was when the loan began, with its times counted from that moment."""
+
+
+class LoanReturn(NamedTuple):
+    """A Fetcher gives a bucket back. The loan goes on if a permit after `serial` is already on its way."""
+
+    domain: str
+    fetcher: str
+    loan: int
+    serial: int
+    bucket: TokenBucket
 
 
 @dataclass(slots=True)
-class Loan:
+class _Loan:
     id: int
-    share: int
-    pace: Pace
+    connections: int
+    bucket: TokenBucket
     serial: int = 0
-    lapses_at: float = 0.0
+    expires_at: float = 0.0
 
 
 @dataclass(slots=True)
-class Account:
-    """Invariant: the shares of the loans add up to no more than the domain's connections."""
+class _DomainState:
+    """Invariant: the loans together hold no more than the domain's connections."""
 
-    pace: Pace
-    terms: Terms
-    loans: dict[str, Loan] = field(default_factory=dict)
+    bucket: TokenBucket
+    limits: DomainLimits
+    loans: dict[str, _Loan] = field(default_factory=dict)
+    """The loans by the name of the Fetcher."""
     waiting: deque[Lease] = field(default_factory=deque)
 
+    def end_loan(self, fetcher: str, bucket: TokenBucket) -> None:
+        del self.loans[fetcher]
+        bucket.pause_until(self.bucket.paused_until)
+        self.bucket = bucket
 
-class Limiter:
+
+class RateLimiter:
     def __init__(self, name: str, timeout: float, quiet_since: float) -> None:
         """`quiet_since` is the last moment at which an earlier run can have sent a request."""
         self._name = name
         self._timeout = timeout
         self._quiet_since = quiet_since
-        self._accounts: dict[str, Account] = {}
-        self._gone: set[str] = set()
+        self._domains: dict[str, _DomainState] = {}
+        self._lost_fetchers: set[str] = set()
         self._loans_made = 0
 
-    def __len__(self) -> int:
-        return len(self._accounts)
+    def receive(self, messages: list[object], now: float) -> Outgoing:
+        return [each for message in messages for each in self._handle(message, now)]
 
-    def handle(self, message: object, now: float) -> Mail:
+    def tick(self, now: float) -> Outgoing:
+        """Ends the loans that have expired, and forgets the domains that have been idle long enough."""
+        permits: Outgoing = []
+        for name, domain in list(self._domains.items()):
+            for fetcher, loan in list(domain.loans.items()):
+                if now >= loan.expires_at:
+                    domain.end_loan(fetcher, TokenBucket.empty_since(now))
+            permits += self._grant(domain, now)
+            if not domain.loans and now >= domain.bucket.forgettable_at(domain.limits):
+                del self._domains[name]
+        return permits
+
+    def _handle(self, message: object, now: float) -> Outgoing:
         match message:
             case Lease():
-                if (account := self._accounts.get(message.domain)) is None:
-                    account = Account(Pace.empty_since(self._quiet_since), message.terms)
-                    self._accounts[message.domain] = account
-                account.waiting.append(message)
-                return self._grant(account, now)
-            case Return() if account := self._accounts.get(message.domain):
-                loan = account.loans.get(message.fetcher)
+                if (domain := self._domains.get(message.domain)) is None:
+                    domain = _DomainState(TokenBucket.empty_since(self._quiet_since), message.limits)
+                    self._domains[message.domain] = domain
+                domain.waiting.append(message)
+                return self._grant(domain, now)
+            case LoanReturn() if domain := self._domains.get(message.domain):
+                loan = domain.loans.get(message.fetcher)
                 if loan and (loan.id, loan.serial) == (message.loan, message.serial):
-                    self._close(account, message.fetcher, message.pace.shifted(now))
-                return self._grant(account, now)
-            case Rest() if account := self._accounts.get(message.domain):
-                account.pace.resume_at = max(account.pace.resume_at, now + message.seconds)
-                return [(fetcher, message) for fetcher in account.loans]
-            case Gone():
-                self._gone.add(message.fetcher)
-                for account in self._accounts.values():
-                    if message.is_certain and (loan := account.loans.get(message.fetcher)):
-                        loan.lapses_at = min(loan.lapses_at, now + GRACE)
+                    domain.end_loan(message.fetcher, message.bucket.shifted(now))
+                return self._grant(domain, now)
+            case Pause() if domain := self._domains.get(message.domain):
+                domain.bucket.pause_until(now + message.seconds)
+                return [(fetcher, message) for fetcher in domain.loans]
+            case FetcherLost():
+                self._lost_fetchers.add(message.fetcher)
+                for domain in self._domains.values():
+                    if message.is_dead and (loan := domain.loans.get(message.fetcher)):
+                        loan.expires_at = min(loan.expires_at, now + CLOSE_GRACE)
         return []
 
-    def tick(self, now: float) -> Mail:
-        """Ends the loans that have lapsed, and forgets the domains that have rested."""
-        mail: Mail = []
-        for domain, account in list(self._accounts.items()):
-            for fetcher, loan in list(account.loans.items()):
-                if now >= loan.lapses_at:
-                    self._close(account, fetcher, Pace.empty_since(now))
-            mail += self._grant(account, now)
-            if not account.loans and now >= account.pace.rested_at(account.terms):
-                del self._accounts[domain]
-        return mail
-
-    def _close(self, account: Account, fetcher: str, pace: Pace) -> None:
-        del account.loans[fetcher]
-        pace.resume_at = max(pace.resume_at, account.pace.resume_at)
-        account.pace = pace
-
-    def _grant(self, account: Account, now: float) -> Mail:
-        """Strictly in order, so a lease that waits makes the loans before it run out."""
-        mail: Mail = []
-        while account.waiting:
-            lease = account.waiting[0]
-            if lease.fetcher not in self._gone:
-                if (loan := self._loan_for(account, lease, now)) is None:
+    def _grant(self, domain: _DomainState, now: float) -> Outgoing:
+        """Grants leases strictly in order, so that one which must wait keeps older loans from renewing."""
+        permits: Outgoing = []
+        while domain.waiting:
+            lease = domain.waiting[0]
+            if lease.fetcher not in self._lost_fetchers:
+                if (loan := self._loan_for(domain, lease, now)) is None:
                     break
                 loan.serial += 1
-                loan.lapses_at = now + LEASE_LIFE + self._timeout + GRACE
-                account.terms = lease.terms
-                mail.append((lease.fetcher, Permit(lease, self._name, loan.id, loan.serial, loan.pace)))
-            account.waiting.popleft()
-        return mail
+                loan.expires_at = now + LEASE_LIFETIME + self._timeout + CLOSE_GRACE
+                domain.limits = lease.limits
+                permits.append((lease.fetcher, Permit(lease, self._name, loan.id, loan.serial, loan.bucket)))
+            domain.waiting.popleft()
+        return permits
 
-    def _loan_for(self, account: Account, lease: Lease, now: float) -> Loan | None:
-        share = lease.terms.share
-        if loan := account.loans.get(lease.fetcher):
-            return loan if loan.share == share else None
-        if share + sum(loan.share for loan in account.loans.values()) > lease.terms.connections:
+    def _loan_for(self, domain: _DomainState, lease: Lease, now: float) -> _Loan | None:
+        """The Fetcher's present loan or a new one. It is None while the connections are lent elsewhere."""
+        wanted = lease.limits.share
+        if loan := domain.loans.get(lease.fetcher):
+            return loan if loan.connections == wanted else None
+        if wanted + sum(loan.connections for loan in domain.loans.values()) > lease.limits.connections:
             return None
         self._loans_made += 1
-        loan = account.loans[lease.fetcher] = Loan(self._loans_made, share, account.pace.shifted(-now))
+        loan = domain.loans[lease.fetcher] = _Loan(self._loans_made, wanted, domain.bucket.shifted(-now))
         return loan

@@ -1,107 +1,100 @@
-"""When a domain may get its next request."""
+"""A domain's token bucket and back-off, which decide when it may get its next request."""
 
 import math
 import random
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
-from fastcrawl._politeness.autothrottle import Throttle
+from fastcrawl._model.lease import DomainLimits
+from fastcrawl._model.reasons import WaitReason
+from fastcrawl._politeness.autothrottle import AutoThrottle
 
 MAX_PAUSE = 6 * 3600.0
-"""The longest that a Retry-After or a back-off holds a domain."""
-MEMORY = 60.0
-"""How long an idle domain's strikes and latency are remembered."""
+"""Neither a Retry-After header nor a back-off pauses a domain for longer than this."""
+HISTORY_LIFETIME = 60.0
+"""An idle domain's strikes and latency are remembered for this long."""
+_NO_HISTORY = AutoThrottle()
 
 
-_UNTRIED = Throttle()
-
-
-def backoff(base: float, strikes: int, chance: random.Random) -> float:
-    """Doubles with each strike after the first. The jitter only lengthens it."""
-    return min(MAX_PAUSE, base * 2.0 ** min(strikes - 1, 60) * chance.uniform(1.0, 1.25))
-
-
-class Terms(NamedTuple):
-    rate: float
-    burst: int
-    gap: float
-    """Seconds from one response to the next request."""
-    connections: int
-    """The domain's in all."""
-    share: int
-    """How many of them this Fetcher may use. All, unless the domain has no rate and no gap."""
-    autothrottle: bool = False
+def backoff(base: float, strikes: int, rng: random.Random) -> float:
+    """The wait after a failure. It doubles with each strike after the first, and jitter only adds to it."""
+    return min(MAX_PAUSE, base * 2.0 ** min(strikes - 1, 60) * rng.uniform(1.0, 1.25))
 
 
 @dataclass(slots=True)
-class Pace:
-    """A domain's token bucket and pauses. One actor holds it at a time, and its times are on that clock.
+class TokenBucket:
+    """One component holds a domain's bucket at a time, and its times are on that component's clock.
 
-    A request reserves a token when it is sent and spends it when it ends. The server saw it somewhere
-    in between, so however late a request is, no window at the server holds more than burst + rate × T.
+    A request reserves a token when it is sent and spends it when it ends. The server saw the request at
+    some time in between, so no T seconds at the server ever hold more than burst + rate × T requests.
     """
 
     tokens: float
     counted_at: float
-    ended_at: float
-    resume_at: float = -math.inf
+    last_ended_at: float
+    paused_until: float = -math.inf
     strikes: int = 0
-    sent_at: float = -math.inf
-    throttle: Throttle = _UNTRIED
+    last_sent_at: float = -math.inf
+    throttle: AutoThrottle = _NO_HISTORY
 
     @classmethod
     def empty_since(cls, moment: float) -> Self:
-        return cls(0.0, moment, moment)
+        return cls(tokens=0.0, counted_at=moment, last_ended_at=moment)
 
     def shifted(self, seconds: float) -> Self:
-        """A copy for another clock."""
+        """A copy whose times are moved to another clock."""
         return replace(
             self,
             counted_at=self.counted_at + seconds,
-            ended_at=self.ended_at + seconds,
-            resume_at=self.resume_at + seconds,
-            sent_at=self.sent_at + seconds,
+            last_ended_at=self.last_ended_at + seconds,
+            paused_until=self.paused_until + seconds,
+            last_sent_at=self.last_sent_at + seconds,
         )
 
-    def ready_at(self, terms: Terms, in_flight: int) -> tuple[float, str]:
-        """When the next request may go (inf: not before one ends), and the rule that says so."""
-        if in_flight >= (1 if terms.gap else min(terms.share, self._most_in_flight(terms))):
-            return math.inf, "connections"
-        moment, rule = self.resume_at, "pause"
-        if terms.gap and self.ended_at + terms.gap > moment:
-            moment, rule = self.ended_at + terms.gap, "delay"
-        if terms.autothrottle:
-            # Each Fetcher that shares the connections keeps to its part of the pace.
-            due = self.sent_at + self.throttle.interval(terms.connections) * terms.connections / terms.share
-            if due > max(moment, self.sent_at):
-                moment, rule = due, "throttle"
-        if terms.rate < math.inf:
-            refilled = self.counted_at + (in_flight + 1 - self.tokens) / terms.rate
-            if refilled > moment:
-                moment, rule = refilled, "rate"
-        return moment, rule
+    def ready_at(self, limits: DomainLimits, in_flight: int) -> tuple[float, WaitReason]:
+        """When the next request may start, and why not sooner. It is infinite until a connection is free."""
+        has_rate = limits.rate < math.inf
+        max_in_flight = min(limits.share, limits.burst) if has_rate else limits.share
+        if in_flight >= (1 if limits.delay else max_in_flight):
+            return math.inf, WaitReason.CONNECTIONS
+        moment, reason = self.paused_until, WaitReason.PAUSE
+        if limits.delay and self.last_ended_at + limits.delay > moment:
+            moment, reason = self.last_ended_at + limits.delay, WaitReason.DELAY
+        if limits.autothrottle:
+            # Fetchers that share a domain's connections each keep to their part of its pace.
+            interval = self.throttle.interval(limits.connections) * limits.connections / limits.share
+            if self.last_sent_at + interval > max(moment, self.last_sent_at):
+                moment, reason = self.last_sent_at + interval, WaitReason.THROTTLE
+        if has_rate:
+            refilled_at = self.counted_at + (in_flight + 1 - self.tokens) / limits.rate
+            if refilled_at > moment:
+                moment, reason = refilled_at, WaitReason.RATE
+        return moment, reason
 
-    def _most_in_flight(self, terms: Terms) -> int:
-        return terms.burst if terms.rate < math.inf else terms.share
+    def pause_until(self, moment: float) -> None:
+        self.paused_until = max(self.paused_until, moment)
 
-    def on_end(self, now: float, terms: Terms) -> None:
-        if terms.rate < math.inf:
-            self.tokens = min(terms.burst, self.tokens + (now - self.counted_at) * terms.rate) - 1
-        self.counted_at = self.ended_at = now
+    def on_request_ended(self, now: float, limits: DomainLimits) -> None:
+        if limits.rate < math.inf:
+            self.tokens = min(limits.burst, self.tokens + (now - self.counted_at) * limits.rate) - 1
+        self.counted_at = self.last_ended_at = now
 
-    def on_overload(self, now: float, retry_after: float | None, base: float, chance: random.Random) -> None:
-        # Answers to requests that were out before the pause began are the same strike.
-        self.strikes += now >= self.resume_at
-        pause = backoff(base, self.strikes, chance) if retry_after is None else min(retry_after, MAX_PAUSE)
-        self.resume_at = max(self.resume_at, now + pause)
+    def on_overload(self, now: float, retry_after: float | None, base: float, rng: random.Random) -> None:
+        # Requests that were already in flight when the pause began belong to the same strike.
+        if now >= self.paused_until:
+            self.strikes += 1
+        pause = backoff(base, self.strikes, rng) if retry_after is None else min(retry_after, MAX_PAUSE)
+        self.pause_until(now + pause)
 
     def on_success(self, now: float) -> None:
-        if now >= self.resume_at:
+        if now >= self.paused_until:
             self.strikes = 0
 
-    def rested_at(self, terms: Terms) -> float:
-        """From then on it is as good as a new one."""
-        full = self.counted_at + (terms.burst - self.tokens) / terms.rate
-        # A domain of one page has no history worth the memory, and a crawl may have millions of them.
-        has_history = self.strikes or self.throttle.pages > 1 or self.throttle.errors or self.throttle.is_slow
-        return max(full, max(self.ended_at + terms.gap, self.resume_at) + (MEMORY if has_history else 0.0))
+    def forgettable_at(self, limits: DomainLimits) -> float:
+        """The time from which an idle bucket is the same as a new one, and need not be kept."""
+        full_at = self.counted_at + (limits.burst - self.tokens) / limits.rate
+        free_at = max(self.last_ended_at + limits.delay, self.paused_until)
+        # A crawl may have millions of one-page domains, whose history is not worth the memory.
+        throttle = self.throttle
+        has_history = self.strikes or throttle.pages > 1 or throttle.error_rate or throttle.is_slow
+        return max(full_at, free_at + HISTORY_LIFETIME if has_history else free_at)

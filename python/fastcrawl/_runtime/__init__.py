@@ -1,1 +1,1 @@
-"""Runs a crawl from the calling process: the job's lock, signals, the engine and restarts."""
+"""Runs a crawl: wires the ring, starts it on Ray, watches it, and restarts it if an actor dies."""

@@ -1,37 +1,40 @@
-"""Whether a process is short of CPU."""
+"""Measures whether this process is short of CPU, so that a run can say what limits its speed."""
 
 import contextlib
 import os
 import time
 
-FULL = 0.85
-"""Of one core, which is about all that a Python process can use; or of all the machine's."""
+SATURATED = 0.85
+"""A process that uses this share of one core, or a machine that uses this share of all, has none to spare."""
 WORKING = 0.25
-"""Below this, a busy machine is someone else's doing and holds nothing up."""
+"""If a process uses less of a core than this, a busy machine is not what holds it back."""
 
 
-class Strain:
+class CpuLoad:
+    """Each method reports on the time since either was last called."""
+
     def __init__(self) -> None:
-        self._last = time.monotonic(), time.process_time(), *_machine_ticks()
+        self._last = _counters()
 
-    def is_high(self, now: float) -> bool:
-        """Since the last call: whether it has used a core, or has worked on a machine with none to spare."""
-        own, is_crowded = self._measure(now)
-        return own > FULL or (own > WORKING and is_crowded)
+    def is_cpu_bound(self) -> bool:
+        own_share, machine_is_saturated = self._measure()
+        return own_share > SATURATED or (own_share > WORKING and machine_is_saturated)
 
-    def has_used_a_core(self, now: float) -> bool:
-        return self._measure(now)[0] > FULL
+    def uses_a_whole_core(self) -> bool:
+        return self._measure()[0] > SATURATED
 
-    def _measure(self, now: float) -> tuple[float, bool]:
-        before, self._last = self._last, (now, time.process_time(), *_machine_ticks())
-        seconds, used, ticks, idle = (new - old for new, old in zip(self._last, before, strict=True))
-        return used / max(seconds, 1e-3), idle < (1 - FULL) * ticks
+    def _measure(self) -> tuple[float, bool]:
+        before, self._last = self._last, _counters()
+        seconds, used, ticks, idle_ticks = (new - old for new, old in zip(self._last, before, strict=True))
+        return used / max(seconds, 1e-3), idle_ticks < (1 - SATURATED) * ticks
 
 
-def _machine_ticks() -> tuple[int, int]:
-    """All, and the idle ones, of the cores that this process may use. Zeros but on Linux."""
+def _counters() -> tuple[float, float, int, int]:
+    """The time, this process's CPU time, and all and idle ticks of its cores. Only Linux gives the ticks."""
+    ticks = idle_ticks = 0
     with contextlib.suppress(OSError, AttributeError, ValueError), open("/proc/stat") as file:
         names = {f"cpu{number}" for number in os.sched_getaffinity(0)}
         cores = [list(map(int, words[1:9])) for words in map(str.split, file) if words[0] in names]
-        return sum(map(sum, cores)), sum(core[3] + core[4] for core in cores)
-    return 0, 0
+        ticks = sum(map(sum, cores))
+        idle_ticks = sum(core[3] + core[4] for core in cores)
+    return time.monotonic(), time.process_time(), ticks, idle_ticks

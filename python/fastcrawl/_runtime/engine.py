@@ -1,4 +1,7 @@
-"""The command's side of the engine process. Signals to the command never reach Ray directly."""
+"""Starts and follows the engine: the process group in which Ray and the driver run.
+
+Ray hangs or leaves processes behind when it gets a signal, so only the command receives signals.
+"""
 
 import contextlib
 import math
@@ -12,66 +15,68 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
-from fastcrawl._runtime.ring import BROKEN, FAILED, STOPPED, Ending, Plan
+from fastcrawl._runtime.plan import Ending, Interruption, Plan
 from fastcrawl._scheduler.progress import Progress
 
-STOP_PATIENCE = 15.0
-"""The last checkpoint only saves time at the next start, so it is not waited for without end."""
-START_PATIENCE, HURRIED_START_PATIENCE = 300.0, 30.0
-"""Ray waits for ever for a process that dies while it starts."""
-_LONGEST_SCRATCH = 20
-"""Ray keeps sockets in its folder, and their paths are limited to about 100 bytes."""
+STOP_TIMEOUT = 15.0
+"""The last checkpoint only makes the next start quicker, so a stop does not wait longer for it."""
+START_TIMEOUT = 300.0
+PATCHED_START_TIMEOUT = 30.0
+"""A start needs a timeout because Ray waits for ever for a process that dies while it is starting."""
+_MAX_TEMP_PATH_CHARS = 20
+"""Ray keeps sockets in its temporary folder, and the path of a socket is limited to about 100 bytes."""
 _MAIN = "from fastcrawl._runtime.ray.engine_main import main; main()"
 
 
 def run_engine(
     plan: Plan,
-    tell: Callable[[Progress | str], None],
+    report: Callable[[Progress | str], None],
     should_stop: Callable[[], bool],
     should_abort: Callable[[], bool],
 ) -> Ending:
-    """No process of the engine's is left when this returns."""
-    parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= _LONGEST_SCRATCH else "/tmp"
+    """When this returns, none of the engine's processes is left."""
+    parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= _MAX_TEMP_PATH_CHARS else "/tmp"
     with contextlib.ExitStack() as stack:
         try:
             scratch = stack.enter_context(
                 tempfile.TemporaryDirectory("", "fc-", parent, ignore_cleanup_errors=True)
             )
-            log = stack.enter_context(open(Path(scratch, "engine.log"), "wb"))
+            output = stack.enter_context(open(Path(scratch, "engine.log"), "wb"))
         except OSError as error:
-            return Ending(
-                FAILED, f"cannot write to {parent}: {error.strerror}. Set TMPDIR to another folder."
-            )
-        channel, theirs = Pipe()
-        with channel, theirs:
+            message = f"cannot write to {parent}: {error.strerror}. Set TMPDIR to another folder."
+            return Ending(Interruption.FAILURE, message)
+        channel, engines_end = Pipe()
+        stack.enter_context(channel)
+        with engines_end:
             engine = subprocess.Popen(
-                [sys.executable, "-c", _MAIN, str(theirs.fileno())],
+                [sys.executable, "-c", _MAIN, str(engines_end.fileno())],
                 stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
+                stdout=output,
+                stderr=output,
                 cwd=scratch,
-                env=_environment(bool(plan.settings.address)),
-                pass_fds=[theirs.fileno()],
+                env=_environment(joins_cluster=bool(plan.settings.address)),
+                pass_fds=[engines_end.fileno()],
                 start_new_session=True,
             )
-            theirs.close()
-            try:
-                channel.send(plan)
-                patience = HURRIED_START_PATIENCE if plan.hurries else START_PATIENCE
-                return _follow(channel, patience, tell, should_stop, should_abort)
-            except (EOFError, ConnectionError):
-                last_words = Path(log.name).read_text(errors="replace").strip().splitlines()[-1:]
-                return Ending(BROKEN, ": ".join(["the engine died", *last_words]))
-            finally:
-                _end_group(engine)
+        try:
+            channel.send(plan)
+            start_timeout = PATCHED_START_TIMEOUT if plan.patch_ray else START_TIMEOUT
+            return _follow(channel, start_timeout, report, should_stop, should_abort)
+        except (EOFError, ConnectionError):
+            last_line = Path(output.name).read_text(errors="replace").strip().splitlines()[-1:]
+            return Ending(Interruption.CRASH, ": ".join(["the engine died", *last_line]))
+        finally:
+            _kill_group(engine)
 
 
-def _environment(joins: bool) -> dict[str, str]:
-    """The engine imports what this process would. A private instance ignores settings meant for a cluster."""
-    environment = {name: value for name, value in os.environ.items() if joins or not name.startswith("RAY_")}
+def _environment(joins_cluster: bool) -> dict[str, str]:
+    """The engine imports what this process would. A private instance ignores the user's RAY_ variables."""
+    environment = {
+        name: value for name, value in os.environ.items() if joins_cluster or not name.startswith("RAY_")
+    }
     path = [os.path.abspath(entry) for entry in sys.path[0 if sys.flags.safe_path else 1 :] if entry]
-    package_home = str(Path(__file__).parents[2])
-    environment["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([*path, package_home]))
+    package_parent = str(Path(__file__).parents[2])
+    environment["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([*path, package_parent]))
     if bundle := environment.get("REQUESTS_CA_BUNDLE"):
         environment["REQUESTS_CA_BUNDLE"] = os.path.abspath(bundle)
     return environment
@@ -79,33 +84,37 @@ def _environment(joins: bool) -> dict[str, str]:
 
 def _follow(
     channel: "Connection[object, Progress | str | Ending | None]",
-    patience: float,
-    tell: Callable[[Progress | str], None],
+    start_timeout: float,
+    report: Callable[[Progress | str], None],
     should_stop: Callable[[], bool],
     should_abort: Callable[[], bool],
 ) -> Ending:
-    has_begun, stop_by, start_by = False, None, time.monotonic() + patience
+    """Passes on the engine's reports until it ends. Its first message, None, says that Ray is up."""
+    has_reported = False
+    start_by = time.monotonic() + start_timeout
+    stop_by = None
     while not should_abort():
         if should_stop():
-            if not has_begun or (stop_by and time.monotonic() > stop_by):
+            if not has_reported or (stop_by and time.monotonic() > stop_by):
                 break
             if stop_by is None:
-                stop_by = time.monotonic() + STOP_PATIENCE
+                stop_by = time.monotonic() + STOP_TIMEOUT
                 channel.send("stop")
         if not channel.poll(0.05):
             if time.monotonic() > start_by:
-                return Ending(BROKEN, f"Ray did not start in {patience:g} seconds")
+                return Ending(Interruption.CRASH, f"Ray did not start in {start_timeout:g} seconds")
             continue
-        message, start_by = channel.recv(), math.inf
+        message = channel.recv()
+        start_by = math.inf
         if isinstance(message, Ending):
             return message
         if message is not None:
-            has_begun = True
-            tell(message)
-    return Ending(STOPPED)
+            has_reported = True
+            report(message)
+    return Ending(Interruption.REQUESTED)
 
 
-def _end_group(engine: "subprocess.Popen[bytes]") -> None:
+def _kill_group(engine: "subprocess.Popen[bytes]") -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(engine.pid, signal.SIGKILL)
     engine.wait()
@@ -121,10 +130,11 @@ def _is_alive(group: int) -> bool:
         return False
     if sys.platform != "linux":
         return True
-    # In a container with no init, the dead stay in their group as zombies.
+    # In a container without an init process, dead processes stay in their group as zombies.
     for path in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError, ValueError):
             state, _, its_group, *rest = path.read_bytes().rpartition(b")")[2].split()
-            if int(its_group) == group and (state != b"Z" or rest[14] != b"1"):
+            has_other_threads = rest[14] != b"1"
+            if int(its_group) == group and (state != b"Z" or has_other_threads):
                 return True
     return False

@@ -51,7 +51,7 @@ class _Collector:
 
 
 @contextlib.contextmanager
-def serving(given: GivenOptions) -> Iterator[Callable[[Status], None]]:
+def serve_metrics(given: GivenOptions) -> Iterator[Callable[[Status], None]]:
     """Serves the metrics, if a port is given, and yields the function that takes each new status."""
     collector = _Collector()
     port = given.get("metrics_port")

@@ -1,35 +1,79 @@
-"""What the ring is told at its start, and what it says at its end. Importing this does not import Ray."""
+"""Wires the ring: the one place where its components are put together from a Plan.
 
+Scheduler -> RateLimiter -> Fetcher -> Store -> Scheduler
+
+Ray's actors, the tests' ring in one process and the simulation all get their components from `wire`. They
+differ only in how they deliver messages and tell the time.
+"""
+
+import random
+from collections.abc import Callable
 from typing import NamedTuple
 
-from fastcrawl._inputs.access import Access
-from fastcrawl._settings import Settings
+from fastcrawl._fetcher.downloader import Downloader, NativeDownloader, ThreadedDownloader
+from fastcrawl._fetcher.http.resolver import Resolver
+from fastcrawl._fetcher.queue import FetchQueue
+from fastcrawl._files.folder import Folder
+from fastcrawl._model import Outgoing
+from fastcrawl._politeness.rate_limiter import RateLimiter
+from fastcrawl._runtime.plan import Plan
+from fastcrawl._scheduler.disk.storage import DiskStorage
+from fastcrawl._scheduler.scheduler import Scheduler
+from fastcrawl._store.admission.links import RECENT_LINKS, rules_with_scope
+from fastcrawl._store.catalog import Catalog
+from fastcrawl._store.store import Store
+
+GC_THRESHOLD = 50_000
+"""The Store and the Scheduler collect garbage after this many objects, which is more than a batch holds."""
+
+CachedAddress = Callable[[str], str | None]
 
 
-class Plan(NamedTuple):
-    settings: Settings
-    path: str
-    """The job folder, absolute."""
-    epoch: int
-    domains: int
-    recrawling: bool
-    quiet_since: float
-    """The last Unix time at which an earlier run can have sent a request."""
-    access: Access
-    version: str
-    hurries: bool = False
-    """Whether a private Ray instance is started with the shortcuts."""
+class Ring(NamedTuple):
+    """A function that makes each component. On Ray, each is called in the process of its own actor."""
+
+    store: Callable[[], Store]
+    scheduler: Callable[[float], Scheduler]
+    rate_limiter: Callable[[str, float], RateLimiter]
+    fetch_queue: Callable[[str, int, CachedAddress, random.Random], FetchQueue]
+    fetcher: Callable[[str, int, Callable[[Outgoing], None]], Downloader]
 
 
-class Ending(NamedTuple):
-    reason: str
-    """The Scheduler's verdict, or one of the three below."""
-    cause: str = ""
+def wire(
+    plan: Plan, folder: Folder, *, max_active_domains: int | None = None, recent_links: int = RECENT_LINKS
+) -> Ring:
+    """The simulation makes the last two small, so that its little webs overflow them."""
+    settings = plan.settings
 
+    def store() -> Store:
+        return Store(folder, settings, recent_links)
 
-STOPPED = "stopped"
-"""As it was asked to."""
-BROKEN = "broken"
-"""An actor died. A new start may get further."""
-FAILED = "failed"
-"""A new start would meet the same fault."""
+    def scheduler(now: float) -> Scheduler:
+        with Catalog.open(folder) as catalog:
+            rules = rules_with_scope(catalog, settings)
+        return Scheduler(
+            settings,
+            DiskStorage(folder, settings),
+            rules,
+            epoch=plan.epoch.number,
+            now=now,
+            recrawling=plan.epoch.recrawling,
+            max_active_domains=max_active_domains,
+        )
+
+    def rate_limiter(name: str, clock_offset: float) -> RateLimiter:
+        """`clock_offset` is how far the RateLimiter's clock is ahead of Unix time."""
+        return RateLimiter(name, settings.timeout, plan.quiet_since + clock_offset)
+
+    def fetch_queue(name: str, number: int, cached_address: CachedAddress, rng: random.Random) -> FetchQueue:
+        return FetchQueue(name, number, settings, cached_address, rng)
+
+    def fetcher(name: str, number: int, send: Callable[[Outgoing], None]) -> Downloader:
+        """A Fetcher is a FetchQueue, with threads that do its jobs and pass what they find to `send`."""
+        resolver = Resolver(plan.access.allowed_ranges, plan.access.proxies)
+        queue = fetch_queue(name, number, resolver.cached_address_of, random.Random())
+        if settings.transport == "native":
+            return NativeDownloader(queue, resolver, settings, plan.access, send)
+        return ThreadedDownloader(queue, resolver, settings, plan.access, send)
+
+    return Ring(store, scheduler, rate_limiter, fetch_queue, fetcher)

@@ -1,34 +1,34 @@
-"""One run of a job, from its options to its summary."""
+"""One run of a job in the caller's process: opens the job, starts and restarts the ring, and sums up."""
 
-import contextlib
 import dataclasses
-import sqlite3
+import math
 import sys
 import time
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from fastcrawl import _core
 from fastcrawl._fetcher.http import guard
+from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import diagnosis, opening, recrawl
-from fastcrawl._jobs import extraction_stats as yields
-from fastcrawl._jobs.status import EXTRACTOR_FAILED, Status, status_of
+from fastcrawl._jobs.extraction_stats import ExtractorTrial, selector_matches
+from fastcrawl._jobs.status import Status, status_of
+from fastcrawl._model.reasons import StopReason
 from fastcrawl._runtime.engine import run_engine
-from fastcrawl._runtime.metrics import serving
-from fastcrawl._runtime.ring import BROKEN, FAILED, STOPPED, Ending, Plan
+from fastcrawl._runtime.metrics import serve_metrics
+from fastcrawl._runtime.plan import Ending, Interruption, Plan
 from fastcrawl._runtime.signals import Interrupted, Signals
 from fastcrawl._runtime.tracker import Tracker
 from fastcrawl._scheduler.progress import Progress
 from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import GivenOptions
-from fastcrawl._store.catalog.catalog import count_records, last_id, open_to_read
+from fastcrawl._store.catalog import Catalog
 from fastcrawl.errors import CrawlError
 
-MOST_RESTARTS = 5
-STEADY = 600.0
-"""A ring that has run so long has earned its restarts back."""
-SHOW_EVERY = 0.25
+MAX_RESTARTS = 5
+STABLE_AFTER = 600.0
+"""Once the ring has run for this long, its earlier restarts no longer count."""
+DISPLAY_INTERVAL = 0.25
 
 
 class Display(Protocol):
@@ -40,24 +40,28 @@ class Display(Protocol):
     def end(self, status: Status, counts: dict[str, dict[str, int]]) -> None: ...
 
 
-class Result(NamedTuple):
+class RunResult(NamedTuple):
     settings: Settings
     signal: int | None
-    """The one that interrupted it."""
+    """The signal that interrupted the run, if one did."""
 
 
-def run(given: GivenOptions, display: Display, revisit: opening.Revisit = None) -> Result:
+def run(given: GivenOptions, display: Display, revisit: opening.Revisit = None) -> RunResult:
     folder = Folder(given.get("job", Settings.job))
     signals = Signals()
     try:
-        with signals, serving(given) as publish, opening.hold(folder, given, display.warn, revisit) as opened:
+        with (
+            signals,
+            serve_metrics(given) as publish,
+            opening.open_job(folder, given, display.warn, revisit) as opened,
+        ):
             signals.defer()
             display.begin(opened)
-            with folder.explaining(), contextlib.closing(open_to_read(folder)) as db:
-                _Run(folder, db, opened, display, signals, publish).go()
-            return Result(opened.settings, signals.first)
+            with Catalog.reading(folder) as catalog:
+                _Run(catalog, opened, display, signals, publish).run()
+            return RunResult(opened.settings, signals.first_signal)
     except Interrupted:
-        return Result(Settings(**given), signals.first)
+        return RunResult(Settings(**given), signals.first_signal)
 
 
 def has_ray_session() -> bool:
@@ -69,126 +73,125 @@ def has_ray_session() -> bool:
 class _Run:
     def __init__(
         self,
-        folder: Folder,
-        db: sqlite3.Connection,
+        catalog: Catalog,
         opened: opening.OpenedJob,
         display: Display,
         signals: Signals,
         publish: Callable[[Status], None],
     ) -> None:
-        self._folder = folder
-        self._db = db
+        self._catalog = catalog
+        self._folder = catalog.folder
         self._settings = opened.settings
         ranges = frozenset(guard.ALL_RANGES)
         if not opened.settings.allow_private:
-            ranges = guard.opened_by(opening.seeded_origins(db), opened.access.proxies)
-        self._access = dataclasses.replace(opened.access, ranges=ranges)
+            ranges = guard.ranges_of_seeds(catalog.scope.seed_origins(), opened.access.proxies)
+        self._access = dataclasses.replace(opened.access, allowed_ranges=ranges)
+        self._is_recrawl = opened.recrawl is not None
         self._display = display
         self._signals = signals
         self._publish = publish
-        self._tracker = Tracker(folder, count_records(db), opened.seeds, is_new=opened.is_new)
-        self._last_page, self._last_visit = last_id(db), last_id(db, "visits")
-        self._is_recrawl = opened.recrawl is not None
-        self._probation = yields.Probation(db)
-        self._shown_at = 0.0
-        self._said_stopping = False
+        self._tracker = Tracker(self._folder, catalog.pages.count(), opened.seeds, is_new=opened.is_new)
+        self._trial = ExtractorTrial(catalog)
+        self._last_page_shown = catalog.pages.last_id()
+        self._last_visit_shown = catalog.recrawls.last_visit_id()
+        self._displayed_at = 0.0
+        self._has_said_stopping = False
 
-    def go(self) -> None:
-        reason = "error"
+    def run(self) -> None:
+        stop_reason = StopReason.ERROR
         try:
-            ending = self._until_ended()
-            if ending.cause:
-                raise CrawlError(ending.cause)
-            if complaint := self._probation.complaint(bool(status_of(self._db, self._tracker.report).items)):
-                reason = EXTRACTOR_FAILED
+            ending = self._run_with_restarts()
+            if ending.error:
+                raise CrawlError(ending.error)
+            if complaint := self._trial.complaint(has_items=self._status().items > 0):
+                stop_reason = StopReason.EXTRACTOR_FAILED
                 raise CrawlError(complaint)
-            reason = ending.reason
-            if self._is_recrawl and reason != STOPPED:
-                opening.wait_for_writers(self._folder)
-                opening.end_recrawl(self._folder)
-            if reason == STOPPED:
-                reason = "interrupted" if self._signals.first else "max_time"
+            if isinstance(ending.reason, Interruption):
+                stop_reason = StopReason.INTERRUPTED if self._signals.first_signal else StopReason.MAX_TIME
+            else:
+                stop_reason = ending.reason
+                if self._is_recrawl:
+                    recrawl.end(self._folder)
         finally:
-            self._tracker.finish(reason)
-        self._list_pages()
-        status = status_of(self._db, self._tracker.report)
-        visits = recrawl.outcomes(self._db) if self._is_recrawl else {}
-        if not visits and (cause := diagnosis.why_barren(self._db, status)):
-            raise CrawlError(f"no seed could be fetched: {cause}.")
-        matches = yields.matches(self._db, self._settings)
-        for warning in diagnosis.warnings(self._db, status, self._settings, matches):
-            self._display.warn(warning)
-        (copies,) = self._db.execute("SELECT count(*) FROM pages WHERE duplicate_of IS NOT NULL").fetchone()
-        self._display.end(
-            status,
-            {
-                "Matches": matches,
-                "Copies": {"of an earlier page": copies} if copies else {},
-                "Visits": visits,
-            },
-        )
+            self._tracker.finish(stop_reason)
+        self._show_new_pages()
+        self._sum_up()
 
-    def _until_ended(self) -> Ending:
-        quiet_since, restarts = self._tracker.quiet_since, 0
+    def _status(self) -> Status:
+        return status_of(self._catalog, self._tracker.report)
+
+    def _sum_up(self) -> None:
+        catalog, status = self._catalog, self._status()
+        visits = catalog.recrawls.visit_counts() if self._is_recrawl else {}
+        if not visits and (cause := diagnosis.why_empty(catalog, status)):
+            raise CrawlError(f"no seed could be fetched: {cause}.")
+        matches = selector_matches(catalog, self._settings)
+        for warning in diagnosis.warnings(catalog, status, self._settings, matches):
+            self._display.warn(warning)
+        copies = {"of an earlier page": count} if (count := catalog.statistics.copies()) else {}
+        self._display.end(status, {"Matches": matches, "Copies": copies, "Visits": visits})
+
+    def _run_with_restarts(self) -> Ending:
+        quiet_since = self._tracker.quiet_since
+        restarts = 0
         while True:
             began_at = time.monotonic()
-            ending = self._attempt(quiet_since, again=restarts > 0)
-            if ending.reason != BROKEN:
+            ending = self._run_ring(quiet_since, is_restart=restarts > 0)
+            if ending.reason is not Interruption.CRASH:
                 return ending
             if self._should_stop():
-                return Ending(STOPPED)
-            restarts = 1 if time.monotonic() - began_at > STEADY else restarts + 1
-            if restarts > MOST_RESTARTS:
-                return Ending(
-                    FAILED, f"gave up after {MOST_RESTARTS} restarts, with the job saved: {ending.cause}"
-                )
-            self._display.warn(f"{ending.cause}; resuming.")
+                return Ending(Interruption.REQUESTED)
+            restarts = 1 if time.monotonic() - began_at > STABLE_AFTER else restarts + 1
+            if restarts > MAX_RESTARTS:
+                error = f"gave up after {MAX_RESTARTS} restarts, with the job saved: {ending.error}"
+                return Ending(Interruption.FAILURE, error)
+            self._display.warn(f"{ending.error}; resuming.")
             quiet_since = time.time()
 
-    def _attempt(self, quiet_since: float, *, again: bool) -> Ending:
-        opening.wait_for_writers(self._folder)
-        start = opening.start(self._folder, self._display.warn, again=again)
-        path = str(self._folder.path.absolute())
-        plan = Plan(self._settings, path, *start, quiet_since, self._access, _core.VERSION)
+    def _run_ring(self, quiet_since: float, *, is_restart: bool) -> Ending:
+        locks.wait_for_writers(self._folder)
+        epoch = opening.begin_epoch(self._folder, self._display.warn, is_restart=is_restart)
+        plan = Plan(self._settings, str(self._folder.path.absolute()), epoch, quiet_since, self._access)
         if not has_ray_session():
-            # A ring that has never come up may have met a Ray on which the shortcuts fail.
+            # A ring that has never come up may have met a Ray on which the patches fail.
             plan = plan._replace(
-                hurries=not self._settings.address and (not again or self._tracker.seconds > 0)
+                patch_ray=not self._settings.address and (not is_restart or self._tracker.seconds > 0)
             )
-            return run_engine(plan, self._hear, self._should_stop, lambda: self._signals.insistent)
+            return run_engine(plan, self._on_report, self._should_stop, lambda: self._signals.exit_now)
         from fastcrawl._runtime.ray.driver import Driver
 
-        ending = Driver(plan, self._hear).run(self._should_stop)
-        opening.wait_for_writers(self._folder)
+        ending = Driver(plan, self._on_report).run(self._should_stop)
+        locks.wait_for_writers(self._folder)
         return ending
 
     def _should_stop(self) -> bool:
-        if self._signals.first and not self._said_stopping:
-            self._said_stopping = True
+        if self._signals.first_signal and not self._has_said_stopping:
+            self._has_said_stopping = True
             self._display.stopping()
-        is_late = self._tracker.seconds >= (self._settings.max_time or float("inf"))
-        return bool(self._signals.first) or is_late or self._probation.has_failed
+        is_out_of_time = self._tracker.seconds >= (self._settings.max_time or math.inf)
+        return bool(self._signals.first_signal) or is_out_of_time or self._trial.has_failed
 
-    def _hear(self, news: Progress | str) -> None:
-        if isinstance(news, str):
-            self._display.warn(news)
+    def _on_report(self, report: Progress | str) -> None:
+        """The ring reports its progress, and warnings as text."""
+        if isinstance(report, str):
+            self._display.warn(report)
             return
-        self._tracker.update(news)
-        if time.monotonic() - self._shown_at >= SHOW_EVERY:
-            self._shown_at = time.monotonic()
+        self._tracker.update(report)
+        if time.monotonic() - self._displayed_at >= DISPLAY_INTERVAL:
+            self._displayed_at = time.monotonic()
             if self._settings.extract:
-                self._probation.update()
-            self._list_pages()
-            self._publish(status := status_of(self._db, self._tracker.report))
+                self._trial.update()
+            self._show_new_pages()
+            status = self._status()
+            self._publish(status)
             self._display.progress(status)
 
-    def _list_pages(self) -> None:
-        if self._settings.verbose:
-            query = "SELECT id, url, ifnull(error, status) FROM pages WHERE id > ? ORDER BY id"
-            for row, url, outcome in self._db.execute(query, (self._last_page,)).fetchall():
-                self._last_page = row
-                self._display.page(url, str(outcome))
-            query = "SELECT id, url, outcome FROM visits WHERE id > ? AND outcome != 'new' ORDER BY id"
-            for row, url, outcome in self._db.execute(query, (self._last_visit,)).fetchall():
-                self._last_visit = row
-                self._display.page(url, outcome)
+    def _show_new_pages(self) -> None:
+        if not self._settings.verbose:
+            return
+        for page_id, url, outcome in self._catalog.statistics.records_after(self._last_page_shown):
+            self._last_page_shown = page_id
+            self._display.page(url, str(outcome))
+        for visit_id, url, outcome in self._catalog.statistics.revisits_after(self._last_visit_shown):
+            self._last_visit_shown = visit_id
+            self._display.page(url, outcome)

@@ -13,9 +13,9 @@ class Signals:
     """Handles the signals within its `with` block. One raises Interrupted, or after `defer` is only noted."""
 
     def __init__(self) -> None:
-        self.first: int | None = None
+        self.first_signal: int | None = None
         """The number of the first signal that came."""
-        self.insistent = False
+        self.exit_now = False
         """Whether Ctrl+C came after another signal, which asks to exit without waiting."""
         self._deferred = False
         self._previous: dict[int, Any] = {}
@@ -37,8 +37,8 @@ class Signals:
         self._deferred = True
 
     def _on_signal(self, number: int, _: object) -> None:
-        self.insistent |= self.first is not None and number == signal.SIGINT
-        self.first = self.first or number
+        self.exit_now |= self.first_signal is not None and number == signal.SIGINT
+        self.first_signal = self.first_signal or number
         if not self._deferred:
             self._deferred = True
             raise Interrupted

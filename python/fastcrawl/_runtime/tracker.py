@@ -1,18 +1,19 @@
-"""Turns the Scheduler's progress into the job's status.json."""
+"""Keeps a job's status.json up to date from the Scheduler's progress reports."""
 
 import math
 import time
 from collections import Counter, deque
 
 from fastcrawl._files.folder import Folder
-from fastcrawl._files.warc import iso_time
 from fastcrawl._jobs.status import RunReport
+from fastcrawl._model.lease import LEASE_LIFETIME
+from fastcrawl._model.times import iso_time
 from fastcrawl._scheduler.progress import Progress
 
-WRITE_EVERY = 1.0
-RATE_WINDOW = 10.0
-UNREPORTED = 15.0
-"""How long after its last report a killed run may have sent a request: a lease's life, and some."""
+WRITE_INTERVAL = 1.0
+SPEED_WINDOW = 10.0
+UNREPORTED_SECONDS = LEASE_LIFETIME + 5
+"""A killed run may have sent requests for this long after it last wrote the file."""
 
 
 class Tracker:
@@ -20,44 +21,58 @@ class Tracker:
         self._folder = folder
         self._records_before = records
         last = RunReport.read(folder) or RunReport(updated_at=time.time(), queued=seeds, seen=seeds)
-        ended_at = last.updated_at + (0.0 if last.stop_reason else UNREPORTED)
+        ended_at = last.updated_at + (0.0 if last.stop_reason else UNREPORTED_SECONDS)
         self.quiet_since = -math.inf if is_new else min(time.time(), ended_at)
+        """The last Unix time at which an earlier run can have sent a request."""
         self.report = RunReport(queued=last.queued, seen=last.seen, dedup=last.dedup)
         self._began_at: float | None = None
         self._samples: deque[tuple[float, int]] = deque()
-        self._limits: Counter[str | None] = Counter()
+        self._cpu_limits: Counter[str | None] = Counter()
         self._write()
 
     @property
     def seconds(self) -> float:
-        """Since the ring came up."""
+        """The time since the ring first reported progress."""
         return 0.0 if self._began_at is None else time.monotonic() - self._began_at
 
     def update(self, progress: Progress) -> None:
-        now, report, samples = time.monotonic(), self.report, self._samples
+        now = time.monotonic()
         self._began_at = self._began_at or now
+        self._cpu_limits[progress.short_of_cpu] += 1
         pages = progress.records + progress.revisits
-        samples.append((now, pages))
-        while len(samples) > 2 and samples[1][0] < now - RATE_WINDOW:
-            samples.popleft()
-        report.pages_per_second = max(0, pages - samples[0][1]) / max(now - samples[0][0], 1.0)
-        report.seconds, report.pages = self.seconds, pages - self._records_before
-        report.queued, report.seen, report.dedup = progress.queued, progress.seen, progress.seen_set._asdict()
-        report.short_of_cpu = progress.short_of_cpu
-        self._limits[progress.short_of_cpu] += 1
-        report.checkpoints = progress.checkpoints._asdict()
-        report.held, report.parked = progress.held, dict(progress.troubles)
-        report.domains = [
-            each._asdict() | {"until": each.until and iso_time(each.until)} for each in progress.domains
-        ]
-        if abs(time.time() - report.updated_at) >= WRITE_EVERY:
+        self.report = RunReport(
+            updated_at=self.report.updated_at,
+            seconds=self.seconds,
+            pages=pages - self._records_before,
+            pages_per_second=self._recent_speed(now, pages),
+            queued=progress.queued,
+            seen=progress.seen,
+            checkpoints=progress.checkpoints._asdict(),
+            dedup=progress.seen_stats._asdict(),
+            held=progress.parked_urls,
+            parked=dict(progress.failed_sites),
+            domains=[
+                each._asdict() | {"until": each.until and iso_time(each.until)} for each in progress.domains
+            ],
+            short_of_cpu=progress.short_of_cpu,
+        )
+        if abs(time.time() - self.report.updated_at) >= WRITE_INTERVAL:
             self._write()
 
     def finish(self, stop_reason: str) -> None:
         report = self.report
-        report.stop_reason, report.pages_per_second = stop_reason, report.pages / max(report.seconds, 0.1)
-        report.short_of_cpu = max(self._limits, key=self._limits.__getitem__, default=None)
+        report.stop_reason = stop_reason
+        report.pages_per_second = report.pages / max(report.seconds, 0.1)
+        report.short_of_cpu = max(self._cpu_limits, key=self._cpu_limits.__getitem__, default=None)
         self._write()
+
+    def _recent_speed(self, now: float, pages: int) -> float:
+        samples = self._samples
+        samples.append((now, pages))
+        while len(samples) > 2 and samples[1][0] < now - SPEED_WINDOW:
+            samples.popleft()
+        since, pages_then = samples[0]
+        return max(0, pages - pages_then) / max(now - since, 1.0)
 
     def _write(self) -> None:
         self.report.updated_at = time.time()

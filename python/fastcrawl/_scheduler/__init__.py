@@ -1,1 +1,4 @@
-"""Decisions as plain objects: no Ray, sockets, disk or clock. Time is an argument."""
+"""The Scheduler: the seen set, the frontier, leases and retries.
+
+Outside `disk/`, nothing here uses a socket, a file or a clock. The time is always an argument.
+"""

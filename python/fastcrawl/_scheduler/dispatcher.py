@@ -1,32 +1,36 @@
-"""Turns queued tasks into leases."""
+"""The dispatcher: takes requests from the frontier and leases them to Fetchers."""
 
 import heapq
 import math
 
 from fastcrawl import _core
-from fastcrawl._model import LEASE_LIFE, STORE, End, Lease, Mail, Page, Results, Skip, Task
-from fastcrawl._model.cookies import Jar
-from fastcrawl._politeness.politeness import Manners
-from fastcrawl._politeness.token_bucket import Terms
+from fastcrawl._model import STORE, Outgoing
+from fastcrawl._model.cookies import CookieJar
+from fastcrawl._model.lease import LEASE_LIFETIME, DomainLimits, Lease
+from fastcrawl._model.reasons import SkipReason, StopReason
+from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.result import LeaseEnd, Result, ResultBatch, Skip
+from fastcrawl._politeness.politeness import Politeness
 from fastcrawl._scheduler.domain import Domain
-from fastcrawl._scheduler.fetchers import Crew
+from fastcrawl._scheduler.fetchers import FetcherRegistry
 from fastcrawl._scheduler.frontier import Frontier
-from fastcrawl._scheduler.leases import Leases
-from fastcrawl._scheduler.page_limits import Quota, is_new_record
-from fastcrawl._scheduler.placement import MAX_LEASE, NO_SLOT, Placement, speed_of
+from fastcrawl._scheduler.leases import ISOLATE_AFTER_CRASHES, NO_FETCHER, Leases
+from fastcrawl._scheduler.page_limits import PageLimits
+from fastcrawl._scheduler.placement import MAX_LEASE_SIZE, Placement, expected_speed
+from fastcrawl._scheduler.retries import result_without_request
 from fastcrawl._scheduler.site import Site
 from fastcrawl._settings import Settings
-from fastcrawl._settings.refusal import refusal, write_off
+from fastcrawl._settings.refusal import refusal
 
 TURN = 60.0
-"""How long a domain keeps its place while others wait for one."""
-SHORTEST_TURN = 5.0
-LEASE_SLACK = 20.0
-"""Time for the last result of a lease to come round."""
-MAX_REFUSALS = 4096
-"""The most refused tasks on their way to the Store."""
-ALONE_AFTER, FAILED_AFTER = 2, 5
-"""Counts of Fetchers that died holding a task. Any death may be chance, so three must be with it alone."""
+"""A domain stays active for this long while other domains wait to become active."""
+IDLE_TURN = 5.0
+"""A domain that cannot be crawled for now gives up its turn sooner."""
+RESULT_GRACE = 20.0
+"""The last result of a lease gets this long to pass through the Store."""
+MAX_REFUSALS_IN_FLIGHT = 4096
+FAIL_AFTER_CRASHES = ISOLATE_AFTER_CRASHES + 3
+"""Any one death may be chance, so a request fails only after three Fetchers died with nothing else."""
 
 
 class Dispatcher:
@@ -36,208 +40,244 @@ class Dispatcher:
         rules: _core.Rules,
         frontier: Frontier,
         leases: Leases,
-        crew: Crew,
-        recrawling: bool,
+        fetchers: FetcherRegistry,
+        page_limits: PageLimits,
     ) -> None:
         self._settings = settings
         self._rules = rules
         self._frontier = frontier
         self._leases = leases
-        self._crew = crew
-        self.jar = Jar()
-        self._manners = Manners(settings)
-        self._alarms: list[tuple[float, str]] = []
-        self._mail: Mail = []
-        self._refusals = Results()
-        self._placement = Placement(crew, leases)
-        self._quota = Quota(settings, leases, recrawling)
+        self._fetchers = fetchers
+        self._page_limits = page_limits
+        self._politeness = Politeness(settings)
+        self.placement = Placement(fetchers, leases, settings.limiters)
+        self.cookies = CookieJar()
+        self._wake_ups: list[tuple[float, str]] = []
+        """A heap of the times at which domains that are waiting should be looked at again."""
+        self._outgoing: Outgoing = []
+        self._refusals = ResultBatch()
 
-    def dispatch(self, records: int, now: float) -> Mail:
+    def dispatch(self, now: float) -> Outgoing:
+        """Gives the new leases for the RateLimiters, and the refused requests for the Store."""
         frontier = self._frontier
-        self._quota.records = records
-        self._placement.draining.clear()
-        while self._alarms and self._alarms[0][0] <= now:
-            moment, name = heapq.heappop(self._alarms)
+        self.placement.draining.clear()
+        while self._wake_ups and self._wake_ups[0][0] <= now:
+            moment, name = heapq.heappop(self._wake_ups)
             if (domain := frontier.active.get(name)) and domain.wakes_at == moment:
                 domain.wakes_at = None
                 frontier.ready.setdefault(name, domain)
-        frontier.activate(now)
-        # A domain that got nothing for want of a Fetcher keeps its place at the front.
+        frontier.activate_waiting(now)
         for domain in list(frontier.ready.values()):
             if not self._has_room():
                 break
-            sent = len(self._mail)
-            starved = self._serve(domain, now)
-            if not starved or len(self._mail) > sent:
+            leases_before = len(self._outgoing)
+            wants_more = self._serve(domain, now)
+            # A domain that got nothing because no Fetcher had room keeps its place at the front.
+            if not wants_more or len(self._outgoing) > leases_before:
                 frontier.ready.pop(domain.name, None)
-            if starved:
+            if wants_more:
                 frontier.ready[domain.name] = domain
-        mail, self._mail = self._mail, []
+        outgoing, self._outgoing = self._outgoing, []
         if self._refusals:
-            mail.append((STORE, self._refusals))
-            self._refusals = Results()
-        return mail
+            outgoing.append((STORE, self._refusals))
+            self._refusals = ResultBatch()
+        return outgoing
 
     def _has_room(self) -> bool:
-        load, crew = self._leases.load, self._crew
-        free = any(load[pulse.fetcher] < crew.budget(slot) for slot, pulse in crew.pulses.items())
-        return free and load[STORE] < MAX_REFUSALS and self._quota.left() > 0
+        load = self._leases.load
+        any_is_free = any(self._fetchers.has_room(number, load) for number in self._fetchers.heartbeats)
+        return any_is_free and load[STORE] < MAX_REFUSALS_IN_FLIGHT and self._page_limits.left() > 0
 
     def _serve(self, domain: Domain, now: float) -> bool:
-        """True if the domain could use more than there is room for."""
-        domain.rotate()
+        """Leases what a domain can use. Gives True if it could use more than there is room for."""
+        domain.rotate_sites()
         self._park_sites(domain, now)
-        held_for = now - domain.active_since
-        domain.opens_at, _ = self._manners.window(domain.name, now)
-        # When all domains are outside their hours, none gains by taking another's place.
-        resting = (
-            domain.not_before if self._manners.has_one_timetable else domain.free_at
-        ) > now + SHORTEST_TURN
-        turn_over = self._frontier.is_crowded and held_for >= (SHORTEST_TURN if resting else TURN)
-        starved = False
-        while not turn_over and not starved and domain.free_at <= now:
-            site = next((site for site in domain.sites.values() if self._is_ready(site, now)), None)
-            if site is None or (self._quota.left(domain) <= 0 < self._quota.left()):
+        domain.opens_at, _ = self._politeness.window(domain.name, now)
+        is_turn_over = self._is_turn_over(domain, now)
+        wants_more = False
+        while not is_turn_over and not wants_more and domain.free_at <= now:
+            site = next((site for site in domain.sites.values() if _is_ready(site, now)), None)
+            if site is None or self._page_limits.left(domain) <= 0 < self._page_limits.left():
                 break
-            terms = self._manners.terms(domain.name, self._manners.crawl_delay(domain), len(self._crew.slots))
-            slot = self._placement.slot_for(domain, site, terms)
-            if slot is None:
+            all_limits = self._politeness.limits(domain.name, self._crawl_delay(domain), len(self._fetchers))
+            if (chosen := self.placement.fetcher_for(domain, site, all_limits)) is None:
                 break
-            starved = (
-                slot == NO_SLOT or not self._has_room() or not self._lease(domain, site, slot, terms, now)
-            )
+            fetcher, limits = chosen
+            if fetcher == NO_FETCHER or not self._has_room():
+                wants_more = True
+            elif check := self._site_check(site, now):
+                self._lease_site_check(domain, site, check, fetcher, limits, now)
+            else:
+                wants_more = not self._lease_pages(domain, site, fetcher, limits, len(all_limits), now)
+            # The site goes to the back, so that a domain's sites take turns.
             domain.sites[site.origin] = domain.sites.pop(site.origin)
-        is_idle = not starved and not domain.leases.total()
-        if is_idle and (turn_over or not any(site.has_work for site in domain.sites.values())):
-            self._frontier.retire(domain)
+        is_idle = not wants_more and not domain.open_leases.total()
+        if is_idle and (is_turn_over or not any(site.has_work for site in domain.sites.values())):
+            self._frontier.deactivate(domain)
         else:
-            self._set_alarm(domain, now)
-        return starved
+            self._schedule_wake_up(domain, now)
+        return wants_more
 
-    def _park_sites(self, domain: Domain, now: float) -> None:
-        full = self._quota.is_full(domain)
-        for site in domain.sites.values():
-            if site.has_work and (site.strikes or site.given_up):
-                self._write_off(domain, site, now)
-            if site.has_work and not site.leases and (full or site.given_up):
-                self._frontier.park(site, "max_pages_per_domain" if full else "parked")
+    def _is_turn_over(self, domain: Domain, now: float) -> bool:
+        # If all domains have the same crawl hours, none could use the turn of one that is outside them.
+        free_at = domain.not_before if self._politeness.all_have_same_hours else domain.free_at
+        turn = IDLE_TURN if free_at > now + IDLE_TURN else TURN
+        return self._frontier.has_waiting_domains and now - domain.active_since >= turn
 
-    def _write_off(self, domain: Domain, site: Site, now: float) -> None:
-        tasks: list[Task] = []
-        due_by = math.inf if site.given_up else now
-        while len(tasks) < min(MAX_LEASE, self._quota.left(domain)) and (
-            task := self._frontier.pop(domain, site, due_by)
-        ):
-            reason = refusal(self._settings, self._rules, task)
-            if (result := Skip(task, reason) if reason else write_off(site, task, now)) is None:
-                self._frontier.put_back(site.origin, [task])
-                break
-            self._refusals.add(result)
-            tasks.append(task)
-        self._lease_to_store(domain, site, tasks, now)
-
-    def _lease_to_store(self, domain: Domain, site: Site, tasks: list[Task], now: float) -> None:
-        if tasks:
-            held = self._leases.open(domain, site, NO_SLOT, STORE, now + LEASE_SLACK, tasks)
-            self._refusals.add(End(held.id))
-
-    def _is_ready(self, site: Site, now: float) -> bool:
-        return not (site.parked or site.given_up or site.on_errand) and site.ready_at() <= now
-
-    def _set_alarm(self, domain: Domain, now: float) -> None:
+    def _schedule_wake_up(self, domain: Domain, now: float) -> None:
         moments = (max(domain.free_at, site.ready_at()) for site in domain.sites.values() if site.has_work)
         moment = min((moment for moment in moments if moment > now), default=math.inf)
         if moment < math.inf:
-            moment = min(moment, now + SHORTEST_TURN)
+            moment = min(moment, now + IDLE_TURN)
             if domain.wakes_at is None or moment < domain.wakes_at:
                 domain.wakes_at = moment
-                heapq.heappush(self._alarms, (moment, domain.name))
+                heapq.heappush(self._wake_ups, (moment, domain.name))
 
-    def _lease(self, domain: Domain, site: Site, slot: int, lanes: list[Terms], now: float) -> bool:
-        """False if the site's next task must wait for a Fetcher of its own."""
-        pulse = self._crew.pulses[slot]
-        terms = lanes[self._crew.lanes(domain.home or 0, len(lanes)).index(slot)]
-        expires_at = now + LEASE_LIFE + self._settings.timeout + LEASE_SLACK
-        errand, url = self._errand(site, now)
-        robots, target = b"", domain.name
-        if errand:
-            tasks, target = [Task(b"", url, 0, site.origin)], _core.domain_of(url)
-            if target != domain.name:
-                # A robots.txt has redirected to another domain, whose terms and hours then hold.
-                terms = self._manners.terms(target, 0.0, len(self._crew.slots))[0]
-                site.not_before = self._manners.window(target, now)[0]
-                if site.not_before:
-                    return True
-            held = self._leases.open(domain, site, slot, pulse.fetcher, expires_at, [], errand)
+    def _crawl_delay(self, domain: Domain) -> float:
+        """A domain has one token bucket, so the longest Crawl-delay of its busy sites holds for all."""
+        if self._settings.ignore_robots:
+            return 0.0
+        busy = (site for site in domain.sites.values() if site.has_work or site.open_leases)
+        return max((site.crawl_delay(self._settings.user_agent) for site in busy), default=0.0)
+
+    def _site_check(self, site: Site, now: float) -> Request | None:
+        """The request for robots.txt, or the probe, that must be answered before a site gets pages."""
+        if (self._settings.follow_sitemaps or not self._settings.ignore_robots) and site.needs_robots(now):
+            kind, url = Kind.ROBOTS, [f"{site.origin}/robots.txt", *site.robots_redirects][-1]
+        elif site.is_suspect and site.last_good_url:
+            kind, url = Kind.PROBE, site.last_good_url
         else:
-            size = min(max(speed_of(domain, terms), terms.share), MAX_LEASE, len(site) / len(lanes))
-            tasks = self._take(domain, site, math.ceil(min(size, self._quota.left(domain))), now)
-            if not tasks:
-                return True
-            alone = tasks[0].crashes >= ALONE_AFTER
-            if alone and self._leases.load[pulse.fetcher]:
-                self._placement.draining.add(pulse.fetcher)
-                self._frontier.put_back(site.origin, tasks)
-                return False
-            held = self._leases.open(domain, site, slot, pulse.fetcher, expires_at, tasks, alone=alone)
-            site.served += len(tasks)
-            if not self._settings.ignore_robots:
-                robots = site.robots(self._settings.user_agent)[0]
-        good_until = pulse.clock + min(LEASE_LIFE, self._manners.window(target, now)[1] - now)
-        lease = Lease(
-            held.id,
-            target,
-            pulse.fetcher,
-            good_until,
-            terms,
-            tuple(tasks),
-            robots,
-            errand,
-            self.jar.of(target),
-        )
-        self._mail.append((self._crew.limiter_of(target), lease))
+            return None
+        return Request(key=b"", url=url, depth=0, referrer=site.origin, kind=kind)
+
+    def _lease_site_check(
+        self, domain: Domain, site: Site, check: Request, fetcher: int, limits: DomainLimits, now: float
+    ) -> None:
+        if (target := _core.domain_of(check.url)) != domain.name:
+            # robots.txt has redirected to another domain, whose own limits and hours apply.
+            limits = self._politeness.limits(target, fetchers=len(self._fetchers))[0]
+            site.not_before, _ = self._politeness.window(target, now)
+            if site.not_before:
+                return
+        self._send_lease(domain, site, [check], fetcher, limits, b"", now)
+
+    def _lease_pages(
+        self, domain: Domain, site: Site, fetcher: int, limits: DomainLimits, fetcher_count: int, now: float
+    ) -> bool:
+        """Gives False if the site's next request must wait for a Fetcher that has no other work."""
+        size = max(expected_speed(domain, limits), limits.share)
+        size = min(size, MAX_LEASE_SIZE, len(site) / fetcher_count, self._page_limits.left(domain))
+        if not (requests := self._take(domain, site, math.ceil(size), now)):
+            return True
+        name = self._fetchers.name(fetcher)
+        if requests[0].crashes >= ISOLATE_AFTER_CRASHES and self._leases.load[name]:
+            self.placement.draining.add(name)
+            self._frontier.put_back(site.origin, requests)
+            return False
+        site.pages_this_turn += len(requests)
+        robots_txt = b"" if self._settings.ignore_robots else site.robots(self._settings.user_agent)[0]
+        self._send_lease(domain, site, requests, fetcher, limits, robots_txt, now)
         return True
 
-    def _errand(self, site: Site, now: float) -> tuple[str | None, str]:
-        if (self._settings.follow_sitemaps or not self._settings.ignore_robots) and site.needs_robots(now):
-            return "robots", [f"{site.origin}/robots.txt", *site.robots_redirects][-1]
-        if site.is_suspect and site.good_url:
-            return "probe", site.good_url
-        return None, ""
+    def _send_lease(
+        self,
+        domain: Domain,
+        site: Site,
+        requests: list[Request],
+        fetcher: int,
+        limits: DomainLimits,
+        robots_txt: bytes,
+        now: float,
+    ) -> None:
+        heartbeat = self._fetchers.heartbeats[fetcher]
+        expires_at = now + LEASE_LIFETIME + self._settings.timeout + RESULT_GRACE
+        target = _core.domain_of(requests[0].url)
+        _, closes_at = self._politeness.window(target, now)
+        lease = Lease(
+            id=self._leases.open(
+                domain, site, requests, fetcher=fetcher, holder=heartbeat.fetcher, expires_at=expires_at
+            ),
+            domain=target,
+            fetcher=heartbeat.fetcher,
+            good_until=heartbeat.clock + min(LEASE_LIFETIME, closes_at - now),
+            limits=limits,
+            requests=tuple(requests),
+            robots_txt=robots_txt,
+            cookies=self.cookies.set_by(target),
+        )
+        self._outgoing.append((self.placement.rate_limiter_for(target), lease))
 
-    def _take(self, domain: Domain, site: Site, size: int, now: float) -> list[Task]:
-        """Up to `size` tasks to fetch. Those that are refused on the way go straight to the Store."""
-        tasks: list[Task] = []
-        refused: list[Task] = []
-        room, limit = self._quota.room_for_new(domain)
-        while (
-            len(tasks) < size and len(refused) < MAX_LEASE and (task := self._frontier.pop(domain, site, now))
-        ):
-            reason = self._refusal(site, task)
-            if not reason and is_new_record(task):
-                reason, room = limit if room <= 0 else None, room - 1
+    def _take(self, domain: Domain, site: Site, size: int, now: float) -> list[Request]:
+        """Up to `size` requests to fetch. Those that are refused on the way go straight to the Store."""
+        requests: list[Request] = []
+        refused: list[Result | Skip] = []
+        room, limit = self._page_limits.room_in_recrawl(domain)
+        while len(requests) < size and len(refused) < MAX_LEASE_SIZE:
+            if (request := self._frontier.pop(domain, site, now)) is None:
+                break
+            reason = self._refusal(site, request)
+            if not reason and room < math.inf and request.adds_record:
+                reason = limit if room <= 0 else None
+                room -= 1
             if reason:
-                self._refusals.skips.append(Skip(task, reason))
-                refused.append(task)
-            elif task.crashes and tasks:
-                self._frontier.put_back(site.origin, [task])
-                break
-            elif task.crashes >= FAILED_AFTER:
-                self._refusals.pages.append(Page(task, now, error="crashed", failed=True))
-                refused.append(task)
-                break
+                refused.append(Skip(request, reason))
+            elif not request.crashes:
+                requests.append(request)
             else:
-                tasks.append(task)
-                if task.crashes:
-                    break
-        self._lease_to_store(domain, site, refused, now)
-        return tasks
+                # A request that may have killed a Fetcher gets a lease to itself.
+                if requests:
+                    self._frontier.put_back(site.origin, [request])
+                elif request.crashes >= FAIL_AFTER_CRASHES:
+                    refused.append(Result(request, now, error="crashed", failed=True))
+                else:
+                    requests.append(request)
+                break
+        self._send_to_store(domain, site, refused, now)
+        return requests
 
-    def _refusal(self, site: Site, task: Task) -> str | None:
-        """Links were judged when they were found, but the settings or robots.txt may have changed since."""
+    def _refusal(self, site: Site, request: Request) -> SkipReason | None:
+        """A link was judged when it was found, but the settings or robots.txt may have changed since."""
         settings = self._settings
-        if reason := refusal(settings, self._rules, task):
+        if reason := refusal(settings, self._rules, request):
             return reason
-        if not settings.ignore_robots and site.robots(settings.user_agent)[1].forbidding(task.url):
-            return "robots"
+        if not settings.ignore_robots and site.robots(settings.user_agent)[1].disallowing_rule(request.url):
+            return SkipReason.ROBOTS
         return None
+
+    def _park_sites(self, domain: Domain, now: float) -> None:
+        is_full = self._page_limits.is_domain_full(domain)
+        for site in domain.sites.values():
+            if site.has_work and (site.strikes or site.given_up):
+                self._end_without_request(domain, site, now)
+            if site.has_work and not site.open_leases and (is_full or site.given_up):
+                self._frontier.park(site, StopReason.MAX_PAGES_PER_DOMAIN if is_full else StopReason.PARKED)
+
+    def _end_without_request(self, domain: Domain, site: Site, now: float) -> None:
+        """Ends those requests of a failing site for which there is no point in waiting."""
+        ended: list[Result | Skip] = []
+        due_by = math.inf if site.given_up else now
+        while len(ended) < min(MAX_LEASE_SIZE, self._page_limits.left(domain)):
+            if (request := self._frontier.pop(domain, site, due_by)) is None:
+                break
+            reason = refusal(self._settings, self._rules, request)
+            result = Skip(request, reason) if reason else result_without_request(site, request, now)
+            if result is None:
+                self._frontier.put_back(site.origin, [request])
+                break
+            ended.append(result)
+        self._send_to_store(domain, site, ended, now)
+
+    def _send_to_store(self, domain: Domain, site: Site, ended: list[Result | Skip], now: float) -> None:
+        """The requests are leased to the Store, so that they are queued again if the message is lost."""
+        if not ended:
+            return
+        requests = [result.request for result in ended]
+        lease = self._leases.open(
+            domain, site, requests, fetcher=NO_FETCHER, holder=STORE, expires_at=now + RESULT_GRACE
+        )
+        for item in (*ended, LeaseEnd(lease)):
+            self._refusals.add(item)
+
+
+def _is_ready(site: Site, now: float) -> bool:
+    return not (site.parked or site.given_up or site.is_being_checked) and site.ready_at() <= now

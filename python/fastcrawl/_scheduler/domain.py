@@ -1,49 +1,59 @@
-"""One domain: the sites that share its politeness and its page limit."""
+"""What the Scheduler knows of one registered domain, whose sites share a rate and a page limit."""
 
+import math
 from collections import Counter
 from typing import Any
 
 import msgpack
 
+from fastcrawl._model.reasons import WaitReason
 from fastcrawl._scheduler.site import Site
-from fastcrawl._scheduler.spill_queue import Queue, Shelf
+from fastcrawl._scheduler.spill_queue import SpillQueue, SpillStore
 
-MAX_SITES = 16
-"""How many of a domain's sites are in memory and served at a time."""
-SITE_TURN = 1024
+MAX_LOADED_SITES = 16
+"""Only this many of a domain's sites are in memory, and are crawled, at a time."""
+PAGES_PER_TURN = 1024
+"""After this many pages, a site makes way for one that is waiting."""
 
 
 class Domain:
-    """Invariant: each site is either in `sites` or on the shelf; a shelved one with work is in the line."""
+    """Invariant: each site is either in `sites` or on disk. One on disk that has work is in `_waiting`."""
 
-    def __init__(self, name: str, shelf: Shelf, state: list[Any] | None = None) -> None:
+    def __init__(self, name: str, spill: SpillStore, state: list[Any] | None = None) -> None:
         self.name = name
-        self._shelf = shelf
-        sites, line, queued, pages, not_before, why, lined = state or [{}, None, 0, 0, 0.0, "", False]
-        self.sites: dict[str, Site] = {origin: Site(origin, shelf, site) for origin, site in sites.items()}
-        self._line = Queue(f"{name} sites", shelf, line)
+        self._spill = spill
+        state = state or [{}, None, 0, 0, 0.0, "", False]
+        sites, waiting, queued, records, not_before, wait_reason, is_waiting = state
+        self.sites: dict[str, Site] = {origin: Site(origin, spill, site) for origin, site in sites.items()}
+        self._waiting = SpillQueue(f"{name} sites", spill, waiting)
         self.queued: int = queued
-        self.pages: int = pages
+        self.records: int = records
         self.not_before: float = not_before
-        self.why: str = why
-        """The rule that it last waited for."""
-        self.lined: bool = lined
-        """Whether it waits in the frontier's line."""
+        self.wait_reason = WaitReason(wait_reason)
+        self.is_waiting: bool = is_waiting
+        """Whether it is in the frontier's queue of domains that wait to become active."""
 
         self.opens_at = 0.0
-        """When its hours begin, while it is outside them."""
-        self.home: int | None = None
-        """The slot of its Fetcher, where its connections are."""
-        self.speed: float | None = None
-        self.leases: Counter[int] = Counter()
-        self.leased: Counter[int] = Counter()
-        """Tasks, by slot."""
+        """When its crawl hours begin, while it is outside them."""
+        self.fetcher: int | None = None
+        """The number of the Fetcher that has its connections."""
+        self.pages_per_second: float | None = None
+        self.open_leases: Counter[int] = Counter()
+        self.leased_requests: Counter[int] = Counter()
+        """Both counts are by the number of the Fetcher."""
         self.active_since = 0.0
         self.wakes_at: float | None = None
 
     def state(self) -> list[Any]:
-        sites = {origin: site.state() for origin, site in self.sites.items()}
-        return [sites, self._line.state(), self.queued, self.pages, self.not_before, self.why, self.lined]
+        return [
+            {origin: site.state() for origin, site in self.sites.items()},
+            self._waiting.state(),
+            self.queued,
+            self.records,
+            self.not_before,
+            self.wait_reason,
+            self.is_waiting,
+        ]
 
     @property
     def free_at(self) -> float:
@@ -51,45 +61,46 @@ class Domain:
 
     @property
     def has_work(self) -> bool:
-        return bool(self._line) or any(site.has_work for site in self.sites.values())
+        return bool(self._waiting) or any(site.has_work for site in self.sites.values())
 
     def open_site(self, origin: str) -> Site:
-        """A site to change. `close_site` must follow."""
-        return self.sites[origin] if origin in self.sites else self._unshelve(origin)
+        """Gives a site so that it can be changed. The caller must pass it to `close_site` afterwards."""
+        return self.sites[origin] if origin in self.sites else self._load(origin)
 
     def close_site(self, site: Site) -> None:
         if site.origin in self.sites:
             return
-        if not site.lined and not self._line and self._make_room():
+        if not site.is_waiting and not self._waiting and self._make_room(math.inf):
             self.sites[site.origin] = site
         else:
-            self._shelve(site)
+            self._unload(site)
 
-    def rotate(self) -> None:
-        """Gives the sites in the line the places of those that are idle or have had their turn."""
-        for _ in range(min(len(self._line), MAX_SITES)):
-            if not self._make_room(SITE_TURN):
+    def rotate_sites(self) -> None:
+        """Loads waiting sites in the place of those that are idle or have had their turn."""
+        for _ in range(min(len(self._waiting), MAX_LOADED_SITES)):
+            if not self._make_room(PAGES_PER_TURN):
                 return
-            site = self._unshelve(self._line.pop().decode())
-            site.lined = False
+            site = self._load(self._waiting.pop().decode())
+            site.is_waiting = False
             self.sites[site.origin] = site
 
-    def _make_room(self, turn: float = float("inf")) -> bool:
-        if len(self.sites) < MAX_SITES:
+    def _make_room(self, pages_per_turn: float) -> bool:
+        if len(self.sites) < MAX_LOADED_SITES:
             return True
         for site in self.sites.values():
-            if not site.leases and (not site.has_work or site.served >= turn):
-                self._shelve(self.sites.pop(site.origin))
+            if not site.open_leases and (not site.has_work or site.pages_this_turn >= pages_per_turn):
+                self._unload(self.sites.pop(site.origin))
                 return True
         return False
 
-    def _shelve(self, site: Site) -> None:
-        if site.has_work and not site.lined:
-            site.lined = True
-            self._line.push(site.origin.encode())
-        self._shelf.put(site.origin, msgpack.packb(site.state()))
+    def _unload(self, site: Site) -> None:
+        if site.has_work and not site.is_waiting:
+            site.is_waiting = True
+            self._waiting.push(site.origin.encode())
+        self._spill.put(site.origin, msgpack.packb(site.state()))
 
-    def _unshelve(self, origin: str) -> Site:
-        # No site is shelved before every place is taken, and a place is freed only to be filled at once.
-        packed = self._shelf.take(origin) if len(self.sites) >= MAX_SITES - 1 else None
-        return Site(origin, self._shelf, msgpack.unpackb(packed) if packed else None)
+    def _load(self, origin: str) -> Site:
+        # Sites go to disk only when `sites` is full, and it then stays full but for the one being swapped.
+        may_be_on_disk = len(self.sites) >= MAX_LOADED_SITES - 1
+        packed = self._spill.take(origin) if may_be_on_disk else None
+        return Site(origin, self._spill, msgpack.unpackb(packed) if packed else None)

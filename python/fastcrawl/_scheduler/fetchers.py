@@ -1,101 +1,94 @@
-"""The Fetchers and RateLimiters, as the Scheduler knows them."""
+"""The Fetchers that are alive, as the Scheduler knows them from their heartbeats."""
 
 import bisect
-import zlib
 from collections import Counter
 from collections.abc import Mapping
 
-from fastcrawl._model import Pulse
+from fastcrawl._model.lease import Heartbeat
 
-OVERWORKED = 0.85
-"""The share of a Fetcher's workers that are busy."""
-WORTH_A_MOVE = 0.07
-WELCOME = 15
-"""Pulses for which a Fetcher counts as new."""
-STRAINED_PULSES = 3
-
-
-def limiter_name(number: int) -> str:
-    return f"limiter-{number}"
+OVERLOADED = 0.85
+"""A Fetcher whose workers are busier than this may give domains to another."""
+MIN_GAIN_OF_A_MOVE = 0.07
+"""A domain moves only to a Fetcher whose utilization is this much lower."""
+HEARTBEATS_AS_NEWCOMER = 15
+CPU_BOUND_HEARTBEATS = 3
+"""A process counts as short of CPU when it has said so this many times in a row."""
 
 
-class Crew:
-    """Fetchers come and go with their nodes. Each is known by its latest pulse."""
+class FetcherRegistry:
+    """Fetchers come and go with their nodes. `load` arguments give the leased requests by Fetcher name."""
 
-    def __init__(self, most_limiters: int) -> None:
-        self.pulses: dict[int, Pulse] = {}
-        self.slots: list[int] = []
-        """Those of `pulses`, in order."""
-        self._beats: Counter[int] = Counter()
-        self._strained: Counter[int] = Counter()
+    def __init__(self) -> None:
+        self.heartbeats: dict[int, Heartbeat] = {}
+        """The latest heartbeat of each Fetcher, by its number."""
+        self._numbers: list[int] = []
+        self._heartbeat_counts: Counter[int] = Counter()
+        self._cpu_bound_streaks: Counter[int] = Counter()
         self._newcomers: set[int] = set()
-        self._moves: dict[int, int] = {}
-        self._gone: set[str] = set()
-        self._most_limiters = most_limiters
-        self._owners: dict[str, str] = {}
+        self._moves_left: dict[int, int] = {}
+        self._lost: set[str] = set()
+
+    def __len__(self) -> int:
+        return len(self._numbers)
 
     @property
-    def is_strained(self) -> bool:
+    def is_cpu_bound(self) -> bool:
         """Whether at least half of the Fetchers have been short of CPU for a while."""
-        return 2 * sum(pulses >= STRAINED_PULSES for pulses in self._strained.values()) >= len(self.slots) > 0
+        short = sum(streak >= CPU_BOUND_HEARTBEATS for streak in self._cpu_bound_streaks.values())
+        return short > 0 and 2 * short >= len(self)
 
-    def budget(self, slot: int) -> int:
-        """The most tasks that a Fetcher holds. It is what makes it wait for the Store."""
-        return max(2048, 32 * self.pulses[slot].threads)
+    def name(self, number: int) -> str:
+        return self.heartbeats[number].fetcher
 
-    def lanes(self, home: int, count: int) -> list[int]:
-        """The slots that serve a domain."""
-        first = bisect.bisect_left(self.slots, home)
-        return [self.slots[(first + lane) % len(self.slots)] for lane in range(count)]
+    def has_room(self, number: int, load: Mapping[str, int]) -> bool:
+        """A Fetcher holds a bounded number of uncommitted requests, so it waits when the Store lags."""
+        heartbeat = self.heartbeats[number]
+        return load[heartbeat.fetcher] < max(2048, 32 * heartbeat.workers)
 
-    @property
-    def limiters(self) -> list[str]:
-        return list(self._owners.values())
+    def starting_from(self, number: int, count: int) -> list[int]:
+        """The Fetchers that serve a domain: its own, and those that follow it."""
+        first = bisect.bisect_left(self._numbers, number)
+        return [self._numbers[(first + step) % len(self)] for step in range(count)]
 
-    def limiter_of(self, domain: str) -> str:
-        """The first domains get a RateLimiter each, and later ones share them."""
-        if domain not in self._owners and len(self._owners) < self._most_limiters:
-            self._owners[domain] = limiter_name(len(self._owners))
-        return self._owners.get(domain) or limiter_name(zlib.crc32(domain.encode()) % self._most_limiters)
-
-    def on_pulse(self, pulse: Pulse) -> None:
-        if pulse.fetcher in self._gone:
+    def on_heartbeat(self, heartbeat: Heartbeat) -> None:
+        if heartbeat.fetcher in self._lost:
             return
-        slot = pulse.slot
-        if slot not in self.pulses:
-            bisect.insort(self.slots, slot)
-            if max(self._beats.values(), default=0) > 1:
-                self._newcomers.add(slot)
-        self.pulses[slot] = pulse
-        self._beats[slot] += 1
-        self._strained[slot] = (self._strained[slot] + 1) * pulse.is_strained
-        if self._beats[slot] > WELCOME:
-            self._newcomers.discard(slot)
-        # A move shows only in later pulses, so each allows a few.
-        self._moves[slot] = max(1, pulse.threads // 8) * (pulse.busy > OVERWORKED)
+        number = heartbeat.number
+        if number not in self.heartbeats:
+            bisect.insort(self._numbers, number)
+            if max(self._heartbeat_counts.values(), default=0) > 1:
+                self._newcomers.add(number)
+        self.heartbeats[number] = heartbeat
+        self._heartbeat_counts[number] += 1
+        self._cpu_bound_streaks[number] = self._cpu_bound_streaks[number] + 1 if heartbeat.is_cpu_bound else 0
+        if self._heartbeat_counts[number] > HEARTBEATS_AS_NEWCOMER:
+            self._newcomers.discard(number)
+        # The effect of a move shows only in later heartbeats, so each heartbeat allows just a few moves.
+        self._moves_left[number] = max(1, heartbeat.workers // 8) if heartbeat.utilization > OVERLOADED else 0
 
-    def welcome(self, home: int, tasks: int, load: Mapping[str, int]) -> int:
-        """A Fetcher that has just come takes domains from those that have more to do."""
-        if not self._newcomers or home in self._newcomers:
-            return home
-        newcomer = min(self._newcomers, key=lambda slot: load[self.pulses[slot].fetcher])
-        is_fairer = load[self.pulses[newcomer].fetcher] + 2 * tasks < load[self.pulses[home].fetcher]
-        return newcomer if is_fairer else home
+    def on_lost(self, name: str) -> None:
+        self._lost.add(name)
+        for number in [number for number in self._numbers if self.name(number) == name]:
+            del self.heartbeats[number], self._heartbeat_counts[number], self._cpu_bound_streaks[number]
+            self._numbers.remove(number)
+            self._newcomers.discard(number)
 
-    def rehome(self, home: int, tasks: int, load: Mapping[str, int]) -> int:
-        """The slot for a domain's next lease. It leaves its connections only for workers that are idle."""
-        if not self._moves.get(home):
-            return home
-        own, idlest = self.pulses[home], min(self.pulses.values(), key=lambda pulse: pulse.busy)
-        # A domain that is most of its Fetcher's work would overwork any other.
-        if own.busy - idlest.busy < WORTH_A_MOVE or 2 * tasks > load[own.fetcher]:
-            return home
-        self._moves[home] -= 1
-        return idlest.slot
+    def move_to_newcomer(self, current: int, requests: int, load: Mapping[str, int]) -> int:
+        """The Fetcher for a domain that has so many requests leased: a new one if that evens the load."""
+        if not self._newcomers or current in self._newcomers:
+            return current
+        newcomer = min(self._newcomers, key=lambda number: load[self.name(number)])
+        is_fairer = load[self.name(newcomer)] + 2 * requests < load[self.name(current)]
+        return newcomer if is_fairer else current
 
-    def on_gone(self, fetcher: str) -> None:
-        self._gone.add(fetcher)
-        for slot in [slot for slot, pulse in self.pulses.items() if pulse.fetcher == fetcher]:
-            del self.pulses[slot], self._beats[slot], self._strained[slot]
-            self.slots.remove(slot)
-            self._newcomers.discard(slot)
+    def move_if_overloaded(self, current: int, requests: int, load: Mapping[str, int]) -> int:
+        """The Fetcher for a domain. A move loses its open connections, so it must gain idle workers."""
+        if not self._moves_left.get(current):
+            return current
+        own = self.heartbeats[current]
+        idlest = min(self.heartbeats.values(), key=lambda heartbeat: heartbeat.utilization)
+        # A domain that makes up most of its Fetcher's work would overload any other Fetcher too.
+        if own.utilization - idlest.utilization < MIN_GAIN_OF_A_MOVE or 2 * requests > load[own.fetcher]:
+            return current
+        self._moves_left[current] -= 1
+        return idlest.number

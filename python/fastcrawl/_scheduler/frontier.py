@@ -1,5 +1,9 @@
-"""Every URL that waits: a breadth-first queue per site, under domains that take turns in memory."""
+"""The frontier: every request that waits to be fetched, in a breadth-first queue for each site.
 
+A limited number of domains are active at a time. The others wait for their turn on disk.
+"""
+
+import logging
 from collections import Counter, OrderedDict, deque
 from collections.abc import Iterable
 from typing import Any
@@ -7,119 +11,125 @@ from typing import Any
 import msgpack
 
 from fastcrawl import _core
-from fastcrawl._model import Task
+from fastcrawl._model.reasons import StopReason
+from fastcrawl._model.request import Request
 from fastcrawl._scheduler.domain import Domain
-from fastcrawl._scheduler.site import Site, pack
-from fastcrawl._scheduler.spill_queue import Queue, Shelf
+from fastcrawl._scheduler.site import Site
+from fastcrawl._scheduler.spill_queue import SpillQueue, SpillStore
 
-PARKED_SHOWN = 20
+MAX_FAILED_SITES_SHOWN = 20
+
+log = logging.getLogger("fastcrawl.scheduler")
+
+
+def pack(request: Request) -> bytes:
+    packed: bytes = msgpack.packb(request.to_stored())
+    return packed
 
 
 class Frontier:
     """Invariants:
 
-    - A domain is active, or resident (a cache of the shelf), or on the shelf.
-    - A domain with work is active or in the line. Only active domains have leases.
+    - A domain is active, or in the cache of inactive domains, or on disk.
+    - A domain that has work is active or in `_waiting`. Only active domains have leases.
     - A key that was admitted and has no result is in exactly one queue or lease.
-    - A key that has a result and is still in a queue is in `_done`.
+    - A key that has a result and is still in a queue is in `_cancelled`.
     """
 
-    def __init__(self, shelf: Shelf, places: int, state: dict[str, Any] | None = None) -> None:
+    def __init__(self, spill: SpillStore, max_active: int, state: dict[str, Any] | None = None) -> None:
         state = state or {}
-        self._shelf = shelf
-        self._places = places
-        self.active = {name: Domain(name, shelf, each) for name, each in state.get("active", {}).items()}
-        self._resident: OrderedDict[str, Domain] = OrderedDict()
-        self._line = Queue("#line", shelf, state.get("line"))
-        self._parked = Queue("#parked", shelf, state.get("parked"))
-        self._done: set[bytes] = set(state.get("done", ()))
+        self._spill = spill
+        self.max_active = max_active
+        self.active = {name: Domain(name, spill, each) for name, each in state.get("active", {}).items()}
+        self._cache: OrderedDict[str, Domain] = OrderedDict()
+        self._waiting = SpillQueue("#line", spill, state.get("line"))
+        self._parked = SpillQueue("#parked", spill, state.get("parked"))
+        self._cancelled: set[bytes] = set(state.get("done", ()))
         self._queued: int = state.get("queued", 0)
         self.ready: dict[str, Domain] = dict(self.active)
-        """Active domains for which something has changed, in the order in which they are served."""
-        self.held: Counter[str] = Counter()
-        """URLs of parked sites, by reason."""
-        self.troubles: deque[tuple[str, str]] = deque(maxlen=PARKED_SHOWN)
-        """The origin and the cause of the sites last parked for failing."""
+        """The active domains that the dispatcher should look at, in the order in which it does."""
+        self.parked_urls: Counter[str] = Counter()
+        """The number of URLs that parked sites hold, by the reason for parking."""
+        self.failed_sites: deque[tuple[str, str]] = deque(maxlen=MAX_FAILED_SITES_SHOWN)
+        """The origin and the cause of the latest sites that were parked because they kept failing."""
 
     def state(self) -> dict[str, Any]:
-        while self._resident:
-            self._shelve_oldest()
+        """Writes the cached domains to disk, and gives the rest for a checkpoint."""
+        while self._cache:
+            self._evict_oldest()
         return {
             "active": {name: domain.state() for name, domain in self.active.items()},
-            "line": self._line.state(),
+            "line": self._waiting.state(),
             "parked": self._parked.state(),
-            "done": list(self._done),
+            "done": list(self._cancelled),
             "queued": self._queued,
         }
 
     def __len__(self) -> int:
-        return self._queued - len(self._done)
+        return self._queued - len(self._cancelled)
 
     @property
-    def is_crowded(self) -> bool:
-        return bool(self._line)
+    def has_waiting_domains(self) -> bool:
+        return bool(self._waiting)
 
     @property
-    def is_spent(self) -> bool:
-        return not self.active and not self._line
-
-    def widen(self, places: int) -> None:
-        self._places = max(self._places, places)
+    def has_work(self) -> bool:
+        return bool(self.active or self._waiting)
 
     def domain(self, name: str) -> Domain:
-        """A domain to change. Unless it is active, it is good only until the next call."""
+        """Gives a domain so that it can be changed. An inactive one is valid only until the next call."""
         if (domain := self.active.get(name)) is not None:
             return domain
-        if name in self._resident:
-            self._resident.move_to_end(name)
-            return self._resident[name]
-        while len(self._resident) >= self._places:
-            self._shelve_oldest()
-        packed = self._shelf.take(name)
-        domain = self._resident[name] = Domain(name, self._shelf, msgpack.unpackb(packed) if packed else None)
+        if name in self._cache:
+            self._cache.move_to_end(name)
+            return self._cache[name]
+        while len(self._cache) >= self.max_active:
+            self._evict_oldest()
+        packed = self._spill.take(name)
+        domain = self._cache[name] = Domain(name, self._spill, msgpack.unpackb(packed) if packed else None)
         return domain
 
-    def add(self, origin: str, tasks: list[bytes], *, first: bool = False) -> None:
-        """Queues packed tasks, after or before the site's others."""
+    def add(self, origin: str, packed_requests: list[bytes], *, at_front: bool = False) -> None:
         domain = self.domain(_core.domain_of(origin))
         site = domain.open_site(origin)
-        if first:
-            for task in reversed(tasks):
-                site.queue.push_front(task)
+        if at_front:
+            for packed in reversed(packed_requests):
+                site.queue.push_front(packed)
         else:
-            for task in tasks:
-                site.queue.push(task)
-        if site.parked:
-            self.held[site.parked] += len(tasks)
+            for packed in packed_requests:
+                site.queue.push(packed)
         domain.close_site(site)
-        self._count(domain, len(tasks))
-        if not site.parked:
-            self._offer(domain)
+        self._count(domain, len(packed_requests))
+        if site.parked:
+            self.parked_urls[site.parked] += len(packed_requests)
+        else:
+            self._mark_ready(domain)
 
-    def put_back(self, origin: str, tasks: Iterable[Task]) -> None:
-        self.add(origin, [pack(task) for task in tasks], first=True)
+    def put_back(self, origin: str, requests: Iterable[Request]) -> None:
+        self.add(origin, [pack(request) for request in requests], at_front=True)
 
-    def delay(self, domain: Domain, site: Site, task: Task, until: float) -> None:
-        site.delay(task, until)
+    def delay(self, domain: Domain, site: Site, request: Request, until: float) -> None:
+        site.delay(pack(request), until)
         self._count(domain, 1)
 
-    def pop(self, domain: Domain, site: Site, now: float) -> Task | None:
-        while task := site.pop(now):
+    def pop(self, domain: Domain, site: Site, now: float) -> Request | None:
+        while packed := site.pop(now):
             self._count(domain, -1)
-            if task.key not in self._done:
-                return task
-            self._done.remove(task.key)
+            request = Request.from_stored(msgpack.unpackb(packed))
+            if request.key not in self._cancelled:
+                return request
+            self._cancelled.remove(request.key)
         return None
 
     def cancel(self, key: bytes) -> None:
-        """A queued task turns out to have its result."""
-        self._done.add(key)
+        """Marks a queued request as already having a result, so that `pop` drops it."""
+        self._cancelled.add(key)
 
-    def revive(self, key: bytes) -> bool:
-        """Undoes `cancel`, if the task is still queued."""
-        found = key in self._done
-        self._done.discard(key)
-        return found
+    def uncancel(self, key: bytes) -> bool:
+        """Undoes `cancel`. Gives False if the request is not in a queue."""
+        was_cancelled = key in self._cancelled
+        self._cancelled.discard(key)
+        return was_cancelled
 
     def expire_robots(self, origin: str) -> None:
         domain = self.domain(_core.domain_of(origin))
@@ -127,53 +137,55 @@ class Frontier:
         site.expire_robots()
         domain.close_site(site)
 
-    def park(self, site: Site, reason: str) -> None:
-        """The site keeps its queue, and gets no more requests in this run."""
+    def park(self, site: Site, reason: StopReason) -> None:
+        """The site keeps its queue, but gets no more requests in this run."""
         site.parked = reason
-        self.held[reason] += len(site)
+        self.parked_urls[reason] += len(site)
         self._parked.push(site.origin.encode())
-        if reason == "parked":
-            self.troubles.append((site.origin, site.cause))
+        if reason is StopReason.PARKED:
+            self.failed_sites.append((site.origin, site.last_cause))
+            log.info("parking %s with %d URLs queued: %s", site.origin, len(site), site.last_cause)
 
     def unpark_all(self) -> None:
         while self._parked:
             origin = self._parked.pop().decode()
             domain = self.domain(_core.domain_of(origin))
             site = domain.open_site(origin)
-            site.parked, site.not_before = None, 0.0
+            site.parked = None
+            site.not_before = 0.0
             domain.close_site(site)
-            self._offer(domain)
-        self.held.clear()
+            self._mark_ready(domain)
+        self.parked_urls.clear()
 
-    def activate(self, now: float) -> bool:
-        """Fills the free places from the line. True if any domain came in."""
-        count = min(len(self._line), self._places - len(self.active))
-        for _ in range(count):
-            domain = self.domain(self._line.pop().decode())
-            domain.lined, domain.active_since, domain.wakes_at = False, now, None
-            self.active[domain.name] = self.ready[domain.name] = self._resident.pop(domain.name)
-        return count > 0
+    def activate_waiting(self, now: float) -> None:
+        """Makes as many waiting domains active as there is room for."""
+        for _ in range(min(len(self._waiting), self.max_active - len(self.active))):
+            domain = self.domain(self._waiting.pop().decode())
+            domain.is_waiting = False
+            domain.active_since = now
+            domain.wakes_at = None
+            self.active[domain.name] = self.ready[domain.name] = self._cache.pop(domain.name)
 
-    def retire(self, domain: Domain) -> None:
-        """Takes its place from a domain that has no lease."""
-        self._resident[domain.name] = self.active.pop(domain.name)
+    def deactivate(self, domain: Domain) -> None:
+        """The domain must have no open lease. If it has work left, it waits for another turn."""
+        self._cache[domain.name] = self.active.pop(domain.name)
         self.ready.pop(domain.name, None)
-        while len(self._resident) > self._places:
-            self._shelve_oldest()
+        while len(self._cache) > self.max_active:
+            self._evict_oldest()
         if domain.has_work:
-            self._offer(domain)
+            self._mark_ready(domain)
 
-    def _offer(self, domain: Domain) -> None:
+    def _mark_ready(self, domain: Domain) -> None:
         if domain.name in self.active:
             self.ready.setdefault(domain.name, domain)
-        elif not domain.lined:
-            domain.lined = True
-            self._line.push(domain.name.encode())
+        elif not domain.is_waiting:
+            domain.is_waiting = True
+            self._waiting.push(domain.name.encode())
 
     def _count(self, domain: Domain, change: int) -> None:
         domain.queued += change
         self._queued += change
 
-    def _shelve_oldest(self) -> None:
-        name, domain = self._resident.popitem(last=False)
-        self._shelf.put(name, msgpack.packb(domain.state()))
+    def _evict_oldest(self) -> None:
+        name, domain = self._cache.popitem(last=False)
+        self._spill.put(name, msgpack.packb(domain.state()))

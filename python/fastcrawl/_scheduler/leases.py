@@ -1,97 +1,103 @@
-"""The tasks that are out of their queues."""
+"""The Scheduler's account of the leases that are open, and of the requests in them."""
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from fastcrawl._model import LeaseId, Task
+from fastcrawl._model.lease import LeaseId
+from fastcrawl._model.request import Kind, Request
 from fastcrawl._scheduler.domain import Domain
 from fastcrawl._scheduler.site import Site
 
+NO_FETCHER = -1
+ISOLATE_AFTER_CRASHES = 2
+"""A request that was in this many Fetchers when they died gets a Fetcher to itself."""
+
 
 @dataclass(slots=True, eq=False)
-class Held:
-    """The Scheduler's side of a lease."""
-
+class OpenLease:
     id: LeaseId
     domain: Domain
     site: Site
-    slot: int
+    fetcher: int
     holder: str
+    """The name of the Fetcher, or the Store's for requests that were refused and are being recorded."""
     expires_at: float
-    tasks: dict[bytes, Task]
-    """Those with no result yet."""
-    errand: str | None
-    alone: bool
+    requests: dict[bytes, Request]
+    """The requests that have no result yet, by key."""
+    site_check: Kind | None
+    """The kind of check, if the lease is for robots.txt or a probe. It then has no `requests`."""
 
 
 class Leases:
-    """Invariant: a key is in at most one lease, and only that lease can put it back."""
+    """Invariant: a key is in at most one lease, and only that lease can put it back in its queue."""
 
     def __init__(self, epoch: int) -> None:
         self._epoch = epoch
-        self._numbers = itertools.count(1)
-        self._by_id: dict[LeaseId, Held] = {}
-        self._by_key: dict[bytes, Held] = {}
+        self._serials = itertools.count(1)
+        self._by_id: dict[LeaseId, OpenLease] = {}
+        self._by_key: dict[bytes, OpenLease] = {}
         self.load: Counter[str] = Counter()
-        """Tasks and errands, by holder."""
-        self.isolating: set[str] = set()
-        """Fetchers that have a task which must be alone."""
+        """The number of requests that each holder has."""
+        self.isolating: dict[str, LeaseId] = {}
+        """The Fetchers that have a request to themselves, each with its lease."""
 
     def __len__(self) -> int:
         return len(self._by_id)
 
-    def __iter__(self) -> Iterator[Held]:
+    def __iter__(self) -> Iterator[OpenLease]:
         return iter(list(self._by_id.values()))
 
     @property
-    def tasks(self) -> int:
+    def request_count(self) -> int:
         return len(self._by_key)
 
-    def get(self, lease: LeaseId) -> Held | None:
+    def get(self, lease: LeaseId) -> OpenLease | None:
         return self._by_id.get(lease)
 
     def open(
         self,
         domain: Domain,
         site: Site,
-        slot: int,
+        requests: Sequence[Request],
+        *,
+        fetcher: int,
         holder: str,
         expires_at: float,
-        tasks: list[Task],
-        errand: str | None = None,
-        alone: bool = False,
-    ) -> Held:
-        by_key = {task.key: task for task in tasks}
-        lease = self._epoch, next(self._numbers)
-        held = self._by_id[lease] = Held(lease, domain, site, slot, holder, expires_at, by_key, errand, alone)
-        self._by_key.update(dict.fromkeys(by_key, held))
-        self._count(held, 1)
-        if alone:
-            self.isolating.add(holder)
-        return held
+    ) -> LeaseId:
+        first = requests[0]
+        site_check = first.kind if first.kind.is_site_check else None
+        by_key = {} if site_check else {request.key: request for request in requests}
+        lease_id = self._epoch, next(self._serials)
+        lease = OpenLease(lease_id, domain, site, fetcher, holder, expires_at, by_key, site_check)
+        self._by_id[lease_id] = lease
+        self._by_key.update(dict.fromkeys(by_key, lease))
+        self._count(lease, 1)
+        if fetcher != NO_FETCHER and first.crashes >= ISOLATE_AFTER_CRASHES:
+            self.isolating[holder] = lease_id
+        return lease_id
 
-    def settle(self, key: bytes) -> tuple[Held, Task] | None:
-        """Takes a task out of whichever lease has it."""
-        if (held := self._by_key.pop(key, None)) is None:
+    def remove_request(self, key: bytes) -> tuple[OpenLease, Request] | None:
+        """Takes a request out of whichever lease has it."""
+        if (lease := self._by_key.pop(key, None)) is None:
             return None
-        self.load[held.holder] -= 1
-        held.domain.leased[held.slot] -= 1
-        return held, held.tasks.pop(key)
+        self.load[lease.holder] -= 1
+        lease.domain.leased_requests[lease.fetcher] -= 1
+        return lease, lease.requests.pop(key)
 
-    def close(self, held: Held) -> None:
-        del self._by_id[held.id]
-        for key in held.tasks:
+    def close(self, lease: OpenLease) -> None:
+        del self._by_id[lease.id]
+        for key in lease.requests:
             del self._by_key[key]
-        self._count(held, -1)
-        if held.alone:
-            self.isolating.discard(held.holder)
+        self._count(lease, -1)
+        if self.isolating.get(lease.holder) == lease.id:
+            del self.isolating[lease.holder]
 
-    def _count(self, held: Held, sign: int) -> None:
-        self.load[held.holder] += sign * (1 if held.errand else len(held.tasks))
-        held.domain.leased[held.slot] += sign * len(held.tasks)
-        held.domain.leases[held.slot] += sign
-        held.site.leases += sign
-        if held.errand:
-            held.site.on_errand = sign > 0
+    def _count(self, lease: OpenLease, sign: int) -> None:
+        self.load[lease.holder] += sign * (1 if lease.site_check else len(lease.requests))
+        lease.domain.leased_requests[lease.fetcher] += sign * len(lease.requests)
+        lease.domain.open_leases[lease.fetcher] += sign
+        lease.site.open_leases += sign
+        if lease.site_check:
+            lease.site.is_being_checked = sign > 0

@@ -1,48 +1,81 @@
-"""Which Fetcher gets a domain's next lease."""
+"""Chooses the Fetcher for a domain's next lease, and the RateLimiter that the lease goes through."""
 
-from fastcrawl._politeness.token_bucket import Terms
+import zlib
+
+from fastcrawl._model import rate_limiter_name
+from fastcrawl._model.lease import DomainLimits
 from fastcrawl._scheduler.domain import Domain
-from fastcrawl._scheduler.fetchers import Crew
-from fastcrawl._scheduler.leases import Leases
+from fastcrawl._scheduler.fetchers import FetcherRegistry
+from fastcrawl._scheduler.leases import NO_FETCHER, Leases
 from fastcrawl._scheduler.site import Site
 
-MAX_LEASE = 128
-FIRST_SPEED = 16.0
-"""Pages a second that an unknown domain is assumed to give."""
-NO_SLOT = -1
+MAX_LEASE_SIZE = 128
+ASSUMED_SPEED = 16.0
+"""A domain that has not been measured is taken to serve this many pages a second."""
 
 
-def speed_of(domain: Domain, terms: Terms) -> float:
-    return min(domain.speed or FIRST_SPEED, terms.rate, 1 / max(terms.gap, 1 / (8 * MAX_LEASE)))
+def expected_speed(domain: Domain, limits: DomainLimits) -> float:
+    """Pages a second. A lease holds about one second of work."""
+    allowed_by_delay = 1 / max(limits.delay, 1 / (8 * MAX_LEASE_SIZE))
+    return min(domain.pages_per_second or ASSUMED_SPEED, limits.rate, allowed_by_delay)
 
 
 class Placement:
-    def __init__(self, crew: Crew, leases: Leases) -> None:
-        self._crew = crew
+    def __init__(self, fetchers: FetcherRegistry, leases: Leases, max_rate_limiters: int) -> None:
+        self._fetchers = fetchers
         self._leases = leases
+        self._max_rate_limiters = max_rate_limiters
+        self.own_rate_limiters: dict[str, str] = {}
+        """The first domains each get a RateLimiter, whose name this holds. Later domains share those."""
         self.draining: set[str] = set()
-        """Fetchers that get nothing for now, so that one can have a suspect task alone."""
+        """Fetchers that get no new work for now, so that one can have a suspect request to itself."""
 
-    def slot_for(self, domain: Domain, site: Site, terms: list[Terms]) -> int | None:
-        """The slot of a Fetcher that wants more of this domain. None if all have enough."""
-        crew, load = self._crew, self._leases.load
-        home = domain.home
-        if home is None or home not in crew.pulses or (not domain.leases.total() and not self._is_free(home)):
-            home = min(crew.pulses, key=lambda slot: load[crew.pulses[slot].fetcher])
-        elif domain.leases[home] < 2 and (len(terms) > 1 or domain.leases.total() == domain.leases[home]):
-            home = crew.welcome(home, domain.leased[home], load)
-            if home == domain.home and len(terms) == 1:
-                home = crew.rehome(home, domain.leased[home], load)
-        domain.home, slots = home, crew.lanes(home, len(terms))
-        # Two leases, so that one is at hand when the other ends; more if those are under two seconds' work.
-        spare = 2 * speed_of(domain, terms[0]) - MAX_LEASE if len(site) >= MAX_LEASE else -1
-        wanting = [slot for slot in slots if domain.leases[slot] < 2 or domain.leased[slot] <= spare]
-        if not wanting:
+    def rate_limiter_for(self, domain: str) -> str:
+        own = self.own_rate_limiters
+        if domain not in own and len(own) < self._max_rate_limiters:
+            own[domain] = rate_limiter_name(len(own))
+        return own.get(domain) or rate_limiter_name(zlib.crc32(domain.encode()) % self._max_rate_limiters)
+
+    def fetcher_for(
+        self, domain: Domain, site: Site, limits: list[DomainLimits]
+    ) -> tuple[int, DomainLimits] | None:
+        """A Fetcher that needs more of this domain, and its limits. It is None if all have enough.
+
+        The number is NO_FETCHER if those that need more have no room for it.
+        """
+        domain.fetcher = self._main_fetcher(domain, is_shared=len(limits) > 1)
+        serving = self._fetchers.starting_from(domain.fetcher, len(limits))
+        # A Fetcher gets two leases, so that the next is at hand when one ends. It gets more if those are
+        # less than two seconds of work.
+        reserve = (
+            2 * expected_speed(domain, limits[0]) - MAX_LEASE_SIZE if len(site) >= MAX_LEASE_SIZE else -1
+        )
+        leased = domain.leased_requests
+        needy = [number for number in serving if domain.open_leases[number] < 2 or leased[number] <= reserve]
+        if not needy:
             return None
-        return min(filter(self._is_free, wanting), key=domain.leased.__getitem__, default=NO_SLOT)
+        number = min(filter(self._is_free, needy), key=leased.__getitem__, default=NO_FETCHER)
+        return number, limits[0 if number == NO_FETCHER else serving.index(number)]
 
-    def _is_free(self, slot: int) -> bool:
-        pulse = self._crew.pulses.get(slot)
-        if pulse is None or pulse.fetcher in self.draining or pulse.fetcher in self._leases.isolating:
-            return False
-        return self._leases.load[pulse.fetcher] < self._crew.budget(slot)
+    def _main_fetcher(self, domain: Domain, is_shared: bool) -> int:
+        """A domain stays on the Fetcher that has its connections, unless there is reason to move it."""
+        fetchers, load, current = self._fetchers, self._leases.load, domain.fetcher
+        all_leases = domain.open_leases.total()
+        if (
+            current is None
+            or current not in fetchers.heartbeats
+            or not (all_leases or self._is_free(current))
+        ):
+            return min(fetchers.heartbeats, key=lambda number: load[fetchers.name(number)])
+        is_moving = not is_shared and all_leases != domain.open_leases[current]
+        if is_moving or domain.open_leases[current] >= 2:
+            return current
+        chosen = fetchers.move_to_newcomer(current, domain.leased_requests[current], load)
+        if chosen != current or is_shared:
+            return chosen
+        return fetchers.move_if_overloaded(current, domain.leased_requests[current], load)
+
+    def _is_free(self, number: int) -> bool:
+        name = self._fetchers.name(number)
+        is_reserved = name in self.draining or name in self._leases.isolating
+        return not is_reserved and self._fetchers.has_room(number, self._leases.load)

@@ -1,77 +1,81 @@
-"""What the Scheduler tells of a crawl."""
+"""The Scheduler's report on how a crawl is going. The field names appear in status.json."""
 
 import heapq
 from typing import NamedTuple
 
+from fastcrawl._model.reasons import WaitReason
 from fastcrawl._scheduler.domain import Domain
 from fastcrawl._scheduler.frontier import Frontier
 
-DOMAINS_SHOWN = 20
+MAX_DOMAINS_SHOWN = 20
 
 
 class DomainProgress(NamedTuple):
     domain: str
     pages: int
     queued: int
-    waiting_for: str
+    waiting_for: WaitReason
     until: float | None
-    """Unix time."""
+    """The Unix time at which the wait ends, if that is known."""
 
 
-class SeenSet(NamedTuple):
+class SeenStats(NamedTuple):
     kind: str
     nbytes: int
     fill: float | None
     expected_errors: float
-    """New URLs that were taken for seen, in the whole job."""
+    """How many new URLs the Bloom filter is expected to have taken for seen, in the whole job."""
 
 
-class Checkpoints(NamedTuple):
-    """What they have cost since the ring started."""
+class CheckpointStats(NamedTuple):
+    """What checkpoints have cost since the ring started."""
 
     written: int = 0
     seconds: float = 0.0
     longest: float = 0.0
 
-    def plus(self, seconds: float) -> "Checkpoints":
-        return Checkpoints(self.written + 1, self.seconds + seconds, max(self.longest, seconds))
+    def plus(self, seconds: float) -> "CheckpointStats":
+        return CheckpointStats(self.written + 1, self.seconds + seconds, max(self.longest, seconds))
 
 
 class Progress(NamedTuple):
     records: int
     queued: int
-    """Leased tasks too."""
+    """The number of requests that are queued or leased."""
     seen: int
-    seen_set: SeenSet
-    held: dict[str, int]
-    troubles: list[tuple[str, str]]
+    seen_stats: SeenStats
+    parked_urls: dict[str, int]
+    failed_sites: list[tuple[str, str]]
     domains: list[DomainProgress]
-    checkpoints: Checkpoints = Checkpoints()
+    checkpoints: CheckpointStats = CheckpointStats()
     revisits: int = 0
-    """Since the ring started."""
+    """The number of pages that were visited again since the ring started."""
     short_of_cpu: str | None = None
-    """ "fetchers" or "store", if the CPU holds the crawl back there."""
+    """Where the CPU holds the crawl back, if it does: "fetchers" or "store"."""
 
 
-def busiest(frontier: Frontier, now: float) -> list[DomainProgress]:
-    def left(domain: Domain) -> int:
-        return domain.queued + domain.leased.total()
+def busiest_domains(frontier: Frontier, now: float) -> list[DomainProgress]:
+    busiest = heapq.nlargest(MAX_DOMAINS_SHOWN, frontier.active.values(), key=lambda domain: domain.queued)
+    return [
+        DomainProgress(each.name, each.records, each.queued + each.leased_requests.total(), *_wait(each, now))
+        for each in busiest
+    ]
 
-    chosen = heapq.nlargest(DOMAINS_SHOWN, frontier.active.values(), key=lambda domain: domain.queued)
-    return [DomainProgress(each.name, each.pages, left(each), *_waiting_for(each, now)) for each in chosen]
 
-
-def _waiting_for(domain: Domain, now: float) -> tuple[str, float | None]:
+def _wait(domain: Domain, now: float) -> tuple[WaitReason, float | None]:
     if domain.opens_at > max(now, domain.not_before):
-        return "hours", domain.opens_at
+        return WaitReason.HOURS, domain.opens_at
     if domain.not_before > now:
-        return domain.why, domain.not_before
-    if domain.leased.total():
-        return "response" if domain.why in ("", "pause") else domain.why, None
+        return domain.wait_reason, domain.not_before
+    if domain.leased_requests.total():
+        is_over = domain.wait_reason in (WaitReason.NONE, WaitReason.PAUSE)
+        return WaitReason.RESPONSE if is_over else domain.wait_reason, None
     sites = [site for site in domain.sites.values() if site.has_work]
-    if not sites or any(site.on_errand and not site.is_suspect for site in sites):
-        return "robots" if sites else "response", None
+    if not sites:
+        return WaitReason.RESPONSE, None
+    if any(site.is_being_checked and not site.is_suspect for site in sites):
+        return WaitReason.ROBOTS, None
     site = min(sites, key=lambda site: site.ready_at())
     if site.ready_at() > now:
-        return "retry" if site.cause else "delay", site.ready_at()
-    return "retry" if site.on_errand else "worker", None
+        return WaitReason.RETRY if site.last_cause else WaitReason.DELAY, site.ready_at()
+    return WaitReason.RETRY if site.is_being_checked else WaitReason.WORKER, None

@@ -1,5 +1,6 @@
 """The Scheduler: applies what the Store has committed to the frontier, and leases what is next."""
 
+import logging
 import random
 from collections import defaultdict
 from typing import Any, Protocol
@@ -7,228 +8,262 @@ from typing import Any, Protocol
 import msgpack
 
 from fastcrawl import _core
-from fastcrawl._model import STORE, Batch, Cookies, Done, Feed, Gone, Mail, Pulse, Sync
+from fastcrawl._model import STORE, Outgoing
+from fastcrawl._model.batch import Batch, Commits, Done, Outcome, Poll
+from fastcrawl._model.lease import FetcherLost, Heartbeat
+from fastcrawl._model.reasons import StopReason, WaitReason
+from fastcrawl._model.request import Kind
+from fastcrawl._model.result import NewCookies
 from fastcrawl._scheduler.dispatcher import Dispatcher
-from fastcrawl._scheduler.fetchers import Crew
-from fastcrawl._scheduler.frontier import Frontier
+from fastcrawl._scheduler.fetchers import FetcherRegistry
+from fastcrawl._scheduler.frontier import Frontier, pack
 from fastcrawl._scheduler.leases import Leases
-from fastcrawl._scheduler.progress import Progress, SeenSet, busiest
-from fastcrawl._scheduler.retries import Reviewer
-from fastcrawl._scheduler.site import pack
-from fastcrawl._scheduler.spill_queue import Shelf
+from fastcrawl._scheduler.page_limits import PageLimits
+from fastcrawl._scheduler.progress import Progress, SeenStats, busiest_domains
+from fastcrawl._scheduler.retries import RetryPolicy
+from fastcrawl._scheduler.spill_queue import SpillStore
 from fastcrawl._settings import Settings
 
-SYNC_EVERY = 1.0
+POLL_INTERVAL = 1.0
+MIN_ACTIVE_DOMAINS = 2048
+ACTIVE_DOMAINS_PER_WORKER = 8
+
+log = logging.getLogger("fastcrawl.scheduler")
 
 
-class Memory(Protocol):
-    """Where a Scheduler's state lasts."""
+class Storage(Protocol):
+    """Where the Scheduler keeps its state between runs."""
+
+    state: dict[str, Any]
+    """The state as it was last saved. It is empty for a new job."""
+    oldest_cursor: int
+    """The cursor of the oldest checkpoint that may be needed again."""
+    seen: _core.SeenSet
 
     @property
-    def shelf(self) -> Shelf: ...
+    def spill(self) -> SpillStore: ...
 
-    @property
-    def state(self) -> dict[str, Any]:
-        """As last saved; empty for a new job."""
-
-    @property
-    def trim(self) -> int:
-        """The cursor of the oldest checkpoint that may be needed again."""
-
-    @property
-    def seen(self) -> _core.Seen: ...
-
-    def admit(self, links: bytes) -> list[tuple[str, bytes, str]]:
-        """`seen.admit`, made to last."""
+    def admit(self, packed_links: bytes) -> list[tuple[str, bytes, str]]:
+        """Marks links as seen, and gives the origin, key and URL of each that was new."""
 
     def save(self, state: dict[str, Any]) -> None:
-        """Makes the state, the shelf and the seen set durable, as one cut."""
+        """Makes the state, the spilled values and the seen set durable, all as of one moment."""
+
+    def close(self) -> None: ...
 
 
 class Scheduler:
     def __init__(
         self,
         settings: Settings,
-        memory: Memory,
+        storage: Storage,
         rules: _core.Rules,
+        *,
         epoch: int,
         now: float,
-        places: int = 0,
-        *,
-        recrawling: bool = False,
+        recrawling: bool,
+        max_active_domains: int | None = None,
     ) -> None:
-        state = memory.state
+        """Unless `max_active_domains` is given, that number grows with the number of workers."""
+        state = storage.state
         self._settings = settings
-        self._memory = memory
+        self._storage = storage
         self._rules = rules
-        self._places = places
-        self._frontier = Frontier(
-            memory.shelf, places or max(2048, 8 * settings.workers), state.get("frontier")
-        )
+        self._grows_with_workers = max_active_domains is None
+        usual_max = max(MIN_ACTIVE_DOMAINS, ACTIVE_DOMAINS_PER_WORKER * settings.workers)
+        self._frontier = Frontier(storage.spill, max_active_domains or usual_max, state.get("frontier"))
         self._frontier.unpark_all()
-        for origin, tasks in reversed(state.get("leased", [])):
-            self._frontier.add(origin, tasks, first=True)
+        for origin, requests in reversed(state.get("leased", [])):
+            self._frontier.add(origin, requests, at_front=True)
         for domain in self._frontier.active.values():
             domain.active_since = now
         self._leases = Leases(epoch)
-        self.crew = Crew(settings.limiters)
+        self._fetchers = FetcherRegistry()
+        self._limits = PageLimits(settings, self._leases, recrawling, state.get("records", 0))
         self._dispatcher = Dispatcher(
-            settings, self._rules, self._frontier, self._leases, self.crew, recrawling
+            settings, rules, self._frontier, self._leases, self._fetchers, self._limits
         )
-        self._reviewer = Reviewer(settings, self._frontier, self._leases, random.Random(epoch))
-        self.cursor: int = state.get("cursor", 0)
-        self._records: int = state.get("records", 0)
-        self._errors_before: float = state.get("errors", 0.0) - memory.seen.health()[2]
-        self._saved_at, self._saved_records = now, self._records
-        self._most_records = None if recrawling else settings.max_pages
+        self._retries = RetryPolicy(settings, self._frontier, self._leases, random.Random(epoch))
+        self._cursor: int = state.get("cursor", 0)
+        """The number of the last batch that was applied."""
+        self._earlier_seen_errors: float = state.get("errors", 0.0) - storage.seen.stats()[2]
+        self._saved_at = now
+        self._saved_records = self._limits.records
         self._revisits = 0
-        self._synced: tuple[float, Sync] | None = None
-        self._drained_at: int | None = None
+        self._last_poll: Poll | None = None
+        self._polled_at = now
+        self._store_drained_at: int | None = None
         self.caught_up = False
-        """Nothing is leased before the journal is replayed, or it would be fetched again."""
+        """Nothing is leased until the journal has been replayed, or finished pages would be fetched again."""
         self.halted = False
 
-    def handle(self, message: object, now: float) -> Mail:
-        match message:
-            case Feed():
-                return self._on_feed(message, now)
-            case Pulse():
-                self.crew.on_pulse(message)
-                if not self._places:
-                    self._frontier.widen(8 * message.threads * len(self.crew.slots))
-            case Gone():
-                self.crew.on_gone(message.fetcher)
-                for held in reversed(list(self._leases)):
-                    if held.holder == message.fetcher:
-                        self._reviewer.close(held, crashed=message.is_certain)
-                return [(limiter, message) for limiter in self.crew.limiters]
-        return []
+    @property
+    def rate_limiters(self) -> list[str]:
+        """The names of those that are in use."""
+        return list(self._dispatcher.placement.own_rate_limiters.values())
 
-    def step(self, now: float) -> Mail:
-        """What to send after a round of messages."""
-        mail = self._dispatcher.dispatch(self._records, now) if self.caught_up and not self.halted else []
-        sync = Sync(self.cursor, self._memory.trim, self._is_idle())
-        if (
-            self._synced is None
-            or now - self._synced[0] >= SYNC_EVERY
-            or (sync.idle and sync != self._synced[1])
-        ):
-            self._synced = now, sync
-            mail.append((STORE, sync))
-        return mail
+    def receive(self, messages: list[object], now: float) -> Outgoing:
+        outgoing = [each for message in messages for each in self._handle(message, now)]
+        if self.caught_up and not self.halted:
+            outgoing += self._dispatcher.dispatch(now)
+        poll = Poll(self._cursor, self._storage.oldest_cursor, self._is_idle())
+        is_due = self._last_poll is None or now - self._polled_at >= POLL_INTERVAL
+        if is_due or (poll.idle and poll != self._last_poll):
+            outgoing += self._send_poll(poll, now)
+        return outgoing
 
-    def tick(self, now: float) -> Mail:
-        for held in self._leases:
-            if now >= held.expires_at:
-                self._reviewer.close(held)
-        return self.step(now)
+    def tick(self, messages: list[object], now: float) -> Outgoing:
+        """Like `receive`, but it also takes back the leases that have expired."""
+        for lease in self._leases:
+            if now >= lease.expires_at:
+                log.debug("a lease of %s to %s has expired", lease.site.origin, lease.holder)
+                self._retries.close(lease)
+        return self.receive(messages, now)
 
     def is_checkpoint_due(self, now: float) -> bool:
-        settings, pages = self._settings, self._records - self._saved_records
-        return now - self._saved_at >= settings.checkpoint_every or pages >= settings.checkpoint_pages
-
-    def checkpoint(self, now: float) -> None:
-        leased = [(held.site.origin, [pack(task) for task in held.tasks.values()]) for held in self._leases]
-        state = {"cursor": self.cursor, "records": self._records, "leased": leased}
-        state |= {"errors": self._seen_set().expected_errors}
-        self._memory.save(state | {"frontier": self._frontier.state()})
-        self._saved_at, self._saved_records = now, self._records
-
-    @property
-    def verdict(self) -> str | None:
-        """Why the crawl is over, once it is."""
-        if self._drained_at != self.cursor or not self._is_idle():
-            return None
-        if not len(self._frontier):
-            return "finished"
-        if self._is_full():
-            return "max_pages"
-        return "parked" if self._frontier.held["parked"] else "max_pages_per_domain"
-
-    def progress(self, now: float) -> Progress:
-        frontier = self._frontier
-        queued = len(frontier) + self._leases.tasks
-        parked = dict(+frontier.held), list(frontier.troubles)
-        return Progress(
-            self._records,
-            queued,
-            len(self._memory.seen),
-            self._seen_set(),
-            *parked,
-            busiest(frontier, now),
-            revisits=self._revisits,
-            short_of_cpu="fetchers" if self.crew.is_strained else None,
+        return (
+            now - self._saved_at >= self._settings.checkpoint_every
+            or self._limits.records - self._saved_records >= self._settings.checkpoint_pages
         )
 
-    def _seen_set(self) -> SeenSet:
-        nbytes, fill, errors = self._memory.seen.health()
-        kind = "exact" if fill is None else "bloom"
-        return SeenSet(kind, nbytes, fill, max(0.0, self._errors_before + errors))
+    def checkpoint(self, now: float) -> None:
+        leased = [(lease.site.origin, list(map(pack, lease.requests.values()))) for lease in self._leases]
+        self._storage.save(
+            {
+                "cursor": self._cursor,
+                "records": self._limits.records,
+                "leased": leased,
+                "errors": self._seen_stats().expected_errors,
+                "frontier": self._frontier.state(),
+            }
+        )
+        self._saved_at = now
+        self._saved_records = self._limits.records
+        log.debug("wrote a checkpoint at %d records", self._saved_records)
 
-    def _is_full(self) -> bool:
-        return self._most_records is not None and self._records >= self._most_records
+    def close(self) -> None:
+        self._storage.close()
+
+    @property
+    def stop_reason(self) -> StopReason | None:
+        """Why the crawl is over. It is None until then."""
+        if self._store_drained_at != self._cursor or not self._is_idle():
+            return None
+        if not len(self._frontier):
+            return StopReason.FINISHED
+        if self._limits.is_job_full():
+            return StopReason.MAX_PAGES
+        if self._frontier.parked_urls[StopReason.PARKED]:
+            return StopReason.PARKED
+        return StopReason.MAX_PAGES_PER_DOMAIN
+
+    def progress(self, now: float) -> Progress:
+        return Progress(
+            records=self._limits.records,
+            queued=len(self._frontier) + self._leases.request_count,
+            seen=len(self._storage.seen),
+            seen_stats=self._seen_stats(),
+            parked_urls={reason: urls for reason, urls in self._frontier.parked_urls.items() if urls > 0},
+            failed_sites=list(self._frontier.failed_sites),
+            domains=busiest_domains(self._frontier, now),
+            revisits=self._revisits,
+            short_of_cpu="fetchers" if self._fetchers.is_cpu_bound else None,
+        )
+
+    def _seen_stats(self) -> SeenStats:
+        nbytes, fill, errors = self._storage.seen.stats()
+        kind = "exact" if fill is None else "bloom"
+        return SeenStats(kind, nbytes, fill, max(0.0, self._earlier_seen_errors + errors))
 
     def _is_idle(self) -> bool:
-        return self.caught_up and not self._leases and (self._frontier.is_spent or self._is_full())
+        can_lease = self._frontier.has_work and not self._limits.is_job_full()
+        return self.caught_up and not self._leases and not can_lease
 
-    def _on_feed(self, feed: Feed, now: float) -> Mail:
-        for batch in feed.batches:
-            if batch.sequence == self.cursor + 1:
+    def _send_poll(self, poll: Poll, now: float) -> Outgoing:
+        self._last_poll = poll
+        self._polled_at = now
+        return [(STORE, poll)]
+
+    def _handle(self, message: object, now: float) -> Outgoing:
+        match message:
+            case Commits():
+                return self._on_commits(message, now)
+            case Heartbeat():
+                self._fetchers.on_heartbeat(message)
+                if self._grows_with_workers:
+                    wanted = ACTIVE_DOMAINS_PER_WORKER * message.workers * len(self._fetchers)
+                    self._frontier.max_active = max(self._frontier.max_active, wanted)
+            case FetcherLost():
+                self._fetchers.on_lost(message.fetcher)
+                for lease in reversed(list(self._leases)):
+                    if lease.holder == message.fetcher:
+                        self._retries.close(lease, crashed=message.is_dead)
+                return [(name, message) for name in self.rate_limiters]
+        return []
+
+    def _on_commits(self, commits: Commits, now: float) -> Outgoing:
+        for batch in commits.batches:
+            if batch.sequence == self._cursor + 1:
                 self._apply(batch)
-        for report in feed.reports:
-            if isinstance(report, Cookies):
-                self._dispatcher.jar.add(*report)
+        for report in commits.reports:
+            if isinstance(report, NewCookies):
+                self._dispatcher.cookies.add(report.domain, report.cookies)
             else:
-                self._reviewer.on_report(report, now)
-        if self.cursor < feed.head:
-            # Asked once for each cursor: the answers to repeats would each ask again.
-            if self._synced and self._synced[1].cursor == self.cursor:
+                self._retries.on_report(report, now)
+        if self._cursor < commits.head:
+            # The Store is asked only once for each cursor, or every repeated answer would cause another poll.
+            if self._last_poll and self._last_poll.cursor == self._cursor:
                 return []
-            self._synced = now, Sync(self.cursor, self._memory.trim, False)
-            return [(STORE, self._synced[1])]
+            return self._send_poll(Poll(self._cursor, self._storage.oldest_cursor, idle=False), now)
         self.caught_up = True
-        if feed.drained:
-            self._drained_at = feed.head
+        if commits.drained:
+            self._store_drained_at = commits.head
         return []
 
     def _apply(self, batch: Batch) -> None:
-        frontier = self._frontier
         for done in batch.done:
             self._on_done(done)
-        for name in batch.unrecorded:
-            frontier.domain(name).pages -= 1
-            self._revisits += self.caught_up
-        new: defaultdict[str, list[bytes]] = defaultdict(list)
-        for task in batch.requeued:
-            if task.is_seed and not task.hops and task.validators is None:
-                # A seed is tried again by someone who may have just mended the site's robots.txt.
-                frontier.expire_robots(_core.origin_of(task.url))
-            if not frontier.revive(task.key):
-                new[_core.origin_of(task.url)].append(pack(task))
-        packer = msgpack.Packer()
-        for links, depth, referrer, hops, kind, data in batch.found:
-            rest = (
-                (depth, referrer, hops, 0, 0, None, kind, data) if kind or data else (depth, referrer, hops)
-            )
-            if depth == 0 and referrer and not kind:
-                # A seed has redirected. The scope of the seeds themselves came with `rules`.
-                for _, url in _core.unpack_links(links):
-                    self._rules.add_root(url)
-            for origin, key, url in self._memory.admit(links):
-                new[origin].append(packer.pack((key, url, *rest)))
-        for origin, tasks in new.items():
-            frontier.add(origin, tasks)
+        for name in batch.removed:
+            self._frontier.domain(name).records -= 1
+        if self.caught_up:
+            self._revisits += len(batch.removed)
+        self._queue_requests(batch)
         for name, until in batch.pauses:
-            domain = frontier.domain(name)
-            domain.not_before, domain.why = max(domain.not_before, until), "pause"
-        self.cursor, self._records = batch.sequence, batch.records
+            domain = self._frontier.domain(name)
+            domain.not_before = max(domain.not_before, until)
+            domain.wait_reason = WaitReason.PAUSE
+        self._cursor = batch.sequence
+        self._limits.records = batch.records
 
     def _on_done(self, done: Done) -> None:
-        if settled := self._leases.settle(done.key):
-            held, task = settled
-            if done.outcome != "skipped":
-                self._reviewer.on_page(held.site, task, done.outcome == "failed")
+        if leased := self._leases.remove_request(done.key):
+            lease, request = leased
+            if done.outcome == Outcome.FETCHED:
+                self._retries.on_page_served(lease.site, request)
         else:
             self._frontier.cancel(done.key)
-        if done.outcome != "skipped":
-            self._frontier.domain(done.domain).pages += 1
+        if done.outcome != Outcome.SKIPPED:
+            self._frontier.domain(done.domain).records += 1
+
+    def _queue_requests(self, batch: Batch) -> None:
+        """Adds a batch's requeued requests, and those of its links that are new, to the frontier."""
+        by_origin: defaultdict[str, list[bytes]] = defaultdict(list)
+        for request in batch.requeued:
+            if request.is_seed and not request.hops and request.validators is None:
+                # Someone who tries a seed again may just have changed the site's robots.txt.
+                self._frontier.expire_robots(_core.origin_of(request.url))
+            if not self._frontier.uncancel(request.key):
+                by_origin[_core.origin_of(request.url)].append(pack(request))
+        packer = msgpack.Packer()
+        for links in batch.links:
+            if links.depth == 0 and links.referrer and links.kind is Kind.PAGE:
+                # A seed has redirected, which widens the scope. The seeds themselves came with `rules`.
+                for _, url in _core.unpack_links(links.packed):
+                    self._rules.add_root(url)
+            if new := self._storage.admit(links.packed):
+                # These requests differ only in key and URL, so the other fields are prepared once.
+                common = links.request(b"", "").to_stored()[2:]
+                for origin, key, url in new:
+                    by_origin[origin].append(packer.pack((key, url, *common)))
+        for origin, requests in by_origin.items():
+            self._frontier.add(origin, requests)

@@ -1,65 +1,65 @@
-"""One origin: its queue, its robots.txt and its health."""
+"""What the Scheduler knows of one site (an origin): its queue, its robots.txt and its recent failures."""
 
 import heapq
 import math
 from typing import Any
 
-import msgpack
-
 from fastcrawl import _core
-from fastcrawl._model import Task
-from fastcrawl._scheduler.spill_queue import Queue, Shelf
+from fastcrawl._model.reasons import StopReason
+from fastcrawl._scheduler.spill_queue import SpillQueue, SpillStore
 
-ROBOTS_LIFE = 86400.0
+ROBOTS_LIFETIME = 86400.0
 MAX_CRAWL_DELAY = 3600.0
 MAX_DELAYED = 1024
-"""With so many retries waiting, a site gets no new pages."""
+"""While this many retries are waiting, a site is given no new pages."""
 SUSPECT_STREAK = 16
-"""So many pages failing in a row may be the site's fault, not theirs."""
-
-
-def pack(task: Task) -> bytes:
-    packed: bytes = msgpack.packb(task)
-    return packed
+"""When this many pages fail in a row, the fault may be the site's and not theirs."""
 
 
 class Site:
-    def __init__(self, origin: str, shelf: Shelf, state: list[Any] | None = None) -> None:
+    """Its queues hold requests in packed form. Only the fields in `state` outlast a move to disk."""
+
+    def __init__(self, origin: str, spill: SpillStore, state: list[Any] | None = None) -> None:
         self.origin = origin
-        self._shelf = shelf
-        queue, delayed, robots_at, not_before, good_url, parked, lined = state or (
-            [None, [], None, 0.0, None, None, False]
-        )
-        self.queue = Queue(origin, shelf, queue)
-        self._delayed: list[tuple[float, bytes]] = [(due, item) for due, item in delayed]
-        self._robots_at: float | None = robots_at
+        self._spill = spill
+        state = state or [None, [], None, 0.0, None, None, False]
+        queue, delayed, robots_read_at, not_before, last_good_url, parked, is_waiting = state
+        self.queue = SpillQueue(origin, spill, queue)
+        self._delayed: list[tuple[float, bytes]] = [(due, request) for due, request in delayed]
+        """The retries, as a heap by the time at which they are due."""
+        self._robots_read_at: float | None = robots_read_at
         self.not_before: float = not_before
-        self.good_url: str | None = good_url
-        """The last page that it served."""
-        self.parked: str | None = parked
-        """Why it gets no more requests in this run."""
-        self.lined: bool = lined
-        """Whether it waits in its domain's line."""
+        self.last_good_url: str | None = last_good_url
+        self.parked = StopReason(parked) if parked else None
+        """Why the site gets no more requests in this run, if that is so."""
+        self.is_waiting: bool = is_waiting
+        """Whether it is in its domain's queue of sites that wait to be loaded."""
 
         self._robots: tuple[bytes, _core.Robots] | None = None
         self.robots_redirects: list[str] = []
-        self.leases = 0
-        self.on_errand = False
-        self.served = 0
+        self.open_leases = 0
+        self.is_being_checked = False
+        """Whether a request for robots.txt or a probe is under way."""
+        self.pages_this_turn = 0
         self.strikes = 0
-        """Rounds in a row in which the site as a whole has failed."""
-        self.streak = 0
-        self.cause = ""
-        """Its latest failure."""
-        self.error: str | None = None
-        """What a record would call that."""
+        """The number of rounds in a row in which the site as a whole has failed."""
+        self.failure_streak = 0
+        self.last_cause = ""
+        self.last_error: str | None = None
         self.given_up = False
         self.is_hopeless = False
         """Whether it has never served a page, for a reason that waiting will not cure."""
 
     def state(self) -> list[Any]:
-        stored = [self._robots_at, self.not_before, self.good_url, self.parked, self.lined]
-        return [self.queue.state(), self._delayed, *stored]
+        return [
+            self.queue.state(),
+            self._delayed,
+            self._robots_read_at,
+            self.not_before,
+            self.last_good_url,
+            self.parked,
+            self.is_waiting,
+        ]
 
     def __len__(self) -> int:
         return self.queue.size + len(self._delayed)
@@ -70,45 +70,48 @@ class Site:
 
     @property
     def is_suspect(self) -> bool:
-        return self.streak >= SUSPECT_STREAK
+        return self.failure_streak >= SUSPECT_STREAK
 
-    def delay(self, task: Task, until: float) -> None:
-        heapq.heappush(self._delayed, (until, pack(task)))
+    def delay(self, request: bytes, until: float) -> None:
+        heapq.heappush(self._delayed, (until, request))
 
     def ready_at(self) -> float:
-        """When `pop` will have a task."""
+        """The time from which `pop` has a request to give."""
         if self.queue.size and len(self._delayed) < MAX_DELAYED:
             return self.not_before
         return max(self.not_before, self._delayed[0][0]) if self._delayed else math.inf
 
-    def pop(self, now: float) -> Task | None:
+    def pop(self, now: float) -> bytes | None:
         if self._delayed and self._delayed[0][0] <= now:
-            return Task(*msgpack.unpackb(heapq.heappop(self._delayed)[1]))
+            return heapq.heappop(self._delayed)[1]
         if self.queue.size and len(self._delayed) < MAX_DELAYED:
-            return Task(*msgpack.unpackb(self.queue.pop()))
+            return self.queue.pop()
         return None
 
     def needs_robots(self, now: float) -> bool:
-        return self._robots_at is None or now - self._robots_at >= ROBOTS_LIFE
+        return self._robots_read_at is None or now - self._robots_read_at >= ROBOTS_LIFETIME
 
     def expire_robots(self) -> None:
-        if self._robots_at is not None:
-            self._robots_at = -math.inf
+        if self._robots_read_at is not None:
+            self._robots_read_at = -math.inf
 
     def set_robots(self, body: bytes, now: float) -> None:
-        if self._robots_at is not None:
-            self._shelf.take(f"{self.origin} robots")
+        if self._robots_read_at is not None:
+            self._spill.take(f"{self.origin} robots")
         if body:
-            self._shelf.put(f"{self.origin} robots", body)
-        self._robots, self._robots_at, self.robots_redirects = None, now, []
+            self._spill.put(f"{self.origin} robots", body)
+        self._robots = None
+        self._robots_read_at = now
+        self.robots_redirects = []
 
     def robots(self, user_agent: str) -> tuple[bytes, _core.Robots]:
+        """The site's robots.txt, as it came and parsed."""
         if self._robots is None:
-            body = self._shelf.get(f"{self.origin} robots") or b""
+            body = self._spill.get(f"{self.origin} robots") or b""
             self._robots = body, _core.Robots(body, user_agent)
         return self._robots
 
     def crawl_delay(self, user_agent: str) -> float:
-        if self._robots_at is None:
+        if self._robots_read_at is None:
             return 0.0
         return min(self.robots(user_agent)[1].crawl_delay or 0.0, MAX_CRAWL_DELAY)

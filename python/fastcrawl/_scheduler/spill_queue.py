@@ -1,39 +1,39 @@
-"""A queue that keeps only its two ends in memory."""
+"""A first-in, first-out queue that keeps its two ends in memory and spills its middle to disk."""
 
 from collections import deque
 from typing import Any, Protocol
 
 import msgpack
 
-CHUNK = 64
+CHUNK_ITEMS = 64
 
 
-class Shelf(Protocol):
-    """Named values, kept on disk and cut together with the checkpoint."""
+class SpillStore(Protocol):
+    """Named values on disk, which become durable together with each checkpoint."""
 
     def put(self, name: str, value: bytes) -> None:
-        """The name must not be on the shelf."""
+        """Stores a value under a name that is not in use."""
 
     def get(self, name: str) -> bytes | None: ...
 
     def take(self, name: str) -> bytes | None:
-        """Gets and removes."""
+        """Gets a value and removes it."""
 
 
-class Queue:
-    """In order, its items are the head, the shelved chunks `first` to `last` - 1, and the tail."""
+class SpillQueue:
+    """In order, its items are the head, the spilled chunks from `_first` to before `_last`, and the tail."""
 
-    __slots__ = ("_first", "_head", "_last", "_name", "_shelf", "_tail", "size")
+    __slots__ = ("_first", "_head", "_last", "_name", "_spill", "_tail", "size")
 
-    def __init__(self, name: str, shelf: Shelf, state: list[Any] | None = None) -> None:
+    def __init__(self, name: str, spill: SpillStore, state: list[Any] | None = None) -> None:
         self._name = name
-        self._shelf = shelf
+        self._spill = spill
         head, first, last, tail = state or ([], 0, 0, [])
         self._first: int = first
         self._last: int = last
         self._head: deque[bytes] = deque(head)
         self._tail: list[bytes] = tail
-        self.size: int = len(head) + (self._last - self._first) * CHUNK + len(tail)
+        self.size: int = len(head) + (last - first) * CHUNK_ITEMS + len(tail)
 
     def __len__(self) -> int:
         return self.size
@@ -42,12 +42,12 @@ class Queue:
         return [list(self._head), self._first, self._last, list(self._tail)]
 
     def push(self, item: bytes) -> None:
-        if self.size == len(self._head) < CHUNK:
+        if self.size == len(self._head) < CHUNK_ITEMS:
             self._head.append(item)
         else:
             self._tail.append(item)
-            if len(self._tail) == CHUNK:
-                self._shelf.put(f"{self._name} {self._last}", msgpack.packb(self._tail))
+            if len(self._tail) == CHUNK_ITEMS:
+                self._spill.put(f"{self._name} {self._last}", msgpack.packb(self._tail))
                 self._last += 1
                 self._tail = []
         self.size += 1
@@ -58,7 +58,7 @@ class Queue:
 
     def pop(self) -> bytes:
         if not self._head and self._first < self._last:
-            chunk = self._shelf.take(f"{self._name} {self._first}")
+            chunk = self._spill.take(f"{self._name} {self._first}")
             if chunk is None:
                 raise LookupError(f"a part of the queue of {self._name} is missing")
             self._head.extend(msgpack.unpackb(chunk))

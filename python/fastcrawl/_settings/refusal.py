@@ -1,38 +1,29 @@
-"""Why a known URL is not fetched: the settings refuse it, or its site cannot serve it."""
+"""Decides whether the settings allow a request. The Store asks when it finds a link, the Scheduler later."""
 
 from fastcrawl import _core
-from fastcrawl._model import ASSET, BARE, CHECK, FOLLOWED, SITEMAP, Page, Skip, Task
-from fastcrawl._scheduler.site import Site
-from fastcrawl._settings import Settings
-
-PRIVATE = "private_address"
-NO_HTTPS = "no_https"
-_INCIDENTAL = (SITEMAP, ASSET, CHECK)
-"""Kinds of task that should not keep a job from finishing."""
+from fastcrawl._model.reasons import SkipReason
+from fastcrawl._model.request import Kind, Request
+from fastcrawl._settings.options import Settings
 
 
-def refusal(settings: Settings, rules: _core.Rules, task: Task) -> str | None:
-    """Seeds, the URLs that they redirect to, and sitemaps are never refused."""
-    if task.is_seed or task.kind == SITEMAP:
+def refusal(settings: Settings, rules: _core.Rules, request: Request) -> SkipReason | None:
+    """Why the settings refuse a request, if they do. Seeds and sitemaps are never refused."""
+    if request.is_seed or request.kind is Kind.SITEMAP:
         return None
-    if task.kind == ASSET and not settings.assets:
-        return "no_assets"
-    if task.kind in (ASSET, CHECK):
-        return None if rules.excluding(task.url) is None else "excluded"
-    if task.depth and not settings.follow and task.kind != FOLLOWED:
-        return "no_follow"
-    too_deep = settings.max_depth is not None and task.depth > settings.max_depth
-    return rules.judge(task.url) or ("max_depth" if too_deep else None)
+    if request.kind is Kind.ASSET and not settings.assets:
+        return SkipReason.NO_ASSETS
+    if request.kind.ignores_scope:
+        return None if rules.matching_exclude(request.url) is None else SkipReason.EXCLUDED
+    by_distance = distance_refusal(settings, request.depth, request.kind)
+    if by_distance is not SkipReason.NO_FOLLOW and (reason := rules.refusal(request.url)):
+        return SkipReason(reason)
+    return by_distance
 
 
-def write_off(site: Site, task: Task, now: float) -> Page | Skip | None:
-    """The result that a failing site's task gets with no request. None if it should wait for the site."""
-    if site.error == PRIVATE:
-        return Skip(task, PRIVATE)
-    if task.kind == BARE and site.error not in (None, "dns") and not site.good_url:
-        return Skip(task, NO_HTTPS)
-    if not site.is_hopeless and not (site.given_up and task.kind in _INCIDENTAL):
-        return None
-    if site.error:
-        return Page(task, now, error=site.error, failed=True, cause=site.cause)
-    return Skip(task, "site_down")
+def distance_refusal(settings: Settings, depth: int, kind: Kind) -> SkipReason | None:
+    """Why a link is too far from the seeds, whatever its URL."""
+    if depth and not settings.follow and kind is not Kind.FOLLOWED:
+        return SkipReason.NO_FOLLOW
+    if settings.max_depth is not None and depth > settings.max_depth:
+        return SkipReason.MAX_DEPTH
+    return None

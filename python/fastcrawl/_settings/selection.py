@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from fastcrawl.errors import UsageError
 
-ITSELF = ":scope"
+EACH_MATCH = ":scope"
 """The selector for the element that --each matched, rather than for one inside it."""
 _ATTRIBUTE = re.compile(r"(?<!\\)@([\w:.-]+)\s*$")
 
@@ -29,7 +29,7 @@ class Selection(NamedTuple):
             css = css[: match.start()]
             attribute = match[1].lower()
         try:
-            return cls(name, ITSELF if css.strip() in ("", ITSELF) else check_css(css), attribute)
+            return cls(name, EACH_MATCH if css.strip() in ("", EACH_MATCH) else check_css(css), attribute)
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
 
@@ -47,7 +47,7 @@ def check_css(css: str) -> str:
     return css
 
 
-def check_together(
+def check_extraction_options(
     select: Sequence[str], each: str | None, extract: object, extract_on: Sequence[str]
 ) -> None:
     """Refuses the options of extraction that would have no effect."""
@@ -62,5 +62,5 @@ def check_together(
                 f"--select gives {name} twice; use another name, or join the selectors with a comma."
             )
     for selection in selections:
-        if selection.css == ITSELF and not each:
+        if selection.css == EACH_MATCH and not each:
             raise UsageError(f"--select {selection.name} has no selector, which only works with --each.")

@@ -1,1 +1,1 @@
-"""The job folder. docs/reliability.md describes each file in it."""
+"""The Store: the only writer of a job's database and archive, and so the one point where work commits."""

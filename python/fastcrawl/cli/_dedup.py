@@ -4,7 +4,7 @@ import sys
 
 from fastcrawl import UrlSet
 from fastcrawl._inputs.lines import blocks, display_name
-from fastcrawl._output.display.words import printable
+from fastcrawl._output.display.formatting import printable
 from fastcrawl._settings import OPTIONS, Settings
 from fastcrawl.cli._parser import Parser, options_in
 from fastcrawl.errors import FastcrawlError, UsageError
@@ -42,7 +42,7 @@ def _print_new_urls(seen: UrlSet, paths: list[str]) -> tuple[int, int]:
     for path in paths:
         lines_before = 0
         for block in blocks(path):
-            new, lines, urls, bad, first_bad = seen._sift_lines(block)
+            new, lines, urls, bad, first_bad = seen._dedup_lines(block)
             _write(new)
             for index, line in first_bad[: max(0, BAD_LINES_SHOWN - all_bad)]:
                 text = printable(line[:80].decode(errors="replace"))

@@ -1,6 +1,5 @@
 """`fastcrawl demo`: serves the generated bookshop and crawls it."""
 
-import contextlib
 import shlex
 import sys
 import threading
@@ -53,14 +52,14 @@ def _serve(port: int) -> int:
 def _clear_earlier_demo(job: str) -> None:
     """Removes an earlier demo's job. It cannot be resumed, since the shop has a new port each time."""
     from fastcrawl._files.folder import Folder
-    from fastcrawl._jobs import opening
+    from fastcrawl._jobs import saved_settings
     from fastcrawl._jobs.removal import remove_job
-    from fastcrawl._store.catalog import catalog as database
+    from fastcrawl._store.catalog import FILE, Catalog
 
     folder = Folder(job)
-    if folder.exists(database.FILE):
-        with contextlib.closing(database.open_to_read(folder)) as db:
-            if opening.saved_settings(db, folder).get("user_agent") != USER_AGENT:
+    if folder.exists(FILE):
+        with Catalog.reading(folder) as catalog:
+            if saved_settings.load(catalog).get("user_agent") != USER_AGENT:
                 raise UsageError(
                     f"{job} holds a job that is not the demo's; choose another folder with --job."
                 )

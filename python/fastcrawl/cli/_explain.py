@@ -1,12 +1,10 @@
 """`fastcrawl explain`: says what became of one URL in a job."""
 
-import contextlib
-
 from fastcrawl._files.folder import Folder
-from fastcrawl._output.display.words import printable
+from fastcrawl._output.display.formatting import printable
 from fastcrawl._output.explain import Explainer
 from fastcrawl._settings import values
-from fastcrawl._store.catalog.catalog import open_to_read
+from fastcrawl._store.catalog import Catalog
 from fastcrawl.cli._parser import Parser
 from fastcrawl.errors import UsageError
 
@@ -22,8 +20,7 @@ def main(arguments: list[str]) -> int:
         url = values.url(parsed.url)
     except ValueError as error:
         raise UsageError(str(error)) from None
-    folder = Folder(parsed.job)
-    with contextlib.closing(open_to_read(folder)) as db, folder.explaining():
-        for label, text in Explainer(folder, db).lines(url):
+    with Catalog.reading(Folder(parsed.job)) as catalog:
+        for label, text in Explainer(catalog).lines(url):
             print(printable(f"{label:9}{text}"))
     return 0

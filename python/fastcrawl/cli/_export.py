@@ -7,14 +7,14 @@ import os
 import re
 import sys
 import time
-from datetime import UTC, datetime
 
 from fastcrawl._files.folder import Folder
-from fastcrawl._files.warc import iso_time
+from fastcrawl._model.times import iso_time, unix_time
 from fastcrawl._output.display.stderr import print_message, with_progress
-from fastcrawl._output.export.exporter import Exporter, Request
+from fastcrawl._output.export.exporter import Exporter, ExportOptions
 from fastcrawl._settings import Settings, flag, values
-from fastcrawl._store.catalog.catalog import open_to_read
+from fastcrawl._store.catalog import Catalog
+from fastcrawl._store.catalog.exports import RecordFilter
 from fastcrawl.cli._output import open_output
 from fastcrawl.cli._parser import Parser, options_in
 from fastcrawl.errors import UsageError
@@ -33,13 +33,13 @@ _CONTENT_FIELDS = {
 
 def main(arguments: list[str]) -> int:
     parsed = _parser().read(arguments)
-    request = _request(parsed)
+    options = _options(parsed)
     folder = Folder(parsed.job)
-    if request.format == "parquet" and parsed.output == "-" and sys.stdout.isatty():
+    if options.format == "parquet" and parsed.output == "-" and sys.stdout.isatty():
         raise UsageError("Parquet is not for a terminal; give -o FILE.")
     redraws = sys.stderr.isatty() and parsed.output != "-"
-    with contextlib.closing(open_to_read(folder)) as db, folder.explaining():
-        exporter = Exporter(folder, db, request, lambda text: print_message(f"warning: {text}"))
+    with Catalog.reading(folder) as catalog:
+        exporter = Exporter(catalog, options, lambda text: print_message(f"warning: {text}"))
         output_folder = os.path.dirname(os.path.abspath(parsed.output))
         spool = output_folder if parsed.output != "-" and not output_folder.startswith("/dev") else None
         with open_output(parsed.output, folder.path) as file:
@@ -74,7 +74,7 @@ def _parser() -> Parser:
     return parser
 
 
-def _request(parsed: argparse.Namespace) -> Request:
+def _options(parsed: argparse.Namespace) -> ExportOptions:
     ending = os.path.splitext(parsed.output)[1].lower()
     if not parsed.format and _UNSUPPORTED_ENDINGS.fullmatch(ending):
         raise UsageError(
@@ -98,25 +98,21 @@ def _request(parsed: argparse.Namespace) -> Request:
     fields = tuple(name for name in _CONTENT_FIELDS if getattr(parsed, name))
     statuses = frozenset(code for text in parsed.status or () for code in _parse_statuses(text))
     since = None if parsed.since is None else _parse_since(parsed.since)
-    return Request(
+    return ExportOptions(
         format=format,
         extraction=Settings(**extraction),
         fields=fields,
         items=parsed.items,
-        statuses=statuses,
+        which=RecordFilter(statuses, parsed.unique, changes=parsed.changes or bool(since), since=since),
         links=bool(link_options),
         broken=parsed.broken,
-        unique=parsed.unique,
-        changes=parsed.changes or bool(since),
-        since=since,
     )
 
 
 def _parse_since(text: str) -> str:
     """Reads a time, which is in UTC unless it names a zone, or a duration counted back from now."""
     with contextlib.suppress(ValueError, OverflowError):
-        moment = datetime.fromisoformat(text.strip())
-        return iso_time(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+        return iso_time(unix_time(text.strip()))
     with contextlib.suppress(ValueError):
         if text.strip()[-1:].isalpha():
             return iso_time(time.time() - values.duration(text))

@@ -1,11 +1,9 @@
 """`fastcrawl report`: writes an HTML page about a job."""
 
-import contextlib
-
 from fastcrawl._files.folder import Folder
 from fastcrawl._output.display.stderr import print_message
 from fastcrawl._output.report.page import render
-from fastcrawl._store.catalog.catalog import open_to_read
+from fastcrawl._store.catalog import Catalog
 from fastcrawl.cli._output import open_output
 from fastcrawl.cli._parser import Parser
 
@@ -18,8 +16,8 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("-o", "--output", metavar="FILE", help="where to write (JOB/report.html)")
     parsed = parser.read(arguments)
     folder = Folder(parsed.job)
-    with contextlib.closing(open_to_read(folder)) as db, folder.explaining():
-        page = render(folder, db)
+    with Catalog.reading(folder) as catalog:
+        page = render(catalog)
     output = parsed.output or str(folder.path / "report.html")
     with open_output(output, folder.path) as file:
         file.write(page.encode())

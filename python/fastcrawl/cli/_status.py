@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fastcrawl._output.display import words
+from fastcrawl._output.display import formatting
 from fastcrawl.cli._parser import Parser
 from fastcrawl.job import Job, Status
 
@@ -21,17 +21,19 @@ def main(arguments: list[str]) -> int:
     if parsed.json:
         print(json.dumps(dataclasses.asdict(status), indent=2))
     else:
-        print(words.printable("\n".join(line.rstrip() for line in _lines(status))))
+        print(formatting.printable("\n".join(line.rstrip() for line in _lines(status))))
     return 0
 
 
 def _lines(status: Status) -> Iterator[str]:
     reason = status.stop_reason
-    yield f"{words.STOP_REASONS.get(reason, reason) if reason else 'Running'}: {words.counts(status)}"
+    yield f"{formatting.state(status)}: {formatting.counts(status)}"
     run = "Last run" if reason else "This run"
-    details = filter(None, [words.duration(status.seconds), words.speed(status), words.cpu_limit(status)])
+    details = filter(
+        None, [formatting.duration(status.seconds), formatting.speed(status), formatting.cpu_limit(status)]
+    )
     yield f"  {run:10}{', '.join(details)}"
-    yield f"  {'Seen':10}{words.seen_set(status)}"
+    yield f"  {'Seen':10}{formatting.seen_set(status)}"
     rows: dict[str, Mapping[Any, int]] = {
         "Statuses": status.statuses,
         "Errors": status.errors,
@@ -40,12 +42,12 @@ def _lines(status: Status) -> Iterator[str]:
     }
     for label, by_name in rows.items():
         if by_name:
-            yield f"  {label:10}{words.breakdown(by_name)}"
+            yield f"  {label:10}{formatting.breakdown(by_name)}"
     for origin, cause in status.parked.items():
         yield f"  {'Parked':10}{origin}: {cause}"
     if status.domains:
         width = max(len("domain"), *(len(domain["domain"]) for domain in status.domains))
-        waits = [words.waiting(domain) for domain in status.domains]
+        waits = [formatting.waiting(domain) for domain in status.domains]
         yield f"\n  {'domain':{width}} {'pages':>10} {'queued':>10}  {'waiting for' if any(waits) else ''}"
         for domain, wait in zip(status.domains, waits, strict=True):
             queued = "" if domain["queued"] is None else f"{domain['queued']:,}"

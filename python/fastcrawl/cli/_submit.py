@@ -3,8 +3,8 @@
 import os
 import time
 
+from fastcrawl._output.display.formatting import printable
 from fastcrawl._output.display.stderr import print_message
-from fastcrawl._output.display.words import printable
 from fastcrawl._runtime.submit import boot, bundle
 from fastcrawl._runtime.submit.jobs_api import JobsClient, Unreachable
 from fastcrawl._settings.sources import GivenOptions
@@ -50,7 +50,7 @@ def main(arguments: list[str]) -> int:
     if not id:
         manifest = {"built_for": boot.describe(), "revisit": parsed.recrawl}
         given = _job_options(run_arguments)
-        content = bundle.pack(given, boot.ORDER, manifest)
+        content = bundle.pack(given, boot.MANIFEST, manifest)
         client.check_version()
         id = client.submit(content, os.path.basename(given["job"].rstrip("/")))
         print_message(f"Submitted {id}. To stop it: fastcrawl submit --address {client.address} --stop {id}")

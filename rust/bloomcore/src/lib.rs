@@ -4,6 +4,7 @@ pub mod charset;
 pub mod compression;
 pub mod content;
 pub mod copies;
+pub mod css;
 pub mod links;
 pub mod nesting;
 pub mod robots;

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use bytes::Bytes;
-use http_body_util::Empty;
+use http_body_util::Full;
 use hyper::Uri;
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
@@ -23,8 +23,8 @@ pub type Stream = Box<dyn Duplex>;
 
 /// Dropping the last handle to one closes it.
 pub enum Connection {
-    Http1(http1::SendRequest<Empty<Bytes>>, Heads),
-    Http2(http2::SendRequest<Empty<Bytes>>),
+    Http1(http1::SendRequest<Full<Bytes>>, Heads),
+    Http2(http2::SendRequest<Full<Bytes>>),
 }
 
 struct Place {

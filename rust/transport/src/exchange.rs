@@ -5,10 +5,10 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http_body_util::{BodyExt, Empty};
+use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
-use hyper::header::HOST;
-use hyper::{Request, Response};
+use hyper::header::{CONTENT_LENGTH, HOST, TRANSFER_ENCODING};
+use hyper::{Method, Request, Response};
 use tokio::time::{Instant, timeout_at};
 
 use crate::connect::{Connection, connect};
@@ -18,13 +18,15 @@ use crate::pool::Pool;
 use crate::tls::Tls;
 
 /// An unwanted body up to this size is cheaper to read than a new connection is to make.
-pub const DRAINED_BYTES: u64 = 16 * 1024;
+pub const MAX_DRAIN_BYTES: u64 = 16 * 1024;
 
 pub struct Order {
+    pub method: Method,
     pub origin: String,
     /// It goes on the wire as it is.
     pub target: String,
     pub headers: Vec<(String, Vec<u8>)>,
+    pub body: Option<Bytes>,
     /// To be tried in turn: the proxy's if there is one, and else the site's.
     pub addresses: Vec<IpAddr>,
     pub proxy: Option<Proxy>,
@@ -118,11 +120,11 @@ impl Exchange<'_> {
             }
         };
         self.reply.latency = self.began_at.elapsed();
-        let framing = head.framing()?;
+        let framing = head.framing_for(&self.order.method)?;
         let (length, stays) =
             (if let Framing::Length(length) = framing { length } else { u64::MAX }, head.stays(framing));
         let head = self.reply.head.insert(head);
-        if length <= DRAINED_BYTES || wants_body(head).await {
+        if length <= MAX_DRAIN_BYTES || wants_body(head).await {
             self.download(body, length).await?;
             if stays && !self.reply.is_http2 {
                 self.client.pool().put(self.key, connection);
@@ -157,14 +159,16 @@ impl Exchange<'_> {
                 if sender.ready().await.is_err() {
                     return Ok(None);
                 }
-                heads.expect();
+                heads.expect(self.order.method.clone());
                 (sender.try_send_request(request).await, heads.take())
             }
             Connection::Http2(sender) => (sender.try_send_request(request).await, None),
         };
+        let is_repeatable = matches!(self.order.method, Method::GET | Method::HEAD);
         match sent {
             Ok(response) => Ok(Some((head.unwrap_or_else(|| Ok(head_of(&response)))?, response.into_body()))),
-            Err(error) if error.message().is_some() || was_not_processed(error.error()) => Ok(None),
+            Err(error) if error.message().is_some() => Ok(None),
+            Err(error) if is_repeatable && was_not_processed(error.error()) => Ok(None),
             Err(error) => Err(head.and_then(Result::err).unwrap_or_else(|| error.into_error().into())),
         }
     }
@@ -173,6 +177,9 @@ impl Exchange<'_> {
         let most = self.order.most_bytes;
         let bytes =
             self.reply.body.insert(Vec::with_capacity(if length < 1 << 20 { length as usize } else { 0 }));
+        if self.order.method == Method::HEAD {
+            return Ok(());
+        }
         while let Some(frame) = body.frame().await {
             bytes.extend_from_slice(&frame?.into_data().unwrap_or_default());
             if bytes.len() > most {
@@ -185,11 +192,15 @@ impl Exchange<'_> {
 }
 
 /// In HTTP/2 the Host header travels as part of the target.
-fn request(order: &Order, is_http2: bool) -> hyper::http::Result<Request<Empty<Bytes>>> {
-    let start = Request::get(&order.target);
+fn request(order: &Order, is_http2: bool) -> hyper::http::Result<Request<Full<Bytes>>> {
+    let start = Request::builder().method(&order.method).uri(&order.target);
     let with_headers =
         order.headers.iter().fold(start, |request, (name, value)| request.header(name, &value[..]));
-    let mut request = with_headers.body(Empty::new())?;
+    let mut request = with_headers.body(Full::new(order.body.clone().unwrap_or_default()))?;
+    if let Some(body) = &order.body {
+        request.headers_mut().remove(TRANSFER_ENCODING);
+        request.headers_mut().insert(CONTENT_LENGTH, body.len().into());
+    }
     if let Some(host) = is_http2.then(|| request.headers_mut().remove(HOST)).flatten() {
         let target = hyper::Uri::builder().scheme("https").authority(host.as_bytes());
         *request.uri_mut() = target.path_and_query(&order.target).build()?;

@@ -1,5 +1,7 @@
 //! The head of an HTTP/1 response, read as leniently as a browser reads it. Both transports use this.
 
+use hyper::Method;
+
 use crate::Fault;
 
 /// As in Chrome.
@@ -65,6 +67,11 @@ impl Head {
         }
         let is_number = (1..=18).contains(&length.len()) && length.iter().all(u8::is_ascii_digit);
         Ok(if is_number { Framing::Length(number(length)) } else { Framing::AtClose })
+    }
+
+    /// Like `framing`, but the response to a HEAD request has no body whatever its headers say.
+    pub(crate) fn framing_for(&self, method: &Method) -> Result<Framing, Fault> {
+        if method == Method::HEAD { Ok(Framing::Length(0)) } else { self.framing() }
     }
 
     /// Whether the connection can take another request.

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
+use hyper::Method;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use crate::Fault;
@@ -18,7 +19,10 @@ use crate::head::{self, Framing, Head, Reader};
 enum State {
     #[default]
     Passing,
-    Reading(Reader),
+    Reading {
+        reader: Reader,
+        method: Method,
+    },
     Read(Result<Head, Fault>),
 }
 
@@ -28,8 +32,8 @@ pub struct Heads(Arc<Mutex<State>>);
 
 impl Heads {
     /// Before each request.
-    pub fn expect(&self) {
-        *self.state() = State::Reading(Reader::new(head::MAX_BYTES));
+    pub fn expect(&self, method: Method) {
+        *self.state() = State::Reading { reader: Reader::new(head::MAX_BYTES), method };
     }
 
     pub fn take(&self) -> Option<Result<Head, Fault>> {
@@ -53,8 +57,8 @@ impl Lenient {
     }
 }
 
-fn plain(head: &Head) -> Result<String, Fault> {
-    let framing = head.framing()?;
+fn plain(head: &Head, method: &Method) -> Result<String, Fault> {
+    let framing = head.framing_for(method)?;
     let length = match framing {
         Framing::Length(length) => &format!("content-length: {length}\r\n"),
         Framing::Chunked => "transfer-encoding: chunked\r\n",
@@ -74,11 +78,11 @@ impl AsyncRead for Lenient {
                 other => other?,
             }
             let mut state = this.heads.state();
-            let State::Reading(reader) = &mut *state else { return Poll::Ready(Ok(())) };
+            let State::Reading { reader, method } = &mut *state else { return Poll::Ready(Ok(())) };
             let bytes = &buffer.filled()[start..];
             if let Some(read) = reader.feed(bytes).transpose() {
                 *state = State::Read(read.and_then(|(head, used)| {
-                    this.waiting = [plain(&head)?.as_bytes(), &bytes[used..]].concat().into();
+                    this.waiting = [plain(&head, method)?.as_bytes(), &bytes[used..]].concat().into();
                     Ok(head)
                 }));
             }

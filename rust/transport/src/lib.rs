@@ -14,5 +14,6 @@ mod pool;
 mod tls;
 
 pub use engine::{Config, Engine, Event};
-pub use exchange::{DRAINED_BYTES, Order, Proxy, Reply};
+pub use exchange::{MAX_DRAIN_BYTES, Order, Proxy, Reply};
 pub use fault::Fault;
+pub use hyper::Method;

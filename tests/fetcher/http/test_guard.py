@@ -65,7 +65,7 @@ def test_neither_redirects_nor_sitemaps_lead_in(web, crawl):
 
 
 def test_a_name_is_judged_by_the_address_that_is_connected_to(web, crawl, names, monkeypatch):
-    monkeypatch.setattr("fastcrawl._fetcher.http.resolver.ANSWER_LIFE", 0.0)
+    monkeypatch.setattr("fastcrawl._fetcher.http.resolver.ANSWER_LIFETIME", 0.0)
     names["both.test"] = ["127.0.0.1", "127.0.0.4"]
     names["turns.test"] = lambda: [
         "127.0.0.1" if any("turns" in hit.headers["host"] for hit in web.hits) else "127.0.0.4"

@@ -10,8 +10,8 @@ import pytest
 from fastcrawl import UsageError
 from fastcrawl._fetcher.http import response_headers as headers
 from fastcrawl._inputs.cookies import read_cookies
-from fastcrawl._model.cookies import MOST_COOKIES, Jar
-from fastcrawl._model.http import Reply
+from fastcrawl._model.cookies import MAX_COOKIES_PER_DOMAIN, CookieJar
+from fastcrawl._model.http import HttpResponse
 from support.archive import unpacked
 from support.server import links, redirect, reply, tree
 
@@ -58,18 +58,21 @@ def test_a_domains_cookies_reach_all_its_fetchers_and_no_other_domain(serve, cra
     ],
 )
 def test_where_a_cookie_goes(line, url, is_sent):
-    jar, now = Jar(), time.time()
-    jar.add("a.com", headers.cookies(Reply(200, {"set-cookie": [line]}), "https://www.a.com/x/y", now))
+    jar, now = CookieJar(), time.time()
+    jar.add("a.com", headers.cookies(HttpResponse(200, {"set-cookie": [line]}), "https://www.a.com/x/y", now))
     assert jar.header(url, now) == "a=1" * is_sent
 
 
 def test_a_site_cannot_fill_the_jar():
-    jar = Jar()
+    jar = CookieJar()
     for number in range(1000):
         jar.add(
-            "a.com", headers.cookies(Reply(200, {"set-cookie": [f"c{number}=1"]}), "http://a.com/", number)
+            "a.com",
+            headers.cookies(HttpResponse(200, {"set-cookie": [f"c{number}=1"]}), "http://a.com/", number),
         )
-    assert [cookie.name for cookie in jar.of("a.com")] == [f"c{n}" for n in range(1000 - MOST_COOKIES, 1000)]
+    assert [cookie.name for cookie in jar.set_by("a.com")] == [
+        f"c{n}" for n in range(1000 - MAX_COOKIES_PER_DOMAIN, 1000)
+    ]
 
 
 @pytest.mark.parametrize(

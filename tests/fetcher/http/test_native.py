@@ -10,11 +10,10 @@ import psutil
 import pytest
 from h2.errors import ErrorCodes
 
-from fastcrawl._model.http import Order
 from fastcrawl._settings import Settings
 from support.http2 import Http2Server
 from support.server import by_path, certified, in_turn, links, reply, tree
-from support.visit import transport_for
+from support.visit import http_get, transport_for
 
 
 @pytest.fixture
@@ -46,9 +45,9 @@ def test_two_thousand_downloads_and_lookups_are_in_flight_with_no_thread_each(na
         threading.Thread(target=answer_when_all_have_asked, daemon=True).start()
         before, client = psutil.Process().num_threads(), transport_for(Settings(transport="native"), 2000)
         for name in names:
-            client.start(Order(f"http://{name}:{listener.getsockname()[1]}/", 99, bool, {}), replies.append)
+            client.start(http_get(f"http://{name}:{listener.getsockname()[1]}/"), replies.append)
         while len(replies) < len(names):
-            client.deliver()
+            client.run_callbacks()
     assert {each.body for each in replies} == {b"hello"}
     assert threads[0] < before + 50
 

@@ -1,21 +1,23 @@
-"""Undoes Content-Encoding, within a bound on the decoded size."""
+"""Undoes a response's Content-Encoding, up to a limit on the decompressed size."""
 
 from fastcrawl import _core
-from fastcrawl._model.http import Reply
+from fastcrawl._model.http import HttpResponse
 
 _CAUSES = {"too_large": "the body is too large", "truncated": "the compressed body was cut short"}
 
 
-def codings(reply: Reply) -> str:
-    return ",".join(reply.headers.get("content-encoding", ()))
+def content_codings(response: HttpResponse) -> str:
+    return ",".join(response.headers.get("content-encoding", ()))
 
 
-def decompress(reply: Reply, most_bytes: int) -> Reply:
-    """Whatever could be decoded is kept. A failure of the download outranks one of the decoding."""
-    if not reply.body or "content-encoding" not in reply.headers:
-        return reply
-    body, error = reply.decoded or _core.decompress(reply.body, codings(reply), most_bytes)
-    if reply.error or not error:
-        return reply._replace(body=body)
+def decompress(response: HttpResponse, max_bytes: int) -> HttpResponse:
+    """Keeps as much as could be decompressed. If the download itself failed, that stays the error."""
+    if not response.body or "content-encoding" not in response.headers:
+        return response
+    body, error = response.decompressed or _core.decompress(
+        response.body, content_codings(response), max_bytes
+    )
+    if response.error or not error:
+        return response._replace(body=body)
     cause = _CAUSES.get(error, "the body could not be decompressed")
-    return reply._replace(body=body, error=error, cause=cause, lasting=True)
+    return response._replace(body=body, error=error, cause=cause, is_permanent=True)

@@ -1,4 +1,8 @@
-"""urllib3 connections that send a target byte for byte, and keep one deadline for a whole exchange."""
+"""urllib3 connections for the requests transport.
+
+Unlike the stock ones, they send the request target byte for byte, connect only to addresses that the guard
+allows, and keep one deadline for the whole exchange.
+"""
 
 import http.client
 import io
@@ -15,13 +19,14 @@ from fastcrawl._fetcher.http.head import Head, read_head
 from fastcrawl._fetcher.http.resolver import Resolver
 
 READ_BYTES = 128 * 1024
-_SLACK = 0.05
-"""How far a deadline may be overrun. Setting a timeout is a system call, so quick exchanges do without."""
+_DEADLINE_SLACK = 0.05
+"""A deadline may be overrun by this much, so that a quick exchange needs no system call to set a timeout."""
 
 
 class Exchange(threading.local):
-    """The request that this thread is making. requests has no way to hand these down."""
+    """The state of the request that this thread is making, since requests cannot pass it to a connection."""
 
+    method: str
     target: str
     deadline: float
     connecting: bool
@@ -41,6 +46,8 @@ exchange = Exchange()
 
 
 class _TimedReader(io.RawIOBase):
+    """Reads from a socket, and raises TimeoutError once the exchange's deadline has passed."""
+
     def __init__(self, sock: socket.socket) -> None:
         self._sock = sock
         self._raw = sock.makefile("rb", buffering=0)
@@ -50,7 +57,7 @@ class _TimedReader(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int | None:
         left = exchange.time_left()
-        if left + _SLACK < (self._sock.gettimeout() or 0.0):
+        if left + _DEADLINE_SLACK < (self._sock.gettimeout() or 0.0):
             self._sock.settimeout(left)
         return self._raw.readinto(buffer)
 
@@ -59,7 +66,7 @@ class _TimedReader(io.RawIOBase):
         super().close()
 
     def makefile(self, mode: str) -> io.BufferedReader:
-        """Lets it stand in for the socket."""
+        """Lets http.client use this object in place of the socket."""
         return io.BufferedReader(self, READ_BYTES)
 
 
@@ -71,9 +78,11 @@ class _Response(http.client.HTTPResponse):
         head = exchange.head = read_head(self.fp)
         self.code = self.status = head.status
         self.version, self.reason = 11, ""
+        self.will_close = not head.keep_alive
+        if exchange.method == "HEAD":
+            head = head._replace(length=0, is_chunked=False)
         self.chunked, self.chunk_left, self.length = head.is_chunked, None, head.length
-        self.will_close = not head.stays
-        # urllib3 needs only the framing.
+        # urllib3 needs only the headers that frame the body.
         self.headers = self.msg = http.client.HTTPMessage()
         if head.is_chunked:
             self.msg["Transfer-Encoding"] = "chunked"
@@ -81,26 +90,27 @@ class _Response(http.client.HTTPResponse):
             self.msg["Content-Length"] = str(head.length)
 
 
-class _Plain(HTTPConnection):
+class _PlainConnection(HTTPConnection):
     response_class = _Response
 
     def connect(self) -> None:
         exchange.connecting = True
         super().connect()
-        # A name lookup obeys no timeout. A request that is overdue must not go out after all.
+        # A DNS lookup has no timeout, so this makes sure that an overdue request is not sent.
         exchange.time_left()
         exchange.connecting, exchange.began_at = False, time.monotonic()
 
     def _new_conn(self) -> socket.socket:
-        # The user chose the proxy, so the guard does not judge it.
-        look_up = exchange.resolver.addresses if exchange.proxy else exchange.resolver.allowed_addresses
-        addresses = look_up(self._dns_host)
+        addresses = exchange.resolver.addresses(self._dns_host)
+        # The user chose the proxy, so the guard does not judge its address.
+        if not exchange.proxy:
+            addresses = exchange.resolver.allowed(addresses)
         while True:
             # An address that does not answer, as with a broken IPv6 route, must leave time for the next.
-            patience = exchange.time_left() / min(len(addresses), 3)
+            timeout = exchange.time_left() / min(len(addresses), 3)
             try:
                 sock = create_connection(
-                    (addresses[0], self.port), patience, socket_options=self.socket_options
+                    (addresses[0], self.port), timeout, socket_options=self.socket_options
                 )
             except OSError:
                 if not (addresses := addresses[1:]):
@@ -113,13 +123,13 @@ class _Plain(HTTPConnection):
         super().putrequest(method, exchange.target, *args, **kwargs)
 
 
-class _Secure(_Plain, HTTPSConnection):
+class _SecureConnection(_PlainConnection, HTTPSConnection):
     pass
 
 
 class PlainPool(urllib3.HTTPConnectionPool):
-    ConnectionCls = _Plain
+    ConnectionCls = _PlainConnection
 
 
 class SecurePool(urllib3.HTTPSConnectionPool):
-    ConnectionCls = _Secure
+    ConnectionCls = _SecureConnection

@@ -1,6 +1,6 @@
-"""The head of an HTTP/1 response, read as leniently as a browser reads it.
+"""Reads the status line and headers of an HTTP/1 response, as leniently as a browser does.
 
-http.client's own parser stops at 100 headers, and takes all after a malformed line for the body.
+The parser in http.client stops at 100 headers, and takes everything after a malformed line for the body.
 """
 
 import http.client
@@ -9,30 +9,28 @@ from typing import NamedTuple
 
 from fastcrawl import _core
 
-MAX_HEAD_BYTES = _core.MAX_HEAD_BYTES
-
 
 class BadHead(http.client.HTTPException):
-    """Its arguments are the kind of failure and the details."""
+    """The arguments are the kind of failure, as in `failures`, and the details."""
 
 
 class Head(NamedTuple):
     status: int
     headers: dict[str, list[str]]
     lines: list[bytes]
-    """As they came, from the status line to the last header."""
+    """The lines as they arrived, from the status line to the last header."""
     length: int | None
     is_chunked: bool
-    stays: bool
-    """Whether the connection can take another request."""
+    keep_alive: bool
 
 
-def read_head(stream: io.BufferedReader, room: int = MAX_HEAD_BYTES) -> Head:
-    reader = _core.HeadReader(room)
+def read_head(stream: io.BufferedReader, max_bytes: int = _core.MAX_HEAD_BYTES) -> Head:
+    """Leaves the stream at the first byte of the body."""
+    reader = _core.HeadReader(max_bytes)
     try:
-        while not (found := reader.feed(piece := stream.peek())):
+        while not (parsed := reader.feed(piece := stream.peek())):
             stream.read(len(piece))
     except ValueError as error:
         raise BadHead(*error.args) from None
-    stream.read(found[0])
-    return Head._make(found[1:])
+    stream.read(parsed[0])
+    return Head._make(parsed[1:])

@@ -1,4 +1,4 @@
-"""The Transport in Rust. Downloads and lookups run on one thread there, and come back in batches."""
+"""The transport that is written in Rust. One thread there runs all downloads and DNS lookups."""
 
 import contextlib
 import functools
@@ -6,33 +6,32 @@ import itertools
 import socket
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from fastcrawl import _core
-from fastcrawl._fetcher.http import guard
 from fastcrawl._fetcher.http.failures import PROXY_WANTS_LOGIN, failed
-from fastcrawl._fetcher.http.resolver import Found, Resolver, bare_host, kind_of_miss
-from fastcrawl._fetcher.http.route import Route, most_idle, route_of
+from fastcrawl._fetcher.http.guard import AddressRefused
+from fastcrawl._fetcher.http.resolver import DnsAnswer, Resolver, bare_host, dns_failure_kind
+from fastcrawl._fetcher.http.route import Route, max_idle_connections, route_of
 from fastcrawl._inputs.access import basic_login, certificates_in, default_ca_bundle
-from fastcrawl._model.http import Order, Reply
+from fastcrawl._model.http import HttpRequest, HttpResponse
 from fastcrawl._settings import Settings
-from fastcrawl._settings.refusal import PRIVATE
 from fastcrawl.errors import UsageError
 
-BATCH = 8
-"""Replies at a time. Their successors are sent only after the whole batch is read."""
-_UNSENT = Reply(sent=False)
+RESPONSES_PER_BATCH = 8
+"""The batch is small because no new download starts until all of it has been read."""
+_UNSENT = HttpResponse(was_sent=False)
 
 
-class _Download(NamedTuple):
-    order: Order
-    is_proxied: bool
-    then: Callable[[Reply], None]
+class _Pending(NamedTuple):
+    request: HttpRequest
+    route: Route
+    callback: Callable[[HttpResponse], None]
 
 
 class NativeTransport:
-    """`start`, `look_up` and `deliver` are for one thread at a time, on which the callbacks run."""
+    """Only one thread at a time may call `start`, `look_up` and `run_callbacks`. Callbacks run on it."""
 
     name_server: str | None = None
     """An address and port to ask in place of the system's name servers."""
@@ -42,113 +41,130 @@ class NativeTransport:
     ) -> None:
         self._timeout = settings.timeout
         self._resolver = resolver
-        trusted = None if settings.insecure else (certificates or _usual_certificates()).encode()
-        idle = most_idle(workers, min(workers, settings.max_connections_per_domain))
-        self._client = _core.HttpClient(trusted, idle, self.name_server)
-        self._numbers = itertools.count()
-        self._downloads: dict[int, _Download] = {}
+        trusted = None if settings.insecure else (certificates or _default_certificates()).encode()
+        max_idle = max_idle_connections(workers, min(workers, settings.max_connections_per_domain))
+        self._client = _core.HttpClient(trusted, max_idle, self.name_server)
+        self._ids = itertools.count()
+        self._downloads: dict[int, _Pending] = {}
         self._lookups: dict[int, str] = {}
-        self._waiting: dict[str, list[Callable[[Found], None]]] = {}
+        self._dns_callbacks: dict[str, list[Callable[[DnsAnswer], None]]] = {}
         self._lock = threading.Lock()
 
-    def get(
-        self,
-        url: str,
-        most_bytes: int,
-        wants_body: Callable[[Reply], bool],
-        headers: Mapping[str, str] | None = None,
-    ) -> Reply:
-        """For a caller that waits. Several take turns."""
-        replies: list[Reply] = []
-        headers = {"Host": _core.origin_of(url).partition("//")[2], **(headers or {})}
+    def send(self, request: HttpRequest) -> HttpResponse:
+        """Blocks until the response is there. Callers on several threads take turns."""
+        responses: list[HttpResponse] = []
         with self._lock:
-            self.start(Order(url, most_bytes, wants_body, headers), replies.append)
-            while not replies:
-                self.deliver()
-        return replies[0]
+            self.start(request, responses.append)
+            while not responses:
+                self.run_callbacks()
+        return responses[0]
 
-    def start(self, order: Order, then: Callable[[Reply], None]) -> None:
-        """As `get`, but it returns at once."""
+    def start(self, request: HttpRequest, callback: Callable[[HttpResponse], None]) -> None:
+        """Like `send`, but it returns at once and passes the response to the callback."""
         try:
-            route = route_of(order.url, order.headers, self._resolver)
-        except guard.Refused as refusal:
-            return then(failed(_UNSENT, PRIVATE, str(refusal), is_proxied=False))
-        download, deadline = _Download(order, bool(route.proxy), then), time.monotonic() + self._timeout
-        return self.look_up(
-            bare_host(route.proxy or order.url), functools.partial(self._send, download, route, deadline)
-        )
+            route = route_of(request, self._resolver)
+        except AddressRefused as refusal:
+            callback(failed(_UNSENT, "private_address", str(refusal), is_proxied=False))
+            return
+        deadline = time.monotonic() + self._timeout
+        connect = functools.partial(self._connect, _Pending(request, route, callback), deadline)
+        self.look_up(bare_host(route.proxy or request.url), connect)
 
-    def look_up(self, host: str, then: Callable[[Found], None]) -> None:
-        if found := self._resolver.known(host):
-            return then(found)
-        if host not in self._waiting:
-            self._lookups[number := next(self._numbers)] = host
-            self._client.look_up(number, host, self._timeout)
-        return self._waiting.setdefault(host, []).append(then)
+    def look_up(self, host: str, callback: Callable[[DnsAnswer], None]) -> None:
+        if answer := self._resolver.cached(host):
+            callback(answer)
+            return
+        if host not in self._dns_callbacks:
+            lookup_id = next(self._ids)
+            self._lookups[lookup_id] = host
+            self._client.look_up(lookup_id, host, self._timeout)
+        self._dns_callbacks.setdefault(host, []).append(callback)
 
-    def deliver(self) -> None:
-        """Waits until something has ended or `nudge` is called, and runs the callbacks that are due."""
-        for kind, number, parts in self._client.wait(BATCH):
-            if kind == "reply":
-                download = self._downloads.pop(number)
-                download.then(_reply(download, *parts))
-            elif kind == "head":
-                self._client.decide(number, self._downloads[number].order.wants_body(Reply(*parts[:2])))
+    def run_callbacks(self) -> None:
+        """Waits until a download or a lookup has ended, or `wake` is called, and runs what is due."""
+        for event, event_id, parts in self._client.wait(RESPONSES_PER_BATCH):
+            if event == "response":
+                pending = self._downloads.pop(event_id)
+                pending.callback(_response(pending, *parts))
+            elif event == "head":
+                head = HttpResponse(status=parts[0], headers=parts[1])
+                self._client.set_wants_body(event_id, self._downloads[event_id].request.wants_body(head))
             else:
-                self._found(self._lookups.pop(number), *parts)
+                self._on_addresses(self._lookups.pop(event_id), *parts)
 
-    def nudge(self) -> None:
-        """For any thread."""
-        self._client.nudge()
+    def wake(self) -> None:
+        """Makes `run_callbacks` return. Any thread may call this."""
+        self._client.wake()
 
-    def _found(self, host: str, addresses: list[str], is_lasting: bool) -> None:
-        miss = socket.gaierror(socket.EAI_NONAME if is_lasting else socket.EAI_AGAIN, host)
-        found = self._resolver.learn(host, addresses or miss)
-        for then in self._waiting.pop(host):
-            then(found)
+    def _on_addresses(self, host: str, addresses: list[str], no_such_name: bool) -> None:
+        error = socket.gaierror(socket.EAI_NONAME if no_such_name else socket.EAI_AGAIN, host)
+        answer = self._resolver.remember(host, addresses or error)
+        for callback in self._dns_callbacks.pop(host):
+            callback(answer)
 
-    def _send(self, download: _Download, route: Route, deadline: float, found: Found) -> None:
-        order, is_proxied, then = download
-        if isinstance(found, Exception):
-            return then(failed(_UNSENT, kind_of_miss(found), "", is_proxied=is_proxied))
+    def _connect(self, pending: _Pending, deadline: float, answer: DnsAnswer) -> None:
+        request, route, callback = pending
+        is_proxied = bool(route.proxy)
+        if isinstance(answer, Exception):
+            callback(failed(_UNSENT, dns_failure_kind(answer), "", is_proxied=is_proxied))
+            return
+        download_id = next(self._ids)
         try:
-            # The user chose the proxy, so the guard does not judge it.
-            addresses = found if is_proxied else self._resolver.allowed(found)
-        except guard.Refused as refusal:
-            return then(failed(_UNSENT, PRIVATE, str(refusal), is_proxied=False))
-        proxy = (_core.origin_of(route.proxy), basic_login(route.proxy)) if route.proxy else None
-        number, where = next(self._numbers), (route.origin, route.target, route.headers, addresses, proxy)
-        try:
-            self._client.get(number, (*where, order.most_bytes, deadline - time.monotonic()), order.decodes)
+            self._client.send(
+                download_id,
+                method=request.method,
+                origin=route.origin,
+                target=route.target,
+                headers=route.headers,
+                body=request.body,
+                # The user chose the proxy, so the guard does not judge its address.
+                addresses=answer if is_proxied else self._resolver.allowed(answer),
+                proxy=(_core.origin_of(route.proxy), basic_login(route.proxy)) if route.proxy else None,
+                max_bytes=request.max_bytes,
+                timeout=deadline - time.monotonic(),
+                decompress=request.decompress,
+            )
+        except AddressRefused as refusal:
+            callback(failed(_UNSENT, "private_address", str(refusal), is_proxied=False))
         except ValueError as error:
-            return then(failed(Reply(), "connection", str(error), is_proxied=is_proxied))
-        self._downloads[number] = download
-        return None
+            callback(failed(HttpResponse(), "connection", str(error), is_proxied=is_proxied))
+        else:
+            self._downloads[download_id] = pending
 
 
-def _reply(
-    download: _Download,
+def _response(
+    pending: _Pending,
     head: Any,
     body: bytes | None,
-    decoded: tuple[bytes, str | None] | None,
-    fault: tuple[str, str] | None,
-    is_sent: bool,
+    decompressed: tuple[bytes, str | None] | None,
+    failure: tuple[str, str] | None,
+    was_sent: bool,
     is_http2: bool,
     latency: float,
-) -> Reply:
-    reply = Reply(sent=is_sent, latency=latency)
+) -> HttpResponse:
+    is_proxied = bool(pending.route.proxy)
     if head:
         status, headers, lines = head
-        reply = Reply(status, headers, body, latency=latency, head=lines, is_http2=is_http2, decoded=decoded)
-        if download.is_proxied and status == 407:
+        response = HttpResponse(
+            status,
+            headers,
+            body,
+            latency=latency,
+            head_lines=lines,
+            is_http2=is_http2,
+            decompressed=decompressed,
+        )
+        if is_proxied and status == 407:
             return PROXY_WANTS_LOGIN
-        if not download.order.wants_body(reply):
-            return reply._replace(body=None, decoded=None, drained=body or b"")
-    return failed(reply, *fault, is_proxied=download.is_proxied) if fault else reply
+        if not pending.request.wants_body(response):
+            return response._replace(body=None, decompressed=None, drained=body or b"")
+    else:
+        response = HttpResponse(was_sent=was_sent, latency=latency)
+    return failed(response, *failure, is_proxied=is_proxied) if failure else response
 
 
-def _usual_certificates() -> str:
-    """A bundle that cannot be read leaves every certificate refused, and plain HTTP working."""
+def _default_certificates() -> str:
+    """If the bundle cannot be read, every certificate is refused, but plain HTTP still works."""
     with contextlib.suppress(UsageError, OSError):
         return certificates_in(default_ca_bundle())
     return ""

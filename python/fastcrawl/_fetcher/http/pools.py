@@ -1,4 +1,4 @@
-"""Kept-alive connections for the recent origins, within the limit on open files."""
+"""The requests transport's keep-alive connections to recent origins, within the limit on open files."""
 
 import os
 import ssl
@@ -11,14 +11,14 @@ import urllib3
 from urllib3.connection import ProxyConfig
 
 from fastcrawl._fetcher.http.connections import PlainPool, SecurePool
-from fastcrawl._fetcher.http.route import most_idle
+from fastcrawl._fetcher.http.route import max_idle_connections
 from fastcrawl._inputs.access import basic_login, default_ca_bundle
 
 
-class Pools:
-    def __init__(self, threads: int, connections: int, certificates: str | None, insecure: bool) -> None:
+class ConnectionPools:
+    def __init__(self, workers: int, connections: int, certificates: str | None, insecure: bool) -> None:
         self._connections = connections
-        self._most_origins = max(1, most_idle(threads, connections) // connections)
+        self._max_origins = max(1, max_idle_connections(workers, connections) // connections)
         self._certificates = certificates
         self._insecure = insecure
         self._pools: OrderedDict[str, urllib3.HTTPConnectionPool] = OrderedDict()
@@ -31,7 +31,7 @@ class Pools:
                 self._pools.move_to_end(origin)
                 return pool
             pool = self._pools[origin] = self._new_pool(origin, proxy)
-            if len(self._pools) > self._most_origins:
+            if len(self._pools) > self._max_origins:
                 _close_idle(self._pools.popitem(last=False)[1])
             return pool
 
@@ -50,7 +50,7 @@ class Pools:
         return SecurePool(host, 443 if port is None else port, maxsize=self._connections, **options)
 
     def _new_context(self) -> ssl.SSLContext:
-        """One serves all connections: loading the certificates takes far longer than a handshake."""
+        """All connections share one context, since loading the certificates takes longer than a handshake."""
         if self._insecure:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
             return urllib3.util.create_urllib3_context(cert_reqs=ssl.CERT_NONE)
@@ -59,12 +59,15 @@ class Pools:
             tls.load_verify_locations(cadata=self._certificates)
         else:
             bundle = default_ca_bundle()
-            tls.load_verify_locations(*((None, bundle) if os.path.isdir(bundle) else (bundle,)))
+            if os.path.isdir(bundle):
+                tls.load_verify_locations(capath=bundle)
+            else:
+                tls.load_verify_locations(cafile=bundle)
         return tls
 
 
 def _close_idle(pool: urllib3.HTTPConnectionPool) -> None:
-    """Closing the pool itself would fail a request that has just been given it."""
+    """The pool itself stays open, because another thread may be about to use it."""
     if pool.pool is not None:
         with pool.pool.mutex:
             for connection in filter(None, pool.pool.queue):

@@ -1,13 +1,57 @@
-"""What a request says of the crawler: its name, and the credentials that are meant for its origin."""
+"""Builds a request's headers: the crawler's name, validators, and the credentials meant for its origin."""
 
 import threading
 from collections.abc import Sequence
 
 from fastcrawl import _core
 from fastcrawl._inputs.access import Access, basic_login
-from fastcrawl._inputs.cookies import Cookie
-from fastcrawl._model.cookies import Jar
+from fastcrawl._model.cookies import Cookie, CookieJar
+from fastcrawl._model.request import Request
 from fastcrawl._settings import Settings
+
+
+class RequestHeaders:
+    """It holds the Fetcher's cookie jar, and is thread-safe."""
+
+    def __init__(self, settings: Settings, access: Access) -> None:
+        self._access = access
+        self._common = _common_headers(settings)
+        self._from_user = dict(line.split(": ", 1) for line in settings.header)
+        self._by_domain = {name: table.get("headers", {}) for name, table in (settings.domains or {}).items()}
+        self._jar = CookieJar(access.cookies)
+        self._lock = threading.Lock()
+
+    def for_request(self, request: Request, now: float) -> dict[str, str]:
+        headers = self.for_url(request.current_url, now)
+        for name, value in request.headers:
+            headers[name.title()] = value
+        if request.validators:
+            headers |= _conditional_headers(*request.validators)
+        return headers
+
+    def for_url(self, url: str, now: float) -> dict[str, str]:
+        origin = _core.origin_of(url)
+        headers = {"Host": origin.partition("//")[2], **self._common}
+        if origin in self._access.header_origins:
+            headers |= self._from_user
+        if self._by_domain:
+            headers |= self._by_domain.get(_core.domain_of(url), {})
+        if login := ("@" in url and basic_login(url)) or self._access.logins.get(origin):
+            headers["Authorization"] = login
+        with self._lock:
+            cookies = self._jar.header(url, now)
+        if cookies:
+            # A cookie in the jar replaces one of the same name in the user's own Cookie header.
+            names = {pair.partition("=")[0] for pair in cookies.split("; ")}
+            from_user = (pair.strip() for pair in headers.get("Cookie", "").split(";"))
+            kept = [pair for pair in from_user if pair and pair.partition("=")[0] not in names]
+            headers["Cookie"] = "; ".join([*kept, cookies])
+        return headers
+
+    def remember_cookies(self, url: str, cookies: Sequence[Cookie]) -> None:
+        if cookies:
+            with self._lock:
+                self._jar.add(_core.domain_of(url), cookies)
 
 
 def _common_headers(settings: Settings) -> dict[str, str]:
@@ -16,44 +60,17 @@ def _common_headers(settings: Settings) -> dict[str, str]:
         "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
         "Accept-Encoding": "gzip, deflate",
     }
-    if contact := settings.contact:
-        is_mail = "://" not in contact
-        headers["User-Agent"] += f" (+{'mailto:' * is_mail}{contact})"
-        if is_mail:
-            headers["From"] = contact
+    if settings.contact and "://" in settings.contact:
+        headers["User-Agent"] += f" (+{settings.contact})"
+    elif settings.contact:
+        headers["User-Agent"] += f" (+mailto:{settings.contact})"
+        headers["From"] = settings.contact
     return headers
 
 
-class Identity:
-    """One Fetcher's threads share it."""
-
-    def __init__(self, settings: Settings, access: Access) -> None:
-        self._access = access
-        self._common = _common_headers(settings)
-        self._typed = dict(line.split(": ", 1) for line in settings.header)
-        self._by_domain = {name: table.get("headers", {}) for name, table in (settings.domains or {}).items()}
-        self._jar = Jar(access.cookies)
-        self._lock = threading.Lock()
-
-    def headers(self, url: str, now: float) -> dict[str, str]:
-        origin = _core.origin_of(url)
-        headers = {"Host": origin.partition("//")[2], **self._common}
-        if origin in self._access.origins:
-            headers |= self._typed
-        if self._by_domain:
-            headers |= self._by_domain.get(_core.domain_of(url), {})
-        if login := ("@" in url and basic_login(url)) or self._access.logins.get(origin):
-            headers["Authorization"] = login
-        with self._lock:
-            cookies = self._jar.header(url, now)
-        if cookies:
-            names = {pair.partition("=")[0] for pair in cookies.split("; ")}
-            typed = (pair.strip() for pair in headers.get("Cookie", "").split(";"))
-            kept = [pair for pair in typed if pair and pair.partition("=")[0] not in names]
-            headers["Cookie"] = "; ".join([*kept, cookies])
-        return headers
-
-    def remember(self, url: str, cookies: Sequence[Cookie]) -> None:
-        if cookies:
-            with self._lock:
-                self._jar.add(_core.domain_of(url), cookies)
+def _conditional_headers(etag: str | None, modified: str | None) -> dict[str, str]:
+    headers = {"If-Modified-Since": modified} if modified else {}
+    if etag:
+        # Apache adds "-gzip" to the ETag of what it compresses, and then does not recognize that ETag.
+        headers["If-None-Match"] = f'{etag}, {etag[:-6]}"' if etag.endswith('-gzip"') else etag
+    return headers

@@ -1,10 +1,10 @@
-"""The Transport on requests. It goes through the adapter alone: a Session costs more than the request."""
+"""The default transport. It uses only requests' adapter, because a Session costs more than the request."""
 
 import http.client
 import socket
 import ssl
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, cast
 
 import requests
@@ -12,22 +12,21 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from fastcrawl import _core
-from fastcrawl._fetcher.http import guard
 from fastcrawl._fetcher.http.connections import READ_BYTES, exchange
 from fastcrawl._fetcher.http.failures import PROXY_WANTS_LOGIN, failed
+from fastcrawl._fetcher.http.guard import AddressRefused
 from fastcrawl._fetcher.http.head import BadHead
-from fastcrawl._fetcher.http.pools import Pools
-from fastcrawl._fetcher.http.resolver import Resolver, kind_of_miss
+from fastcrawl._fetcher.http.pools import ConnectionPools
+from fastcrawl._fetcher.http.resolver import Resolver, dns_failure_kind
 from fastcrawl._fetcher.http.route import route_of
-from fastcrawl._model.http import Reply
+from fastcrawl._model.http import HttpRequest, HttpResponse
 from fastcrawl._settings import Settings
-from fastcrawl._settings.refusal import PRIVATE
 
 
 class _Adapter(HTTPAdapter):
-    """Takes its connections from our pools, and gives back urllib3's response."""
+    """Takes its connections from our pools, and returns urllib3's response as it is."""
 
-    def __init__(self, pools: Pools) -> None:
+    def __init__(self, pools: ConnectionPools) -> None:
         super().__init__()
         self._pools = pools
 
@@ -35,10 +34,10 @@ class _Adapter(HTTPAdapter):
         return self._pools.get(request.url, exchange.proxy)
 
     def cert_verify(self, *args: Any, **kwargs: Any) -> None:
-        """The shared context verifies. requests would load the certificates again for each connection."""
+        """The pools' TLS context verifies. requests would load the certificates for every connection."""
 
     def request_url(self, *args: Any, **kwargs: Any) -> str:
-        """The connection sends the real target, which requests and urllib3 would both rewrite."""
+        """Our connection sends the real target, which requests and urllib3 would both rewrite."""
         return "/"
 
     def build_response(self, req: Any, resp: Any) -> Any:
@@ -47,95 +46,96 @@ class _Adapter(HTTPAdapter):
 
 class RequestsTransport:
     def __init__(
-        self, settings: Settings, threads: int, resolver: Resolver, certificates: str | None = None
+        self, settings: Settings, workers: int, resolver: Resolver, certificates: str | None = None
     ) -> None:
         self._timeout = settings.timeout
         self._resolver = resolver
-        connections = min(threads, settings.max_connections_per_domain)
-        self._adapter = _Adapter(Pools(threads, connections, certificates, settings.insecure))
+        connections = min(workers, settings.max_connections_per_domain)
+        self._adapter = _Adapter(ConnectionPools(workers, connections, certificates, settings.insecure))
 
-    def get(
-        self,
-        url: str,
-        most_bytes: int,
-        wants_body: Callable[[Reply], bool],
-        headers: Mapping[str, str] | None = None,
-    ) -> Reply:
+    def send(self, request: HttpRequest) -> HttpResponse:
         try:
-            request = self._prepare(url, headers or {})
-            response = cast(
-                urllib3.HTTPResponse, self._adapter.send(request, stream=True, timeout=self._timeout)
+            prepared = self._prepare(request)
+            stream = cast(
+                urllib3.HTTPResponse, self._adapter.send(prepared, stream=True, timeout=self._timeout)
             )
         except Exception as error:
-            return _failure(
-                error, Reply(sent=not exchange.connecting, latency=time.monotonic() - exchange.began_at)
-            )
-        head, latency = exchange.head, time.monotonic() - exchange.began_at
-        reply = Reply(response.status, head.headers, latency=latency, head=head.lines)
-        if exchange.proxy and response.status == 407:
-            _abandon(response)
+            latency = time.monotonic() - exchange.began_at
+            return _failure(error, HttpResponse(was_sent=not exchange.connecting, latency=latency))
+        head = exchange.head
+        latency = time.monotonic() - exchange.began_at
+        response = HttpResponse(stream.status, head.headers, latency=latency, head_lines=head.lines)
+        if exchange.proxy and stream.status == 407:
+            _close(stream)
             return PROXY_WANTS_LOGIN
-        length = response.length_remaining
-        if wants_body(reply):
-            return _download(response, reply, most_bytes)
-        if length is not None and length <= _core.DRAINED_BYTES:
-            return reply._replace(drained=_download(response, reply, length).body or b"")
-        _abandon(response)
-        return reply
+        length = stream.length_remaining
+        if request.wants_body(response):
+            return _with_body(response, stream, request.max_bytes)
+        if length is not None and length <= _core.MAX_DRAIN_BYTES:
+            return response._replace(drained=_with_body(response, stream, length).body or b"")
+        _close(stream)
+        return response
 
-    def _prepare(self, url: str, headers: Mapping[str, str]) -> requests.PreparedRequest:
-        exchange.connecting, exchange.proxy = True, None
-        exchange.began_at, exchange.resolver = time.monotonic(), self._resolver
+    def _prepare(self, request: HttpRequest) -> requests.PreparedRequest:
+        exchange.connecting = True
+        exchange.proxy = None
+        exchange.resolver = self._resolver
+        exchange.began_at = time.monotonic()
         exchange.deadline = exchange.began_at + self._timeout
-        origin, exchange.target, headers, exchange.proxy = route_of(url, headers, self._resolver)
+        route = route_of(request, self._resolver)
         exchange.connecting = False
-        request = requests.PreparedRequest()
-        request.method, request.url, request.headers = "GET", origin, cast(Any, headers)
-        return request
+        exchange.proxy = route.proxy
+        exchange.method = request.method
+        exchange.target = route.target
+        headers = route.headers
+        if request.body is not None:
+            headers = {**headers, "Content-Length": str(len(request.body))}
+        prepared = requests.PreparedRequest()
+        prepared.method = request.method
+        prepared.url = route.origin
+        prepared.headers = cast(Any, headers)
+        prepared.body = request.body
+        return prepared
 
 
-def _download(response: urllib3.HTTPResponse, reply: Reply, most_bytes: int) -> Reply:
+def _with_body(response: HttpResponse, stream: urllib3.HTTPResponse, max_bytes: int) -> HttpResponse:
     body = bytearray()
     try:
-        while chunk := response.read1(READ_BYTES, decode_content=False):
+        while chunk := stream.read1(READ_BYTES, decode_content=False):
             body += chunk
-            if len(body) > most_bytes:
-                _abandon(response)
-                return failed(
-                    reply._replace(body=bytes(body[:most_bytes])), "too_large", "", is_proxied=False
-                )
+            if len(body) > max_bytes:
+                _close(stream)
+                partial = response._replace(body=bytes(body[:max_bytes]))
+                return failed(partial, "too_large", "", is_proxied=False)
     except Exception as error:
-        _abandon(response)
-        return _failure(error, reply._replace(body=bytes(body)))
-    response.release_conn()
-    return reply._replace(body=bytes(body))
+        _close(stream)
+        return _failure(error, response._replace(body=bytes(body)))
+    stream.release_conn()
+    return response._replace(body=bytes(body))
 
 
-def _abandon(response: urllib3.HTTPResponse) -> None:
-    response.close()
-    response.release_conn()
+def _close(stream: urllib3.HTTPResponse) -> None:
+    """Closes the connection, since the rest of the body will not be read."""
+    stream.close()
+    stream.release_conn()
 
 
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__ or error.__context__
+def _failure(error: Exception, partial: HttpResponse) -> HttpResponse:
+    kind, details = _classify(error, partial.was_sent)
+    return failed(partial, kind, details, is_proxied=bool(exchange.proxy))
 
 
-def _failure(error: Exception, reply: Reply) -> Reply:
-    return failed(reply, *_kind_of(error, reply.sent), is_proxied=bool(exchange.proxy))
-
-
-def _kind_of(error: Exception, is_sent: bool) -> tuple[str, str]:
+def _classify(error: Exception, was_sent: bool) -> tuple[str, str]:
+    """The kind of failure, as in `failures`, and the details."""
     for cause in _causes(error):
-        if isinstance(cause, guard.Refused):
-            return PRIVATE, str(cause)
+        if isinstance(cause, AddressRefused):
+            return "private_address", str(cause)
         if isinstance(cause, BadHead):
             return cause.args[0], cause.args[1]
         if isinstance(cause, TimeoutError):
             return "timeout", ""
-        if isinstance(cause, socket.gaierror | UnicodeError) and not is_sent:
-            return kind_of_miss(cause), ""
+        if isinstance(cause, socket.gaierror | UnicodeError) and not was_sent:
+            return dns_failure_kind(cause), ""
         if isinstance(cause, ssl.SSLCertVerificationError):
             return "certificate", str(getattr(cause, "verify_message", cause))
         if isinstance(cause, ssl.SSLError):
@@ -143,3 +143,9 @@ def _kind_of(error: Exception, is_sent: bool) -> tuple[str, str]:
         if isinstance(cause, http.client.HTTPException) and not isinstance(cause, OSError):
             return "protocol", ""
     return "connection", getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__

@@ -1,4 +1,4 @@
-"""Host names to addresses, remembered for a while. One Fetcher's threads share the answers."""
+"""A DNS cache that a Fetcher's threads share. It also applies the private-address guard to the answers."""
 
 import functools
 import ipaddress
@@ -12,93 +12,93 @@ from fastcrawl import _core
 from fastcrawl._fetcher.http import guard
 from fastcrawl._inputs.proxies import Proxies
 
-ANSWER_LIFE = 300.0
-FAILURE_LIFE = 0.5
-"""Just long enough for the request that follows the lookup."""
-MOST_NAMES = 10_000
+ANSWER_LIFETIME = 300.0
+FAILURE_LIFETIME = 0.5
+"""A failure is cached just long enough for the request that follows the lookup."""
+MAX_CACHED_NAMES = 10_000
 
-Found = list[str] | Exception
-"""Addresses in the order in which to try them, or what `socket.getaddrinfo` would raise."""
+DnsAnswer = list[str] | Exception
+"""The addresses in the order in which to try them, or the error that `socket.getaddrinfo` would raise."""
 
 
 class Resolver:
     def __init__(self, ranges: Collection[str] = guard.ALL_RANGES, proxies: Proxies | None = None) -> None:
-        self._ranges = {None, *ranges}
-        self._range_of = functools.lru_cache(MOST_NAMES)(_range_of)
+        """`ranges` are the kinds of address that are allowed besides public ones."""
+        self._allowed_ranges = {None, *ranges}
+        self._range_of = functools.lru_cache(MAX_CACHED_NAMES)(_range_of)
         self.proxies = proxies or Proxies()
-        self._answers: OrderedDict[str, tuple[float, Found]] = OrderedDict()
+        self._answers: OrderedDict[str, tuple[float, DnsAnswer]] = OrderedDict()
         self._lock = threading.Lock()
 
     def addresses(self, host: str) -> list[str]:
-        answer = self.known(host) or self._ask(host)
+        """Blocks for a lookup if the name is not cached, and raises the lookup's error."""
+        answer = self.cached(host) or self._look_up(host)
         if isinstance(answer, Exception):
             raise type(answer)(*answer.args)
         return answer
 
-    def allowed_addresses(self, host: str) -> list[str]:
-        return self.allowed(self.addresses(host))
-
     def allowed(self, addresses: list[str]) -> list[str]:
-        """Less those that the guard refuses. A connection goes to these, and never to a name."""
-        if allowed := [address for address in addresses if self._range_of(address) in self._ranges]:
+        """Leaves out the addresses that the guard refuses. Connections go to these, never to a name."""
+        if allowed := [address for address in addresses if self._range_of(address) in self._allowed_ranges]:
             return allowed
-        raise guard.Refused(str(_range_of(addresses[0])))
+        raise guard.AddressRefused(str(_range_of(addresses[0])))
 
     def check_name(self, host: str) -> None:
-        """All that the guard can do where a proxy makes the lookup."""
-        if (kind := guard.evident_range(host)) not in self._ranges:
-            raise guard.Refused(str(kind))
+        """Judges a host without a lookup, which is all that the guard can do when a proxy resolves it."""
+        if (kind := guard.range_without_lookup(host)) not in self._allowed_ranges:
+            raise guard.AddressRefused(str(kind))
 
-    def server_of(self, url: str) -> str:
-        """One address that stands for a URL's server, or nothing if it has none. May take seconds."""
+    def address_of(self, url: str) -> str:
+        """The address that stands for a URL's server, or an empty string. A lookup may take seconds."""
         host = bare_host(url)
-        return server_among(self.known(host) or self._ask(host))
+        return server_address(self.cached(host) or self._look_up(host))
 
-    def known_server_of(self, url: str) -> str | None:
-        """The same, if it needs no lookup."""
-        if self.proxies.of(url):
+    def cached_address_of(self, url: str) -> str | None:
+        """Like `address_of`, but it gives None if a lookup would be needed."""
+        if self.proxies.for_url(url):
             return ""
-        answer = self.known(bare_host(url))
-        return None if answer is None else server_among(answer)
+        answer = self.cached(bare_host(url))
+        return None if answer is None else server_address(answer)
 
-    def known(self, host: str) -> Found | None:
-        if (host[-1:].isdigit() or ":" in host) and (address := _literal(host)):
+    def cached(self, host: str) -> DnsAnswer | None:
+        if (host[-1:].isdigit() or ":" in host) and (address := _as_ip_address(host)):
             return [address]
         expires_at, answer = self._answers.get(host, (0.0, None))
         return answer if time.monotonic() < expires_at else None
 
-    def learn(self, host: str, answer: Found) -> Found:
-        life = FAILURE_LIFE if isinstance(answer, Exception) else ANSWER_LIFE
+    def remember(self, host: str, answer: DnsAnswer) -> DnsAnswer:
+        lifetime = FAILURE_LIFETIME if isinstance(answer, Exception) else ANSWER_LIFETIME
         with self._lock:
-            self._answers[host] = time.monotonic() + life, answer
+            self._answers[host] = time.monotonic() + lifetime, answer
             self._answers.move_to_end(host)
-            if len(self._answers) > MOST_NAMES:
+            if len(self._answers) > MAX_CACHED_NAMES:
                 self._answers.popitem(last=False)
         return answer
 
-    def _ask(self, host: str) -> Found:
+    def _look_up(self, host: str) -> DnsAnswer:
         try:
             found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
         except (OSError, ValueError) as error:
-            return self.learn(host, error.with_traceback(None))
-        return self.learn(host, list(dict.fromkeys(str(each[4][0]) for each in found)))
+            return self.remember(host, error.with_traceback(None))
+        return self.remember(host, list(dict.fromkeys(str(each[4][0]) for each in found)))
 
 
 def bare_host(url: str) -> str:
+    """The host, without the brackets around an IPv6 address."""
     return _core.host_of(url).strip("[]")
 
 
-def server_among(answer: Found) -> str:
-    """The least address, because name servers rotate their order."""
+def server_address(answer: DnsAnswer) -> str:
+    """The lowest address stands for the server, because name servers rotate the order of their answers."""
     return "" if isinstance(answer, Exception) else min(answer, default="")
 
 
-def kind_of_miss(error: BaseException) -> str:
+def dns_failure_kind(error: BaseException) -> str:
     return "no_answer" if getattr(error, "errno", None) == socket.EAI_AGAIN else "no_such_name"
 
 
-@functools.lru_cache(MOST_NAMES)
-def _literal(host: str) -> str | None:
+@functools.lru_cache(MAX_CACHED_NAMES)
+def _as_ip_address(host: str) -> str | None:
     try:
         return str(ipaddress.ip_address(host))
     except ValueError:

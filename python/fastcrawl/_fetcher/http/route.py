@@ -1,4 +1,4 @@
-"""How a request reaches its site, whichever transport makes it."""
+"""Works out how a request reaches its site, directly or through a proxy, for both transports."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -6,20 +6,24 @@ from typing import NamedTuple
 from fastcrawl import _core
 from fastcrawl._fetcher.http.resolver import Resolver
 from fastcrawl._inputs.access import basic_login
+from fastcrawl._model.http import HttpRequest
 from fastcrawl._settings.open_files import RESERVED_FILES, max_open_files
 
 
 class Route(NamedTuple):
     origin: str
     target: str
+    """What stands after the method in the request line."""
     headers: Mapping[str, str]
     proxy: str | None
 
 
-def route_of(url: str, headers: Mapping[str, str], resolver: Resolver) -> Route:
-    """Plain HTTP is handed to a proxy whole, and HTTPS goes through a tunnel. May raise `guard.Refused`."""
-    origin, target = _core.origin_of(url), url[url.index("/", 8) :]
-    if proxy := resolver.proxies.of(url):
+def route_of(request: HttpRequest, resolver: Resolver) -> Route:
+    """A proxy gets the whole URL of an HTTP request, and a tunnel for HTTPS. May raise AddressRefused."""
+    url, headers = request.url, request.headers
+    origin = _core.origin_of(url)
+    target = url[url.index("/", 8) :]
+    if proxy := resolver.proxies.for_url(url):
         resolver.check_name(_core.host_of(url))
     if proxy and url.startswith("http:"):
         target = origin + target
@@ -28,6 +32,6 @@ def route_of(url: str, headers: Mapping[str, str], resolver: Resolver) -> Route:
     return Route(origin, target, headers, proxy)
 
 
-def most_idle(workers: int, per_origin: int) -> int:
-    """How many connections may be kept alive. A worker may hold one more, or a socket for a lookup."""
+def max_idle_connections(workers: int, per_origin: int) -> int:
+    """Besides the idle connections, each worker may have one socket open for a download or a DNS lookup."""
     return max(1, min(max(256, 8 * workers) * per_origin, max_open_files() - RESERVED_FILES - workers))

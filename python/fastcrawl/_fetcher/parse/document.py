@@ -1,4 +1,4 @@
-"""An HTML page: its title, its links and what it asks of robots."""
+"""Reads an HTML page's title, its links and its instructions to robots."""
 
 import re
 from collections.abc import Iterable
@@ -27,18 +27,18 @@ def is_html(media_type: str | None, body: bytes) -> bool:
     return media_type in ("text/html", "application/xhtml+xml")
 
 
-def tidy(text: str) -> str:
-    """As a browser shows it: each run of white space is one space."""
+def collapse_spaces(text: str) -> str:
+    """Turns each run of white space into one space, as a browser does."""
     return _SPACES.sub(" ", text).strip()
 
 
 def refresh_target(content: str) -> str | None:
-    """The href in a Refresh header or meta tag."""
+    """The href in a Refresh header or meta tag, if it has one."""
     match = _REFRESH.match(content)
     return match and (match[1] or match[2] or match[3])
 
 
-def directives(values: Iterable[str], agent: str) -> set[str]:
+def robots_directives(values: Iterable[str], agent: str) -> set[str]:
     """What `X-Robots-Tag` headers or robots meta tags say to this agent."""
     found = set()
     for value in values:
@@ -53,22 +53,22 @@ def directives(values: Iterable[str], agent: str) -> set[str]:
 
 
 class Skim(NamedTuple):
-    """What a crawl needs of every page."""
+    """What a crawl needs from every page. The core can usually find it by scanning the tags alone."""
 
     title: str | None
     base_href: str | None
     metas: list[list[str]]
-    """The name, http-equiv and content of each."""
-    plain: list[str]
-    marked: list[str]
-    """With `rel=nofollow`."""
-    others: list[str]
-    """Of frames and of `<link rel=next>`."""
+    """The name, http-equiv and content attributes of each meta tag."""
+    links: list[str]
+    nofollow_links: list[str]
+    other_links: list[str]
+    """The hrefs of frames and of `<link rel=next>`."""
     is_small: bool = False
-    """Whether it is sure to be within the parser's limits."""
+    """Whether the page is certain to be within the HTML parser's limits."""
 
 
 def skim_tree(tree: LexborHTMLParser) -> Skim:
+    """Finds the same as `_core.skim` in a DOM, for the pages on which the core gives up."""
     title = base_href = None
     skim = Skim(None, None, [], [], [], [])
     for node in tree.css(
@@ -84,36 +84,36 @@ def skim_tree(tree: LexborHTMLParser) -> Skim:
             if base_href is None:
                 base_href = attributes.get("href") or ""
         else:
-            skim.others.append(attributes.get("href" if tag == "link" else "src") or "")
+            skim.other_links.append(attributes.get("href" if tag == "link" else "src") or "")
     for node in tree.css("a[href], area[href]"):
         values = node.attributes
-        is_marked = "rel" in values and "nofollow" in (values["rel"] or "").lower()
-        (skim.marked if is_marked else skim.plain).append(values.get("href") or "")
+        is_nofollow = "rel" in values and "nofollow" in (values["rel"] or "").lower()
+        (skim.nofollow_links if is_nofollow else skim.links).append(values.get("href") or "")
     return skim._replace(title=title, base_href=base_href)
 
 
-class Excess(ValueError):
-    """A page that would cost the parser too much. Its argument names the limit."""
+class HtmlLimitError(ValueError):
+    """The page would cost the HTML parser too much. The argument is the name of the limit."""
 
 
 class Document:
-    """The core skims most pages in a tenth of the time, so the tree is built only for those who ask."""
+    """Building a DOM costs ten times as much as scanning the tags, so `tree` is built on first use."""
 
     def __init__(self, utf8: bytes, agent: str) -> None:
         self._utf8 = utf8
         self._tree: LexborHTMLParser | None = None
-        quick = Skim._make(found) if (found := _core.skim(utf8)) else None
-        if not (quick and quick.is_small) and (limit := _core.html_excess(utf8)):
-            raise Excess(limit)
-        skim = self._skim = quick or skim_tree(self.tree)
-        self.title = None if skim.title is None else tidy(skim.title)[:MAX_TITLE_CHARS]
+        skimmed = Skim._make(found) if (found := _core.skim(utf8)) else None
+        if not (skimmed and skimmed.is_small) and (limit := _core.html_limit_error(utf8)):
+            raise HtmlLimitError(limit)
+        skim = self._skim = skimmed or skim_tree(self.tree)
+        self.title = None if skim.title is None else collapse_spaces(skim.title)[:MAX_TITLE_CHARS]
         self.base_href = skim.base_href
         self.robots_tags: list[str] = []
-        for name, equivalent, content in skim.metas:
+        for name, http_equiv, content in skim.metas:
             if name.strip().lower() in ("robots", agent):
                 self.robots_tags.append(content)
-            if equivalent.lower() == "refresh" and (target := refresh_target(content)):
-                skim.others.append(target)
+            if http_equiv.lower() == "refresh" and (target := refresh_target(content)):
+                skim.other_links.append(target)
 
     @property
     def tree(self) -> LexborHTMLParser:
@@ -122,16 +122,16 @@ class Document:
         return self._tree
 
     def links(self) -> tuple[list[str | None], list[str | None]]:
-        """The hrefs to follow, and those marked `rel=nofollow`."""
-        return [*self._skim.plain, *self._skim.others], [*self._skim.marked]
+        """Gives the hrefs to follow, and those that are marked `rel=nofollow`."""
+        return [*self._skim.links, *self._skim.other_links], [*self._skim.nofollow_links]
 
     def anchors(self) -> list[tuple[str, str]]:
-        """The href and the text of each link. An image's is its alternative text."""
+        """The href and the text of each link. The text of an image link is its alternative text."""
         found = []
         for node in self.tree.css("a[href], area[href]"):
-            text = tidy(node.text()[: 20 * MAX_LINK_CHARS])
+            text = collapse_spaces(node.text()[: 20 * MAX_LINK_CHARS])
             if not text:
                 labelled = node.css_first("[alt], [aria-label], [title]") or node
                 text = next(filter(None, map(labelled.attributes.get, ("alt", "aria-label", "title"))), "")
             found.append((node.attributes.get("href") or "", text[:MAX_LINK_CHARS]))
-        return found + [(href, "") for href in self._skim.others if href]
+        return found + [(href, "") for href in self._skim.other_links if href]

@@ -1,4 +1,4 @@
-"""What a response's body holds for the crawl: its title, its links, its assets and its items."""
+"""The pipeline's parse stage: finds a page's title, fingerprint, links and assets, or a sitemap's URLs."""
 
 import re
 from collections.abc import Iterator
@@ -6,122 +6,110 @@ from collections.abc import Iterator
 import msgpack
 
 from fastcrawl import _core
-from fastcrawl._fetcher.extract import Extraction
-from fastcrawl._fetcher.http import response_headers as headers
-from fastcrawl._fetcher.http.compression import codings
+from fastcrawl._fetcher.http import response_headers
+from fastcrawl._fetcher.http.compression import content_codings
 from fastcrawl._fetcher.parse import assets
-from fastcrawl._fetcher.parse.document import Document, directives, refresh_target
-from fastcrawl._model import ASSET, Page
-from fastcrawl._model.http import Reply
+from fastcrawl._fetcher.parse.body import Body
+from fastcrawl._fetcher.parse.document import Document, refresh_target, robots_directives
+from fastcrawl._model.http import HttpResponse
+from fastcrawl._model.request import Kind
+from fastcrawl._model.result import Result
 from fastcrawl._settings import Settings
-from fastcrawl.page import Body
 
 MAX_LINKS = 100_000
-MAX_LISTED = 500_000
+MAX_SITEMAP_URLS = 500_000
 
 
-class Reader:
-    def __init__(self, settings: Settings, rules: _core.Rules) -> None:
+class Parser:
+    def __init__(self, settings: Settings, rules: _core.Rules, offsite_rules: _core.Rules) -> None:
         self._settings = settings
         self._rules = rules
-        self._offsite_rules = settings.offsite_rules()
-        self._extraction = Extraction(settings)
+        self._offsite_rules = offsite_rules
         self._agent = re.split(r"[^a-z_-]", settings.user_agent.lower())[0]
 
-    def page(self, page: Page, url: str, reply: Reply, robots: _core.Robots | None) -> Page:
-        settings, body = self._settings, Body(url, reply, self._agent)
-        document, tags = body.document, reply.headers.get("x-robots-tag", [])
-        asked = directives(tags + document.robots_tags if document else tags, self._agent)
-        title = document.title if document else None
-        is_read = reply.is_success and reply.body is not None and not body.excess
-        page = page._replace(
+    def parse_page(
+        self, result: Result, response: HttpResponse, robots: _core.Robots | None
+    ) -> tuple[Result, Body | None]:
+        """Gives the result with what was found, and the body if items may be extracted from it."""
+        settings = self._settings
+        body = Body(result.request.current_url, response, self._agent)
+        document = body.document
+        tags = response.headers.get("x-robots-tag", [])
+        directives = robots_directives(tags + document.robots_tags if document else tags, self._agent)
+        is_readable = response.is_success and response.body is not None and not body.limit_error
+        result = result._replace(
             encoding=body.encoding,
-            title=title,
-            noindex="noindex" in asked,
-            fingerprint=_fingerprint(body) if is_read else None,
+            title=document.title if document else None,
+            noindex="noindex" in directives,
+            fingerprint=_fingerprint(body) if is_readable else None,
         )
-        if not is_read:
-            return page._replace(error=body.excess, failed=True) if body.excess else page
+        if not is_readable:
+            return result._replace(error=body.limit_error, failed=True) if body.limit_error else result, None
         if document and (settings.follow or settings.check_links):
-            page = self._with_links(page, body, document, "nofollow" in asked, robots)
-        needed = _assets_of(body) if settings.assets else []
-        if needed:
-            base, encoding = (document.base_href, body.encoding) if document else (None, None)
-            packed = self._offsite_rules.some_links(
-                MAX_LINKS, url, needed, (), base, encoding or "utf-8", robots
+            result = result.with_links(*self._links(body, document, "nofollow" in directives, robots))
+        asset_hrefs = assets.hrefs_in(body) if settings.assets else []
+        if asset_hrefs:
+            base_href, encoding = body.link_context
+            packed, _ = self._offsite_rules.links(
+                body.url, asset_hrefs, (), base_href, encoding, robots, MAX_LINKS
             )
-            page = page._replace(assets=packed[0])
+            result = result._replace(assets=packed)
         if settings.check_links:
-            anchors = (document.anchors() if document else []) + [(href, "") for href in needed]
-            page = page._replace(anchors=_packed_anchors(body, anchors[:MAX_LINKS]))
-        return page if page.task.kind == ASSET and not document else self._with_items(page, body, robots)
+            anchors = (document.anchors() if document else []) + [(href, "") for href in asset_hrefs]
+            result = result._replace(anchors=_pack_anchors(body, anchors[:MAX_LINKS]))
+        return result, body if document or result.request.kind is not Kind.ASSET else None
 
-    def _with_links(
-        self, page: Page, body: Body, document: Document, nofollow: bool, robots: _core.Robots | None
-    ) -> Page:
-        plain, marked = document.links()
-        plain += map(refresh_target, body.reply.headers.get("refresh", ()))
+    def parse_sitemap(self, result: Result, response: HttpResponse, robots: _core.Robots | None) -> Result:
+        """The response must still be compressed. The result's size is the number of URLs that it lists."""
+        if not response.is_success:
+            return result._replace(failed=True, size=None)
+        url = result.request.current_url
+        pages, sitemap_hrefs, error = _core.read_sitemap(response.body or b"", content_codings(response))
+        sitemaps = tuple(filter(None, (_resolve(href, url) for href in sitemap_hrefs)))
+        dates = tuple(self._sitemap_dates(url, pages))
+        result = result._replace(size=len(pages) + len(sitemaps), sitemaps=sitemaps, sitemap_dates=dates)
+        if error and not result.error:
+            result = result._replace(error=error, failed=True)
+        hrefs = [href for href, _ in pages]
+        return result.with_links(*self._rules.links(url, hrefs, robots=robots, max_links=MAX_SITEMAP_URLS))
+
+    def _links(
+        self, body: Body, document: Document, page_is_nofollow: bool, robots: _core.Robots | None
+    ) -> tuple[bytes, bool]:
+        follow, nofollow = document.links()
+        follow += map(refresh_target, body.response.headers.get("refresh", ()))
         if self._settings.ignore_robots:
-            plain, marked = plain + marked, []
-        elif nofollow:
-            plain, marked = [], plain + marked
-        where = document.base_href, body.encoding or "utf-8"
-        return _with_found(page, *self._rules.some_links(MAX_LINKS, body.url, plain, marked, *where, robots))
+            follow, nofollow = follow + nofollow, []
+        elif page_is_nofollow:
+            follow, nofollow = [], follow + nofollow
+        base_href, encoding = body.link_context
+        return self._rules.links(body.url, follow, nofollow, base_href, encoding, robots, MAX_LINKS)
 
-    def _with_items(self, page: Page, body: Body, robots: _core.Robots | None) -> Page:
-        found = self._extraction.run(body, page.task.data)
-        if not found.data and not found.was_called:
-            return page
-        asked = found.follows[:MAX_LINKS]
-        urls = body.resolve([href for href, _ in asked]) if asked else []
-        follows = tuple(
-            (self._rules.links(body.url, [url or href], robots=robots), data)
-            for url, (href, data) in zip(urls, asked, strict=True)
-        )
-        page = page._replace(data=found.data, extracted=found.was_called, follows=follows)
-        page = page._replace(extract_error=found.error, cause=page.cause or found.traceback)
-        return _with_found(page, page.links, len(asked) == len(found.follows))
-
-    def sitemap(self, page: Page, url: str, reply: Reply, robots: _core.Robots | None) -> Page:
-        """`reply` is still compressed. The page's size is the number of URLs listed."""
-        if not reply.is_success:
-            return page._replace(failed=True, size=None)
-        listed, hrefs, error = _core.read_sitemap(reply.body or b"", codings(reply))
-        sitemaps = tuple(filter(None, (headers.fetch_url(href, url) for href in hrefs)))
-        page = page._replace(
-            size=len(listed) + len(sitemaps), sitemaps=sitemaps, dates=tuple(self._dates(url, listed))
-        )
-        if error and not page.error:
-            page = page._replace(error=error, failed=True)
-        found = self._rules.some_links(MAX_LISTED, url, [href for href, _ in listed], robots=robots)
-        return _with_found(page, *found)
-
-    def _dates(self, url: str, listed: list[tuple[str, str]]) -> Iterator[tuple[bytes, float]]:
-        for href, date in listed:
-            if date and (moment := headers.stated_time(date)) and (target := headers.fetch_url(href, url)):
+    def _sitemap_dates(self, url: str, pages: list[tuple[str, str]]) -> Iterator[tuple[bytes, float]]:
+        for href, date in pages:
+            if (
+                date
+                and (moment := response_headers.iso_or_http_date(date))
+                and (target := _resolve(href, url))
+            ):
                 yield self._rules.key(target), moment
+
+
+def _resolve(href: str, base: str) -> str | None:
+    try:
+        return _core.resolve(href, base)
+    except ValueError:
+        return None
 
 
 def _fingerprint(body: Body) -> bytes:
     if body.document or body.media_type in ("text/plain", "text/markdown"):
         return _core.fingerprint(body.utf8, "html" if body.document else "text")
-    return _core.fingerprint(body.reply.body or b"", "bytes")
+    return _core.fingerprint(body.response.body or b"", "bytes")
 
 
-def _with_found(page: Page, links: bytes, are_all: bool) -> Page:
-    if are_all:
-        return page._replace(links=links)
-    return page._replace(links=links, error=page.error or "too_many_links", failed=True)
-
-
-def _assets_of(body: Body) -> list[str]:
-    if body.document:
-        return assets.of_page(body.document.tree)
-    return assets.of_stylesheet(body.text) if body.media_type == "text/css" else []
-
-
-def _packed_anchors(body: Body, anchors: list[tuple[str, str]]) -> bytes:
-    """A link to a place in the page itself is left out, and one that is no URL is kept as it was written."""
+def _pack_anchors(body: Body, anchors: list[tuple[str, str]]) -> bytes:
+    """Links within the page itself are left out. An href that is not a URL is kept as it was written."""
     anchors = [(href, text) for href, text in anchors if not href.lstrip().startswith("#")]
     urls = body.resolve([href for href, _ in anchors])
     rows = ((url or href[:200], text, bool(url)) for url, (href, text) in zip(urls, anchors, strict=True))

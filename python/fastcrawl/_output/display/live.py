@@ -9,7 +9,7 @@ from rich.text import Text
 
 from fastcrawl._jobs.opening import OpenedJob
 from fastcrawl._jobs.status import Status
-from fastcrawl._output.display import words
+from fastcrawl._output.display import formatting
 from fastcrawl._output.display.plain import PlainDisplay
 
 DOMAINS_SHOWN = 8
@@ -48,10 +48,10 @@ class LiveDisplay(PlainDisplay):
         super().end(status, counts)
 
     def _render(self, status: Status) -> RenderableType:
-        left = words.time_left(status, self._settings)
-        times = filter(None, [words.duration(status.seconds), left, words.cpu_limit(status)])
+        left = formatting.time_left(status, self._settings)
+        times = filter(None, [formatting.duration(status.seconds), left, formatting.cpu_limit(status)])
         headline = Text.assemble(
-            (words.speed(status), "bold"),
+            (formatting.speed(status), "bold"),
             (f"   {status.fetched:,} fetched", "green"),
             f"   {status.queued:,} queued",
             (f"   {status.failed:,} failed", "red" if status.failed else "dim"),
@@ -64,10 +64,10 @@ class LiveDisplay(PlainDisplay):
         table.add_column("waiting for")
         for domain in status.domains[:DOMAINS_SHOWN]:
             table.add_row(
-                domain["domain"], f"{domain['pages']:,}", f"{domain['queued']:,}", words.waiting(domain)
+                domain["domain"], f"{domain['pages']:,}", f"{domain['queued']:,}", formatting.waiting(domain)
             )
         return Group(headline, table) if status.domains else headline
 
     def _print(self, text: str) -> None:
         with contextlib.suppress(OSError):
-            self._console.print(words.printable(text), soft_wrap=True)
+            self._console.print(formatting.printable(text), soft_wrap=True)

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from fastcrawl._jobs.opening import OpenedJob
-from fastcrawl._jobs.recrawl import Recrawl
 from fastcrawl._jobs.status import Status
-from fastcrawl._output.display import words
+from fastcrawl._output.display import formatting
 from fastcrawl._output.display.stderr import print_message
 from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import as_flags
+from fastcrawl._store.catalog.recrawls import Recrawl
 
 FIRST_INTERVAL = 5.0
 MAX_INTERVAL = 60.0
@@ -46,12 +46,12 @@ class PlainDisplay:
             )
             self._recrawl = opened.recrawl
             if opened.recrawl:
-                self._info(words.recrawl_plan(opened.recrawl))
+                self._info(formatting.recrawl_plan(opened.recrawl))
             return
         typed = settings.urls + settings.sitemap
         seeds = typed[0] if opened.seeds == 1 and typed else f"{opened.seeds:,} seeds"
         workers = f"{settings.workers} workers a node" if settings.address else f"{settings.workers} workers"
-        self._info(f"Crawling {seeds} into {settings.job} ({workers}, {words.politeness(settings)})")
+        self._info(f"Crawling {seeds} into {settings.job} ({workers}, {formatting.politeness(settings)})")
 
     def warn(self, text: str) -> None:
         self._print(f"warning: {text}")
@@ -66,28 +66,32 @@ class PlainDisplay:
             return
         self._interval = min(self._interval * 1.25, MAX_INTERVAL)
         self._due_at = now + self._interval
-        parts = [words.counts(status), words.speed(status), words.time_left(status, self._settings)]
-        parts.append(words.cpu_limit(status))
+        parts = [
+            formatting.counts(status),
+            formatting.speed(status),
+            formatting.time_left(status, self._settings),
+        ]
+        parts.append(formatting.cpu_limit(status))
         waiting = [domain for domain in status.domains if domain["until"] or not status.pages_per_second]
-        parts += [f"{domain['domain']} waits for {words.waiting(domain)}" for domain in waiting[:1]]
-        self._info(f"{words.duration(status.seconds):>7}  {'; '.join(filter(None, parts))}")
+        parts += [f"{domain['domain']} waits for {formatting.waiting(domain)}" for domain in waiting[:1]]
+        self._info(f"{formatting.duration(status.seconds):>7}  {'; '.join(filter(None, parts))}")
 
     def stopping(self) -> None:
         self._info("Saving. Ctrl+C again exits at once, and loses nothing either.")
 
     def end(self, status: Status, counts: dict[str, dict[str, int]]) -> None:
         reason = status.stop_reason or ""
-        took = f"{words.duration(status.seconds)}, {words.speed(status)}"
-        self._info(f"{words.STOP_REASONS[reason]}: {words.counts(status)} (this run: {took})")
+        took = f"{formatting.duration(status.seconds)}, {formatting.speed(status)}"
+        self._info(f"{formatting.STOP_REASONS[reason]}: {formatting.counts(status)} (this run: {took})")
         problems = {code: count for code, count in status.statuses.items() if code >= 400} | status.errors
         rows: dict[str, Mapping[Any, int]] = {"Problems": problems, "Skipped": status.skipped, **counts}
         for label, by_name in rows.items():
             if by_name:
-                self._info(f"  {label:9}{words.breakdown(by_name)}")
+                self._info(f"  {label:9}{formatting.breakdown(by_name)}")
         if status.dedup.get("expected_errors", 0) >= 0.005:
-            self._info(f"  {'Seen':9}{words.seen_set(status)}")
+            self._info(f"  {'Seen':9}{formatting.seen_set(status)}")
         if status.short_of_cpu:
-            self._info(words.cpu_advice(status, self._settings))
+            self._info(formatting.cpu_advice(status, self._settings))
         self._suggest_commands(status, reason)
 
     def _suggest_commands(self, status: Status, reason: str) -> None:

@@ -1,1 +1,1 @@
-"""What can be had from a job without the network: records, items, content, links and an index."""
+"""`fastcrawl export`: a job's records, items, content, links or index, written without the network."""

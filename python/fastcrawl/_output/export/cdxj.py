@@ -1,44 +1,46 @@
-"""The archive's index, in the CDXJ form that pywb reads."""
+"""Writes the archive's index in the CDXJ format that pywb reads."""
 
 import contextlib
 import json
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from fastcrawl import _core
-from fastcrawl._store.bodies.archive import Files
+from fastcrawl._store.bodies.archive import body_store_of
+from fastcrawl._store.catalog import Catalog
 
-_ROWS = 1000
 _SESSION = re.compile(
     r"(?:(?:jsessionid|phpsessid|sid)=[0-9a-z]{32}|aspsessionid[a-z]{8}=[a-z]{24}|cfid=[^&]+&cftoken=[^&]+)(?:&|$)"
 )
 
 
-def entries(db: sqlite3.Connection, files: Files) -> Iterator[str]:
-    last, (end,) = 0, db.execute("SELECT max(id) FROM captures").fetchone()
-    fields = "id, url, date, status, media_type, digest, file, offset, length, original"
-    query = f"SELECT {fields} FROM captures WHERE id > ? AND id <= ? ORDER BY id LIMIT {_ROWS}"
-    while rows := db.execute(query, (last, end)).fetchall():
-        last = rows[-1][0]
-        for _, url, date, status, media_type, digest, file, offset, length, original in rows:
-            about = {
-                "url": url,
-                "mime": "warc/revisit" if original else media_type or "unk",
-                "status": str(status),
-            }
-            about |= {"digest": digest.partition(":")[2], "length": str(length), "offset": str(offset)}
-            about["filename"] = files.name(file)
-            yield f"{surt(url)} {re.sub('[^0-9]', '', date)[:14]} {json.dumps(about)}\n"
+def lines(catalog: Catalog) -> Iterator[str]:
+    """One line for each response in the archive, in the order of the archive."""
+    bodies = body_store_of(catalog)
+    for capture in catalog.captures.all():
+        fields = {
+            "url": capture.url,
+            "mime": "warc/revisit" if capture.original else capture.media_type or "unk",
+            "status": str(capture.status),
+            "digest": capture.digest.partition(":")[2],
+            "length": str(capture.length),
+            "offset": str(capture.offset),
+            "filename": bodies.name(capture.segment),
+        }
+        timestamp = re.sub("[^0-9]", "", capture.date)[:14]
+        yield f"{surt(capture.url)} {timestamp} {json.dumps(fields)}\n"
 
 
-def in_order(lines: Iterator[str]) -> Iterator[str]:
-    """Sorted in a temporary file."""
+def write_sorted(lines: Iterable[str], file: BinaryIO) -> int:
+    """Gives the number of lines. A temporary database sorts them, so that they need not fit in memory."""
     with contextlib.closing(sqlite3.connect("")) as db:
         db.execute("CREATE TABLE lines (line)")
-        db.executemany("INSERT INTO lines VALUES (?)", zip(lines, strict=True))
-        yield from (line for (line,) in db.execute("SELECT line FROM lines ORDER BY line"))
+        count = db.executemany("INSERT INTO lines VALUES (?)", zip(lines, strict=True)).rowcount
+        file.writelines(line.encode() for (line,) in db.execute("SELECT line FROM lines ORDER BY line"))
+    return count
 
 
 def surt(url: str) -> str:

@@ -8,7 +8,7 @@ import html_to_markdown
 from selectolax.lexbor import LexborHTMLParser
 
 from fastcrawl import _core
-from fastcrawl.page import Body
+from fastcrawl._fetcher.parse.body import Body
 
 # Unicode's noncharacters, which no page has a use for, stand in for breaks, and for characters that must
 # come through the conversion unchanged.

@@ -1,81 +1,88 @@
-"""Every link of a job that was crawled with `--check-links`, with what lies at the end of its redirects."""
+"""Gives every link of a job that was crawled with --check-links a verdict, by following its stored result."""
 
 import functools
 import re
-import sqlite3
 from collections.abc import Iterator
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 import msgpack
 
-from fastcrawl._model import CHECK, MAX_REDIRECTS
-from fastcrawl._output.export.stored import Row
+from fastcrawl._model.reasons import SkipReason
+from fastcrawl._model.request import MAX_REDIRECTS, Kind
 from fastcrawl._settings import Settings
-from fastcrawl._store.admission.links import CHECKED
+from fastcrawl._store.admission.links import CHECKED_REASONS
+from fastcrawl._store.catalog import Catalog
+from fastcrawl._store.catalog.exports import Row
 
-COLUMNS = {"source": str, "target": str, "text": str, "verdict": str, "status": int, "error": str}
-OK, BROKEN, UNVERIFIED = "ok", "broken", "unverified"
-_BARRED = (401, 403, 407, 429, 999)
-"""These turn a crawler away, and may well serve a person."""
-_ROWS = 50
+COLUMNS: dict[str, type] = {
+    "source": str,
+    "target": str,
+    "text": str,
+    "verdict": str,
+    "status": int,
+    "error": str,
+}
+_REFUSING_STATUSES = (401, 403, 407, 429, 999)
+"""A site that turns a crawler away with one of these may well serve a person."""
 
 
-class Ending(NamedTuple):
-    verdict: str
+class Verdict(StrEnum):
+    OK = auto()
+    BROKEN = auto()
+    UNVERIFIED = auto()
+
+
+class _Target(NamedTuple):
+    """What lies at the end of a link's redirects."""
+
+    verdict: Verdict
     status: int | None = None
     error: str | None = None
-    """Also why it was not asked for."""
+    """The error, or else the reason why the target was not requested."""
 
 
-class Links:
-    def __init__(self, db: sqlite3.Connection, settings: Settings) -> None:
-        self._db = db
+def verdict(status: int | None, error: str | None) -> Verdict:
+    if status in _REFUSING_STATUSES or error in ("proxy", "crashed", "headers_too_large"):
+        return Verdict.UNVERIFIED
+    return Verdict.OK if status and (status < 300 or (status < 400 and not error)) else Verdict.BROKEN
+
+
+class LinkChecker:
+    def __init__(self, catalog: Catalog, settings: Settings) -> None:
+        self._catalog = catalog
         self._rules = settings.rules()
-        self._ending = functools.lru_cache(50_000)(self._follow)
+        self._target_of = functools.lru_cache(50_000)(self._follow)
 
     def rows(self) -> Iterator[Row]:
-        query = "SELECT id, ifnull(location, url), links FROM pages JOIN anchors USING (key) WHERE id > ?"
-        last = 0
-        while pages := self._db.execute(f"{query} ORDER BY id LIMIT {_ROWS}", (last,)).fetchall():
-            last = pages[-1][0]
-            for _, source, links in pages:
-                for target, text, is_url in msgpack.unpackb(links):
-                    ending = self._ending(target) if is_url else _of_no_url(target)
-                    yield {"source": source, "target": target, "text": text, **ending._asdict()}
+        for source, anchors in self._catalog.exports.anchors():
+            for url, text, is_url in msgpack.unpackb(anchors):
+                target = self._target_of(url) if is_url else _target_of_non_url(url)
+                yield {"source": source, "target": url, "text": text, **target._asdict()}
 
-    def _follow(self, url: str) -> Ending:
+    def _follow(self, url: str) -> _Target:
         has_cookies = False
         for _ in range(MAX_REDIRECTS + 1):
-            keys = self._rules.key(url), self._rules.key(url, CHECK)
-            row = self._db.execute(
-                "SELECT status, error, location, 0 FROM pages WHERE key = ? UNION ALL "
-                "SELECT status, error, location, has_cookies FROM checks WHERE key = ?",
-                keys,
-            ).fetchone()
-            if row is None:
-                return self._unasked(url, keys)
-            status, error, location, cookies = row
-            if error or not location or not 300 <= status < 400:
-                return Ending(verdict(status, error), status, error)
-            url, has_cookies = location, has_cookies or cookies
-        # A browser might come out of it with its cookie.
-        return Ending(UNVERIFIED if has_cookies else BROKEN, status, "redirect_loop")
+            page = self._catalog.pages.get(self._rules.key(url))
+            check = None if page else self._catalog.checks.get(self._rules.key(url, Kind.CHECK))
+            if not (result := page or check):
+                return _Target(Verdict.UNVERIFIED, error=self._why_not_requested(url))
+            status = result.status
+            if result.error or not result.location or not 300 <= (status or 0) < 400:
+                return _Target(verdict(status, result.error), status, result.error)
+            url = result.location
+            has_cookies = has_cookies or bool(check and check.has_cookies)
+        # If a cookie was set on the way, a browser might get out of the loop.
+        return _Target(Verdict.UNVERIFIED if has_cookies else Verdict.BROKEN, status, "redirect_loop")
 
-    def _unasked(self, url: str, keys: tuple[bytes, bytes]) -> Ending:
-        for key in reversed(keys):
-            for (reason,) in self._db.execute("SELECT reason FROM skipped WHERE key = ?", (key,)).fetchall():
-                if reason not in CHECKED:
-                    return Ending(UNVERIFIED, None, reason)
-        return Ending(UNVERIFIED, None, "not_fetched" if self._rules.excluding(url) is None else "excluded")
+    def _why_not_requested(self, url: str) -> str:
+        for key in (self._rules.key(url, Kind.CHECK), self._rules.key(url)):
+            if (skipped := self._catalog.skipped.get(key)) and skipped.reason not in CHECKED_REASONS:
+                return skipped.reason
+        return "not_fetched" if self._rules.matching_exclude(url) is None else SkipReason.EXCLUDED
 
 
-def verdict(status: int | None, error: str | None) -> str:
-    if status in _BARRED or error in ("proxy", "crashed", "headers_too_large"):
-        return UNVERIFIED
-    return OK if status and (status < 300 or (status < 400 and not error)) else BROKEN
-
-
-def _of_no_url(href: str) -> Ending:
+def _target_of_non_url(href: str) -> _Target:
     if re.match(r"\s*(?!https?:)[a-z][a-z\d+.-]*:", href, re.IGNORECASE):
-        return Ending(UNVERIFIED, None, "not_http")
-    return Ending(BROKEN, None, "invalid_url")
+        return _Target(Verdict.UNVERIFIED, error=SkipReason.NOT_HTTP)
+    return _Target(Verdict.BROKEN, error=SkipReason.INVALID_URL)

@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
+from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._model.items import to_json
-from fastcrawl.page import Body
 
 _COMMENT_MARKS = re.compile(r"^(?:\s|<!--|<!\[CDATA\[|//|/\*|\*/)++")
 _TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|,(?=\s*+[}\]])', re.DOTALL)

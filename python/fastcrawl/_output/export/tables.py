@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import ModuleType
 from typing import Any, BinaryIO
 
-from fastcrawl._output.export.stored import Row
+from fastcrawl._store.catalog.exports import Row
 from fastcrawl.errors import UsageError
 
 MAX_CELL_LENGTH = 32_767

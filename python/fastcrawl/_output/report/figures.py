@@ -1,79 +1,65 @@
-"""What a report says, gathered from the job."""
+"""Gathers the figures of a report that take more than one query: progress over time, and broken links."""
 
-import sqlite3
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from fastcrawl._output.export.links import BROKEN, UNVERIFIED, Links, verdict
+from fastcrawl._output.export.links import LinkChecker, Verdict, verdict
 from fastcrawl._settings import Settings
+from fastcrawl._store.catalog import Catalog
 
-STEPS = 200
-DOMAINS = 10
-TARGETS, SOURCES = 200, 10
-
-
-class Slow(NamedTuple):
-    domain: str
-    pages: int
-    mean: float
-    longest: float
+CHART_STEPS = 200
+MAX_TARGETS = 200
+MAX_SOURCES = 10
 
 
 @dataclass
-class Broken:
+class BrokenTarget:
     outcome: str
     links: int = 0
     sources: list[tuple[str, str]] = field(default_factory=list)
-    """The first pages that hold it, each with the link's text."""
+    """The first pages that link to it, each with the link's text."""
 
 
 @dataclass
-class Damage:
-    targets: dict[str, Broken] = field(default_factory=dict)
-    """The first that were met."""
+class BrokenLinks:
+    targets: dict[str, BrokenTarget] = field(default_factory=dict)
+    """The first targets that were met, by URL."""
     broken: int = 0
     unverified: int = 0
 
 
-def progress(db: sqlite3.Connection) -> list[tuple[float, int]]:
-    """Unix times, and the number of records by then."""
-    moment = "(julianday({}) - 2440587.5) * 86400".format
-    first, last = db.execute(
-        f"SELECT {moment('min(fetched_at)')}, {moment('max(fetched_at)')} FROM pages"
-    ).fetchone()
-    if first is None:
+def records_over_time(catalog: Catalog) -> list[tuple[float, int]]:
+    """The points of the chart: Unix times, each with the number of records by then."""
+    if (span := catalog.statistics.time_span()) is None:
         return []
-    step, points = max(last - first, 0.001) / STEPS, [(first, 0)]
-    query = (
-        f"SELECT cast(({moment('fetched_at')} - ?) / ? AS INTEGER), count(*) FROM pages GROUP BY 1 ORDER BY 1"
-    )
-    for number, count in db.execute(query, (first, step)):
+    first, last = span
+    step = max(last - first, 0.001) / CHART_STEPS
+    points = [(first, 0)]
+    for number, count in catalog.statistics.records_per_step(first, step):
         so_far = points[-1][1]
-        points += [(first + number * step, so_far), (first + min(number + 1, STEPS) * step, so_far + count)]
+        points.append((first + number * step, so_far))
+        points.append((first + min(number + 1, CHART_STEPS) * step, so_far + count))
     return points
 
 
-def slowest(db: sqlite3.Connection) -> list[Slow]:
-    query = "SELECT domain, count(*), avg(latency), max(latency) FROM pages WHERE latency IS NOT NULL"
-    return [Slow(*row) for row in db.execute(f"{query} GROUP BY 1 ORDER BY 3 DESC LIMIT {DOMAINS}")]
-
-
-def damage(db: sqlite3.Connection, settings: Settings) -> Damage:
+def broken_links(catalog: Catalog, settings: Settings) -> BrokenLinks:
     """Without --check-links, a job knows only the first page that led to each failure."""
-    found = Damage()
     if settings.check_links:
-        rows = (tuple(row.values()) for row in Links(db, settings).rows())
+        rows = (tuple(row.values()) for row in LinkChecker(catalog, settings).rows())
     else:
-        query = "SELECT referrer, url, status, error FROM pages WHERE referrer IS NOT NULL"
-        query += " AND (status >= 400 OR failed)"
-        rows = ((source, url, "", verdict(*outcome), *outcome) for source, url, *outcome in db.execute(query))
-    for source, target, text, ending, status, error in rows:
-        found.unverified += ending == UNVERIFIED
-        if ending != BROKEN:
+        rows = (
+            (source, url, "", verdict(status, error), status, error)
+            for source, url, status, error in catalog.statistics.failed_links()
+        )
+    found = BrokenLinks()
+    for source, url, text, its_verdict, status, error in rows:
+        if its_verdict is Verdict.UNVERIFIED:
+            found.unverified += 1
+        if its_verdict is not Verdict.BROKEN:
             continue
         found.broken += 1
-        if target in found.targets or len(found.targets) < TARGETS:
-            entry = found.targets.setdefault(target, Broken(str(error or status)))
-            entry.links += 1
-            entry.sources += [(source, text)] * (entry.links <= SOURCES)
+        if url in found.targets or len(found.targets) < MAX_TARGETS:
+            target = found.targets.setdefault(url, BrokenTarget(str(error or status)))
+            target.links += 1
+            if target.links <= MAX_SOURCES:
+                target.sources.append((source, text))
     return found

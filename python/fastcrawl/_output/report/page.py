@@ -1,28 +1,31 @@
-"""The report's HTML. All that a site wrote passes through `_text`."""
+"""Renders the report as HTML. All text that came from a site is escaped by `_text`."""
 
 import html
-import sqlite3
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from importlib import resources
 
-from fastcrawl import __version__
-from fastcrawl._files.folder import Folder
-from fastcrawl._jobs.opening import saved_settings
+from fastcrawl import __version__, _core
+from fastcrawl._jobs import saved_settings
 from fastcrawl._jobs.status import Status, read_status
-from fastcrawl._output.display import words
+from fastcrawl._output.display import formatting
 from fastcrawl._output.report import figures
 from fastcrawl._settings import Settings
+from fastcrawl._store.catalog import Catalog
+from fastcrawl._store.catalog.statistics import DomainLatency
+
+SLOWEST_DOMAINS_SHOWN = 10
 
 
-def render(folder: Folder, db: sqlite3.Connection) -> str:
-    status, settings = read_status(folder, db), Settings(**saved_settings(db, folder))
-    damage = figures.damage(db, settings)
-    seeds = [origin for (origin,) in db.execute("SELECT origin FROM roots GROUP BY site LIMIT 2")]
-    title = _text(f"Crawl of {seeds[0]}{' and others' * (len(seeds) > 1)}" if seeds else "Crawl")
-    state = words.STOP_REASONS.get(status.stop_reason or "", status.stop_reason or "Running")
+def render(catalog: Catalog) -> str:
+    status = read_status(catalog)
+    settings = Settings(**saved_settings.load(catalog))
+    links = figures.broken_links(catalog, settings)
+    seeds = [_core.origin_of(url) for url in catalog.scope.root_urls(one_per_host=True, limit=2)]
+    title = _text(f"Crawl of {seeds[0]}{' and others' if len(seeds) > 1 else ''}" if seeds else "Crawl")
+    state = formatting.state(status)
     totals = {"fetched": status.fetched, "failed": status.failed, "queued": status.queued}
-    totals |= {"skipped": sum(status.skipped.values()), "broken links": damage.broken}
+    totals |= {"skipped": sum(status.skipped.values()), "broken links": links.broken}
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -31,17 +34,17 @@ def render(folder: Folder, db: sqlite3.Connection) -> str:
 <h1>{title}</h1>
 <p>{_text(state)}. Reported by fastcrawl {__version__} at {_time(datetime.now(UTC).timestamp())} UTC.</p>
 <div class="totals">{"".join(f"<div><b>{count:,}</b>{name}</div>" for name, count in totals.items())}</div>
-<h2>Records over time</h2>{_chart(figures.progress(db))}
+<h2>Records over time</h2>{_chart(figures.records_over_time(catalog))}
 <div class="pair"><div><h2>Statuses and errors</h2>{_outcomes(status)}</div>
 <div><h2>Reasons for skipping</h2>{_bars(status.skipped)}</div></div>
-<h2>Slowest domains</h2>{_slowest(figures.slowest(db))}
-<h2>Broken links</h2>{_broken(damage, settings.check_links)}
+<h2>Slowest domains</h2>{_slowest(catalog.statistics.slowest_domains(SLOWEST_DOMAINS_SHOWN))}
+<h2>Broken links</h2>{_broken(links, settings.check_links)}
 </html>
 """
 
 
 def _text(value: object) -> str:
-    return html.escape(words.printable(str(value)))
+    return html.escape(formatting.printable(str(value)))
 
 
 def _link(url: str) -> str:
@@ -61,21 +64,21 @@ def _table(head: str, rows: Iterable[str]) -> str:
 def _chart(points: list[tuple[float, int]]) -> str:
     if not points:
         return "<p>None.</p>"
-    (first, _), (last, most) = points[0], points[-1]
+    (first, _), (last, highest) = points[0], points[-1]
     line = " ".join(
-        f"{80 + 870 * (at - first) / (last - first):.1f},{190 - 175 * count / most:.1f}"
+        f"{80 + 870 * (at - first) / (last - first):.1f},{190 - 175 * count / highest:.1f}"
         for at, count in points
     )
     levels = "".join(
         f'<line x1="80" x2="950" y1="{y}" y2="{y}"/>'
         f'<text x="72" y="{y + 4}" text-anchor="end">{count:,}</text>'
-        for count in sorted({0, most // 2, most})
-        for y in [round(190 - 175 * count / most)]
+        for count in sorted({0, highest // 2, highest})
+        for y in [round(190 - 175 * count / highest)]
     )
     return (
-        f'<svg viewBox="0 0 960 215" role="img" aria-label="{most:,} records over time">'
+        f'<svg viewBox="0 0 960 215" role="img" aria-label="{highest:,} records over time">'
         f'{levels}<polyline points="{line}"/><text x="80" y="210">{_time(first)} UTC</text>'
-        f'<text x="950" y="210" text-anchor="end">{words.duration(last - first)} later</text></svg>'
+        f'<text x="950" y="210" text-anchor="end">{formatting.duration(last - first)} later</text></svg>'
     )
 
 
@@ -85,16 +88,17 @@ def _outcomes(status: Status) -> str:
 
 
 def _bars(counts: Mapping[str, int], bad: Iterable[str] = ()) -> str:
-    most = max(counts.values(), default=1)
+    highest = max(counts.values(), default=1)
     rows = (
         f'<td>{_text(name)}</td><td class="number">{count:,}</td>'
-        f'<td class="bar{" bad" * (name in bad)}"><i style="width:{100 * count / most:.0f}%"></i></td>'
+        f'<td class="bar{" bad" if name in bad else ""}">'
+        f'<i style="width:{100 * count / highest:.0f}%"></i></td>'
         for name, count in counts.items()
     )
     return _table("", rows)
 
 
-def _slowest(domains: list[figures.Slow]) -> str:
+def _slowest(domains: list[DomainLatency]) -> str:
     head = "".join(
         f'<th class="number">{name}</th>' for name in ("Records", "Mean time to answer", "Longest")
     )
@@ -106,9 +110,9 @@ def _slowest(domains: list[figures.Slow]) -> str:
     return _table(f"<tr><th>Domain</th>{head}</tr>", rows)
 
 
-def _broken(damage: figures.Damage, was_checked: bool) -> str:
+def _broken(links: figures.BrokenLinks, was_checked: bool) -> str:
     rows = []
-    for target, entry in sorted(damage.targets.items(), key=lambda each: -each[1].links):
+    for target, entry in sorted(links.targets.items(), key=lambda each: -each[1].links):
         sources = [f"{_link(source)} <small>{_text(text)}</small>" for source, text in entry.sources]
         if more := entry.links - len(sources):
             sources.append(f"<small>and {more:,} more</small>")
@@ -121,9 +125,9 @@ def _broken(damage: figures.Damage, was_checked: bool) -> str:
         notes.append(
             "These are in scope, each with the first page that led to it. --check-links finds them all."
         )
-    elif sum(len(entry.sources) for entry in damage.targets.values()) < damage.broken:
+    elif sum(len(entry.sources) for entry in links.targets.values()) < links.broken:
         notes.append("<code>fastcrawl export --links --broken</code> lists them all.")
-    if damage.unverified:
-        notes.append(f"{damage.unverified:,} other links could not be verified.")
+    if links.unverified:
+        notes.append(f"{links.unverified:,} other links could not be verified.")
     table = _table("<tr><th>Target</th><th>Result</th><th>Found on</th></tr>", rows)
     return f"{table}<p>{' '.join(notes)}</p>"

@@ -1,1 +1,1 @@
-"""Thin Ray shells over the policies, the web and the storage. No other code imports Ray."""
+"""Puts the ring's components into Ray actors, and starts or joins Ray. No other code imports Ray."""

@@ -1,97 +1,230 @@
-"""The Scheduler actor."""
+"""The four Ray actors. Each is a thin shell that gives its component messages and the time.
 
-import contextlib
+They are synchronous, so the messages that one actor sends to another arrive in order.
+"""
+
+import gc
+import math
 import time
+import traceback
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from fastcrawl._model import Mail
-from fastcrawl._runtime.ray.limiter import RateLimiter
-from fastcrawl._runtime.ray.messaging import spawn, unpack
-from fastcrawl._runtime.ray.writer import Writer
-from fastcrawl._runtime.ring import Ending, Plan
-from fastcrawl._scheduler import scheduler
-from fastcrawl._scheduler.disk.state import DiskMemory
-from fastcrawl._scheduler.fetchers import limiter_name
-from fastcrawl._scheduler.progress import Checkpoints, Progress
-from fastcrawl._store.admission.links import rules_of
-from fastcrawl._store.catalog.catalog import open_to_read
+import ray
+
+from fastcrawl import _core
+from fastcrawl._fetcher.outbox import MAX_UNSTORED_BYTES
+from fastcrawl._files import locks
+from fastcrawl._files.folder import Folder
+from fastcrawl._inputs.extractor import Extractor
+from fastcrawl._model import SCHEDULER, STORE, Outgoing, rate_limiter_name
+from fastcrawl._model.lease import Heartbeat
+from fastcrawl._model.reasons import StopReason
+from fastcrawl._model.result import ResultBatch
+from fastcrawl._runtime.cpu_load import CpuLoad
+from fastcrawl._runtime.plan import Ending, Interruption, Plan
+from fastcrawl._runtime.ray.messaging import Messenger, spawn, unpack
+from fastcrawl._runtime.ring import GC_THRESHOLD, wire
+from fastcrawl._scheduler.progress import CheckpointStats, Progress
+from fastcrawl._store.store import MAX_GROUP_BYTES
+from fastcrawl.errors import FastcrawlError
+
+STORE_TIMEOUT = 120.0
+BACK_TO_BACK = 0.002
+"""A call that begins this soon after a commit was waiting for it, so the Store is behind."""
 
 
-class News(NamedTuple):
-    progress: Progress | None
-    """None until it has caught up with the Store."""
-    verdict: str | None
-    limiters: list[str]
+class ActorStatus(NamedTuple):
+    """An actor's answer to the driver. Each kind of actor fills in the fields that concern it."""
+
+    failure: Ending | None = None
+    is_cpu_bound: bool = False
+    heartbeat: Heartbeat | None = None
+    progress: Progress | None = None
+    stop_reason: StopReason | None = None
+    rate_limiters: Sequence[str] = ()
 
 
-class Scheduler(Writer):
+class _Actor:
+    def __init__(self, namespace: str, plan: Plan) -> None:
+        self._folder = Folder(plan.path)
+        self._ring = wire(plan, self._folder)
+        self._messenger = Messenger(namespace)
+        self._failure: Ending | None = None
+        self._is_closed = False
+
+    def _attempt(self, step: Callable[[], None]) -> None:
+        """After an error the state may be half changed, so the actor then only reports that error."""
+        if self._failure or self._is_closed:
+            return
+        try:
+            with self._folder.translating_errors():
+                step()
+        except (FastcrawlError, MemoryError) as error:
+            self._failure = Ending(Interruption.FAILURE, str(error) or "there is not enough memory.")
+        except Exception:
+            self._failure = Ending(
+                Interruption.CRASH, f"the {type(self).__name__} failed:\n{traceback.format_exc()}"
+            )
+
+
+class _Writer(_Actor):
+    """An actor that writes to the job folder, and so holds a lock on it."""
+
+    def __init__(self, name: str, namespace: str, plan: Plan, start: Callable[[], None]) -> None:
+        super().__init__(namespace, plan)
+        gc.freeze()
+        gc.set_threshold(GC_THRESHOLD)
+        self._attempt(lambda: self._take_lock(name))
+        self._attempt(start)
+
+    def _take_lock(self, name: str) -> None:
+        self._lock = locks.Lock(self._folder, f"{name}.lock", locks.WRITER_TIMEOUT).sign()
+
+
+class Scheduler(_Writer):
     def __init__(self, name: str, namespace: str, plan: Plan) -> None:
-        super().__init__(name, namespace, plan)
         self._namespace = namespace
         self._plan = plan
-        self._epoch_of_clock = time.time() - time.monotonic()
-        self._limiters = [limiter_name(0)]
-        self._checkpoints = Checkpoints()
-        if not self._failure:
-            with self._guard():
-                with contextlib.closing(open_to_read(self._folder)) as database:
-                    rules = rules_of(database, plan.settings)
-                self._memory = DiskMemory(self._folder, plan.settings)
-                self._policy = scheduler.Scheduler(
-                    plan.settings, self._memory, rules, plan.epoch, self._now(), recrawling=plan.recrawling
-                )
+        self._clock_offset = time.time() - time.monotonic()
+        self._rate_limiters = [rate_limiter_name(0)]
+        self._checkpoints = CheckpointStats()
+        super().__init__(name, namespace, plan, self._start)
 
     def receive(self, bundle: bytes) -> None:
-        if not self._failure:
-            with self._guard():
-                self._send(self._handle(unpack(bundle)) + self._policy.step(self._now()))
+        self._attempt(lambda: self._send(self._scheduler.receive(unpack(bundle), self._now())))
 
-    def tick(self, messages: list[object]) -> News | Ending | None:
-        if not self._failure:
-            with self._guard():
-                self._send(self._handle(messages) + self._policy.tick(self._now()))
-                if self._policy.is_checkpoint_due(self._now()):
-                    self._checkpoint()
-                return self._news()
-        return self._failure
+    def tick(self, messages: list[object]) -> ActorStatus:
+        self._attempt(lambda: self._send(self._scheduler.tick(messages, self._now())))
+        if not self._failure and self._scheduler.is_checkpoint_due(self._now()):
+            self._attempt(self._checkpoint)
+        return self._status()
 
     def halt(self) -> None:
         if not self._failure:
-            self._policy.halted = True
+            self._scheduler.halted = True
 
-    def close(self) -> News | Ending | None:
-        if not self._failure:
-            with self._guard():
-                self._checkpoint()
-                self._memory.close()
-                self._failure = Ending("closed")
-                return self._news()
-        return self._failure
+    def close(self) -> ActorStatus:
+        self._attempt(self._checkpoint)
+        self._attempt(lambda: self._scheduler.close())
+        self._is_closed = True
+        return self._status()
+
+    def _start(self) -> None:
+        self._scheduler = self._ring.scheduler(self._now())
 
     def _now(self) -> float:
-        """Unix time, for checkpoints and hours; it follows the system's clock forwards, but never back."""
+        """Unix time, for checkpoints and --hours. It follows the system's clock forwards, never back."""
         steady = time.monotonic()
-        self._epoch_of_clock = max(self._epoch_of_clock, time.time() - steady)
-        return self._epoch_of_clock + steady
+        self._clock_offset = max(self._clock_offset, time.time() - steady)
+        return self._clock_offset + steady
 
     def _checkpoint(self) -> None:
-        began = self._now()
-        self._policy.checkpoint(began)
-        self._checkpoints = self._checkpoints.plus(self._now() - began)
+        began_at = self._now()
+        self._scheduler.checkpoint(began_at)
+        self._checkpoints = self._checkpoints.plus(self._now() - began_at)
 
-    def _handle(self, messages: list[object]) -> Mail:
-        return [each for message in messages for each in self._policy.handle(message, self._now())]
+    def _status(self) -> ActorStatus:
+        if self._failure:
+            return ActorStatus(self._failure)
+        progress = self._scheduler.progress(self._now())._replace(checkpoints=self._checkpoints)
+        return ActorStatus(
+            progress=progress if self._scheduler.caught_up else None,
+            stop_reason=self._scheduler.stop_reason,
+            rate_limiters=self._rate_limiters,
+        )
 
-    def _news(self) -> News:
-        policy = self._policy
-        progress = policy.progress(self._now())._replace(checkpoints=self._checkpoints)
-        return News(progress if policy.caught_up else None, policy.verdict, self._limiters)
+    def _send(self, outgoing: Outgoing) -> None:
+        """Starts the RateLimiters that have come into use. The driver starts the first."""
+        for name in self._scheduler.rate_limiters[len(self._rate_limiters) :]:
+            self._messenger.handles[name] = spawn(RateLimiter, name, self._namespace, self._plan)
+            self._rate_limiters.append(name)
+        self._messenger.send(outgoing)
 
-    def _send(self, mail: Mail) -> None:
-        for name in self._policy.crew.limiters[len(self._limiters) :]:
-            quiet_for = self._now() - self._plan.quiet_since
-            self._post.handles[name] = spawn(
-                RateLimiter, name, self._namespace, self._plan.settings.timeout, quiet_for
-            )
-            self._limiters.append(name)
-        self._post.send(mail)
+
+class RateLimiter(_Actor):
+    def __init__(self, name: str, namespace: str, plan: Plan) -> None:
+        super().__init__(namespace, plan)
+        self._limiter = self._ring.rate_limiter(name, time.monotonic() - time.time())
+
+    def receive(self, bundle: bytes) -> None:
+        self._attempt(lambda: self._messenger.send(self._limiter.receive(unpack(bundle), time.monotonic())))
+
+    def tick(self) -> ActorStatus:
+        self._attempt(lambda: self._messenger.send(self._limiter.tick(time.monotonic())))
+        return ActorStatus(self._failure)
+
+
+class Fetcher(_Actor):
+    """It raises its errors, because the driver can replace a Fetcher without restarting the ring."""
+
+    def __init__(self, name: str, namespace: str, plan: Plan, number: int) -> None:
+        if plan.version != _core.VERSION:
+            raise ImportError(f"it has fastcrawl {_core.VERSION}, and the head {plan.version}")
+        super().__init__(namespace, plan)
+        self._cpu = CpuLoad()
+        self._unstored_bytes = 0
+        if isinstance(plan.settings.extract, Extractor):
+            plan.settings.extract.restore_context()
+        self._downloader = self._ring.fetcher(name, number, self._send)
+        gc.freeze()
+
+    def receive(self, bundle: bytes) -> None:
+        self._downloader.receive(unpack(bundle))
+
+    def tick(self) -> ActorStatus:
+        return ActorStatus(
+            heartbeat=self._downloader.heartbeat()._replace(is_cpu_bound=self._cpu.is_cpu_bound())
+        )
+
+    def halt(self, timeout: float) -> None:
+        """Returns once the Store has all that was fetched."""
+        self._downloader.halt(timeout)
+        self._messenger.wait_until_handled(STORE, timeout)
+
+    def _send(self, outgoing: Outgoing) -> None:
+        """Leases limit the number of results on their way to the Store, and this limits their bytes."""
+        self._messenger.send(outgoing)
+        self._unstored_bytes += sum(each.nbytes for _, each in outgoing if isinstance(each, ResultBatch))
+        if self._unstored_bytes > MAX_UNSTORED_BYTES:
+            self._messenger.wait_until_handled(STORE, STORE_TIMEOUT)
+            self._unstored_bytes = 0
+
+
+class Store(_Writer):
+    def __init__(self, name: str, namespace: str, plan: Plan) -> None:
+        self._cpu = CpuLoad()
+        self._waiting: list[bytes] = []
+        self._committed_at = -math.inf
+        super().__init__(name, namespace, plan, self._start)
+
+    def receive(self, bundle: bytes) -> None:
+        """A Store that is behind queues a call of its own `commit`, which then takes all that came before."""
+        is_first = not self._waiting
+        is_behind = time.monotonic() - self._committed_at < BACK_TO_BACK
+        self._waiting.append(bundle)
+        if sum(map(len, self._waiting)) >= MAX_GROUP_BYTES or (is_first and not is_behind):
+            self.commit()
+        elif is_first:
+            ray.get_runtime_context().current_actor.commit.remote()
+
+    def commit(self) -> None:
+        if self._waiting:
+            messages = [message for bundle in self._waiting for message in unpack(bundle)]
+            self._waiting = []
+            self._attempt(lambda: self._messenger.send(self._store.receive(messages, time.time())))
+            self._committed_at = time.monotonic()
+
+    def tick(self) -> ActorStatus:
+        return ActorStatus(self._failure, is_cpu_bound=self._cpu.uses_a_whole_core())
+
+    def close(self, timeout: float) -> ActorStatus:
+        """Returns once the Scheduler has all that was committed."""
+        self.commit()
+        self._messenger.wait_until_handled(SCHEDULER, timeout)
+        self._attempt(lambda: self._store.close())
+        self._is_closed = True
+        return ActorStatus(self._failure)
+
+    def _start(self) -> None:
+        self._store = self._ring.store()

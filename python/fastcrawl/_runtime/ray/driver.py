@@ -1,4 +1,4 @@
-"""Starts the ring, keeps its time, and brings it to a stop."""
+"""The driver: starts the ring's actors, polls them, reports their progress, and brings them to a stop."""
 
 import contextlib
 import secrets
@@ -7,123 +7,123 @@ from collections.abc import Callable
 
 import ray
 
-from fastcrawl._model import SCHEDULER, STORE
-from fastcrawl._runtime.ray.actors import News, Scheduler
-from fastcrawl._runtime.ray.fetcher_pool import REMEDY, Fleet, Unfit
-from fastcrawl._runtime.ray.limiter import RateLimiter
+from fastcrawl._model import SCHEDULER, STORE, rate_limiter_name
+from fastcrawl._runtime.plan import Ending, Interruption, Plan
+from fastcrawl._runtime.ray import actors
+from fastcrawl._runtime.ray.fetcher_pool import INSTALL_ADVICE, FetcherPool, NoUsableNode
 from fastcrawl._runtime.ray.messaging import spawn
-from fastcrawl._runtime.ray.monitor import FIRST_PATIENCE, Died, Stillborn, Watch
-from fastcrawl._runtime.ray.store import Store
-from fastcrawl._runtime.ring import BROKEN, FAILED, STOPPED, Ending, Plan
-from fastcrawl._scheduler.fetchers import STRAINED_PULSES, limiter_name
+from fastcrawl._runtime.ray.monitor import START_TIMEOUT, ActorCannotStart, ActorDied, ActorMonitor
+from fastcrawl._scheduler.fetchers import CPU_BOUND_HEARTBEATS
 from fastcrawl._scheduler.progress import Progress
 
-BEAT = 0.05
-PATIENCE = 120.0
-HASTE = 30.0
-"""If no worker has started by then, the shortcuts have failed."""
-MUSTER = 5.0
-LAST_RESPONSES = 2.0
-"""How long a stop waits for the requests in flight."""
+POLL_INTERVAL = 0.05
+ACTOR_TIMEOUT = 120.0
+PATCHED_START_TIMEOUT = 30.0
+"""If no worker process has started by then, the patches to Ray have failed."""
+WAIT_FOR_ALL_FETCHERS = 5.0
+STOP_GRACE = 2.0
+"""A stop waits this long for the requests that are in flight."""
 
 
 class Driver:
-    def __init__(self, plan: Plan, tell: Callable[[Progress | str], None]) -> None:
+    def __init__(self, plan: Plan, report: Callable[[Progress | str], None]) -> None:
+        """`report` is given the progress, and warnings as text."""
         self._plan = plan
-        self._tell = tell
+        self._report = report
         self._namespace = f"fastcrawl-{secrets.token_hex(6)}"
-        self._others: dict[str, Watch] = {}
-        self._fleet = Fleet(plan, self._namespace, tell)
-        self._records = 0
-        self._store_strained = 0
+        self._fetchers = FetcherPool(plan, self._namespace, report)
+        self._others: dict[str, ActorMonitor] = {}
+        """The Scheduler, the Store and the RateLimiters, by name. The ring restarts if one of them dies."""
+        self._results = 0
+        self._store_cpu_bound_streak = 0
 
     def run(self, should_stop: Callable[[], bool]) -> Ending:
         try:
             self._start()
-            ending = self._watch(should_stop)
-            if ending.cause or not self._others[SCHEDULER].has_answered:
+            ending = self._poll(should_stop)
+            if ending.error or not self._others[SCHEDULER].has_answered:
                 return ending
             return self._stop() or ending
-        except Died as death:
-            if isinstance(death, Stillborn) and self._plan.settings.address:
-                return Ending(FAILED, f"{death}. {REMEDY}")
-            return Ending(BROKEN, str(death))
-        except Unfit as error:
-            return Ending(FAILED, str(error))
+        except ActorDied as death:
+            if isinstance(death, ActorCannotStart) and self._plan.settings.address:
+                return Ending(Interruption.FAILURE, f"{death}. {INSTALL_ADVICE}")
+            return Ending(Interruption.CRASH, str(death))
+        except NoUsableNode as error:
+            return Ending(Interruption.FAILURE, str(error))
         finally:
-            for watch in [*self._fleet.watches.values(), *self._others.values()]:
-                watch.kill()
+            for monitor in self._monitors():
+                monitor.kill()
+
+    def _monitors(self) -> list[ActorMonitor]:
+        return [*self._fetchers.monitors.values(), *self._others.values()]
 
     def _start(self) -> None:
-        plan = self._plan
-        for actor, name, every in ((Store, STORE, 1.0), (Scheduler, SCHEDULER, 0.15)):
-            self._others[name] = Watch(name, spawn(actor, name, self._namespace, plan), every, PATIENCE)
-        name, quiet_for = limiter_name(0), time.time() - plan.quiet_since
-        limiter = spawn(RateLimiter, name, self._namespace, plan.settings.timeout, quiet_for)
-        self._others[name] = Watch(name, limiter, 0.5, PATIENCE, HASTE if plan.hurries else FIRST_PATIENCE)
+        for actor, name, interval in ((actors.Store, STORE, 1.0), (actors.Scheduler, SCHEDULER, 0.15)):
+            handle = spawn(actor, name, self._namespace, self._plan)
+            self._others[name] = ActorMonitor(name, handle, interval, ACTOR_TIMEOUT)
+        name = rate_limiter_name(0)
+        handle = spawn(actors.RateLimiter, name, self._namespace, self._plan)
+        start_timeout = PATCHED_START_TIMEOUT if self._plan.patch_ray else START_TIMEOUT
+        self._others[name] = ActorMonitor(name, handle, 0.5, ACTOR_TIMEOUT, start_timeout)
 
-    def _watch(self, should_stop: Callable[[], bool]) -> Ending:
-        now, last = 0.0, time.monotonic()
+    def _poll(self, should_stop: Callable[[], bool]) -> Ending:
+        now = 0.0
+        last_moment = time.monotonic()
         while not should_stop():
-            watches = [*self._fleet.watches.values(), *self._others.values()]
-            calls = [watch.call for watch in watches if watch.call is not None]
+            calls = [monitor.call for monitor in self._monitors() if monitor.call is not None]
             ready = ray.wait(calls, num_returns=len(calls), timeout=0)[0] if calls else []
-            self._fleet.update(ready, now)
-            for watch in list(self._others.values()):
-                if ending := self._hear(watch.answer(ready, now)):
+            self._fetchers.update(ready, now)
+            for name, monitor in list(self._others.items()):
+                if (status := monitor.answer(ready, now)) and (ending := self._on_status(name, status)):
                     return ending
-            for watch in [*self._fleet.watches.values(), *self._others.values()]:
-                if watch.name == SCHEDULER and watch.is_due(now):
-                    watch.ask(now, self._take_mail(now))
-                elif watch.is_due(now):
-                    watch.ask(now)
-            time.sleep(BEAT)
-            # Time in which the driver itself stood still, as on a suspended laptop, is no actor's fault.
+            for monitor in self._monitors():
+                if monitor.name == SCHEDULER and monitor.is_due(now):
+                    monitor.ask(now, self._messages_for_scheduler(now))
+                elif monitor.is_due(now):
+                    monitor.ask(now)
+            time.sleep(POLL_INTERVAL)
+            # Time in which the driver itself stood still, as on a suspended laptop, is not counted.
             moment = time.monotonic()
-            now, last = now + min(moment - last, 1.0), moment
-        return Ending(STOPPED)
+            now += min(moment - last_moment, 1.0)
+            last_moment = moment
+        return Ending(Interruption.REQUESTED)
 
-    def _take_mail(self, now: float) -> list[object]:
-        """The first Fetcher to start would get every domain, so its pulse waits a moment for the rest."""
-        if now < MUSTER and not all(each.has_answered for each in self._fleet.watches.values()):
+    def _messages_for_scheduler(self, now: float) -> list[object]:
+        """The first Fetcher to start would get every domain, so its heartbeat waits for the others."""
+        pool = self._fetchers
+        if now < WAIT_FOR_ALL_FETCHERS and not all(each.has_answered for each in pool.monitors.values()):
             return []
-        mail, self._fleet.mail = self._fleet.mail, []
-        return mail
+        messages, pool.for_scheduler = pool.for_scheduler, []
+        return messages
 
-    def _hear(self, answer: News | Ending | bool | None) -> Ending | None:
-        if isinstance(answer, bool):
-            self._store_strained = (self._store_strained + 1) * answer
-            return None
-        if not isinstance(answer, News):
-            return answer
-        for name in answer.limiters:
-            if name not in self._others:
+    def _on_status(self, name: str, status: actors.ActorStatus) -> Ending | None:
+        if name == STORE:
+            self._store_cpu_bound_streak = self._store_cpu_bound_streak + 1 if status.is_cpu_bound else 0
+        for limiter in status.rate_limiters:
+            if limiter not in self._others:
                 try:
-                    self._others[name] = Watch(name, ray.get_actor(name, self._namespace), 0.5, PATIENCE)
+                    handle = ray.get_actor(limiter, self._namespace)
                 except ValueError:
-                    raise Died(f"{name} died") from None
-        if answer.progress:
-            if (results := answer.progress.records + answer.progress.revisits) != self._records:
-                self._records, self._fleet.deaths = results, 0
-            is_behind = self._store_strained >= STRAINED_PULSES
-            self._tell(answer.progress._replace(short_of_cpu=STORE) if is_behind else answer.progress)
-        return Ending(answer.verdict) if answer.verdict else None
+                    raise ActorDied(f"{limiter} died") from None
+                self._others[limiter] = ActorMonitor(limiter, handle, 0.5, ACTOR_TIMEOUT)
+        if progress := status.progress:
+            if (results := progress.records + progress.revisits) != self._results:
+                self._results = results
+                self._fetchers.deaths = 0
+            store_is_behind = self._store_cpu_bound_streak >= CPU_BOUND_HEARTBEATS
+            self._report(progress._replace(short_of_cpu=STORE) if store_is_behind else progress)
+        return Ending(status.stop_reason) if status.stop_reason else status.failure
 
     def _stop(self) -> Ending | None:
-        """Drains the ring in its own direction. Gives the failure, if there is one."""
+        """Stops the actors in the ring's order, so that what was fetched is saved. Gives any failure."""
         store, scheduler = self._others[STORE], self._others[SCHEDULER]
         scheduler.handle.halt.remote()
-        halts = [
-            each.handle.halt.remote(LAST_RESPONSES)
-            for each in self._fleet.watches.values()
-            if each.has_answered
-        ]
+        started = [each for each in self._fetchers.monitors.values() if each.has_answered]
+        halts = [each.handle.halt.remote(STOP_GRACE) for each in started]
         with contextlib.suppress(ray.exceptions.RayError):
-            ray.wait(halts, num_returns=len(halts), timeout=LAST_RESPONSES + 1)
-        failure: Ending | None = store.result(store.handle.close.remote(LAST_RESPONSES), PATIENCE)
-        news = scheduler.result(scheduler.handle.close.remote(), PATIENCE)
-        if isinstance(news, Ending):
-            return failure or news
-        if news.progress:
-            self._tell(news.progress)
-        return failure
+            ray.wait(halts, num_returns=len(halts), timeout=STOP_GRACE + 1)
+        of_store = store.result(store.handle.close.remote(STOP_GRACE), ACTOR_TIMEOUT)
+        of_scheduler = scheduler.result(scheduler.handle.close.remote(), ACTOR_TIMEOUT)
+        if of_scheduler.progress:
+            self._report(of_scheduler.progress)
+        return of_store.failure or of_scheduler.failure

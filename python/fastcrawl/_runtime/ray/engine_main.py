@@ -1,8 +1,7 @@
-"""The engine: a process that leads a process group of its own, with a private Ray instance in it
-unless it joins a cluster.
+"""The engine's main process, which starts a private Ray instance or joins a cluster, and runs the driver.
 
-It hears from the command on one channel: a plan, and perhaps a request to stop. If the channel closes,
-the command is gone, and the whole group follows it.
+The command sends it a Plan, and later perhaps a request to stop. If their channel closes, the command is
+gone, and the engine kills its whole process group.
 """
 
 import gc
@@ -14,60 +13,59 @@ import sys
 import threading
 from multiprocessing.connection import Connection
 
-from fastcrawl._runtime.ray import cluster as joining
-from fastcrawl._runtime.ray import forkserver as nursery
-from fastcrawl._runtime.ray import instance
-from fastcrawl._runtime.ray import ray_patches as shortcuts
-from fastcrawl._runtime.ring import BROKEN, FAILED, Ending, Plan
+from fastcrawl._runtime.plan import Ending, Interruption, Plan
+from fastcrawl._runtime.ray import cluster, forkserver, instance, ray_patches
 
 
 def main() -> None:
-    descriptor, scratch = int(sys.argv[1]), os.getcwd()
+    descriptor = int(sys.argv[1])
+    scratch = os.getcwd()
     os.set_inheritable(descriptor, False)
     channel: Connection[object, Plan] = Connection(descriptor)
-    plan, stop = channel.recv(), threading.Event()
+    plan = channel.recv()
     if not plan.settings.address:
-        _prepare(scratch, descriptor, plan.hurries)
+        _prepare_instance(scratch, descriptor, plan.patch_ray)
+    stop = threading.Event()
     listener = threading.Thread(target=_listen, args=(channel, stop, scratch), daemon=True)
     listener.start()
     try:
-        channel.send(_reach_ray(plan, scratch) or _drive(plan, channel, stop))
+        channel.send(_connect_to_ray(plan, scratch) or _drive(plan, channel, stop))
     except ConnectionError:
-        _end(scratch)
+        _exit(scratch)
     listener.join()
 
 
-def _prepare(scratch: str, channel: int, hurries: bool) -> None:
+def _prepare_instance(scratch: str, channel: int, patch_ray: bool) -> None:
     """Imports what the actors need, once for all of them. Only on Linux is it safe to fork after that."""
     gc.disable()
     instance.prepare(scratch)
     importlib.import_module("fastcrawl._runtime.ray.driver")
-    shortcuts.import_early()
+    ray_patches.preload_modules()
     gc.freeze()
     gc.enable()
-    if hurries:
-        shortcuts.change_raylet(nursery.start(scratch, [channel]) if sys.platform == "linux" else None)
+    if patch_ray:
+        ray_patches.patch_raylet(forkserver.start(scratch, [channel]) if sys.platform == "linux" else None)
 
 
-def _reach_ray(plan: Plan, scratch: str) -> Ending | None:
+def _connect_to_ray(plan: Plan, scratch: str) -> Ending | None:
     """Gives the failure, if there is one."""
     settings = plan.settings
     if settings.address:
-        complaint = joining.join(settings.address)
-        return Ending(FAILED, complaint) if complaint else None
+        error = cluster.join(settings.address)
+        return Ending(Interruption.FAILURE, error) if error else None
+    rate_limiters = max(1, min(settings.limiters, plan.epoch.seed_domains))
     try:
-        instance.launch(
-            scratch, 2 + len(settings.workers_per_fetcher()) + max(1, min(settings.limiters, plan.domains))
-        )
-    except Exception as error:
-        return Ending(BROKEN, f"Ray did not start: {error}")
+        instance.launch(scratch, processes=2 + len(settings.workers_per_fetcher()) + rate_limiters)
+    except Exception as cause:
+        return Ending(Interruption.CRASH, f"Ray did not start: {cause}")
     return None
 
 
 def _drive(plan: Plan, channel: "Connection[object, Plan]", stop: threading.Event) -> Ending:
     from fastcrawl._runtime.ray.driver import Driver
 
-    channel.send(None)  # Ray is up. From here on, the driver keeps the deadlines.
+    # This tells the command that Ray is up. From here on, the driver keeps the deadlines.
+    channel.send(None)
     return Driver(plan, channel.send).run(stop.is_set)
 
 
@@ -77,9 +75,9 @@ def _listen(channel: "Connection[object, Plan]", stop: threading.Event, scratch:
             channel.recv()
             stop.set()
     finally:
-        _end(scratch)
+        _exit(scratch)
 
 
-def _end(scratch: str) -> None:
+def _exit(scratch: str) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
     os.killpg(0, signal.SIGKILL)

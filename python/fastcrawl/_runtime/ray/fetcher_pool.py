@@ -1,4 +1,4 @@
-"""The Fetchers, kept in step with the nodes as those come and go."""
+"""The pool of Fetcher actors. It starts them on every node, and replaces those that die."""
 
 import dataclasses
 import itertools
@@ -8,24 +8,30 @@ from typing import NamedTuple
 
 import ray
 
-from fastcrawl._model import Gone
-from fastcrawl._runtime.ray.fetcher import Fetcher
+from fastcrawl._model.lease import LEASE_LIFETIME, FetcherLost
+from fastcrawl._runtime.plan import Plan
+from fastcrawl._runtime.ray.actors import Fetcher
 from fastcrawl._runtime.ray.messaging import spawn
-from fastcrawl._runtime.ray.monitor import FIRST_PATIENCE, Died, Silent, Stillborn, Watch
-from fastcrawl._runtime.ring import Plan
+from fastcrawl._runtime.ray.monitor import (
+    START_TIMEOUT,
+    ActorCannotStart,
+    ActorDied,
+    ActorMonitor,
+    ActorUnreachable,
+)
 
-PATIENCE = 15.0
-"""Longer than a lease's life, so a Fetcher that is given up has stopped sending."""
-CENSUS_EVERY = 2.0
-IDLE_WARNING = 20.0
-MOST_DEATHS = 10
-"""For each Fetcher, with no record made in between."""
-REMEDY = (
+FETCHER_TIMEOUT = LEASE_LIFETIME + 5
+"""By the time that a silent Fetcher is given up, its leases have expired and it sends no more requests."""
+NODE_CHECK_INTERVAL = 2.0
+WARN_IF_IDLE_FOR = 20.0
+MAX_DEATHS_PER_FETCHER = 10
+"""The pool gives up after this many deaths for each Fetcher without a new record in between."""
+INSTALL_ADVICE = (
     "Each node needs the head's platform and this fastcrawl: install it there, or use `fastcrawl submit`."
 )
 
 
-class Unfit(Exception):
+class NoUsableNode(Exception):
     """No node can run a Fetcher."""
 
 
@@ -35,117 +41,121 @@ class Node(NamedTuple):
     fetchers: int
 
 
-class Fleet:
-    def __init__(self, plan: Plan, namespace: str, tell: Callable[[str], None]) -> None:
-        self._plan, self._namespace, self._tell = plan, namespace, tell
-        self._here: str = ray.get_runtime_context().get_node_id()
-        self.watches: dict[int, Watch] = {}
-        self.mail: list[object] = []
-        """For the Scheduler."""
+class FetcherPool:
+    def __init__(self, plan: Plan, namespace: str, warn: Callable[[str], None]) -> None:
+        self._plan = plan
+        self._namespace = namespace
+        self._warn = warn
+        self._own_node: str = ray.get_runtime_context().get_node_id()
+        self.monitors: dict[int, ActorMonitor] = {}
+        """The Fetchers by their numbers."""
+        self.for_scheduler: list[object] = []
+        """The heartbeats and losses that the Scheduler has yet to be told of."""
         self.deaths = 0
-        self._homes: dict[int, Node] = {}
-        self._known: set[str] = set()
-        self._next_slot = 0
+        self._node_of: dict[int, Node] = {}
+        self._known_nodes: set[str] = set()
+        self._numbers = itertools.count()
         self._replacements = itertools.count(1)
-        self._counted_at = -math.inf
-        self._worked_at = 0.0
-        self._troubles: dict[int, str] = {}
+        self._nodes_checked_at = -math.inf
+        self._last_heartbeat_at = 0.0
+        self._with_problem: set[int] = set()
 
     def update(self, ready: list[object], now: float) -> None:
-        if now - self._counted_at >= CENSUS_EVERY:
-            self._counted_at = now
-            self._take_census()
-        for slot, watch in list(self.watches.items()):
+        """`ready` holds the calls to actors that have returned."""
+        if now - self._nodes_checked_at >= NODE_CHECK_INTERVAL:
+            self._nodes_checked_at = now
+            self._check_nodes()
+        for number, monitor in list(self.monitors.items()):
             try:
-                if slot in self.watches and (pulse := watch.answer(ready, now)):
-                    self.mail.append(pulse)
-                    self._worked_at = now
-                    self._note_trouble(slot, pulse.trouble)
-            except Died as death:
-                self._on_death(slot, death)
-        if self._plan.settings.address and now - self._worked_at > IDLE_WARNING:
-            self._worked_at = math.inf
-            self._tell(
-                f"waiting for a node with {self._plan.settings.fetcher_cpus:g} free CPUs (--fetcher-cpus)."
-            )
+                if number in self.monitors and (status := monitor.answer(ready, now)) and status.heartbeat:
+                    self.for_scheduler.append(status.heartbeat)
+                    self._last_heartbeat_at = now
+                    self._note_problem(number, status.heartbeat.problem)
+            except ActorDied as death:
+                self._on_death(number, death)
+        settings = self._plan.settings
+        if settings.address and now - self._last_heartbeat_at > WARN_IF_IDLE_FOR:
+            self._last_heartbeat_at = math.inf
+            self._warn(f"waiting for a node with {settings.fetcher_cpus:g} free CPUs (--fetcher-cpus).")
 
-    def _nodes(self) -> dict[str, Node]:
+    def _live_nodes(self) -> list[Node]:
         settings = self._plan.settings
         if not settings.address:
-            return {self._here: Node(self._here, "", len(settings.workers_per_fetcher()))}
-        return {
-            each["NodeID"]: Node(
-                each["NodeID"],
-                each["NodeManagerAddress"],
+            return [Node(self._own_node, "", len(settings.workers_per_fetcher()))]
+        return [
+            Node(
+                node["NodeID"],
+                node["NodeManagerAddress"],
                 min(settings.fetchers or math.ceil(cpus), settings.workers),
             )
-            for each in ray.nodes()  # type: ignore[no-untyped-call]
-            if each["Alive"] and (cpus := each["Resources"].get("CPU"))
-        }
+            for node in ray.nodes()  # type: ignore[no-untyped-call]
+            if node["Alive"] and (cpus := node["Resources"].get("CPU"))
+        ]
 
-    def _take_census(self) -> None:
-        nodes = self._nodes()
-        for node in set(self._homes.values()):
+    def _check_nodes(self) -> None:
+        nodes = {node.id: node for node in self._live_nodes()}
+        for node in set(self._node_of.values()):
             if node.id not in nodes:
-                self._tell(f"the node {node.address} is lost; the others take over its work.")
-                self._dismiss(node)
-        is_first = not self._known
-        for node in [node for node in nodes.values() if node.id not in self._known]:
-            self._known.add(node.id)
-            if not is_first:
-                self._tell(f"the node {node.address} has joined, and gets a share of the work.")
-            # A Fetcher knows its place on the node by the remainder of its slot.
-            for slot in range(self._next_slot, self._next_slot + node.fetchers):
-                self._homes[slot] = node
-                self._hire(slot, f"fetcher-{slot}")
-            self._next_slot += node.fetchers
+                self._warn(f"the node {node.address} is lost; the others take over its work.")
+                self._remove_node(node)
+        is_first_check = not self._known_nodes
+        for node in [node for node in nodes.values() if node.id not in self._known_nodes]:
+            self._known_nodes.add(node.id)
+            if not is_first_check:
+                self._warn(f"the node {node.address} has joined, and gets a share of the work.")
+            # A node's Fetchers have consecutive numbers, from which each works out its share of the workers.
+            for number in itertools.islice(self._numbers, node.fetchers):
+                self._node_of[number] = node
+                self._start_fetcher(number, f"fetcher-{number}")
 
-    def _hire(self, slot: int, name: str) -> None:
-        node, settings = self._homes[slot], self._plan.settings
+    def _start_fetcher(self, number: int, name: str) -> None:
+        node, settings = self._node_of[number], self._plan.settings
         plan = self._plan._replace(settings=dataclasses.replace(settings, fetchers=node.fetchers))
         cpus = settings.fetcher_cpus if settings.address else 0
-        fetcher = spawn(Fetcher, name, self._namespace, plan, slot, node=node.id, cpus=cpus)
-        # On a cluster it may wait for CPUs that another job holds.
-        self.watches[slot] = Watch(name, fetcher, 1.0, PATIENCE, math.inf if cpus else FIRST_PATIENCE)
+        handle = spawn(Fetcher, name, self._namespace, plan, number, node=node.id, cpus=cpus)
+        # On a cluster, a Fetcher may have to wait for CPUs that another job holds.
+        start_timeout = math.inf if cpus else START_TIMEOUT
+        self.monitors[number] = ActorMonitor(name, handle, 1.0, FETCHER_TIMEOUT, start_timeout)
 
-    def _dismiss(self, node: Node) -> None:
-        for slot in [slot for slot, home in self._homes.items() if home == node]:
-            watch = self.watches.pop(slot)
-            watch.kill()
-            self.mail.append(Gone(watch.name, is_certain=False))
-            del self._homes[slot]
-            self._troubles.pop(slot, None)
+    def _remove_node(self, node: Node) -> None:
+        for number in [number for number, its_node in self._node_of.items() if its_node == node]:
+            monitor = self.monitors.pop(number)
+            monitor.kill()
+            self.for_scheduler.append(FetcherLost(monitor.name, is_dead=False))
+            del self._node_of[number]
+            self._with_problem.discard(number)
 
-    def _on_death(self, slot: int, death: Died) -> None:
-        node, watch = self._homes[slot], self.watches[slot]
-        if node.id != self._here:
-            self._take_census()
-            if slot not in self.watches:
+    def _on_death(self, number: int, death: ActorDied) -> None:
+        node, monitor = self._node_of[number], self.monitors[number]
+        if node.id != self._own_node:
+            self._check_nodes()
+            if number not in self.monitors:
                 return
-            if isinstance(death, Stillborn):
-                self._bar(node, death)
+            if isinstance(death, ActorCannotStart):
+                self._give_up_node(node, death)
                 return
-        watch.kill()
-        is_certain = node.id == self._here or not isinstance(death, Silent)
-        self.deaths += is_certain
-        if self.deaths > MOST_DEATHS * len(self.watches):
+        monitor.kill()
+        is_dead = node.id == self._own_node or not isinstance(death, ActorUnreachable)
+        if is_dead:
+            self.deaths += 1
+        if self.deaths > MAX_DEATHS_PER_FETCHER * len(self.monitors):
             raise death
-        self._tell(f"{death}; another takes over its work.")
-        self.mail.append(Gone(watch.name, is_certain))
-        self._hire(slot, f"fetcher-{slot}.{next(self._replacements)}")
+        self._warn(f"{death}; another takes over its work.")
+        self.for_scheduler.append(FetcherLost(monitor.name, is_dead))
+        self._start_fetcher(number, f"fetcher-{number}.{next(self._replacements)}")
 
-    def _bar(self, node: Node, death: Died) -> None:
-        self._dismiss(node)
-        complaint = f"on the node {node.address}, {death}. {REMEDY}"
-        if not self.watches:
-            raise Unfit(complaint)
-        self._tell(f"{complaint} The crawl goes on without it.")
+    def _give_up_node(self, node: Node, death: ActorDied) -> None:
+        self._remove_node(node)
+        message = f"on the node {node.address}, {death}. {INSTALL_ADVICE}"
+        if not self.monitors:
+            raise NoUsableNode(message)
+        self._warn(f"{message} The crawl goes on without it.")
 
-    def _note_trouble(self, slot: int, trouble: str | None) -> None:
-        """Says it once for all Fetchers."""
-        if trouble and not self._troubles:
-            self._tell(trouble)
-        if trouble:
-            self._troubles[slot] = trouble
-        else:
-            self._troubles.pop(slot, None)
+    def _note_problem(self, number: int, problem: str | None) -> None:
+        """Warns once, however many Fetchers have the problem."""
+        if not problem:
+            self._with_problem.discard(number)
+            return
+        if not self._with_problem:
+            self._warn(problem)
+        self._with_problem.add(number)

@@ -1,6 +1,6 @@
-"""A process from which Ray's workers are forked, so that none has to import Ray and fastcrawl again.
+"""The fork server: Ray's workers are forked from it, so that none has to import Ray and fastcrawl again.
 
-Ray starts `forkserver_client.py` in a worker's place, which passes on its command line and environment.
+Ray starts `forkserver_client.py` in place of a worker, and that passes on its command line and environment.
 """
 
 import contextlib
@@ -17,55 +17,55 @@ from pathlib import Path
 from typing import NoReturn
 
 
-def start(scratch: str, private_files: Iterable[int]) -> list[str]:
-    """Before this process has threads. Gives the options that make Python ask for a worker."""
-    path = os.path.join(scratch, "nursery")
-    with socket.socket(socket.AF_UNIX) as door:
-        door.bind(path)
-        door.listen(1024)
-        # The parent keeps the other end open for as long as it lives.
-        lifeline, parents_end = os.pipe()
+def start(scratch: str, private_descriptors: Iterable[int]) -> list[str]:
+    """Must be called before this process has threads. Gives Python's options for running the client."""
+    path = os.path.join(scratch, "forkserver")
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(path)
+        listener.listen(1024)
+        # The parent keeps its end of this pipe open, so the server reads end-of-file when the parent dies.
+        parent_pipe, parents_end = os.pipe()
         if not os.fork():
-            _live(door, lifeline, [parents_end, *private_files])
-    os.close(lifeline)
+            _run(listener, parent_pipe, [parents_end, *private_descriptors])
+    os.close(parent_pipe)
     return ["-I", "-S", str(Path(__file__).with_name("forkserver_client.py")), path]
 
 
-def _live(door: socket.socket, lifeline: int, unwanted: list[int]) -> NoReturn:
-    """Neither the nursery nor a worker may return into the parent's code."""
+def _run(listener: socket.socket, parent_pipe: int, to_close: list[int]) -> NoReturn:
+    """Neither the server nor a worker may return into the parent's code."""
     try:
-        for descriptor in unwanted:
+        for descriptor in to_close:
             os.close(descriptor)
-        if order := _serve(door, lifeline):
-            _work(*marshal.loads(order))
+        if request := _serve(listener, parent_pipe):
+            _become_worker(*marshal.loads(request))
     except Exception:
         traceback.print_exc()
     finally:
         os._exit(0)
 
 
-def _serve(door: socket.socket, lifeline: int) -> bytes | None:
-    """Returns in each new worker, with its order; and in the nursery once its parent is gone."""
-    signal.signal(signal.SIGCHLD, _reap)
-    while lifeline not in select.select([door.fileno(), lifeline], [], [])[0]:
-        with door.accept()[0] as caller, caller.makefile("rb") as stream:
-            if (order := stream.read()) and not os.fork():
+def _serve(listener: socket.socket, parent_pipe: int) -> bytes | None:
+    """Returns the client's request in each new worker, and None in the server once its parent is gone."""
+    signal.signal(signal.SIGCHLD, _reap_children)
+    while parent_pipe not in select.select([listener.fileno(), parent_pipe], [], [])[0]:
+        with listener.accept()[0] as client, client.makefile("rb") as stream:
+            if (request := stream.read()) and not os.fork():
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                door.close()
-                os.close(lifeline)
-                return order
+                listener.close()
+                os.close(parent_pipe)
+                return request
     return None
 
 
-def _reap(*_: object) -> None:
+def _reap_children(*_: object) -> None:
     with contextlib.suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
 
 
-def _work(arguments: list[str], environment: dict[bytes, bytes]) -> None:
+def _become_worker(arguments: list[str], environment: dict[bytes, bytes]) -> None:
     os.environb.update(environment)
     sys.argv = arguments
-    # The parent was started with -c, which would let it import from any folder that it moves to.
+    # The engine was started with -c, which would let a worker import from any folder that it changes to.
     sys.path[:] = filter(None, sys.path)
     runpy.run_path(arguments[0], run_name="__main__")

@@ -1,4 +1,7 @@
-"""Asks the nursery for a worker, or else becomes one. It is run by its path, and imports little."""
+"""Asks the fork server for a Ray worker, or becomes one itself if the server is gone.
+
+It runs as a script without `site`, and imports only built-in modules, so that it starts in milliseconds.
+"""
 
 import _socket
 import marshal
@@ -6,10 +9,10 @@ import posix
 import sys
 
 if __name__ == "__main__":
-    door, *arguments = sys.argv[1:]
+    socket_path, *arguments = sys.argv[1:]
     try:
-        caller = _socket.socket(_socket.AF_UNIX)
-        caller.connect(door)
-        caller.sendall(marshal.dumps((arguments, posix.environ)))
+        client = _socket.socket(_socket.AF_UNIX)
+        client.connect(socket_path)
+        client.sendall(marshal.dumps((arguments, posix.environ)))
     except OSError:
         posix.execv(sys.executable, [sys.executable, *arguments])

@@ -5,7 +5,7 @@ import secrets
 import sys
 from pathlib import Path
 
-from fastcrawl._runtime.ray import ray_patches as shortcuts
+from fastcrawl._runtime.ray import ray_patches
 
 ENVIRONMENT = {
     # Despite its name: listen on 127.0.0.1 alone, and do not look for the machine's address.
@@ -28,7 +28,7 @@ ENVIRONMENT = {
 def start(scratch: str, processes: int) -> None:
     """For a process that cannot be forked. Its workers take longer to start."""
     prepare(scratch)
-    shortcuts.change_raylet(None)
+    ray_patches.patch_raylet(None)
     launch(scratch, processes)
 
 
@@ -60,4 +60,4 @@ def prevent_probe(scratch: Path) -> None:
     (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
     os.environ.setdefault("PYTHONUSERBASE", os.path.expanduser("~/.local"))
     os.environ["HOME"] = str(scratch)
-    shortcuts.skip_services()
+    ray_patches.skip_services()

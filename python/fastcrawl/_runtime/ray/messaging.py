@@ -1,4 +1,4 @@
-"""One-way mail between named actors."""
+"""Starts named Ray actors, and sends one-way messages between them."""
 
 import contextlib
 import functools
@@ -9,33 +9,32 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from fastcrawl._model import Mail
+from fastcrawl._model import Outgoing
 
 
-class Post:
-    """One call for each addressee, never awaited. Mail for an actor that has died is dropped."""
+class Messenger:
+    """Makes one Ray call for each receiver, without waiting. Messages to a dead actor are dropped."""
 
     def __init__(self, namespace: str) -> None:
         self._namespace = namespace
         self.handles: dict[str, Any] = {}
-        self._latest: dict[str, Any] = {}
+        self._last_calls: dict[str, Any] = {}
 
-    def send(self, mail: Mail) -> None:
-        bundles: defaultdict[str, list[object]] = defaultdict(list)
-        for name, message in mail:
-            bundles[name].append(message)
-        for name, messages in bundles.items():
+    def send(self, outgoing: Outgoing) -> None:
+        by_receiver: defaultdict[str, list[object]] = defaultdict(list)
+        for name, message in outgoing:
+            by_receiver[name].append(message)
+        for name, messages in by_receiver.items():
             if name not in self.handles:
                 with contextlib.suppress(ValueError):
                     self.handles[name] = ray.get_actor(name, self._namespace)
             if name in self.handles:
-                # Plain pickle takes a fraction of the time of Ray's own serializer.
-                self._latest[name] = self.handles[name].receive.remote(pickle.dumps(messages, 5))
+                # Plain pickle takes a fraction of the time that Ray's own serializer does.
+                self._last_calls[name] = self.handles[name].receive.remote(pickle.dumps(messages, protocol=5))
 
-    def settle(self, name: str, patience: float) -> None:
-        """Waits until an actor has handled all that was sent to it."""
-        if name in self._latest:
-            ray.wait([self._latest[name]], timeout=patience)
+    def wait_until_handled(self, name: str, timeout: float) -> None:
+        if name in self._last_calls:
+            ray.wait([self._last_calls[name]], timeout=timeout)
 
 
 def unpack(bundle: bytes) -> list[object]:
@@ -46,18 +45,15 @@ def unpack(bundle: bytes) -> list[object]:
 def spawn(
     actor: type, name: str, namespace: str, *args: object, node: str | None = None, cpus: float = 0
 ) -> Any:
-    """By default on the caller's own node, and reserving nothing: a head often has no CPUs."""
-    place = NodeAffinitySchedulingStrategy(node or ray.get_runtime_context().get_node_id(), False)
-    options: dict[str, Any] = {
-        "name": name,
-        "namespace": namespace,
-        "num_cpus": cpus,
-        "scheduling_strategy": place,
-    }
-    return _remote(actor).options(**options).remote(name, namespace, *args)
+    """By default the actor runs on the caller's node and reserves nothing, since a head often has no CPUs."""
+    placement = NodeAffinitySchedulingStrategy(node or ray.get_runtime_context().get_node_id(), soft=False)
+    configured = _remote_class(actor).options(
+        name=name, namespace=namespace, num_cpus=cpus, scheduling_strategy=placement
+    )
+    return configured.remote(name, namespace, *args)
 
 
 @functools.cache
-def _remote(actor: type) -> Any:
-    """Ray exports each wrapper that it is given, even of one class."""
+def _remote_class(actor: type) -> Any:
+    """The wrapper is cached because Ray exports each one to the cluster, even of the same class."""
     return ray.remote(actor)

@@ -1,4 +1,4 @@
-"""The driver's watch on one actor."""
+"""Polls one actor for its status, and notices when it has died or stopped answering."""
 
 import contextlib
 import re
@@ -6,74 +6,79 @@ from typing import Any
 
 import ray
 
-FIRST_PATIENCE = 300.0
-"""For the first answer. A process may wait for a node, and a Scheduler may have much to read."""
+from fastcrawl._runtime.ray.actors import ActorStatus
+
+START_TIMEOUT = 300.0
+"""The first answer may take longer than others, since the actor's process has to start."""
 
 
-class Died(Exception):
-    """The actor has died, raised or stopped answering."""
+class ActorDied(Exception):
+    """The actor has died, raised an error or stopped answering."""
 
 
-class Silent(Died):
-    """It may be alive, and only out of reach."""
+class ActorUnreachable(ActorDied):
+    """The actor does not answer, but may be alive."""
 
 
-class Stillborn(Died):
-    """It could not start, and would not if it were tried again on that node."""
+class ActorCannotStart(ActorDied):
+    """The actor's constructor failed, and would fail again on the same node."""
 
 
-def _cause(story: str) -> str:
-    """The line of a traceback that names the first exception."""
-    lines = re.findall(r"^[\w.]+Error: .*", story, re.MULTILINE) or [story.strip().rpartition("\n")[2]]
-    return str(lines[0]).removeprefix("ray.exceptions.RaySystemError: System error: ")
-
-
-class Watch:
-    """Keeps at most one call of `tick` outstanding."""
+class ActorMonitor:
+    """It keeps at most one call of the actor's `tick` outstanding."""
 
     def __init__(
-        self, name: str, handle: Any, every: float, patience: float, first_patience: float = FIRST_PATIENCE
+        self, name: str, handle: Any, interval: float, timeout: float, start_timeout: float = START_TIMEOUT
     ) -> None:
         self.name = name
         self.handle = handle
         self.call: Any = None
         self.has_answered = False
-        self._every = every
-        self._patience = patience
-        self._first_patience = first_patience
-        self._asked_at = -every
+        self._interval = interval
+        self._timeout = timeout
+        self._start_timeout = start_timeout
+        self._asked_at = -interval
 
     def is_due(self, now: float) -> bool:
-        return self.call is None and now >= self._asked_at + self._every
+        return self.call is None and now >= self._asked_at + self._interval
 
     def ask(self, now: float, *args: object) -> None:
-        self.call, self._asked_at = self.handle.tick.remote(*args), now
+        self.call = self.handle.tick.remote(*args)
+        self._asked_at = now
 
-    def answer(self, ready: list[Any], now: float) -> Any:
-        """None if there is none yet."""
+    def answer(self, ready: list[Any], now: float) -> ActorStatus | None:
+        """`ready` holds the calls that have returned. Gives None if this actor's is not among them."""
         if self.call is None:
             return None
         if self.call not in ready:
-            if now - self._asked_at > (self._patience if self.has_answered else self._first_patience):
-                raise Silent(f"{self.name} stopped answering")
+            if now - self._asked_at > (self._timeout if self.has_answered else self._start_timeout):
+                raise ActorUnreachable(f"{self.name} stopped answering")
             return None
-        call, self.call, self.has_answered = self.call, None, True
-        return self.result(call, None)
+        call, self.call = self.call, None
+        self.has_answered = True
+        return self.result(call, timeout=None)
 
-    def result(self, call: Any, patience: float | None) -> Any:
+    def result(self, call: Any, timeout: float | None) -> ActorStatus:
         try:
-            return ray.get(call, timeout=patience)
+            status: ActorStatus = ray.get(call, timeout=timeout)
         except ray.exceptions.RayTaskError as error:
-            raise Died(f"{self.name} failed: {error.cause}") from None
+            raise ActorDied(f"{self.name} failed: {error.cause}") from None
         except ray.exceptions.GetTimeoutError:
-            raise Silent(f"{self.name} stopped answering") from None
+            raise ActorUnreachable(f"{self.name} stopped answering") from None
         except (ray.exceptions.ActorUnavailableError, ray.exceptions.NodeDiedError):
-            raise Silent(f"{self.name} cannot be reached") from None
+            raise ActorUnreachable(f"{self.name} cannot be reached") from None
         except ray.exceptions.RayError as error:
             if "creation task" in str(error) or isinstance(error, ray.exceptions.RuntimeEnvSetupError):
-                raise Stillborn(f"{self.name} could not start: {_cause(str(error))}") from None
-            raise Died(f"{self.name} died") from None
+                raise ActorCannotStart(f"{self.name} could not start: {_first_error(str(error))}") from None
+            raise ActorDied(f"{self.name} died") from None
+        return status
 
     def kill(self) -> None:
         with contextlib.suppress(Exception):
             ray.kill(self.handle)
+
+
+def _first_error(trace: str) -> str:
+    """The line of a traceback that names the first exception."""
+    lines = re.findall(r"^[\w.]+Error: .*", trace, re.MULTILINE) or [trace.strip().rpartition("\n")[2]]
+    return str(lines[0]).removeprefix("ray.exceptions.RaySystemError: System error: ")

@@ -33,13 +33,13 @@ def skip_services() -> None:
         _replace(module, name, lambda _: lambda *args, **kwargs: None)
 
 
-def import_early() -> None:
+def preload_modules() -> None:
     for module in LATE_IMPORTS:
         with contextlib.suppress(ImportError):
             importlib.import_module(module)
 
 
-def change_raylet(options: list[str] | None) -> None:
+def patch_raylet(options: list[str] | None) -> None:
     """Does without its agents, and gives Python these options before a worker's script."""
 
     def wrap(start: Callable[..., Any]) -> Callable[..., Any]:

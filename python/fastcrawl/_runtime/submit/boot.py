@@ -6,7 +6,7 @@ import os
 import platform
 import sys
 
-ORDER = "fastcrawl-manifest.json"
+MANIFEST = "fastcrawl-manifest.json"
 """The bundle's manifest: the crawl's options, and the Python and platform that it was built for."""
 
 
@@ -20,7 +20,7 @@ def describe() -> "dict[str, str]":
 
 def main() -> int:
     os.chdir(os.path.dirname(os.path.abspath(__file__)))
-    with open(ORDER) as file:
+    with open(MANIFEST) as file:
         manifest = json.load(file)
     for name, here in describe().items():
         if manifest["built_for"][name] != here:

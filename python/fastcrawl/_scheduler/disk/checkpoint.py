@@ -1,4 +1,4 @@
-"""checkpoint.msgpack, and the choice of the one to resume from."""
+"""Writes and reads checkpoint.msgpack, and chooses the checkpoint from which a job resumes."""
 
 from typing import Any, NamedTuple
 
@@ -6,8 +6,8 @@ import msgpack
 
 from fastcrawl import _core
 from fastcrawl._files.folder import Folder
-from fastcrawl._scheduler.disk import spill_store as shelf
-from fastcrawl._scheduler.disk.spill_store import Cut
+from fastcrawl._scheduler.disk import spill_store
+from fastcrawl._scheduler.disk.spill_store import Snapshot
 from fastcrawl.errors import JobError
 
 CURRENT = "checkpoint.msgpack"
@@ -18,8 +18,10 @@ _TEMPORARY = "checkpoint.tmp"
 
 
 class Checkpoint(NamedTuple):
+    """The Scheduler's state, and how much of frontier.sqlite and of seen.log belongs to it."""
+
     state: dict[str, Any]
-    cut: Cut = Cut()
+    spilled: Snapshot = Snapshot()
     seen_bytes: int = 0
     seen_checksum: int = 0
 
@@ -40,62 +42,62 @@ def write(folder: Folder, checkpoint: Checkpoint) -> None:
 
 
 def read(folder: Folder, name: str) -> Checkpoint | None:
-    """None if it is missing or damaged."""
+    """Gives None if the file is missing or damaged."""
     try:
         envelope = msgpack.unpackb(folder.read(name) or b"")
         version = envelope["version"]
         if version > VERSION:
+            # If the checksum fits a version that we know, then it is the version field that is damaged.
             known = (_checksum(each, envelope.get("body", b"")) for each in range(1, VERSION + 1))
             if envelope.get("checksum") in known:
                 return None
             raise JobError(f"{name} in {folder} is from a newer fastcrawl. Upgrade to resume this job.")
         if envelope["checksum"] != _checksum(version, envelope["body"]):
             return None
-        state, cut, seen_bytes, seen_checksum = msgpack.unpackb(envelope["body"])
-        return Checkpoint(state, Cut(*cut), seen_bytes, seen_checksum)
+        state, spilled, seen_bytes, seen_checksum = msgpack.unpackb(envelope["body"])
+        return Checkpoint(state, Snapshot(*spilled), seen_bytes, seen_checksum)
     except (ValueError, KeyError, TypeError, msgpack.UnpackException):
         return None
+
+
+def recover(folder: Folder, trimmed: int, head: int) -> str | None:
+    """Makes the newest usable checkpoint the current one. Gives a warning if a newer one was damaged.
+
+    The journal holds the batches after `trimmed`, up to `head`. If the job cannot be resumed, this raises
+    JobError and changes nothing.
+    """
+    present = [name for name in (CURRENT, PREVIOUS) if folder.exists(name)]
+    for name in present:
+        checkpoint = read(folder, name)
+        if not checkpoint or not trimmed <= checkpoint.cursor <= head or not _is_whole(folder, checkpoint):
+            continue
+        if name == PREVIOUS:
+            folder.rename(PREVIOUS, CURRENT)
+        # A killed run may have renamed the file without syncing, and the journal is about to be trimmed.
+        folder.sync()
+        if name == PREVIOUS and CURRENT in present:
+            return "the checkpoint is damaged; resuming from the one before. Nothing is lost."
+        return None
+    if trimmed:
+        raise JobError(
+            f"the job in {folder} cannot be resumed: its checkpoints, {SEEN_LOG} or {spill_store.FILE} are "
+            "missing or damaged. Restore it from a copy; `fastcrawl export` still gives its records."
+        )
+    for name in reversed(present):
+        folder.remove(name)
+    folder.sync()
+    return "the checkpoint is damaged; rebuilding it from the journal. Nothing is lost." if present else None
 
 
 def _checksum(version: int, body: bytes) -> int:
     return _core.crc32(body, version)
 
 
-def recover(folder: Folder, trimmed: int, head: int) -> str | None:
-    """Leaves the newest usable checkpoint as the current one, and says so if that meant falling back.
-
-    The journal holds the batches after `trimmed` and up to `head`. If nothing is usable, nothing is changed.
-    """
-    damaged = [name for name in (CURRENT, PREVIOUS) if folder.exists(name)]
-    for name in list(damaged):
-        checkpoint = read(folder, name)
-        if not checkpoint or not trimmed <= checkpoint.cursor <= head or not _is_whole(folder, checkpoint):
-            continue
-        if name == CURRENT:
-            # A killed run may have renamed it and not synced, and the journal is about to be trimmed to it.
-            folder.sync()
-            return None
-        folder.rename(PREVIOUS, CURRENT)
-        folder.sync()
-        return (
-            "the checkpoint is damaged; resuming from the one before. Nothing is lost."
-            if damaged[1:]
-            else None
-        )
-    if trimmed:
-        raise JobError(
-            f"the job in {folder} cannot be resumed: its checkpoints, {SEEN_LOG} or {shelf.FILE} are missing "
-            "or damaged. Restore it from a copy; `fastcrawl export` still gives its records."
-        )
-    for name in reversed(damaged):
-        folder.remove(name)
-    folder.sync()
-    return "the checkpoint is damaged; rebuilding it from the journal. Nothing is lost." if damaged else None
-
-
 def _is_whole(folder: Folder, checkpoint: Checkpoint) -> bool:
+    """Whether the files that a checkpoint refers to still hold what it needs."""
     length = checksum = 0
     for block in folder.blocks(SEEN_LOG, checkpoint.seen_bytes):
-        length, checksum = length + len(block), _core.crc32(block, checksum)
+        length += len(block)
+        checksum = _core.crc32(block, checksum)
     seen_is_whole = (length, checksum) == (checkpoint.seen_bytes, checkpoint.seen_checksum)
-    return seen_is_whole and shelf.holds(folder, checkpoint.cut)
+    return seen_is_whole and spill_store.can_restore(folder, checkpoint.spilled)

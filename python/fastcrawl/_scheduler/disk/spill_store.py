@@ -1,5 +1,6 @@
-"""frontier.sqlite: the parts of the frontier that are not in memory."""
+"""frontier.sqlite: a key-value store for the parts of the frontier that are not in memory."""
 
+import contextlib
 import sqlite3
 import zlib
 from typing import NamedTuple
@@ -19,25 +20,25 @@ _SCHEMA = (
 )
 
 
-class Cut(NamedTuple):
-    """The shelf at a checkpoint: the entries up to `top` that were not taken by `generation`."""
+class Snapshot(NamedTuple):
+    """The store at a checkpoint: the entries up to `last_id` that had not been taken by `generation`."""
 
     generation: int = 0
-    top: int = 0
+    last_id: int = 0
 
 
-class DiskShelf:
-    """Entries never change, and one that is taken stays until no checkpoint can name it.
+class DiskSpillStore:
+    """Entries never change, and one that is taken stays in the file until no checkpoint refers to it.
 
-    So the file holds the last two cuts, and a checkpoint writes only what is new.
+    The file thus holds the last two snapshots, and a checkpoint writes only what is new.
     """
 
-    def __init__(self, folder: Folder, cut: Cut) -> None:
-        """Goes back to `cut`."""
+    def __init__(self, folder: Folder, snapshot: Snapshot) -> None:
+        """Opens the file, and discards all that happened after the snapshot."""
         self._folder = folder
-        self._cut = cut
-        self._top = cut.top
-        if not cut.generation:
+        self._snapshot = snapshot
+        self._last_id = snapshot.last_id
+        if not snapshot.generation:
             folder.remove(FILE)
             folder.remove(f"{FILE}-journal")
         self._db = folder.connect(FILE)
@@ -45,16 +46,17 @@ class DiskShelf:
         self._db.execute("PRAGMA secure_delete = OFF")
         self._db.execute("PRAGMA cache_size = -16384")
         self._db.execute("BEGIN")
-        for statement in () if cut.generation else _SCHEMA:
-            self._db.execute(statement)
+        if not snapshot.generation:
+            for statement in _SCHEMA:
+                self._db.execute(statement)
         self._db.execute(f"PRAGMA user_version = {VERSION}")
-        self._db.execute("DELETE FROM entries WHERE id > ?", (cut.top,))
-        self._db.execute("DELETE FROM taken WHERE generation > ?", (cut.generation,))
+        self._db.execute("DELETE FROM entries WHERE id > ?", (snapshot.last_id,))
+        self._db.execute("DELETE FROM taken WHERE generation > ?", (snapshot.generation,))
 
     def put(self, name: str, value: bytes) -> None:
-        self._top += 1
+        self._last_id += 1
         self._db.execute(
-            "INSERT INTO entries VALUES (?, ?, ?, ?)", (self._top, name, zlib.crc32(value), value)
+            "INSERT INTO entries VALUES (?, ?, ?, ?)", (self._last_id, name, zlib.crc32(value), value)
         )
 
     def get(self, name: str) -> bytes | None:
@@ -62,29 +64,30 @@ class DiskShelf:
 
     def take(self, name: str) -> bytes | None:
         entry, value = self._find(name)
-        if entry > self._cut.top:
+        if entry > self._snapshot.last_id:
             self._db.execute("DELETE FROM entries WHERE id = ?", (entry,))
         elif entry:
-            self._db.execute("INSERT INTO taken VALUES (?, ?)", (entry, self._cut.generation + 1))
+            self._db.execute("INSERT INTO taken VALUES (?, ?)", (entry, self._snapshot.generation + 1))
         return value
 
-    def cut(self) -> Cut:
-        """Makes the present state durable. The last two cuts stay whole until the next is made."""
-        stale = (self._cut.generation - 1,)
+    def snapshot(self) -> Snapshot:
+        """Makes the present state durable. The last two snapshots stay whole until the next is made."""
+        stale = (self._snapshot.generation - 1,)
         self._db.execute(
             "DELETE FROM entries WHERE id IN (SELECT id FROM taken WHERE generation <= ?)", stale
         )
         self._db.execute("DELETE FROM taken WHERE generation <= ?", stale)
-        self._cut = Cut(self._cut.generation + 1, self._top)
-        self._db.execute("UPDATE latest SET generation = ?", (self._cut.generation,))
+        self._snapshot = Snapshot(self._snapshot.generation + 1, self._last_id)
+        self._db.execute("UPDATE latest SET generation = ?", (self._snapshot.generation,))
         self._folder.commit(self._db)
         self._db.execute("BEGIN")
-        return self._cut
+        return self._snapshot
 
     def close(self) -> None:
         self._db.close()
 
     def _find(self, name: str) -> tuple[int, bytes | None]:
+        """The id and the value of the live entry with this name. The id is 0 if there is none."""
         row = self._db.execute(
             "SELECT id, checksum, value FROM entries WHERE name = ? "
             "AND NOT EXISTS (SELECT 1 FROM taken WHERE taken.id = entries.id)",
@@ -95,18 +98,27 @@ class DiskShelf:
         return (row[0], row[2]) if row else (0, None)
 
 
-def holds(folder: Folder, cut: Cut) -> bool:
-    """Whether the file is there, and neither too old nor too new for this cut."""
+def can_restore(folder: Folder, snapshot: Snapshot) -> bool:
+    """Whether the file exists, and is neither too old nor too new to hold this snapshot."""
     if not folder.exists(FILE):
         return False
     try:
-        database = folder.connect(FILE)
-        try:
-            latest: int = database.execute("SELECT generation FROM latest").fetchone()[0]
-        finally:
-            database.close()
+        with contextlib.closing(folder.connect(FILE)) as db:
+            latest: int = db.execute("SELECT generation FROM latest").fetchone()[0]
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
             return False
         raise
-    return 0 <= latest - cut.generation <= 2
+    return 0 <= latest - snapshot.generation <= 2
+
+
+def value_containing(folder: Folder, domain: str, origin: str, content: bytes) -> bytes | None:
+    """Searches the entries of a domain and of one of its sites. A running crawl may keep them locked."""
+    query = (
+        "SELECT value FROM entries WHERE (name = ?1 OR name BETWEEN ?2 AND ?2 || '!') AND instr(value, ?3)"
+    )
+    uri = f"{(folder.path / FILE).absolute().as_uri()}?mode=ro"
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(uri, 0.2, uri=True)) as db:
+        for (value,) in db.execute(query, (domain, origin, content)):
+            return bytes(value)
+    return None

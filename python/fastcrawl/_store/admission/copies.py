@@ -1,66 +1,60 @@
-"""Sets `duplicate_of`. Only originals are indexed, so a copy always names one."""
+"""Finds the pages that are near-copies of an earlier one, and sets their `duplicate_of`."""
 
-import sqlite3
 from functools import cached_property
 
 from fastcrawl import _core
-from fastcrawl._files.folder import Folder
-from fastcrawl._model import ASSET
+from fastcrawl._store.catalog import Catalog
 
 FILE = "copies.index"
-SYNC_PAGES = 200_000
-"""At most so many are indexed again after a kill."""
-_SOME = "ORDER BY id LIMIT 4096"
-_ORIGINAL = f"fingerprint IS NOT NULL AND duplicate_of IS NULL AND kind IS NOT '{ASSET}'"
+PAGES_BETWEEN_SYNCS = 200_000
+"""After a kill, at most this many pages are indexed again."""
 
 
-class Copies:
-    """The index is written after each commit, and can always be made again from the records."""
+class CopyDetector:
+    """Only originals are indexed, so a copy always names an original.
 
-    def __init__(self, folder: Folder, db: sqlite3.Connection) -> None:
-        self._folder = folder
-        self._db = db
-        self._last_page: int = db.execute("SELECT ifnull(max(seq), 0) FROM sqlite_sequence").fetchone()[0]
-        self._is_used = False
+    The index is written after each commit. It can always be built again from the records.
+    """
 
-    def judge(self, page: int, fingerprint: bytes, domain: str) -> None:
-        """For a record that has just been written."""
-        candidates, lapsed = self._index.candidates(fingerprint), []
-        self._last_page = max(self._last_page, page)
+    def __init__(self, catalog: Catalog) -> None:
+        self._path = catalog.folder.path / FILE
+        self._originals = catalog.originals
+        self._last_page = catalog.originals.highest_page_id()
+        self._is_open = False
+
+    def judge(self, page_id: int, fingerprint: bytes, domain: str) -> None:
+        """Marks a record that has just been written as a copy, or else adds it to the index."""
+        candidates = self._index.candidates(fingerprint)
+        self._last_page = max(self._last_page, page_id)
+        stale = []
         for other in candidates:
-            query = f"SELECT url, fingerprint, domain FROM pages WHERE id = ? AND {_ORIGINAL}"
-            url, theirs, their_domain = self._db.execute(query, (other,)).fetchone() or (None, b"", None)
-            if other < page and url and _core.is_copy(fingerprint, theirs, domain == their_domain):
-                self._db.execute("UPDATE pages SET duplicate_of = ? WHERE id = ?", (url, page))
+            url, theirs, their_domain = self._originals.get(other) or (None, b"", None)
+            if other < page_id and url and _core.is_copy(fingerprint, theirs, domain == their_domain):
+                self._originals.set_duplicate_of(page_id, url)
                 return
             if not url or not _core.shares_key(fingerprint, theirs):
-                lapsed.append(other)
-        self._index.add(fingerprint, page, candidates, lapsed)
+                stale.append(other)
+        self._index.add(fingerprint, page_id, candidates, stale)
 
-    def release(self, url: str) -> None:
-        """Judges the copies of a page again, which has changed or gone."""
-        query = f"SELECT id, fingerprint, domain FROM pages WHERE duplicate_of = ? AND id > ? {_SOME}"
-        last = 0
-        while rows := self._db.execute(query, (url, last)).fetchall():
-            last = rows[-1][0]
-            for page, fingerprint, domain in rows:
-                self._db.execute("UPDATE pages SET duplicate_of = NULL WHERE id = ?", (page,))
-                self.judge(page, fingerprint, domain)
+    def judge_copies_again(self, url: str) -> None:
+        """For an original that has changed or gone."""
+        for page_id, fingerprint, domain in self._originals.copies_of(url):
+            self._originals.set_duplicate_of(page_id, None)
+            self.judge(page_id, fingerprint, domain)
 
-    def committed(self, *, is_last: bool = False) -> None:
-        if self._is_used:
+    def after_commit(self, *, is_last: bool = False) -> None:
+        if self._is_open:
             self._index.commit()
-            if is_last or self._last_page - self._index.synced >= SYNC_PAGES:
+            if is_last or self._last_page - self._index.synced >= PAGES_BETWEEN_SYNCS:
                 self._index.sync(self._last_page)
 
     @cached_property
     def _index(self) -> _core.CopyIndex:
-        index, self._is_used = _core.CopyIndex(self._folder.path / FILE, self._last_page), True
-        query = f"SELECT id, fingerprint FROM pages WHERE id > ? AND id <= ? AND {_ORIGINAL} {_SOME}"
-        last = index.synced
-        while rows := self._db.execute(query, (last, self._last_page)).fetchall():
-            last = rows[-1][0]
-            for page, fingerprint in rows:
-                index.add(fingerprint, page, index.candidates(fingerprint), ())
+        """Opens the index, and adds the originals that were recorded since it was last synced."""
+        index = _core.CopyIndex(self._path, self._last_page)
+        self._is_open = True
+        for originals in self._originals.between(index.synced, self._last_page):
+            for page_id, fingerprint in originals:
+                index.add(fingerprint, page_id, index.candidates(fingerprint), ())
             index.commit()
         return index

@@ -1,16 +1,26 @@
-"""When to look at a page again."""
+"""Estimates how often a page changes, and from that when a recrawl should visit it again."""
 
 import math
 from collections.abc import Sequence
 
+from fastcrawl._settings import Settings
+
 CHANGES_KEPT = 24
-_TURN = 3.35
-"""The shortest interval that the rule of `interval` gives, in units of what a visit must buy."""
-MOST_NEGLECT = 4
-"""In least intervals, for a page that is too quick to be kept fresh."""
+FAST_PAGE_INTERVALS = 4
+"""A page that changes too fast to be kept fresh is visited once in this many minimum intervals."""
+_INTERVAL_SCALE = 3.35
+"""The shortest interval that the formula in `interval` gives, in units of what a visit must gain."""
 
 History = Sequence[float]
-"""In seconds: a time with no change, then an interval that held one, and so on, ending with a quiet time."""
+"""Seconds, alternately a time without change and an interval that held one. It ends with one without."""
+
+
+def due_at(settings: Settings, visited_at: float, history: History, depth: int) -> float:
+    """A seed is never visited less often because it changes fast, since it leads to the new pages."""
+    minimum = min(settings.min_interval, settings.max_interval)
+    if not depth and (change_rate(history) or 0) * minimum >= 1:
+        return visited_at + minimum
+    return visited_at + interval(history, minimum, settings.max_interval)
 
 
 def after_visit(history: History, elapsed: float, changed: bool) -> History:
@@ -19,11 +29,11 @@ def after_visit(history: History, elapsed: float, changed: bool) -> History:
     return [*history[:-1], history[-1] + max(elapsed, 0.0)]
 
 
-def rate(history: History) -> float | None:
-    """Changes a second: the likeliest for a Poisson process, of which a visit shows only "none" or "some".
+def change_rate(history: History) -> float | None:
+    """The most likely number of changes a second, given that a visit shows only whether there was any.
 
-    This is Cho and Garcia-Molina's estimator for irregular visits, with half a change and a quarter of a
-    quiet interval added, so that it is finite when no visit or every visit has found a change.
+    This is Cho and Garcia-Molina's estimator for a Poisson process with irregular visits. Half a change and
+    a quarter of an interval without one are added, so that it is finite if no visit or every visit found one.
     """
     quiet, changed = sum(history[::2]), history[1::2]
     if not changed:
@@ -37,18 +47,19 @@ def rate(history: History) -> float | None:
     return math.sqrt(low * high)
 
 
-def interval(history: History, least: float, greatest: float) -> float:
-    """Spends visits where each buys as much time of freshness as any other.
+def interval(history: History, minimum: float, maximum: float) -> float:
+    """The time to the next visit, chosen so that every visit gains the same time of freshness.
 
-    At rate r, one more visit among those t apart buys (1 - e^-x (1 + x)) / r, where x = rt. So slow pages
-    are visited at about the square root of their rate, and pages that go stale again at once less often.
+    At rate r, one more visit among visits that are t apart gains (1 - e^-x (1 + x)) / r, where x = rt. So a
+    slow page is visited at about the square root of its rate, and one that goes stale at once less often.
     """
-    if (changes := rate(history)) is None:
-        return min(2 * least, greatest)
-    worth = changes * least / _TURN
-    if worth >= 1:
-        return min(MOST_NEGLECT * least, greatest)
-    x = math.sqrt(2 * worth)
+    if (rate := change_rate(history)) is None:
+        return min(2 * minimum, maximum)
+    gain = rate * minimum / _INTERVAL_SCALE
+    if gain >= 1:
+        return min(FAST_PAGE_INTERVALS * minimum, maximum)
+    # Newton's method solves the formula for x.
+    x = math.sqrt(2 * gain)
     for _ in range(4):
-        x -= (x - math.log1p(x) + math.log1p(-worth)) * (1 + x) / x
-    return max(least, min(x / changes, greatest))
+        x -= (x - math.log1p(x) + math.log1p(-gain)) * (1 + x) / x
+    return max(minimum, min(x / rate, maximum))

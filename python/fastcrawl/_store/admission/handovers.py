@@ -1,38 +1,31 @@
-"""The data that an extractor hands from one page to another.
+"""Makes sure that the data which an extractor passes to `page.follow` reaches the page that it is for.
 
-The first for a key holds, and only its source can renew it, once in a recrawl. A page that was fetched
-without its data is fetched again, so that the order of a crawl does not matter.
+A plain link may lead to that page first. The page is then fetched again with its data, so that the items do
+not depend on the order of the crawl.
 """
 
-import sqlite3
-
 from fastcrawl import _core
-from fastcrawl._jobs import recrawl
-from fastcrawl._model import Batch, Done, Found, Task
+from fastcrawl._model.batch import Batch, Done, Links, Outcome
+from fastcrawl._model.request import Request
+from fastcrawl._store.catalog import Catalog
 
-_KEEP = """
-    INSERT INTO handovers VALUES (?1, ?2, ?3, ?4)
-    ON CONFLICT DO UPDATE SET data = ?2, recrawl = ?4 WHERE source = ?3 AND recrawl < ?4"""
-
-
-def keep(db: sqlite3.Connection, found: Found, recrawls: int, batch: Batch) -> None:
-    """`found` has the links that were followed."""
-    for key, _ in _core.unpack_links(found.links):
-        before = _data(db, key)
-        if db.execute(_KEEP, (key, found.data, found.referrer, recrawls)).rowcount and before != found.data:
-            recrawl.ask_again(db, key, batch)
+_NO_VALIDATORS = (None, None)
+"""A revisit with these gets the whole body, which the extractor needs, and never a 304."""
 
 
-def came_too_early(db: sqlite3.Connection, task: Task, batch: Batch) -> bool:
-    """Queues a task again if it was fetched without the data that is meant for it."""
-    if (data := _data(db, task.key)) in (None, task.data):
+def keep(catalog: Catalog, admitted: Links, recrawl: int, batch: Batch) -> None:
+    """Stores the data of these links, and queues again any of their pages that was recorded without it."""
+    for key, _ in _core.unpack_links(admitted.packed):
+        is_new = catalog.handovers.get(key) != admitted.data
+        if catalog.handovers.put(key, admitted.data, admitted.referrer, recrawl) and is_new:
+            for request in catalog.recrawls.revisit_unless_error(key):
+                batch.requeued.append(request._replace(validators=_NO_VALIDATORS))
+
+
+def requeue_if_data_was_missing(catalog: Catalog, request: Request, batch: Batch) -> bool:
+    """Gives True if the request was fetched without the data meant for it, so that its result is void."""
+    if (data := catalog.handovers.get(request.key)) in (None, request.data):
         return False
-    batch.done.append(Done(task.key, _core.domain_of(task.url), "skipped"))
-    batch.requeued.append(task._replace(data=data, validators=task.validators and (None, None)))
+    batch.done.append(Done.of(request, Outcome.SKIPPED))
+    batch.requeued.append(request._replace(data=data, validators=request.validators and _NO_VALIDATORS))
     return True
-
-
-def _data(db: sqlite3.Connection, key: bytes) -> str | None:
-    return next(
-        (data for (data,) in db.execute("SELECT data FROM handovers WHERE key = ?", (key,)).fetchall()), None
-    )

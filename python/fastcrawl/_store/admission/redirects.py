@@ -1,22 +1,54 @@
-"""Finds the redirects that lead back to where they began. Each hop is a record, so only the Store can."""
+"""Handles chains of redirects that lead back to their start. Each hop is a record, so only the Store can.
 
-import sqlite3
-
-from fastcrawl import _core
-from fastcrawl._model import MAX_REDIRECTS, Task
-
-_HOP = """
-    SELECT location, url, depth, referrer, ifnull(kind, '') FROM pages
-    WHERE key = ? AND status BETWEEN 300 AND 399 AND location IS NOT NULL
+Such a chain is a loop, unless the site sends visitors round once in order to set a cookie.
 """
 
+from fastcrawl import _core
+from fastcrawl._model.batch import Batch, Done, Outcome
+from fastcrawl._model.request import MAX_REDIRECTS, Request
+from fastcrawl._model.result import Result
+from fastcrawl._store.catalog import Catalog
+from fastcrawl._store.catalog.pages import StoredPage
 
-def way_back(db: sqlite3.Connection, rules: _core.Rules, task: Task, location: str) -> list[Task]:
-    """The recorded hops from `location` to `task`, if they lead there."""
-    hops: list[Task] = []
-    while (key := rules.key(location)) != task.key:
-        if len(hops) >= MAX_REDIRECTS or not (row := db.execute(_HOP, (key,)).fetchone()):
-            return []
-        location, url, depth, referrer, kind = row
-        hops.append(Task(key, url, depth, referrer, kind=kind))
-    return hops
+
+def check_first_visit(catalog: Catalog, rules: _core.Rules, result: Result, batch: Batch) -> Result:
+    """Marks a loop as failed. After a round for a cookie, the page that began it is fetched again."""
+    request = result.request
+    if not (hops := _way_back(catalog, rules, result)):
+        return result
+    if not result.target_has_cookies or request.referrer != hops[-1].url:
+        return result._replace(error="redirect_loop", failed=True)
+    if catalog.pages.delete_unless_pending(hops[0].key):
+        batch.requeued.append(hops[0]._replace(hops=request.hops + 1, data=request.data))
+        batch.removed.append(_core.domain_of(hops[0].url))
+    return result
+
+
+def check_revisit(
+    catalog: Catalog, rules: _core.Rules, result: Result, earlier: StoredPage, batch: Batch
+) -> Result | None:
+    """Marks a loop as failed. Gives None if the request goes round for a cookie and the record stays."""
+    request, target = result.request, result.location
+    if not target or not _way_back(catalog, rules, result):
+        return result
+    is_same_origin = _core.origin_of(target) == _core.origin_of(request.url)
+    if not earlier.is_success or request.redirected_to or not is_same_origin:
+        return result._replace(error="redirect_loop", failed=True)
+    batch.done.append(Done.of(request, Outcome.SKIPPED))
+    batch.requeued.append(request._replace(redirected_to=target, hops=request.hops + 1))
+    return None
+
+
+def _way_back(catalog: Catalog, rules: _core.Rules, result: Result) -> list[Request]:
+    """The recorded redirects that lead from a redirect's target back to it. It is empty if none do."""
+    hops: list[Request] = []
+    location = result.location if result.is_redirect else None
+    while location and len(hops) <= MAX_REDIRECTS:
+        if (key := rules.key(location)) == result.request.key:
+            return hops
+        page = catalog.pages.get(key)
+        if not page or not 300 <= (page.status or 0) < 400:
+            break
+        hops.append(page.request)
+        location = page.location
+    return []

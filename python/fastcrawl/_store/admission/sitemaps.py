@@ -1,45 +1,59 @@
-"""Queues sitemaps, and keeps the account of those that were read."""
+"""Queues sitemaps, and admits the pages and further sitemaps that they list."""
 
 import contextlib
-import sqlite3
 from collections.abc import Sequence
 
 from fastcrawl import _core
-from fastcrawl._jobs import recrawl
-from fastcrawl._model import LISTED, MAX_REDIRECTS, SITEMAP, Batch, Found, Page
-from fastcrawl._store.admission.links import Intake
+from fastcrawl._model.batch import Batch, Links
+from fastcrawl._model.reasons import SkipReason
+from fastcrawl._model.request import MAX_REDIRECTS, Kind
+from fastcrawl._model.result import Result
+from fastcrawl._model.times import iso_time
+from fastcrawl._store.admission.links import LinkAdmission
+from fastcrawl._store.catalog import Catalog
 
 MAX_NESTING = 5
-_HOPS_FOR_AN_INDEX = MAX_REDIRECTS // MAX_NESTING
+_HOPS_PER_INDEX = MAX_REDIRECTS // MAX_NESTING
+"""A sitemap index counts as this many redirects, so that one limit ends both kinds of chain."""
+MAX_FALSE_HINTS = 2
+"""After this many visits that found no change, a page's date in a sitemap is ignored until it does change."""
 
 
-def queue(intake: Intake, urls: Sequence[str], referrer: str | None, batch: Batch, hops: int = 0) -> None:
-    """They may be on any host, as the protocol allows. The seen set has each read once."""
+def queue(rules: _core.Rules, urls: Sequence[str], referrer: str | None, batch: Batch, hops: int = 0) -> None:
+    """The protocol allows sitemaps on any host, so the scope does not apply to them."""
     if urls:
-        batch.found.append(Found(intake.rules.pack(urls, SITEMAP), 0, referrer, hops, SITEMAP))
+        batch.links.append(Links(rules.pack(urls, Kind.SITEMAP), 0, referrer, hops, Kind.SITEMAP))
 
 
-def queue_from_robots(db: sqlite3.Connection, intake: Intake, origin: str, body: bytes, batch: Batch) -> None:
-    source, urls = f"{origin}/robots.txt", []
-    is_seeded = db.execute("SELECT 1 FROM roots WHERE site = ?", _core.root_of(f"{origin}/")[:1]).fetchone()
-    if is_seeded or intake.rules.judge(source) != "out_of_scope":
+def queue_from_robots(catalog: Catalog, rules: _core.Rules, origin: str, body: bytes, batch: Batch) -> None:
+    """Queues the sitemaps that a robots.txt names, if its site is one that is being crawled."""
+    source = f"{origin}/robots.txt"
+    urls = []
+    if catalog.scope.has_root_on_host_of(source) or rules.refusal(source) != SkipReason.OUT_OF_SCOPE:
         for href in _core.sitemaps_in(body):
             with contextlib.suppress(ValueError):
                 urls.append(_core.resolve(href, source))
-    queue(intake, urls, source, batch)
+    queue(rules, urls, source, batch)
 
 
-def record(db: sqlite3.Connection, intake: Intake, page: Page, batch: Batch) -> None:
-    task, url = page.task, page.task.location or page.task.url
-    hops = task.hops + (1 if page.size is None else _HOPS_FOR_AN_INDEX)
-    if page.sitemaps and hops > MAX_REDIRECTS:
-        page = page._replace(error="too_deep", failed=True, sitemaps=())
-    validators = page.validators if page.is_success else (None, None)
-    outcome = page.status, page.error, page.cause, page.size, page.failed
-    db.execute(
-        "INSERT OR REPLACE INTO sitemaps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (task.key, task.url, task.referrer, *outcome, *validators),
-    )
-    recrawl.take_hints(db, page.dates, page.fetched_at, batch)
-    queue(intake, page.sitemaps, url, batch, hops)
-    intake.follow(Found(page.links, 0, task.url, 0, LISTED), batch)
+def record(catalog: Catalog, admission: LinkAdmission, result: Result, batch: Batch) -> None:
+    request = result.request
+    is_redirect = result.size is None
+    hops = request.hops + (1 if is_redirect else _HOPS_PER_INDEX)
+    if result.sitemaps and hops > MAX_REDIRECTS:
+        result = result._replace(error="too_deep", failed=True, sitemaps=())
+    catalog.sitemaps.put(result)
+    _revisit_changed_pages(catalog, result, batch)
+    queue(admission.rules, result.sitemaps, request.current_url, batch, hops)
+    admission.admit(Links(result.links, depth=0, referrer=request.url, kind=Kind.LISTED), batch)
+
+
+def _revisit_changed_pages(catalog: Catalog, sitemap: Result, batch: Batch) -> None:
+    """In a recrawl, queues the pages whose date in a sitemap is after their last visit, due or not."""
+    recrawl = catalog.recrawls.latest()
+    if not recrawl.is_open:
+        return
+    for key, changed_at in sitemap.sitemap_dates:
+        if 0 < changed_at < sitemap.fetched_at + 86400:
+            fetched_before = min(iso_time(changed_at), recrawl.began_at)
+            batch.requeued += catalog.recrawls.revisit_on_hint(key, fetched_before, MAX_FALSE_HINTS)

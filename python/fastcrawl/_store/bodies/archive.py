@@ -1,162 +1,139 @@
-"""The WARC files. Each commit follows their sync and holds their length; what lies beyond is cut off."""
+"""Appends captures to the archive and indexes them in the catalog, and reads them back.
 
-import sqlite3
-import zlib
+The archive is synced before each commit, and the commit holds its length. On resuming, whatever lies
+beyond that length is cut off.
+"""
+
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 from fastcrawl import _core
 from fastcrawl._files import warc
-from fastcrawl._files.folder import Folder
-from fastcrawl._model import Capture
-from fastcrawl._store.catalog import sql as bulk
-from fastcrawl._store.catalog.catalog import get_meta, last_id, set_meta
+from fastcrawl._model.result import Capture, Place
+from fastcrawl._store.bodies.body_store import BodyStore, FolderBodyStore
+from fastcrawl._store.catalog import Catalog
+from fastcrawl._store.catalog.captures import CaptureRow
 from fastcrawl.errors import JobError
 
-FOLDER = "warc"
-FILE_BYTES = 1_000_000_000
-_COLUMNS = [
-    "id",
-    "url",
-    "date",
-    "status",
-    "media_type",
-    "digest",
-    "file",
-    "offset",
-    "length",
-    "original",
-    "print",
-]
+MAX_SEGMENT_BYTES = 1_000_000_000
 
 
-class Place(NamedTuple):
-    file: int
-    offset: int
-    length: int
+def body_store_of(catalog: Catalog) -> FolderBodyStore:
+    return FolderBodyStore(catalog.folder, catalog.meta.get("archive_name", ""))
 
 
-class Files:
-    def __init__(self, folder: Folder, db: sqlite3.Connection) -> None:
-        self.folder = folder
-        self._prefix = get_meta(db, "archive_name", "")
-
-    def name(self, file: int) -> str:
-        return f"{self._prefix}-{file:05}.warc.gz"
-
-    def path(self, file: int) -> str:
-        """Within the job folder."""
-        return f"{FOLDER}/{self.name(file)}"
-
-    def read(self, place: Place) -> tuple[bytes, bytes]:
-        """The HTTP head and the payload of one record."""
-        path = self.folder.path / self.path(place.file)
-        try:
-            with open(path, "rb", buffering=0) as file:
-                file.seek(place.offset)
-                return warc.split(zlib.decompress(file.read(place.length), 31))
-        except OSError as error:
-            raise JobError(f"cannot read {path}: {error.strerror}. Put the job's archive back.") from None
-        except (zlib.error, ValueError):
-            raise JobError(f"{path} is damaged at byte {place.offset:,}. Restore it from a copy.") from None
+def committed_end(catalog: Catalog) -> tuple[int, int]:
+    """The last segment and its length, as of the last commit."""
+    segment, length = catalog.meta.get("archive", (0, 0))
+    return segment, length
 
 
-class Archive:
-    """Invariant: after `flush`, the files and the open transaction agree."""
+def read_record(bodies: BodyStore, place: Place) -> tuple[bytes, bytes]:
+    """The HTTP head and the payload of one record."""
+    try:
+        return warc.split(bodies.read(place))
+    except ValueError:
+        where = bodies.location(place.segment)
+        raise JobError(f"{where} is damaged at byte {place.offset:,}. Restore it from a copy.") from None
 
-    def __init__(self, folder: Folder, db: sqlite3.Connection) -> None:
-        self._folder = folder
-        self._db = db
-        self._files = Files(folder, db)
-        self._file, self._length = get_meta(db, "archive", (0, 0))
+
+class ArchiveWriter:
+    """Invariant: after `flush`, the segments and the catalog's open transaction agree."""
+
+    def __init__(self, catalog: Catalog, bodies: BodyStore) -> None:
+        self._catalog = catalog
+        self._bodies = bodies
+        self._segment, self._length = committed_end(catalog)
+        """The length includes what is not yet written."""
+        if not bodies.cut_back(self._segment, self._length):
+            # The user has moved the last segment away, so a new one is begun.
+            self._segment += 1
+            self._length = 0
         self._unwritten: list[bytes] = []
-        self._unwritten_bytes = 0
-        self._rows: list[tuple[Any, ...]] = []
-        self._last_row = last_id(db, "captures")
-        self._originals: dict[bytes, tuple[int, str, str]] = {}
-        """By print: those that are not yet written, and those that were looked up since the last write."""
-        self._cut_back()
+        self._rows: list[CaptureRow] = []
+        self._last_id = catalog.captures.last_id()
+        self._by_payload: dict[bytes | None, CaptureRow] = {}
+        """The captures that were added or looked up since the last flush."""
 
     def add(self, captures: Sequence[Capture | None]) -> list[int | None]:
-        """Gives their rows. A payload that the archive holds already is not kept again."""
-        self._look_up([capture.print for capture in captures if capture and capture.print])
+        """Gives their ids. A payload that the archive already holds gets only a revisit record."""
+        self._look_up([capture.payload_hash for capture in captures if capture and capture.payload_hash])
         return [self._add(capture) if capture else None for capture in captures]
 
-    def add_hop(self, capture: Capture) -> None:
-        """With no record to tell a repeated message by, it goes by its id."""
-        self._look_up([print := capture.id.encode()])
-        if print not in self._originals:
-            self._append(capture, capture.response, None, print)
+    def add_redirect(self, capture: Capture) -> None:
+        """For a capture that has no record. Its WARC id serves as its hash, so that a repeat is noticed."""
+        capture = capture._replace(payload_hash=capture.id.encode())
+        self._look_up([capture.payload_hash])
+        if capture.payload_hash not in self._by_payload:
+            self._add(capture)
 
     def flush(self) -> None:
         self._write()
-        bulk.insert(self._db, "captures", _COLUMNS, self._rows)
-        self._rows, self._originals = [], {}
+        self._catalog.captures.insert(self._rows)
+        self._rows = []
+        self._by_payload = {}
 
-    def _look_up(self, prints: list[bytes]) -> None:
-        query = "SELECT print, id, url, date FROM captures WHERE print IN {}"
-        self._originals.update((row[0], row[1:]) for row in bulk.select(self._db, query, prints))
+    def _look_up(self, payload_hashes: list[bytes]) -> None:
+        rows = self._catalog.captures.with_payloads(payload_hashes)
+        self._by_payload.update((row.payload_hash, row) for row in rows)
 
     def _add(self, capture: Capture) -> int:
-        if not (original := self._originals.get(capture.print)):
-            return self._append(capture, capture.response, None, capture.print or None)
-        row, url, date = original
-        fields = {
-            "Target-URI": capture.url,
-            "Payload-Digest": capture.digest,
-            "Profile": warc.IDENTICAL_PAYLOAD,
-        }
-        fields |= {"Refers-To-Target-URI": url, "Refers-To-Date": date}
-        revisit = warc.record("revisit", capture.id, capture.date, warc.RESPONSE, fields, capture.head)
-        return self._append(capture, revisit, row, None)
+        original = self._by_payload.get(capture.payload_hash)
+        record = _revisit_record(capture, original) if original else capture.response_record
+        offset = self._append(record + capture.request_record, capture.date)
+        self._last_id += 1
+        row = CaptureRow(
+            id=self._last_id,
+            url=capture.url,
+            date=capture.date,
+            status=capture.status,
+            media_type=capture.media_type,
+            digest=capture.digest,
+            segment=self._segment,
+            offset=offset,
+            length=len(record),
+            original=original.id if original else None,
+            payload_hash=None if original else capture.payload_hash or None,
+        )
+        self._rows.append(row)
+        if row.payload_hash:
+            self._by_payload[row.payload_hash] = row
+        return row.id
+
+    def _append(self, records: bytes, date: str) -> int:
+        """Gives the offset at which the records will be in the present segment."""
+        if self._length and self._length + len(records) > MAX_SEGMENT_BYTES:
+            self._write()
+            self._segment += 1
+            self._length = 0
+        if not self._length:
+            info = _warcinfo_record(self._bodies.name(self._segment), date)
+            self._unwritten.append(info)
+            self._length = len(info)
+        self._unwritten.append(records)
+        self._length += len(records)
+        return self._length - len(records)
 
     def _write(self) -> None:
-        if not self._unwritten:
-            return
-        path, is_new = self._files.path(self._file), not self._length
-        if is_new:
-            self._folder.make_folder(FOLDER)
-        self._folder.write(path, b"".join(self._unwritten), append=not is_new)
-        for name in (path, FOLDER, ".") if is_new else (path,):
-            self._folder.sync(name)
-        self._length += self._unwritten_bytes
-        self._unwritten, self._unwritten_bytes = [], 0
-        set_meta(self._db, "archive", (self._file, self._length))
+        if self._unwritten:
+            self._bodies.append(self._segment, b"".join(self._unwritten))
+            self._bodies.sync(self._segment)
+            self._unwritten = []
+            self._catalog.meta.set("archive", (self._segment, self._length))
 
-    def _append(self, capture: Capture, record: bytes, original: int | None, print: bytes | None) -> int:
-        offset, length = self._length + self._unwritten_bytes, len(record) + len(capture.request)
-        if offset and offset + length > FILE_BYTES:
-            self._write()
-            self._file, self._length, offset = self._file + 1, 0, 0
-        if not offset:
-            self._unwritten.append(info := self._info(capture.date))
-            self._unwritten_bytes = offset = len(info)
-        self._unwritten += record, capture.request
-        self._unwritten_bytes += length
-        row = self._last_row = self._last_row + 1
-        url, date, _, status, media_type, digest = capture[:6]
-        self._rows.append(
-            (row, url, date, status, media_type, digest, self._file, offset, len(record), original, print)
-        )
-        if print:
-            self._originals[print] = row, url, date
-        return row
 
-    def _info(self, date: str) -> bytes:
-        about = f"software: fastcrawl/{_core.VERSION}\r\nformat: WARC File Format 1.1\r\n".encode()
-        fields = {"Filename": self._files.name(self._file)}
-        return warc.record("warcinfo", warc.new_id(), date, "application/warc-fields", fields, about)
+def _revisit_record(capture: Capture, original: CaptureRow) -> bytes:
+    fields = {
+        "Target-URI": capture.url,
+        "Payload-Digest": capture.digest,
+        "Profile": warc.IDENTICAL_PAYLOAD,
+        "Refers-To-Target-URI": original.url,
+        "Refers-To-Date": original.date,
+    }
+    return warc.record("revisit", capture.id, capture.date, warc.RESPONSE, fields, capture.response_head)
 
-    def _cut_back(self) -> None:
-        folder, path, last = self._folder, self._files.path, self._file
-        while folder.exists(path(last + 1)):
-            last += 1
-        for file in range(last, self._file if self._length else self._file - 1, -1):
-            folder.remove(path(file))
-        size = folder.size(path(self._file)) if folder.exists(path(self._file)) else 0
-        if size > self._length:
-            folder.truncate(path(self._file), self._length)
-            folder.sync(path(self._file))
-        elif size < self._length:
-            # Its owner has taken the file away.
-            self._file, self._length = self._file + 1, 0
+
+def _warcinfo_record(file_name: str, date: str) -> bytes:
+    about = f"software: fastcrawl/{_core.VERSION}\r\nformat: WARC File Format 1.1\r\n".encode()
+    return warc.record(
+        "warcinfo", warc.new_id(), date, "application/warc-fields", {"Filename": file_name}, about
+    )

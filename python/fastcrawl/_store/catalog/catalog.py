@@ -1,88 +1,153 @@
-"""pages.sqlite: how it is opened."""
+"""The Catalog: an open connection to pages.sqlite, with an attribute for each group of its tables."""
 
-import json
+import contextlib
 import sqlite3
-from typing import Any
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Self
 
 from fastcrawl._files.folder import Folder
+from fastcrawl._model.request import Kind
 from fastcrawl._store.catalog import schema
+from fastcrawl._store.catalog.captures import Captures
+from fastcrawl._store.catalog.exports import Exports
+from fastcrawl._store.catalog.journal import Journal
+from fastcrawl._store.catalog.pages import Originals, Pages
+from fastcrawl._store.catalog.recrawls import Handovers, Recrawls
+from fastcrawl._store.catalog.scope import Scope
+from fastcrawl._store.catalog.sitemaps_and_checks import Checks, Sitemaps
+from fastcrawl._store.catalog.skipped import Skipped
+from fastcrawl._store.catalog.sql import Meta, ResultTable
+from fastcrawl._store.catalog.statistics import Statistics
 from fastcrawl.errors import JobError
 
 FILE = "pages.sqlite"
+UNFINISHED_FILES = (f"{FILE}.new", f"{FILE}.new-journal")
+"""A new database has these names until it is complete."""
 
-RECORD_FIELDS = (
-    "url", "status", "error", "depth", "referrer", "location", "fetched_at", "content_type", "encoding",
-    "size", "title", "data", "extract_error", "duplicate_of", "changed_at", "noindex", "due_at",
-)  # fmt: skip
-
-
-def open_to_write(folder: Folder) -> sqlite3.Connection:
-    database = folder.connect(FILE)
-    try:
-        _check(folder, database)
-    except BaseException:
-        database.close()
-        raise
-    database.execute("PRAGMA journal_mode = WAL")
-    # Some builds of SQLite overwrite what is deleted, which would write every batch twice.
-    database.execute("PRAGMA secure_delete = OFF")
-    database.execute("PRAGMA journal_size_limit = 67108864")
-    database.execute("PRAGMA cache_size = -32768")
+_WRITER_PRAGMAS = (
+    "journal_mode = WAL",
+    "journal_size_limit = 67108864",
+    "cache_size = -32768",
+    # Some builds of SQLite overwrite deleted rows by default, which would write every batch twice.
+    "secure_delete = OFF",
     # Keys are random, so each commit changes index pages all over. A longer log copies them less often.
-    database.execute("PRAGMA wal_autocheckpoint = 12000")
-    # Each insert runs triggers, and so keeps a journal of its own.
-    database.execute("PRAGMA temp_store = MEMORY")
-    return database
+    "wal_autocheckpoint = 12000",
+    # Each insert runs triggers, for which SQLite keeps a temporary journal.
+    "temp_store = MEMORY",
+)
 
 
-def open_to_read(folder: Folder) -> sqlite3.Connection:
-    """Works beside a running crawl, and on a disk that is full or read-only."""
-    if not folder.exists(FILE):
-        raise JobError(f"there is no job in {folder}. Name the folder that `fastcrawl run` wrote to.")
-    uri = (folder.path / FILE).absolute().as_uri()
-    # A reader shares an index of the log with the writer, in a file. If that cannot be made, no one writes.
-    attempts = [("mode=rw", "NORMAL"), ("mode=rw", "EXCLUSIVE")]
-    if not folder.exists(f"{FILE}-wal"):
-        attempts[1] = ("immutable=1", "NORMAL")
-    with folder.explaining():
-        while True:
-            query, locking = attempts.pop(0)
-            database = sqlite3.connect(f"{uri}?{query}", uri=True, timeout=30, isolation_level=None)
+class Catalog:
+    """Use it as a context manager, or call `close`. Closing rolls back an open transaction."""
+
+    def __init__(self, folder: Folder, db: sqlite3.Connection) -> None:
+        self.folder = folder
+        self._db = db
+        self.meta = Meta(db)
+        self.pages = Pages(db)
+        self.originals = Originals(db)
+        self.sitemaps = Sitemaps(db)
+        self.checks = Checks(db)
+        self.skipped = Skipped(db)
+        self.scope = Scope(db)
+        self.captures = Captures(db)
+        self.recrawls = Recrawls(db)
+        self.handovers = Handovers(db)
+        self.statistics = Statistics(db)
+        self.exports = Exports(db)
+
+    @cached_property
+    def journal(self) -> Journal:
+        return Journal(self._db)
+
+    def results_of(self, kind: Kind) -> ResultTable:
+        if kind.has_record:
+            return self.pages
+        return self.sitemaps if kind is Kind.SITEMAP else self.checks
+
+    @classmethod
+    @contextlib.contextmanager
+    def creating(cls, folder: Folder) -> Iterator[Self]:
+        """Gives a new catalog in a transaction. The job exists only once the block ends without error."""
+        for name in UNFINISHED_FILES:
+            folder.remove(name)
+        with cls(folder, folder.connect(UNFINISHED_FILES[0])) as catalog:
+            schema.create(catalog._db)
+            yield catalog
+            folder.commit(catalog._db)
+            catalog._db.execute("PRAGMA journal_mode = WAL")
+        folder.rename(UNFINISHED_FILES[0], FILE)
+        folder.sync()
+
+    @classmethod
+    def open(cls, folder: Folder) -> Self:
+        """Opens a job to write to it."""
+        db = folder.connect(FILE)
+        try:
+            _check_format(folder, db)
+        except BaseException:
+            db.close()
+            raise
+        for pragma in _WRITER_PRAGMAS:
+            db.execute(f"PRAGMA {pragma}")
+        return cls(folder, db)
+
+    @classmethod
+    @contextlib.contextmanager
+    def reading(cls, folder: Folder) -> Iterator[Self]:
+        """Opens a job of any format to read it, even while it runs or if its disk is full or read-only."""
+        if not folder.exists(FILE):
+            raise JobError(f"there is no job in {folder}. Name the folder that `fastcrawl run` wrote to.")
+        with folder.translating_errors():
             try:
-                database.execute(f"PRAGMA locking_mode = {locking}")
-                _check(folder, database)
-                schema.disguise(database)
-                database.execute("PRAGMA query_only = ON")
-                return database
-            except BaseException as error:
-                database.close()
-                if not attempts or not isinstance(error, sqlite3.OperationalError):
-                    raise
+                db = _connect_to_read(folder, "mode=rw", "NORMAL")
+            except sqlite3.OperationalError:
+                # Readers and the writer share an index of the log in a file. If that cannot be made, there
+                # is no writer either.
+                has_log = folder.exists(f"{FILE}-wal")
+                options, locking = ("mode=rw", "EXCLUSIVE") if has_log else ("immutable=1", "NORMAL")
+                db = _connect_to_read(folder, options, locking)
+            with cls(folder, db) as catalog:
+                yield catalog
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """After an exception the transaction stays open, and the catalog must be closed."""
+        self._db.execute("BEGIN IMMEDIATE")
+        yield
+        self.folder.commit(self._db)
+
+    def migrate(self) -> None:
+        """Brings an older job to the present format, within the caller's transaction."""
+        schema.migrate(self._db)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
-def _check(folder: Folder, database: sqlite3.Connection) -> None:
-    if database.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
+def _connect_to_read(folder: Folder, options: str, locking: str) -> sqlite3.Connection:
+    uri = f"{(folder.path / FILE).absolute().as_uri()}?{options}"
+    db = sqlite3.connect(uri, uri=True, timeout=30, isolation_level=None)
+    try:
+        db.execute(f"PRAGMA locking_mode = {locking}")
+        _check_format(folder, db)
+        schema.present_as_current(db)
+        db.execute("PRAGMA query_only = ON")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _check_format(folder: Folder, db: sqlite3.Connection) -> None:
+    if db.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
         raise JobError(f"{FILE} in {folder} is not a fastcrawl job. Choose another folder.")
-    if schema.version_of(database) > schema.VERSION:
+    if schema.version_of(db) > schema.VERSION:
         raise JobError(f"the job in {folder} is from a newer fastcrawl. Upgrade to open it.")
-
-
-def get_meta(database: sqlite3.Connection, name: str, default: Any) -> Any:
-    row = database.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
-    return json.loads(row[0]) if row else default
-
-
-def set_meta(database: sqlite3.Connection, name: str, value: object) -> None:
-    database.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
-
-
-def last_id(database: sqlite3.Connection, table: str = "pages") -> int:
-    return int(database.execute(f"SELECT ifnull(max(id), 0) FROM {table}").fetchone()[0])
-
-
-def count_records(database: sqlite3.Connection) -> int:
-    return int(database.execute("SELECT total(pages) FROM outcomes").fetchone()[0])
-
-
-def has_success(db: sqlite3.Connection) -> bool:
-    return bool(db.execute("SELECT 1 FROM outcomes WHERE status BETWEEN 200 AND 299 AND pages").fetchone())

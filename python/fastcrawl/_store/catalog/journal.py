@@ -1,63 +1,84 @@
-"""The batches that the Scheduler may still have to apply, kept in the same commits as their records."""
+"""The journal: the batches that the Scheduler may still have to apply.
+
+Each batch is written in the same transaction as the records that it announces, so none can be lost.
+"""
 
 import contextlib
 import sqlite3
 
 import msgpack
 
-from fastcrawl._model import Batch, Done, Found, Task
-from fastcrawl._store.catalog.catalog import count_records, get_meta, set_meta
+from fastcrawl import _core
+from fastcrawl._model.batch import Batch, Done, Links
+from fastcrawl._model.request import Kind, Request
+from fastcrawl._store.catalog.pages import Pages
+from fastcrawl._store.catalog.sql import Meta, Tables
 
-FEED_BYTES = 2 * 1024 * 1024
-TRIM_BYTES = 16 * 1024 * 1024
-
-
-def unpack_batch(sequence: int, packed: bytes) -> Batch:
-    records, found, done, requeued, unrecorded, pauses = msgpack.unpackb(packed)
-    found, done = [Found(*each) for each in found], [Done(*each) for each in done]
-    return Batch(sequence, records, found, done, [Task(*each) for each in requeued], unrecorded, pauses)
+MAX_MESSAGE_BYTES = 2 * 1024 * 1024
+MAX_TRIM_BYTES = 16 * 1024 * 1024
 
 
-class Journal:
+class Journal(Tables):
     """Invariant: it holds exactly the batches after `trimmed`, up to `head`."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._db = database
-        self.trimmed: int = get_meta(database, "trimmed", 0)
-        self.head: int = database.execute("SELECT max(sequence) FROM journal").fetchone()[0] or self.trimmed
+    def __init__(self, db: sqlite3.Connection) -> None:
+        super().__init__(db)
+        self.trimmed: int = Meta(db).get("trimmed", 0)
+        self.head: int = self._value("SELECT max(sequence) FROM journal") or self.trimmed
 
-    def append(self, batch: Batch, *, always: bool = False) -> bool:
-        """Numbers and adds a batch, unless it has nothing to say."""
-        parts = [batch.found, batch.done, batch.requeued, batch.unrecorded, batch.pauses]
-        if not always and not any(parts):
+    def append(self, batch: Batch, *, even_if_empty: bool = False) -> bool:
+        """Numbers a batch and adds it. Gives False if it was left out because it is empty."""
+        requeued = [request.to_stored() for request in batch.requeued]
+        parts = [batch.links, batch.done, requeued, batch.removed, batch.pauses]
+        if not even_if_empty and not any(parts):
             return False
         self.head += 1
-        batch.sequence, batch.records = self.head, count_records(self._db)
-        self._db.execute(
-            "INSERT INTO journal VALUES (?, ?)", (self.head, msgpack.packb([batch.records, *parts]))
-        )
+        batch.sequence = self.head
+        batch.records = Pages(self._db).count()
+        self._write("INSERT INTO journal VALUES (?, ?)", self.head, msgpack.packb([batch.records, *parts]))
         return True
 
     def after(self, cursor: int) -> list[Batch]:
-        """The next batches, as many as make one message."""
-        batches, size = [], 0
-        rows = self._db.execute(
-            "SELECT sequence, batch FROM journal WHERE sequence > ? ORDER BY 1", (cursor,)
-        )
-        for sequence, packed in rows:
-            batches.append(unpack_batch(sequence, packed))
-            if (size := size + len(packed)) >= FEED_BYTES:
-                break
-        rows.close()
+        """The batches that follow `cursor`, as many as fit in one message."""
+        batches = []
+        size = 0
+        query = "SELECT sequence, batch FROM journal WHERE sequence > ? ORDER BY 1"
+        with contextlib.closing(self._db.execute(query, (cursor,))) as rows:
+            for sequence, packed in rows:
+                batches.append(_unpack(sequence, packed))
+                if (size := size + len(packed)) >= MAX_MESSAGE_BYTES:
+                    break
         return batches
 
     def trim(self, up_to: int) -> None:
-        """Goes part of the way if that is long: millions of seeds take seconds to remove."""
-        size, query = 0, "SELECT sequence, length(batch) FROM journal WHERE sequence <= ? ORDER BY 1"
+        """Deletes old batches, a limited amount at a time, since millions of seeds would take seconds."""
+        size = 0
+        query = "SELECT sequence, length(batch) FROM journal WHERE sequence <= ? ORDER BY 1"
         with contextlib.closing(self._db.execute(query, (up_to,))) as rows:
             for sequence, length in rows:
                 self.trimmed = sequence
-                if (size := size + length) >= TRIM_BYTES:
+                if (size := size + length) >= MAX_TRIM_BYTES:
                     break
-        self._db.execute("DELETE FROM journal WHERE sequence <= ?", (self.trimmed,))
-        set_meta(self._db, "trimmed", self.trimmed)
+        self._write("DELETE FROM journal WHERE sequence <= ?", self.trimmed)
+        Meta(self._db).set("trimmed", self.trimmed)
+
+    def find_link(self, key: bytes) -> Request | None:
+        query = "SELECT sequence, batch FROM journal WHERE instr(batch, ?) ORDER BY 1"
+        for sequence, packed in self._db.execute(query, (key,)):
+            for links in _unpack(sequence, packed).links:
+                if url := dict(_core.unpack_links(links.packed)).get(key):
+                    return links.request(key, url)
+        return None
+
+
+def _unpack(sequence: int, packed: bytes) -> Batch:
+    records, links, done, requeued, removed, pauses = msgpack.unpackb(packed)
+    return Batch(
+        sequence=sequence,
+        records=records,
+        links=[each._replace(kind=Kind(each.kind)) for each in (Links(*fields) for fields in links)],
+        done=[Done(*fields) for fields in done],
+        requeued=[Request.from_stored(fields) for fields in requeued],
+        removed=removed,
+        pauses=pauses,
+    )

@@ -1,15 +1,31 @@
-"""The tables of pages.sqlite. A new job is made in version 1 and upgraded, so there is one path to test."""
+"""The tables of pages.sqlite: format 1, and the ordered chain of migrations that follow it.
+
+A new job is created in format 1 and then migrated, so old and new jobs take the same path. To change the
+format, append one Migration to MIGRATIONS.
+"""
 
 import sqlite3
+from collections.abc import Callable
+from typing import NamedTuple
 
 from fastcrawl import _core
 
-VERSION = 2
 APPLICATION_ID = int.from_bytes(b"fcrl")
 
 
-def _tally(row: str, sign: int) -> str:
-    """Counts are kept by triggers, so they cannot disagree with the rows and cost nothing to read."""
+class Migration(NamedTuple):
+    """One step from a format to the next."""
+
+    columns: dict[str, list[str]]
+    """The definitions of the columns to add, by table."""
+    tables: tuple[str, ...]
+    """The definitions of the tables to create."""
+    finish: Callable[[sqlite3.Connection], None]
+    """Creates indexes and fills the new tables."""
+
+
+def _count_page(row: str, sign: int) -> str:
+    """Triggers keep the counts, so that they cannot disagree with the rows and cost nothing to read."""
     return f"""
         INSERT INTO outcomes VALUES (ifnull({row}.status, 0), ifnull({row}.error, ''), {row}.failed, {sign},
                                      {sign} * ({row}.data IS NOT NULL))
@@ -17,13 +33,13 @@ def _tally(row: str, sign: int) -> str:
         INSERT INTO domains VALUES ({row}.domain, {sign}) ON CONFLICT DO UPDATE SET pages = pages + {sign};"""
 
 
-def _reason(row: str, sign: int) -> str:
+def _count_skip(row: str, sign: int) -> str:
     return (
         f"INSERT INTO reasons VALUES ({row}.reason, {sign}) ON CONFLICT DO UPDATE SET urls = urls + {sign};"
     )
 
 
-_VERSION_1 = f"""
+_FORMAT_1 = f"""
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = 1;
 CREATE TABLE pages (
@@ -48,85 +64,109 @@ CREATE TABLE outcomes (
 ) WITHOUT ROWID;
 CREATE TABLE domains (domain TEXT PRIMARY KEY, pages INTEGER) WITHOUT ROWID;
 CREATE TABLE reasons (reason TEXT PRIMARY KEY, urls INTEGER) WITHOUT ROWID;
-CREATE TRIGGER page_added AFTER INSERT ON pages BEGIN {_tally("new", 1)} END;
-CREATE TRIGGER page_removed AFTER DELETE ON pages BEGIN {_tally("old", -1)} END;
-CREATE TRIGGER skip_added AFTER INSERT ON skipped BEGIN {_reason("new", 1)} END;
-CREATE TRIGGER skip_removed AFTER DELETE ON skipped BEGIN {_reason("old", -1)} END;
+CREATE TRIGGER page_added AFTER INSERT ON pages BEGIN {_count_page("new", 1)} END;
+CREATE TRIGGER page_removed AFTER DELETE ON pages BEGIN {_count_page("old", -1)} END;
+CREATE TRIGGER skip_added AFTER INSERT ON skipped BEGIN {_count_skip("new", 1)} END;
+CREATE TRIGGER skip_removed AFTER DELETE ON skipped BEGIN {_count_skip("old", -1)} END;
 CREATE TRIGGER skip_changed AFTER UPDATE OF reason ON skipped
-    BEGIN {_reason("old", -1)} {_reason("new", 1)} END;
+    BEGIN {_count_skip("old", -1)} {_count_skip("new", 1)} END;
 """
 
-_COLUMNS_OF_2 = {
-    "pages": (
-        *("kind TEXT", "cause TEXT", "latency REAL", "capture INTEGER", "extracted INTEGER", "due_at TEXT"),
-        *("etag TEXT", "modified TEXT", "history BLOB", "false_hints INTEGER", "fingerprint BLOB"),
-    ),
-    "skipped": ("kind TEXT",),
-}
-_TABLES_OF_2 = (
-    "seeded (origin TEXT PRIMARY KEY) WITHOUT ROWID",
-    """sitemaps (
-        key BLOB PRIMARY KEY, url TEXT NOT NULL, referrer TEXT, status INTEGER, error TEXT, cause TEXT,
-        urls INTEGER, failed INTEGER NOT NULL, etag TEXT, modified TEXT)""",
-    "suspects (key BLOB PRIMARY KEY) WITHOUT ROWID",
-    "allowances (family TEXT PRIMARY KEY, spent INTEGER NOT NULL)",
-    """captures (
-        id INTEGER PRIMARY KEY, url TEXT NOT NULL, date TEXT NOT NULL, status INTEGER NOT NULL,
-        media_type TEXT, digest TEXT NOT NULL, file INTEGER NOT NULL, offset INTEGER NOT NULL,
-        length INTEGER NOT NULL, original INTEGER, print BLOB UNIQUE)""",
-    "handovers (key BLOB PRIMARY KEY, data TEXT NOT NULL, source TEXT, recrawl INTEGER NOT NULL)",
-    "anchors (key BLOB PRIMARY KEY, links BLOB NOT NULL)",
-    """checks (
-        key BLOB PRIMARY KEY, url TEXT NOT NULL, referrer TEXT, status INTEGER, error TEXT, location TEXT,
-        has_cookies INTEGER NOT NULL, failed INTEGER NOT NULL)""",
-    "pending (key BLOB PRIMARY KEY, is_hinted INTEGER NOT NULL) WITHOUT ROWID",
-    "visits (id INTEGER PRIMARY KEY, url TEXT NOT NULL, outcome TEXT NOT NULL)",
-    """changes (
-        key BLOB, recrawl INTEGER, change TEXT NOT NULL, at TEXT NOT NULL, PRIMARY KEY (key, recrawl)
-    ) WITHOUT ROWID""",
-)
 
-
-def version_of(database: sqlite3.Connection) -> int:
-    return int(database.execute("PRAGMA user_version").fetchone()[0])
-
-
-def create(database: sqlite3.Connection) -> None:
-    """Leaves its transaction open."""
-    database.executescript(f"BEGIN; {_VERSION_1}")
-    upgrade(database)
-
-
-def upgrade(database: sqlite3.Connection) -> None:
-    """Within the caller's transaction."""
-    if version_of(database) == VERSION:
-        return
-    for table, columns in _COLUMNS_OF_2.items():
-        for column in columns:
-            database.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
-    for table in _TABLES_OF_2:
-        database.execute(f"CREATE TABLE {table}")
-    database.execute("CREATE INDEX copies ON pages (duplicate_of) WHERE duplicate_of IS NOT NULL")
-    # Version 1 does not tell a seed's origin from one that a seed redirected to.
-    database.create_function("origin_of", 1, _core.origin_of)
-    database.execute(
+def _finish_format_2(db: sqlite3.Connection) -> None:
+    db.execute("CREATE INDEX copies ON pages (duplicate_of) WHERE duplicate_of IS NOT NULL")
+    # Format 1 does not distinguish a seed's origin from one that a seed redirected to.
+    db.create_function("origin_of", 1, _core.origin_of)
+    db.execute(
         "INSERT INTO seeded SELECT origin FROM roots "
         "EXCEPT SELECT origin_of(location) FROM pages WHERE depth = 0 AND location IS NOT NULL "
         "UNION SELECT origin_of(url) FROM pages WHERE referrer IS NULL"
     )
-    # The archives of several jobs can then share a folder.
+    # The WARC files get a unique name, so that the archives of several jobs can share a folder.
     name = "'fastcrawl-' || strftime('%Y%m%d%H%M%S') || '-' || lower(hex(randomblob(6)))"
-    database.execute(f"INSERT INTO meta VALUES ('archive_name', json_quote({name}))")
-    database.execute(f"PRAGMA user_version = {VERSION}")
+    db.execute(f"INSERT INTO meta VALUES ('archive_name', json_quote({name}))")
 
 
-def disguise(database: sqlite3.Connection) -> None:
-    """Lets a reader take an older job for a current one, and writes nothing to it."""
-    if version_of(database) == VERSION:
+_TO_FORMAT_2 = Migration(
+    columns={
+        "pages": [
+            "kind TEXT",
+            "cause TEXT",
+            "latency REAL",
+            "capture INTEGER",
+            "extracted INTEGER",
+            "due_at TEXT",
+            "etag TEXT",
+            "modified TEXT",
+            "history BLOB",
+            "false_hints INTEGER",
+            "fingerprint BLOB",
+        ],
+        "skipped": ["kind TEXT"],
+    },
+    tables=(
+        "seeded (origin TEXT PRIMARY KEY) WITHOUT ROWID",
+        """sitemaps (
+        key BLOB PRIMARY KEY, url TEXT NOT NULL, referrer TEXT, status INTEGER, error TEXT, cause TEXT,
+        urls INTEGER, failed INTEGER NOT NULL, etag TEXT, modified TEXT)""",
+        "suspects (key BLOB PRIMARY KEY) WITHOUT ROWID",
+        "allowances (family TEXT PRIMARY KEY, spent INTEGER NOT NULL)",
+        """captures (
+        id INTEGER PRIMARY KEY, url TEXT NOT NULL, date TEXT NOT NULL, status INTEGER NOT NULL,
+        media_type TEXT, digest TEXT NOT NULL, file INTEGER NOT NULL, offset INTEGER NOT NULL,
+        length INTEGER NOT NULL, original INTEGER, print BLOB UNIQUE)""",
+        "handovers (key BLOB PRIMARY KEY, data TEXT NOT NULL, source TEXT, recrawl INTEGER NOT NULL)",
+        "anchors (key BLOB PRIMARY KEY, links BLOB NOT NULL)",
+        """checks (
+        key BLOB PRIMARY KEY, url TEXT NOT NULL, referrer TEXT, status INTEGER, error TEXT, location TEXT,
+        has_cookies INTEGER NOT NULL, failed INTEGER NOT NULL)""",
+        "pending (key BLOB PRIMARY KEY, is_hinted INTEGER NOT NULL) WITHOUT ROWID",
+        "visits (id INTEGER PRIMARY KEY, url TEXT NOT NULL, outcome TEXT NOT NULL)",
+        """changes (
+        key BLOB, recrawl INTEGER, change TEXT NOT NULL, at TEXT NOT NULL, PRIMARY KEY (key, recrawl)
+    ) WITHOUT ROWID""",
+    ),
+    finish=_finish_format_2,
+)
+
+MIGRATIONS = (_TO_FORMAT_2,)
+VERSION = 1 + len(MIGRATIONS)
+
+
+def version_of(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def create(db: sqlite3.Connection) -> None:
+    """Begins a transaction and leaves it open."""
+    db.executescript(f"BEGIN; {_FORMAT_1}")
+    migrate(db)
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    """Applies the migrations that the database lacks, within the caller's transaction."""
+    for version in range(version_of(db), VERSION):
+        migration = MIGRATIONS[version - 1]
+        for table, columns in migration.columns.items():
+            for column in columns:
+                db.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
+        for table in migration.tables:
+            db.execute(f"CREATE TABLE {table}")
+        migration.finish(db)
+        db.execute(f"PRAGMA user_version = {version + 1}")
+
+
+def present_as_current(db: sqlite3.Connection) -> None:
+    """Lets an older job be read without writing to it, by adding what it lacks as empty temporary objects."""
+    if version_of(db) == VERSION:
         return
-    database.execute("PRAGMA temp_store = MEMORY")
-    for table, columns in _COLUMNS_OF_2.items():
+    db.execute("PRAGMA temp_store = MEMORY")
+    missing_columns: dict[str, list[str]] = {}
+    for migration in MIGRATIONS[version_of(db) - 1 :]:
+        for table, columns in migration.columns.items():
+            missing_columns.setdefault(table, []).extend(columns)
+        for table in migration.tables:
+            db.execute(f"CREATE TEMP TABLE {table}")
+    for table, columns in missing_columns.items():
         empty = ", ".join(f"NULL AS {column.split()[0]}" for column in columns)
-        database.execute(f"CREATE TEMP VIEW {table} AS SELECT *, {empty} FROM main.{table}")
-    for table in _TABLES_OF_2:
-        database.execute(f"CREATE TEMP TABLE {table}")
+        db.execute(f"CREATE TEMP VIEW {table} AS SELECT *, {empty} FROM main.{table}")

@@ -17,13 +17,13 @@ pub fn fingerprint(py: Python, body: &[u8], form: &str) -> Vec<u8> {
 }
 
 #[pyfunction]
-pub fn is_copy(print: &[u8], other: &[u8], same_domain: bool) -> bool {
-    Fingerprint::new(print).is_copy_of(&Fingerprint::new(other), same_domain)
+pub fn is_copy(fingerprint: &[u8], other: &[u8], same_domain: bool) -> bool {
+    Fingerprint::new(fingerprint).is_copy_of(&Fingerprint::new(other), same_domain)
 }
 
 #[pyfunction]
-pub fn shares_key(print: &[u8], other: &[u8]) -> bool {
-    Fingerprint::new(print).keys().zip(Fingerprint::new(other).keys()).any(|(a, b)| a == b)
+pub fn shares_key(fingerprint: &[u8], other: &[u8]) -> bool {
+    Fingerprint::new(fingerprint).keys().zip(Fingerprint::new(other).keys()).any(|(a, b)| a == b)
 }
 
 #[pyclass(module = "fastcrawl._core")]
@@ -46,12 +46,12 @@ impl CopyIndex {
         self.0.synced
     }
 
-    fn candidates(&self, print: &[u8]) -> PyResult<Vec<u32>> {
-        self.0.candidates(&Fingerprint::new(print)).map_err(os_error)
+    fn candidates(&self, fingerprint: &[u8]) -> PyResult<Vec<u32>> {
+        self.0.candidates(&Fingerprint::new(fingerprint)).map_err(os_error)
     }
 
-    fn add(&mut self, print: &[u8], page: u32, candidates: Vec<u32>, lapsed: Vec<u32>) -> PyResult<()> {
-        self.0.add(&Fingerprint::new(print), page, &candidates, &lapsed).map_err(os_error)
+    fn add(&mut self, fingerprint: &[u8], page: u32, candidates: Vec<u32>, lapsed: Vec<u32>) -> PyResult<()> {
+        self.0.add(&Fingerprint::new(fingerprint), page, &candidates, &lapsed).map_err(os_error)
     }
 
     fn commit(&mut self) -> PyResult<()> {

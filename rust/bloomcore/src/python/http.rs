@@ -9,7 +9,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
 use transport::head::{self, Framing, Head};
-use transport::{Config, Engine, Event, Fault, Order, Proxy};
+use transport::{Config, Engine, Event, Fault, Method, Order, Proxy};
 
 use crate::compression;
 
@@ -39,8 +39,8 @@ pub struct HeadReader(head::Reader);
 #[pymethods]
 impl HeadReader {
     #[new]
-    fn new(room: usize) -> Self {
-        Self(head::Reader::new(room))
+    fn new(max_bytes: usize) -> Self {
+        Self(head::Reader::new(max_bytes))
     }
 
     fn feed<'py>(&mut self, py: Python<'py>, bytes: &[u8]) -> PyResult<Option<Bound<'py, PyTuple>>> {
@@ -61,32 +61,38 @@ pub struct HttpClient {
     to_decode: Mutex<HashMap<u64, usize>>,
 }
 
-#[derive(FromPyObject)]
-struct PyOrder<'py>(
-    String,
-    String,
-    Bound<'py, PyDict>,
-    Vec<String>,
-    Option<(String, Option<String>)>,
-    usize,
-    f64,
-);
-
 type Decoded = Option<(Vec<u8>, Option<&'static str>)>;
 
 #[pymethods]
 impl HttpClient {
     #[new]
-    fn new(trusted: Option<Vec<u8>>, most_idle: usize, name_server: Option<&str>) -> PyResult<Self> {
+    fn new(trusted: Option<Vec<u8>>, max_idle: usize, name_server: Option<&str>) -> PyResult<Self> {
         let name_server = name_server.map(str::parse).transpose()?;
         Ok(Self {
-            engine: Engine::new(Config { trusted, most_idle, name_server })?,
+            engine: Engine::new(Config { trusted, most_idle: max_idle, name_server })?,
             to_decode: Mutex::default(),
         })
     }
 
-    fn get(&self, number: u64, order: PyOrder, decodes: bool) -> PyResult<()> {
-        let PyOrder(origin, target, named, addresses, proxy, most_bytes, seconds) = order;
+    #[pyo3(signature = (id, *, method, origin, target, headers, body, addresses, proxy, max_bytes, timeout, decompress))]
+    #[allow(clippy::too_many_arguments)]
+    fn send(
+        &self,
+        id: u64,
+        method: &str,
+        origin: String,
+        target: String,
+        headers: Bound<'_, PyDict>,
+        body: Option<&[u8]>,
+        addresses: Vec<String>,
+        proxy: Option<(String, Option<String>)>,
+        max_bytes: usize,
+        timeout: f64,
+        decompress: bool,
+    ) -> PyResult<()> {
+        let method = method.parse::<Method>().map_err(|error| PyValueError::new_err(error.to_string()))?;
+        let body = body.map(|body| body.to_vec().into());
+        let named = headers;
         let mut headers = Vec::with_capacity(named.len());
         for (name, value) in named {
             let value: &str = value.extract()?;
@@ -95,30 +101,39 @@ impl HttpClient {
         }
         let addresses = addresses.iter().map(|address| address.parse()).collect::<Result<_, _>>()?;
         let proxy = proxy.map(|(origin, login)| Proxy { origin, login });
-        let order =
-            Order { origin, target, headers, addresses, proxy, most_bytes, timeout: duration(seconds) };
-        if decodes {
-            self.to_decode().insert(number, most_bytes);
+        let order = Order {
+            method,
+            origin,
+            target,
+            headers,
+            body,
+            addresses,
+            proxy,
+            most_bytes: max_bytes,
+            timeout: duration(timeout),
+        };
+        if decompress {
+            self.to_decode().insert(id, max_bytes);
         }
-        self.engine.get(number, order);
+        self.engine.get(id, order);
         Ok(())
     }
 
-    fn decide(&self, number: u64, wants_body: bool) {
-        self.engine.decide(number, wants_body);
+    fn set_wants_body(&self, id: u64, wants_body: bool) {
+        self.engine.decide(id, wants_body);
     }
 
-    fn look_up(&self, number: u64, host: String, seconds: f64) {
-        self.engine.look_up(number, host, duration(seconds));
+    fn look_up(&self, id: u64, host: String, timeout: f64) {
+        self.engine.look_up(id, host, duration(timeout));
     }
 
-    fn nudge(&self) {
+    fn wake(&self) {
         self.engine.nudge();
     }
 
-    fn wait<'py>(&self, py: Python<'py>, most_replies: usize) -> PyResult<Vec<Bound<'py, PyTuple>>> {
+    fn wait<'py>(&self, py: Python<'py>, max_responses: usize) -> PyResult<Vec<Bound<'py, PyTuple>>> {
         let events: Vec<_> = py.detach(|| {
-            self.engine.wait(most_replies).into_iter().map(|event| (self.decoded(&event), event)).collect()
+            self.engine.wait(max_responses).into_iter().map(|event| (self.decoded(&event), event)).collect()
         });
         events.into_iter().map(|(decoded, event)| to_python(py, event, decoded)).collect()
     }
@@ -130,8 +145,8 @@ impl HttpClient {
     }
 
     fn decoded(&self, event: &Event) -> Decoded {
-        let Event::Reply(number, reply) = event else { return None };
-        let most = self.to_decode().remove(number)?;
+        let Event::Reply(id, reply) = event else { return None };
+        let most = self.to_decode().remove(id)?;
         let codings: Vec<_> = reply.head.as_ref()?.values("content-encoding").collect();
         let body = reply.body.as_ref().filter(|body| !body.is_empty() && !codings.is_empty())?;
         let (body, fault) = compression::decompress(body, &latin1(&codings.join(&b',')), most);
@@ -145,16 +160,16 @@ fn duration(seconds: f64) -> Duration {
 
 fn to_python(py: Python<'_>, event: Event, decoded: Decoded) -> PyResult<Bound<'_, PyTuple>> {
     match event {
-        Event::Head(number, head) => ("head", number, head_parts(py, &head)?).into_pyobject(py),
-        Event::Addresses(number, found) => {
+        Event::Head(id, head) => ("head", id, head_parts(py, &head)?).into_pyobject(py),
+        Event::Addresses(id, found) => {
             let addresses: Vec<_> = found.iter().flatten().map(IpAddr::to_string).collect();
-            ("addresses", number, (addresses, found == Err(Fault::NoSuchName))).into_pyobject(py)
+            ("addresses", id, (addresses, found == Err(Fault::NoSuchName))).into_pyobject(py)
         }
-        Event::Reply(number, reply) => {
+        Event::Reply(id, reply) => {
             let head = reply.head.as_ref().map(|head| head_parts(py, head)).transpose()?;
             let (fault, latency) = (reply.fault.as_ref().map(Fault::parts), reply.latency.as_secs_f64());
             let parts = (head, reply.body, decoded, fault, reply.is_sent, reply.is_http2, latency);
-            ("reply", number, parts).into_pyobject(py)
+            ("response", id, parts).into_pyobject(py)
         }
     }
 }

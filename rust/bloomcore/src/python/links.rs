@@ -32,7 +32,7 @@ impl PyRobots {
         self.0.crawl_delay
     }
 
-    fn forbidding(&self, url: &str) -> Option<(usize, &str)> {
+    fn disallowing_rule(&self, url: &str) -> Option<(usize, &str)> {
         self.0.forbidding(Parts::of(url).target).map(|rule| (rule.line, rule.text.as_str()))
     }
 }
@@ -73,11 +73,11 @@ impl PyRules {
         self.rules.add_root(&Parts::of(url))
     }
 
-    fn judge(&self, url: &str) -> Option<&'static str> {
+    fn refusal(&self, url: &str) -> Option<&'static str> {
         self.rules.judge(url).map(Refusal::name)
     }
 
-    fn excluding(&self, url: &str) -> Option<usize> {
+    fn matching_exclude(&self, url: &str) -> Option<usize> {
         self.rules.excluding(url)
     }
 
@@ -95,7 +95,7 @@ impl PyRules {
         packed
     }
 
-    #[pyo3(signature = (url, hrefs, nofollow = Vec::new(), base_href = None, encoding = "utf-8", robots = None))]
+    #[pyo3(signature = (url, hrefs, nofollow = Vec::new(), base_href = None, encoding = "utf-8", robots = None, max_links = None))]
     #[allow(clippy::too_many_arguments)]
     fn links(
         &self,
@@ -106,24 +106,10 @@ impl PyRules {
         base_href: Option<&str>,
         encoding: &str,
         robots: Option<&PyRobots>,
-    ) -> PyResult<Vec<u8>> {
-        Ok(self.some_links(py, usize::MAX, url, hrefs, nofollow, base_href, encoding, robots)?.0)
-    }
-
-    #[pyo3(signature = (most_links, url, hrefs, nofollow = Vec::new(), base_href = None, encoding = "utf-8", robots = None))]
-    #[allow(clippy::too_many_arguments)]
-    fn some_links(
-        &self,
-        py: Python,
-        most_links: usize,
-        url: &str,
-        hrefs: Vec<Option<PyBackedStr>>,
-        nofollow: Vec<Option<PyBackedStr>>,
-        base_href: Option<&str>,
-        encoding: &str,
-        robots: Option<&PyRobots>,
+        max_links: Option<usize>,
     ) -> PyResult<(Vec<u8>, bool)> {
         let encoding = Encoding::for_label(encoding.as_bytes()).unwrap_or(UTF_8);
+        let most_links = max_links.unwrap_or(usize::MAX);
         let source = Source { url, base_href, encoding, robots: robots.map(|robots| &robots.0), most_links };
         let followed = hrefs.iter().flatten().map(|href| (&**href, false));
         let all = followed.chain(nofollow.iter().flatten().map(|href| (&**href, true)));

@@ -26,11 +26,11 @@ mod _core {
     #[pymodule_export]
     use super::links::{PyRobots, PyRules, sitemaps_in, unpack_links};
     #[pymodule_export]
-    use super::seen::{Seen, crc32};
+    use super::seen::{PySeenSet, crc32};
     #[pymodule_export]
-    use super::sieve::{PySieve, PyTraps, facets_of};
+    use super::sieve::{PyRecentLinks, PyTraps, facets_of};
     #[pymodule_export]
-    use super::text::{decode, decompress, html_excess, main_html, read_sitemap, skim};
+    use super::text::{css_urls, decode, decompress, html_limit_error, main_html, read_sitemap, skim};
     #[pymodule_export]
     use super::url_set::PyUrlSet;
     #[pymodule_export]
@@ -41,7 +41,7 @@ mod _core {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
-    const DRAINED_BYTES: u64 = transport::DRAINED_BYTES;
+    const MAX_DRAIN_BYTES: u64 = transport::MAX_DRAIN_BYTES;
     #[pymodule_export]
     const MAX_HEAD_BYTES: usize = transport::head::MAX_BYTES;
     #[pymodule_export]

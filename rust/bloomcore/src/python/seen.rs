@@ -8,11 +8,11 @@ use crate::url::Parts;
 
 type Admitted<'a> = (String, [u8; 16], &'a str);
 
-#[pyclass(module = "fastcrawl._core")]
-pub struct Seen(SeenSet);
+#[pyclass(name = "SeenSet", module = "fastcrawl._core")]
+pub struct PySeenSet(SeenSet);
 
 #[pymethods]
-impl Seen {
+impl PySeenSet {
     #[new]
     fn new(mode: &str, capacity: Option<u64>, error_rate: f64) -> PyResult<Self> {
         Ok(Self(SeenSet::new(Mode::named(mode)?, capacity, error_rate)?))
@@ -32,7 +32,7 @@ impl Seen {
         Ok(py.detach(|| self.0.restore(&hashes))?)
     }
 
-    fn health(&self) -> (usize, Option<f64>, f64) {
+    fn stats(&self) -> (usize, Option<f64>, f64) {
         (self.0.nbytes(), self.0.fill(), self.0.expected_errors())
     }
 
@@ -43,8 +43,8 @@ impl Seen {
 
 /// The same as `zlib.crc32`, and ten times as fast on a seen log of gigabytes.
 #[pyfunction]
-pub fn crc32(data: &[u8], so_far: u32) -> u32 {
-    let mut hasher = crc32fast::Hasher::new_with_initial(so_far);
+pub fn crc32(data: &[u8], initial: u32) -> u32 {
+    let mut hasher = crc32fast::Hasher::new_with_initial(initial);
     hasher.update(data);
     hasher.finalize()
 }

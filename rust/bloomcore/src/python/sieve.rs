@@ -28,18 +28,18 @@ impl PyTraps {
     }
 }
 
-#[pyclass(name = "Sieve", module = "fastcrawl._core")]
-pub struct PySieve(Sieve);
+#[pyclass(name = "RecentLinks", module = "fastcrawl._core")]
+pub struct PyRecentLinks(Sieve);
 
 #[pymethods]
-impl PySieve {
+impl PyRecentLinks {
     #[new]
     fn new(slots: usize) -> Self {
         Self(Sieve::new(slots))
     }
 
     #[pyo3(signature = (packed, depth, rules, traps = None, page = "", grows = false))]
-    fn sift<'a>(
+    fn filter<'a>(
         &mut self,
         packed: &'a [u8],
         depth: u32,

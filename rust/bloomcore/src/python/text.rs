@@ -7,7 +7,7 @@ use crate::content::Content;
 use crate::sitemap::Sitemap;
 use crate::skim::{Skim, Text};
 use crate::url::Parts;
-use crate::{charset, compression, nesting};
+use crate::{charset, compression, css, nesting};
 
 #[pyfunction]
 #[pyo3(signature = (body, label, is_markup, url = ""))]
@@ -29,14 +29,19 @@ pub fn decode<'py>(
 }
 
 #[pyfunction]
-pub fn decompress(py: Python, body: &[u8], codings: &str, most: usize) -> (Vec<u8>, Option<&'static str>) {
+pub fn decompress(
+    py: Python,
+    body: &[u8],
+    codings: &str,
+    max_bytes: usize,
+) -> (Vec<u8>, Option<&'static str>) {
     let (body, fault) =
-        super::detach_if_long(py, 8 * body.len(), || compression::decompress(body, codings, most));
+        super::detach_if_long(py, 8 * body.len(), || compression::decompress(body, codings, max_bytes));
     (body, fault.map(compression::Fault::name))
 }
 
 #[pyfunction]
-pub fn html_excess(py: Python, html: &[u8]) -> Option<&'static str> {
+pub fn html_limit_error(py: Python, html: &[u8]) -> Option<&'static str> {
     super::detach_if_long(py, html.len() / 4, || nesting::excess(html))
 }
 
@@ -67,4 +72,9 @@ pub fn read_sitemap(py: Python, body: &[u8], codings: &str) -> Listed {
 #[pyfunction]
 pub fn main_html(py: Python, html: &[u8]) -> Vec<u8> {
     super::detach_if_long(py, html.len(), || Content::of(html).html())
+}
+
+#[pyfunction]
+pub fn css_urls(py: Python, css: &str) -> Vec<String> {
+    super::detach_if_long(py, css.len(), || css::urls(css))
 }

@@ -75,7 +75,7 @@ impl PyUrlSet {
         Ok(self.shared.with(urls.py(), hashes.len(), |urls| urls.set.contains_many(&hashes)))
     }
 
-    fn _sift_lines<'a>(&self, py: Python, text: &'a [u8]) -> PyResult<Sifted<'a>> {
+    fn _dedup_lines<'a>(&self, py: Python, text: &'a [u8]) -> PyResult<Sifted<'a>> {
         let sifted = self.shared.with(py, text.len() / 64, |urls| urls.sift_lines(text))?;
         Ok((sifted.new, sifted.lines, sifted.urls, sifted.bad, sifted.first_bad))
     }

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from fastcrawl._output.export.stored import Row
-from fastcrawl._store.catalog.catalog import RECORD_FIELDS
+from fastcrawl._store.catalog.exports import RECORD_FIELDS, Row
 
-RECORD_COLUMNS = dict.fromkeys(RECORD_FIELDS, str) | {
+RECORD_COLUMNS: dict[str, type] = dict.fromkeys(RECORD_FIELDS, str) | {
     "status": int,
     "depth": int,
     "size": int,
@@ -13,17 +12,17 @@ RECORD_COLUMNS = dict.fromkeys(RECORD_FIELDS, str) | {
 }
 
 
-def listed(data: object) -> list[object]:
+def as_item_list(data: object) -> list[object]:
     """A record's `data` as a list of items. It may be one item, a list of them, or None."""
     if data is None:
         return []
     return data if isinstance(data, list) else [data]
 
 
-def items(record: Row, fields: Sequence[str] = ()) -> Iterator[Row]:
+def item_rows(record: Row, fields: Sequence[str] = ()) -> Iterator[Row]:
     """A row for each item, with its page's `url` and `fields`. A clashing name gets the prefix `item_`."""
     page = {name: record[name] for name in fields}
-    for item in listed(record["data"]):
+    for item in as_item_list(record["data"]):
         row = {"url": record["url"]}
         for name, value in _flatten(item if isinstance(item, dict) else {"value": item}):
             while name in row or name in page:

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from fastcrawl._jobs.recrawl import Recrawl
 from fastcrawl._jobs.status import Status
 from fastcrawl._settings import Settings
+from fastcrawl._store.catalog.recrawls import Recrawl
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -43,6 +43,11 @@ _WAIT_REASONS = {
 def printable(text: str) -> str:
     """Replaces control characters, so that text from a site or a file cannot command the terminal."""
     return _CONTROL.sub("\ufffd", text)
+
+
+def state(status: Status) -> str:
+    """Whether a job is running, or else why it stopped."""
+    return STOP_REASONS.get(status.stop_reason, status.stop_reason) if status.stop_reason else "Running"
 
 
 def duration(seconds: float) -> str:

@@ -1,0 +1,68 @@
+"""Collects what a Fetcher has to send and decides when it leaves. A Ray call costs as much as a page."""
+
+import math
+
+from fastcrawl._fetcher.slots import DomainSlot
+from fastcrawl._model import STORE, Outgoing
+from fastcrawl._model.lease import Pause
+from fastcrawl._model.result import Capture, Report, Result, ResultBatch, Skip
+from fastcrawl._politeness.rate_limiter import LoanReturn
+
+FLUSH_DELAY = 0.25
+IDLE_FLUSH_DELAY = 0.02
+"""A Fetcher that has no request left to send flushes sooner, since its results may bring it new ones."""
+FLUSH_ITEMS = 512
+FLUSH_BYTES = 2_000_000
+MAX_UNSTORED_BYTES = 16_000_000
+"""No download starts while the Store has yet to take this much."""
+
+
+class Outbox:
+    def __init__(self, fetcher: str) -> None:
+        self._fetcher = fetcher
+        self._batch = ResultBatch()
+        self._pauses: Outgoing = []
+        self._loans_to_return: dict[DomainSlot, None] = {}
+        self._oldest_at = math.inf
+
+    @property
+    def is_full(self) -> bool:
+        return self._batch.nbytes >= MAX_UNSTORED_BYTES
+
+    def add(self, item: Result | Skip | Pause | Capture | Report, now: float) -> None:
+        self._batch.add(item)
+        self._oldest_at = min(self._oldest_at, now)
+
+    def add_pause(self, rate_limiter: str, pause: Pause, now: float) -> None:
+        """The RateLimiter tells the domain's other Fetchers at once, and the Store makes the pause last."""
+        self._pauses.append((rate_limiter, pause))
+        self.add(pause, now)
+
+    def return_loan(self, slot: DomainSlot, now: float) -> None:
+        self._loans_to_return[slot] = None
+        self._oldest_at = min(self._oldest_at, now)
+
+    def keep_loan(self, slot: DomainSlot) -> None:
+        self._loans_to_return.pop(slot, None)
+
+    def due_at(self, unsent: int, in_flight: int) -> float:
+        """When to flush, given the numbers of requests that the Fetcher still has."""
+        items = len(self._batch)
+        is_last = items and not unsent and not in_flight
+        if self._pauses or is_last or items >= FLUSH_ITEMS or self._batch.nbytes >= FLUSH_BYTES:
+            return -math.inf
+        return self._oldest_at + (FLUSH_DELAY if unsent else IDLE_FLUSH_DELAY)
+
+    def flush(self, now: float) -> Outgoing:
+        outgoing, self._pauses = self._pauses, []
+        for slot in self._loans_to_return:
+            returned = LoanReturn(
+                slot.domain, self._fetcher, slot.loan, slot.serial, slot.bucket.shifted(-now)
+            )
+            outgoing.append((slot.rate_limiter, returned))
+        if self._batch:
+            outgoing.append((STORE, self._batch))
+        self._batch = ResultBatch()
+        self._loans_to_return = {}
+        self._oldest_at = math.inf
+        return outgoing

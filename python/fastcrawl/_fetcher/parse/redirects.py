@@ -1,0 +1,47 @@
+"""Decides what a redirect leads to. Unless the target has the same key, it is queued like a link."""
+
+import time
+
+from fastcrawl import _core
+from fastcrawl._fetcher.http import response_headers
+from fastcrawl._fetcher.http.request_headers import RequestHeaders
+from fastcrawl._model.http import HttpResponse
+from fastcrawl._model.request import MAX_REDIRECTS, Kind, Request
+from fastcrawl._model.result import Result
+
+
+class Redirects:
+    def __init__(self, rules: _core.Rules, offsite_rules: _core.Rules, headers: RequestHeaders) -> None:
+        self._rules = rules
+        self._offsite_rules = offsite_rules
+        self._headers = headers
+
+    def follow(
+        self, result: Result, response: HttpResponse, robots: _core.Robots | None
+    ) -> Result | Request | None:
+        """Gives the redirect's result, or else the request to send next. It is None for other responses."""
+        request, url = result.request, result.request.current_url
+        try:
+            if not (target := response_headers.location(response, url)):
+                return None
+        except ValueError:
+            return result._replace(error="bad_redirect", failed=True)
+        has_cookies = "Cookie" in self._headers.for_url(target, time.time())
+        result = result._replace(location=target, target_has_cookies=has_cookies)
+        # A site may set a cookie and send the visitor back, to see whether it accepts cookies.
+        is_cookie_check = has_cookies and ("set-cookie" in response.headers or target != url)
+        if request.hops >= MAX_REDIRECTS or (target in (url, request.url) and not is_cookie_check):
+            return result._replace(error="redirect_loop", failed=True)
+        is_excluded = self._rules.matching_exclude(target) is not None
+        if self._rules.key(target) == self._rules.key(request.url):
+            if target != request.url and (is_excluded or (robots and robots.disallowing_rule(target))):
+                return result
+            return request._replace(redirected_to=target, hops=request.hops + 1)
+        if request.kind is Kind.SITEMAP:
+            return result._replace(sitemaps=(target,))
+        if request.is_seed and not is_excluded:
+            # The target of a seed counts as a seed, so --include does not apply to it.
+            return result._replace(links=self._rules.pack([target]), is_redirect=True)
+        rules = self._offsite_rules if request.kind.ignores_scope else self._rules
+        links, _ = rules.links(url, [target], robots=robots)
+        return result._replace(links=links, is_redirect=True)

@@ -1,0 +1,106 @@
+"""The settings that a job saves for its later runs.
+
+A job saves no secret. It notes which secrets it was given, so that it can warn a later run that lacks one.
+"""
+
+import os
+from collections.abc import Callable, Mapping
+
+from fastcrawl._files.folder import Folder
+from fastcrawl._inputs.extractor import Extractor
+from fastcrawl._settings import OPTIONS, Settings, flag, overrides
+from fastcrawl._settings.sources import GivenOptions, as_flags, read_options
+from fastcrawl._settings.values import without_login
+from fastcrawl._store.catalog import Catalog
+from fastcrawl.errors import JobError, UsageError
+
+MAX_NAMES_NOTED = 20
+_WARNINGS = {
+    "had_headers": "a job keeps no headers, so those for {} are not sent; give their file again.",
+    "had_header": "a job keeps no headers, so {} is not sent; give --header again.",
+    "had_cookies": "a job keeps no cookies, so those of {} are not sent; give --cookies again.",
+    "had_redis": "a job keeps no passwords, so {} gets none; give --redis again.",
+    "had_proxy": "a job keeps no passwords, so the proxy {} gets none; give --proxy again.",
+    "had_logins": "a job keeps no passwords, so {} gets none; give the seed with it again.",
+}
+
+
+def load(catalog: Catalog) -> GivenOptions:
+    try:
+        return read_options(catalog.meta.get("settings", {}))
+    except UsageError as error:
+        raise JobError(f"the job in {catalog.folder} has a setting from a newer fastcrawl: {error}") from None
+
+
+def save(
+    catalog: Catalog,
+    saved: GivenOptions,
+    given: GivenOptions,
+    settings: Settings,
+    logins: Mapping[str, str],
+    warn: Callable[[str], None],
+) -> None:
+    """Saves this run's options over the earlier ones, and warns of each secret that it no longer has."""
+    catalog.meta.set("settings", _without_secrets(saved | given))
+    if "extract" in given:
+        extractor = settings.extract
+        function = extractor.name if isinstance(extractor, Extractor) and not extractor.file else None
+        catalog.meta.set("extractor", function)
+    secrets = _secrets_given(given, logins)
+    for note, warning in _WARNINGS.items():
+        if note in secrets:
+            catalog.meta.set(note, secrets[note][:MAX_NAMES_NOTED])
+        elif names := catalog.meta.get(note, []):
+            warn(warning.format(", ".join(names)))
+
+
+def check_fixed_options(folder: Folder, before: Settings, settings: Settings) -> None:
+    for name, option in OPTIONS.items():
+        old, new = getattr(before, name), getattr(settings, name)
+        if option.fixed and (set(old) != set(new) if isinstance(old, tuple) else old != new):
+            raise UsageError(
+                f"{flag(name)} is fixed for the life of a job, and the one in {folder} has "
+                f"{as_flags({name: old}) or 'none'}. Start another job with --job DIR."
+            )
+
+
+def check_extractor_is_given(catalog: Catalog, given: GivenOptions) -> None:
+    """A Python function cannot be saved, and going on without it would lose the pages that it leads to."""
+    if "extract" not in given and (function := catalog.meta.get("extractor", None)):
+        raise UsageError(
+            f"the job in {catalog.folder} was crawled with the Python function {function}, which it cannot "
+            "keep. Give it again, or --extract none to go on without."
+        )
+
+
+def _without_secrets(options: GivenOptions) -> GivenOptions:
+    kept = {name: value for name, value in options.items() if OPTIONS[name].saved}
+    if kept.get("domains"):
+        kept["domains"] = overrides.without_secrets(kept["domains"])
+    if kept.get("proxy"):
+        kept["proxy"] = tuple(map(without_login, kept["proxy"]))
+    if kept.get("redis"):
+        kept["redis"] = without_login(kept["redis"])
+    if not isinstance(kept.get("extract"), str):
+        kept.pop("extract", None)
+    for name in filter(kept.get, ("ca_bundle", "extract")):
+        kept[name] = os.path.abspath(kept[name])
+    return kept
+
+
+def _secrets_given(given: GivenOptions, logins: Mapping[str, str]) -> dict[str, list[str]]:
+    """What each secret was for, by the name of its note. An option that is given empty clears its note."""
+    secrets = {"had_logins": list(logins)} if logins else {}
+    if "domains" in given:
+        secrets["had_headers"] = [
+            name for name, table in (given["domains"] or {}).items() if table.get("headers")
+        ]
+    if "header" in given:
+        secrets["had_header"] = [line.partition(":")[0] for line in given["header"]]
+    if "cookies" in given:
+        secrets["had_cookies"] = [given["cookies"]] if given["cookies"] else []
+    if "redis" in given:
+        secrets["had_redis"] = [without_login(given["redis"])] if "@" in (given["redis"] or "") else []
+    if "proxy" in given:
+        secrets["had_proxy"] = [without_login(proxy) for proxy in given["proxy"] if "@" in proxy]
+    return secrets

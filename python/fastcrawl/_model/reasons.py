@@ -1,0 +1,82 @@
+"""The named reasons for skipping, waiting and stopping, and the outcomes of a revisit. Users see these."""
+
+from enum import StrEnum, auto
+
+
+class SkipReason(StrEnum):
+    """Why a URL was not fetched. The Rust core gives some of these as plain strings."""
+
+    INVALID_URL = auto()
+    NOT_HTTP = auto()
+    OUT_OF_SCOPE = auto()
+    NOT_INCLUDED = auto()
+    EXCLUDED = auto()
+    LOGOUT = auto()
+    NOFOLLOW = auto()
+    """The link or its page is marked nofollow."""
+    NO_FOLLOW = auto()
+    """The user gave --no-follow."""
+    ROBOTS = auto()
+    MAX_DEPTH = auto()
+    MAX_PAGES = auto()
+    MAX_PAGES_PER_DOMAIN = auto()
+    NO_ASSETS = auto()
+    TOO_NESTED = auto()
+    PRIVATE_ADDRESS = auto()
+    NO_HTTPS = auto()
+    SITE_DOWN = auto()
+    CLAIMED = auto()
+    """Another job that shares the visited set in Redis fetches the URL."""
+    URL_TOO_LONG = auto()
+    TRAP_REPEATS = auto()
+    TRAP_CALENDAR = auto()
+    TRAP_CHAIN = auto()
+    TRAP_GROWTH = auto()
+    TRAP_PARAMETERS = auto()
+
+
+class WaitReason(StrEnum):
+    """What a domain's next request is waiting for."""
+
+    NONE = ""
+    RATE = auto()
+    DELAY = auto()
+    CONNECTIONS = auto()
+    RESPONSE = auto()
+    ROBOTS = auto()
+    RETRY = auto()
+    PAUSE = auto()
+    THROTTLE = auto()
+    HOURS = auto()
+    ADDRESS = auto()
+    REDIS = auto()
+    WORKER = auto()
+
+
+class VisitOutcome(StrEnum):
+    """What a recrawl found at a URL."""
+
+    NEW = auto()
+    CHANGED = auto()
+    GONE = auto()
+    UNCHANGED = auto()
+    FAILED = auto()
+
+    @property
+    def is_change(self) -> bool:
+        return self in (VisitOutcome.NEW, VisitOutcome.CHANGED, VisitOutcome.GONE)
+
+
+class StopReason(StrEnum):
+    """Why a run ended."""
+
+    FINISHED = auto()
+    MAX_PAGES = auto()
+    MAX_PAGES_PER_DOMAIN = auto()
+    MAX_TIME = auto()
+    PARKED = auto()
+    """Only sites that kept failing have URLs left."""
+    INTERRUPTED = auto()
+    ERROR = auto()
+    EXTRACTOR_FAILED = auto()
+    KILLED = auto()

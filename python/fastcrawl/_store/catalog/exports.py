@@ -1,0 +1,112 @@
+"""The read-only queries behind `fastcrawl export` and `Job.records`."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from fastcrawl._model.request import Kind
+from fastcrawl._model.result import Place
+from fastcrawl._store.catalog.recrawls import Recrawls
+from fastcrawl._store.catalog.sql import Tables
+
+RECORD_FIELDS = (
+    "url", "status", "error", "depth", "referrer", "location", "fetched_at", "content_type", "encoding",
+    "size", "title", "data", "extract_error", "duplicate_of", "changed_at", "noindex", "due_at",
+)  # fmt: skip
+
+Row = dict[str, Any]
+
+_WITH_RESPONSES = """
+    , captures.url, kind, handovers.data, captures.file, captures.offset, captures.length,
+    first.file, first.offset, first.length
+    FROM pages LEFT JOIN captures ON captures.id = capture
+    LEFT JOIN captures AS first ON first.id = captures.original LEFT JOIN handovers USING (key)"""
+
+
+class RecordFilter(NamedTuple):
+    """Which records to export. The default takes all."""
+
+    statuses: frozenset[int] = frozenset()
+    unique: bool = False
+    changes: bool = False
+    """Takes only what the last recrawl changed, and adds the field `change`."""
+    since: str | None = None
+    """With `changes`, takes all the changes since this ISO time instead."""
+
+
+class ArchivedResponse(NamedTuple):
+    url: str
+    kind: Kind
+    data: str | None
+    """What the extractor passed to `page.follow` for this page."""
+    place: Place
+    payload_place: Place | None
+    """Where the payload is, if `place` holds a revisit record."""
+
+
+class Exports(Tables):
+    def records(
+        self, which: RecordFilter, *, with_responses: bool
+    ) -> Iterator[tuple[Row, ArchivedResponse | None]]:
+        """The records that the job holds when the first is asked for, in the order in which they came."""
+        names = [*RECORD_FIELDS]
+        columns = [f"pages.{name}" for name in RECORD_FIELDS]
+        if which.changes:
+            names.append("change")
+            columns.append(self._change(which.since))
+        query = (
+            f"SELECT pages.id, {', '.join(columns)} {_WITH_RESPONSES if with_responses else 'FROM pages'} "
+            f"WHERE pages.id > ? AND pages.id <= ? AND {self._condition(which)}"
+        )
+        # The reads are short, so that a slow reader does not keep a running crawl's log from being reused.
+        for rows in self._chunks(query, self._last_id("pages"), size=200):
+            for row in rows:
+                record = dict(zip(names, row[1:], strict=False))
+                record["data"] = record["data"] and json.loads(record["data"])
+                record["noindex"] = bool(record["noindex"])
+                yield record, _response(*row[1 + len(names) :]) if with_responses else None
+
+    def count(self, which: RecordFilter) -> int:
+        return int(self._value(f"SELECT count(*) FROM pages WHERE {self._condition(which)}"))
+
+    def anchors(self) -> Iterator[tuple[str, bytes]]:
+        """The URL of each page whose links were kept, and those links in msgpack."""
+        query = "SELECT id, ifnull(location, url), links FROM pages JOIN anchors USING (key) WHERE id > ?"
+        for rows in self._chunks(query, size=50):
+            yield from ((url, links) for _, url, links in rows)
+
+    def has_downloaded_bodies(self) -> bool:
+        return bool(self._row("SELECT 1 FROM pages WHERE size"))
+
+    def count_without_bodies(self) -> int:
+        """The number of pages that were downloaded but not archived."""
+        query = "SELECT count(*) FROM pages WHERE capture IS NULL AND size AND status BETWEEN 200 AND 299"
+        return int(self._value(query))
+
+    def _condition(self, which: RecordFilter) -> str:
+        conditions = ["1"]
+        if which.statuses:
+            conditions.append(f"pages.status IN ({', '.join(map(str, sorted(which.statuses)))})")
+        if which.unique:
+            conditions.append("duplicate_of IS NULL")
+        if which.changes:
+            conditions.append(f"{self._change(which.since)} IS NOT NULL")
+        return " AND ".join(conditions)
+
+    def _change(self, since: str | None) -> str:
+        """An expression for how a record has changed, which is NULL if it has not.
+
+        Of several changes the last counts if the page is now gone, and otherwise the first. So a page that
+        was new and then changed is new, and one that was gone and came back has changed.
+        """
+        when = f"at >= '{since}'" if since else f"recrawl = {Recrawls(self._db).latest().number}"
+        changes = f"SELECT change FROM changes WHERE changes.key = pages.key AND {when} ORDER BY recrawl"
+        first, last = f"({changes} LIMIT 1)", f"({changes} DESC LIMIT 1)"
+        return f"iif({last} = 'gone', 'gone', replace({first}, 'gone', 'changed'))"
+
+
+def _response(url: str | None, kind: str | None, data: str | None, *places: int) -> ArchivedResponse | None:
+    if url is None:
+        return None
+    payload_place = None if places[3] is None else Place(*places[3:])
+    return ArchivedResponse(url, Kind(kind or ""), data, Place(*places[:3]), payload_place)

@@ -1,0 +1,113 @@
+"""The tables about pages that are fetched more than once: in a recrawl, or for an extractor's data.
+
+Invariant: a key is in `pending` exactly when it has a result and is nevertheless queued or leased.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from fastcrawl._model.reasons import VisitOutcome
+from fastcrawl._model.request import Kind, Request
+from fastcrawl._store.catalog.sql import NOT_PENDING, Meta, Tables, request_from_row
+
+END_OF_TIME = "9"
+"""As text, this is greater than any ISO time."""
+_REVISITABLE = f"""
+    SELECT pages.id, etag, modified, key, url, depth, referrer, kind, handovers.data
+    FROM pages LEFT JOIN handovers USING (key) WHERE {NOT_PENDING}"""
+
+
+class Recrawl(NamedTuple):
+    """The state of a job's latest recrawl. The number is 0 if it has had none."""
+
+    number: int = 0
+    began_at: str = ""
+    is_open: bool = False
+    due: int = 0
+    not_due: int = 0
+    next_due_at: str | None = None
+
+
+class Recrawls(Tables):
+    """Each `revisit_` method marks URLs as pending, and gives the requests that the caller must queue."""
+
+    def latest(self) -> Recrawl:
+        return Recrawl(*Meta(self._db).get("recrawl", ()))
+
+    def save(self, recrawl: Recrawl) -> None:
+        Meta(self._db).set("recrawl", recrawl)
+
+    def revisit_due(self, due_by: str, fetched_by: str) -> Iterator[list[Request]]:
+        query = f"{_REVISITABLE} AND pages.id > ? AND ifnull(due_at, '') <= ? AND fetched_at <= ?"
+        for rows in self._chunks(query, due_by, fetched_by):
+            yield self._mark_pending(rows)
+
+    def revisit_sitemaps(self) -> list[Request]:
+        query = f"SELECT NULL, etag, modified, key, url, 0, referrer, ? FROM sitemaps WHERE {NOT_PENDING}"
+        return self._mark_pending(self._rows(query, Kind.SITEMAP))
+
+    def revisit_unless_error(self, key: bytes) -> list[Request]:
+        return self._mark_pending(self._rows(f"{_REVISITABLE} AND key = ? AND status < 400", key))
+
+    def revisit_on_hint(self, key: bytes, fetched_before: str, max_false_hints: int) -> list[Request]:
+        query = f"{_REVISITABLE} AND key = ? AND fetched_at < ? AND ifnull(false_hints, 0) < ?"
+        return self._mark_pending(self._rows(query, key, fetched_before, max_false_hints), is_hinted=True)
+
+    def is_hinted(self, key: bytes) -> bool | None:
+        """Whether a sitemap's date caused a pending revisit. It is None if the key is not pending."""
+        hinted = self._value("SELECT is_hinted FROM pending WHERE key = ?", key)
+        return None if hinted is None else bool(hinted)
+
+    def remove_pending(self, key: bytes) -> bool:
+        return self._write("DELETE FROM pending WHERE key = ?", key)
+
+    def has_pending(self) -> bool:
+        return bool(self._row("SELECT 1 FROM pending"))
+
+    def with_counts(self, recrawl: Recrawl, due_by: str) -> Recrawl:
+        """Fills in how many pages are pending, and how many are due only later."""
+        query = f"SELECT count(*), min(due_at) FROM pages WHERE due_at > ? AND {NOT_PENDING}"
+        not_due, next_due_at = self._row(query, due_by)
+        due = self._value("SELECT count(*) FROM pending JOIN pages USING (key)")
+        return recrawl._replace(due=due, not_due=not_due, next_due_at=next_due_at)
+
+    def add_visit(self, url: str, outcome: str) -> None:
+        self._write("INSERT INTO visits VALUES (NULL, ?, ?)", url, outcome)
+
+    def add_change(self, key: bytes, recrawl: int, change: VisitOutcome, at: str) -> None:
+        self._write("INSERT OR IGNORE INTO changes VALUES (?, ?, ?, ?)", key, recrawl, change, at)
+
+    def clear_visits(self) -> None:
+        self._write("DELETE FROM visits")
+
+    def last_visit_id(self) -> int:
+        return self._last_id("visits")
+
+    def visit_counts(self) -> dict[str, int]:
+        return dict(self._rows("SELECT outcome, count(*) FROM visits GROUP BY 1"))
+
+    def _mark_pending(self, rows: list[Any], *, is_hinted: bool = False) -> list[Request]:
+        requests = [
+            request_from_row(*request)._replace(validators=(etag, modified))
+            for _, etag, modified, *request in rows
+        ]
+        self._db.executemany(
+            "INSERT INTO pending VALUES (?, ?)", [(each.key, is_hinted) for each in requests]
+        )
+        return requests
+
+
+class Handovers(Tables):
+    """The data that an extractor passed to `page.follow`, by the key of the page that it is for."""
+
+    def get(self, key: bytes) -> str | None:
+        data: str | None = self._value("SELECT data FROM handovers WHERE key = ?", key)
+        return data
+
+    def put(self, key: bytes, data: str | None, source: str | None, recrawl: int) -> bool:
+        """The first data for a key stays. Only the same source can replace it, in a later recrawl."""
+        statement = (
+            "INSERT INTO handovers VALUES (?1, ?2, ?3, ?4) "
+            "ON CONFLICT DO UPDATE SET data = ?2, recrawl = ?4 WHERE source = ?3 AND recrawl < ?4"
+        )
+        return self._write(statement, key, data, source, recrawl)
