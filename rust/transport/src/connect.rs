@@ -7,19 +7,18 @@ use http_body_util::Full;
 use hyper::Uri;
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout};
 
+use crate::fault::Fault;
+use crate::head;
 use crate::lenient::{Heads, Lenient};
+use crate::message::{Order, Proxy};
+use crate::stream::Stream;
 use crate::tls::Tls;
-use crate::{Fault, Order, Proxy, head};
 
 const READ_BYTES: usize = 128 * 1024;
-
-pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
-pub type Stream = Box<dyn Duplex>;
 
 /// Dropping the last handle to one closes it.
 pub enum Connection {

@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use hickory_resolver::config::{LookupIpStrategy, NameServerConfig, ResolverConfig};
 use hickory_resolver::{Resolver, TokioResolver};
 
-use crate::Fault;
+use crate::fault::Fault;
 
 /// Where the system names no server, its own resolver is asked, on a thread.
 pub struct Dns(Option<TokioResolver>);

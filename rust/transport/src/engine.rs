@@ -11,9 +11,10 @@ use tokio::sync::oneshot;
 
 use crate::dns::Dns;
 use crate::exchange::Client;
+use crate::fault::Fault;
 use crate::head::Head;
+use crate::message::{Order, Reply};
 use crate::tls::Tls;
-use crate::{Fault, Order, Reply};
 
 /// Waking the thread costs more than a request, so it is woken for several.
 const MOST_UNSENT: usize = 8;

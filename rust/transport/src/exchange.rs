@@ -1,8 +1,6 @@
 //! One request and its response, within one deadline.
 
-use std::net::IpAddr;
 use std::sync::{Mutex, MutexGuard};
-use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
@@ -14,44 +12,12 @@ use tokio::time::{Instant, timeout_at};
 use crate::connect::{Connection, connect};
 use crate::fault::{Fault, was_not_processed};
 use crate::head::{Framing, Head};
+use crate::message::{Order, Reply};
 use crate::pool::Pool;
 use crate::tls::Tls;
 
 /// An unwanted body up to this size is cheaper to read than a new connection is to make.
 pub const MAX_DRAIN_BYTES: u64 = 16 * 1024;
-
-pub struct Order {
-    pub method: Method,
-    pub origin: String,
-    /// It goes on the wire as it is.
-    pub target: String,
-    pub headers: Vec<(String, Vec<u8>)>,
-    pub body: Option<Bytes>,
-    /// To be tried in turn: the proxy's if there is one, and else the site's.
-    pub addresses: Vec<IpAddr>,
-    pub proxy: Option<Proxy>,
-    pub most_bytes: usize,
-    pub timeout: Duration,
-}
-
-pub struct Proxy {
-    pub origin: String,
-    /// The header's value, for a tunnel.
-    pub login: Option<String>,
-}
-
-#[derive(Default)]
-pub struct Reply {
-    pub head: Option<Head>,
-    /// As much as came. None if it was not wanted.
-    pub body: Option<Vec<u8>>,
-    pub fault: Option<Fault>,
-    /// False if no connection was made.
-    pub is_sent: bool,
-    pub is_http2: bool,
-    /// Until the head or the failure, less the time to connect.
-    pub latency: Duration,
-}
 
 pub struct Client {
     tls: Tls,

@@ -2,7 +2,7 @@
 
 use hyper::Method;
 
-use crate::Fault;
+use crate::fault::Fault;
 
 /// As in Chrome.
 pub const MAX_BYTES: usize = 256 * 1024;

@@ -11,9 +11,9 @@ use bytes::Bytes;
 use hyper::Method;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use crate::Fault;
-use crate::connect::Stream;
+use crate::fault::Fault;
 use crate::head::{self, Framing, Head, Reader};
+use crate::stream::Stream;
 
 #[derive(Default)]
 enum State {

@@ -10,10 +10,13 @@ mod exchange;
 mod fault;
 pub mod head;
 mod lenient;
+mod message;
 mod pool;
+mod stream;
 mod tls;
 
 pub use engine::{Config, Engine, Event};
-pub use exchange::{MAX_DRAIN_BYTES, Order, Proxy, Reply};
+pub use exchange::MAX_DRAIN_BYTES;
 pub use fault::Fault;
 pub use hyper::Method;
+pub use message::{Order, Proxy, Reply};

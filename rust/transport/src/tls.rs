@@ -14,8 +14,8 @@ use tokio_rustls::rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
 };
 
-use crate::Fault;
-use crate::connect::Stream;
+use crate::fault::Fault;
+use crate::stream::Stream;
 
 pub struct Tls {
     both_versions: TlsConnector,

@@ -1,11 +1,10 @@
 //! A page's main content: what is left without navigation, mastheads, footers and what is not shown.
 
-mod kinds;
+mod classify;
 mod outline;
-mod roles;
 
+use classify::Role;
 use outline::{Element, Gap, Outline};
-use roles::Role;
 
 pub struct Content<'a> {
     html: &'a [u8],

@@ -6,8 +6,7 @@ use std::ops::Range;
 
 use wide::u8x16;
 
-use super::kinds::{KINDS, Kind};
-use super::roles::Role;
+use super::classify::{KINDS, Kind, Role};
 use crate::tags::{Name, Scanner, spaces};
 
 /// How far up an end tag looks for its element.

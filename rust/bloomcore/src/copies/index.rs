@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 use foldhash::HashMap;
 
-use super::Fingerprint;
+use super::fingerprint::Fingerprint;
 
 const MAGIC: &[u8; 16] = b"fastcrawl copy 1";
 const SLOTS: usize = 16;

@@ -6,17 +6,12 @@ use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyBytes, PyList, PyString};
 use pyo3::{Borrowed, ffi};
 
+use super::gil::detach_if_many;
 use crate::hash;
 use crate::url::KeyRules;
 
 /// Enough work that taking the GIL back after it is a small part, and little enough to stay in the cache.
 const CHUNK: usize = 32 * 1024;
-/// Fewer items than this are handled without letting go of the GIL.
-const FEW: usize = 256;
-
-pub fn detach_if_many<T: Send>(py: Python, items: usize, work: impl FnOnce() -> T + Send) -> T {
-    if items < FEW { work() } else { py.detach(work) }
-}
 
 #[inline]
 pub fn hash_key(key: &Bound<'_, PyAny>) -> PyResult<u128> {

@@ -3,11 +3,12 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 
+use super::gil::detach_if_long;
 use crate::copies::{self, Fingerprint, Index};
 
 #[pyfunction]
 pub fn fingerprint(py: Python, body: &[u8], form: &str) -> Vec<u8> {
-    super::detach_if_long(py, body.len(), || match form {
+    detach_if_long(py, body.len(), || match form {
         "html" => copies::of_html(body),
         "text" => {
             copies::of_text(body, body.trim_ascii_start().split(|&b| b == b'\n').next().unwrap_or_default())

@@ -3,6 +3,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
+use super::gil::detach_if_long;
 use super::urls::bad_url;
 use crate::hash;
 use crate::links::{self, Link, Source};
@@ -24,7 +25,7 @@ pub struct PyRobots(Robots);
 impl PyRobots {
     #[new]
     fn new(py: Python, body: &[u8], user_agent: &str) -> Self {
-        Self(super::detach_if_long(py, body.len(), || Robots::parse(body, user_agent)))
+        Self(detach_if_long(py, body.len(), || Robots::parse(body, user_agent)))
     }
 
     #[getter]
@@ -114,7 +115,7 @@ impl PyRules {
         let followed = hrefs.iter().flatten().map(|href| (&**href, false));
         let all = followed.chain(nofollow.iter().flatten().map(|href| (&**href, true)));
         let work = (hrefs.len() + nofollow.len()) * BYTES_PER_LINK;
-        super::detach_if_long(py, work, || links::extract(&source, all, &self.rules, &mut self.keys.clone()))
+        detach_if_long(py, work, || links::extract(&source, all, &self.rules, &mut self.keys.clone()))
             .map_err(|cause| bad_url(url, &cause))
     }
 }

@@ -3,6 +3,7 @@
 mod batch;
 mod copies;
 mod filters;
+mod gil;
 mod http;
 mod links;
 mod seen;
@@ -50,11 +51,4 @@ mod _core {
     const MAX_SITEMAP_BYTES: usize = crate::sitemap::MAX_BYTES;
     #[pymodule_export]
     const MAX_URL_BYTES: usize = crate::links::MAX_URL_BYTES;
-}
-
-/// Taking the GIL back from busy threads costs more than work on fewer bytes than this.
-const LONG_WORK_BYTES: usize = 128 * 1024;
-
-fn detach_if_long<T: Send>(py: Python, bytes: usize, work: impl FnOnce() -> T + Send) -> T {
-    if bytes < LONG_WORK_BYTES { work() } else { py.detach(work) }
 }

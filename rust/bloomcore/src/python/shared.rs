@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use pyo3::types::PyBytes;
 
-use super::batch::detach_if_many;
+use super::gil::detach_if_many;
 use crate::seen::{Error, Saved};
 
 impl From<Error> for PyErr {

@@ -3,6 +3,7 @@ use std::borrow::Cow;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
 
+use super::gil::detach_if_long;
 use crate::content::Content;
 use crate::sitemap::Sitemap;
 use crate::skim::{Skim, Text};
@@ -18,7 +19,7 @@ pub fn decode<'py>(
     url: &str,
 ) -> (Bound<'py, PyBytes>, &'static str) {
     let (py, bytes) = (body.py(), body.as_bytes());
-    let (text, encoding, _) = super::detach_if_long(py, bytes.len(), || {
+    let (text, encoding, _) = detach_if_long(py, bytes.len(), || {
         charset::sniff(bytes, label, is_markup, Parts::of(url).host()).decode(bytes)
     });
     let utf8 = match text {
@@ -36,18 +37,18 @@ pub fn decompress(
     max_bytes: usize,
 ) -> (Vec<u8>, Option<&'static str>) {
     let (body, fault) =
-        super::detach_if_long(py, 8 * body.len(), || compression::decompress(body, codings, max_bytes));
+        detach_if_long(py, 8 * body.len(), || compression::decompress(body, codings, max_bytes));
     (body, fault.map(compression::Fault::name))
 }
 
 #[pyfunction]
 pub fn html_limit_error(py: Python, html: &[u8]) -> Option<&'static str> {
-    super::detach_if_long(py, html.len() / 4, || nesting::excess(html))
+    detach_if_long(py, html.len() / 4, || nesting::excess(html))
 }
 
 #[pyfunction]
 pub fn skim<'py>(py: Python<'py>, html: &[u8]) -> PyResult<Option<Bound<'py, PyTuple>>> {
-    let Some(skim) = super::detach_if_long(py, html.len() / 4, || Skim::of(html)) else { return Ok(None) };
+    let Some(skim) = detach_if_long(py, html.len() / 4, || Skim::of(html)) else { return Ok(None) };
     let is_small = skim.is_small();
     let text = |bytes: Text| {
         PyString::from_bytes(py, &bytes)
@@ -71,10 +72,10 @@ pub fn read_sitemap(py: Python, body: &[u8], codings: &str) -> Listed {
 
 #[pyfunction]
 pub fn main_html(py: Python, html: &[u8]) -> Vec<u8> {
-    super::detach_if_long(py, html.len(), || Content::of(html).html())
+    detach_if_long(py, html.len(), || Content::of(html).html())
 }
 
 #[pyfunction]
 pub fn css_urls(py: Python, css: &str) -> Vec<String> {
-    super::detach_if_long(py, css.len(), || css::urls(css))
+    detach_if_long(py, css.len(), || css::urls(css))
 }

@@ -4,11 +4,12 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyBytes, PyDict};
 
+use super::gil::detach_if_long;
 use crate::warc;
 
 #[pyfunction]
 pub fn warc_digest(py: Python, payload: &[u8]) -> String {
-    super::detach_if_long(py, payload.len() / 4, || warc::digest(&[payload]))
+    detach_if_long(py, payload.len() / 4, || warc::digest(&[payload]))
 }
 
 #[pyfunction]
@@ -33,8 +34,7 @@ pub fn warc_record<'py>(
         .collect::<PyResult<_>>()?;
     let first = [("Type", kind), ("Record-ID", id), ("Date", date)];
     let fields = first.into_iter().chain(fields.iter().map(|(name, value)| (&**name, &**value)));
-    let start =
-        super::detach_if_long(py, payload.len() / 4, || warc::head(fields, content_type, &[head, payload]));
+    let start = detach_if_long(py, payload.len() / 4, || warc::head(fields, content_type, &[head, payload]));
     let parts = [start.as_bytes(), head, payload, warc::END];
     PyBytes::new_with_writer(py, parts.iter().map(|part| part.len()).sum(), |record| {
         Ok(parts.iter().try_for_each(|part| record.write_all(part))?)

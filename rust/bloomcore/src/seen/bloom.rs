@@ -2,11 +2,12 @@
 
 use std::thread;
 
+use super::error::Error;
 use super::file::{Reader, Saved, Stored, Writer};
 use super::geometry::{Geometry, for_each_cell, line_choice};
 use super::grid::Grid;
 use super::memory::{Line, pick, prefetch};
-use super::{AHEAD, Error, Set};
+use super::set::{AHEAD, Set};
 
 const MAX_THREADS: usize = 8;
 

@@ -1,10 +1,11 @@
 //! A Bloom filter with a four-bit counter for each cell, so that keys can be removed.
 
+use super::error::Error;
 use super::file::{Reader, Saved, Stored, Writer};
 use super::geometry::{Geometry, for_each_cell};
 use super::grid::Grid;
 use super::memory::Line;
-use super::{Error, Set};
+use super::set::Set;
 
 const WIDTH: u32 = 128;
 /// A counter that reaches this has lost count, and so never falls again.

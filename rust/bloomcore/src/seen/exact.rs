@@ -1,8 +1,9 @@
 //! An exact set of hashes: open addressing, with linear probing from the start of a cache line.
 
+use super::error::Error;
 use super::file::{Reader, Stored, Writer};
 use super::memory::{LINE_BYTES, Lines};
-use super::{Error, Set};
+use super::set::Set;
 
 const SLOTS_PER_LINE: usize = 4;
 const PIECE_HASHES: usize = 16 * 1024;

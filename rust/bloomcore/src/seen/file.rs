@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::Error;
+use super::error::Error;
 use super::memory::{LINE_BYTES, Lines};
 
 const MAGIC: &[u8; 8] = b"FCSEEN\r\n";

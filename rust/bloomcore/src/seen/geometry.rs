@@ -4,7 +4,7 @@
 //! takes `cells` cells in each of `probes` lines. Lines are unevenly loaded, which costs a few percent
 //! more space for the same error rate; `error_rate` accounts for it.
 
-use super::Error;
+use super::error::Error;
 
 /// The share of the asked error rate that is aimed at, so that a measured rate stays below it.
 const MARGIN: f64 = 0.97;

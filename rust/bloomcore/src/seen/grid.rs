@@ -1,6 +1,6 @@
 //! What both kinds of filter are made of: cache lines of `WIDTH` cells, sized for a capacity and a rate.
 
-use super::Error;
+use super::error::Error;
 use super::file::{Reader, Stored, Writer, damaged};
 use super::geometry::{self, Geometry, MAX_CELLS, MAX_PROBES, line_choice};
 use super::memory::{LINE_BYTES, Lines};

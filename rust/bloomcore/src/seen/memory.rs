@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use memmap2::MmapMut;
 
-use super::Error;
+use super::error::Error;
 
 pub const LINE_BYTES: usize = 64;
 pub type Line = [u8; LINE_BYTES];

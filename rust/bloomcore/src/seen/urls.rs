@@ -1,7 +1,9 @@
 //! A seen set together with the rules by which its keys were made.
 
+use super::error::Error;
 use super::file::{Reader, Saved, Stored, Writer};
-use super::{Error, SeenSet, Set};
+use super::scalable::SeenSet;
+use super::set::Set;
 use crate::hash;
 use crate::url::KeyRules;
 

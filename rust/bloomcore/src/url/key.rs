@@ -2,7 +2,9 @@
 
 use memchr::{memchr, memchr2};
 
-use super::{Parts, UrlError, plain, resolve};
+use super::parts::Parts;
+use super::plain;
+use super::resolve::{UrlError, resolve};
 
 /// Parameters that name a visitor or a campaign, not a page; `utm_*` too. Compared in any case.
 fn is_tracking(name: &[u8]) -> bool {

@@ -1,6 +1,6 @@
 //! The fast paths: URLs that are their own keys, and those that the WHATWG parser would leave as they are.
 
-use super::Parts;
+use super::parts::Parts;
 
 const fn byte_set(extra: &[u8], upper_case: bool) -> [bool; 256] {
     let mut set = [false; 256];
