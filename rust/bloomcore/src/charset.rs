@@ -1,4 +1,5 @@
-//! A page's encoding, found in the order of the HTML standard: BOM, header, `<meta>`, detection.
+//! Finds a page's character encoding in the order of the HTML standard: BOM, HTTP header, `<meta>`,
+//! detection.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252, X_USER_DEFINED};
@@ -6,12 +7,15 @@ use memchr::{memchr, memmem};
 
 use crate::tags::Scanner;
 
-/// Browsers also obey a `<meta>` past the first 1,024 bytes, by parsing the page again.
-const SCANNED: usize = 64 * 1024;
+/// How much of a page is examined. The standard's prescan stops at 1,024 bytes, but browsers also obey a
+/// later `<meta>` by parsing the page again.
+const MAX_SNIFF_BYTES: usize = 64 * 1024;
+/// The byte that starts an escape sequence in ISO-2022-JP, whose text is otherwise ASCII.
+const ESCAPE: u8 = 0x1B;
 
-/// Detection takes the end of the page's `host` as a hint.
+/// Returns the encoding of a body. Detection takes the top-level domain of `host` as a hint.
 pub fn sniff(body: &[u8], header_label: Option<&str>, is_markup: bool, host: &str) -> &'static Encoding {
-    let start = &body[..body.len().min(SCANNED)];
+    let start = &body[..body.len().min(MAX_SNIFF_BYTES)];
     Encoding::for_bom(body)
         .map(|(encoding, _)| encoding)
         .or_else(|| Encoding::for_label(header_label?.as_bytes()))
@@ -19,7 +23,7 @@ pub fn sniff(body: &[u8], header_label: Option<&str>, is_markup: bool, host: &st
         .unwrap_or_else(|| detect(body, is_markup, host))
 }
 
-/// Whether it is UTF-8 but for a few stray bytes, or a last character that was cut short.
+/// Whether the body is UTF-8 apart from a few stray bytes or a truncated last character.
 fn is_mostly_utf8(body: &[u8]) -> bool {
     let Err(first) = str::from_utf8(body) else { return true };
     let (mut good, mut bad) = (0, 0);
@@ -27,26 +31,30 @@ fn is_mostly_utf8(body: &[u8]) -> bool {
         good += chunk.valid().bytes().filter(|&b| b >= 0xC0).count();
         bad += usize::from(!chunk.invalid().is_empty());
     }
-    good >= if first.error_len().is_none() { 1 } else { 10 * bad }
+    let is_only_truncated = first.error_len().is_none();
+    let min_good = if is_only_truncated { 1 } else { 10 * bad };
+    good >= min_good
 }
 
 fn detect(body: &[u8], is_markup: bool, host: &str) -> &'static Encoding {
     let is_ascii = body.is_ascii();
-    if is_ascii && memchr(0x1B, body).is_none() {
-        // A browser's default. It shows only in the query of a link that has a character reference.
+    if is_ascii && memchr(ESCAPE, body).is_none() {
+        // Browsers default to windows-1252. For an ASCII page that matters only when a link's query holds a
+        // character reference.
         return if is_markup { WINDOWS_1252 } else { UTF_8 };
     }
     if !is_ascii && is_mostly_utf8(body) {
         return UTF_8;
     }
-    let from = body.iter().position(|&b| b == 0x1B || !b.is_ascii()).unwrap_or(0).saturating_sub(2);
-    let sample = &body[from..body.len().min(from + SCANNED)];
+    let from = body.iter().position(|&b| b == ESCAPE || !b.is_ascii()).unwrap_or(0).saturating_sub(2);
+    let sample = &body[from..body.len().min(from + MAX_SNIFF_BYTES)];
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
     detector.feed(sample, from + sample.len() == body.len());
-    let ending = host.trim_end_matches('.').rsplit('.').next().map(str::as_bytes);
-    detector.guess(ending.filter(|name| name.iter().all(u8::is_ascii_lowercase)), Utf8Detection::Allow)
+    let tld = host.trim_end_matches('.').rsplit('.').next().map(str::as_bytes);
+    detector.guess(tld.filter(|name| name.iter().all(u8::is_ascii_lowercase)), Utf8Detection::Allow)
 }
 
+/// Returns the encoding that a `<meta>` tag or an XML declaration names.
 pub(crate) fn declared(start: &[u8]) -> Option<&'static Encoding> {
     let encoding = Scanner(start).meta().or_else(|| {
         let declaration = start.strip_prefix(b"<?xml")?;
@@ -60,7 +68,7 @@ pub(crate) fn declared(start: &[u8]) -> Option<&'static Encoding> {
     })
 }
 
-/// The encoding in `name = label`, as in `text/html; charset=big5`.
+/// Returns the encoding that follows `name=` in `text`, as in `text/html; charset=big5`.
 fn label_after(name: &[u8], text: &[u8]) -> Option<&'static Encoding> {
     let value = memmem::find_iter(text, name)
         .find_map(|at| text[at + name.len()..].trim_ascii_start().strip_prefix(b"="))?;
@@ -70,7 +78,7 @@ fn label_after(name: &[u8], text: &[u8]) -> Option<&'static Encoding> {
     })
 }
 
-/// The standard's prescan.
+/// The HTML standard's prescan for a `<meta>` tag that declares an encoding.
 impl Scanner<'_> {
     fn meta(&mut self) -> Option<&'static Encoding> {
         loop {
@@ -106,6 +114,7 @@ impl Scanner<'_> {
                 _ => {}
             }
         }
+        // A tag that the end of the input cuts off does not count.
         self.0.first()?;
         match charset {
             Some(label) => Encoding::for_label(label),

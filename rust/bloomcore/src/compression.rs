@@ -1,25 +1,25 @@
-//! Undoes Content-Encoding as a stream, so that a bomb costs no more than the bytes that are wanted.
+//! Decodes Content-Encoding as a stream, so that a decompression bomb costs no more than the size limit.
 
 use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read};
 
 use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
 
-const GZIP: [u8; 2] = [0x1F, 0x8B];
-const ZSTD: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
+const GZIP_MAGIC: [u8; 2] = [0x1F, 0x8B];
+const ZSTD_MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
 pub const MAX_LAYERS: usize = 4;
-const BUFFER: usize = 32 * 1024;
+const BUFFER_BYTES: usize = 32 * 1024;
 
 pub type Stream<'a> = Box<dyn Read + 'a>;
 
-/// Why a body could not be read to its end. The names are those of a record's `error`.
+/// Why a body could not be decompressed to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum DecompressError {
     TooLarge,
     Truncated,
     Damaged,
 }
 
-impl Fault {
+impl DecompressError {
     pub fn of(error: &io::Error) -> Self {
         match error.kind() {
             ErrorKind::FileTooLarge => Self::TooLarge,
@@ -28,6 +28,7 @@ impl Fault {
         }
     }
 
+    /// The value that is stored in a record's `error` field.
     pub fn name(self) -> &'static str {
         match self {
             Self::TooLarge => "too_large",
@@ -37,22 +38,26 @@ impl Fault {
     }
 }
 
-/// Fails at the first byte past its bound.
-struct Bounded<R>(R, usize);
+/// A reader that fails at the first byte past its limit.
+struct Limited<R> {
+    reader: R,
+    bytes_left: usize,
+}
 
-impl<R: Read> Read for Bounded<R> {
+impl<R: Read> Read for Limited<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.1 == 0 {
-            return if self.0.read(&mut [0])? == 0 { Ok(0) } else { Err(ErrorKind::FileTooLarge.into()) };
+        if self.bytes_left == 0 {
+            let is_at_end = self.reader.read(&mut [0])? == 0;
+            return if is_at_end { Ok(0) } else { Err(ErrorKind::FileTooLarge.into()) };
         }
-        let room = buffer.len().min(self.1);
-        let read = self.0.read(&mut buffer[..room])?;
-        self.1 -= read;
+        let length = buffer.len().min(self.bytes_left);
+        let read = self.reader.read(&mut buffer[..length])?;
+        self.bytes_left -= read;
         Ok(read)
     }
 }
 
-/// Reads member after member and, as browsers do, ignores other bytes after the last.
+/// A decoder of concatenated gzip members. Like browsers, it ignores other bytes after the last member.
 struct Gunzip<R>(Option<GzDecoder<R>>);
 
 impl<R: BufRead> Read for Gunzip<R> {
@@ -62,13 +67,15 @@ impl<R: BufRead> Read for Gunzip<R> {
             if read > 0 || buffer.is_empty() {
                 return Ok(read);
             }
-            let goes_on = member.get_mut().fill_buf()?.first() == GZIP.first();
-            self.0 = self.0.take().filter(|_| goes_on).map(|member| GzDecoder::new(member.into_inner()));
+            let has_next_member = member.get_mut().fill_buf()?.first() == GZIP_MAGIC.first();
+            self.0 =
+                self.0.take().filter(|_| has_next_member).map(|member| GzDecoder::new(member.into_inner()));
         }
         Ok(0)
     }
 }
 
+/// An empty reader that first returns its error, if it holds one.
 struct Failing(Option<io::Error>);
 
 impl Read for Failing {
@@ -77,57 +84,62 @@ impl Read for Failing {
     }
 }
 
-/// The first bytes of a stream, and the whole stream again.
+/// Returns the first `length` bytes of a stream, and a stream that still starts with them.
 pub fn peek(mut stream: Stream<'_>, length: u64) -> (Vec<u8>, Stream<'_>) {
     let mut start = Vec::new();
     let error = stream.by_ref().take(length).read_to_end(&mut start).err();
     (start.clone(), Box::new(Cursor::new(start).chain(Failing(error)).chain(stream)))
 }
 
-/// The bytes decide between gzip, zlib, bare deflate and none, because servers mislabel them.
-fn undo<'a>(stream: Stream<'a>, coding: &str, most: usize) -> Stream<'a> {
+/// Decodes one layer. Servers mislabel gzip, zlib, raw deflate and uncompressed bodies, so the first bytes
+/// decide between those.
+fn decode_layer<'a>(stream: Stream<'a>, coding: &str, max_bytes: usize) -> Stream<'a> {
     let (start, stream) = peek(stream, 4);
     let is_zlib = matches!(start[..], [a, b, ..] if a & 0x8F == 8 && u16::from_be_bytes([a, b]) % 31 == 0);
-    let source = BufReader::with_capacity(BUFFER, stream);
+    let source = BufReader::with_capacity(BUFFER_BYTES, stream);
     let decoded: Stream = match coding {
-        "gzip" | "x-gzip" | "deflate" if start.starts_with(&GZIP) => {
+        "gzip" | "x-gzip" | "deflate" if start.starts_with(&GZIP_MAGIC) => {
             Box::new(Gunzip(Some(GzDecoder::new(source))))
         }
         "gzip" | "x-gzip" | "deflate" if is_zlib => Box::new(ZlibDecoder::new(source)),
         "deflate" => Box::new(DeflateDecoder::new(source)),
-        "br" => Box::new(brotli_decompressor::Decompressor::new(source, BUFFER)),
-        "zstd" if start == ZSTD => match zstd::Decoder::with_buffer(source) {
+        "br" => Box::new(brotli_decompressor::Decompressor::new(source, BUFFER_BYTES)),
+        "zstd" if start == ZSTD_MAGIC => match zstd::Decoder::with_buffer(source) {
             Ok(decoder) => Box::new(decoder),
             Err(error) => Box::new(Failing(Some(error))),
         },
         "compress" | "x-compress" | "dcb" | "dcz" => Box::new(Failing(Some(ErrorKind::Unsupported.into()))),
         _ => return source.into_inner(),
     };
-    Box::new(Bounded(decoded, most))
+    Box::new(Limited { reader: decoded, bytes_left: max_bytes })
 }
 
-/// `codings` is the Content-Encoding header. No layer may grow past `most` bytes.
-pub fn decoded<'a>(body: &'a [u8], codings: &str, most: usize) -> Stream<'a> {
+/// Returns the decoded body as a stream. `codings` is the Content-Encoding header. No layer may grow past
+/// `max_bytes`.
+pub fn decoded<'a>(body: &'a [u8], codings: &str, max_bytes: usize) -> Stream<'a> {
     let codings = codings.rsplit(',').map(|coding| coding.trim().to_ascii_lowercase());
-    codings.take(MAX_LAYERS).fold(Box::new(body), |stream, coding| undo(stream, &coding, most))
+    codings.take(MAX_LAYERS).fold(Box::new(body), |stream, coding| decode_layer(stream, &coding, max_bytes))
 }
 
-/// For a file that may be gzipped in itself, whatever its headers say.
-pub fn gunzipped(mut stream: Stream<'_>, most: usize) -> Stream<'_> {
+/// Removes any gzip layers that a file has whatever its headers say, as a `sitemap.xml.gz` does.
+pub fn gunzipped(mut stream: Stream<'_>, max_bytes: usize) -> Stream<'_> {
     for _ in 0..MAX_LAYERS {
         let start;
         (start, stream) = peek(stream, 2);
-        if start != GZIP {
+        if start != GZIP_MAGIC {
             break;
         }
-        stream = undo(stream, "gzip", most);
+        stream = decode_layer(stream, "gzip", max_bytes);
     }
     stream
 }
 
-/// Whatever could be decoded is kept.
-pub fn decompress(body: &[u8], codings: &str, most: usize) -> (Vec<u8>, Option<Fault>) {
-    let mut out = Vec::with_capacity(most.min(4 * body.len()));
-    let fault = decoded(body, codings, most).read_to_end(&mut out).err().map(|error| Fault::of(&error));
-    (out, fault)
+/// Returns as much of the body as could be decoded, and the error that stopped decoding.
+pub fn decompress(body: &[u8], codings: &str, max_bytes: usize) -> (Vec<u8>, Option<DecompressError>) {
+    let mut out = Vec::with_capacity(max_bytes.min(4 * body.len()));
+    let error = decoded(body, codings, max_bytes)
+        .read_to_end(&mut out)
+        .err()
+        .map(|error| DecompressError::of(&error));
+    (out, error)
 }

@@ -1,7 +1,7 @@
-//! A page's links, resolved, judged and keyed, in the packed form that travels round the ring.
+//! Resolves, filters and keys a page's links, and packs them into the form that the actors exchange.
 //!
-//! Each link is a refusal code (0 to follow), its key's hash (16 bytes), the URL's length (4 bytes)
-//! and the URL. Numbers are little-endian. Jobs store this form.
+//! A packed link is a refusal code (1 byte, 0 to follow the link), the hash of its key (16 bytes), the URL's
+//! length (4 bytes) and the URL. Numbers are little-endian. Jobs store this form.
 
 use encoding_rs::Encoding;
 use foldhash::HashSet;
@@ -9,14 +9,15 @@ use foldhash::HashSet;
 use crate::hash;
 use crate::robots::Robots;
 use crate::rules::{Refusal, Rules};
-use crate::url::{Base, KeyRules, Parts, UrlError};
+use crate::url::{Base, KeyRules, UrlError, UrlParts};
 
-/// How much of an href that is no http(s) URL is kept; `data:` URLs run to megabytes.
+/// How much is kept of an href that is not an http(s) URL. A `data:` URL can run to megabytes.
 const MAX_REFUSED_CHARS: usize = 200;
-/// A longer link is no URL, whatever the settings allow.
+/// A longer link counts as invalid, whatever the settings allow.
 pub const MAX_URL_BYTES: usize = 64 * 1024;
-/// On average. Under a long `<base>`, a small page could otherwise resolve to gigabytes.
-const BYTES_PER_LINK: usize = 300;
+/// The limit on a page's packed bytes, per allowed link. Without it, a small page with a long `<base>` could
+/// resolve to gigabytes.
+const MAX_MEAN_LINK_BYTES: usize = 300;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Link<'a> {
@@ -51,13 +52,14 @@ pub struct Source<'a> {
     pub url: &'a str,
     pub base_href: Option<&'a str>,
     pub encoding: &'static Encoding,
-    /// The rules of the page's own origin.
+    /// The robots.txt of the page's own origin.
     pub robots: Option<&'a Robots>,
-    pub most_links: usize,
+    pub max_links: usize,
 }
 
-/// Packs each distinct link of a page once. An href comes with whether it is marked `nofollow`.
-/// False if there were too many, and only the first are packed.
+/// Packs each distinct link of a page once. Each href comes with whether it is marked `nofollow`.
+///
+/// Also returns whether all links were packed. If the page has too many, only the first ones are.
 pub fn extract<'h>(
     source: &Source,
     hrefs: impl Iterator<Item = (&'h str, bool)>,
@@ -66,23 +68,27 @@ pub fn extract<'h>(
 ) -> Result<(Vec<u8>, bool), UrlError> {
     let page = Base::parse(source.url)?;
     let base = source.base_href.and_then(|href| page.rebase(href, source.encoding).ok()).unwrap_or(page);
-    let home = Parts::of(source.url);
-    let (mut met, mut packed) = (HashSet::default(), Vec::new());
+    let page_parts = UrlParts::of(source.url);
+    let mut seen_hrefs = HashSet::default();
+    let mut packed = Vec::new();
     for (href, nofollow) in hrefs {
-        // The "#" stays: without it, spaces before it would be trimmed as the end of the href.
+        // The fragment is dropped but its "#" is kept. Otherwise the spaces before it would be trimmed.
         let target = href.find('#').map_or(href, |mark| &href[..=mark]);
-        if !met.insert((target, nofollow)) {
+        if !seen_hrefs.insert((target, nofollow)) {
             continue;
         }
-        if met.len() > source.most_links || packed.len() > source.most_links.saturating_mul(BYTES_PER_LINK) {
+        if seen_hrefs.len() > source.max_links
+            || packed.len() > source.max_links.saturating_mul(MAX_MEAN_LINK_BYTES)
+        {
             return Ok((packed, false));
         }
         match base.join(target, source.encoding) {
             Ok(url) if url.len() <= MAX_URL_BYTES => {
-                let parts = Parts::of(&url);
-                let robots = source.robots.filter(|_| parts.same_origin(&home));
-                let refusal =
-                    rules.judge(&url).or_else(|| robots?.forbidding(parts.target).map(|_| Refusal::Robots));
+                let parts = UrlParts::of(&url);
+                let robots = source.robots.filter(|_| parts.same_origin(&page_parts));
+                let refusal = rules
+                    .refusal(&url)
+                    .or_else(|| robots?.disallowing_rule(parts.target).map(|_| Refusal::Robots));
                 let refusal = if nofollow { Some(Refusal::Nofollow) } else { refusal };
                 Link { refusal, key: hash(keys.key_of(parts)), url: &url }.pack(&mut packed);
             }
@@ -103,7 +109,7 @@ mod tests {
     use crate::rules::Scope;
 
     #[test]
-    fn one_call_resolves_judges_and_keys() {
+    fn one_call_resolves_filters_and_keys() {
         let robots = Robots::parse(b"User-agent: *\nDisallow: /private", "fastcrawl");
         let url = "http://a.com/x/y";
         let source = Source {
@@ -111,10 +117,10 @@ mod tests {
             base_href: Some("/docs/"),
             encoding: encoding_rs::UTF_8,
             robots: Some(&robots),
-            most_links: 9,
+            max_links: 9,
         };
         let mut rules = Rules::new(Scope::Host, &[], &[]).unwrap();
-        rules.add_root(&Parts::of(url));
+        rules.add_root(&UrlParts::of(url));
         let hrefs = ["p#1", "p#2", "http://[oops", "mailto:x", "//b.com", "/private", "p/?utm_id=1"];
         let packed =
             extract(&source, hrefs.map(|h| (h, false)).into_iter(), &rules, &mut KeyRules::default());

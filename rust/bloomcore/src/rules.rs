@@ -1,4 +1,4 @@
-//! Which links a job follows: its scope and its filters.
+//! Decides which links a job follows, by its scope and its include and exclude patterns.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use fancy_regex::Regex;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::url::Parts;
+use crate::url::UrlParts;
 
 /// Why a link is not followed. The numbers and the names are stored in jobs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +44,7 @@ impl Refusal {
     }
 }
 
+/// What a URL must share with a seed to be crawled. `Prefix` is the host and the seed's directory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     Host,
@@ -52,29 +53,29 @@ pub enum Scope {
     Any,
 }
 
-/// The host and port, less any `www.`, which a host shares with its twin.
-pub fn site_name<'a>(url: &Parts<'a>) -> &'a str {
+/// Returns the host and port without `www.`, so that `www.example.com` and `example.com` are one site.
+pub fn site_name<'a>(url: &UrlParts<'a>) -> &'a str {
     let host = url.host_and_port();
     host.strip_prefix("www.")
         .filter(|rest| rest.contains('.') || rest.starts_with("localhost"))
         .unwrap_or(host)
 }
 
-/// The path up to and with its last `/`.
-pub fn folder<'a>(url: &Parts<'a>) -> &'a str {
+/// Returns the path up to and including its last `/`.
+pub fn directory<'a>(url: &UrlParts<'a>) -> &'a str {
     let (path, _) = url.path_and_query();
     &path[..path.rfind('/').map_or(0, |slash| slash + 1)]
 }
 
 static LOGOUT: LazyLock<Regex> = LazyLock::new(|| {
     let words = "log[-_]?out|(^|[^a-z])(sign[-_]?(out|off)|log[-_]?off|end[-_]?session)|abmelden|deconnexion";
-    Regex::new(&format!("(?i)({words})([^a-z]|$)")).expect("a constant")
+    Regex::new(&format!("(?i)({words})([^a-z]|$)")).expect("the pattern is valid")
 });
 
 pub struct Rules {
     pub skips_logout: bool,
     scope: Scope,
-    /// What the seeds opened, hashed: a job may have millions of them.
+    /// The hosts, domains or prefixes that are in scope. They are hashed because a job may have millions.
     roots: HashSet<u64>,
     include: Vec<Regex>,
     exclude: Vec<Regex>,
@@ -97,45 +98,45 @@ impl Rules {
         })
     }
 
-    fn root(&self, url: &Parts, folder: &str) -> u64 {
+    fn root_hash(&self, url: &UrlParts, directory: &str) -> u64 {
         match self.scope {
             Scope::Host => xxh3_64(site_name(url).as_bytes()),
             Scope::Domain => xxh3_64(url.domain().as_bytes()),
-            Scope::Prefix => xxh3_64([site_name(url), folder].concat().as_bytes()),
+            Scope::Prefix => xxh3_64([site_name(url), directory].concat().as_bytes()),
             Scope::Any => 0,
         }
     }
 
-    /// Opens the scope of a seed, or of a URL that a seed redirects to. True if the scope grew.
-    pub fn add_root(&mut self, url: &Parts) -> bool {
-        self.scope != Scope::Any && self.roots.insert(self.root(url, folder(url)))
+    /// Adds a seed, or a URL that a seed redirects to, to the scope. Returns whether the scope grew.
+    pub fn add_root(&mut self, url: &UrlParts) -> bool {
+        self.scope != Scope::Any && self.roots.insert(self.root_hash(url, directory(url)))
     }
 
-    pub fn in_scope(&self, url: &Parts) -> bool {
+    pub fn in_scope(&self, url: &UrlParts) -> bool {
         match self.scope {
             Scope::Any => true,
             Scope::Prefix => {
-                let path = folder(url);
+                let path = directory(url);
                 path.match_indices('/')
-                    .any(|(slash, _)| self.roots.contains(&self.root(url, &path[..=slash])))
+                    .any(|(slash, _)| self.roots.contains(&self.root_hash(url, &path[..=slash])))
             }
-            Scope::Host | Scope::Domain => self.roots.contains(&self.root(url, "")),
+            Scope::Host | Scope::Domain => self.roots.contains(&self.root_hash(url, "")),
         }
     }
 
-    /// The place of the first `--exclude` pattern that matches.
-    pub fn excluding(&self, url: &str) -> Option<usize> {
+    /// Returns the index of the first `--exclude` pattern that matches.
+    pub fn matching_exclude(&self, url: &str) -> Option<usize> {
         // A pattern that runs out of its backtracking budget keeps the URL out.
         self.exclude.iter().position(|pattern| pattern.is_match(url).unwrap_or(true))
     }
 
-    /// Judges a fetch URL.
-    pub fn judge(&self, url: &str) -> Option<Refusal> {
-        if !self.in_scope(&Parts::of(url)) {
+    /// Returns why a fetch URL is not to be followed, or None if it is.
+    pub fn refusal(&self, url: &str) -> Option<Refusal> {
+        if !self.in_scope(&UrlParts::of(url)) {
             Some(Refusal::OutOfScope)
-        } else if self.excluding(url).is_some() {
+        } else if self.matching_exclude(url).is_some() {
             Some(Refusal::Excluded)
-        } else if self.skips_logout && LOGOUT.is_match(Parts::of(url).target).unwrap_or(true) {
+        } else if self.skips_logout && LOGOUT.is_match(UrlParts::of(url).target).unwrap_or(true) {
             Some(Refusal::Logout)
         } else if self.include.is_empty() || self.include.iter().any(|p| p.is_match(url).unwrap_or(false)) {
             None
@@ -151,7 +152,7 @@ mod tests {
 
     #[test]
     fn scopes() {
-        let seed = Parts::of("http://www.a.com/docs/index.html?x=/y/");
+        let seed = UrlParts::of("http://www.a.com/docs/index.html?x=/y/");
         for (url, host, domain, prefix) in [
             ("https://a.com/docs/deep/page", true, true, true),
             ("http://www.a.com/docs", true, true, false),
@@ -163,7 +164,7 @@ mod tests {
             for (scope, inside) in [(Scope::Host, host), (Scope::Domain, domain), (Scope::Prefix, prefix)] {
                 let mut rules = Rules::new(scope, &[], &[]).unwrap();
                 assert!(rules.add_root(&seed));
-                assert_eq!(rules.judge(url).is_none(), inside, "{url} under {scope:?}");
+                assert_eq!(rules.refusal(url).is_none(), inside, "{url} under {scope:?}");
             }
         }
     }
@@ -171,8 +172,8 @@ mod tests {
     #[test]
     fn exclude_beats_include() {
         let rules = Rules::new(Scope::Any, &["/a(?!b)".into()], &[r"\.zip$".into()]).unwrap();
-        assert_eq!(rules.judge("http://x.com/a"), None);
-        assert_eq!(rules.judge("http://x.com/ab"), Some(Refusal::NotIncluded));
-        assert_eq!(rules.judge("http://x.com/a.zip"), Some(Refusal::Excluded));
+        assert_eq!(rules.refusal("http://x.com/a"), None);
+        assert_eq!(rules.refusal("http://x.com/ab"), Some(Refusal::NotIncluded));
+        assert_eq!(rules.refusal("http://x.com/a.zip"), Some(Refusal::Excluded));
     }
 }

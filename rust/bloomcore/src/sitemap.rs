@@ -1,7 +1,7 @@
-//! Sitemaps, their indexes, text lists, RSS and Atom, read as a stream.
+//! Reads sitemaps, sitemap indexes, plain lists of URLs, RSS and Atom as a stream.
 //!
-//! Real ones are often not well-formed, so nothing is checked, and all that precedes a fault is kept.
-//! A DTD is skipped: no entity that it declares is ever expanded.
+//! Real files are often not well-formed, so nothing is validated and everything before an error is kept. A
+//! DTD is skipped, so no entity that it declares is ever expanded.
 
 use std::io::{BufRead, BufReader};
 
@@ -12,7 +12,7 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Error, Reader};
 
 use crate::charset;
-use crate::compression::{self, Fault, Stream};
+use crate::compression::{self, DecompressError, Stream};
 
 /// The protocol allows 50 MiB and 50,000 URLs, and some sites go beyond both.
 pub const MAX_BYTES: usize = 100_000_000;
@@ -20,7 +20,7 @@ pub const MAX_URLS: usize = 500_000;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Sitemap {
-    /// Each href with the text of its date, which may be empty.
+    /// Each page's href and the text of its date, which may be empty.
     pub pages: Vec<(String, String)>,
     pub sitemaps: Vec<String>,
     pub error: Option<&'static str>,
@@ -29,18 +29,20 @@ pub struct Sitemap {
 /// One `<url>`, `<sitemap>`, `<item>` or `<entry>`.
 #[derive(Default)]
 struct Entry {
+    /// The XML namespace prefix of the entry's tag.
     prefix: String,
     is_index: bool,
     href: String,
-    /// A `<guid>`, or text in the entry itself: taken if it is a URL and there is no href.
-    stand_in: String,
+    /// The `<guid>` or the entry's own text. It is used if it is a URL and the entry has no href.
+    fallback_href: String,
     date: String,
 }
 
+/// The part of an entry that the current text belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Field {
     Href,
-    StandIn,
+    FallbackHref,
     Date,
     Other,
 }
@@ -65,8 +67,8 @@ impl Sitemap {
     }
 
     fn add(&mut self, entry: Entry) -> Result<(), &'static str> {
-        let stand_in = Some(entry.stand_in.trim()).filter(|text| is_url(text));
-        let Some(href) = Some(entry.href.trim()).filter(|href| !href.is_empty()).or(stand_in) else {
+        let fallback_href = Some(entry.fallback_href.trim()).filter(|text| is_url(text));
+        let Some(href) = Some(entry.href.trim()).filter(|href| !href.is_empty()).or(fallback_href) else {
             return Ok(());
         };
         if self.pages.len() + self.sitemaps.len() == MAX_URLS {
@@ -82,8 +84,8 @@ impl Sitemap {
 
     fn read_text(&mut self, stream: Stream) -> Result<(), &'static str> {
         for line in BufReader::new(stream).lines() {
-            for piece in line.map_err(|error| Fault::of(&error).name())?.split('\r') {
-                self.add(Entry { stand_in: piece.into(), ..Entry::default() })?;
+            for piece in line.map_err(|error| DecompressError::of(&error).name())?.split('\r') {
+                self.add(Entry { fallback_href: piece.into(), ..Entry::default() })?;
             }
         }
         if self.pages.is_empty() { Err("not_a_sitemap") } else { Ok(()) }
@@ -92,11 +94,17 @@ impl Sitemap {
     fn read_xml(&mut self, stream: Stream) -> Result<(), &'static str> {
         let mut reader = Reader::from_reader(BufReader::new(stream));
         let config = reader.config_mut();
-        (config.allow_dangling_amp, config.allow_unmatched_ends) = (true, true);
-        (config.check_end_names, config.expand_empty_elements) = (false, true);
-        let (mut buffer, mut entry, mut field) = (Vec::new(), None::<Entry>, Field::Other);
-        // The names of the entries that the root allows, and the depth within an entry.
-        let (mut root, mut depth) = (None::<[&str; 2]>, 0usize);
+        config.allow_dangling_amp = true;
+        config.allow_unmatched_ends = true;
+        config.check_end_names = false;
+        config.expand_empty_elements = true;
+        let mut buffer = Vec::new();
+        let mut entry: Option<Entry> = None;
+        let mut field = Field::Other;
+        // The tag names that start an entry are known once the root element has been read.
+        let mut entry_names: Option<[&str; 2]> = None;
+        // The depth counts from the current entry's tag.
+        let mut depth = 0usize;
         loop {
             buffer.clear();
             let text = match reader.read_event_into(&mut buffer) {
@@ -104,13 +112,15 @@ impl Sitemap {
                     depth += 1;
                     let name = tag.local_name().as_ref().to_ascii_lowercase();
                     match (&name[..], &mut entry) {
-                        ("urlset" | "sitemapindex", None) => root = Some(["url", "sitemap"]),
-                        ("rss" | "feed" | "rdf", None) => root = Some(["item", "entry"]),
+                        ("urlset" | "sitemapindex", None) => entry_names = Some(["url", "sitemap"]),
+                        ("rss" | "feed" | "rdf", None) => entry_names = Some(["item", "entry"]),
                         (_, Some(entry)) if depth == 1 => field = entry.field(&name, &tag),
-                        (name, None) if root.is_some_and(|entries| entries.contains(&name)) => {
-                            let (prefix, is_index) = (prefix(&tag).into(), name == "sitemap");
+                        (name, None) if entry_names.is_some_and(|entries| entries.contains(&name)) => {
+                            let prefix = prefix(&tag).into();
+                            let is_index = name == "sitemap";
                             entry = Some(Entry { prefix, is_index, ..Entry::default() });
-                            (field, depth) = (Field::StandIn, 0);
+                            field = Field::FallbackHref;
+                            depth = 0;
                         }
                         _ => field = Field::Other,
                     }
@@ -120,21 +130,22 @@ impl Sitemap {
                     if let Some(entry) = entry.take_if(|_| depth == 0) {
                         self.add(entry)?;
                     }
-                    (field, depth) = (Field::Other, depth.saturating_sub(1));
+                    field = Field::Other;
+                    depth = depth.saturating_sub(1);
                     continue;
                 }
                 Ok(Event::Text(text)) => text.as_ref().to_owned(),
                 Ok(Event::CData(text)) => text.as_ref().to_owned(),
-                Ok(Event::GeneralRef(name)) => reference(name.as_ref()),
-                Ok(Event::Eof) if root.is_none() => return Err("not_a_sitemap"),
+                Ok(Event::GeneralRef(name)) => expand_reference(name.as_ref()),
+                Ok(Event::Eof) if entry_names.is_none() => return Err("not_a_sitemap"),
                 Ok(Event::Eof) => return entry.map_or(Ok(()), |_| Err("truncated")),
                 Ok(_) => continue,
-                Err(Error::Io(error)) => return Err(Fault::of(&error).name()),
-                Err(_) => return Err(if root.is_some() { "truncated" } else { "not_a_sitemap" }),
+                Err(Error::Io(error)) => return Err(DecompressError::of(&error).name()),
+                Err(_) => return Err(if entry_names.is_some() { "truncated" } else { "not_a_sitemap" }),
             };
             match (&mut entry, field) {
                 (Some(entry), Field::Href) => entry.href += &text,
-                (Some(entry), Field::StandIn) => entry.stand_in += &text,
+                (Some(entry), Field::FallbackHref) => entry.fallback_href += &text,
                 (Some(entry), Field::Date) => entry.date += &text,
                 _ => {}
             }
@@ -143,7 +154,7 @@ impl Sitemap {
 }
 
 impl Entry {
-    /// What a child of the entry holds. One with another prefix belongs to an extension.
+    /// Returns the field that a child element holds. A child with another prefix belongs to an extension.
     fn field(&mut self, name: &str, tag: &BytesStart) -> Field {
         match name {
             _ if prefix(tag) != self.prefix => Field::Other,
@@ -155,7 +166,7 @@ impl Entry {
                 Field::Other
             }
             "loc" | "link" => Field::Href,
-            "guid" => Field::StandIn,
+            "guid" => Field::FallbackHref,
             "lastmod" | "updated" | "pubdate" if self.date.is_empty() => Field::Date,
             _ => Field::Other,
         }
@@ -171,8 +182,8 @@ fn attribute(tag: &BytesStart, name: &str) -> Option<String> {
     Some(quick_xml::escape::unescape(&value).map_or_else(|_| value.to_string(), Into::into))
 }
 
-/// A character reference or one of XML's five entities. Any other stays as it is written.
-fn reference(name: &str) -> String {
+/// Expands a character reference or one of XML's five entities. Any other is left as it is written.
+fn expand_reference(name: &str) -> String {
     let written = format!("&{name};");
     quick_xml::escape::unescape_with(&written, resolve_xml_entity)
         .map_or_else(|_| written.clone(), Into::into)

@@ -1,23 +1,29 @@
-//! Links that lead into an endless space of URLs. All is judged from a link and the page that holds it.
+//! Detects crawler traps: links that lead into an endless space of URLs. Each check looks only at a link and
+//! the page that holds it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::RangeInclusive;
 
-use crate::url::Parts;
+use crate::url::UrlParts;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trap {
+    /// The URL is too long.
     Length,
+    /// A path segment or a query parameter occurs too often.
     Repeats,
+    /// The link steps through a calendar to a date outside the allowed years.
     Calendar,
+    /// The link continues a very deep chain of URLs that differ only in their numbers.
     Chain,
-    /// This and the next are only suspicions: each site has an allowance of them.
+    /// The link lengthens a path that keeps growing. It is only a suspicion: each site has an allowance.
     Growth,
+    /// The link changes one of several filters of a faceted search. It has an allowance too.
     Parameters,
 }
 
 impl Trap {
-    /// Stored in jobs.
+    /// The reason that is stored in jobs.
     pub fn name(self) -> &'static str {
         match self {
             Self::Length => "url_too_long",
@@ -30,88 +36,101 @@ impl Trap {
     }
 }
 
-/// The limits. None lifts one.
+/// The limits of trap detection. None turns a check off.
 #[derive(Clone, Debug, Default)]
 pub struct Traps {
-    pub url_length: Option<usize>,
-    pub repeats: Option<usize>,
+    pub max_url_length: Option<usize>,
+    pub max_repeats: Option<usize>,
     pub years: Option<RangeInclusive<u32>>,
-    pub chain: Option<u32>,
-    pub suspects: bool,
+    pub max_chain: Option<u32>,
+    /// Whether `Trap::Growth` and `Trap::Parameters` are reported.
+    pub reports_suspects: bool,
 }
 
-/// A page, and the depth of its links.
-pub struct Step<'a> {
-    pub page: Parts<'a>,
+/// The page that a link was found on.
+pub struct LinkSource<'a> {
+    pub page: UrlParts<'a>,
+    /// The depth of the page's links.
     pub depth: u32,
-    /// Whether a longer link would go on with a path that has been growing.
-    pub grows: bool,
+    /// Whether the page's own path is suspected of growing without end.
+    pub path_grows: bool,
 }
 
-const PAGING: [&str; 12] =
+const PAGING_PARAMS: [&str; 12] =
     ["page", "p", "pg", "paged", "pagenum", "pageno", "page_no", "offset", "start", "from", "skip", "cursor"];
-const CALENDAR: [&str; 9] = ["cal", "calendar", "kalender", "agenda", "date", "day", "week", "month", "year"];
-const FACETS: usize = 3;
+const CALENDAR_WORDS: [&str; 9] =
+    ["cal", "calendar", "kalender", "agenda", "date", "day", "week", "month", "year"];
+/// A query with at least this many values counts as a faceted search.
+const MIN_FACETS: usize = 3;
+const WEEKS_PER_YEAR: u32 = 53;
+const SECONDS_PER_YEAR: u64 = 31_556_952;
 
 impl Traps {
-    pub fn judge(&self, step: &Step, url: &str) -> Option<Trap> {
-        let link = Parts::of(url);
-        if self.url_length.is_some_and(|most| url.len() > most) {
+    /// Returns the kind of trap that a link is, if it is one.
+    pub fn detect(&self, source: &LinkSource, url: &str) -> Option<Trap> {
+        let link = UrlParts::of(url);
+        if self.max_url_length.is_some_and(|limit| url.len() > limit) {
             return Some(Trap::Length);
         }
-        if self.repeats.is_some_and(|most| repeats(&link, most)) {
+        if self.max_repeats.is_some_and(|limit| has_repeats(&link, limit)) {
             return Some(Trap::Repeats);
         }
-        if !link.same_origin(&step.page) {
+        if !link.same_origin(&source.page) {
             return None;
         }
-        let is_a_step = || shape(link.target).eq(shape(step.page.target));
-        // A year has four digits, and a calendar with none ends only after a year's weeks at the least.
-        let may_be_dated = step.depth > 53
+        let has_same_shape = || shape(link.target).eq(shape(source.page.target));
+        // This is a cheap first test. A year has four digits, and a calendar without years is followed for at
+        // least a year's worth of weeks.
+        let may_be_dated = source.depth > WEEKS_PER_YEAR
             || link.target.as_bytes().windows(4).any(|four| four.iter().all(u8::is_ascii_digit));
         if may_be_dated
-            && self.years.as_ref().is_some_and(|years| is_a_step() && leaves_calendar(step, &link, years))
+            && self
+                .years
+                .as_ref()
+                .is_some_and(|years| has_same_shape() && leaves_calendar(source, &link, years))
         {
             return Some(Trap::Calendar);
         }
-        if self.chain.is_some_and(|most| step.depth > most) && is_a_step() {
+        if self.max_chain.is_some_and(|limit| source.depth > limit) && has_same_shape() {
             return Some(Trap::Chain);
         }
-        if self.suspects && step.grows && link.target.len() > step.page.target.len() {
+        if self.reports_suspects && source.path_grows && link.target.len() > source.page.target.len() {
             return Some(Trap::Growth);
         }
-        (self.suspects && turns_one_facet(&step.page, &link)).then_some(Trap::Parameters)
+        (self.reports_suspects && changes_one_facet(&source.page, &link)).then_some(Trap::Parameters)
     }
 }
 
 fn is_paging(name: &str) -> bool {
-    PAGING.iter().any(|paging| paging.eq_ignore_ascii_case(name))
+    PAGING_PARAMS.iter().any(|paging| paging.eq_ignore_ascii_case(name))
 }
 
 fn is_number(text: &str) -> bool {
     text.bytes().all(|b| b.is_ascii_digit())
 }
 
-/// Numbers may come twice as often: dates and map tiles repeat them honestly.
-fn repeats(link: &Parts, most: usize) -> bool {
+/// Whether a segment or parameter occurs more than `limit` times. A number may occur twice as often, because
+/// dates and map tiles repeat numbers legitimately.
+fn has_repeats(link: &UrlParts, limit: usize) -> bool {
     let (path, query) = link.path_and_query();
     let pieces = || path.split('/').skip(1).chain(query.split('&').filter(|pair| !pair.is_empty()));
-    if pieces().nth(most).is_none() {
+    if pieces().nth(limit).is_none() {
         return false;
     }
     let mut counts = HashMap::new();
     pieces().any(|piece| {
         let count = counts.entry(piece).or_insert(0);
         *count += 1;
-        *count > if is_number(piece) { most.saturating_mul(2) } else { most }
+        *count > if is_number(piece) { limit.saturating_mul(2) } else { limit }
     })
 }
 
-/// A target's words, less numbers and the names of months.
+/// Yields the words of a path and query, without numbers and month names.
 fn shape(target: &str) -> impl Iterator<Item = &str> {
     target.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty() && !is_month(word))
 }
 
+/// Whether a word is an English month name, or the first three or more letters of one.
 fn is_month(word: &str) -> bool {
     #[rustfmt::skip]
     const MONTHS: [&[u8]; 12] = [
@@ -125,20 +144,23 @@ fn is_month(word: &str) -> bool {
     word.len() >= 3 && MONTHS.iter().any(begins)
 }
 
-fn leaves_calendar(step: &Step, link: &Parts, years: &RangeInclusive<u32>) -> bool {
-    let is_named = shape(link.target).any(|word| CALENDAR.iter().any(|name| name.eq_ignore_ascii_case(word)));
-    match (year(step.page.target, is_named), year(link.target, is_named)) {
+/// Whether a link moves from the page's year to one outside `years`.
+fn leaves_calendar(source: &LinkSource, link: &UrlParts, years: &RangeInclusive<u32>) -> bool {
+    let has_calendar_word =
+        shape(link.target).any(|word| CALENDAR_WORDS.iter().any(|name| name.eq_ignore_ascii_case(word)));
+    match (year(source.page.target, has_calendar_word), year(link.target, has_calendar_word)) {
         (Some(from), Some(to)) => from != to && !years.contains(&to),
-        // With no date to go by, as in ?month=-7, it ends after as many steps as there are weeks.
+        // A calendar without dates, such as `?month=-7`, gets as many steps as `years` has weeks.
         _ => {
-            let weeks = years.end().saturating_sub(*years.start()).max(1).saturating_mul(53);
-            is_named && step.depth > weeks && !shape(link.target).any(is_paging)
+            let weeks = years.end().saturating_sub(*years.start()).max(1).saturating_mul(WEEKS_PER_YEAR);
+            has_calendar_word && source.depth > weeks && !shape(link.target).any(is_paging)
         }
     }
 }
 
-/// A number counts as a year if a month stands beside it, or if the URL speaks of a calendar.
-fn year(target: &str, is_named: bool) -> Option<u32> {
+/// Finds the year in a URL. A number counts as one if a month stands beside it or if the URL has a calendar
+/// word.
+fn year(target: &str, has_calendar_word: bool) -> Option<u32> {
     let target = target.replace("%2F", "/").replace("%2f", "/");
     let words: Vec<_> =
         target.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty()).collect();
@@ -150,28 +172,31 @@ fn year(target: &str, is_named: bool) -> Option<u32> {
             || (before.len() == 2 && before.iter().all(|word| word.len() <= 2 && is_number(word)));
         let year = match number.len() {
             _ if before.last().is_some_and(|word| is_paging(word) || *word == "id") => return None,
-            4 if is_named || has_month => number.parse(),
-            6 | 8 if is_named && is_numbered_month(&number[4..6]) => number[..4].parse(),
-            9 | 10 if is_named => number.parse::<u64>().map(|seconds| 1970 + (seconds / 31_556_952) as u32),
+            4 if has_calendar_word || has_month => number.parse(),
+            6 | 8 if has_calendar_word && is_numbered_month(&number[4..6]) => number[..4].parse(),
+            9 | 10 if has_calendar_word => {
+                number.parse::<u64>().map(|seconds| 1970 + (seconds / SECONDS_PER_YEAR) as u32)
+            }
             _ => return None,
         };
         year.ok().filter(|year| (1800..2200).contains(year))
     })
 }
 
-/// Whether a link is its page with one filter of several added, changed or taken away.
-fn turns_one_facet(page: &Parts, link: &Parts) -> bool {
-    let ((path, before), (same_path, after)) = (page.path_and_query(), link.path_and_query());
-    if path != same_path || after.is_empty() {
+/// Whether a link equals its page with one of several filters added, changed or removed.
+fn changes_one_facet(page: &UrlParts, link: &UrlParts) -> bool {
+    let ((path, before), (link_path, after)) = (page.path_and_query(), link.path_and_query());
+    if path != link_path || after.is_empty() {
         return false;
     }
     let (before, after) = (facets(before), facets(after));
     let names: HashSet<_> = before.keys().chain(after.keys()).collect();
-    after.values().map(Vec::len).sum::<usize>() >= FACETS
+    after.values().map(Vec::len).sum::<usize>() >= MIN_FACETS
         && names.into_iter().filter(|&name| before.get(name) != after.get(name)).count() == 1
 }
 
-/// The values of each parameter that does not page. A list such as `red,blue` is several.
+/// Returns the values of each query parameter that is not for pagination. A list such as `red,blue` counts as
+/// several values.
 pub fn facets(query: &str) -> BTreeMap<&str, Vec<&str>> {
     let mut facets = BTreeMap::<_, Vec<_>>::new();
     for (name, value) in query.split('&').map(|pair| pair.split_once('=').unwrap_or((pair, ""))) {
@@ -183,15 +208,17 @@ pub fn facets(query: &str) -> BTreeMap<&str, Vec<&str>> {
     facets
 }
 
-/// Whether a page offers again two of the turns by which it was reached. That is how a site looks that
-/// gives every path the same page, with relative links.
-pub fn echoes<'a>(page: &Parts, links: impl Iterator<Item = &'a str>) -> bool {
-    let folder = crate::rules::folder(page);
-    let start = [page.scheme, page.authority, folder].concat();
-    let turns = links.filter_map(|url| url.strip_prefix(&start)?.split('?').next()?.split_once('/'));
-    let mut again =
-        turns.map(|(turn, _)| turn).filter(|turn| !is_number(turn) && folder.split('/').any(|s| s == *turn));
-    again.next().is_some_and(|first| again.any(|other| other != first))
+/// Whether a page links to two subdirectories whose names are already in its own path. That happens when a
+/// site serves the same page, with relative links, at every path.
+pub fn links_repeat_path<'a>(page: &UrlParts, links: impl Iterator<Item = &'a str>) -> bool {
+    let directory = crate::rules::directory(page);
+    let start = [page.scheme, page.authority, directory].concat();
+    let subdirectories = links
+        .filter_map(|url| url.strip_prefix(&start)?.split('?').next()?.split_once('/'))
+        .map(|(name, _)| name);
+    let mut repeated = subdirectories
+        .filter(|name| !is_number(name) && directory.split('/').any(|segment| segment == *name));
+    repeated.next().is_some_and(|first| repeated.any(|other| other != first))
 }
 
 #[cfg(test)]
@@ -199,11 +226,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn steps() {
+    fn traps_are_told_from_ordinary_links() {
         use Trap::*;
         let years = Some(2006..=2028);
-        let traps =
-            Traps { url_length: Some(99), repeats: Some(3), years, chain: Some(10_000), suspects: true };
+        let traps = Traps {
+            max_url_length: Some(99),
+            max_repeats: Some(3),
+            years,
+            max_chain: Some(10_000),
+            reports_suspects: true,
+        };
         for (page, link, depth, verdict) in [
             ("/", "/a/b/a/b/a/b/", 1, None),
             ("/", "/a/b/a/b/a/b/a", 1, Some(Repeats)),
@@ -233,9 +265,9 @@ mod tests {
             ("/l?lang=de&route=list&id=1", "/l?lang=de&route=item&id=7", 3, None),
         ] {
             let (page, link) = (format!("http://a.com{page}"), format!("http://a.com{link}"));
-            let step = Step { page: Parts::of(&page), depth, grows: false };
-            assert_eq!(traps.judge(&step, &link), verdict, "{link}");
-            assert_eq!(Traps::default().judge(&step, &link), None);
+            let source = LinkSource { page: UrlParts::of(&page), depth, path_grows: false };
+            assert_eq!(traps.detect(&source, &link), verdict, "{link}");
+            assert_eq!(Traps::default().detect(&source, &link), None);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The head of a WARC record, with its digest.
+//! Builds the header, the digests and the id of a WARC record.
 
 use std::fmt::Write;
 
@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 pub const END: &[u8] = b"\r\n\r\n";
 
-/// In the form that replay tools expect.
+/// Returns the SHA-1 of the joined parts in Base32, the form that replay tools expect.
 pub fn digest(parts: &[&[u8]]) -> String {
     let hasher = parts.iter().fold(Sha1::new(), |hasher, part| hasher.chain_update(part));
     let mut digest = String::from("sha1:");
@@ -20,7 +20,7 @@ pub fn new_id() -> String {
     format!("<{}>", Uuid::new_v4().urn())
 }
 
-/// All that stands before the block. The `fields` are named without "WARC-".
+/// Returns everything that precedes a record's block. The names in `fields` lack their "WARC-" prefix.
 pub fn head<'a>(
     fields: impl Iterator<Item = (&'a str, &'a str)>,
     content_type: &str,
@@ -33,6 +33,6 @@ pub fn head<'a>(
     }
     head.extend(["Content-Type: ", content_type, "\r\nWARC-Block-Digest: ", &digest(block)]);
     let length: usize = block.iter().map(|part| part.len()).sum();
-    write!(head, "\r\nContent-Length: {length}\r\n\r\n").expect("a String takes anything");
+    write!(head, "\r\nContent-Length: {length}\r\n\r\n").expect("writing to a String cannot fail");
     head
 }

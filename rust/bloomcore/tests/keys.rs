@@ -1,12 +1,12 @@
-//! Properties of the key, on URLs made of the pieces that its rules care about.
+//! Property tests of URL keys, on URLs built from the pieces that the normalization rules act on.
 
 use bloomcore::url::KeyRules;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-fn pieces(all: &'static str, most: usize) -> impl Strategy<Value = String> {
-    prop::collection::vec(select(all.split('¦').collect::<Vec<_>>()), 0..most)
+fn pieces(all: &'static str, max_pieces: usize) -> impl Strategy<Value = String> {
+    prop::collection::vec(select(all.split('¦').collect::<Vec<_>>()), 0..max_pieces)
         .prop_map(|pieces| pieces.concat())
 }
 

@@ -1,4 +1,4 @@
-//! Properties and error rates of the seen sets.
+//! Tests the properties, the error rates and the file format of the seen sets.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -16,13 +16,13 @@ fn keys(numbers: Range<u64>) -> Vec<u128> {
     numbers.map(key).collect()
 }
 
-fn saved(set: &impl Saved) -> Vec<u8> {
+fn saved(set: &impl Persistent) -> Vec<u8> {
     let mut bytes = Vec::new();
     set.save(&mut bytes).unwrap();
     bytes
 }
 
-fn loaded<T: Saved>(bytes: &[u8]) -> Result<T, Error> {
+fn loaded<T: Persistent>(bytes: &[u8]) -> Result<T, Error> {
     T::load(&mut &*bytes, bytes.len() as u64)
 }
 
@@ -84,7 +84,7 @@ proptest! {
 
     #[test]
     fn removals_never_hide_another_key(steps in prop::collection::vec((0..60u64, 0..3u8), 0..1500)) {
-        // So small that its counters saturate.
+        // The filter is so small that its counters saturate.
         let mut filter = CountingBloomFilter::new(4, 0.01).unwrap();
         let mut model: HashMap<u64, u32> = HashMap::new();
         for (number, action) in steps {

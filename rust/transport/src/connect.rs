@@ -1,4 +1,4 @@
-//! Makes a connection: TCP, a proxy's tunnel, TLS, and hyper on top.
+//! Opens a connection: first TCP, then a proxy's tunnel and TLS where they apply, then hyper's handshake.
 
 use std::net::IpAddr;
 
@@ -11,50 +11,51 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout};
 
-use crate::fault::Fault;
+use crate::error::HttpError;
 use crate::head;
-use crate::lenient::{Heads, Lenient};
-use crate::message::{Order, Proxy};
+use crate::lenient::{HeadSlot, LenientStream};
+use crate::message::{HttpRequest, Proxy};
 use crate::stream::Stream;
 use crate::tls::Tls;
 
-const READ_BYTES: usize = 128 * 1024;
+const MAX_READ_BUFFER_BYTES: usize = 128 * 1024;
 
-/// Dropping the last handle to one closes it.
+/// An open connection. Dropping the last handle to it closes it.
 pub enum Connection {
-    Http1(http1::SendRequest<Full<Bytes>>, Heads),
+    Http1(http1::SendRequest<Full<Bytes>>, HeadSlot),
     Http2(http2::SendRequest<Full<Bytes>>),
 }
 
-struct Place {
+struct Endpoint {
     is_secure: bool,
     host: String,
     port: u16,
 }
 
-impl Place {
-    fn of(origin: &str) -> Result<Self, Fault> {
-        let uri: Uri = origin.parse().map_err(|_| Fault::NoSuchName)?;
+impl Endpoint {
+    fn parse(origin: &str) -> Result<Self, HttpError> {
+        let uri: Uri = origin.parse().map_err(|_| HttpError::NoSuchName)?;
         let is_secure = uri.scheme_str() == Some("https");
         let port = uri.port_u16().unwrap_or(if is_secure { 443 } else { 80 });
         Ok(Self { is_secure, host: uri.host().unwrap_or_default().into(), port })
     }
 }
 
+/// Connects to the request's origin, directly or through its proxy.
 pub async fn connect(
-    order: &Order,
+    request: &HttpRequest,
     tls: &Tls,
     offers_http2: bool,
     deadline: Instant,
-) -> Result<Connection, Fault> {
-    let site = Place::of(&order.origin)?;
-    let mut stream = match &order.proxy {
-        Some(proxy) => through(proxy, &site, &order.addresses, tls, deadline).await?,
-        None => tcp(&order.addresses, site.port, deadline).await?,
+) -> Result<Connection, HttpError> {
+    let site = Endpoint::parse(&request.origin)?;
+    let mut stream = match &request.proxy {
+        Some(proxy) => connect_via_proxy(proxy, &site, &request.addresses, tls, deadline).await?,
+        None => connect_tcp(&request.addresses, site.port, deadline).await?,
     };
     if site.is_secure {
         let is_http2;
-        (stream, is_http2) = tls.wrap(stream, &site.host, offers_http2).await?;
+        (stream, is_http2) = tls.handshake(stream, &site.host, offers_http2).await?;
         if is_http2 {
             let mut builder = http2::Builder::new(TokioExecutor::new());
             builder.max_header_list_size(head::MAX_BYTES as u32);
@@ -63,59 +64,66 @@ pub async fn connect(
             return Ok(Connection::Http2(sender));
         }
     }
-    let (mut builder, heads) = (http1::Builder::new(), Heads::default());
-    builder.title_case_headers(true).max_buf_size(READ_BYTES);
-    let (sender, driver) = builder.handshake(TokioIo::new(Lenient::new(stream, heads.clone()))).await?;
+    let head_slot = HeadSlot::default();
+    let mut builder = http1::Builder::new();
+    builder.title_case_headers(true).max_buf_size(MAX_READ_BUFFER_BYTES);
+    let (sender, driver) =
+        builder.handshake(TokioIo::new(LenientStream::new(stream, head_slot.clone()))).await?;
     tokio::spawn(driver);
-    Ok(Connection::Http1(sender, heads))
+    Ok(Connection::Http1(sender, head_slot))
 }
 
-async fn tcp(addresses: &[IpAddr], port: u16, deadline: Instant) -> Result<Stream, Fault> {
-    let mut fault = Fault::NoSuchName;
+/// Tries each address in turn. If all fail, returns the last error.
+async fn connect_tcp(addresses: &[IpAddr], port: u16, deadline: Instant) -> Result<Stream, HttpError> {
+    let mut last_error = HttpError::NoSuchName;
     for (tried, &address) in addresses.iter().enumerate() {
         // An address that does not answer, as with a broken IPv6 route, must leave time for the next.
-        let patience = (deadline - Instant::now()) / (addresses.len() - tried).min(3) as u32;
-        fault = match timeout(patience, TcpStream::connect((address, port))).await {
+        let attempt_timeout = (deadline - Instant::now()) / (addresses.len() - tried).min(3) as u32;
+        last_error = match timeout(attempt_timeout, TcpStream::connect((address, port))).await {
             Ok(Ok(stream)) => {
                 stream.set_nodelay(true)?;
                 return Ok(Box::new(stream));
             }
             Ok(Err(error)) => error.into(),
-            Err(_) => Fault::Timeout,
+            Err(_) => HttpError::Timeout,
         };
     }
-    Err(fault)
+    Err(last_error)
 }
 
-/// Plain HTTP is handed to a proxy whole, and HTTPS goes through a tunnel.
-async fn through(
+/// Connects to a proxy. For HTTPS it also opens a CONNECT tunnel; plain HTTP is sent to the proxy itself.
+async fn connect_via_proxy(
     proxy: &Proxy,
-    site: &Place,
+    site: &Endpoint,
     addresses: &[IpAddr],
     tls: &Tls,
     deadline: Instant,
-) -> Result<Stream, Fault> {
-    let place = Place::of(&proxy.origin)?;
-    let mut stream = tcp(addresses, place.port, deadline).await?;
-    if place.is_secure {
-        (stream, _) = tls.wrap(stream, &place.host, false).await?;
+) -> Result<Stream, HttpError> {
+    let endpoint = Endpoint::parse(&proxy.origin)?;
+    let mut stream = connect_tcp(addresses, endpoint.port, deadline).await?;
+    if endpoint.is_secure {
+        (stream, _) = tls.handshake(stream, &endpoint.host, false).await?;
     }
     if !site.is_secure {
         return Ok(stream);
     }
     let target = format!("{}:{}", site.host, site.port);
-    let login =
-        proxy.login.as_ref().map(|login| format!("Proxy-Authorization: {login}\r\n")).unwrap_or_default();
+    let authorization = proxy
+        .authorization
+        .as_ref()
+        .map(|authorization| format!("Proxy-Authorization: {authorization}\r\n"))
+        .unwrap_or_default();
     stream
-        .write_all(format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{login}\r\n").as_bytes())
+        .write_all(format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{authorization}\r\n").as_bytes())
         .await?;
     stream.flush().await?;
-    let (mut reader, mut buffer) = (head::Reader::new(head::MAX_BYTES), [0; 512]);
+    let mut reader = head::Reader::new(head::MAX_BYTES);
+    let mut buffer = [0; 512];
     loop {
         let length = stream.read(&mut buffer).await?;
         match reader.feed(&buffer[..length])?.map(|(head, _)| head.status) {
             Some(200..300) => return Ok(stream),
-            Some(status) => return Err(Fault::Connection(format!("tunnel connection failed: {status}"))),
+            Some(status) => return Err(HttpError::Connection(format!("tunnel connection failed: {status}"))),
             None => {}
         }
     }

@@ -1,13 +1,13 @@
-//! Lookups that take no thread, by the system's hosts file and name servers.
+//! Asynchronous DNS lookups, which use the system's hosts file and name servers and need no thread each.
 
 use std::net::{IpAddr, SocketAddr};
 
 use hickory_resolver::config::{LookupIpStrategy, NameServerConfig, ResolverConfig};
 use hickory_resolver::{Resolver, TokioResolver};
 
-use crate::fault::Fault;
+use crate::error::HttpError;
 
-/// Where the system names no server, its own resolver is asked, on a thread.
+/// Holds None if the system configures no name server. Lookups then call `getaddrinfo` on a thread.
 pub struct Dns(Option<TokioResolver>);
 
 impl Dns {
@@ -22,19 +22,20 @@ impl Dns {
         });
         let resolver = builder.and_then(|mut builder| {
             let options = builder.options_mut();
-            // The caller remembers the answers.
-            (options.cache_size, options.ip_strategy) = (0, LookupIpStrategy::Ipv4AndIpv6);
+            // The caller has its own DNS cache.
+            options.cache_size = 0;
+            options.ip_strategy = LookupIpStrategy::Ipv4AndIpv6;
             builder.build()
         });
         Self(resolver.ok())
     }
 
-    /// Those of IPv4 come first.
-    pub async fn look_up(&self, host: &str) -> Result<Vec<IpAddr>, Fault> {
+    /// Returns the host's addresses, IPv4 first.
+    pub async fn look_up(&self, host: &str) -> Result<Vec<IpAddr>, HttpError> {
         let mut addresses: Vec<_> = match &self.0 {
             Some(resolver) => match resolver.lookup_ip(host).await {
                 Ok(found) => found.iter().collect(),
-                Err(error) if error.is_nx_domain() => return Err(Fault::NoSuchName),
+                Err(error) if error.is_nx_domain() => return Err(HttpError::NoSuchName),
                 Err(_) => Vec::new(),
             },
             None => {
@@ -42,6 +43,6 @@ impl Dns {
             }
         };
         addresses.sort_by_key(IpAddr::is_ipv6);
-        if addresses.is_empty() { Err(Fault::NoAnswer) } else { Ok(addresses) }
+        if addresses.is_empty() { Err(HttpError::NoAnswer) } else { Ok(addresses) }
     }
 }

@@ -1,4 +1,4 @@
-//! The client's thread, and the queue in which its results wait for a caller that is not asynchronous.
+//! Runs the client on a thread of its own, and queues its results as events for a synchronous caller.
 
 use std::collections::{HashMap, VecDeque};
 use std::io;
@@ -10,46 +10,50 @@ use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
 use crate::dns::Dns;
+use crate::error::HttpError;
 use crate::exchange::Client;
-use crate::fault::Fault;
 use crate::head::Head;
-use crate::message::{Order, Reply};
+use crate::message::{HttpRequest, HttpResponse};
 use crate::tls::Tls;
 
-/// Waking the thread costs more than a request, so it is woken for several.
-const MOST_UNSENT: usize = 8;
+/// Waking the client's thread costs more than a request does, so requests are handed over in batches.
+const MAX_UNSENT: usize = 8;
 
 pub struct Config {
-    /// Certificates in PEM, or None to accept any.
+    /// The trusted certificates in PEM, or None to accept any certificate.
     pub trusted: Option<Vec<u8>>,
-    pub most_idle: usize,
-    /// In place of the system's.
+    /// How many idle connections are kept open.
+    pub max_idle: usize,
+    /// A name server to ask instead of the system's.
     pub name_server: Option<SocketAddr>,
 }
 
-/// Each has the number that its request or lookup was given.
+/// A result for the caller. Each event carries the id of its request or lookup.
 pub enum Event {
-    /// The download waits for `decide`, and its deadline does not.
+    /// A response's head has arrived. The download waits for `set_wants_body` while its timeout keeps
+    /// running.
     Head(u64, Head),
-    Reply(u64, Reply),
-    Addresses(u64, Result<Vec<IpAddr>, Fault>),
+    Response(u64, HttpResponse),
+    Addresses(u64, Result<Vec<IpAddr>, HttpError>),
 }
 
 #[derive(Default)]
 struct Queue {
-    unsent: Vec<(u64, Order)>,
-    /// Heads and addresses, for which a download is waiting.
+    unsent: Vec<(u64, HttpRequest)>,
+    /// The head and address events. Downloads are waiting on them, so they are delivered first.
     urgent: Vec<Event>,
-    replies: VecDeque<Event>,
-    is_nudged: bool,
+    responses: VecDeque<Event>,
+    is_woken: bool,
+    /// The downloads that are waiting for `set_wants_body`.
     undecided: HashMap<u64, oneshot::Sender<bool>>,
 }
 
+/// The state that the caller's thread and the client's thread share.
 struct Shared {
     client: Client,
     dns: LazyLock<Dns, Box<dyn FnOnce() -> Dns + Send>>,
     queue: Mutex<Queue>,
-    has_news: Condvar,
+    has_events: Condvar,
 }
 
 impl Shared {
@@ -57,111 +61,120 @@ impl Shared {
         self.queue.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
     }
 
-    fn announce(&self, change: impl FnOnce(&mut Queue)) {
+    /// Changes the queue and wakes the caller if it may be blocked in `wait`.
+    fn notify(&self, change: impl FnOnce(&mut Queue)) {
         let mut queue = self.queue();
-        let was_quiet = queue.is_quiet();
+        let was_idle = queue.is_idle();
         change(&mut queue);
         drop(queue);
-        if was_quiet {
-            self.has_news.notify_all();
+        if was_idle {
+            self.has_events.notify_all();
         }
     }
 
-    async fn download(self: Arc<Self>, number: u64, order: Order) {
-        let ask = |head: &Head| {
+    async fn download(self: Arc<Self>, id: u64, request: HttpRequest) {
+        let wants_body = |head: &Head| {
             let (decision, decided) = oneshot::channel();
-            self.announce(|queue| {
-                queue.undecided.insert(number, decision);
-                queue.urgent.push(Event::Head(number, head.clone()));
+            self.notify(|queue| {
+                queue.undecided.insert(id, decision);
+                queue.urgent.push(Event::Head(id, head.clone()));
             });
             async { decided.await == Ok(true) }
         };
-        let reply = self.client.get(&order, ask).await;
-        self.announce(|queue| {
-            queue.undecided.remove(&number);
-            queue.replies.push_back(Event::Reply(number, reply));
+        let response = self.client.fetch(&request, wants_body).await;
+        self.notify(|queue| {
+            queue.undecided.remove(&id);
+            queue.responses.push_back(Event::Response(id, response));
         });
     }
 }
 
 impl Queue {
-    fn is_quiet(&self) -> bool {
-        self.urgent.is_empty() && self.replies.is_empty() && !self.is_nudged
+    fn is_idle(&self) -> bool {
+        self.urgent.is_empty() && self.responses.is_empty() && !self.is_woken
     }
 }
 
-/// Dropping it ends the thread and closes every connection.
+/// The handle to the client's thread. Dropping it ends the thread and closes every connection.
 pub struct Engine {
     shared: Arc<Shared>,
     runtime: Handle,
-    _alive: oneshot::Sender<()>,
+    _shutdown: oneshot::Sender<()>,
 }
 
 impl Engine {
     pub fn new(config: Config) -> io::Result<Self> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let shared = Shared {
-            client: Client::new(Tls::new(config.trusted.as_deref()), config.most_idle),
+            client: Client::new(Tls::new(config.trusted.as_deref()), config.max_idle),
             dns: LazyLock::new(Box::new(move || Dns::new(config.name_server))),
             queue: Mutex::default(),
-            has_news: Condvar::new(),
+            has_events: Condvar::new(),
         };
-        let (alive, dropped) = oneshot::channel();
-        let engine = Self { shared: shared.into(), runtime: runtime.handle().clone(), _alive: alive };
+        let (shutdown, dropped) = oneshot::channel();
+        let engine = Self { shared: shared.into(), runtime: runtime.handle().clone(), _shutdown: shutdown };
         std::thread::Builder::new().name("transport".into()).spawn(move || runtime.block_on(dropped))?;
         Ok(engine)
     }
 
-    /// Starts with the next `wait` at the latest. Ends in one `Event::Reply`, perhaps after an `Event::Head`.
-    pub fn get(&self, number: u64, order: Order) {
+    /// Queues a request, which starts no later than the next `wait`. It ends in exactly one
+    /// `Event::Response`, which an `Event::Head` may precede.
+    pub fn send(&self, id: u64, request: HttpRequest) {
         let mut queue = self.shared.queue();
-        queue.unsent.push((number, order));
-        if queue.unsent.len() >= MOST_UNSENT {
-            self.send(queue);
+        queue.unsent.push((id, request));
+        if queue.unsent.len() >= MAX_UNSENT {
+            self.flush(queue);
         }
     }
 
-    fn send(&self, mut queue: MutexGuard<Queue>) {
-        let orders = std::mem::take(&mut queue.unsent);
+    fn flush(&self, mut queue: MutexGuard<Queue>) {
+        let requests = std::mem::take(&mut queue.unsent);
         drop(queue);
-        if orders.is_empty() {
+        if requests.is_empty() {
             return;
         }
         let shared = self.shared.clone();
         self.runtime.spawn(async move {
-            for (number, order) in orders {
-                tokio::spawn(shared.clone().download(number, order));
+            for (id, request) in requests {
+                tokio::spawn(shared.clone().download(id, request));
             }
         });
     }
 
-    pub fn decide(&self, number: u64, wants_body: bool) {
-        let decision = self.shared.queue().undecided.remove(&number);
-        decision.map(|decision| decision.send(wants_body));
+    /// Answers an `Event::Head`.
+    pub fn set_wants_body(&self, id: u64, wants_body: bool) {
+        let decision = self.shared.queue().undecided.remove(&id);
+        if let Some(decision) = decision {
+            // Sending fails only if the download has timed out meanwhile.
+            let _ = decision.send(wants_body);
+        }
     }
 
-    pub fn look_up(&self, number: u64, host: String, patience: Duration) {
+    /// Starts a DNS lookup, which ends in one `Event::Addresses`.
+    pub fn look_up(&self, id: u64, host: String, timeout: Duration) {
         let shared = self.shared.clone();
         self.runtime.spawn(async move {
-            let found = tokio::time::timeout(patience, shared.dns.look_up(&host)).await;
-            let event = Event::Addresses(number, found.unwrap_or(Err(Fault::NoAnswer)));
-            shared.announce(|queue| queue.urgent.push(event));
+            let found = tokio::time::timeout(timeout, shared.dns.look_up(&host)).await;
+            let event = Event::Addresses(id, found.unwrap_or(Err(HttpError::NoAnswer)));
+            shared.notify(|queue| queue.urgent.push(event));
         });
     }
 
-    /// Blocks until there is an event or a nudge. Gives all that is urgent, and then some replies.
-    pub fn wait(&self, most_replies: usize) -> Vec<Event> {
-        self.send(self.shared.queue());
-        let waited = self.shared.has_news.wait_while(self.shared.queue(), |queue| queue.is_quiet());
+    /// Blocks until there is an event or `wake` is called. Returns all head and address events, followed by
+    /// at most `max_responses` responses.
+    pub fn wait(&self, max_responses: usize) -> Vec<Event> {
+        self.flush(self.shared.queue());
+        let waited = self.shared.has_events.wait_while(self.shared.queue(), |queue| queue.is_idle());
         let mut queue = waited.unwrap_or_else(|poisoned| poisoned.into_inner());
-        let (mut events, replies) =
-            (std::mem::take(&mut queue.urgent), most_replies.min(queue.replies.len()));
-        events.extend(queue.replies.drain(..replies));
-        queue.is_nudged = false;
+        let mut events = std::mem::take(&mut queue.urgent);
+        let count = max_responses.min(queue.responses.len());
+        events.extend(queue.responses.drain(..count));
+        queue.is_woken = false;
         events
     }
 
-    pub fn nudge(&self) {
-        self.shared.announce(|queue| queue.is_nudged = true);
+    /// Makes the current or the next `wait` return. Any thread may call it.
+    pub fn wake(&self) {
+        self.shared.notify(|queue| queue.is_woken = true);
     }
 }

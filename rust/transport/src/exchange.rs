@@ -1,4 +1,4 @@
-//! One request and its response, within one deadline.
+//! Sends one request and reads its response, on a pooled or a new connection and within one deadline.
 
 use std::sync::{Mutex, MutexGuard};
 
@@ -10,60 +10,74 @@ use hyper::{Method, Request, Response};
 use tokio::time::{Instant, timeout_at};
 
 use crate::connect::{Connection, connect};
-use crate::fault::{Fault, was_not_processed};
+use crate::error::{HttpError, was_not_processed};
 use crate::head::{Framing, Head};
-use crate::message::{Order, Reply};
+use crate::message::{HttpRequest, HttpResponse};
 use crate::pool::Pool;
 use crate::tls::Tls;
 
-/// An unwanted body up to this size is cheaper to read than a new connection is to make.
+/// Reading an unwanted body of up to this size is cheaper than opening a new connection.
 pub const MAX_DRAIN_BYTES: u64 = 16 * 1024;
+
+/// A body's buffer is allocated up front only if Content-Length is below this.
+const MAX_PREALLOCATED_BYTES: u64 = 1 << 20;
 
 pub struct Client {
     tls: Tls,
     pool: Mutex<Pool>,
 }
 
+/// One request in progress.
 struct Exchange<'a> {
     client: &'a Client,
-    order: &'a Order,
+    request: &'a HttpRequest,
+    /// The key under which the request's connections are pooled.
     key: &'a str,
-    began_at: Instant,
+    started_at: Instant,
     deadline: Instant,
     is_reused: bool,
-    reply: Reply,
+    response: HttpResponse,
 }
 
 impl Client {
-    pub fn new(tls: Tls, most_idle: usize) -> Self {
-        Self { tls, pool: Mutex::new(Pool::new(most_idle)) }
+    pub fn new(tls: Tls, max_idle: usize) -> Self {
+        Self { tls, pool: Mutex::new(Pool::new(max_idle)) }
     }
 
-    /// `wants_body` is not asked about one that would be drained anyway.
-    pub async fn get<F: Future<Output = bool>>(
+    /// Performs a request. `wants_body` decides from the head whether the body is read. It is not called for
+    /// a body of at most `MAX_DRAIN_BYTES`, which is always read.
+    pub async fn fetch<F: Future<Output = bool>>(
         &self,
-        order: &Order,
+        request: &HttpRequest,
         wants_body: impl FnOnce(&Head) -> F,
-    ) -> Reply {
-        let plain_proxy = order.proxy.as_ref().filter(|_| order.origin.starts_with("http:"));
-        let key = plain_proxy.map_or(order.origin.clone(), |proxy| format!("via {}", proxy.origin));
-        let (began_at, reply) = (Instant::now(), Reply::default());
-        let deadline = began_at + order.timeout;
-        let mut exchange =
-            Exchange { client: self, order, key: &key, began_at, deadline, is_reused: false, reply };
-        let fault = timeout_at(deadline, exchange.run(wants_body)).await.unwrap_or(Err(Fault::Timeout)).err();
-        let mut reply = Reply { fault, ..exchange.reply };
-        if reply.head.is_none() {
-            reply.latency = exchange.began_at.elapsed();
-            if reply.is_http2 {
-                // It may be dead, and every later request would share its fate.
-                self.pool().forget(&key);
-                if !exchange.is_reused && reply.fault != Some(Fault::Timeout) {
+    ) -> HttpResponse {
+        let plain_proxy = request.proxy.as_ref().filter(|_| request.origin.starts_with("http:"));
+        let key = plain_proxy.map_or(request.origin.clone(), |proxy| format!("via {}", proxy.origin));
+        let started_at = Instant::now();
+        let deadline = started_at + request.timeout;
+        let mut exchange = Exchange {
+            client: self,
+            request,
+            key: &key,
+            started_at,
+            deadline,
+            is_reused: false,
+            response: HttpResponse::default(),
+        };
+        let error =
+            timeout_at(deadline, exchange.run(wants_body)).await.unwrap_or(Err(HttpError::Timeout)).err();
+        let mut response = HttpResponse { error, ..exchange.response };
+        if response.head.is_none() {
+            response.latency = exchange.started_at.elapsed();
+            if response.is_http2 {
+                // The connection may be dead, and every later request would be multiplexed onto it.
+                self.pool().remove_all(&key);
+                if !exchange.is_reused && response.error != Some(HttpError::Timeout) {
                     self.pool().downgrade(&key);
                 }
             }
         }
-        reply
+        response
     }
 
     fn pool(&self) -> MutexGuard<'_, Pool> {
@@ -75,113 +89,121 @@ impl Exchange<'_> {
     async fn run<F: Future<Output = bool>>(
         &mut self,
         wants_body: impl FnOnce(&Head) -> F,
-    ) -> Result<(), Fault> {
-        let mut kept = self.client.pool().take(self.key);
+    ) -> Result<(), HttpError> {
+        let mut pooled = self.client.pool().take(self.key);
         let (connection, (head, body)) = loop {
-            let mut connection = self.connection(kept.take()).await?;
+            let mut connection = self.connection(pooled.take()).await?;
             match self.send(&mut connection).await? {
                 Some(answer) => break (connection, answer),
-                None if self.is_reused => self.client.pool().forget(self.key),
-                None => return Err(Fault::closed()),
+                None if self.is_reused => self.client.pool().remove_all(self.key),
+                None => return Err(HttpError::closed()),
             }
         };
-        self.reply.latency = self.began_at.elapsed();
-        let framing = head.framing_for(&self.order.method)?;
-        let (length, stays) =
-            (if let Framing::Length(length) = framing { length } else { u64::MAX }, head.stays(framing));
-        let head = self.reply.head.insert(head);
+        self.response.latency = self.started_at.elapsed();
+        let framing = head.framing_for(&self.request.method)?;
+        let length = if let Framing::Length(length) = framing { length } else { u64::MAX };
+        let keeps_alive = head.keeps_alive(framing);
+        let head = self.response.head.insert(head);
         if length <= MAX_DRAIN_BYTES || wants_body(head).await {
-            self.download(body, length).await?;
-            if stays && !self.reply.is_http2 {
+            self.read_body(body, length).await?;
+            if keeps_alive && !self.response.is_http2 {
                 self.client.pool().put(self.key, connection);
             }
         }
         Ok(())
     }
 
-    async fn connection(&mut self, kept: Option<Connection>) -> Result<Connection, Fault> {
+    /// Returns the pooled connection if there is one, and otherwise opens a new one.
+    async fn connection(&mut self, pooled: Option<Connection>) -> Result<Connection, HttpError> {
         let client = self.client;
-        (self.is_reused, self.reply.is_sent, self.reply.is_http2) = (kept.is_some(), false, false);
+        self.is_reused = pooled.is_some();
+        self.response.is_sent = false;
+        self.response.is_http2 = false;
         let offers_http2 = client.pool().offers_http2(self.key);
-        let connection = match kept {
+        let connection = match pooled {
             Some(connection) => connection,
-            // Boxed, or every request would carry the kilobytes of a handshake.
-            None => Box::pin(connect(self.order, &client.tls, offers_http2, self.deadline)).await?,
+            // The future is boxed, or every request would carry the kilobytes of a handshake's state.
+            None => Box::pin(connect(self.request, &client.tls, offers_http2, self.deadline)).await?,
         };
         if !self.is_reused {
             client.pool().share(self.key, &connection);
         }
-        (self.reply.is_sent, self.reply.is_http2) = (true, matches!(connection, Connection::Http2(_)));
-        self.began_at = Instant::now();
+        self.response.is_sent = true;
+        self.response.is_http2 = matches!(connection, Connection::Http2(_));
+        self.started_at = Instant::now();
         Ok(connection)
     }
 
-    /// None if the connection had ended before the server could act on the request.
-    async fn send(&self, connection: &mut Connection) -> Result<Option<(Head, Incoming)>, Fault> {
-        let request =
-            request(self.order, self.reply.is_http2).map_err(|error| Fault::Connection(error.to_string()))?;
+    /// Sends the request and waits for the head. Returns None if the request can safely be sent again: it
+    /// never left, or it is a GET or HEAD that the server says it has not processed.
+    async fn send(&self, connection: &mut Connection) -> Result<Option<(Head, Incoming)>, HttpError> {
+        let message = build_request(self.request, self.response.is_http2)
+            .map_err(|error| HttpError::Connection(error.to_string()))?;
         let (sent, head) = match connection {
-            Connection::Http1(sender, heads) => {
+            Connection::Http1(sender, head_slot) => {
                 if sender.ready().await.is_err() {
                     return Ok(None);
                 }
-                heads.expect(self.order.method.clone());
-                (sender.try_send_request(request).await, heads.take())
+                head_slot.expect(self.request.method.clone());
+                (sender.try_send_request(message).await, head_slot.take())
             }
-            Connection::Http2(sender) => (sender.try_send_request(request).await, None),
+            Connection::Http2(sender) => (sender.try_send_request(message).await, None),
         };
-        let is_repeatable = matches!(self.order.method, Method::GET | Method::HEAD);
+        let is_repeatable = matches!(self.request.method, Method::GET | Method::HEAD);
         match sent {
-            Ok(response) => Ok(Some((head.unwrap_or_else(|| Ok(head_of(&response)))?, response.into_body()))),
+            Ok(response) => {
+                Ok(Some((head.unwrap_or_else(|| Ok(http1_head(&response)))?, response.into_body())))
+            }
             Err(error) if error.message().is_some() => Ok(None),
             Err(error) if is_repeatable && was_not_processed(error.error()) => Ok(None),
             Err(error) => Err(head.and_then(Result::err).unwrap_or_else(|| error.into_error().into())),
         }
     }
 
-    async fn download(&mut self, mut body: Incoming, length: u64) -> Result<(), Fault> {
-        let most = self.order.most_bytes;
-        let bytes =
-            self.reply.body.insert(Vec::with_capacity(if length < 1 << 20 { length as usize } else { 0 }));
-        if self.order.method == Method::HEAD {
+    async fn read_body(&mut self, mut body: Incoming, length: u64) -> Result<(), HttpError> {
+        let max_bytes = self.request.max_bytes;
+        let capacity = if length < MAX_PREALLOCATED_BYTES { length as usize } else { 0 };
+        let bytes = self.response.body.insert(Vec::with_capacity(capacity));
+        if self.request.method == Method::HEAD {
             return Ok(());
         }
         while let Some(frame) = body.frame().await {
             bytes.extend_from_slice(&frame?.into_data().unwrap_or_default());
-            if bytes.len() > most {
-                bytes.truncate(most);
-                return Err(Fault::TooLarge);
+            if bytes.len() > max_bytes {
+                bytes.truncate(max_bytes);
+                return Err(HttpError::TooLarge);
             }
         }
         Ok(())
     }
 }
 
-/// In HTTP/2 the Host header travels as part of the target.
-fn request(order: &Order, is_http2: bool) -> hyper::http::Result<Request<Full<Bytes>>> {
-    let start = Request::builder().method(&order.method).uri(&order.target);
-    let with_headers =
-        order.headers.iter().fold(start, |request, (name, value)| request.header(name, &value[..]));
-    let mut request = with_headers.body(Full::new(order.body.clone().unwrap_or_default()))?;
-    if let Some(body) = &order.body {
-        request.headers_mut().remove(TRANSFER_ENCODING);
-        request.headers_mut().insert(CONTENT_LENGTH, body.len().into());
+fn build_request(request: &HttpRequest, is_http2: bool) -> hyper::http::Result<Request<Full<Bytes>>> {
+    let mut builder = Request::builder().method(&request.method).uri(&request.target);
+    for (name, value) in &request.headers {
+        builder = builder.header(name, &value[..]);
     }
-    if let Some(host) = is_http2.then(|| request.headers_mut().remove(HOST)).flatten() {
-        let target = hyper::Uri::builder().scheme("https").authority(host.as_bytes());
-        *request.uri_mut() = target.path_and_query(&order.target).build()?;
+    let mut message = builder.body(Full::new(request.body.clone().unwrap_or_default()))?;
+    if let Some(body) = &request.body {
+        message.headers_mut().remove(TRANSFER_ENCODING);
+        message.headers_mut().insert(CONTENT_LENGTH, body.len().into());
     }
-    Ok(request)
+    // HTTP/2 sends the host as `:authority`, which hyper takes from the URI.
+    if is_http2 && let Some(host) = message.headers_mut().remove(HOST) {
+        let uri = hyper::Uri::builder().scheme("https").authority(host.as_bytes());
+        *message.uri_mut() = uri.path_and_query(&request.target).build()?;
+    }
+    Ok(message)
 }
 
-/// An HTTP/2 head in the form of HTTP/1.1, which is what archives hold.
-fn head_of(response: &Response<Incoming>) -> Head {
+/// Rewrites an HTTP/2 head in HTTP/1.1 syntax, which is what WARC files hold.
+fn http1_head(response: &Response<Incoming>) -> Head {
     let status = response.status();
-    let first =
+    let status_line =
         format!("HTTP/1.1 {} {}\r\n", status.as_u16(), status.canonical_reason().unwrap_or("Unknown"));
     let fields = response
         .headers()
         .iter()
         .map(|(name, value)| [name.as_ref(), &b": "[..], value.as_bytes(), b"\r\n"].concat());
-    Head::new(status.as_u16(), false, std::iter::once(first.into()).chain(fields).collect())
+    Head::new(status.as_u16(), false, std::iter::once(status_line.into()).chain(fields).collect())
 }

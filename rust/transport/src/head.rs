@@ -1,24 +1,25 @@
-//! The head of an HTTP/1 response, read as leniently as a browser reads it. Both transports use this.
+//! Parses the head of an HTTP/1 response (its status line and headers) as leniently as a browser does. Both
+//! of fastcrawl's transports use this parser.
 
 use hyper::Method;
 
-use crate::fault::Fault;
+use crate::error::HttpError;
 
-/// As in Chrome.
+/// The largest head that is accepted. Chrome has the same limit.
 pub const MAX_BYTES: usize = 256 * 1024;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Head {
     pub status: u16,
-    /// Whether it is from before HTTP/1.1.
-    pub is_old: bool,
-    /// As they came, from the status line to the last header.
+    /// Whether the response's version is older than HTTP/1.1.
+    pub is_http10: bool,
+    /// The raw lines, from the status line to the last header.
     pub lines: Vec<Vec<u8>>,
-    /// Names are in lower case.
+    /// The headers' names, in lower case, and their values.
     pub fields: Vec<(Vec<u8>, Vec<u8>)>,
 }
 
-/// Where a body ends.
+/// How the end of the body is marked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framing {
     Length(u64),
@@ -27,8 +28,8 @@ pub enum Framing {
 }
 
 impl Head {
-    /// `lines` begin with the status line.
-    pub fn new(status: u16, is_old: bool, lines: Vec<Vec<u8>>) -> Self {
+    /// Parses the headers in `lines`, the first of which is the status line.
+    pub fn new(status: u16, is_http10: bool, lines: Vec<Vec<u8>>) -> Self {
         let mut fields: Vec<(Vec<u8>, Vec<u8>)> = Vec::with_capacity(lines.len());
         for line in &lines[1..] {
             if let ([b' ' | b'\t', ..], Some((_, value))) = (&line[..], fields.last_mut()) {
@@ -39,55 +40,59 @@ impl Head {
                 fields.push((name.to_ascii_lowercase(), value.into()));
             }
         }
-        Self { status, is_old, lines, fields }
+        Self { status, is_http10, lines, fields }
     }
 
     pub fn values(&self, name: &str) -> impl Iterator<Item = &[u8]> {
         self.fields.iter().filter(move |field| field.0 == name.as_bytes()).map(|field| &field.1[..])
     }
 
-    fn has(&self, name: &str, token: &str) -> bool {
+    fn has_token(&self, name: &str, token: &str) -> bool {
         let mut parts = self.values(name).flat_map(|value| value.windows(token.len()));
         parts.any(|part| part.eq_ignore_ascii_case(token.as_bytes()))
     }
 
-    /// A length that is no number counts as none. Two that differ are a fault.
-    pub fn framing(&self) -> Result<Framing, Fault> {
+    /// Finds how the body ends. A Content-Length that is not a number is ignored, and two that differ are an
+    /// error.
+    pub fn framing(&self) -> Result<Framing, HttpError> {
         if matches!(self.status, 101 | 204 | 304) {
             return Ok(Framing::Length(0));
         }
-        if self.has("transfer-encoding", "chunked") {
+        if self.has_token("transfer-encoding", "chunked") {
             return Ok(Framing::Chunked);
         }
         let stated = self.values("content-length").flat_map(|value| value.split(|&b| b == b','));
         let mut lengths = stated.map(<[u8]>::trim_ascii);
         let length = lengths.next().unwrap_or_default();
         if lengths.any(|other| other != length) {
-            return Err(Fault::Protocol);
+            return Err(HttpError::Protocol);
         }
         let is_number = (1..=18).contains(&length.len()) && length.iter().all(u8::is_ascii_digit);
-        Ok(if is_number { Framing::Length(number(length)) } else { Framing::AtClose })
+        Ok(if is_number { Framing::Length(parse_digits(length)) } else { Framing::AtClose })
     }
 
     /// Like `framing`, but the response to a HEAD request has no body whatever its headers say.
-    pub(crate) fn framing_for(&self, method: &Method) -> Result<Framing, Fault> {
+    pub(crate) fn framing_for(&self, method: &Method) -> Result<Framing, HttpError> {
         if method == Method::HEAD { Ok(Framing::Length(0)) } else { self.framing() }
     }
 
     /// Whether the connection can take another request.
-    pub fn stays(&self, framing: Framing) -> bool {
-        let wills =
-            if self.is_old { self.has("connection", "keep-alive") } else { !self.has("connection", "close") };
-        wills && self.status != 101 && framing != Framing::AtClose
+    pub fn keeps_alive(&self, framing: Framing) -> bool {
+        let is_persistent = if self.is_http10 {
+            self.has_token("connection", "keep-alive")
+        } else {
+            !self.has_token("connection", "close")
+        };
+        is_persistent && self.status != 101 && framing != Framing::AtClose
     }
 }
 
-fn number(digits: &[u8]) -> u64 {
+fn parse_digits(digits: &[u8]) -> u64 {
     digits.iter().fold(0, |number, digit| 10 * number + u64::from(digit - b'0'))
 }
 
-/// The status, and whether the version is older than 1.1.
-fn status_line(line: &[u8]) -> Option<(u16, bool)> {
+/// Returns the status code, and whether the version is older than HTTP/1.1.
+fn parse_status_line(line: &[u8]) -> Option<(u16, bool)> {
     let (name, rest) = line.trim_ascii_start().split_at_checked(5)?;
     let (version, rest) = match rest {
         [major @ b'0'..=b'9', b'.', minor @ b'0'..=b'9', rest @ ..] => ([*major, *minor], rest),
@@ -98,43 +103,48 @@ fn status_line(line: &[u8]) -> Option<(u16, bool)> {
     let digits = code.iter().take_while(|b| b.is_ascii_digit()).count();
     let is_valid =
         name.eq_ignore_ascii_case(b"HTTP/") && code.len() < rest.len() && digits == 3 && code[0] != b'0';
-    is_valid.then(|| (number(&code[..3]) as u16, &version < b"11"))
+    is_valid.then(|| (parse_digits(&code[..3]) as u16, &version < b"11"))
 }
 
-/// Skips interim responses, such as 103 Early Hints (RFC 9110, 15.2).
+/// An incremental parser of one head. It skips interim responses, such as 103 Early Hints (RFC 9110, 15.2).
 pub struct Reader {
-    room: usize,
+    bytes_left: usize,
     line: Vec<u8>,
     lines: Vec<Vec<u8>>,
-    start: Option<(u16, bool)>,
+    /// The parsed status line, once it has been read.
+    status: Option<(u16, bool)>,
 }
 
 impl Reader {
-    pub fn new(room: usize) -> Self {
-        Self { room, line: Vec::new(), lines: Vec::new(), start: None }
+    pub fn new(max_bytes: usize) -> Self {
+        Self { bytes_left: max_bytes, line: Vec::new(), lines: Vec::new(), status: None }
     }
 
-    /// Takes the next bytes, or none at the end of the stream. With the head comes how many of them were its.
-    pub fn feed(&mut self, bytes: &[u8]) -> Result<Option<(Head, usize)>, Fault> {
+    /// Takes the next bytes; an empty slice means the end of the stream. Once the head is complete, returns
+    /// it and how many of these bytes belonged to it.
+    pub fn feed(&mut self, bytes: &[u8]) -> Result<Option<(Head, usize)>, HttpError> {
         if bytes.is_empty() {
-            self.judge_first_line()?;
-            return Err(Fault::closed());
+            self.check_status_line()?;
+            return Err(HttpError::closed());
         }
         let mut used = 0;
         for piece in bytes.split_inclusive(|&b| b == b'\n') {
-            self.room = self.room.checked_sub(piece.len()).ok_or(Fault::HeadTooLarge)?;
+            self.bytes_left = self.bytes_left.checked_sub(piece.len()).ok_or(HttpError::HeadTooLarge)?;
             self.line.extend(piece);
             used += piece.len();
             if !piece.ends_with(b"\n") {
                 break;
             }
-            self.judge_first_line()?;
+            self.check_status_line()?;
             let line = std::mem::take(&mut self.line);
-            match (self.start, &line[..]) {
+            match (self.status, &line[..]) {
                 (None, _) => {}
-                (Some((100 | 102..200, _)), b"\r\n" | b"\n") => (self.start, self.lines) = (None, Vec::new()),
-                (Some((status, is_old)), b"\r\n" | b"\n") => {
-                    return Ok(Some((Head::new(status, is_old, std::mem::take(&mut self.lines)), used)));
+                (Some((100 | 102..200, _)), b"\r\n" | b"\n") => {
+                    self.status = None;
+                    self.lines.clear();
+                }
+                (Some((status, is_http10)), b"\r\n" | b"\n") => {
+                    return Ok(Some((Head::new(status, is_http10, std::mem::take(&mut self.lines)), used)));
                 }
                 _ => self.lines.push(line),
             }
@@ -142,9 +152,9 @@ impl Reader {
         Ok(None)
     }
 
-    fn judge_first_line(&mut self) -> Result<(), Fault> {
-        if self.start.is_none() && !self.line.trim_ascii().is_empty() {
-            self.start = Some(status_line(&self.line).ok_or(Fault::Protocol)?);
+    fn check_status_line(&mut self) -> Result<(), HttpError> {
+        if self.status.is_none() && !self.line.trim_ascii().is_empty() {
+            self.status = Some(parse_status_line(&self.line).ok_or(HttpError::Protocol)?);
         }
         Ok(())
     }
@@ -164,15 +174,15 @@ mod tests {
             let (at, (head, used)) =
                 pieces.find_map(|(at, piece)| Some((at, reader.feed(piece).unwrap()?))).unwrap();
             assert_eq!(&wire[at * size + used..], b"body");
-            assert_eq!((head.status, head.is_old, head.lines.len()), (200, true, 5));
+            assert_eq!((head.status, head.is_http10, head.lines.len()), (200, true, 5));
             assert_eq!(head.values("x-a").collect::<Vec<_>>(), [&b"1 2"[..], b""]);
         }
     }
 
     #[test]
-    fn what_is_no_status_line() {
+    fn malformed_status_lines_are_refused() {
         for line in ["HTTP/1.1 20", "HTTP/1.1 2000", "HTTP/1.1200", "HTTP/1.1 099", "ICY 200 OK", "HTTP/"] {
-            assert_eq!(status_line(line.as_bytes()), None, "{line}");
+            assert_eq!(parse_status_line(line.as_bytes()), None, "{line}");
         }
     }
 }

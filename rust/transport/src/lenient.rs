@@ -1,6 +1,8 @@
-//! Stands between a socket and hyper's HTTP/1, which refuses heads that browsers take and forgets their bytes.
+//! An adapter between a socket and hyper's HTTP/1 client, which rejects some heads that browsers accept and
+//! does not keep their raw bytes.
 //!
-//! It reads each head itself, keeps it for the caller, and gives hyper a plain one with the same framing.
+//! The adapter parses each response head itself and keeps it for the caller. It gives hyper a minimal head
+//! with the same framing instead.
 
 use std::io;
 use std::pin::Pin;
@@ -11,33 +13,34 @@ use bytes::Bytes;
 use hyper::Method;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use crate::fault::Fault;
+use crate::error::HttpError;
 use crate::head::{self, Framing, Head, Reader};
 use crate::stream::Stream;
 
 #[derive(Default)]
 enum State {
+    /// No head is expected, so bytes go straight to hyper.
     #[default]
-    Passing,
+    PassThrough,
     Reading {
         reader: Reader,
         method: Method,
     },
-    Read(Result<Head, Fault>),
+    Done(Result<Head, HttpError>),
 }
 
-/// The caller's end.
+/// The place where a `LenientStream` leaves each parsed head for the caller.
 #[derive(Clone, Default)]
-pub struct Heads(Arc<Mutex<State>>);
+pub struct HeadSlot(Arc<Mutex<State>>);
 
-impl Heads {
-    /// Before each request.
+impl HeadSlot {
+    /// Tells the stream that a head comes next. Call this before sending each request.
     pub fn expect(&self, method: Method) {
         *self.state() = State::Reading { reader: Reader::new(head::MAX_BYTES), method };
     }
 
-    pub fn take(&self) -> Option<Result<Head, Fault>> {
-        if let State::Read(head) = std::mem::take(&mut *self.state()) { Some(head) } else { None }
+    pub fn take(&self) -> Option<Result<Head, HttpError>> {
+        if let State::Done(head) = std::mem::take(&mut *self.state()) { Some(head) } else { None }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -45,58 +48,62 @@ impl Heads {
     }
 }
 
-pub struct Lenient {
+pub struct LenientStream {
     stream: Stream,
-    heads: Heads,
-    waiting: Bytes,
+    head_slot: HeadSlot,
+    /// The bytes that hyper has yet to read: the minimal head and the start of the body.
+    pending: Bytes,
 }
 
-impl Lenient {
-    pub fn new(stream: Stream, heads: Heads) -> Self {
-        Self { stream, heads, waiting: Bytes::new() }
+impl LenientStream {
+    pub fn new(stream: Stream, head_slot: HeadSlot) -> Self {
+        Self { stream, head_slot, pending: Bytes::new() }
     }
 }
 
-fn plain(head: &Head, method: &Method) -> Result<String, Fault> {
+/// Builds the head that hyper sees in place of the real one.
+fn minimal_head(head: &Head, method: &Method) -> Result<String, HttpError> {
     let framing = head.framing_for(method)?;
     let length = match framing {
         Framing::Length(length) => &format!("content-length: {length}\r\n"),
         Framing::Chunked => "transfer-encoding: chunked\r\n",
         Framing::AtClose => "",
     };
-    let close = if head.stays(framing) { "" } else { "connection: close\r\n" };
+    let close = if head.keeps_alive(framing) { "" } else { "connection: close\r\n" };
     Ok(format!("HTTP/1.1 200 OK\r\n{length}{close}\r\n"))
 }
 
-impl AsyncRead for Lenient {
+impl AsyncRead for LenientStream {
     fn poll_read(self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
-        let (this, start) = (self.get_mut(), buffer.filled().len());
-        while this.waiting.is_empty() {
+        let this = self.get_mut();
+        let start = buffer.filled().len();
+        while this.pending.is_empty() {
             match ready!(Pin::new(&mut this.stream).poll_read(cx, buffer)) {
-                // Many servers close without ending TLS. The framing shows whether anything is missing.
+                // Many servers close without a TLS close_notify. The framing shows whether anything is
+                // missing.
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {}
                 other => other?,
             }
-            let mut state = this.heads.state();
+            let mut state = this.head_slot.state();
             let State::Reading { reader, method } = &mut *state else { return Poll::Ready(Ok(())) };
             let bytes = &buffer.filled()[start..];
             if let Some(read) = reader.feed(bytes).transpose() {
-                *state = State::Read(read.and_then(|(head, used)| {
-                    this.waiting = [plain(&head, method)?.as_bytes(), &bytes[used..]].concat().into();
+                *state = State::Done(read.and_then(|(head, used)| {
+                    this.pending = [minimal_head(&head, method)?.as_bytes(), &bytes[used..]].concat().into();
                     Ok(head)
                 }));
             }
             buffer.set_filled(start);
-            if matches!(*state, State::Read(Err(_))) {
+            if matches!(*state, State::Done(Err(_))) {
                 return Poll::Ready(Err(io::ErrorKind::InvalidData.into()));
             }
         }
-        buffer.put_slice(&this.waiting.split_to(this.waiting.len().min(buffer.remaining())));
+        buffer.put_slice(&this.pending.split_to(this.pending.len().min(buffer.remaining())));
         Poll::Ready(Ok(()))
     }
 }
 
-impl AsyncWrite for Lenient {
+impl AsyncWrite for LenientStream {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.stream).poll_write(cx, bytes)
     }

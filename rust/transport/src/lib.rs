@@ -1,13 +1,14 @@
-//! An HTTP client for crawling: HTTP/1.1 and HTTP/2 on one thread, however many downloads are in flight.
+//! An HTTP client for crawling. It runs HTTP/1.1 and HTTP/2 on one thread, however many downloads are in
+//! flight.
 //!
-//! It decides nothing. Its caller says which addresses to connect to, which headers to send and which
+//! The client has no policy. Its caller says which addresses to connect to, which headers to send and which
 //! bodies to read. It follows no redirect, and never repeats a request that a server may have acted on.
 
 mod connect;
 mod dns;
 mod engine;
+mod error;
 mod exchange;
-mod fault;
 pub mod head;
 mod lenient;
 mod message;
@@ -16,7 +17,7 @@ mod stream;
 mod tls;
 
 pub use engine::{Config, Engine, Event};
+pub use error::HttpError;
 pub use exchange::MAX_DRAIN_BYTES;
-pub use fault::Fault;
 pub use hyper::Method;
-pub use message::{Order, Proxy, Reply};
+pub use message::{HttpRequest, HttpResponse, Proxy};

@@ -6,38 +6,42 @@ use std::time::Duration;
 use bytes::Bytes;
 use hyper::Method;
 
-use crate::fault::Fault;
+use crate::error::HttpError;
 use crate::head::Head;
 
-pub struct Order {
+pub struct HttpRequest {
     pub method: Method,
+    /// The site's scheme, host and port, such as `https://example.com:8443`.
     pub origin: String,
-    /// It goes on the wire as it is.
+    /// The request line's target, which is sent byte for byte.
     pub target: String,
     pub headers: Vec<(String, Vec<u8>)>,
     pub body: Option<Bytes>,
-    /// To be tried in turn: the proxy's if there is one, and else the site's.
+    /// The addresses to try, in order. They are the proxy's if there is one, and otherwise the site's.
     pub addresses: Vec<IpAddr>,
     pub proxy: Option<Proxy>,
-    pub most_bytes: usize,
+    /// The response body is cut off at this length.
+    pub max_bytes: usize,
+    /// The time allowed for the whole exchange, from connecting to the last byte of the body.
     pub timeout: Duration,
 }
 
 pub struct Proxy {
     pub origin: String,
-    /// The header's value, for a tunnel.
-    pub login: Option<String>,
+    /// The Proxy-Authorization value to send with CONNECT.
+    pub authorization: Option<String>,
 }
 
+/// Whatever was received for a request. A response that failed midway has both a head and an error.
 #[derive(Default)]
-pub struct Reply {
+pub struct HttpResponse {
     pub head: Option<Head>,
-    /// As much as came. None if it was not wanted.
+    /// The part of the body that arrived, or None if the caller did not want it.
     pub body: Option<Vec<u8>>,
-    pub fault: Option<Fault>,
-    /// False if no connection was made.
+    pub error: Option<HttpError>,
+    /// Whether a connection was made, so that the request may have reached the server.
     pub is_sent: bool,
     pub is_http2: bool,
-    /// Until the head or the failure, less the time to connect.
+    /// The time until the head arrived or the request failed, not counting a successful connect.
     pub latency: Duration,
 }

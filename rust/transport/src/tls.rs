@@ -1,4 +1,4 @@
-//! TLS, and which certificates are accepted.
+//! TLS handshakes and the verification of server certificates.
 
 use std::sync::Arc;
 
@@ -14,21 +14,23 @@ use tokio_rustls::rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
 };
 
-use crate::fault::Fault;
+use crate::error::HttpError;
 use crate::stream::Stream;
 
 pub struct Tls {
-    both_versions: TlsConnector,
+    http2_or_http1: TlsConnector,
     http1: TlsConnector,
 }
 
 impl Tls {
-    /// With no `trusted` certificates, which are in PEM, nothing is verified.
+    /// `trusted` holds the root certificates in PEM. If it is None, nothing is verified.
     pub fn new(trusted: Option<&[u8]>) -> Self {
-        // Deprecated for its lack of post-quantum key exchange. The other provider doubles the build.
+        // The ring provider is deprecated for its lack of post-quantum key exchange, but the other provider
+        // doubles the build time.
         #[allow(deprecated)]
         let mut provider = crypto::ring::default_provider();
-        // The first is used if the server has it. P-384 costs each side thirty times what X25519 does.
+        // The first group is used if the server supports it. P-384 costs each side thirty times what X25519
+        // does.
         provider.kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
         let verifier = Verifier::new(trusted, provider.signature_verification_algorithms);
         let config = ClientConfig::builder_with_provider(provider.into())
@@ -42,25 +44,26 @@ impl Tls {
             config.alpn_protocols = protocols.iter().map(|name| name.as_bytes().into()).collect();
             TlsConnector::from(Arc::new(config))
         };
-        Self { both_versions: offering(&["h2", "http/1.1"]), http1: offering(&["http/1.1"]) }
+        Self { http2_or_http1: offering(&["h2", "http/1.1"]), http1: offering(&["http/1.1"]) }
     }
 
-    /// Also gives whether the server has chosen HTTP/2.
-    pub async fn wrap(
+    /// Performs the handshake. Returns the encrypted stream and whether the server chose HTTP/2.
+    pub async fn handshake(
         &self,
         stream: Stream,
         host: &str,
         offers_http2: bool,
-    ) -> Result<(Stream, bool), Fault> {
+    ) -> Result<(Stream, bool), HttpError> {
         let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned())
-            .map_err(|_| Fault::Certificate("none can be valid for this host name".into()))?;
-        let connector = if offers_http2 { &self.both_versions } else { &self.http1 };
+            .map_err(|_| HttpError::Certificate("none can be valid for this host name".into()))?;
+        let connector = if offers_http2 { &self.http2_or_http1 } else { &self.http1 };
         let stream = connector.connect(name, stream).await?;
         let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
         Ok((Box::new(stream), is_http2))
     }
 }
 
+/// The standard verification, except that a server may present a trusted CA certificate as its own.
 #[derive(Debug)]
 struct Verifier {
     verifies: bool,
@@ -79,8 +82,9 @@ impl Verifier {
     }
 }
 
-/// As what `openssl req -x509` makes. webpki says so only of a certificate whose dates are good.
-fn is_an_authority(error: &Error) -> bool {
+/// Whether the server's own certificate was refused for being a CA certificate, as those from `openssl req
+/// -x509` are. webpki reports this only after it has checked the certificate's dates.
+fn is_ca_used_as_end_entity(error: &Error) -> bool {
     matches!(error, Error::InvalidCertificate(CertificateError::Other(other))
         if other.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity))
 }
@@ -88,26 +92,25 @@ fn is_an_authority(error: &Error) -> bool {
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
-        own: &CertificateDer,
-        chain: &[CertificateDer],
+        end_entity: &CertificateDer,
+        intermediates: &[CertificateDer],
         name: &ServerName,
         _: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         if self.verifies {
-            let parsed = ParsedCertificate::try_from(own)?;
+            let parsed = ParsedCertificate::try_from(end_entity)?;
             match verify_server_cert_signed_by_trust_anchor(
                 &parsed,
                 &self.roots,
-                chain,
+                intermediates,
                 now,
                 self.algorithms.all,
             ) {
-                Err(error) if is_an_authority(&error) => {
-                    self.certificates
-                        .iter()
-                        .find(|&each| each == own)
-                        .ok_or(CertificateError::UnknownIssuer)?;
+                Err(error) if is_ca_used_as_end_entity(&error) => {
+                    if !self.certificates.iter().any(|trusted| trusted == end_entity) {
+                        return Err(CertificateError::UnknownIssuer.into());
+                    }
                 }
                 other => other?,
             }
@@ -119,24 +122,26 @@ impl ServerCertVerifier for Verifier {
     fn verify_tls12_signature(
         &self,
         message: &[u8],
-        own: &CertificateDer,
+        end_entity: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        match self.verifies {
-            true => crypto::verify_tls12_signature(message, own, signed, &self.algorithms),
-            false => Ok(HandshakeSignatureValid::assertion()),
+        if self.verifies {
+            crypto::verify_tls12_signature(message, end_entity, signed, &self.algorithms)
+        } else {
+            Ok(HandshakeSignatureValid::assertion())
         }
     }
 
     fn verify_tls13_signature(
         &self,
         message: &[u8],
-        own: &CertificateDer,
+        end_entity: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        match self.verifies {
-            true => crypto::verify_tls13_signature(message, own, signed, &self.algorithms),
-            false => Ok(HandshakeSignatureValid::assertion()),
+        if self.verifies {
+            crypto::verify_tls13_signature(message, end_entity, signed, &self.algorithms)
+        } else {
+            Ok(HandshakeSignatureValid::assertion())
         }
     }
 

@@ -1,9 +1,9 @@
-//! Any file, given a right checksum: it is refused, or it loads as a set that works.
+//! Fuzzes saved sets. Any file with a correct checksum must either be refused or load as a set that works.
 #![no_main]
 
-use bloomcore::seen::{BloomFilter, CountingBloomFilter, Saved, Set, UrlSet};
+use bloomcore::seen::{BloomFilter, CountingBloomFilter, Persistent, Set, UrlSet};
 
-fn load<T: Saved>(file: &[u8]) -> Option<T> {
+fn load<T: Persistent>(file: &[u8]) -> Option<T> {
     T::load(&mut &*file, file.len() as u64).ok()
 }
 

@@ -1,4 +1,5 @@
-//! Any text: no panic, the fast paths agree with the parser, and a key is its own key.
+//! Fuzzes URL keys. On any text, nothing panics, the fast paths agree with the parser, and a key is its own
+//! key.
 #![no_main]
 
 use bloomcore::url::KeyRules;

@@ -2,39 +2,40 @@
 
 use std::sync::LazyLock;
 
-use crate::tags::{Name, Vocabulary};
+use crate::tags::{Name, NameTable};
 
 const INLINE: &str =
     "a span b i em strong code tt font u s small big sub sup abbr cite kbd var samp mark time q wbr";
-/// With the elements that need neither tag, and so say nothing.
+/// The void elements, and those whose tags are optional and so say nothing about the structure.
 const VOID: &str =
     "br img hr meta link input area base col embed frame param source track wbr html head body";
 const RAW_TEXT: &str = "script style title textarea iframe";
 const HEADINGS: &str = "h1 h2 h3 h4 h5 h6";
 const LISTS_AND_BLOCKS: &str = "div ul ol p table td center section";
-/// Every other element that is not inline ends a paragraph.
+/// These may stand inside a paragraph. Every other element that is not inline closes it.
 const WITHIN_PARAGRAPHS: &str = "svg button select script label math picture";
 const PARAGRAPH: u8 = 1 << 7;
-/// Elements that need no end tag, and the start tags that end them.
-const ENDINGS: [(&str, &str); 6] =
+/// Each pair lists elements whose end tag is optional, and the start tags that close them.
+const IMPLIED_ENDS: [(&str, &str); 6] =
     [("td th", "td th tr"), ("dd dt", "dd dt"), ("li", "li"), ("tr", "tr"), ("option", "option"), ("a", "a")];
 const ROLES: [(&str, Role); 6] = [
     ("template svg select button dialog", Role::Hidden),
     (RAW_TEXT, Role::Hidden),
-    ("nav footer", Role::Chrome),
-    ("header aside form noscript", Role::Suspect),
+    ("nav footer", Role::Boilerplate),
+    ("header aside form noscript", Role::LikelyBoilerplate),
     ("main", Role::Main),
     ("article", Role::Article),
 ];
 
-pub static KINDS: LazyLock<Vocabulary<Kind>> = LazyLock::new(|| {
+pub static KINDS: LazyLock<NameTable<Kind>> = LazyLock::new(|| {
     let lists = [INLINE, VOID, RAW_TEXT, HEADINGS, LISTS_AND_BLOCKS, WITHIN_PARAGRAPHS];
-    Vocabulary::of(
-        lists.into_iter().chain(ENDINGS.map(|each| each.0)).chain(ROLES.map(|each| each.0)),
+    NameTable::of(
+        lists.into_iter().chain(IMPLIED_ENDS.map(|each| each.0)).chain(ROLES.map(|each| each.0)),
         Kind::of,
     )
 });
 
+/// What a tag's name alone says about its element.
 #[derive(Clone, Copy)]
 #[repr(align(8))]
 pub struct Kind {
@@ -44,8 +45,9 @@ pub struct Kind {
     pub is_heading: bool,
     pub is_list_or_block: bool,
     pub role: Role,
-    /// A bit for each of `ENDINGS`, and `PARAGRAPH`.
+    /// The element's own groups, as one bit for each entry of `IMPLIED_ENDS` and the `PARAGRAPH` bit.
     group: u8,
+    /// The groups that the element's start tag closes, in the same bits.
     ended_groups: u8,
 }
 
@@ -53,6 +55,7 @@ impl Kind {
     pub fn of(name: Name) -> Self {
         let bits =
             |lists: [&str; 6]| lists.iter().rfold(0, |bits, list| bits << 1 | u8::from(name.is_in(list)));
+        let paragraph_bit = |is_set: bool| if is_set { PARAGRAPH } else { 0 };
         let ends_paragraph = !name.is_in(INLINE) && !name.is_in(WITHIN_PARAGRAPHS);
         Self {
             is_inline: name.is_in(INLINE),
@@ -61,8 +64,8 @@ impl Kind {
             is_heading: name.is_in(HEADINGS),
             is_list_or_block: name.is_in(LISTS_AND_BLOCKS),
             role: ROLES.iter().find(|each| name.is_in(each.0)).map_or(Role::Plain, |each| each.1),
-            group: bits(ENDINGS.map(|each| each.0)) | (PARAGRAPH * u8::from(name.is_in("p"))),
-            ended_groups: bits(ENDINGS.map(|each| each.1)) | (PARAGRAPH * u8::from(ends_paragraph)),
+            group: bits(IMPLIED_ENDS.map(|each| each.0)) | paragraph_bit(name.is_in("p")),
+            ended_groups: bits(IMPLIED_ENDS.map(|each| each.1)) | paragraph_bit(ends_paragraph),
         }
     }
 
@@ -72,22 +75,23 @@ impl Kind {
     }
 }
 
+/// What an element is for, as far as finding the main content is concerned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Plain,
     Link,
-    /// Is not shown, or holds no text to read.
+    /// The element is not shown, or holds no readable text.
     Hidden,
-    /// Says that it is navigation or a footer.
-    Chrome,
-    /// Is named as if it were.
-    Suspect,
+    /// The element declares itself as navigation, a banner or a footer.
+    Boilerplate,
+    /// The element's tag, class or id suggests boilerplate, but it may be content.
+    LikelyBoilerplate,
     Main,
     Article,
 }
 
 #[rustfmt::skip]
-fn is_chrome_word(word: &[u8]) -> bool {
+fn is_boilerplate_word(word: &[u8]) -> bool {
     matches!(Name::of(word).bytes(), b"nav" | b"navbar" | b"navigation" | b"navheader" | b"navfooter"
         | b"menu" | b"sidebar" | b"header" | b"masthead" | b"footer" | b"breadcrumb" | b"breadcrumbs"
         | b"banner" | b"cookie" | b"consent" | b"related" | b"share" | b"social" | b"ad" | b"ads"
@@ -95,10 +99,11 @@ fn is_chrome_word(word: &[u8]) -> bool {
 }
 
 impl Role {
-    /// Reads all of the attributes.
+    /// Classifies an element. It always consumes all of the attributes.
     #[inline(always)]
     pub fn of<'a>(name: Name, kind: Kind, attributes: impl Iterator<Item = (Name, &'a [u8])>) -> Self {
-        let (mut role, may_be_suspect) = (kind.role, !kind.is_inline && !kind.is_heading);
+        let mut role = kind.role;
+        let may_be_boilerplate = !kind.is_inline && !kind.is_heading;
         for (attribute, value) in attributes {
             role = match (attribute.bytes(), value) {
                 _ if role == Self::Hidden => role,
@@ -111,13 +116,19 @@ impl Role {
                 }
                 (b"href", _) if name.bytes() == b"a" => Self::Link,
                 (b"role", b"main") => Self::Main,
-                (b"role", b"navigation" | b"banner" | b"contentinfo" | b"search" | b"dialog") => Self::Chrome,
-                (b"role", b"complementary") => Self::Suspect,
-                (b"class" | b"id", _) if role == Self::Plain && may_be_suspect => {
+                (b"role", b"navigation" | b"banner" | b"contentinfo" | b"search" | b"dialog") => {
+                    Self::Boilerplate
+                }
+                (b"role", b"complementary") => Self::LikelyBoilerplate,
+                (b"class" | b"id", _) if role == Self::Plain && may_be_boilerplate => {
                     // A section's id is made from its heading, which may be about menus or cookies.
-                    let is_named = name.bytes() != b"section" || attribute.bytes() != b"id";
+                    let is_meaningful = name.bytes() != b"section" || attribute.bytes() != b"id";
                     let mut words = value.split(|b| !b.is_ascii_alphabetic());
-                    if is_named && words.any(is_chrome_word) { Self::Suspect } else { role }
+                    if is_meaningful && words.any(is_boilerplate_word) {
+                        Self::LikelyBoilerplate
+                    } else {
+                        role
+                    }
                 }
                 _ => role,
             };

@@ -1,4 +1,5 @@
-//! A page's main content: what is left without navigation, mastheads, footers and what is not shown.
+//! Extracts a page's main content by removing boilerplate (navigation, headers and footers) and hidden
+//! elements.
 
 mod classify;
 mod outline;
@@ -6,21 +7,23 @@ mod outline;
 use classify::Role;
 use outline::{Element, Gap, Outline};
 
-pub struct Content<'a> {
+pub struct MainContent<'a> {
     html: &'a [u8],
     outline: Outline,
+    /// The index of the element that holds the main content.
     root: usize,
-    /// For each element: whether it is the root or within it, and not dropped.
+    /// For each element, whether it is part of the main content.
     kept: Vec<bool>,
 }
 
-impl<'a> Content<'a> {
+impl<'a> MainContent<'a> {
     pub fn of(html: &'a [u8]) -> Self {
         let outline = Outline::of(html);
-        let root = root(&outline.elements);
+        let root = find_root(&outline.elements);
         let mut content = Self { html, outline, root, kept: Vec::new() };
-        // An index is all links, and a page with an unclosed <nav> all navigation.
-        for strictness in [Strictness::Links, Strictness::Chrome, Strictness::Hidden] {
+        // If almost nothing is left, less is dropped. An index page is all links, and a page with an unclosed
+        // <nav> is all navigation.
+        for strictness in [Strictness::LinkLists, Strictness::Boilerplate, Strictness::Hidden] {
             content.keep(strictness);
             let kept: usize = content.runs().map(|run| run.bytes.len()).sum();
             if kept >= 200 || 10 * kept > content.outline.elements[root].text {
@@ -43,7 +46,8 @@ impl<'a> Content<'a> {
         self.outline.runs.iter().filter(|run| self.kept[run.parent])
     }
 
-    /// With character references as they are written, a line for each block, and no closing timestamp.
+    /// Returns the text, with a line for each block and without a closing timestamp. Character references are
+    /// left as they are written.
     pub fn text(&self) -> Vec<u8> {
         let mut text = Vec::with_capacity(self.html.len() / 2);
         let mut last_blocks = [0; 2];
@@ -60,7 +64,7 @@ impl<'a> Content<'a> {
         }
         let mut end = text.len();
         for start in last_blocks.into_iter().filter(|&start| start > 0) {
-            if is_stamp(&text[start..end]) {
+            if is_timestamp(&text[start..end]) {
                 text.drain(start..end);
             }
             end = start;
@@ -68,13 +72,13 @@ impl<'a> Content<'a> {
         text
     }
 
-    /// The text of its first heading, or else of the page's title.
-    pub fn name(&self) -> Vec<u8> {
+    /// Returns the text of the content's first heading, or else the page's title.
+    pub fn heading(&self) -> Vec<u8> {
         let elements = &self.outline.elements;
         let heading = (0..elements.len())
             .find(|&at| self.kept[at] && elements[at].kind.is_heading && elements[at].text > 0);
-        let named = heading.or_else(|| elements.iter().position(|element| element.name.bytes() == b"title"));
-        let Some(bytes) = named.map(|at| &elements[at].bytes) else { return Vec::new() };
+        let source = heading.or_else(|| elements.iter().position(|element| element.name.bytes() == b"title"));
+        let Some(bytes) = source.map(|at| &elements[at].bytes) else { return Vec::new() };
         if heading.is_none() {
             return self.html[bytes.clone()].into();
         }
@@ -85,7 +89,7 @@ impl<'a> Content<'a> {
         within.flat_map(|run| &self.html[run.bytes.clone()]).copied().collect()
     }
 
-    /// The page's own markup, with the rest cut out.
+    /// Returns the page's own markup with everything but the main content cut out.
     pub fn html(&self) -> Vec<u8> {
         let whole = &self.outline.elements[self.root].bytes;
         let (mut html, mut from) = (Vec::new(), whole.start);
@@ -100,8 +104,8 @@ impl<'a> Content<'a> {
     }
 }
 
-/// Whether a closing line only says when the page was made.
-fn is_stamp(line: &[u8]) -> bool {
+/// Whether a closing line only says when the page was generated, updated or copyrighted.
+fn is_timestamp(line: &[u8]) -> bool {
     const WORDS: [&str; 12] = [
         "generated",
         "rendered",
@@ -116,46 +120,51 @@ fn is_stamp(line: &[u8]) -> bool {
         "最後更新",
         "最終更新",
     ];
-    line.len() < 160 && line.iter().any(u8::is_ascii_digit) && {
-        let line = String::from_utf8_lossy(line).to_lowercase();
-        WORDS.iter().any(|word| line.contains(word))
+    if line.len() >= 160 || !line.iter().any(u8::is_ascii_digit) {
+        return false;
     }
+    let line = String::from_utf8_lossy(line).to_lowercase();
+    WORDS.iter().any(|word| line.contains(word))
 }
 
+/// What is dropped. Each level also drops what the levels after it do.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Strictness {
-    Links,
-    Chrome,
+    LinkLists,
+    Boilerplate,
     Hidden,
 }
 
-/// The fullest `<main>`, or else an `<article>` that holds most of the prose, or else the page.
-fn root(elements: &[Element]) -> usize {
+/// Finds the element that holds the content: the `<main>` with the most text, or else a sole `<article>` that
+/// holds most of the prose, or else the whole page.
+fn find_root(elements: &[Element]) -> usize {
     let mut shown = vec![true; elements.len()];
     for (at, element) in elements.iter().enumerate().skip(1) {
         shown[at] = shown[element.parent] && element.role != Role::Hidden;
     }
-    let fullest = |role| {
+    let largest = |role| {
         let candidates = (0..elements.len()).rev().filter(|&at| elements[at].role == role && shown[at]);
         candidates.max_by_key(|&at| elements[at].text).filter(|&at| elements[at].text > 0)
     };
     let is_sole = || elements.iter().filter(|element| element.role == Role::Article).count() == 1;
     let article =
-        || fullest(Role::Article).filter(|&at| 2 * elements[at].prose() > elements[0].prose() && is_sole());
-    fullest(Role::Main).or_else(article).unwrap_or(0)
+        || largest(Role::Article).filter(|&at| 2 * elements[at].prose() > elements[0].prose() && is_sole());
+    largest(Role::Main).or_else(article).unwrap_or(0)
 }
 
-/// What a page marks as its content is taken at its word, but for what is plainly navigation.
+/// Whether an element is left out. Inside `<main>` or `<article>`, only obvious navigation is.
 fn is_dropped(element: &Element, root: &Element, strictness: Strictness) -> bool {
-    let is_marked = root.role != Role::Plain;
-    let is_links = element.links > 0 && 2 * element.link_text > element.text;
+    let is_root_declared = root.role != Role::Plain;
+    let is_mostly_links = element.links > 0 && 2 * element.link_text > element.text;
     match element.role {
         Role::Hidden => true,
         _ if strictness == Strictness::Hidden => false,
-        Role::Chrome => true,
-        Role::Suspect if is_marked => is_links && element.links > 1,
-        Role::Suspect => is_links || 2 * element.prose() < root.prose() || element.text < 200,
-        _ if is_marked || strictness != Strictness::Links => false,
+        Role::Boilerplate => true,
+        Role::LikelyBoilerplate if is_root_declared => is_mostly_links && element.links > 1,
+        Role::LikelyBoilerplate => {
+            is_mostly_links || 2 * element.prose() < root.prose() || element.text < 200
+        }
+        _ if is_root_declared || strictness != Strictness::LinkLists => false,
         _ => {
             element.kind.is_list_or_block
                 && element.links >= 3
@@ -193,16 +202,16 @@ mod tests {
             ("<p hidden>x<p>a < b<svg/>c<b aria-hidden=true>y</b>".into(), "<p>a < b<svg/>c"),
         ] as [(String, &str); 9]
         {
-            assert_eq!(String::from_utf8_lossy(&Content::of(html.as_bytes()).html()), kept);
+            assert_eq!(String::from_utf8_lossy(&MainContent::of(html.as_bytes()).html()), kept);
         }
     }
 
     proptest::proptest! {
         #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
         #[test]
-        fn any_soup_gives_part_of_itself(html in "(</?(p|a href|li|nav|main|script|td|h1|b hidden)/?>|<!--|[<>é '])*") {
-            proptest::prop_assert!(String::from_utf8(Content::of(html.as_bytes()).html()).unwrap().len() <= html.len());
-            proptest::prop_assert!(String::from_utf8(Content::of(html.as_bytes()).text()).is_ok());
+        fn any_markup_gives_part_of_itself(html in "(</?(p|a href|li|nav|main|script|td|h1|b hidden)/?>|<!--|[<>é '])*") {
+            proptest::prop_assert!(String::from_utf8(MainContent::of(html.as_bytes()).html()).unwrap().len() <= html.len());
+            proptest::prop_assert!(String::from_utf8(MainContent::of(html.as_bytes()).text()).is_ok());
         }
     }
 }

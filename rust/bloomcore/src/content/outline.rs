@@ -1,6 +1,7 @@
-//! A page's elements and runs of text, found in one pass and with no copy of either.
+//! Finds a page's elements and runs of text in one pass, as ranges of the source and without copying.
 //!
-//! It mends only the commonest kinds of tag soup. A mistake costs some navigation, or a little content.
+//! It repairs only the commonest kinds of malformed HTML. A mistake keeps some navigation or loses a little
+//! content.
 
 use std::ops::Range;
 
@@ -9,8 +10,8 @@ use wide::u8x16;
 use super::classify::{KINDS, Kind, Role};
 use crate::tags::{Name, Scanner, spaces};
 
-/// How far up an end tag looks for its element.
-const REACH: usize = 64;
+/// How many ancestors are searched for the element that a tag closes.
+const MAX_ANCESTORS: usize = 64;
 
 pub struct Element {
     pub parent: usize,
@@ -18,13 +19,13 @@ pub struct Element {
     pub kind: Kind,
     pub role: Role,
     pub bytes: Range<usize>,
-    /// These three count its descendants too. Text is in bytes that are not white space.
+    /// The bytes of text that are not white space. This count and the next two include all descendants.
     pub text: usize,
     pub link_text: usize,
     pub links: usize,
 }
 
-/// What stands before a run.
+/// What separates a run of text from the one before it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Gap {
     #[default]
@@ -33,16 +34,18 @@ pub enum Gap {
     Block,
 }
 
+/// A stretch of text between two tags.
 pub struct Run {
     pub parent: usize,
     pub bytes: Range<usize>,
     pub gap: Gap,
 }
 
-/// Element 0 is the page, and each other comes after its parent.
+/// Element 0 stands for the whole page, and every other element comes after its parent.
 pub struct Outline {
     pub elements: Vec<Element>,
     pub runs: Vec<Run>,
+    /// The index of the innermost open element.
     open: usize,
     gap: Gap,
 }
@@ -62,24 +65,26 @@ impl Outline {
     }
 
     fn scan(&mut self, html: &[u8]) -> Option<()> {
-        let (mut scanner, kinds) = (Scanner(html), &*KINDS);
-        let place = |scanner: &Scanner| html.len() - scanner.0.len();
+        let mut scanner = Scanner(html);
+        let kinds = &*KINDS;
+        let offset = |scanner: &Scanner| html.len() - scanner.0.len();
         loop {
-            let from = place(&scanner);
-            let (length, solid) = if scanner.0.starts_with(b"<") { (0, 0) } else { measure_text(scanner.0) };
+            let from = offset(&scanner);
+            let (length, non_blank) =
+                if scanner.0.starts_with(b"<") { (0, 0) } else { measure_text(scanner.0) };
             let at = from + length;
-            self.add_text(from..at, solid);
+            self.add_text(from..at, non_blank);
             scanner.0 = html.get(at + 1..)?;
             match scanner.0 {
                 [b'!', b'-', b'-', ..] => scanner.skip_past(b"-->")?,
                 [b'/', letter, ..] | [letter, ..] if letter.is_ascii_alphabetic() => {
                     let is_end = scanner.0[0] == b'/';
                     scanner.0 = &scanner.0[usize::from(is_end)..];
-                    let (name, spelled) = scanner.name();
+                    let (name, raw_name) = scanner.name();
                     let kind = kinds.get(name);
                     let role = Role::of(name, kind, std::iter::from_fn(|| scanner.attribute()));
                     scanner.skip_past(b">")?;
-                    let end = place(&scanner);
+                    let end = offset(&scanner);
                     self.gap = if kind.is_inline { self.gap } else { Gap::Block };
                     // An unquoted href may end in a slash.
                     let closes_itself = || html[end - 2] == b'/' && name.bytes() != b"a";
@@ -88,7 +93,7 @@ impl Outline {
                     } else if !kind.is_void && !closes_itself() {
                         self.start(name, kind, role, at);
                         if kind.is_raw_text {
-                            scanner.skip_raw_text(spelled)?;
+                            scanner.skip_raw_text(raw_name)?;
                         }
                     }
                 }
@@ -99,25 +104,25 @@ impl Outline {
     }
 
     #[inline(always)]
-    fn add_text(&mut self, bytes: Range<usize>, solid: usize) {
+    fn add_text(&mut self, bytes: Range<usize>, non_blank: usize) {
         if bytes.is_empty() {
             return;
         }
-        if solid == 0 {
+        if non_blank == 0 {
             self.gap = self.gap.max(Gap::Space);
             return;
         }
-        self.elements[self.open].text += solid;
+        self.elements[self.open].text += non_blank;
         self.runs.push(Run { parent: self.open, bytes, gap: std::mem::take(&mut self.gap) });
     }
 
     fn ancestors(&self) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(self.open), |&at| Some(self.elements[at].parent))
             .take_while(|&at| at != 0)
-            .take(REACH)
+            .take(MAX_ANCESTORS)
     }
 
-    /// The open element whose end tag is implied by a start tag of this kind.
+    /// Returns the open element whose end tag is implied by a start tag of this kind.
     fn ended_by(&self, kind: Kind) -> Option<usize> {
         let decides = |open: Kind| kind.ends(open) || !open.is_inline;
         let nearest = self.ancestors().find(|&open| decides(self.elements[open].kind));
@@ -149,9 +154,11 @@ impl Outline {
         let (before, rest) = self.elements.split_at_mut(self.open);
         let element = &mut rest[0];
         let parent = &mut before[element.parent];
-        (element.bytes.end, self.open) = (at, element.parent);
+        element.bytes.end = at;
+        self.open = element.parent;
         if element.role == Role::Link {
-            (element.link_text, element.links) = (element.text, 1);
+            element.link_text = element.text;
+            element.links = 1;
         }
         if element.role != Role::Hidden {
             parent.text += element.text;
@@ -161,7 +168,7 @@ impl Outline {
     }
 }
 
-/// How many bytes stand before the next `<`, and how many of those are not white space.
+/// Returns the number of bytes before the next `<`, and how many of them are not white space.
 #[inline(always)]
 fn measure_text(text: &[u8]) -> (usize, usize) {
     let (parts, rest) = text.as_chunks();
@@ -183,6 +190,7 @@ impl Element {
         Self { parent, name, kind, role, bytes: at..at, text: 0, link_text: 0, links: 0 }
     }
 
+    /// The bytes of text outside links.
     pub fn prose(&self) -> usize {
         self.text - self.link_text
     }

@@ -1,26 +1,31 @@
-//! A text's fingerprint. Jobs store it, so a change to it is a change of their format.
+//! Computes and compares the fingerprints of texts. Jobs store them, so a change here changes the job format.
 //!
-//! It is a digest of 16 bytes; then, unless the text is very short, a hash of its name and the number of
-//! words in its core (4 bytes each), and a MinHash of the core's runs of four words:
-//! one permutation, 128 bins of 16 bits, little-endian.
+//! A fingerprint starts with a 16-byte digest. Unless the text is very short, there follow a hash of its
+//! heading (4 bytes), the number of words in its core (4 bytes; see `Words::core`), and a one-permutation
+//! MinHash of the core's four-word shingles (128 bins of 16 bits). Numbers are little-endian.
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::words;
-use crate::content::Content;
+use crate::content::MainContent;
 use crate::hash;
 
 const BINS: usize = 128;
-/// With fewer, one word can be all that a page has to say.
-const FEWEST_WORDS: usize = 60;
+/// A shorter text gets only a digest, because a single word can be all that sets it apart.
+const MIN_WORDS: usize = 60;
+/// The index has a key for each of this many locality-sensitive bands, of three bins each.
 const BANDS: usize = 10;
 const BAND_BYTES: usize = 3 * 2;
-const NAMED_BANDS: usize = 4;
-/// The least share of runs that copies have in common: with the same name, and with different ones.
-const ALIKE: [f32; 2] = [0.75, 0.95];
-/// The least share of its runs that a text has in one of the same name and a few more sentences.
-const CONTAINED: f32 = 0.85;
+/// The index also has this many keys that combine one bin with the heading.
+const HEADING_BANDS: usize = 4;
+/// The Jaccard similarity from which two texts with the same heading are copies.
+const MIN_SIMILARITY: f32 = 0.75;
+/// The Jaccard similarity from which two texts with different headings are copies.
+const MIN_RETITLED_SIMILARITY: f32 = 0.95;
+/// The share of a text's shingles that must be in a copy which has the same heading and a few more sentences.
+const MIN_CONTAINMENT: f32 = 0.85;
 
+/// The finalizer of SplitMix64.
 fn mix(mut value: u64) -> u64 {
     value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     value = (value ^ (value >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
@@ -31,85 +36,95 @@ pub fn of_bytes(body: &[u8]) -> Vec<u8> {
     hash(body).to_le_bytes().into()
 }
 
-/// A page that has no text is judged by its markup.
+/// Fingerprints a page's main content. A page without text is fingerprinted by its markup.
 pub fn of_html(utf8: &[u8]) -> Vec<u8> {
-    let content = Content::of(utf8);
+    let content = MainContent::of(utf8);
     match content.text() {
         text if text.is_empty() => of_bytes(utf8),
-        text => of_text(&text, &content.name()),
+        text => of_text(&text, &content.heading()),
     }
 }
 
-pub fn of_text(utf8: &[u8], name: &[u8]) -> Vec<u8> {
-    let (mut solid, mut length) = (vec![0; utf8.len()], 0);
+pub fn of_text(utf8: &[u8], heading: &[u8]) -> Vec<u8> {
+    // The digest ignores white space. The loop has no branch, since one would often be mispredicted.
+    let mut non_blank = vec![0; utf8.len()];
+    let mut length = 0;
     for &byte in utf8 {
-        solid[length] = byte;
+        non_blank[length] = byte;
         length += usize::from(byte > b' ');
     }
-    let mut print = of_bytes(&solid[..length]);
-    let words = words::of(utf8);
-    if words.hashes.len() >= FEWEST_WORDS {
-        let (mut least, core) = ([u64::MAX; BINS], words.core());
-        for run in core.windows(4) {
-            let run = mix(run.iter().fold(0, |hash: u64, word| hash.rotate_left(16) ^ word));
-            least[run as usize % BINS] = run.min(least[run as usize % BINS]);
+    let mut fingerprint = of_bytes(&non_blank[..length]);
+    let words = words::split(utf8);
+    if words.hashes.len() >= MIN_WORDS {
+        let mut minimums = [u64::MAX; BINS];
+        let core = words.core();
+        for shingle in core.windows(4) {
+            let shingle = mix(shingle.iter().fold(0, |hash: u64, word| hash.rotate_left(16) ^ word));
+            minimums[shingle as usize % BINS] = shingle.min(minimums[shingle as usize % BINS]);
         }
-        print.extend(
-            (words::of(name).hashes.iter().fold(0, |hash, word| mix(hash ^ word)) as u32).to_le_bytes(),
-        );
-        print.extend((core.len() as u32).to_le_bytes());
+        let heading_hash = words::split(heading).hashes.iter().fold(0, |hash, word| mix(hash ^ word));
+        fingerprint.extend((heading_hash as u32).to_le_bytes());
+        fingerprint.extend((core.len() as u32).to_le_bytes());
         for bin in 0..BINS as u64 {
-            // An empty bin borrows from others, in an order of its own (Shrivastava, 2017).
-            let lenders = (1..).map(|attempt| mix(bin << 32 | attempt) as usize % BINS);
+            // An empty bin takes the value of another, probed in an order of its own (optimal densification;
+            // Shrivastava, 2017).
+            let probes = (1..).map(|attempt| mix(bin << 32 | attempt) as usize % BINS);
             let value =
-                std::iter::once(bin as usize).chain(lenders).map(|at| least[at]).find(|&v| v != u64::MAX);
-            print.extend((mix(value.unwrap_or(0) ^ bin) as u16).to_le_bytes());
+                std::iter::once(bin as usize).chain(probes).map(|at| minimums[at]).find(|&v| v != u64::MAX);
+            fingerprint.extend((mix(value.unwrap_or(0) ^ bin) as u16).to_le_bytes());
         }
     }
-    print
+    fingerprint
 }
 
 pub struct Fingerprint<'a> {
     digest: &'a [u8],
-    name: &'a [u8],
+    heading: &'a [u8],
     words: f32,
     bins: &'a [u8],
 }
 
 impl<'a> Fingerprint<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        match bytes.len() == 24 + 2 * BINS {
-            true => Self {
-                digest: &bytes[..16],
-                name: &bytes[16..20],
-                words: u32::from_le_bytes(bytes.as_chunks().0[5]) as f32,
-                bins: &bytes[24..],
-            },
-            false => Self { digest: bytes, name: &[], words: 0.0, bins: &[] },
+        if bytes.len() != 24 + 2 * BINS {
+            return Self { digest: bytes, heading: &[], words: 0.0, bins: &[] };
+        }
+        Self {
+            digest: &bytes[..16],
+            heading: &bytes[16..20],
+            words: u32::from_le_bytes(bytes.as_chunks().0[5]) as f32,
+            bins: &bytes[24..],
         }
     }
 
-    /// Within a domain, pages with different names are different things in one template.
+    /// Whether the texts are equal or nearly so. Within one domain, similar pages with different headings are
+    /// not copies, but different items in one template.
     pub fn is_copy_of(&self, other: &Self, same_domain: bool) -> bool {
+        if self.digest == other.digest {
+            return true;
+        }
         let equal = self.bins.chunks(2).zip(other.bins.chunks(2)).filter(|(a, b)| a == b).count();
-        let (alike, is_renamed) = (equal as f32 / BINS as f32, self.name != other.name);
-        let common = alike / (1.0 + alike) * (self.words + other.words);
-        let is_framed = (self.words - other.words).abs() <= 2.0 * words::EDGE_WORDS.1 as f32
-            && common > CONTAINED * self.words.min(other.words);
-        self.digest == other.digest
-            || if is_renamed { !same_domain && alike >= ALIKE[1] } else { alike >= ALIKE[0] || is_framed }
+        let similarity = equal as f32 / BINS as f32;
+        if self.heading != other.heading {
+            return !same_domain && similarity >= MIN_RETITLED_SIMILARITY;
+        }
+        let shared_shingles = similarity / (1.0 + similarity) * (self.words + other.words);
+        let is_contained = (self.words - other.words).abs() <= 2.0 * words::MAX_EDGE_WORDS as f32
+            && shared_shingles > MIN_CONTAINMENT * self.words.min(other.words);
+        similarity >= MIN_SIMILARITY || is_contained
     }
 
-    /// The keys under which it is indexed. Some take in the name, for pages that a template drowns.
+    /// Yields the keys under which the text is indexed. Some include the heading, so that a page is still
+    /// found when most of its text is a template that many pages share.
     pub fn keys(&self) -> impl Iterator<Item = u32> {
-        let name = xxh3_64_with_seed(self.name, 0);
+        let heading = xxh3_64_with_seed(self.heading, 0);
         let bands = self.bins.chunks(BAND_BYTES).take(BANDS).zip(1..);
-        let named = self
+        let heading_bands = self
             .bins
             .rchunks(2)
-            .take(if self.name == [0; 4] { 0 } else { NAMED_BANDS })
-            .zip((0..).map(move |band| name ^ band));
-        let all = [(self.digest, 0)].into_iter().chain(named).chain(bands);
+            .take(if self.heading == [0; 4] { 0 } else { HEADING_BANDS })
+            .zip((0..).map(move |band| heading ^ band));
+        let all = [(self.digest, 0)].into_iter().chain(heading_bands).chain(bands);
         all.map(|(bytes, seed)| xxh3_64_with_seed(bytes, seed) as u32)
     }
 }

@@ -1,11 +1,11 @@
-//! A hash table in a file, from a fingerprint's keys to the first page that had each.
+//! An on-disk hash table from each key of a fingerprint to the first page that had the key.
 //!
-//! With one page for a key, a lookup costs the same however many pages share a template. It only names
-//! candidates, so an entry that is lost or wrong costs at worst a copy that is missed.
+//! Since a key has only one page, a lookup costs the same however many pages share a template. The index only
+//! suggests candidates, so a lost or wrong entry at worst makes a copy go unnoticed.
 //!
-//! The file is a header and then buckets, in the order of their keys' high bits. The header is `MAGIC`,
-//! then the number of entries and the last page that is surely on disk, in 8 bytes each. A slot is a key
-//! and a page, in 4 bytes each, or zeros. Numbers are little-endian.
+//! The file is a header followed by buckets, in the order of their keys' high bits. The header is `MAGIC`,
+//! the number of entries (8 bytes) and the last page that is known to be on disk (8 bytes). A slot is a key
+//! and a page (4 bytes each), or zeros. Numbers are little-endian.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Result, Write};
@@ -17,105 +17,125 @@ use foldhash::HashMap;
 use super::fingerprint::Fingerprint;
 
 const MAGIC: &[u8; 16] = b"fastcrawl copy 1";
-const SLOTS: usize = 16;
-const BUCKET: usize = SLOTS * 8;
-const FIRST_BUCKETS: u64 = 256;
-/// Entries wait in memory until there are so many, and are then written in one pass through the file.
-const MOST_PENDING: usize = 400_000;
-/// One page of the system's cache.
-const BLOCK: u64 = 4096;
+const BUCKET_SLOTS: usize = 16;
+const BUCKET_BYTES: usize = BUCKET_SLOTS * 8;
+const INITIAL_BUCKETS: u64 = 256;
+/// Entries wait in memory until there are this many, and are then written in one pass through the file.
+const MAX_PENDING: usize = 400_000;
+/// The size of a page in the operating system's cache.
+const BLOCK_BYTES: u64 = 4096;
 
-type Bucket = [u8; BUCKET];
+type Bucket = [u8; BUCKET_BYTES];
 
 pub struct Index {
     path: PathBuf,
     file: File,
     buckets: u64,
     entries: u64,
+    /// The last page whose entries are known to be on disk.
     pub synced: u64,
-    /// Not yet in the file.
+    /// The entries that are not in the file yet.
     pending: HashMap<u32, u32>,
 }
 
+/// Yields the key and the page of each used slot in a bucket.
 fn slots(bucket: &[u8]) -> impl Iterator<Item = (u32, u32)> {
     let slots = bucket.as_chunks::<8>().0.iter().map(|slot| u64::from_le_bytes(*slot));
     slots.map(|slot| (slot as u32, (slot >> 32) as u32)).take_while(|&(_, page)| page != 0)
 }
 
-fn slot(key: u32, page: u32) -> [u8; 8] {
+fn encode_slot(key: u32, page: u32) -> [u8; 8] {
     (u64::from(page) << 32 | u64::from(key)).to_le_bytes()
 }
 
-fn home(key: u32, buckets: u64) -> u64 {
+fn bucket_index(key: u32, buckets: u64) -> u64 {
     (u64::from(key) * buckets) >> 32
 }
 
 fn offset(key: u32, buckets: u64) -> u64 {
-    (1 + home(key, buckets)) * BUCKET as u64
+    (1 + bucket_index(key, buckets)) * BUCKET_BYTES as u64
 }
 
 impl Index {
-    /// Starts afresh unless the file is an index that knows no page after `last_page`.
+    /// Opens the index. It is emptied if it is damaged or was synced past `last_page`.
     pub fn open(path: PathBuf, last_page: u64) -> Result<Self> {
         let file = File::options().read(true).write(true).create(true).truncate(false).open(&path)?;
-        let (mut header, length) = ([0; 32], file.metadata()?.len());
-        let buckets = (length / BUCKET as u64).saturating_sub(1);
-        let is_whole = buckets.is_power_of_two() && file.read_exact_at(&mut header, 0).is_ok();
+        let mut header = [0; 32];
+        let length = file.metadata()?.len();
+        let buckets = (length / BUCKET_BYTES as u64).saturating_sub(1);
+        let is_intact = buckets.is_power_of_two() && file.read_exact_at(&mut header, 0).is_ok();
         let [_, _, entries, synced] = [0, 1, 2, 3].map(|at| u64::from_le_bytes(header.as_chunks().0[at]));
         let mut index = Self { path, file, buckets, entries, synced, pending: HashMap::default() };
-        if !is_whole || !header.starts_with(MAGIC) || synced > last_page || entries > buckets * SLOTS as u64 {
-            (index.buckets, index.entries, index.synced) = (FIRST_BUCKETS, 0, 0);
+        if !is_intact
+            || !header.starts_with(MAGIC)
+            || synced > last_page
+            || entries > buckets * BUCKET_SLOTS as u64
+        {
+            index.buckets = INITIAL_BUCKETS;
+            index.entries = 0;
+            index.synced = 0;
             index.file.set_len(0)?;
-            index.file.set_len((1 + FIRST_BUCKETS) * BUCKET as u64)?;
+            index.file.set_len((1 + INITIAL_BUCKETS) * BUCKET_BYTES as u64)?;
             index.file.write_all_at(&index.header(), 0)?;
         }
         Ok(index)
     }
 
-    /// The pages that share a key with it, the earliest first.
-    pub fn candidates(&self, print: &Fingerprint) -> Result<Vec<u32>> {
+    /// Returns the pages that share a key with the fingerprint, the earliest first.
+    pub fn candidates(&self, fingerprint: &Fingerprint) -> Result<Vec<u32>> {
         let mut pages =
-            print.keys().filter_map(|key| self.holder(key).transpose()).collect::<Result<Vec<_>>>()?;
+            fingerprint.keys().filter_map(|key| self.page_of(key).transpose()).collect::<Result<Vec<_>>>()?;
         pages.sort_unstable();
         pages.dedup();
         Ok(pages)
     }
 
-    /// Takes the keys that no page holds, or only one that has `lapsed`.
-    pub fn add(&mut self, print: &Fingerprint, page: u32, candidates: &[u32], lapsed: &[u32]) -> Result<()> {
-        for key in print.keys() {
-            let holder = if candidates.is_empty() { None } else { self.holder(key)? };
-            if holder.is_none_or(|holder| lapsed.contains(&holder)) {
+    /// Points each of the fingerprint's keys at `page`, unless it already points at a page that is not among
+    /// the `stale` ones. `candidates` is what `candidates` returned for this fingerprint.
+    pub fn add(
+        &mut self,
+        fingerprint: &Fingerprint,
+        page: u32,
+        candidates: &[u32],
+        stale: &[u32],
+    ) -> Result<()> {
+        for key in fingerprint.keys() {
+            let current = if candidates.is_empty() { None } else { self.page_of(key)? };
+            if current.is_none_or(|current| stale.contains(&current)) {
                 self.pending.insert(key, page);
             }
         }
         Ok(())
     }
 
-    /// For when the pages that were added are committed: no entry reaches the file before.
+    /// Writes the pending entries if there are many. Call it once the added pages are committed, since no
+    /// entry may reach the file before its page does.
     pub fn commit(&mut self) -> Result<()> {
-        if self.pending.len() < MOST_PENDING { Ok(()) } else { self.write() }
+        if self.pending.len() < MAX_PENDING { Ok(()) } else { self.write() }
     }
 
-    /// An entry that finds its bucket full is dropped, which is rare.
+    /// Writes all pending entries. An entry whose bucket is full is dropped, which is rare.
     fn write(&mut self) -> Result<()> {
-        while self.entries + self.pending.len() as u64 > self.buckets * SLOTS as u64 / 2 {
+        while self.entries + self.pending.len() as u64 > self.buckets * BUCKET_SLOTS as u64 / 2 {
             self.double()?;
         }
         let mut entries: Vec<_> = self.pending.drain().collect();
         entries.sort_unstable();
-        let (buckets, mut block) = (self.buckets, [0; BLOCK as usize]);
+        let buckets = self.buckets;
+        let mut block = [0; BLOCK_BYTES as usize];
         let at = |entry: &(u32, u32)| offset(entry.0, buckets);
-        for near in entries.chunk_by(|one, next| at(one) / BLOCK == at(next) / BLOCK) {
-            let start = at(&near[0]);
-            let span = &mut block[..(at(&near[near.len() - 1]) - start) as usize + BUCKET];
+        for group in entries.chunk_by(|one, next| at(one) / BLOCK_BYTES == at(next) / BLOCK_BYTES) {
+            let start = at(&group[0]);
+            let span = &mut block[..(at(&group[group.len() - 1]) - start) as usize + BUCKET_BYTES];
             self.file.read_exact_at(span, start)?;
-            for entry @ &(key, page) in near {
-                let bucket = &mut span[(at(entry) - start) as usize..][..BUCKET];
+            for entry @ &(key, page) in group {
+                let bucket = &mut span[(at(entry) - start) as usize..][..BUCKET_BYTES];
                 let place = slots(bucket).take_while(|slot| slot.0 != key).count();
-                if place < SLOTS {
-                    self.entries += u64::from(place == slots(bucket).count());
-                    bucket[8 * place..][..8].copy_from_slice(&slot(key, page));
+                if place < BUCKET_SLOTS {
+                    if place == slots(bucket).count() {
+                        self.entries += 1;
+                    }
+                    bucket[8 * place..][..8].copy_from_slice(&encode_slot(key, page));
                 }
             }
             self.file.write_all_at(span, start)?;
@@ -123,6 +143,7 @@ impl Index {
         self.file.write_all_at(&self.header(), 0)
     }
 
+    /// Makes all entries durable and records that the index is complete up to `last_page`.
     pub fn sync(&mut self, last_page: u64) -> Result<()> {
         self.write()?;
         self.file.sync_data()?;
@@ -131,41 +152,40 @@ impl Index {
     }
 
     fn header(&self) -> Bucket {
-        let mut header = [0; BUCKET];
+        let mut header = [0; BUCKET_BYTES];
         header[..32]
             .copy_from_slice(&[&MAGIC[..], &self.entries.to_le_bytes(), &self.synced.to_le_bytes()].concat());
         header
     }
 
-    fn holder(&self, key: u32) -> Result<Option<u32>> {
+    fn page_of(&self, key: u32) -> Result<Option<u32>> {
         if let Some(&page) = self.pending.get(&key) {
             return Ok(Some(page));
         }
-        let mut bucket = [0; BUCKET];
+        let mut bucket = [0; BUCKET_BYTES];
         if self.entries > 0 {
             self.file.read_exact_at(&mut bucket, offset(key, self.buckets))?;
         }
         Ok(slots(&bucket).find(|slot| slot.0 == key).map(|slot| slot.1))
     }
 
-    /// Each bucket splits into two neighbours, so both files are passed through once.
+    /// Doubles the table. Each bucket splits into two neighbours, so both files are accessed sequentially.
     fn double(&mut self) -> Result<()> {
         let path = self.path.with_extension("tmp");
         let file = File::options().read(true).write(true).create(true).truncate(true).open(&path)?;
-        // Written a page at a time: Linux would cache larger pieces whole, and write them back whole.
+        // The file is written a page at a time. Linux would cache larger writes as one unit, and later write
+        // the whole unit back for a small change.
         let mut writer = BufWriter::with_capacity(4096, &file);
         writer.write_all(&self.header())?;
-        let mut block = vec![0; FIRST_BUCKETS.min(self.buckets) as usize * BUCKET];
-        for offset in (0..self.buckets * BUCKET as u64).step_by(block.len()) {
-            self.file.read_exact_at(&mut block, BUCKET as u64 + offset)?;
-            for (bucket, half) in block.chunks(BUCKET).flat_map(|bucket| [(bucket, 0), (bucket, 1)]) {
-                let mut new = [0; BUCKET];
-                let own = slots(bucket).filter(|slot| home(slot.0, 2 * self.buckets) % 2 == half);
-                new.as_chunks_mut()
-                    .0
-                    .iter_mut()
-                    .zip(own)
-                    .for_each(|(place, (key, page))| *place = slot(key, page));
+        let mut block = vec![0; INITIAL_BUCKETS.min(self.buckets) as usize * BUCKET_BYTES];
+        for offset in (0..self.buckets * BUCKET_BYTES as u64).step_by(block.len()) {
+            self.file.read_exact_at(&mut block, BUCKET_BYTES as u64 + offset)?;
+            for (bucket, half) in block.chunks(BUCKET_BYTES).flat_map(|bucket| [(bucket, 0), (bucket, 1)]) {
+                let mut new = [0; BUCKET_BYTES];
+                let moved = slots(bucket).filter(|slot| bucket_index(slot.0, 2 * self.buckets) % 2 == half);
+                for (place, (key, page)) in new.as_chunks_mut().0.iter_mut().zip(moved) {
+                    *place = encode_slot(key, page);
+                }
                 writer.write_all(&new)?;
             }
         }
@@ -173,7 +193,8 @@ impl Index {
         drop(writer);
         file.sync_data()?;
         fs::rename(&path, &self.path)?;
-        (self.file, self.buckets) = (file, 2 * self.buckets);
+        self.file = file;
+        self.buckets *= 2;
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Finds the pages that have the same text, or nearly.
+//! Detects copies: pages whose text is the same or nearly the same.
 
 mod fingerprint;
 mod index;

@@ -1,4 +1,4 @@
-//! Python's strings to hashes. A bad item is found here, before any set has changed.
+//! Hashes batches of Python keys and URLs. A bad item raises here, before any set has changed.
 
 use pyo3::exceptions::{PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -10,8 +10,9 @@ use super::gil::detach_if_many;
 use crate::hash;
 use crate::url::KeyRules;
 
-/// Enough work that taking the GIL back after it is a small part, and little enough to stay in the cache.
-const CHUNK: usize = 32 * 1024;
+/// URLs are normalized in chunks of this many. That is enough to make retaking the GIL a small cost, and few
+/// enough to stay in the CPU cache.
+const CHUNK_URLS: usize = 32 * 1024;
 
 #[inline]
 pub fn hash_key(key: &Bound<'_, PyAny>) -> PyResult<u128> {
@@ -22,9 +23,10 @@ pub fn hash_key(key: &Bound<'_, PyAny>) -> PyResult<u128> {
     Ok(hash(bytes.as_bytes()))
 }
 
-/// Hashes under the GIL: that holds it for less time than taking a reference to each key and dropping it.
+/// Hashes keys with the GIL held. That holds it for less time than taking and dropping a reference to each
+/// key would.
 pub fn hash_keys(keys: &Bound<'_, PyAny>) -> PyResult<Vec<u128>> {
-    let (list, mut hashes) = list_and_room(keys)?;
+    let (list, mut hashes) = prepare_batch(keys)?;
     for index in 0..list.len() {
         // SAFETY: the list keeps the item alive, since no Python code runs while a key is hashed.
         // PyList_GetItem checks the index.
@@ -39,13 +41,14 @@ pub fn hash_keys(keys: &Bound<'_, PyAny>) -> PyResult<Vec<u128>> {
     Ok(hashes)
 }
 
-/// Normalizes and hashes with the GIL released.
+/// Normalizes and hashes URLs with the GIL released.
 pub fn hash_urls(urls: &Bound<'_, PyAny>, mut rules: KeyRules) -> PyResult<Vec<u128>> {
-    let (list, mut hashes) = list_and_room(urls)?;
-    let (mut chunk, mut rest) = (Vec::with_capacity(list.len().min(CHUNK)), list.iter());
+    let (list, mut hashes) = prepare_batch(urls)?;
+    let mut chunk = Vec::with_capacity(list.len().min(CHUNK_URLS));
+    let mut rest = list.iter();
     loop {
         chunk.clear();
-        for url in rest.by_ref().take(CHUNK) {
+        for url in rest.by_ref().take(CHUNK_URLS) {
             let text = url.cast_into::<PyString>();
             let text = text.map_err(|error| wrong_type("a URL must be a str", &error.into_inner()))?;
             chunk.push(PyBackedStr::try_from(text)?);
@@ -70,7 +73,8 @@ pub fn hash_urls(urls: &Bound<'_, PyAny>, mut rules: KeyRules) -> PyResult<Vec<u
     }
 }
 
-fn list_and_room<'py>(items: &Bound<'py, PyAny>) -> PyResult<(Bound<'py, PyList>, Vec<u128>)> {
+/// Returns the items as a list, and an empty vector with capacity for their hashes.
+fn prepare_batch<'py>(items: &Bound<'py, PyAny>) -> PyResult<(Bound<'py, PyList>, Vec<u128>)> {
     if items.is_instance_of::<PyString>() || items.is_instance_of::<PyBytes>() {
         return Err(wrong_type("a batch must be a list or another iterable of strings", items));
     }
@@ -84,7 +88,7 @@ fn list_and_room<'py>(items: &Bound<'py, PyAny>) -> PyResult<(Bound<'py, PyList>
 }
 
 #[cold]
-fn wrong_type(rule: &str, object: &Bound<'_, PyAny>) -> PyErr {
+fn wrong_type(expectation: &str, object: &Bound<'_, PyAny>) -> PyErr {
     let name = object.get_type().name().map(|name| name.to_string()).unwrap_or_default();
-    PyTypeError::new_err(format!("{rule}, not {name}"))
+    PyTypeError::new_err(format!("{expectation}, not {name}"))
 }

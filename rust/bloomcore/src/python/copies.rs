@@ -1,3 +1,5 @@
+//! Bindings for copy detection: fingerprints and their index.
+
 use std::io;
 use std::path::PathBuf;
 
@@ -30,7 +32,7 @@ pub fn shares_key(fingerprint: &[u8], other: &[u8]) -> bool {
 #[pyclass(module = "fastcrawl._core")]
 pub struct CopyIndex(Index);
 
-/// With its number, by which a full disk is known.
+/// Converts an error to an OSError that keeps its errno, by which Python recognizes a full disk.
 fn os_error(error: io::Error) -> PyErr {
     pyo3::exceptions::PyOSError::new_err((error.raw_os_error().unwrap_or(0), error.to_string()))
 }

@@ -1,4 +1,4 @@
-//! The native transport, and the head parser that both transports share.
+//! Bindings for the native HTTP client, and for the head parser that both transports share.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -9,18 +9,18 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
 use transport::head::{self, Framing, Head};
-use transport::{Config, Engine, Event, Fault, Method, Order, Proxy};
+use transport::{Config, Engine, Event, HttpError, HttpRequest, Method, Proxy};
 
 use crate::compression;
 
-/// A longer wait is as good as none, and would overflow a clock.
-const LONGEST_WAIT: f64 = 1e9;
+/// Timeouts are capped at this many seconds, because a longer one could overflow the clock.
+const MAX_TIMEOUT_SECONDS: f64 = 1e9;
 
 fn latin1(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::mem::decode_latin1(bytes)
 }
 
-/// The status, the headers by name, and the lines.
+/// Converts a head to its status, its headers by name, and its raw lines.
 fn head_parts<'py>(py: Python<'py>, head: &Head) -> PyResult<(u16, Bound<'py, PyDict>, Bound<'py, PyList>)> {
     let headers = PyDict::new(py);
     for (name, value) in &head.fields {
@@ -44,11 +44,13 @@ impl HeadReader {
     }
 
     fn feed<'py>(&mut self, py: Python<'py>, bytes: &[u8]) -> PyResult<Option<Bound<'py, PyTuple>>> {
-        let refusal = |fault: Fault| PyValueError::new_err((fault.parts().0, fault.parts().1.to_owned()));
-        let Some((head, used)) = self.0.feed(bytes).map_err(refusal)? else { return Ok(None) };
-        let (framing, (status, headers, lines)) = (head.framing().map_err(refusal)?, head_parts(py, &head)?);
+        let value_error =
+            |error: HttpError| PyValueError::new_err((error.parts().0, error.parts().1.to_owned()));
+        let Some((head, used)) = self.0.feed(bytes).map_err(value_error)? else { return Ok(None) };
+        let framing = head.framing().map_err(value_error)?;
+        let (status, headers, lines) = head_parts(py, &head)?;
         let length = if let Framing::Length(length) = framing { Some(length) } else { None };
-        (used, status, headers, lines, length, framing == Framing::Chunked, head.stays(framing))
+        (used, status, headers, lines, length, framing == Framing::Chunked, head.keeps_alive(framing))
             .into_pyobject(py)
             .map(Some)
     }
@@ -57,11 +59,12 @@ impl HeadReader {
 #[pyclass(module = "fastcrawl._core", frozen)]
 pub struct HttpClient {
     engine: Engine,
-    /// By request: how many bytes its body may be decompressed to.
-    to_decode: Mutex<HashMap<u64, usize>>,
+    /// For each request id whose body is to be decompressed, the limit on the decompressed size.
+    decompress_limits: Mutex<HashMap<u64, usize>>,
 }
 
-type Decoded = Option<(Vec<u8>, Option<&'static str>)>;
+/// A decompressed body and the name of the error that cut it short, or None if nothing was decompressed.
+type Decompressed = Option<(Vec<u8>, Option<&'static str>)>;
 
 #[pymethods]
 impl HttpClient {
@@ -69,12 +72,14 @@ impl HttpClient {
     fn new(trusted: Option<Vec<u8>>, max_idle: usize, name_server: Option<&str>) -> PyResult<Self> {
         let name_server = name_server.map(str::parse).transpose()?;
         Ok(Self {
-            engine: Engine::new(Config { trusted, most_idle: max_idle, name_server })?,
-            to_decode: Mutex::default(),
+            engine: Engine::new(Config { trusted, max_idle, name_server })?,
+            decompress_limits: Mutex::default(),
         })
     }
 
-    #[pyo3(signature = (id, *, method, origin, target, headers, body, addresses, proxy, max_bytes, timeout, decompress))]
+    #[pyo3(signature = (
+        id, *, method, origin, target, headers, body, addresses, proxy, max_bytes, timeout, decompress
+    ))]
     #[allow(clippy::too_many_arguments)]
     fn send(
         &self,
@@ -92,16 +97,10 @@ impl HttpClient {
     ) -> PyResult<()> {
         let method = method.parse::<Method>().map_err(|error| PyValueError::new_err(error.to_string()))?;
         let body = body.map(|body| body.to_vec().into());
-        let named = headers;
-        let mut headers = Vec::with_capacity(named.len());
-        for (name, value) in named {
-            let value: &str = value.extract()?;
-            let narrow: Result<_, _> = value.chars().map(u8::try_from).collect();
-            headers.push((name.extract()?, narrow.unwrap_or_else(|_| value.into())));
-        }
+        let headers = encode_headers(&headers)?;
         let addresses = addresses.iter().map(|address| address.parse()).collect::<Result<_, _>>()?;
-        let proxy = proxy.map(|(origin, login)| Proxy { origin, login });
-        let order = Order {
+        let proxy = proxy.map(|(origin, authorization)| Proxy { origin, authorization });
+        let request = HttpRequest {
             method,
             origin,
             target,
@@ -109,18 +108,18 @@ impl HttpClient {
             body,
             addresses,
             proxy,
-            most_bytes: max_bytes,
+            max_bytes,
             timeout: duration(timeout),
         };
         if decompress {
-            self.to_decode().insert(id, max_bytes);
+            self.decompress_limits().insert(id, max_bytes);
         }
-        self.engine.get(id, order);
+        self.engine.send(id, request);
         Ok(())
     }
 
     fn set_wants_body(&self, id: u64, wants_body: bool) {
-        self.engine.decide(id, wants_body);
+        self.engine.set_wants_body(id, wants_body);
     }
 
     fn look_up(&self, id: u64, host: String, timeout: f64) {
@@ -128,47 +127,64 @@ impl HttpClient {
     }
 
     fn wake(&self) {
-        self.engine.nudge();
+        self.engine.wake();
     }
 
     fn wait<'py>(&self, py: Python<'py>, max_responses: usize) -> PyResult<Vec<Bound<'py, PyTuple>>> {
         let events: Vec<_> = py.detach(|| {
-            self.engine.wait(max_responses).into_iter().map(|event| (self.decoded(&event), event)).collect()
+            self.engine
+                .wait(max_responses)
+                .into_iter()
+                .map(|event| (self.decompressed(&event), event))
+                .collect()
         });
-        events.into_iter().map(|(decoded, event)| to_python(py, event, decoded)).collect()
+        events.into_iter().map(|(decompressed, event)| to_python(py, event, decompressed)).collect()
     }
 }
 
 impl HttpClient {
-    fn to_decode(&self) -> MutexGuard<'_, HashMap<u64, usize>> {
-        self.to_decode.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    fn decompress_limits(&self) -> MutexGuard<'_, HashMap<u64, usize>> {
+        self.decompress_limits.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
     }
 
-    fn decoded(&self, event: &Event) -> Decoded {
-        let Event::Reply(id, reply) = event else { return None };
-        let most = self.to_decode().remove(id)?;
-        let codings: Vec<_> = reply.head.as_ref()?.values("content-encoding").collect();
-        let body = reply.body.as_ref().filter(|body| !body.is_empty() && !codings.is_empty())?;
-        let (body, fault) = compression::decompress(body, &latin1(&codings.join(&b',')), most);
-        Some((body, fault.map(compression::Fault::name)))
+    fn decompressed(&self, event: &Event) -> Decompressed {
+        let Event::Response(id, response) = event else { return None };
+        let max_bytes = self.decompress_limits().remove(id)?;
+        let codings: Vec<_> = response.head.as_ref()?.values("content-encoding").collect();
+        let body = response.body.as_ref().filter(|body| !body.is_empty() && !codings.is_empty())?;
+        let (body, error) = compression::decompress(body, &latin1(&codings.join(&b',')), max_bytes);
+        Some((body, error.map(compression::DecompressError::name)))
     }
+}
+
+/// Encodes each value in Latin-1 if it can be, and otherwise in UTF-8.
+fn encode_headers(headers: &Bound<'_, PyDict>) -> PyResult<Vec<(String, Vec<u8>)>> {
+    let mut encoded = Vec::with_capacity(headers.len());
+    for (name, value) in headers {
+        let value: &str = value.extract()?;
+        let latin1: Result<_, _> = value.chars().map(u8::try_from).collect();
+        encoded.push((name.extract()?, latin1.unwrap_or_else(|_| value.into())));
+    }
+    Ok(encoded)
 }
 
 fn duration(seconds: f64) -> Duration {
-    Duration::from_secs_f64(seconds.clamp(0.0, LONGEST_WAIT))
+    Duration::from_secs_f64(seconds.clamp(0.0, MAX_TIMEOUT_SECONDS))
 }
 
-fn to_python(py: Python<'_>, event: Event, decoded: Decoded) -> PyResult<Bound<'_, PyTuple>> {
+fn to_python(py: Python<'_>, event: Event, decompressed: Decompressed) -> PyResult<Bound<'_, PyTuple>> {
     match event {
         Event::Head(id, head) => ("head", id, head_parts(py, &head)?).into_pyobject(py),
         Event::Addresses(id, found) => {
             let addresses: Vec<_> = found.iter().flatten().map(IpAddr::to_string).collect();
-            ("addresses", id, (addresses, found == Err(Fault::NoSuchName))).into_pyobject(py)
+            ("addresses", id, (addresses, found == Err(HttpError::NoSuchName))).into_pyobject(py)
         }
-        Event::Reply(id, reply) => {
-            let head = reply.head.as_ref().map(|head| head_parts(py, head)).transpose()?;
-            let (fault, latency) = (reply.fault.as_ref().map(Fault::parts), reply.latency.as_secs_f64());
-            let parts = (head, reply.body, decoded, fault, reply.is_sent, reply.is_http2, latency);
+        Event::Response(id, response) => {
+            let head = response.head.as_ref().map(|head| head_parts(py, head)).transpose()?;
+            let error = response.error.as_ref().map(HttpError::parts);
+            let latency = response.latency.as_secs_f64();
+            let parts =
+                (head, response.body, decompressed, error, response.is_sent, response.is_http2, latency);
             ("response", id, parts).into_pyobject(py)
         }
     }

@@ -1,3 +1,5 @@
+//! Bindings for robots.txt, the scope and filter rules, and link extraction.
+
 use encoding_rs::{Encoding, UTF_8};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -9,11 +11,12 @@ use crate::hash;
 use crate::links::{self, Link, Source};
 use crate::robots::{self, Robots};
 use crate::rules::{Refusal, Rules, Scope};
-use crate::url::{KeyRules, Parts};
+use crate::url::{KeyRules, UrlParts};
 
 /// Resolving a link takes about as long as decoding this many bytes.
 const BYTES_PER_LINK: usize = 512;
 
+/// Hashes a key within a namespace. Pages use the empty one, and no key in another can equal a page's.
 fn key_in(space: &str, key: &[u8]) -> u128 {
     if space.is_empty() { hash(key) } else { hash(&[space.as_bytes(), b" ", key].concat()) }
 }
@@ -34,7 +37,7 @@ impl PyRobots {
     }
 
     fn disallowing_rule(&self, url: &str) -> Option<(usize, &str)> {
-        self.0.forbidding(Parts::of(url).target).map(|rule| (rule.line, rule.text.as_str()))
+        self.0.disallowing_rule(UrlParts::of(url).target).map(|rule| (rule.line, rule.text.as_str()))
     }
 }
 
@@ -47,7 +50,10 @@ pub struct PyRules {
 #[pymethods]
 impl PyRules {
     #[new]
-    #[pyo3(signature = (scope, include, exclude, drop_params = Vec::new(), keep_params = Vec::new(), keep_trailing_slash = false, skip_logout = false))]
+    #[pyo3(signature = (
+        scope, include, exclude, drop_params = Vec::new(), keep_params = Vec::new(),
+        keep_trailing_slash = false, skip_logout = false
+    ))]
     fn new(
         scope: &str,
         include: Vec<String>,
@@ -71,32 +77,36 @@ impl PyRules {
     }
 
     fn add_root(&mut self, url: &str) -> bool {
-        self.rules.add_root(&Parts::of(url))
+        self.rules.add_root(&UrlParts::of(url))
     }
 
     fn refusal(&self, url: &str) -> Option<&'static str> {
-        self.rules.judge(url).map(Refusal::name)
+        self.rules.refusal(url).map(Refusal::name)
     }
 
     fn matching_exclude(&self, url: &str) -> Option<usize> {
-        self.rules.excluding(url)
+        self.rules.matching_exclude(url)
     }
 
     #[pyo3(signature = (url, space = ""))]
     fn key(&self, url: &str, space: &str) -> [u8; 16] {
-        key_in(space, self.keys.clone().key_of(Parts::of(url))).to_le_bytes()
+        key_in(space, self.keys.clone().key_of(UrlParts::of(url))).to_le_bytes()
     }
 
     #[pyo3(signature = (urls, space = ""))]
     fn pack(&self, urls: Vec<PyBackedStr>, space: &str) -> Vec<u8> {
-        let (mut keys, mut packed) = (self.keys.clone(), Vec::new());
+        let mut keys = self.keys.clone();
+        let mut packed = Vec::new();
         for url in &urls {
-            Link { refusal: None, key: key_in(space, keys.key_of(Parts::of(url))), url }.pack(&mut packed);
+            Link { refusal: None, key: key_in(space, keys.key_of(UrlParts::of(url))), url }.pack(&mut packed);
         }
         packed
     }
 
-    #[pyo3(signature = (url, hrefs, nofollow = Vec::new(), base_href = None, encoding = "utf-8", robots = None, max_links = None))]
+    #[pyo3(signature = (
+        url, hrefs, nofollow = Vec::new(), base_href = None, encoding = "utf-8", robots = None,
+        max_links = None
+    ))]
     #[allow(clippy::too_many_arguments)]
     fn links(
         &self,
@@ -110,8 +120,8 @@ impl PyRules {
         max_links: Option<usize>,
     ) -> PyResult<(Vec<u8>, bool)> {
         let encoding = Encoding::for_label(encoding.as_bytes()).unwrap_or(UTF_8);
-        let most_links = max_links.unwrap_or(usize::MAX);
-        let source = Source { url, base_href, encoding, robots: robots.map(|robots| &robots.0), most_links };
+        let max_links = max_links.unwrap_or(usize::MAX);
+        let source = Source { url, base_href, encoding, robots: robots.map(|robots| &robots.0), max_links };
         let followed = hrefs.iter().flatten().map(|href| (&**href, false));
         let all = followed.chain(nofollow.iter().flatten().map(|href| (&**href, true)));
         let work = (hrefs.len() + nofollow.len()) * BYTES_PER_LINK;

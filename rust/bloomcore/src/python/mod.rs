@@ -1,14 +1,15 @@
-//! The bindings: `fastcrawl._core`. They convert arguments, release the GIL and decide nothing.
+//! The Python bindings, `fastcrawl._core`. They convert arguments and results, and release the GIL. Their
+//! types and their documentation for fastcrawl's own code are in `_core.pyi`.
 
+mod admission;
 mod batch;
+mod bloom;
 mod copies;
-mod filters;
 mod gil;
 mod http;
 mod links;
 mod seen;
-mod shared;
-mod sieve;
+mod shared_set;
 mod text;
 mod url_set;
 mod urls;
@@ -19,17 +20,17 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::copies::{CopyIndex, fingerprint, is_copy, shares_key};
+    use super::admission::{PyRecentLinks, PyTraps, facets_of};
     #[pymodule_export]
-    use super::filters::{PyBloomFilter, PyCountingBloomFilter};
+    use super::bloom::{PyBloomFilter, PyCountingBloomFilter};
+    #[pymodule_export]
+    use super::copies::{CopyIndex, fingerprint, is_copy, shares_key};
     #[pymodule_export]
     use super::http::{HeadReader, HttpClient};
     #[pymodule_export]
     use super::links::{PyRobots, PyRules, sitemaps_in, unpack_links};
     #[pymodule_export]
     use super::seen::{PySeenSet, crc32};
-    #[pymodule_export]
-    use super::sieve::{PyRecentLinks, PyTraps, facets_of};
     #[pymodule_export]
     use super::text::{css_urls, decode, decompress, html_limit_error, main_html, read_sitemap, skim};
     #[pymodule_export]

@@ -1,11 +1,12 @@
-//! The Scheduler's seen set, which takes packed links.
+//! Bindings for the Scheduler's seen set, which takes packed links, and for the checksum of its log.
 
 use pyo3::prelude::*;
 
 use crate::links;
 use crate::seen::{Mode, SeenSet, Set};
-use crate::url::Parts;
+use crate::url::UrlParts;
 
+/// The origin, key and URL of a new link.
 type Admitted<'a> = (String, [u8; 16], &'a str);
 
 #[pyclass(name = "SeenSet", module = "fastcrawl._core")]
@@ -15,7 +16,7 @@ pub struct PySeenSet(SeenSet);
 impl PySeenSet {
     #[new]
     fn new(mode: &str, capacity: Option<u64>, error_rate: f64) -> PyResult<Self> {
-        Ok(Self(SeenSet::new(Mode::named(mode)?, capacity, error_rate)?))
+        Ok(Self(SeenSet::new(Mode::from_name(mode)?, capacity, error_rate)?))
     }
 
     fn admit<'a>(&mut self, packed: &'a [u8]) -> PyResult<Vec<Admitted<'a>>> {
@@ -23,7 +24,7 @@ impl PySeenSet {
         let new = self.0.insert_many(&links.iter().map(|link| link.key).collect::<Vec<_>>())?;
         let admitted = links.iter().zip(new).filter(|(_, new)| *new);
         Ok(admitted
-            .map(|(link, _)| (Parts::of(link.url).origin(), link.key.to_le_bytes(), link.url))
+            .map(|(link, _)| (UrlParts::of(link.url).origin(), link.key.to_le_bytes(), link.url))
             .collect())
     }
 
@@ -41,7 +42,7 @@ impl PySeenSet {
     }
 }
 
-/// The same as `zlib.crc32`, and ten times as fast on a seen log of gigabytes.
+/// Computes the same value as `zlib.crc32`, ten times as fast. A seen log can run to gigabytes.
 #[pyfunction]
 pub fn crc32(data: &[u8], initial: u32) -> u32 {
     let mut hasher = crc32fast::Hasher::new_with_initial(initial);

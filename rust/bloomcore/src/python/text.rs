@@ -1,14 +1,16 @@
+//! Bindings for reading a response body: decompression, charsets, HTML, CSS and sitemaps.
+
 use std::borrow::Cow;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
 
 use super::gil::detach_if_long;
-use crate::content::Content;
+use crate::content::MainContent;
 use crate::sitemap::Sitemap;
 use crate::skim::{Skim, Text};
-use crate::url::Parts;
-use crate::{charset, compression, css, nesting};
+use crate::url::UrlParts;
+use crate::{charset, compression, css, html_limits};
 
 #[pyfunction]
 #[pyo3(signature = (body, label, is_markup, url = ""))]
@@ -20,7 +22,7 @@ pub fn decode<'py>(
 ) -> (Bound<'py, PyBytes>, &'static str) {
     let (py, bytes) = (body.py(), body.as_bytes());
     let (text, encoding, _) = detach_if_long(py, bytes.len(), || {
-        charset::sniff(bytes, label, is_markup, Parts::of(url).host()).decode(bytes)
+        charset::sniff(bytes, label, is_markup, UrlParts::of(url).host()).decode(bytes)
     });
     let utf8 = match text {
         Cow::Borrowed(text) if text.len() == bytes.len() => body.clone(),
@@ -36,14 +38,14 @@ pub fn decompress(
     codings: &str,
     max_bytes: usize,
 ) -> (Vec<u8>, Option<&'static str>) {
-    let (body, fault) =
+    let (body, error) =
         detach_if_long(py, 8 * body.len(), || compression::decompress(body, codings, max_bytes));
-    (body, fault.map(compression::Fault::name))
+    (body, error.map(compression::DecompressError::name))
 }
 
 #[pyfunction]
 pub fn html_limit_error(py: Python, html: &[u8]) -> Option<&'static str> {
-    detach_if_long(py, html.len() / 4, || nesting::excess(html))
+    detach_if_long(py, html.len() / 4, || html_limits::limit_error(html))
 }
 
 #[pyfunction]
@@ -57,22 +59,30 @@ pub fn skim<'py>(py: Python<'py>, html: &[u8]) -> PyResult<Option<Bound<'py, PyT
     let list = |texts: Vec<Text>| PyList::new(py, texts.into_iter().map(text));
     let metas: Vec<_> = skim.metas.into_iter().map(|meta| meta.map(text)).collect();
     let (title, base_href) = (skim.title.map(text), skim.base_href.map(text));
-    (title, base_href, metas, list(skim.plain)?, list(skim.marked)?, list(skim.others)?, is_small)
+    (
+        title,
+        base_href,
+        metas,
+        list(skim.hrefs)?,
+        list(skim.nofollow_hrefs)?,
+        list(skim.other_hrefs)?,
+        is_small,
+    )
         .into_pyobject(py)
         .map(Some)
 }
 
-type Listed = (Vec<(String, String)>, Vec<String>, Option<&'static str>);
+type SitemapParts = (Vec<(String, String)>, Vec<String>, Option<&'static str>);
 
 #[pyfunction]
-pub fn read_sitemap(py: Python, body: &[u8], codings: &str) -> Listed {
+pub fn read_sitemap(py: Python, body: &[u8], codings: &str) -> SitemapParts {
     let Sitemap { pages, sitemaps, error } = py.detach(|| Sitemap::read(body, codings));
     (pages, sitemaps, error)
 }
 
 #[pyfunction]
 pub fn main_html(py: Python, html: &[u8]) -> Vec<u8> {
-    detach_if_long(py, html.len(), || Content::of(html).html())
+    detach_if_long(py, html.len(), || MainContent::of(html).html())
 }
 
 #[pyfunction]

@@ -1,4 +1,4 @@
-//! `UrlSet`.
+//! The public class `UrlSet`.
 
 use std::path::PathBuf;
 
@@ -6,26 +6,47 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyType};
 
 use super::batch::hash_urls;
-use super::shared::{self, Shared};
+use super::shared_set::{self, SharedSet};
 use super::urls::bad_url;
 use crate::hash;
 use crate::seen::{KeyOptions, Mode, SeenSet, Set, UrlSet};
 use crate::url::KeyRules;
 
-/// URLs by their keys: it normalizes, tests and inserts in one call, and grows as needed.
+/// A set of URLs that compares them by their keys (see `normalize`) and grows as needed.
 ///
-/// "exact" never errs. "bloom" is far smaller, and takes a new URL for seen at most at `error_rate`.
-/// "auto" is exact up to a million URLs, and then turns into "bloom". `capacity` is a hint.
+/// It can be shared among threads, pickled and saved.
+///
+/// Args:
+///     mode: "exact" never errs. "bloom" is far smaller, but may take a new URL for seen. "auto" is exact
+///         up to a million URLs and then turns into "bloom".
+///     capacity: The expected number of URLs. It is only a hint, but a good one saves memory and time.
+///     error_rate: The highest share of new URLs that a Bloom filter may take for seen.
+///     drop_params: As for `normalize`.
+///     keep_params: As for `normalize`.
+///     keep_trailing_slash: As for `normalize`.
+///
+/// Raises:
+///     ValueError: If `mode` is unknown, `capacity` is not a whole number above 0, or `error_rate` is not
+///         between 0 and 1.
+///     MemoryError: If the set would not fit in memory.
+///
+/// Example:
+///     >>> seen = UrlSet()
+///     >>> seen.add_many(["http://A.com/x/?utm_source=b#top", "http://a.com/x"])
+///     [True, False]
+///     >>> "http://a.com/x/" in seen
+///     True
 #[pyclass(name = "UrlSet", module = "fastcrawl", frozen)]
 pub struct PyUrlSet {
-    shared: Shared<UrlSet>,
+    shared: SharedSet<UrlSet>,
     rules: KeyRules,
 }
 
-type Sifted<'a> = (Vec<u8>, usize, usize, usize, Vec<(usize, &'a [u8])>);
+/// The fields of `seen::urls::DedupedLines`, in order.
+type DedupedLines<'a> = (Vec<u8>, usize, usize, usize, Vec<(usize, &'a [u8])>);
 
 impl PyUrlSet {
-    fn of(py: Python, shared: Shared<UrlSet>) -> Self {
+    fn of(py: Python, shared: SharedSet<UrlSet>) -> Self {
         let rules = shared.lock(py).options.rules();
         Self { shared, rules }
     }
@@ -38,7 +59,10 @@ impl PyUrlSet {
 #[pymethods]
 impl PyUrlSet {
     #[new]
-    #[pyo3(signature = (mode = "auto", capacity = None, error_rate = 1e-6, *, drop_params = Vec::new(), keep_params = Vec::new(), keep_trailing_slash = false))]
+    #[pyo3(signature = (
+        mode = "auto", capacity = None, error_rate = 1e-6, *, drop_params = Vec::new(),
+        keep_params = Vec::new(), keep_trailing_slash = false
+    ))]
     fn new(
         py: Python,
         mode: &str,
@@ -48,18 +72,27 @@ impl PyUrlSet {
         keep_params: Vec<String>,
         keep_trailing_slash: bool,
     ) -> PyResult<Self> {
-        let set = SeenSet::new(Mode::named(mode)?, capacity.map(shared::capacity).transpose()?, error_rate)?;
+        let set = SeenSet::new(
+            Mode::from_name(mode)?,
+            capacity.map(shared_set::capacity).transpose()?,
+            error_rate,
+        )?;
         let options = KeyOptions { drop: drop_params, keep: keep_params, keep_trailing_slash };
-        Ok(Self::of(py, Shared::new(UrlSet { options, set })))
+        Ok(Self::of(py, SharedSet::new(UrlSet { options, set })))
     }
 
-    /// Adds a URL. True if its key was new. Raises ValueError unless it is http(s).
+    /// Adds `url`, and returns whether its key was new.
+    ///
+    /// Raises ValueError if it is not a valid http or https URL, and MemoryError if the set cannot grow.
     fn add(&self, py: Python, url: &str) -> PyResult<bool> {
         let hash = self.hash_of(url)?;
         Ok(self.shared.lock(py).set.insert(hash)?)
     }
 
-    /// The same as `add` on each URL in turn, but if one is not valid, none is added.
+    /// Adds each of `urls` in turn, and returns a list of whether each key was new.
+    ///
+    /// Raises ValueError if an item is not a valid URL and TypeError if it is not a str; nothing is added
+    /// then.
     fn add_many(&self, urls: &Bound<'_, PyAny>) -> PyResult<Vec<bool>> {
         let hashes = hash_urls(urls, self.rules.clone())?;
         Ok(self.shared.with(urls.py(), hashes.len(), |urls| urls.set.insert_many(&hashes))?)
@@ -69,57 +102,65 @@ impl PyUrlSet {
         self.hash_of(url).is_ok_and(|hash| self.shared.lock(py).set.contains(hash))
     }
 
-    /// Whether each URL's key is in the set. Raises ValueError if one is not valid.
+    /// Returns a list of whether the key of each of `urls` is in the set.
+    ///
+    /// Raises ValueError if an item is not a valid URL and TypeError if it is not a str.
     fn contains_many(&self, urls: &Bound<'_, PyAny>) -> PyResult<Vec<bool>> {
         let hashes = hash_urls(urls, self.rules.clone())?;
         Ok(self.shared.with(urls.py(), hashes.len(), |urls| urls.set.contains_many(&hashes)))
     }
 
-    fn _dedup_lines<'a>(&self, py: Python, text: &'a [u8]) -> PyResult<Sifted<'a>> {
-        let sifted = self.shared.with(py, text.len() / 64, |urls| urls.sift_lines(text))?;
-        Ok((sifted.new, sifted.lines, sifted.urls, sifted.bad, sifted.first_bad))
+    fn _dedup_lines<'a>(&self, py: Python, text: &'a [u8]) -> PyResult<DedupedLines<'a>> {
+        let result = self.shared.with(py, text.len() / 64, |urls| urls.dedup_lines(text))?;
+        Ok((result.new, result.lines, result.urls, result.bad, result.first_bad))
     }
 
     fn __len__(&self, py: Python) -> usize {
         self.shared.lock(py).set.count() as usize
     }
 
+    /// The mode that the set was created with: "auto", "exact" or "bloom".
     #[getter]
     fn mode(&self, py: Python) -> &'static str {
         self.shared.lock(py).set.mode().name()
     }
 
-    /// Whether it can make no error at present.
+    /// Whether the set is exact at present, and so makes no errors.
     #[getter]
     fn is_exact(&self, py: Python) -> bool {
         self.shared.lock(py).set.is_exact()
     }
 
-    /// The expected number of new URLs that it has taken for seen.
+    /// The expected number of new URLs that the set has taken for seen.
     #[getter]
     fn expected_errors(&self, py: Python) -> f64 {
         self.shared.lock(py).set.expected_errors()
     }
 
+    /// The memory that the set uses, in bytes.
     #[getter]
     fn nbytes(&self, py: Python) -> usize {
         self.shared.lock(py).set.nbytes()
     }
 
-    /// Writes the set and its key rules to a file, which it replaces only when whole.
+    /// Writes the set and its key options to the file `path`, which is replaced atomically.
+    ///
+    /// Raises OSError if the file cannot be written.
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
         self.shared.save(py, path)
     }
 
-    /// Reads a saved set. Raises ValueError if the file is not whole.
+    /// Returns the set that `save` wrote to the file `path`.
+    ///
+    /// Raises ValueError if the file is damaged or is not a saved UrlSet, and OSError if it cannot be read.
     #[staticmethod]
     fn load(py: Python, path: PathBuf) -> PyResult<Self> {
-        Ok(Self::of(py, Shared::load(py, path)?))
+        Ok(Self::of(py, SharedSet::load(py, path)?))
     }
 
     #[classmethod]
     fn _unpickle(class: &Bound<'_, PyType>, saved: &[u8]) -> PyResult<Self> {
-        Ok(Self::of(class.py(), Shared::from_bytes(class.py(), saved)?))
+        Ok(Self::of(class.py(), SharedSet::from_bytes(class.py(), saved)?))
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyBytes>,))> {

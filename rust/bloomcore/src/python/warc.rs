@@ -1,3 +1,5 @@
+//! Bindings for writing WARC records.
+
 use std::io::Write;
 
 use pyo3::prelude::*;

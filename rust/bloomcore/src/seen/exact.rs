@@ -1,23 +1,23 @@
-//! An exact set of hashes: open addressing, with linear probing from the start of a cache line.
+//! An exact set of hashes. It uses open addressing, with linear probing from the start of a cache line.
 
 use super::error::Error;
-use super::file::{Reader, Stored, Writer};
-use super::memory::{LINE_BYTES, Lines};
+use super::file::{Reader, Serializable, Writer};
+use super::memory::{CacheLines, LINE_BYTES};
 use super::set::Set;
 
 const SLOTS_PER_LINE: usize = 4;
-const PIECE_HASHES: usize = 16 * 1024;
+const CHUNK_HASHES: usize = 16 * 1024;
 const FREE: [u8; 16] = [0; 16];
 
 /// Invariant: at most three quarters of the slots are taken, so a search always ends.
 pub struct ExactSet {
-    lines: Lines,
+    lines: CacheLines,
     count: u64,
 }
 
 impl ExactSet {
     pub fn with_capacity(capacity: u64) -> Result<Self, Error> {
-        Ok(Self { lines: Lines::zeroed(capacity.div_ceil(3).max(64))?, count: 0 })
+        Ok(Self { lines: CacheLines::zeroed(capacity.div_ceil(3).max(64))?, count: 0 })
     }
 
     pub fn hashes(&self) -> impl Iterator<Item = u128> {
@@ -28,7 +28,8 @@ impl ExactSet {
         self.lines.as_flattened().as_chunks().0
     }
 
-    /// The slot that holds `hash` or the free one where it belongs, and what such a slot holds.
+    /// Returns the index of the slot that holds `hash` or of the free slot where it belongs, and the bytes
+    /// that represent `hash` in a slot.
     #[inline]
     fn find(&self, hash: u128) -> (usize, [u8; 16]) {
         // Zero marks a free slot, so the hash 0 shares the place of the hash 1.
@@ -88,27 +89,27 @@ impl Set for ExactSet {
 }
 
 /// Only the hashes are stored, so the table's layout is free to change.
-impl Stored for ExactSet {
+impl Serializable for ExactSet {
     fn write(&self, out: &mut Writer) -> Result<(), Error> {
         out.numbers(&[self.count])?;
-        let mut piece: Vec<[u8; 16]> = Vec::new();
-        for slots in self.slots().chunks(PIECE_HASHES) {
-            piece.clear();
-            piece.extend(slots.iter().filter(|slot| **slot != FREE));
-            out.bytes(piece.as_flattened())?;
+        let mut chunk: Vec<[u8; 16]> = Vec::new();
+        for slots in self.slots().chunks(CHUNK_HASHES) {
+            chunk.clear();
+            chunk.extend(slots.iter().filter(|slot| **slot != FREE));
+            out.bytes(chunk.as_flattened())?;
         }
         Ok(())
     }
 
     fn read(input: &mut Reader) -> Result<Self, Error> {
         let mut left = input.length(FREE.len())? as usize;
-        // Room to spare, or the next key would have the whole table copied.
+        // Without spare capacity, the next insertion would copy the whole table.
         let mut set = Self::with_capacity((left + left / 4) as u64)?;
         while left > 0 {
-            let mut piece = vec![FREE; left.min(PIECE_HASHES)];
-            input.fill(piece.as_flattened_mut())?;
-            left -= piece.len();
-            piece.into_iter().try_for_each(|hash| set.insert(u128::from_le_bytes(hash)).map(drop))?;
+            let mut chunk = vec![FREE; left.min(CHUNK_HASHES)];
+            input.fill(chunk.as_flattened_mut())?;
+            left -= chunk.len();
+            chunk.into_iter().try_for_each(|hash| set.insert(u128::from_le_bytes(hash)).map(drop))?;
         }
         Ok(set)
     }

@@ -1,27 +1,27 @@
-//! The saved form of a set, the same on every machine. docs/dedup.md describes it.
+//! The file format of a saved set, which is the same on every machine. docs/dedup.md describes it.
 
 use std::io::{Read, Write};
 
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::error::Error;
-use super::memory::{LINE_BYTES, Lines};
+use super::memory::{CacheLines, LINE_BYTES};
 
 const MAGIC: &[u8; 8] = b"FCSEEN\r\n";
 const VERSION: u64 = 1;
 const KINDS: [&str; 3] = ["BloomFilter", "CountingBloomFilter", "UrlSet"];
-/// Data is hashed and copied in pieces that stay in the cache between the two.
-const PIECE: usize = 256 * 1024;
+/// Data is checksummed and copied in chunks that stay in the CPU cache between the two steps.
+const CHUNK_BYTES: usize = 256 * 1024;
 
-/// A part of a saved set.
-pub trait Stored: Sized {
+/// A value that can be written as a part of a saved set, and read back.
+pub trait Serializable: Sized {
     fn write(&self, out: &mut Writer) -> Result<(), Error>;
     fn read(input: &mut Reader) -> Result<Self, Error>;
 }
 
-/// What a file can hold.
-pub trait Saved: Stored {
-    /// Its place in `KINDS`.
+/// A set that can be saved as a whole file, with a header and a checksum.
+pub trait Persistent: Serializable {
+    /// The set's index in `KINDS`.
     const KIND: usize;
 
     fn save(&self, sink: &mut dyn Write) -> Result<(), Error> {
@@ -32,11 +32,15 @@ pub trait Saved: Stored {
         out.numbers(&[out.checksum.digest()])
     }
 
-    /// `length` is that of the whole source. No claim in it makes this allocate much more.
+    /// Loads a set from a source of `length` bytes. Whatever sizes the file claims, this never allocates much
+    /// more than `length`.
     fn load(source: &mut dyn Read, length: u64) -> Result<Self, Error> {
-        let mut input = Reader { source, left: length, checksum: Xxh3Default::new() };
+        let mut input = Reader { source, bytes_left: length, checksum: Xxh3Default::new() };
         let mut magic = [0; 8];
-        if length < 8 || input.fill(&mut magic).map(|()| &magic != MAGIC)? {
+        if length >= 8 {
+            input.fill(&mut magic)?;
+        }
+        if &magic != MAGIC {
             return Err(Error::Invalid("it is not a saved fastcrawl filter".into()));
         }
         let (version, kind) = (input.number()?, input.below(KINDS.len() as u64));
@@ -51,7 +55,7 @@ pub trait Saved: Stored {
         }
         let set = Self::read(&mut input)?;
         let checksum = input.checksum.digest();
-        if input.number()? == checksum && input.left == 0 { Ok(set) } else { Err(damaged()) }
+        if input.number()? == checksum && input.bytes_left == 0 { Ok(set) } else { Err(damaged()) }
     }
 }
 
@@ -59,6 +63,7 @@ pub fn damaged() -> Error {
     Error::Invalid("it is damaged or cut short".into())
 }
 
+/// Writes little-endian values and keeps a checksum of them.
 pub struct Writer<'a> {
     sink: &'a mut dyn Write,
     checksum: Xxh3Default,
@@ -66,9 +71,9 @@ pub struct Writer<'a> {
 
 impl Writer<'_> {
     pub fn bytes(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        for piece in bytes.chunks(PIECE) {
-            self.checksum.update(piece);
-            self.sink.write_all(piece)?;
+        for chunk in bytes.chunks(CHUNK_BYTES) {
+            self.checksum.update(chunk);
+            self.sink.write_all(chunk)?;
         }
         Ok(())
     }
@@ -83,18 +88,19 @@ impl Writer<'_> {
     }
 }
 
+/// Reads what a `Writer` wrote, checking each length against the bytes that are left.
 pub struct Reader<'a> {
     source: &'a mut dyn Read,
-    left: u64,
+    bytes_left: u64,
     checksum: Xxh3Default,
 }
 
 impl Reader<'_> {
     pub fn fill(&mut self, bytes: &mut [u8]) -> Result<(), Error> {
-        self.left = self.left.checked_sub(bytes.len() as u64).ok_or_else(damaged)?;
-        for piece in bytes.chunks_mut(PIECE) {
-            self.source.read_exact(piece)?;
-            self.checksum.update(piece);
+        self.bytes_left = self.bytes_left.checked_sub(bytes.len() as u64).ok_or_else(damaged)?;
+        for chunk in bytes.chunks_mut(CHUNK_BYTES) {
+            self.source.read_exact(chunk)?;
+            self.checksum.update(chunk);
         }
         Ok(())
     }
@@ -109,19 +115,19 @@ impl Reader<'_> {
         Some(self.number()?).filter(|number| *number < limit).ok_or_else(damaged)
     }
 
-    /// A number of keys, with room to count on from it.
+    /// Reads a number of keys, which must be small enough that counting on cannot overflow.
     pub fn count(&mut self) -> Result<u64, Error> {
         self.below(1 << 62)
     }
 
-    /// The number of the items that follow, each of at least `size` bytes.
+    /// Reads the number of items that follow, each of which takes at least `size` bytes.
     pub fn length(&mut self, size: usize) -> Result<u64, Error> {
-        self.below(self.left / size as u64 + 1)
+        self.below(self.bytes_left / size as u64 + 1)
     }
 
-    pub fn lines(&mut self) -> Result<Lines, Error> {
+    pub fn lines(&mut self) -> Result<CacheLines, Error> {
         let count = Some(self.length(LINE_BYTES)?).filter(|count| *count > 0).ok_or_else(damaged)?;
-        let mut lines = Lines::zeroed(count)?;
+        let mut lines = CacheLines::zeroed(count)?;
         self.fill(lines.as_flattened_mut())?;
         Ok(lines)
     }

@@ -1,4 +1,4 @@
-//! Large zeroed tables of cache lines.
+//! Allocates the large, zeroed tables of cache lines that the seen sets are stored in.
 
 use std::ops::{Deref, DerefMut};
 
@@ -9,10 +9,11 @@ use super::error::Error;
 pub const LINE_BYTES: usize = 64;
 pub type Line = [u8; LINE_BYTES];
 
-/// Mapped, not allocated: it is aligned, a refusal is an error and no abort, and it can have huge pages.
-pub struct Lines(MmapMut);
+/// A table in an anonymous memory map. Unlike a `Vec`, it is aligned, it can use huge pages, and running out
+/// of memory is an error rather than an abort.
+pub struct CacheLines(MmapMut);
 
-impl Lines {
+impl CacheLines {
     pub fn zeroed(count: u64) -> Result<Self, Error> {
         let wanted = u128::from(count) * LINE_BYTES as u128;
         // The kernel may grant more than it has, and kill the process when the pages are touched.
@@ -20,16 +21,17 @@ impl Lines {
             .then(|| MmapMut::map_anon(wanted as usize).ok())
             .flatten()
             .ok_or(Error::OutOfMemory { wanted })?;
-        // Random access to a large table misses the TLB as often as the cache. Refusal only costs speed.
+        // Random access to a large table misses the TLB as often as the cache. If the kernel refuses huge
+        // pages, only speed is lost.
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
         Ok(Self(map))
     }
 
-    /// The line that a well-mixed number picks.
+    /// Maps a uniformly random number to the index of a line.
     #[inline]
     pub fn index(&self, random: u64) -> usize {
-        pick(random, self.len())
+        scale_to(random, self.len())
     }
 
     #[inline]
@@ -40,7 +42,7 @@ impl Lines {
 
 #[inline]
 pub fn prefetch(address: *const u8) {
-    // SAFETY: a prefetch reads nothing and cannot fault; every processor of each kind has it.
+    // SAFETY: a prefetch reads nothing and cannot fault, and every x86-64 and AArch64 processor has it.
     #[cfg(target_arch = "x86_64")]
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
@@ -52,13 +54,13 @@ pub fn prefetch(address: *const u8) {
     let _ = address;
 }
 
-/// One of `count` places, for a well-mixed number.
+/// Maps a uniformly random number to `0..count` without a division.
 #[inline]
-pub fn pick(random: u64, count: usize) -> usize {
+pub fn scale_to(random: u64, count: usize) -> usize {
     ((u128::from(random) * count as u128) >> 64) as usize
 }
 
-impl Deref for Lines {
+impl Deref for CacheLines {
     type Target = [Line];
 
     #[inline]
@@ -67,14 +69,14 @@ impl Deref for Lines {
     }
 }
 
-impl DerefMut for Lines {
+impl DerefMut for CacheLines {
     #[inline]
     fn deref_mut(&mut self) -> &mut [Line] {
         self.0.as_chunks_mut().0
     }
 }
 
-/// The machine's memory, or the container's if that is less.
+/// Returns the machine's memory in bytes, or the container's limit if that is less.
 fn memory_limit() -> u64 {
     // SAFETY: sysconf only reads a setting.
     let (pages, page_size) =

@@ -1,10 +1,11 @@
-//! The seen set that grows: exact, a stack of Bloom filters, or the first and then the second.
+//! The seen set that grows. It is an exact set, a scalable Bloom filter (a stack of ever larger filters), or
+//! the first until it is large and then the second.
 
 use super::bloom::BloomFilter;
 use super::error::Error;
 use super::exact::ExactSet;
-use super::file::{Reader, Stored, Writer, damaged};
-use super::geometry;
+use super::file::{Reader, Serializable, Writer, damaged};
+use super::layout;
 use super::set::Set;
 
 /// `Mode::Auto` is exact up to this many keys.
@@ -14,12 +15,13 @@ const FIRST_CAPACITY: u64 = 4_000_000;
 /// The first layer's share of the error rate. Each later one takes half of what is left, so that
 /// the rates of any number of layers add up to less than the whole.
 const FIRST_SHARE: f64 = 0.92;
-/// Layers grow fourfold, which keeps them few, until spare room begins to cost real memory.
-const DOUBLE_FROM: u64 = 64_000_000;
-/// More than any memory can hold.
+/// Each layer is four times the last, which keeps them few. From this capacity on, unused space costs real
+/// memory, so each is only twice the last.
+const DOUBLING_CAPACITY: u64 = 64_000_000;
+/// A file that claims this many layers is damaged, since no memory could hold them.
 const MAX_LAYERS: u64 = 64;
 
-/// The numbers are stored.
+/// Which kind of set is used. The numbers are stored in saved sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Auto = 0,
@@ -34,16 +36,16 @@ impl Mode {
         ["auto", "exact", "bloom"][self as usize]
     }
 
-    pub fn named(name: &str) -> Result<Self, Error> {
+    pub fn from_name(name: &str) -> Result<Self, Error> {
         let unknown =
             || Error::Invalid(format!("mode must be \"auto\", \"exact\" or \"bloom\", not {name:?}"));
         Self::ALL.into_iter().find(|mode| mode.name() == name).ok_or_else(unknown)
     }
 }
 
-enum Table {
+enum Storage {
     Exact(ExactSet),
-    /// Never empty. Only the last layer takes new keys.
+    /// The list is never empty, and only its last layer takes new keys.
     Layers(Vec<BloomFilter>),
 }
 
@@ -52,17 +54,18 @@ pub struct SeenSet {
     capacity: Option<u64>,
     error_rate: f64,
     count: u64,
-    table: Table,
+    storage: Storage,
 }
 
 impl SeenSet {
     pub fn new(mode: Mode, capacity: Option<u64>, error_rate: f64) -> Result<Self, Error> {
-        geometry::check(capacity.unwrap_or(1), error_rate)?;
+        layout::check(capacity.unwrap_or(1), error_rate)?;
         let exact = ExactSet::with_capacity(capacity.filter(|_| mode == Mode::Exact).unwrap_or(0))?;
-        let mut set = Self { mode, capacity, error_rate, count: 0, table: Table::Exact(exact) };
+        let mut set = Self { mode, capacity, error_rate, count: 0, storage: Storage::Exact(exact) };
         match mode {
-            Mode::Bloom => set.table = Table::Layers(vec![set.first_layer()?]),
-            // An impossible hint is refused now, not a million keys later. Untouched pages cost nothing.
+            Mode::Bloom => set.storage = Storage::Layers(vec![set.first_layer()?]),
+            // An impossible capacity is refused now, not a million keys later. The trial allocation is free
+            // because its pages are never touched.
             Mode::Auto if capacity.is_some() => drop(set.first_layer()?),
             _ => {}
         }
@@ -74,28 +77,29 @@ impl SeenSet {
     }
 
     pub fn is_exact(&self) -> bool {
-        matches!(self.table, Table::Exact(_))
+        matches!(self.storage, Storage::Exact(_))
     }
 
-    /// The share of the filter's present capacity that is used. An exact set has none.
+    /// Returns the share of the filter's present capacity that is used, or None for an exact set.
     pub fn fill(&self) -> Option<f64> {
-        let Table::Layers(layers) = &self.table else { return None };
-        Some(self.count as f64 / layers.iter().map(|layer| layer.grid.capacity as f64).sum::<f64>())
+        let Storage::Layers(layers) = &self.storage else { return None };
+        Some(self.count as f64 / layers.iter().map(|layer| layer.blocks.capacity as f64).sum::<f64>())
     }
 
-    /// The expected number of new keys that were taken for seen, summed over the rate at each insertion.
+    /// Returns the expected number of new keys that were taken for seen, by integrating the false positive
+    /// rate over the insertions.
     pub fn expected_errors(&self) -> f64 {
         const STEPS: u32 = 32;
-        let Table::Layers(layers) = &self.table else { return 0.0 };
+        let Storage::Layers(layers) = &self.storage else { return 0.0 };
         let mut start = if self.mode == Mode::Auto { EXACT_LIMIT as f64 } else { 0.0 };
         let (mut errors, mut passes_earlier) = (0.0, 1.0);
         for layer in layers {
             let step = (layer.count() as f64 - start).max(0.0) / f64::from(STEPS);
             for i in 0..STEPS {
-                let rate = layer.grid.error_rate_at(start + step * (f64::from(i) + 0.5));
+                let rate = layer.blocks.error_rate_at(start + step * (f64::from(i) + 0.5));
                 errors += step * (1.0 / (passes_earlier * (1.0 - rate)) - 1.0);
             }
-            passes_earlier *= 1.0 - layer.grid.error_rate_at(layer.count() as f64);
+            passes_earlier *= 1.0 - layer.blocks.error_rate_at(layer.count() as f64);
             start = 0.0;
         }
         errors
@@ -104,9 +108,9 @@ impl SeenSet {
     /// Adds hashes that are known to be distinct and new, and counts them all.
     pub fn restore(&mut self, hashes: &[u128]) -> Result<(), Error> {
         let count = self.count + hashes.len() as u64;
-        match &mut self.table {
-            Table::Layers(layers) if layers.len() == 1 && count <= layers[0].grid.capacity => {
-                layers[0].fill(hashes)
+        match &mut self.storage {
+            Storage::Layers(layers) if layers.len() == 1 && count <= layers[0].blocks.capacity => {
+                layers[0].insert_distinct(hashes)
             }
             _ => drop(self.insert_many(hashes)?),
         }
@@ -124,19 +128,19 @@ impl SeenSet {
 
     #[cold]
     fn grow(&mut self) -> Result<(), Error> {
-        match &mut self.table {
-            Table::Layers(layers) => {
-                let last = layers[layers.len() - 1].grid.capacity;
-                let capacity = last.saturating_mul(if last < DOUBLE_FROM { 4 } else { 2 });
+        match &mut self.storage {
+            Storage::Layers(layers) => {
+                let last = layers[layers.len() - 1].blocks.capacity;
+                let capacity = last.saturating_mul(if last < DOUBLING_CAPACITY { 4 } else { 2 });
                 let share = (1.0 - FIRST_SHARE) * 0.5f64.powi(layers.len() as i32);
                 layers.push(BloomFilter::new(capacity, (self.error_rate * share).max(f64::MIN_POSITIVE))?);
             }
-            Table::Exact(_) => {
+            Storage::Exact(_) => {
                 let mut filter = self.first_layer()?;
-                if let Table::Exact(exact) = &self.table {
+                if let Storage::Exact(exact) = &self.storage {
                     exact.hashes().try_for_each(|hash| filter.insert(hash).map(drop))?;
                 }
-                self.table = Table::Layers(vec![filter]);
+                self.storage = Storage::Layers(vec![filter]);
             }
         }
         Ok(())
@@ -146,16 +150,17 @@ impl SeenSet {
 impl Set for SeenSet {
     #[inline]
     fn insert(&mut self, hash: u128) -> Result<bool, Error> {
-        let new = match &mut self.table {
-            Table::Exact(exact) if self.mode == Mode::Exact || self.count < EXACT_LIMIT => {
+        // None means that the key is new and the set must grow to take it.
+        let new = match &mut self.storage {
+            Storage::Exact(exact) if self.mode == Mode::Exact || self.count < EXACT_LIMIT => {
                 Some(exact.insert(hash)?)
             }
-            Table::Exact(exact) => exact.contains(hash).then_some(false),
-            Table::Layers(layers) => {
-                let (last, full) = layers.split_last_mut().expect("a first layer");
+            Storage::Exact(exact) => exact.contains(hash).then_some(false),
+            Storage::Layers(layers) => {
+                let (last, full) = layers.split_last_mut().expect("there is always a layer");
                 if full.iter().any(|layer| layer.contains(hash)) {
                     Some(false)
-                } else if last.count() < last.grid.capacity {
+                } else if last.count() < last.blocks.capacity {
                     Some(last.insert(hash)?)
                 } else {
                     last.contains(hash).then_some(false)
@@ -172,17 +177,17 @@ impl Set for SeenSet {
 
     #[inline]
     fn contains(&self, hash: u128) -> bool {
-        match &self.table {
-            Table::Exact(exact) => exact.contains(hash),
-            Table::Layers(layers) => layers.iter().rev().any(|layer| layer.contains(hash)),
+        match &self.storage {
+            Storage::Exact(exact) => exact.contains(hash),
+            Storage::Layers(layers) => layers.iter().rev().any(|layer| layer.contains(hash)),
         }
     }
 
     #[inline]
     fn prefetch(&self, hash: u128) {
-        match &self.table {
-            Table::Exact(exact) => exact.prefetch(hash),
-            Table::Layers(layers) => layers.iter().for_each(|layer| layer.prefetch(hash)),
+        match &self.storage {
+            Storage::Exact(exact) => exact.prefetch(hash),
+            Storage::Layers(layers) => layers.iter().for_each(|layer| layer.prefetch(hash)),
         }
     }
 
@@ -191,19 +196,19 @@ impl Set for SeenSet {
     }
 
     fn nbytes(&self) -> usize {
-        match &self.table {
-            Table::Exact(exact) => exact.nbytes(),
-            Table::Layers(layers) => layers.iter().map(Set::nbytes).sum(),
+        match &self.storage {
+            Storage::Exact(exact) => exact.nbytes(),
+            Storage::Layers(layers) => layers.iter().map(Set::nbytes).sum(),
         }
     }
 }
 
-impl Stored for SeenSet {
+impl Serializable for SeenSet {
     fn write(&self, out: &mut Writer) -> Result<(), Error> {
         out.numbers(&[self.mode as u64, self.capacity.unwrap_or(0), self.error_rate.to_bits(), self.count])?;
-        match &self.table {
-            Table::Exact(exact) => out.numbers(&[0]).and_then(|()| exact.write(out)),
-            Table::Layers(layers) => {
+        match &self.storage {
+            Storage::Exact(exact) => out.numbers(&[0]).and_then(|()| exact.write(out)),
+            Storage::Layers(layers) => {
                 out.numbers(&[layers.len() as u64])?;
                 layers.iter().try_for_each(|layer| layer.write(out))
             }
@@ -214,14 +219,14 @@ impl Stored for SeenSet {
         let mode = Mode::ALL[input.below(3)? as usize];
         let capacity = Some(input.number()?).filter(|capacity| *capacity > 0);
         let (error_rate, count) = (f64::from_bits(input.number()?), input.count()?);
-        geometry::check(1, error_rate).map_err(|_| damaged())?;
-        let table = match (input.below(MAX_LAYERS)?, mode) {
+        layout::check(1, error_rate).map_err(|_| damaged())?;
+        let storage = match (input.below(MAX_LAYERS)?, mode) {
             (0, Mode::Bloom) | (1.., Mode::Exact) => return Err(damaged()),
-            (0, _) => Table::Exact(ExactSet::read(input)?),
+            (0, _) => Storage::Exact(ExactSet::read(input)?),
             (layers, _) => {
-                Table::Layers((0..layers).map(|_| BloomFilter::read(input)).collect::<Result<_, _>>()?)
+                Storage::Layers((0..layers).map(|_| BloomFilter::read(input)).collect::<Result<_, _>>()?)
             }
         };
-        Ok(Self { mode, capacity, error_rate, count, table })
+        Ok(Self { mode, capacity, error_rate, count, storage })
     }
 }

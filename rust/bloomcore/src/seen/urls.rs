@@ -1,13 +1,13 @@
-//! A seen set together with the rules by which its keys were made.
+//! A seen set of URLs, which keeps the options by which its keys were made.
 
 use super::error::Error;
-use super::file::{Reader, Saved, Stored, Writer};
+use super::file::{Persistent, Reader, Serializable, Writer};
 use super::scalable::SeenSet;
 use super::set::Set;
 use crate::hash;
 use crate::url::KeyRules;
 
-const BAD_LINES_KEPT: usize = 10;
+const MAX_BAD_LINES_KEPT: usize = 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KeyOptions {
@@ -27,25 +27,28 @@ pub struct UrlSet {
     pub set: SeenSet,
 }
 
-/// What `UrlSet::sift_lines` made of a text.
+/// The result of `UrlSet::dedup_lines`.
 #[derive(Debug, Default)]
-pub struct Sifted<'a> {
-    /// The lines whose keys were new, trimmed, each with a line feed.
+pub struct DedupedLines<'a> {
+    /// The lines whose keys were new, trimmed and each ended by a line feed.
     pub new: Vec<u8>,
     pub lines: usize,
     pub urls: usize,
     pub bad: usize,
-    /// The first lines that are not URLs, counted from 0.
+    /// The first few lines that are not URLs, each with its index from 0.
     pub first_bad: Vec<(usize, &'a [u8])>,
 }
 
 impl UrlSet {
-    /// Adds the URL on each line. Blank lines and `#` comments are passed over.
-    pub fn sift_lines<'a>(&mut self, text: &'a [u8]) -> Result<Sifted<'a>, Error> {
-        let (mut rules, mut sifted) = (self.options.rules(), Sifted::default());
-        let (mut urls, mut hashes, mut start) = (Vec::new(), Vec::new(), 0);
-        let unended = text.last().is_some_and(|last| *last != b'\n').then_some(text.len());
-        for end in memchr::memchr_iter(b'\n', text).chain(unended) {
+    /// Adds the URL on each line. Blank lines and `#` comments are skipped.
+    pub fn dedup_lines<'a>(&mut self, text: &'a [u8]) -> Result<DedupedLines<'a>, Error> {
+        let mut rules = self.options.rules();
+        let mut result = DedupedLines::default();
+        let mut urls = Vec::new();
+        let mut hashes = Vec::new();
+        let mut start = 0;
+        let unterminated_end = text.last().is_some_and(|last| *last != b'\n').then_some(text.len());
+        for end in memchr::memchr_iter(b'\n', text).chain(unterminated_end) {
             let bytes = &text[start..end];
             match str::from_utf8(bytes).map(|line| line.trim().trim_start_matches('\u{feff}')) {
                 Ok(line) if line.is_empty() || line.starts_with('#') => {}
@@ -55,26 +58,27 @@ impl UrlSet {
                         hashes.push(hash);
                     }
                     None => {
-                        sifted.bad += 1;
-                        sifted
-                            .first_bad
-                            .extend((sifted.bad <= BAD_LINES_KEPT).then_some((sifted.lines, bytes)));
+                        result.bad += 1;
+                        if result.bad <= MAX_BAD_LINES_KEPT {
+                            result.first_bad.push((result.lines, bytes));
+                        }
                     }
                 },
             }
-            (start, sifted.lines) = (end + 1, sifted.lines + 1);
+            start = end + 1;
+            result.lines += 1;
         }
-        sifted.urls = urls.len();
-        sifted.new.reserve(text.len() + 1);
+        result.urls = urls.len();
+        result.new.reserve(text.len() + 1);
         for (url, _) in urls.iter().zip(self.set.insert_many(&hashes)?).filter(|(_, new)| *new) {
-            sifted.new.extend_from_slice(url.as_bytes());
-            sifted.new.push(b'\n');
+            result.new.extend_from_slice(url.as_bytes());
+            result.new.push(b'\n');
         }
-        Ok(sifted)
+        Ok(result)
     }
 }
 
-impl Stored for UrlSet {
+impl Serializable for UrlSet {
     fn write(&self, out: &mut Writer) -> Result<(), Error> {
         out.texts(&self.options.drop)?;
         out.texts(&self.options.keep)?;
@@ -88,6 +92,6 @@ impl Stored for UrlSet {
     }
 }
 
-impl Saved for UrlSet {
+impl Persistent for UrlSet {
     const KIND: usize = 2;
 }

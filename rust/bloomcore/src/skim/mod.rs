@@ -1,7 +1,7 @@
-//! A page's links and the few elements that steer a crawl, read from its tags without building a tree.
+//! Reads a page's links, title, `<base>` and `<meta>` tags without building a DOM.
 //!
-//! Invariant: it finds what an HTML parser would, but for order and repeats, or else it gives up.
-//! It gives up wherever the standard's tree builder would change how the text is split into tags.
+//! Invariant: a skim either finds what an HTML parser would, apart from order and repeats, or gives up. It
+//! gives up wherever the standard's tree builder would change how the text is split into tags.
 
 mod tokens;
 
@@ -19,20 +19,22 @@ pub type Text<'a> = Cow<'a, [u8]>;
 pub struct Skim<'a> {
     pub title: Option<Text<'a>>,
     pub base_href: Option<Text<'a>>,
-    /// The `name`, `http-equiv` and `content` of each that has content.
+    /// The `name`, `http-equiv` and `content` of each `<meta>` that has a `content`.
     pub metas: Vec<[Text<'a>; 3]>,
-    /// Of `<a>` and `<area>`, without and with `rel=nofollow`.
-    pub plain: Vec<Text<'a>>,
-    pub marked: Vec<Text<'a>>,
-    /// Of `<iframe>` and `<link rel=next>`.
-    pub others: Vec<Text<'a>>,
+    /// The hrefs of `<a>` and `<area>` without `rel=nofollow`.
+    pub hrefs: Vec<Text<'a>>,
+    /// The hrefs of `<a>` and `<area>` with `rel=nofollow`.
+    pub nofollow_hrefs: Vec<Text<'a>>,
+    /// The URLs of `<iframe>` and `<link rel=next>`.
+    pub other_hrefs: Vec<Text<'a>>,
     counts: Counts,
 }
 
-fn contains(text: &[u8], word: &str) -> bool {
+fn contains_ignoring_case(text: &[u8], word: &str) -> bool {
     text.windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
 }
 
+/// Normalizes line ends and expands character references, as a parser does.
 fn decoded(text: &[u8], context: Context) -> Text<'_> {
     if !text.iter().fold(false, |found, &b| found | (b == b'&') | (b == b'\r')) {
         return text.into();
@@ -41,11 +43,11 @@ fn decoded(text: &[u8], context: Context) -> Text<'_> {
     unescape_bytes_in(lines.into_bytes(), context)
 }
 
-fn value(text: &[u8]) -> Text<'_> {
+fn attribute_value(text: &[u8]) -> Text<'_> {
     decoded(text, Context::Attribute)
 }
 
-/// Passes over a drawing that is well formed, and holds only shapes and plain words.
+/// Skips an `<svg>` that is well-formed and holds only shapes and plain text. Returns None for any other.
 fn skip_svg(tokens: &mut Tokens, root: Name, has_title: bool) -> Option<()> {
     let mut open = vec![root];
     while let Some(&parent) = open.last() {
@@ -58,7 +60,8 @@ fn skip_svg(tokens: &mut Tokens, root: Name, has_title: bool) -> Option<()> {
             | b"lineargradient" | b"radialgradient" | b"text" | b"tspan" | b"desc" | b"style")
             || (tag.name.bytes() == b"title" && has_title);
         let has_cdata = memmem::find(&before[..before.len() - tokens.rest().len()], b"<![").is_some();
-        if !is_known || has_cdata || if tag.is_end { open.pop() != Some(tag.name) } else { holds_text } {
+        let is_misplaced = if tag.is_end { open.pop() != Some(tag.name) } else { holds_text };
+        if !is_known || has_cdata || is_misplaced {
             return None;
         }
         if !tag.is_end && !tag.closes_itself {
@@ -68,7 +71,7 @@ fn skip_svg(tokens: &mut Tokens, root: Name, has_title: bool) -> Option<()> {
     Some(())
 }
 
-/// Passes over a list that holds only options.
+/// Skips a `<select>` that holds only options. Returns None for any other.
 fn skip_select(tokens: &mut Tokens) -> Option<()> {
     loop {
         let tag = tokens.next_tag()?;
@@ -81,29 +84,36 @@ fn skip_select(tokens: &mut Tokens) -> Option<()> {
 }
 
 impl<'a> Skim<'a> {
+    /// Skims a page in UTF-8. Returns None if only a full parser can read it correctly.
     pub fn of(html: &'a [u8]) -> Option<Self> {
         if memchr(0, html).is_some() {
             return None;
         }
-        let (mut tokens, mut skim) = (Tokens::of(html), Self::default());
-        // What a template holds is not in the page. What is misplaced in a table moves in front of it.
-        let (mut templates, mut has_table) = (0usize, false);
+        let mut tokens = Tokens::of(html);
+        let mut skim = Self::default();
+        // A template's content is not part of the page. A tag that is misplaced in a table moves in front of
+        // the table, which could change which `<title>` or `<base>` comes first.
+        let mut template_depth = 0usize;
+        let mut has_table = false;
         while let Some(tag) = tokens.next_tag() {
             let mut text = &b""[..];
             match tag.name.bytes() {
                 b"template" => {
-                    templates = if tag.is_end { templates.saturating_sub(1) } else { templates + 1 }
+                    template_depth =
+                        if tag.is_end { template_depth.saturating_sub(1) } else { template_depth + 1 }
                 }
                 _ if tag.is_end => continue,
                 b"frameset" | b"frame" | b"math" | b"plaintext" => return None,
-                b"col" if templates > 0 => return None,
+                b"col" if template_depth > 0 => return None,
                 b"title" | b"base" if has_table => return None,
                 b"table" => has_table = true,
                 b"svg" if !tag.closes_itself => skip_svg(&mut tokens, tag.name, skim.title.is_some())?,
                 b"select" => skip_select(&mut tokens)?,
                 b"script" => {
                     let script = tokens.raw_text(tag.name);
-                    if memmem::find(script, b"<!--").is_some_and(|at| contains(&script[at..], "<script")) {
+                    if memmem::find(script, b"<!--")
+                        .is_some_and(|at| contains_ignoring_case(&script[at..], "<script"))
+                    {
                         return None;
                     }
                 }
@@ -112,34 +122,37 @@ impl<'a> Skim<'a> {
                 }
                 _ => {}
             }
-            if templates == 0 {
-                skim.note(&tag, text);
+            if template_depth == 0 {
+                skim.collect(&tag, text);
             }
         }
         Some(Self { counts: tokens.counts, ..skim })
     }
 
-    /// Whether it has so few tags that no order of them would pass a limit of `nesting`.
+    /// Whether the page has so few tags that no order of them could exceed a limit in `html_limits`.
     pub fn is_small(&self) -> bool {
-        self.counts.starts <= 2400 && self.counts.ends <= 5000 && self.counts.most_attributes <= 100
+        self.counts.start_tags <= 2400 && self.counts.end_tags <= 5000 && self.counts.max_attributes <= 100
     }
 
-    fn note(&mut self, tag: &Tag<'a>, text: &'a [u8]) {
-        let [href, rel, src, name, equivalent, content] = tag.values;
-        let rel = || value(rel.unwrap_or_default());
+    fn collect(&mut self, tag: &Tag<'a>, text: &'a [u8]) {
+        let [href, rel, src, name, http_equiv, content] = tag.values;
+        let rel = || attribute_value(rel.unwrap_or_default());
         match tag.name.bytes() {
-            b"a" | b"area" if contains(&rel(), "nofollow") => self.marked.extend(href.map(value)),
-            b"a" | b"area" => self.plain.extend(href.map(value)),
+            b"a" | b"area" if contains_ignoring_case(&rel(), "nofollow") => {
+                self.nofollow_hrefs.extend(href.map(attribute_value))
+            }
+            b"a" | b"area" => self.hrefs.extend(href.map(attribute_value)),
             b"link"
                 if rel().split(u8::is_ascii_whitespace).any(|word| word.eq_ignore_ascii_case(b"next")) =>
             {
-                self.others.extend(href.map(value));
+                self.other_hrefs.extend(href.map(attribute_value));
             }
-            b"iframe" => self.others.extend(src.map(value)),
+            b"iframe" => self.other_hrefs.extend(src.map(attribute_value)),
             b"meta" if content.is_some() => {
-                self.metas.push([name, equivalent, content].map(|each| value(each.unwrap_or_default())));
+                self.metas
+                    .push([name, http_equiv, content].map(|each| attribute_value(each.unwrap_or_default())));
             }
-            b"base" if self.base_href.is_none() => self.base_href = href.map(value),
+            b"base" if self.base_href.is_none() => self.base_href = href.map(attribute_value),
             b"title" if self.title.is_none() => self.title = Some(decoded(text, Context::General)),
             _ => {}
         }

@@ -4,19 +4,22 @@ use memchr::{memchr_iter, memmem};
 
 use crate::tags::{Name, Scanner, find};
 
+const WANTED_ATTRIBUTES: [&str; 6] = ["href", "rel", "src", "name", "http-equiv", "content"];
+
 pub struct Tag<'a> {
     pub name: Name,
     pub is_end: bool,
     pub closes_itself: bool,
-    /// The first `href`, `rel`, `src`, `name`, `http-equiv` and `content`.
+    /// The first value of each of `WANTED_ATTRIBUTES`. They are read only from the tags that a skim uses.
     pub values: [Option<&'a [u8]>; 6],
 }
 
+/// Totals over the tags that have been read.
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
-    pub starts: usize,
-    pub ends: usize,
-    pub most_attributes: usize,
+    pub start_tags: usize,
+    pub end_tags: usize,
+    pub max_attributes: usize,
 }
 
 pub struct Tokens<'a> {
@@ -33,37 +36,44 @@ impl<'a> Tokens<'a> {
         self.scanner.0
     }
 
-    /// None at the end of the page.
+    /// Returns the next start or end tag, or None at the end of the page.
     #[inline(always)]
     pub fn next_tag(&mut self) -> Option<Tag<'a>> {
         self.skip_to_tag()?;
         let scanner = &mut self.scanner;
         let is_end = scanner.0[0] == b'/';
         scanner.0 = &scanner.0[usize::from(is_end)..];
-        let (name, mut values) = (scanner.name().0, [None; 6]);
-        let is_read =
+        let (name, _) = scanner.name();
+        let mut values = [None; 6];
+        let is_wanted =
             !is_end && matches!(name.bytes(), b"a" | b"area" | b"base" | b"link" | b"meta" | b"iframe");
-        let (mut rest, mut attributes) = (scanner.0, 0);
+        let mut rest = scanner.0;
+        let mut attributes = 0;
         while let Some((attribute, value)) = scanner.attribute() {
-            (rest, attributes) = (scanner.0, attributes + 1);
-            let mut wanted = ["href", "rel", "src", "name", "http-equiv", "content"].iter();
-            if is_read && let Some(at) = wanted.position(|each| attribute.bytes() == each.as_bytes()) {
+            rest = scanner.0;
+            attributes += 1;
+            let mut wanted = WANTED_ATTRIBUTES.iter();
+            if is_wanted && let Some(at) = wanted.position(|each| attribute.bytes() == each.as_bytes()) {
                 values[at].get_or_insert(value);
             }
         }
-        *if is_end { &mut self.counts.ends } else { &mut self.counts.starts } += 1;
-        self.counts.most_attributes = attributes.max(self.counts.most_attributes);
+        if is_end {
+            self.counts.end_tags += 1;
+        } else {
+            self.counts.start_tags += 1;
+        }
+        self.counts.max_attributes = attributes.max(self.counts.max_attributes);
         let closes_itself = rest[..rest.len() - scanner.0.len()].ends_with(b"/");
         scanner.0 = scanner.0.strip_prefix(b">")?;
         Some(Tag { name, is_end, closes_itself, values })
     }
 
-    /// The text up to an element's end tag, or else up to the end of the page.
+    /// Reads the text up to an element's end tag, or up to the end of the page if there is none.
     pub fn raw_text(&mut self, name: Name) -> &'a [u8] {
         let (text, name) = (self.scanner.0, name.bytes());
         let is_end = |&at: &usize| {
-            text[at + 2..].split_at_checked(name.len()).is_some_and(|(spelled, rest)| {
-                spelled.eq_ignore_ascii_case(name)
+            text[at + 2..].split_at_checked(name.len()).is_some_and(|(raw_name, rest)| {
+                raw_name.eq_ignore_ascii_case(name)
                     && rest.first().is_some_and(|b| b"/> \t\n\r\x0c".contains(b))
             })
         };

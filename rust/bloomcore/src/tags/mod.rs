@@ -1,32 +1,34 @@
-//! Steps through HTML tags without building anything, as the standard's prescan does.
+//! A scanner that steps through HTML tags and attributes without building a tree, as the standard's prescan
+//! does.
 
 mod name;
 
 use memchr::{memchr, memmem};
 use wide::u8x16;
 
-pub use name::{Name, Vocabulary};
+pub use name::{Name, NameTable};
 
-/// All bits are set in each byte that is white space.
+/// Returns a mask with all bits set in each byte that is white space.
 #[inline(always)]
 pub fn spaces(bytes: u8x16) -> u8x16 {
     let is = |byte| bytes.simd_eq(u8x16::splat(byte));
     is(b' ') | is(b'\t') | is(b'\n') | is(b'\r') | is(0x0c)
 }
 
-/// As `memchr`. In markup the byte is mostly so near that a call would cost more than the search.
+/// Does what `memchr` does. In markup the byte is usually so near that the call would cost more than the
+/// search, so the first 64 bytes are searched inline.
 #[inline(always)]
 pub fn find(byte: u8, bytes: &[u8]) -> Option<usize> {
     let Some((near, far)) = bytes.split_first_chunk::<64>() else { return memchr(byte, bytes) };
-    let places =
+    let matches_in =
         |part: &[u8; 16]| u64::from(u8x16::from_array(*part).simd_eq(u8x16::splat(byte)).to_bitmask());
-    match near.as_chunks().0.iter().rfold(0, |found, part| found << 16 | places(part)) {
+    match near.as_chunks().0.iter().rfold(0, |found, part| found << 16 | matches_in(part)) {
         0 => memchr(byte, far).map(|at| at + near.len()),
         found => Some(found.trailing_zeros() as usize),
     }
 }
 
-/// The bytes that are left.
+/// A cursor over HTML. It holds the bytes that have not been read yet.
 pub struct Scanner<'a>(pub &'a [u8]);
 
 impl<'a> Scanner<'a> {
@@ -36,29 +38,29 @@ impl<'a> Scanner<'a> {
         taken
     }
 
-    /// Of a tag, and how it is spelled.
+    /// Reads a tag's name. Returns it both normalized and as it is written.
     #[inline(always)]
     pub fn name(&mut self) -> (Name, &'a [u8]) {
         self.name_up_to(b'>')
     }
 
-    /// The first byte is part of the name, whatever it is.
+    /// Reads a name up to white space, `/`, `>` or `end`. The first byte is part of the name, whatever it is.
     #[inline(always)]
     fn name_up_to(&mut self, end: u8) -> (Name, &'a [u8]) {
         let all = self.0;
         if let Some(near) = all.first_chunk().copied().map(u8x16::from_array) {
             let is = |byte| near.simd_eq(u8x16::splat(byte));
-            let length =
-                ((spaces(near) | is(b'/') | is(b'>') | is(end)).to_bitmask() & !1).trailing_zeros() as usize;
+            let delimiters = (spaces(near) | is(b'/') | is(b'>') | is(end)).to_bitmask();
+            let length = (delimiters & !1).trailing_zeros() as usize;
             if length < 16 {
                 self.0 = &all[length..];
                 return (Name::within(near, length), &all[..length]);
             }
         }
         let is_end = |b: &u8| b.is_ascii_whitespace() || [b'/', b'>', end].contains(b);
-        let spelled;
-        (spelled, self.0) = all.split_at(all.iter().skip(1).position(is_end).map_or(all.len(), |at| at + 1));
-        (Name::of(spelled), spelled)
+        let raw_name;
+        (raw_name, self.0) = all.split_at(all.iter().skip(1).position(is_end).map_or(all.len(), |at| at + 1));
+        (Name::of(raw_name), raw_name)
     }
 
     #[inline]
@@ -68,7 +70,7 @@ impl<'a> Scanner<'a> {
         Some(())
     }
 
-    /// Stops before the end tag of a `<script>` or the like.
+    /// Skips the content of a `<script>` or a similar element, and stops before its end tag.
     pub fn skip_raw_text(&mut self, name: &[u8]) -> Option<()> {
         let is_end = |&at: &usize| {
             self.0.get(at + 2..at + 2 + name.len()).is_some_and(|n| n.eq_ignore_ascii_case(name))
@@ -77,6 +79,7 @@ impl<'a> Scanner<'a> {
         Some(())
     }
 
+    /// Reads the next attribute's name and raw value. Returns None at the end of the tag.
     #[inline(always)]
     pub fn attribute(&mut self) -> Option<(Name, &'a [u8])> {
         match self.0 {

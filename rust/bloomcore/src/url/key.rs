@@ -1,12 +1,12 @@
-//! The key: the form of a URL that answers "seen before?". It is never requested.
+//! Normalizes a URL into its key, the form that answers "seen before?". A key is never requested.
 
 use memchr::{memchr, memchr2};
 
-use super::parts::Parts;
-use super::plain;
+use super::fast_path;
+use super::parts::UrlParts;
 use super::resolve::{UrlError, resolve};
 
-/// Parameters that name a visitor or a campaign, not a page; `utm_*` too. Compared in any case.
+/// Whether a query parameter identifies a visitor or a campaign rather than a page. Case is ignored.
 fn is_tracking(name: &[u8]) -> bool {
     let mut lower = [0; 16];
     let length = name.len().min(lower.len());
@@ -44,15 +44,15 @@ fn is_tracking(name: &[u8]) -> bool {
         )
 }
 
-/// Whether any of `patterns`, each a name or a prefix followed by `*`, covers `name`.
-fn covers(patterns: &[Vec<u8>], name: &[u8]) -> bool {
+/// Whether any of `patterns` matches `name`. A pattern is a name, or a prefix followed by `*`.
+fn matches_any(patterns: &[Vec<u8>], name: &[u8]) -> bool {
     patterns.iter().any(|pattern| match pattern.strip_suffix(b"*") {
         Some(prefix) => name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)),
         None => name.eq_ignore_ascii_case(pattern),
     })
 }
 
-/// How keys are made. Holds its own buffers, so that a key costs no allocation.
+/// The options for making keys. It owns its buffers, so that making a key allocates nothing.
 #[derive(Clone, Debug, Default)]
 pub struct KeyRules {
     drop: Vec<Vec<u8>>,
@@ -60,7 +60,7 @@ pub struct KeyRules {
     keep_trailing_slash: bool,
     key: Vec<u8>,
     query: Vec<u8>,
-    /// Start, end of name and end of each parameter in `query`.
+    /// The offsets in `query` of each parameter's start, the end of its name, and its end.
     params: Vec<(usize, usize, usize)>,
 }
 
@@ -69,7 +69,7 @@ impl KeyRules {
         // Names are compared as they stand in a key, so "é" must match "%C3%A9".
         let escape = |names: &[String]| {
             let as_in_key = |name: &String| {
-                let mut url = url::Url::parse("http://a/").expect("a constant");
+                let mut url = url::Url::parse("http://a/").expect("the URL is valid");
                 url.set_query(Some(name));
                 let mut out = Vec::new();
                 push_unescaped(&mut out, url.query().unwrap_or_default().as_bytes());
@@ -80,25 +80,25 @@ impl KeyRules {
         Self { drop: escape(drop), keep: escape(keep), keep_trailing_slash, ..Self::default() }
     }
 
-    /// The key of any absolute URL. It is ASCII.
+    /// Returns the key of any absolute URL. A key is always ASCII.
     #[inline]
     pub fn normalize<'a>(&'a mut self, url: &'a str) -> Result<&'a [u8], UrlError> {
-        if plain::is_key(url.as_bytes()) {
+        if fast_path::is_key(url.as_bytes()) {
             return Ok(url.as_bytes());
         }
-        match plain::parts(url) {
+        match fast_path::parts(url) {
             Some(parts) => Ok(self.key_of(parts)),
             None => self.normalize_by_parsing(url),
         }
     }
 
-    /// `normalize` without its fast paths, which must always agree with this.
+    /// Does what `normalize` does without the fast paths, which must always agree with it.
     pub fn normalize_by_parsing(&mut self, url: &str) -> Result<&[u8], UrlError> {
-        Ok(self.key_of(Parts::of(&resolve(url, None)?)))
+        Ok(self.key_of(UrlParts::of(&resolve(url, None)?)))
     }
 
-    /// The key of a fetch URL.
-    pub fn key_of(&mut self, url: Parts) -> &[u8] {
+    /// Returns the key of a fetch URL, which needs no parsing.
+    pub fn key_of(&mut self, url: UrlParts) -> &[u8] {
         let (path, query) = url.path_and_query();
         self.key.clear();
         self.key.extend_from_slice(url.scheme.as_bytes());
@@ -111,7 +111,7 @@ impl KeyRules {
     }
 
     fn drops(&self, name: &[u8]) -> bool {
-        (is_tracking(name) || covers(&self.drop, name)) && !covers(&self.keep, name)
+        (is_tracking(name) || matches_any(&self.drop, name)) && !matches_any(&self.keep, name)
     }
 
     fn push_path(&mut self, path: &[u8]) {
@@ -120,8 +120,8 @@ impl KeyRules {
             self.key.extend_from_slice(path);
         } else {
             push_unescaped(&mut self.key, path);
-            if !covers(&self.keep, b"jsessionid") {
-                cut_session_ids(&mut self.key, root);
+            if !matches_any(&self.keep, b"jsessionid") {
+                remove_session_ids(&mut self.key, root);
             }
         }
         while !self.keep_trailing_slash && self.key.len() > root + 1 && self.key.ends_with(b"/") {
@@ -141,7 +141,7 @@ impl KeyRules {
             }
             start += param.len() + 1;
         }
-        // Ties fall to the position, so repeats keep their order.
+        // Ties are broken by position, so repeated parameters keep their order.
         self.params.sort_unstable_by_key(|&(start, name, _)| (&self.query[start..name], start));
         for (i, &(start, _, end)) in self.params.iter().enumerate() {
             self.key.push(if i == 0 { b'?' } else { b'&' });
@@ -151,31 +151,34 @@ impl KeyRules {
 }
 
 /// Removes the `;jsessionid=…` that servlet containers add to a segment of the path `key[root..]`.
-fn cut_session_ids(key: &mut Vec<u8>, root: usize) {
-    const MARK: &[u8] = b";jsessionid=";
+fn remove_session_ids(key: &mut Vec<u8>, root: usize) {
+    const SESSION_PREFIX: &[u8] = b";jsessionid=";
     let (mut read, mut written) = (root, root);
     while read < key.len() {
-        let marked = key.get(read..read + MARK.len()).is_some_and(|text| text.eq_ignore_ascii_case(MARK));
+        let is_session_id = key
+            .get(read..read + SESSION_PREFIX.len())
+            .is_some_and(|text| text.eq_ignore_ascii_case(SESSION_PREFIX));
         // Cutting "/..;jsessionid=1" would leave a dot segment.
-        if marked && !key[root..written].ends_with(b"/.") && !key[root..written].ends_with(b"/..") {
+        if is_session_id && !key[root..written].ends_with(b"/.") && !key[root..written].ends_with(b"/..") {
             read += 1 + memchr2(b';', b'/', &key[read + 1..]).unwrap_or(key.len() - read - 1);
         } else {
             key[written] = key[read];
-            (read, written) = (read + 1, written + 1);
+            read += 1;
+            written += 1;
         }
     }
     key.truncate(written);
 }
 
-/// The byte that an escape at the start of `text` stands for.
-fn escaped(text: &[u8]) -> Option<u8> {
+/// Decodes the percent-escape at the start of `text`, if there is one.
+fn decode_escape(text: &[u8]) -> Option<u8> {
     let [b'%', high, low, ..] = *text else { return None };
     Some(((high as char).to_digit(16)? * 16 + (low as char).to_digit(16)?) as u8)
 }
 
-/// What follows the first character of `text`, if that is a hex digit, plain or escaped.
+/// If `text` starts with a hex digit, plain or escaped, returns what follows it.
 fn after_hex_digit(text: &[u8]) -> Option<&[u8]> {
-    let (byte, width) = escaped(text).map_or((*text.first()?, 1), |byte| (byte, 3));
+    let (byte, width) = decode_escape(text).map_or((*text.first()?, 1), |byte| (byte, 3));
     byte.is_ascii_hexdigit().then(|| &text[width..])
 }
 
@@ -184,11 +187,11 @@ pub(crate) fn push_unescaped(out: &mut Vec<u8>, mut text: &[u8]) {
     while let Some(mark) = memchr(b'%', text) {
         out.extend_from_slice(&text[..mark]);
         text = &text[mark..];
-        let Some(byte) = escaped(text) else {
+        let Some(byte) = decode_escape(text) else {
             // A stray "%" stays, unless decoding what follows would make an escape of it: "%%341".
             text = &text[1..];
-            let joins = after_hex_digit(text).and_then(after_hex_digit).is_some();
-            out.extend_from_slice(if joins { b"%25" } else { b"%" });
+            let would_form_escape = after_hex_digit(text).and_then(after_hex_digit).is_some();
+            out.extend_from_slice(if would_form_escape { b"%25" } else { b"%" });
             continue;
         };
         if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {

@@ -1,11 +1,12 @@
-//! A URL's two forms: the fetch URL (`resolve`) and the key (`KeyRules`).
+//! The two forms of a URL: the fetch URL, which is requested (`resolve`), and the key, which only answers
+//! "seen before?" (`KeyRules`).
 
+mod fast_path;
 mod key;
 mod parts;
-mod plain;
 mod resolve;
 
 pub use key::KeyRules;
 pub(crate) use key::push_unescaped;
-pub use parts::Parts;
+pub use parts::UrlParts;
 pub use resolve::{Base, UrlError, resolve};

@@ -1,20 +1,20 @@
-//! Slices of a fetch URL.
+//! Splits a fetch URL into its components without parsing or copying it.
 
 use memchr::{memchr, memrchr};
 
 /// The pieces of a URL that is already in the form that `resolve` returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Parts<'a> {
-    /// With its `://`.
+pub struct UrlParts<'a> {
+    /// The scheme, including its `://`.
     pub scheme: &'a str,
-    /// User name, password, host and port.
+    /// The user name, password, host and port.
     pub authority: &'a str,
-    /// The path and the query: what goes in the request line.
+    /// The path and the query, as they go in the request line.
     pub target: &'a str,
 }
 
-impl<'a> Parts<'a> {
-    /// Other text gives meaningless slices, but never a panic.
+impl<'a> UrlParts<'a> {
+    /// Splits a fetch URL. Any other text gives meaningless slices, but never a panic.
     pub fn of(url: &'a str) -> Self {
         let start = ["https://", "http://"].iter().find(|s| url.starts_with(**s)).map_or(0, |s| s.len());
         let (scheme, rest) = url.split_at(start);
@@ -38,11 +38,11 @@ impl<'a> Parts<'a> {
         [self.scheme, self.host_and_port()].concat()
     }
 
-    pub fn same_origin(&self, other: &Parts) -> bool {
+    pub fn same_origin(&self, other: &UrlParts) -> bool {
         self.scheme == other.scheme && self.host_and_port() == other.host_and_port()
     }
 
-    /// The path, and the query without its `?`.
+    /// Returns the path, and the query without its `?`.
     pub fn path_and_query(&self) -> (&'a str, &'a str) {
         match memchr(b'?', self.target.as_bytes()) {
             Some(mark) => (&self.target[..mark], &self.target[mark + 1..]),
@@ -50,7 +50,7 @@ impl<'a> Parts<'a> {
         }
     }
 
-    /// The unit of politeness: the registered domain, or the IP address.
+    /// Returns the registered domain or the IP address, which is the unit of politeness.
     pub fn domain(&self) -> &'a str {
         let host = self.host().trim_end_matches('.');
         let last_label = host.rsplit('.').next().unwrap_or(host);
@@ -76,12 +76,12 @@ mod tests {
             ("http://[::1]/", "[::1]"),
             ("http://localhost:81", "localhost"),
         ] {
-            assert_eq!(Parts::of(url).domain(), domain);
+            assert_eq!(UrlParts::of(url).domain(), domain);
         }
     }
 
     #[test]
     fn an_origin_has_no_credentials() {
-        assert_eq!(Parts::of("http://u:p@a.com:81/x@y").origin(), "http://a.com:81");
+        assert_eq!(UrlParts::of("http://u:p@a.com:81/x@y").origin(), "http://a.com:81");
     }
 }

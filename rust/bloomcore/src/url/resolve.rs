@@ -1,4 +1,5 @@
-//! WHATWG resolution, on the `url` crate.
+//! Resolves links as the WHATWG URL Standard defines it, using the `url` crate and mending where that
+//! differs.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -23,14 +24,14 @@ impl fmt::Display for UrlError {
     }
 }
 
-/// Takes the place of a host that the standard accepts and the `url` crate refuses: one in ASCII
+/// This replaces, during parsing, a host that the standard accepts and the `url` crate refuses: an ASCII host
 /// with an `xn--` label that is not valid Punycode.
-const STAND_IN: &str = "stand-in.fastcrawl.invalid";
+const PLACEHOLDER_HOST: &str = "stand-in.fastcrawl.invalid";
 
 /// A parsed URL that links are resolved against.
 pub struct Base {
     url: Url,
-    /// The real host, when `url` holds `STAND_IN`.
+    /// The real host, when `url` holds `PLACEHOLDER_HOST`.
     host: Option<String>,
 }
 
@@ -39,12 +40,12 @@ impl Base {
         Self::parse_against(None, url, UTF_8)
     }
 
-    /// The base that a `<base href>` gives on this page.
+    /// Returns the base that a `<base href>` sets on this page.
     pub fn rebase(&self, href: &str, encoding: &'static Encoding) -> Result<Self, UrlError> {
         Self::parse_against(Some(self), href, encoding)
     }
 
-    /// The fetch URL of a link on a page in this encoding.
+    /// Returns the fetch URL of a link on a page that has this encoding.
     pub fn join(&self, href: &str, encoding: &'static Encoding) -> Result<String, UrlError> {
         self.rebase(href, encoding)?.into_fetch_url()
     }
@@ -61,7 +62,8 @@ impl Base {
                 Ok(Self { url: options.parse(&href).map_err(UrlError::Malformed)?, host })
             }
             Err(ParseError::IdnaError) => {
-                let (href, host) = with_stand_in(href).ok_or(UrlError::Malformed(ParseError::IdnaError))?;
+                let (href, host) =
+                    with_placeholder_host(href).ok_or(UrlError::Malformed(ParseError::IdnaError))?;
                 let url = options.parse(&href).map_err(UrlError::Malformed)?;
                 Ok(Self { url, host: Some(host) })
             }
@@ -75,7 +77,7 @@ impl Base {
         }
         self.url.set_fragment(None);
         Ok(match self.host {
-            Some(host) if self.url.host_str() == Some(STAND_IN) => {
+            Some(host) if self.url.host_str() == Some(PLACEHOLDER_HOST) => {
                 [&self.url[..Position::BeforeHost], &host, &self.url[Position::AfterHost..]].concat()
             }
             _ => self.url.into(),
@@ -85,8 +87,8 @@ impl Base {
 
 const SLASHES: [char; 2] = ['/', '\\'];
 
-/// `href` with `STAND_IN` for its host, and that host, if it is a plain ASCII name.
-fn with_stand_in(href: &str) -> Option<(String, String)> {
+/// Returns `href` with `PLACEHOLDER_HOST` as its host, and the real host, if that is a plain ASCII name.
+fn with_placeholder_host(href: &str) -> Option<(String, String)> {
     let start = href.find("//")? + 2;
     let end = href[start..].find(['/', '\\', '?', '#']).map_or(href.len(), |n| start + n);
     let start = href[start..end].rfind('@').map_or(start, |n| start + n + 1);
@@ -95,10 +97,10 @@ fn with_stand_in(href: &str) -> Option<(String, String)> {
     let is_name = host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b))
         && host.contains("xn--")
         && url::Host::parse(&host.replace("xn--", "x")).is_ok();
-    is_name.then(|| ([&href[..start], STAND_IN, &href[end..]].concat(), host))
+    is_name.then(|| ([&href[..start], PLACEHOLDER_HOST, &href[end..]].concat(), host))
 }
 
-/// A query in the page's own charset, with the standard's escape for what that charset lacks.
+/// Encodes a query in the page's charset, with the standard's escape for characters that the charset lacks.
 fn encode_query<'a>(query: &'a str, encoding: &'static Encoding) -> Cow<'a, [u8]> {
     if query.is_ascii() || encoding.output_encoding() == UTF_8 {
         return Cow::Borrowed(query.as_bytes());
@@ -117,7 +119,7 @@ fn encode_query<'a>(query: &'a str, encoding: &'static Encoding) -> Cow<'a, [u8]
     }
 }
 
-/// The fetch URL: `href` as a browser resolves it, less its fragment.
+/// Returns the fetch URL: `href` as a browser resolves it, without its fragment.
 pub fn resolve(href: &str, base: Option<&str>) -> Result<String, UrlError> {
     let base = base.map(Base::parse).transpose()?;
     Base::parse_against(base.as_ref(), href, UTF_8)?.into_fetch_url()

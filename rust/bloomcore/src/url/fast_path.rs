@@ -1,7 +1,9 @@
-//! The fast paths: URLs that are their own keys, and those that the WHATWG parser would leave as they are.
+//! Fast paths that skip the URL parser. They recognize URLs that already are their own keys, and URLs that
+//! the WHATWG parser would leave unchanged.
 
-use super::parts::Parts;
+use super::parts::UrlParts;
 
+/// Builds a lookup table of the digits, the lower-case letters, `extra`, and optionally the capitals.
 const fn byte_set(extra: &[u8], upper_case: bool) -> [bool; 256] {
     let mut set = [false; 256];
     let mut i = 0;
@@ -18,41 +20,42 @@ const fn byte_set(extra: &[u8], upper_case: bool) -> [bool; 256] {
     set
 }
 
-const LABEL: [bool; 256] = byte_set(b"-_", false);
-/// Bytes that need no escape in a path or in a query.
-const TARGET: [bool; 256] = byte_set(b"-._~!$&()*+,;=:@/%?[]|", true);
+const LABEL_BYTES: [bool; 256] = byte_set(b"-_", false);
+/// The bytes that need no escape in a path or in a query.
+const TARGET_BYTES: [bool; 256] = byte_set(b"-._~!$&()*+,;=:@/%?[]|", true);
 
-/// Whether `url` is of the commonest kind, which no rule changes. `false` says nothing about it.
+/// Whether `url` is of the commonest kind, which no rule changes. If this is false, it may still be a key.
 #[inline]
 pub fn is_key(url: &[u8]) -> bool {
     let Some(rest) = url.strip_prefix(b"https://").or_else(|| url.strip_prefix(b"http://")) else {
         return false;
     };
     let Some(slash) = memchr::memchr(b'/', rest) else { return false };
-    // With the slash before it, so that each of its bytes is the second of a pair.
+    // The slice starts at the slash before the host, so that each byte of the host is the second of a pair.
     let host = &url[url.len() - rest.len() - 1..][..slash + 1];
-    let odd_host = |before: u8, byte: u8| {
-        let plain = within(byte, b'a', b'z') | within(byte, b'0', b'9') | within(byte, b'-', b'.');
-        // An empty label, or the "--" of "xn--".
-        !plain | (within(before, b'-', b'/') & within(byte, b'-', b'.'))
+    let is_unusual_in_host = |before: u8, byte: u8| {
+        let plain = in_range(byte, b'a', b'z') | in_range(byte, b'0', b'9') | in_range(byte, b'-', b'.');
+        // The second test finds an empty label or the "--" of "xn--".
+        !plain | (in_range(before, b'-', b'/') & in_range(byte, b'-', b'.'))
     };
-    let odd_path = |before: u8, byte: u8| {
-        let plain = within(byte, b'a', b'z') | within(byte, b'@', b'Z') | within(byte, b'(', b':');
+    let is_unusual_in_path = |before: u8, byte: u8| {
+        let plain = in_range(byte, b'a', b'z') | in_range(byte, b'@', b'Z') | in_range(byte, b'(', b':');
         !(plain | (byte == b'_') | (byte == b'~') | (byte == b'=')) | ((before == b'/') & (byte == b'.'))
     };
     let last_label = host.iter().rposition(|&byte| byte <= b'/' && byte != b'-').unwrap_or(0) + 1;
     host.get(last_label).is_some_and(u8::is_ascii_lowercase)
         && (slash + 1 == rest.len() || !rest.ends_with(b"/"))
-        && !any_pair(&rest[slash..], odd_path)
-        && !any_pair(host, odd_host)
+        && !any_pair(&rest[slash..], is_unusual_in_path)
+        && !any_pair(host, is_unusual_in_host)
 }
 
 #[inline]
-fn within(byte: u8, low: u8, high: u8) -> bool {
+fn in_range(byte: u8, low: u8, high: u8) -> bool {
     byte.wrapping_sub(low) <= high - low
 }
 
-/// Tests neighbouring bytes in blocks of 16 with no branch, which compiles to SSE2 or NEON.
+/// Whether `test` holds for any two adjacent bytes. It works on blocks of 16 without branching, which
+/// compiles to SSE2 or NEON.
 #[inline]
 fn any_pair(bytes: &[u8], test: impl Fn(u8, u8) -> bool) -> bool {
     let Some(last) = bytes.len().checked_sub(17) else {
@@ -72,9 +75,9 @@ fn any_pair(bytes: &[u8], test: impl Fn(u8, u8) -> bool) -> bool {
     }
 }
 
-/// The parts of `url` less its fragment, if it needs no parsing. `None` says nothing about the URL.
+/// Returns the parts of `url` without its fragment, or None if the URL needs the parser.
 #[inline]
-pub fn parts(url: &str) -> Option<Parts<'_>> {
+pub fn parts(url: &str) -> Option<UrlParts<'_>> {
     let (rest, default_port) = match url.strip_prefix("https://") {
         Some(rest) => (rest, "443"),
         None => (url.strip_prefix("http://")?, "80"),
@@ -82,7 +85,7 @@ pub fn parts(url: &str) -> Option<Parts<'_>> {
     let scheme = &url[..url.len() - rest.len()];
     let (authority, rest) = rest.split_at(authority_length(rest, default_port)?);
     let target = &rest[..target_length(rest.as_bytes())?];
-    Some(Parts { scheme, authority, target })
+    Some(UrlParts { scheme, authority, target })
 }
 
 #[inline]
@@ -91,7 +94,7 @@ fn authority_length(text: &str, default_port: &str) -> Option<usize> {
     let mut end = 0;
     loop {
         let start = end;
-        end += bytes[end..].iter().position(|&b| !LABEL[b as usize])?;
+        end += bytes[end..].iter().position(|&b| !LABEL_BYTES[b as usize])?;
         if end == start || bytes[start..].starts_with(b"xn--") {
             return None;
         }
@@ -117,11 +120,11 @@ fn authority_length(text: &str, default_port: &str) -> Option<usize> {
 
 #[inline]
 fn target_length(bytes: &[u8]) -> Option<usize> {
-    let end = bytes.iter().position(|&b| !TARGET[b as usize]).unwrap_or(bytes.len());
+    let end = bytes.iter().position(|&b| !TARGET_BYTES[b as usize]).unwrap_or(bytes.len());
     if end < bytes.len() && bytes[end] != b'#' {
         return None;
     }
-    // "/." and "/%" may open a dot segment. No early exit, so that the loop is vectorized.
+    // A dot segment starts with "/." or "/%". The loop has no early exit, so that it is vectorized.
     let pairs = bytes[..end].iter().zip(&bytes[1..end]);
     let dotted = pairs.fold(false, |found, (&a, &b)| found | ((a == b'/') & ((b == b'.') | (b == b'%'))));
     (!dotted || !has_dot_segment(&bytes[..end])).then_some(end)

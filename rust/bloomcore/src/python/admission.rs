@@ -1,14 +1,16 @@
-//! The Store's pass over a page's links: repeats, scope and traps.
+//! Bindings for the Store's pass over a page's links, which drops recent repeats and refuses traps and links
+//! that are out of scope.
 
 use pyo3::prelude::*;
 
 use super::links::PyRules;
 use crate::links::{self, Link};
+use crate::recent_links::RecentLinks;
 use crate::rules::Refusal;
-use crate::sieve::Sieve;
-use crate::traps::{self, Step, Traps};
-use crate::url::Parts;
+use crate::traps::{self, LinkSource, Traps};
+use crate::url::UrlParts;
 
+/// The key, URL and reason of a refused link.
 type Refused<'a> = ([u8; 16], &'a str, &'static str);
 
 #[pyclass(name = "Traps", module = "fastcrawl._core", frozen)]
@@ -24,18 +26,24 @@ impl PyTraps {
         chain: Option<u32>,
         suspects: bool,
     ) -> Self {
-        Self(Traps { url_length, repeats, years: years.map(|(first, last)| first..=last), chain, suspects })
+        Self(Traps {
+            max_url_length: url_length,
+            max_repeats: repeats,
+            years: years.map(|(first, last)| first..=last),
+            max_chain: chain,
+            reports_suspects: suspects,
+        })
     }
 }
 
 #[pyclass(name = "RecentLinks", module = "fastcrawl._core")]
-pub struct PyRecentLinks(Sieve);
+pub struct PyRecentLinks(RecentLinks);
 
 #[pymethods]
 impl PyRecentLinks {
     #[new]
     fn new(slots: usize) -> Self {
-        Self(Sieve::new(slots))
+        Self(RecentLinks::new(slots))
     }
 
     #[pyo3(signature = (packed, depth, rules, traps = None, page = "", grows = false))]
@@ -48,24 +56,26 @@ impl PyRecentLinks {
         page: &str,
         grows: bool,
     ) -> (Vec<u8>, Vec<Refused<'a>>) {
-        let page = Parts::of(page);
-        let grows =
-            grows || (traps.is_some() && traps::echoes(&page, links::unpack(packed).map(|link| link.url)));
-        let step = Step { page, depth, grows };
+        let page = UrlParts::of(page);
+        let path_grows = grows
+            || (traps.is_some()
+                && traps::links_repeat_path(&page, links::unpack(packed).map(|link| link.url)));
+        let source = LinkSource { page, depth, path_grows };
         let (mut followed, mut refused) = (Vec::new(), Vec::new());
         for link in links::unpack(packed) {
             if !self.0.passes(&link, depth) {
                 continue;
             }
-            // The scope grows when a seed redirects, so it is judged here and not in the Fetchers.
+            // The scope grows when a seed redirects, and only the Store has the current one, so it is checked
+            // here.
             let refusal = match link.refusal {
                 Some(Refusal::InvalidUrl | Refusal::NotHttp) => link.refusal,
-                _ if !rules.rules.in_scope(&Parts::of(link.url)) => Some(Refusal::OutOfScope),
+                _ if !rules.rules.in_scope(&UrlParts::of(link.url)) => Some(Refusal::OutOfScope),
                 refusal => refusal,
             };
             if let Some(refusal) = refusal {
                 refused.push((link.key.to_le_bytes(), link.url, refusal.name()));
-            } else if let Some(trap) = traps.and_then(|traps| traps.0.judge(&step, link.url)) {
+            } else if let Some(trap) = traps.and_then(|traps| traps.0.detect(&source, link.url)) {
                 self.0.forget(&link);
                 refused.push((link.key.to_le_bytes(), link.url, trap.name()));
             } else {
@@ -78,6 +88,6 @@ impl PyRecentLinks {
 
 #[pyfunction]
 pub fn facets_of(url: &str) -> Vec<(&str, &str)> {
-    let facets = traps::facets(Parts::of(url).path_and_query().1);
+    let facets = traps::facets(UrlParts::of(url).path_and_query().1);
     facets.into_iter().flat_map(|(name, values)| values.into_iter().map(move |value| (name, value))).collect()
 }

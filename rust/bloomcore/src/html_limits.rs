@@ -1,7 +1,7 @@
-//! Refuses the HTML on which a parser takes quadratic time or memory, before the parser sees it.
+//! Rejects HTML on which a parser would take quadratic time or memory, before the parser sees it.
 //!
-//! The standard's tree builder searches its stack of open elements for most tags, and opens unclosed
-//! formatting elements again in every block. This follows that stack closely enough to bound both.
+//! The standard's tree builder searches its stack of open elements for most tags, and reopens unclosed
+//! formatting elements in every block. This module simulates that stack closely enough to bound both costs.
 
 use std::collections::HashMap;
 
@@ -11,25 +11,25 @@ use crate::tags::{Scanner, find};
 
 pub const MAX_DEPTH: usize = 5_000;
 pub const MAX_ATTRIBUTES: usize = 1_000;
-/// Steps through the stack, summed over all tags: about a second.
+/// The limit on steps through the stack, summed over all tags. A parser needs about a second for so many.
 const MAX_STEPS: usize = 300_000_000;
-/// Making an element counts as so many steps.
-const ELEMENT: usize = 150;
+/// Creating an element costs as much as this many steps.
+const STEPS_PER_ELEMENT: usize = 150;
 
-/// A tag's name in lower case, padded or cut to 16 bytes.
+/// A tag's name in lower case, padded with zeros or truncated to 16 bytes.
 type Name = [u8; 16];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
-    /// Has no content, or ends by itself at its next sibling.
+    /// The element has no content, or its next sibling closes it.
     Flat,
-    /// Ends the paragraph before it.
+    /// The element closes the paragraph before it, and the next block closes the element.
     Paragraph,
     RawText,
     Formatting,
     Inline,
     Block,
-    /// No end tag reaches past it.
+    /// An end tag inside this element cannot close anything outside it.
     Scope,
     Cell,
 }
@@ -56,18 +56,20 @@ fn kind(name: &[u8]) -> Kind {
     }
 }
 
-struct Open {
+struct OpenElement {
     name: Name,
     kind: Kind,
-    /// The hash of a formatting element's whole tag.
-    print: u64,
+    /// The hash of the whole start tag for a formatting element, and 0 for any other.
+    tag_hash: u64,
 }
 
 #[derive(Default)]
 struct Stack {
-    open: Vec<Open>,
-    /// Formatting elements that were never ended. Of equal ones the parser keeps three.
-    unended: HashMap<u64, usize>,
+    open: Vec<OpenElement>,
+    /// How often each formatting tag was left without its end tag. The parser reopens at most three equal
+    /// ones.
+    unclosed: HashMap<u64, usize>,
+    /// How many formatting elements the parser would reopen in each new block.
     reopened: usize,
     steps: usize,
 }
@@ -80,9 +82,9 @@ impl Stack {
             Kind::Cell => self.end_cell(),
             Kind::Paragraph | Kind::Block => {
                 self.end_paragraph();
-                self.steps += self.reopened * ELEMENT;
+                self.steps += self.reopened * STEPS_PER_ELEMENT;
                 if name[..3] != *b"hr\0" {
-                    self.open.push(Open { name, kind, print: 0 });
+                    self.open.push(OpenElement { name, kind, tag_hash: 0 });
                 }
             }
             // In SVG and MathML an element may close itself.
@@ -91,8 +93,8 @@ impl Stack {
                 if name[..2] == *b"a\0" {
                     self.end(name, kind);
                 }
-                let print = if kind == Kind::Formatting { xxh3_64(tag) } else { 0 };
-                self.open.push(Open { name, kind, print });
+                let tag_hash = if kind == Kind::Formatting { xxh3_64(tag) } else { 0 };
+                self.open.push(OpenElement { name, kind, tag_hash });
             }
         }
     }
@@ -131,23 +133,24 @@ impl Stack {
     fn end_cell(&mut self) {
         if let Some(table) = self.open.iter().rposition(|open| open.name[..6] == *b"table\0") {
             self.open.truncate(table + 1);
-            self.unended.clear();
+            self.unclosed.clear();
             self.reopened = 0;
         }
     }
 
     fn close_above(&mut self, length: usize) {
-        for open in self.open.drain(length..).filter(|open| open.print != 0 && open.name[..2] != *b"a\0") {
-            let equal = self.unended.entry(open.print).or_default();
-            *equal += 1;
-            self.reopened += usize::from(*equal <= 3);
+        for open in self.open.drain(length..).filter(|open| open.tag_hash != 0 && open.name[..2] != *b"a\0") {
+            let count = self.unclosed.entry(open.tag_hash).or_default();
+            *count += 1;
+            self.reopened += usize::from(*count <= 3);
         }
     }
 }
 
-/// The name of the limit that a page passes, if it passes one.
-pub fn excess(html: &[u8]) -> Option<&'static str> {
-    let (mut scanner, mut stack) = (Scanner(html), Stack::default());
+/// Returns the name of the error if the page exceeds a limit.
+pub fn limit_error(html: &[u8]) -> Option<&'static str> {
+    let mut scanner = Scanner(html);
+    let mut stack = Stack::default();
     loop {
         scanner.0 = &scanner.0[find(b'<', scanner.0)? + 1..];
         let is_end = scanner.0.starts_with(b"/");
@@ -159,9 +162,10 @@ pub fn excess(html: &[u8]) -> Option<&'static str> {
             continue;
         }
         scanner.0 = tag;
-        let spelled = scanner.name().1;
-        let (mut name, length) = (Name::default(), spelled.len().min(16));
-        name[..length].copy_from_slice(&spelled[..length]);
+        let raw_name = scanner.name().1;
+        let mut name = Name::default();
+        let length = raw_name.len().min(name.len());
+        name[..length].copy_from_slice(&raw_name[..length]);
         name.make_ascii_lowercase();
         if matches!(name, [b'h', b'1'..=b'6', 0, ..]) {
             // The end tag of any heading ends any other.
@@ -175,7 +179,7 @@ pub fn excess(html: &[u8]) -> Option<&'static str> {
         stack.steps += attributes * attributes / 2;
         match kind(&name[..length]) {
             kind if is_end => stack.end(name, kind),
-            Kind::RawText => scanner.skip_raw_text(spelled)?,
+            Kind::RawText => scanner.skip_raw_text(raw_name)?,
             kind => stack.start(name, kind, &tag[..tag.len() - scanner.0.len()]),
         }
         if stack.open.len() > MAX_DEPTH || stack.steps > MAX_STEPS {
@@ -189,7 +193,7 @@ mod tests {
     use super::*;
 
     fn repeated(before: &str, piece: &str) -> Option<&'static str> {
-        excess([before, &piece.repeat(4 * MAX_DEPTH)].concat().as_bytes())
+        limit_error([before, &piece.repeat(4 * MAX_DEPTH)].concat().as_bytes())
     }
 
     #[test]
@@ -213,11 +217,11 @@ mod tests {
     #[test]
     fn the_worst_page_that_a_skim_calls_small_passes() {
         let attributes: String = (1..100).map(|n| format!(" a{n}")).collect();
-        let unended: String = (0..1199).map(|n| format!("<b id={n}{attributes}>")).collect();
+        let unclosed: String = (0..1199).map(|n| format!("<b id={n}{attributes}>")).collect();
         let rest = [format!("<p{attributes}>x").repeat(1200), format!("</i{attributes}>").repeat(5000)];
-        let page = format!("<p>{unended}{}", rest.concat());
+        let page = format!("<p>{unclosed}{}", rest.concat());
         assert!(crate::skim::Skim::of(page.as_bytes()).unwrap().is_small());
-        assert_eq!(excess(page.as_bytes()), None);
+        assert_eq!(limit_error(page.as_bytes()), None);
     }
 
     #[test]
@@ -227,7 +231,7 @@ mod tests {
         {
             assert_eq!(repeated("", piece), Some("too_deep"), "{piece}");
         }
-        let unended: String = (0..1000).map(|n| format!("<b id={n}>")).collect();
-        assert_eq!(repeated(&format!("<p>{unended}"), "<p>x"), Some("too_deep"));
+        let unclosed: String = (0..1000).map(|n| format!("<b id={n}>")).collect();
+        assert_eq!(repeated(&format!("<p>{unclosed}"), "<p>x"), Some("too_deep"));
     }
 }

@@ -1,4 +1,4 @@
-//! A set that Python's threads share, and its way to and from files and pickles.
+//! Wraps a set so that Python threads can share it, and so that it can be saved, loaded and pickled.
 
 use std::fs::File;
 use std::io::{BufReader, BufWriter, Cursor, Read, Write};
@@ -11,7 +11,7 @@ use pyo3::sync::MutexExt;
 use pyo3::types::PyBytes;
 
 use super::gil::detach_if_many;
-use crate::seen::{Error, Saved};
+use crate::seen::{Error, Persistent};
 
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
@@ -24,26 +24,26 @@ impl From<Error> for PyErr {
 }
 
 /// Invariant: no thread waits for the lock while it holds the GIL.
-pub struct Shared<T>(Mutex<T>);
+pub struct SharedSet<T>(Mutex<T>);
 
-impl<T: Saved + Send> Shared<T> {
+impl<T: Persistent + Send> SharedSet<T> {
     pub fn new(set: T) -> Self {
         Self(Mutex::new(set))
     }
 
-    /// For a moment's work. Waits without the GIL.
+    /// Locks the set for brief work. The GIL is released while this waits for the lock.
     pub fn lock(&self, py: Python) -> MutexGuard<'_, T> {
         self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// For work on so many items.
+    /// Runs `work` on the locked set, with the GIL released if there are many `items`.
     pub fn with<R: Send>(&self, py: Python, items: usize, work: impl FnOnce(&mut T) -> R + Send) -> R {
         let set = &mut *self.lock(py);
         detach_if_many(py, items, || work(set))
     }
 
     pub fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        self.with(py, usize::MAX, |set| replace(&path, set)).map_err(|error| about(&path, error))
+        self.with(py, usize::MAX, |set| save_atomically(&path, set)).map_err(|error| file_error(&path, error))
     }
 
     pub fn load(py: Python, path: PathBuf) -> PyResult<Self> {
@@ -56,7 +56,7 @@ impl<T: Saved + Send> Shared<T> {
             file.read_to_end(&mut bytes)?;
             T::load(&mut Cursor::new(&bytes), bytes.len() as u64)
         };
-        py.detach(load).map(Self::new).map_err(|error| about(&path, error))
+        py.detach(load).map(Self::new).map_err(|error| file_error(&path, error))
     }
 
     pub fn to_bytes<'py>(&self, py: Python<'py>, size: usize) -> PyResult<Bound<'py, PyBytes>> {
@@ -71,20 +71,20 @@ impl<T: Saved + Send> Shared<T> {
 
     pub fn from_bytes(py: Python, bytes: &[u8]) -> PyResult<Self> {
         let loaded = py.detach(|| T::load(&mut Cursor::new(bytes), bytes.len() as u64));
-        loaded.map(Self::new).map_err(|error| about(Path::new("these bytes"), error))
+        loaded.map(Self::new).map_err(|error| file_error(Path::new("these bytes"), error))
     }
 }
 
-/// Whatever happens, `path` holds the whole of the old file or of the new one.
-fn replace(path: &Path, set: &impl Saved) -> Result<(), Error> {
+/// Saves a set atomically: whatever happens, `path` holds either the whole old file or the whole new one.
+fn save_atomically(path: &Path, set: &impl Persistent) -> Result<(), Error> {
     let path = path.canonicalize().unwrap_or_else(|_| path.into());
     let old = path.metadata().ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return set.save(&mut File::create(path)?);
     }
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let directory = path.parent().filter(|directory| *directory != Path::new("")).unwrap_or(Path::new("."));
     let temporary =
-        tempfile::Builder::new().prefix(".fastcrawl-").make_in(folder, |path| File::create_new(path))?;
+        tempfile::Builder::new().prefix(".fastcrawl-").make_in(directory, |path| File::create_new(path))?;
     let mut out = BufWriter::new(temporary.as_file());
     set.save(&mut out)?;
     out.flush()?;
@@ -94,21 +94,22 @@ fn replace(path: &Path, set: &impl Saved) -> Result<(), Error> {
     }
     temporary.as_file().sync_all()?;
     temporary.persist(&path).map_err(|failure| failure.error)?;
-    Ok(File::open(folder)?.sync_all()?)
+    Ok(File::open(directory)?.sync_all()?)
 }
 
-fn about(path: &Path, error: Error) -> PyErr {
+/// Converts an error to an exception that names the file.
+fn file_error(path: &Path, error: Error) -> PyErr {
     match error {
         Error::Invalid(cause) => PyValueError::new_err(format!("cannot load {}: {cause}", path.display())),
         Error::Io(cause) if cause.raw_os_error().is_some() => {
-            let words = cause.to_string().split(" (os error").next().map(String::from);
-            PyOSError::new_err((cause.raw_os_error(), words, path.as_os_str().to_owned()))
+            let message = cause.to_string().split(" (os error").next().map(String::from);
+            PyOSError::new_err((cause.raw_os_error(), message, path.as_os_str().to_owned()))
         }
         error => error.into(),
     }
 }
 
-/// A capacity as people write it: `10**8` or `1e8`.
+/// Reads a capacity given as an int or as a whole float, such as `10**8` or `1e8`.
 pub fn capacity(value: &Bound<'_, PyAny>) -> PyResult<u64> {
     let number: f64 = value.extract()?;
     if number < 1.0 || number.fract() != 0.0 {
