@@ -1,3 +1,11 @@
+"""The types of the Rust extension, which is built from rust/bloomcore/src/python.
+
+`normalize`, `resolve`, `BloomFilter`, `CountingBloomFilter` and `UrlSet` are public, and their docstrings
+are in the Rust source, where `help()` finds them. Everything else is internal.
+
+"Packed links" are bytes that hold, for each link, its refusal if any, the hash of its key, and its fetch URL.
+"""
+
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, Self, final, type_check_only
@@ -17,52 +25,63 @@ def normalize(
     keep_trailing_slash: bool = False,
 ) -> str: ...
 def resolve(href: str, base: str | None = None) -> str: ...
-def crc32(data: bytes, initial: int) -> int: ...
+def crc32(data: bytes, initial: int) -> int:
+    """Returns the same as `zlib.crc32`, faster."""
+
 def origin_of(url: str) -> str: ...
 def host_of(url: str) -> str: ...
-def domain_of(url: str) -> str: ...
+def domain_of(url: str) -> str:
+    """Returns a fetch URL's registered domain, or its IP address."""
+
 def root_of(url: str) -> tuple[str, str]:
-    """The host and port less `www.`, and the path up to its last slash."""
+    """Returns the host and port without `www.`, and the path up to its last slash."""
 
 def decode(body: bytes, label: str | None, is_markup: bool, url: str = "") -> tuple[bytes, str]:
-    """The body in UTF-8, and the name of the charset that it was in."""
+    """Returns the body in UTF-8 and the name of its charset. `label` is the charset in Content-Type."""
 
 def decompress(body: bytes, codings: str, max_bytes: int) -> tuple[bytes, str | None]:
-    """As much as could be decoded, and the name of the failure that ended it."""
+    """Undoes a Content-Encoding. Returns what could be decoded and the name of the error, if any."""
 
 def html_limit_error(html: bytes) -> str | None:
-    """The name of the error, if a parser should not be given this page."""
+    """Returns the name of the error if parsing this page would take too much time or memory."""
 
 def css_urls(css: str) -> list[str]:
     """Returns the unescaped URLs in a stylesheet or a `style` attribute, in order."""
 
 def main_html(html: bytes) -> bytes:
-    """A page in UTF-8, less its navigation, masthead and footer."""
+    """Returns a UTF-8 page without its navigation, header and footer."""
 
 def resolve_all(url: str, hrefs: Sequence[str], base_href: str | None, encoding: str) -> list[str | None]:
-    """The fetch URL of each of a page's hrefs, if it has one."""
+    """Returns the fetch URL of each of a page's hrefs, or None where there is none."""
 
 def fingerprint(body: bytes, form: str) -> bytes:
-    """Of "html" or "text" in UTF-8, or of any "bytes". Its first 16 bytes are equal for equal texts."""
+    """Returns the fingerprint of a body, whose first 16 bytes are equal for equal texts.
 
-def is_copy(fingerprint: bytes, other: bytes, same_domain: bool) -> bool: ...
-def shares_key(fingerprint: bytes, other: bytes) -> bool: ...
+    `form` is "html" or "text" for a body in UTF-8, and "bytes" for any other.
+    """
+
+def is_copy(fingerprint: bytes, other: bytes, same_domain: bool) -> bool:
+    """Returns whether two fingerprints are of the same text, or nearly."""
+
+def shares_key(fingerprint: bytes, other: bytes) -> bool:
+    """Returns whether a `CopyIndex` could find either fingerprint by the other."""
+
 def warc_digest(payload: bytes) -> str: ...
 def warc_id() -> str: ...
 def warc_record(
     kind: str, id: str, date: str, content_type: str, fields: dict[str, str], head: bytes, payload: bytes
 ) -> bytes:
-    """Not compressed. The fields for the block's digest and length are added."""
+    """Returns an uncompressed WARC record. The digest and the length of its block are added to `fields`."""
 
 def read_sitemap(body: bytes, codings: str) -> tuple[list[tuple[str, str]], list[str], str | None]:
-    """Its pages, each with the text of its date; the sitemaps that it lists; the failure that ended it."""
+    """Returns a sitemap's pages with their dates, the sitemaps that it lists, and its error, if any."""
 
 def sitemaps_in(robots_txt: bytes) -> list[str]: ...
 def facets_of(url: str) -> list[tuple[str, str]]:
-    """The name and value of each parameter that does not page."""
+    """Returns the name and value of each query parameter that is not for pagination."""
 
 def unpack_links(packed: bytes) -> list[tuple[bytes, str]]:
-    """The key and URL of each packed link."""
+    """Returns the key and URL of each packed link."""
 
 @type_check_only
 class _Filter:
@@ -118,16 +137,24 @@ class UrlSet:
     @staticmethod
     def load(path: str | PathLike[str]) -> UrlSet: ...
     def _dedup_lines(self, text: bytes) -> tuple[bytes, int, int, int, list[tuple[int, bytes]]]:
-        """The lines with new keys; the counts of lines, URLs and bad lines; the first bad ones by index."""
+        """Adds the URL on each line.
+
+        Returns the lines with new keys; the numbers of lines, URLs and bad lines; and the first few bad
+        lines with their indexes.
+        """
 
 class Robots:
+    """The rules of one robots.txt for one user agent."""
+
     def __init__(self, body: bytes, user_agent: str) -> None: ...
     @property
     def crawl_delay(self) -> float | None: ...
     def disallowing_rule(self, url: str) -> tuple[int, str] | None:
-        """The number and text of the line that forbids a URL."""
+        """Returns the number and text of the line that disallows a URL, if one does."""
 
 class Rules:
+    """A job's scope, its include and exclude patterns, and its options for making keys."""
+
     def __init__(
         self,
         scope: str,
@@ -139,16 +166,20 @@ class Rules:
         skip_logout: bool = False,
     ) -> None: ...
     def add_root(self, url: str) -> bool:
-        """Opens a seed's scope. True if the scope grew."""
+        """Adds a seed's host, domain or prefix to the scope. Returns whether the scope grew."""
 
     def refusal(self, url: str) -> str | None:
-        """Why scope or filters refuse a fetch URL."""
+        """Returns why the scope or the patterns refuse a fetch URL, or None if they accept it."""
 
-    def matching_exclude(self, url: str) -> int | None: ...
+    def matching_exclude(self, url: str) -> int | None:
+        """Returns the index of the first exclude pattern that matches."""
+
     def key(self, url: str, space: str = "") -> bytes:
-        """The 16-byte hash of a fetch URL's key. In a named space, no page has the same."""
+        """Returns the 16-byte hash of a fetch URL's key. A key in a named `space` never equals a page's."""
 
-    def pack(self, urls: Sequence[str], space: str = "") -> bytes: ...
+    def pack(self, urls: Sequence[str], space: str = "") -> bytes:
+        """Returns fetch URLs as packed links, none of them refused."""
+
     def links(
         self,
         url: str,
@@ -162,19 +193,33 @@ class Rules:
         """Resolves, filters and packs a page's distinct links. Also returns whether those are all."""
 
 class CopyIndex:
+    """An on-disk index from fingerprints to the earlier pages that they may be copies of."""
+
     def __init__(self, path: PathLike[str], last_page: int) -> None: ...
     @property
     def synced(self) -> int:
-        """The last page that it surely holds."""
+        """The last page whose entries are known to be on disk."""
 
-    def candidates(self, fingerprint: bytes) -> list[int]: ...
-    def add(
-        self, fingerprint: bytes, page: int, candidates: Sequence[int], lapsed: Sequence[int]
-    ) -> None: ...
-    def commit(self) -> None: ...
-    def sync(self, last_page: int) -> None: ...
+    def candidates(self, fingerprint: bytes) -> list[int]:
+        """Returns the pages that share an index key with the fingerprint, the earliest first."""
+
+    def add(self, fingerprint: bytes, page: int, candidates: Sequence[int], lapsed: Sequence[int]) -> None:
+        """Indexes a page under each key that is free or belongs to one of the `lapsed` (stale) pages."""
+
+    def commit(self) -> None:
+        """Allows the added entries to be written. Call it once their pages are committed."""
+
+    def sync(self, last_page: int) -> None:
+        """Makes all entries durable, and records that the index is complete up to `last_page`."""
 
 class Traps:
+    """The limits of trap detection. None turns a check off.
+
+    They are the longest URL, the most repeats of a path segment or parameter, the years that a calendar is
+    followed through, and the deepest chain of URLs that differ only in numbers. With `suspects`, growing
+    paths and faceted searches are reported too.
+    """
+
     def __init__(
         self,
         url_length: int | None,
@@ -185,6 +230,8 @@ class Traps:
     ) -> None: ...
 
 class RecentLinks:
+    """A cache of fixed size that drops the links which were handled recently."""
+
     def __init__(self, slots: int) -> None: ...
     def filter(
         self,
@@ -195,37 +242,56 @@ class RecentLinks:
         page: str = "",
         grows: bool = False,
     ) -> tuple[bytes, list[tuple[bytes, str, str]]]:
-        """Drops recent repeats. Gives the links to follow, and the key, URL and reason of each other."""
+        """Returns the packed links to follow, and the key, URL and reason of each refused link.
+
+        Recent repeats are in neither. `page` is the URL that the links were found on, and `grows` says that
+        its own path is suspected of growing without end.
+        """
 
 class SeenSet:
+    """The Scheduler's set of the keys that it has admitted."""
+
     def __init__(self, mode: str, capacity: int | None, error_rate: float) -> None: ...
     def stats(self) -> tuple[int, float | None, float]:
-        """Its bytes, its fill if it is a filter, and the expected number of its errors so far."""
+        """Returns its size in bytes, how full it is (None if exact), and its expected errors so far."""
 
     def admit(self, packed: bytes) -> list[tuple[str, bytes, str]]:
-        """Marks packed links as seen. Gives the origin, key and URL of each that was new."""
+        """Marks packed links as seen. Returns the origin, key and URL of each that was new."""
 
-    def restore(self, hashes: bytes) -> None: ...
+    def restore(self, hashes: bytes) -> None:
+        """Adds concatenated 16-byte keys that are known to be distinct and new."""
+
     def __len__(self) -> int: ...
 
 def skim(
     html: bytes,
 ) -> tuple[str | None, str | None, list[list[str]], list[str], list[str], list[str], bool] | None:
-    """The fields of `document.Skim`, or None if only a parser can tell."""
+    """Reads a UTF-8 page without building a DOM. Returns None if only a full parser can read it.
+
+    Otherwise returns the title; the base href; the name, http-equiv and content of each `<meta>`; the hrefs
+    without and with nofollow; those of iframes and `rel=next`; and whether the page is too small to exceed
+    the limits of `html_limit_error`.
+    """
 
 @final
 class HeadReader:
+    """An incremental parser of an HTTP/1 response's status line and headers."""
+
     def __init__(self, max_bytes: int) -> None: ...
     def feed(
         self, bytes: bytes
     ) -> tuple[int, int, dict[str, list[str]], list[bytes], int | None, bool, bool] | None:
-        """Once the head is whole: how many of these bytes were its, and the fields of `head.Head`.
+        """Takes the next bytes, or empty bytes at the end of the stream. Returns None until the head ends.
 
-        Empty bytes end the stream. The arguments of a ValueError are the kind of failure and the details.
+        Then returns how many of these bytes belonged to the head, the status, the headers, the raw lines, the
+        body's length if known, whether the body is chunked, and whether the connection can be reused.
+        Raises ValueError with the kind of error and its details as arguments.
         """
 
 @final
 class HttpClient:
+    """An HTTP client on a thread of its own. `trusted` is PEM certificates, or None to accept any."""
+
     def __init__(self, trusted: bytes | None, max_idle: int, name_server: str | None) -> None: ...
     def send(
         self,
@@ -244,8 +310,20 @@ class HttpClient:
     ) -> None:
         """Queues a request. `proxy` is the proxy's origin and its Proxy-Authorization value."""
 
-    def set_wants_body(self, id: int, wants_body: bool) -> None: ...
-    def look_up(self, id: int, host: str, timeout: float) -> None: ...
-    def wake(self) -> None: ...
+    def set_wants_body(self, id: int, wants_body: bool) -> None:
+        """Answers a "head" event. The download waits for this while its timeout keeps running."""
+
+    def look_up(self, id: int, host: str, timeout: float) -> None:
+        """Starts a DNS lookup, which ends in an "addresses" event."""
+
+    def wake(self) -> None:
+        """Makes the current or the next `wait` return. Any thread may call it."""
+
     def wait(self, max_responses: int) -> list[tuple[str, int, Any]]:
-        """Events: "head", "response" or "addresses", the number, and the parts."""
+        """Blocks until there are events or `wake` is called. An event is its name, an id and its parts.
+
+        "head": the status, the headers and the raw lines.
+        "response": the head's parts; the body; the decompressed body with its error; the error's kind and
+        details; whether the request was sent; whether it used HTTP/2; and the latency in seconds.
+        "addresses": the addresses, and whether DNS says that the name does not exist.
+        """
