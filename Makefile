@@ -3,29 +3,35 @@ PYTHON ?= python3
 BIN := .venv/bin
 CORE := Cargo.toml Cargo.lock $(wildcard rust/*/Cargo.toml) $(shell find rust/*/src -name '*.rs')
 
+# By default the extension is fully optimized and the Rust tests are not. `BUILD_PROFILE=ci` builds both in
+# that Cargo profile instead, which compiles much sooner.
+BUILD_PROFILE ?=
+PROFILE_FLAG := $(if $(BUILD_PROFILE),--profile $(BUILD_PROFILE))
+BUILT := .venv/built$(if $(BUILD_PROFILE),-$(BUILD_PROFILE))
+
 .PHONY: demo test lint setup
 
 # `make demo URL=https://example.com/ ARGS="--max-pages 100"` crawls that site instead.
-demo: .venv/built
+demo: $(BUILT)
 	@$(BIN)/fastcrawl $(if $(value URL),run '$(subst ','\'',$(value URL))',demo) $(ARGS)
 
-test: .venv/built .venv/group-test
-	cargo test --locked
+test: $(BUILT) .venv/group-test
+	cargo test --locked $(PROFILE_FLAG)
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
-lint: .venv/built .venv/group-lint
+lint: $(BUILT) .venv/group-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	cargo fmt --check
-	PYO3_PYTHON=$(CURDIR)/$(BIN)/python cargo clippy --locked --all-targets --all-features -- -D warnings
+	PYO3_PYTHON=$(CURDIR)/$(BIN)/python cargo clippy --locked $(PROFILE_FLAG) --all-targets --all-features -- -D warnings
 
 # All that `test` and `lint` download or compile, so that they can then run with no network.
-setup: .venv/built .venv/group-test .venv/group-lint
-	cargo test --locked --no-run
+setup: .venv/group-test .venv/group-lint $(BUILT)
+	cargo test --locked $(PROFILE_FLAG) --no-run
 
-bench-%: .venv/built .venv/group-bench
+bench-%: $(BUILT) .venv/group-bench
 	$(BIN)/python benches/$*.py $(ARGS)
 
 .venv/made:
@@ -34,9 +40,11 @@ bench-%: .venv/built .venv/group-bench
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
 	@touch $@
 
-.venv/built: .venv/made pyproject.toml $(CORE)
+# One extension is installed at a time, so building it removes the stamps of the other profiles.
+$(BUILT): .venv/made pyproject.toml $(CORE)
 	@echo "Building fastcrawl. The first time takes a few minutes."
-	$(BIN)/python -m pip install --quiet --editable '.[all]'
+	@rm -f .venv/built*
+	$(if $(PROFILE_FLAG),MATURIN_PEP517_ARGS='$(PROFILE_FLAG)' )$(BIN)/python -m pip install --quiet --editable '.[all]'
 	$(BIN)/python -m compileall -q python
 	@touch $@
 
