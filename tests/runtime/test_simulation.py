@@ -101,12 +101,31 @@ def test_long_queues_and_many_sites_survive_crashes(seed):
 @pytest.mark.parametrize("seed", range(100))
 def test_page_limits_are_exact_and_can_be_raised(seed):
     simulation = hostile(seed, max_pages=3, max_depth=None)
-    simulation.faults.delay = simulation.faults.repeat = 0
     expected = simulation.web.depths()
     simulation.run()
     assert len(simulation.records()) == min(3, len(expected))
     assert simulation.run(max_pages=None) == "finished"
     assert simulation.records().keys() == expected.keys()
+
+
+@pytest.mark.parametrize("limit", ["max_pages", "max_pages_per_domain"])
+@pytest.mark.parametrize("seed", range(25))
+def test_a_result_that_comes_after_its_lease_expired_cannot_pass_a_page_limit(seed, limit):
+    urls = [f"http://s{number}.a.com/" for number in range(12)]
+    web = Web({"http://a.com/": urls} | {url: [] for url in urls}, ["http://a.com/"])
+    slow = set(random.Random(seed).sample(urls, 6))
+
+    def latency(url):
+        """The first answer for a slow page takes longer than a lease lasts."""
+        is_slow = url in slow
+        slow.discard(url)
+        return 45.0 if is_slow else 4.0
+
+    simulation = Simulation(seed, web, Faults(delay=0.15), latency=latency, timeout=1.0, **{limit: 6})
+    simulation.run()
+    assert len(simulation.records()) == 6
+    assert simulation.run(**{limit: None}) == "finished"
+    assert simulation.records().keys() == web.pages.keys()
 
 
 @pytest.mark.parametrize("seed", range(100))

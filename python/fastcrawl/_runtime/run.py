@@ -108,14 +108,21 @@ class _Run:
                 raise CrawlError(complaint)
             if isinstance(ending.reason, Interruption):
                 stop_reason = StopReason.INTERRUPTED if self._signals.first_signal else StopReason.MAX_TIME
-            else:
+            elif self._is_recrawl:
                 stop_reason = ending.reason
-                if self._is_recrawl:
-                    recrawl.end(self._folder)
+                recrawl.end(self._folder)
+            else:
+                stop_reason = self._unless_limit_was_hit(ending.reason)
         finally:
             self._tracker.finish(stop_reason)
         self._show_new_pages()
         self._sum_up()
+
+    def _unless_limit_was_hit(self, reason: StopReason) -> StopReason:
+        """An empty queue is not a finished crawl if a page limit made the Store skip a late result."""
+        skipped = self._catalog.skipped.counts() if reason is StopReason.FINISHED else {}
+        limits = (StopReason.MAX_PAGES, StopReason.MAX_PAGES_PER_DOMAIN)
+        return next((limit for limit in limits if limit in skipped), reason)
 
     def _status(self) -> Status:
         return status_of(self._catalog, self._tracker.report)

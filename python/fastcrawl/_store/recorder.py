@@ -7,7 +7,7 @@ from fastcrawl._model.request import MAX_REDIRECTS, Kind
 from fastcrawl._model.result import Result, Skip
 from fastcrawl._settings import Settings
 from fastcrawl._settings.refusal import refusal
-from fastcrawl._store.admission import freshness, handovers, redirects, sitemaps
+from fastcrawl._store.admission import freshness, handovers, page_limits, redirects, sitemaps
 from fastcrawl._store.admission.copies import CopyDetector
 from fastcrawl._store.admission.links import LinkAdmission
 from fastcrawl._store.bodies.archive import ArchiveWriter
@@ -49,7 +49,7 @@ class Recorder:
             elif not (result.extractor_called and self._lacked_its_data(result, batch)):
                 plain.append(result)
             known.add(request.key)
-        for record in self._add_records(plain, batch):
+        for record in self._add_records(self._within_limits(plain, batch), batch):
             batch.done.append(Done(record.result.request.key, record.domain, Outcome.of(record.result)))
         recorded = [self._record_one(result, batch) for result in others]
         return bool(plain) or any(recorded)
@@ -60,8 +60,7 @@ class Recorder:
             batch.done.append(Done.of(request, Outcome.SKIPPED))
             self._revisits.skip(skip, now)
             return
-        if catalog.skipped.add_queued(skip, catalog.results_of(request.kind)):
-            batch.done.append(Done.of(request, Outcome.SKIPPED))
+        self._add_skip(skip, batch)
         if skip.reason is SkipReason.NO_HTTPS:
             url = _core.resolve("http" + request.url.removeprefix("https"))
             self._admission.widen_scope([url])
@@ -75,6 +74,8 @@ class Recorder:
         is_first = earlier_failed is None
         if not is_first and (is_hinted := catalog.recrawls.is_hinted(request.key)) is not None:
             return self._record_revisit(result, batch, is_hinted)
+        if is_first and request.kind.has_record and not self._within_limits([result], batch):
+            return False
         if request.kind.has_record and (is_first or earlier_failed):
             result = redirects.check_first_visit(catalog, self._admission.rules, result, batch)
         if not is_first:
@@ -145,6 +146,17 @@ class Recorder:
             result = record.result
             if result.fingerprint and result.is_success and result.request.kind is not Kind.ASSET:
                 self._copies.judge(page_id, result.fingerprint, record.domain)
+
+    def _within_limits(self, results: list[Result], batch: Batch) -> list[Result]:
+        """The results that the page limits have room for. The others are skipped until a limit is raised."""
+        accepted, skips = page_limits.within_limits(self._catalog, self._settings, results)
+        for skip in skips:
+            self._add_skip(skip, batch)
+        return accepted
+
+    def _add_skip(self, skip: Skip, batch: Batch) -> None:
+        if self._catalog.skipped.add_queued(skip, self._catalog.results_of(skip.request.kind)):
+            batch.done.append(Done.of(skip.request, Outcome.SKIPPED))
 
     def _lacked_its_data(self, result: Result, batch: Batch) -> bool:
         return handovers.requeue_if_data_was_missing(self._catalog, result.request, batch)

@@ -94,6 +94,9 @@ class Pages(ResultTable):
     def count(self) -> int:
         return int(self._value("SELECT total(pages) FROM outcomes"))
 
+    def count_in(self, domain: str) -> int:
+        return int(self._value("SELECT total(pages) FROM domains WHERE domain = ?", domain))
+
     def last_id(self) -> int:
         return self._last_id("pages")
 
