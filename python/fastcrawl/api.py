@@ -1,6 +1,5 @@
 """The functions that run a crawl from Python: `fastcrawl.crawl` and `fastcrawl.recrawl`."""
 
-import logging
 import os
 import signal
 from collections.abc import Iterable
@@ -12,9 +11,6 @@ from fastcrawl._runtime.run import run
 from fastcrawl._settings.keywords import CrawlOptions, RecrawlOptions
 from fastcrawl._settings.sources import read_options, with_file
 from fastcrawl.job import Job
-
-# Without a handler, Python would print the library's warnings for a caller who has not set up logging.
-logging.getLogger("fastcrawl").addHandler(logging.NullHandler())
 
 
 def crawl(urls: str | Iterable[str] | None = (), **options: Unpack[CrawlOptions]) -> Job:

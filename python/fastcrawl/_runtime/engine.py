@@ -15,8 +15,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
-from fastcrawl._runtime.plan import Ending, Interruption, Plan
-from fastcrawl._scheduler.progress import Progress
+from fastcrawl._runtime.plan import Ending, Interruption, Plan, Update
 
 STOP_TIMEOUT = 15.0
 """The last checkpoint only makes the next start quicker, so a stop does not wait longer for it."""
@@ -30,7 +29,7 @@ _MAIN = "from fastcrawl._runtime.ray.engine_main import main; main()"
 
 def run_engine(
     plan: Plan,
-    report: Callable[[Progress | str], None],
+    report: Callable[[Update], None],
     should_stop: Callable[[], bool],
     should_abort: Callable[[], bool],
 ) -> Ending:
@@ -83,9 +82,9 @@ def _environment(joins_cluster: bool) -> dict[str, str]:
 
 
 def _follow(
-    channel: "Connection[object, Progress | str | Ending | None]",
+    channel: "Connection[object, Update | Ending | None]",
     start_timeout: float,
-    report: Callable[[Progress | str], None],
+    report: Callable[[Update], None],
     should_stop: Callable[[], bool],
     should_abort: Callable[[], bool],
 ) -> Ending:

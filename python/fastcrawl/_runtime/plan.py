@@ -1,5 +1,6 @@
 """The Plan that the ring is given when it starts, and the Ending that it reports when it stops."""
 
+import logging
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -7,7 +8,11 @@ from fastcrawl import _core
 from fastcrawl._inputs.access import Access
 from fastcrawl._jobs.opening import Epoch
 from fastcrawl._model.reasons import StopReason
+from fastcrawl._scheduler.progress import Progress
 from fastcrawl._settings import Settings
+
+Update = Progress | logging.LogRecord | str
+"""What the ring reports while it runs: its progress, a log record, or a warning for the user."""
 
 
 class Plan(NamedTuple):
@@ -20,6 +25,7 @@ class Plan(NamedTuple):
     access: Access
     patch_ray: bool = False
     """Whether a private Ray instance may be started faster by means of Ray's private API."""
+    log_level: int = logging.WARNING
     version: str = _core.VERSION
 
 

@@ -1,6 +1,8 @@
 """One run of a job in the caller's process: opens the job, starts and restarts the ring, and sums up."""
 
 import dataclasses
+import functools
+import logging
 import math
 import sys
 import time
@@ -15,15 +17,16 @@ from fastcrawl._jobs.extraction_stats import ExtractorTrial, selector_matches
 from fastcrawl._jobs.status import Status, status_of
 from fastcrawl._model.reasons import StopReason
 from fastcrawl._runtime.engine import run_engine
+from fastcrawl._runtime.logs import RunLog
 from fastcrawl._runtime.metrics import serve_metrics
-from fastcrawl._runtime.plan import Ending, Interruption, Plan
+from fastcrawl._runtime.plan import Ending, Interruption, Plan, Update
 from fastcrawl._runtime.signals import Interrupted, Signals
 from fastcrawl._runtime.tracker import Tracker
 from fastcrawl._scheduler.progress import Progress
 from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import GivenOptions
 from fastcrawl._store.catalog import Catalog
-from fastcrawl.errors import CrawlError
+from fastcrawl.errors import CrawlError, FastcrawlError
 
 MAX_RESTARTS = 5
 STABLE_AFTER = 600.0
@@ -48,20 +51,36 @@ class RunResult(NamedTuple):
 
 def run(given: GivenOptions, display: Display, revisit: opening.Revisit = None) -> RunResult:
     folder = Folder(given.get("job", Settings.job))
+    with RunLog(given.get("log_file"), folder, display.warn) as log:
+        try:
+            return _open_and_run(folder, given, display, log, revisit)
+        except FastcrawlError as error:
+            log.write(logging.ERROR, str(error))
+            raise
+
+
+def _open_and_run(
+    folder: Folder, given: GivenOptions, display: Display, log: RunLog, revisit: opening.Revisit
+) -> RunResult:
     signals = Signals()
     try:
         with (
             signals,
             serve_metrics(given) as publish,
-            opening.open_job(folder, given, display.warn, revisit) as opened,
+            opening.open_job(folder, given, functools.partial(_warn, display, log), revisit) as opened,
         ):
             signals.defer()
             display.begin(opened)
             with Catalog.reading(folder) as catalog:
-                _Run(catalog, opened, display, signals, publish).run()
+                _Run(catalog, opened, display, log, signals, publish).run()
             return RunResult(opened.settings, signals.first_signal)
     except Interrupted:
         return RunResult(Settings(**given), signals.first_signal)
+
+
+def _warn(display: Display, log: RunLog, text: str) -> None:
+    display.warn(text)
+    log.write(logging.WARNING, text)
 
 
 def has_ray_session() -> bool:
@@ -76,6 +95,7 @@ class _Run:
         catalog: Catalog,
         opened: opening.OpenedJob,
         display: Display,
+        log: RunLog,
         signals: Signals,
         publish: Callable[[Status], None],
     ) -> None:
@@ -88,6 +108,8 @@ class _Run:
         self._access = dataclasses.replace(opened.access, allowed_ranges=ranges)
         self._is_recrawl = opened.recrawl is not None
         self._display = display
+        self._log = log
+        self._warn = functools.partial(_warn, display, log)
         self._signals = signals
         self._publish = publish
         self._tracker = Tracker(self._folder, catalog.pages.count(), opened.seeds, is_new=opened.is_new)
@@ -134,8 +156,10 @@ class _Run:
             raise CrawlError(f"no seed could be fetched: {cause}.")
         matches = selector_matches(catalog, self._settings)
         for warning in diagnosis.warnings(catalog, status, self._settings, matches):
-            self._display.warn(warning)
+            self._warn(warning)
         copies = {"of an earlier page": count} if (count := catalog.statistics.copies()) else {}
+        counts = f"{status.fetched} fetched, {status.failed} failed, {status.queued} queued"
+        self._log.write(logging.INFO, f"the run has ended ({status.stop_reason}): {counts}")
         self._display.end(status, {"Matches": matches, "Copies": copies, "Visits": visits})
 
     def _run_with_restarts(self) -> Ending:
@@ -152,22 +176,24 @@ class _Run:
             if restarts > MAX_RESTARTS:
                 error = f"gave up after {MAX_RESTARTS} restarts, with the job saved: {ending.error}"
                 return Ending(Interruption.FAILURE, error)
-            self._display.warn(f"{ending.error}; resuming.")
+            self._warn(f"{ending.error}; resuming.")
             quiet_since = time.time()
 
     def _run_ring(self, quiet_since: float, *, is_restart: bool) -> Ending:
         locks.wait_for_writers(self._folder)
-        epoch = opening.begin_epoch(self._folder, self._display.warn, is_restart=is_restart)
-        plan = Plan(self._settings, str(self._folder.path.absolute()), epoch, quiet_since, self._access)
+        epoch = opening.begin_epoch(self._folder, self._warn, is_restart=is_restart)
+        path = str(self._folder.path.absolute())
+        plan = Plan(self._settings, path, epoch, quiet_since, self._access, log_level=self._log.level)
+        self._log.write(logging.INFO, f"starting the ring for {path}, in epoch {epoch.number}")
         if not has_ray_session():
             # A ring that has never come up may have met a Ray on which the patches fail.
             plan = plan._replace(
                 patch_ray=not self._settings.address and (not is_restart or self._tracker.seconds > 0)
             )
-            return run_engine(plan, self._on_report, self._should_stop, lambda: self._signals.exit_now)
+            return run_engine(plan, self._on_update, self._should_stop, lambda: self._signals.exit_now)
         from fastcrawl._runtime.ray.driver import Driver
 
-        ending = Driver(plan, self._on_report).run(self._should_stop)
+        ending = Driver(plan, self._on_update).run(self._should_stop)
         locks.wait_for_writers(self._folder)
         return ending
 
@@ -178,12 +204,16 @@ class _Run:
         is_out_of_time = self._tracker.seconds >= (self._settings.max_time or math.inf)
         return bool(self._signals.first_signal) or is_out_of_time or self._trial.has_failed
 
-    def _on_report(self, report: Progress | str) -> None:
-        """The ring reports its progress, and warnings as text."""
-        if isinstance(report, str):
-            self._display.warn(report)
-            return
-        self._tracker.update(report)
+    def _on_update(self, update: Update) -> None:
+        if isinstance(update, str):
+            self._warn(update)
+        elif isinstance(update, logging.LogRecord):
+            self._log.handle(update)
+        else:
+            self._on_progress(update)
+
+    def _on_progress(self, progress: Progress) -> None:
+        self._tracker.update(progress)
         if time.monotonic() - self._displayed_at >= DISPLAY_INTERVAL:
             self._displayed_at = time.monotonic()
             if self._settings.extract:

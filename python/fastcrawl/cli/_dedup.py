@@ -4,7 +4,7 @@ import sys
 
 from fastcrawl import UrlSet
 from fastcrawl._inputs.lines import blocks, display_name
-from fastcrawl._output.display.formatting import printable
+from fastcrawl._model.text import printable
 from fastcrawl._settings import OPTIONS, Settings
 from fastcrawl.cli._parser import Parser, options_in
 from fastcrawl.errors import FastcrawlError, UsageError

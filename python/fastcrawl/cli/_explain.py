@@ -1,7 +1,7 @@
 """`fastcrawl explain`: says what became of one URL in a job."""
 
 from fastcrawl._files.folder import Folder
-from fastcrawl._output.display.formatting import printable
+from fastcrawl._model.text import printable
 from fastcrawl._output.explain import Explainer
 from fastcrawl._settings import values
 from fastcrawl._store.catalog import Catalog

@@ -1,33 +1,21 @@
 """Opens the file, or standard output, to which `export` and `report` write."""
 
 import contextlib
-import os
 import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from fastcrawl._files.folder import Folder
 from fastcrawl._output.export.files import replacing
-from fastcrawl.errors import FastcrawlError, UsageError
-
-_JOB_FILE_ENDINGS = (
-    ".sqlite",
-    ".sqlite-wal",
-    ".msgpack",
-    ".lock",
-    "seen.log",
-    "copies.index",
-    "status.json",
-    ".warc.gz",
-)
+from fastcrawl.errors import FastcrawlError
 
 
 @contextlib.contextmanager
 def open_output(output: str, job: Path) -> Iterator[BinaryIO]:
     """Opens `output`, which must not be one of the job's own files. `-` is standard output."""
-    if Path(os.path.realpath(output)).is_relative_to(job.resolve()) and output.endswith(_JOB_FILE_ENDINGS):
-        raise UsageError(f"{output} belongs to the job; choose another name.")
+    Folder(job).refuse_own_file(output)
     # Exiting by an exception lets SIGTERM remove the unfinished file.
     previous_handler = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from fastcrawl._model.text import printable
 from fastcrawl._output.display import formatting
 from fastcrawl.cli._parser import Parser
 from fastcrawl.job import Job, Status
@@ -21,7 +22,7 @@ def main(arguments: list[str]) -> int:
     if parsed.json:
         print(json.dumps(dataclasses.asdict(status), indent=2))
     else:
-        print(formatting.printable("\n".join(line.rstrip() for line in _lines(status))))
+        print(printable("\n".join(line.rstrip() for line in _lines(status))))
     return 0
 
 

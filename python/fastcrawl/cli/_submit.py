@@ -3,7 +3,7 @@
 import os
 import time
 
-from fastcrawl._output.display.formatting import printable
+from fastcrawl._model.text import printable
 from fastcrawl._output.display.stderr import print_message
 from fastcrawl._runtime.submit import boot, bundle
 from fastcrawl._runtime.submit.jobs_api import JobsClient, Unreachable

@@ -35,7 +35,7 @@ def report_errors(command: Callable[[], int]) -> int:
         sys.stdout.flush()
         return status
     except FastcrawlError as error:
-        from fastcrawl._output.display.formatting import printable
+        from fastcrawl._model.text import printable
 
         print(f"fastcrawl: {printable(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1

@@ -1,6 +1,5 @@
 """Formats durations, counts and the state of a crawl as short phrases for people."""
 
-import re
 import time
 from collections.abc import Mapping
 from datetime import datetime
@@ -9,8 +8,6 @@ from typing import Any
 from fastcrawl._jobs.status import Status
 from fastcrawl._settings import Settings
 from fastcrawl._store.catalog.recrawls import Recrawl
-
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 STOP_REASONS = {
     "finished": "Finished",
@@ -38,11 +35,6 @@ _WAIT_REASONS = {
     "redis": "Redis",
     "worker": "a free worker",
 }
-
-
-def printable(text: str) -> str:
-    """Replaces control characters, so that text from a site or a file cannot command the terminal."""
-    return _CONTROL.sub("\ufffd", text)
 
 
 def state(status: Status) -> str:

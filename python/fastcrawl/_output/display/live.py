@@ -9,6 +9,7 @@ from rich.text import Text
 
 from fastcrawl._jobs.opening import OpenedJob
 from fastcrawl._jobs.status import Status
+from fastcrawl._model.text import printable
 from fastcrawl._output.display import formatting
 from fastcrawl._output.display.plain import PlainDisplay
 
@@ -70,4 +71,4 @@ class LiveDisplay(PlainDisplay):
 
     def _print(self, text: str) -> None:
         with contextlib.suppress(OSError):
-            self._console.print(formatting.printable(text), soft_wrap=True)
+            self._console.print(printable(text), soft_wrap=True)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from fastcrawl._output.display import formatting
+from fastcrawl._model.text import printable
 
 T = TypeVar("T")
 
@@ -14,7 +14,7 @@ T = TypeVar("T")
 def print_message(text: str) -> None:
     # The terminal may have gone, and a job must be saved all the same.
     with contextlib.suppress(OSError):
-        print(formatting.printable(text), file=sys.stderr, flush=True)
+        print(printable(text), file=sys.stderr, flush=True)
 
 
 def with_progress(

@@ -8,6 +8,7 @@ from importlib import resources
 from fastcrawl import __version__, _core
 from fastcrawl._jobs import saved_settings
 from fastcrawl._jobs.status import Status, read_status
+from fastcrawl._model.text import printable
 from fastcrawl._output.display import formatting
 from fastcrawl._output.report import figures
 from fastcrawl._settings import Settings
@@ -44,7 +45,7 @@ def render(catalog: Catalog) -> str:
 
 
 def _text(value: object) -> str:
-    return html.escape(formatting.printable(str(value)))
+    return html.escape(printable(str(value)))
 
 
 def _link(url: str) -> str:

@@ -4,6 +4,7 @@ They are synchronous, so the messages that one actor sends to another arrive in 
 """
 
 import gc
+import logging
 import math
 import time
 import traceback
@@ -22,6 +23,7 @@ from fastcrawl._model.lease import Heartbeat
 from fastcrawl._model.reasons import StopReason
 from fastcrawl._model.result import ResultBatch
 from fastcrawl._runtime.cpu_load import CpuLoad
+from fastcrawl._runtime.logs import RecordCollector
 from fastcrawl._runtime.plan import Ending, Interruption, Plan
 from fastcrawl._runtime.ray.messaging import Messenger, spawn, unpack
 from fastcrawl._runtime.ring import GC_THRESHOLD, wire
@@ -43,15 +45,21 @@ class ActorStatus(NamedTuple):
     progress: Progress | None = None
     stop_reason: StopReason | None = None
     rate_limiters: Sequence[str] = ()
+    log: Sequence[logging.LogRecord] = ()
+    """What the actor has logged since its last answer."""
 
 
 class _Actor:
     def __init__(self, namespace: str, plan: Plan) -> None:
+        self._log = RecordCollector(plan.log_level)
         self._folder = Folder(plan.path)
         self._ring = wire(plan, self._folder)
         self._messenger = Messenger(namespace)
         self._failure: Ending | None = None
         self._is_closed = False
+
+    def _status(self) -> ActorStatus:
+        return ActorStatus(self._failure, log=self._log.take())
 
     def _attempt(self, step: Callable[[], None]) -> None:
         """After an error the state may be half changed, so the actor then only reports that error."""
@@ -126,12 +134,16 @@ class Scheduler(_Writer):
 
     def _status(self) -> ActorStatus:
         if self._failure:
-            return ActorStatus(self._failure)
+            return super()._status()
         progress = self._scheduler.progress(self._now())._replace(checkpoints=self._checkpoints)
-        return ActorStatus(
-            progress=progress if self._scheduler.caught_up else None,
-            stop_reason=self._scheduler.stop_reason,
-            rate_limiters=self._rate_limiters,
+        return (
+            super()
+            ._status()
+            ._replace(
+                progress=progress if self._scheduler.caught_up else None,
+                stop_reason=self._scheduler.stop_reason,
+                rate_limiters=self._rate_limiters,
+            )
         )
 
     def _send(self, outgoing: Outgoing) -> None:
@@ -152,7 +164,7 @@ class RateLimiter(_Actor):
 
     def tick(self) -> ActorStatus:
         self._attempt(lambda: self._messenger.send(self._limiter.tick(time.monotonic())))
-        return ActorStatus(self._failure)
+        return self._status()
 
 
 class Fetcher(_Actor):
@@ -173,14 +185,14 @@ class Fetcher(_Actor):
         self._downloader.receive(unpack(bundle))
 
     def tick(self) -> ActorStatus:
-        return ActorStatus(
-            heartbeat=self._downloader.heartbeat()._replace(is_cpu_bound=self._cpu.is_cpu_bound())
-        )
+        heartbeat = self._downloader.heartbeat()._replace(is_cpu_bound=self._cpu.is_cpu_bound())
+        return self._status()._replace(heartbeat=heartbeat)
 
-    def halt(self, timeout: float) -> None:
+    def halt(self, timeout: float) -> ActorStatus:
         """Returns once the Store has all that was fetched."""
         self._downloader.halt(timeout)
         self._messenger.wait_until_handled(STORE, timeout)
+        return self._status()
 
     def _send(self, outgoing: Outgoing) -> None:
         """Leases limit the number of results on their way to the Store, and this limits their bytes."""
@@ -216,7 +228,7 @@ class Store(_Writer):
             self._committed_at = time.monotonic()
 
     def tick(self) -> ActorStatus:
-        return ActorStatus(self._failure, is_cpu_bound=self._cpu.uses_a_whole_core())
+        return self._status()._replace(is_cpu_bound=self._cpu.uses_a_whole_core())
 
     def close(self, timeout: float) -> ActorStatus:
         """Returns once the Scheduler has all that was committed."""
@@ -224,7 +236,7 @@ class Store(_Writer):
         self._messenger.wait_until_handled(SCHEDULER, timeout)
         self._attempt(lambda: self._store.close())
         self._is_closed = True
-        return ActorStatus(self._failure)
+        return self._status()
 
     def _start(self) -> None:
         self._store = self._ring.store()

@@ -8,13 +8,12 @@ from collections.abc import Callable
 import ray
 
 from fastcrawl._model import SCHEDULER, STORE, rate_limiter_name
-from fastcrawl._runtime.plan import Ending, Interruption, Plan
+from fastcrawl._runtime.plan import Ending, Interruption, Plan, Update
 from fastcrawl._runtime.ray import actors
 from fastcrawl._runtime.ray.fetcher_pool import INSTALL_ADVICE, FetcherPool, NoUsableNode
 from fastcrawl._runtime.ray.messaging import spawn
 from fastcrawl._runtime.ray.monitor import START_TIMEOUT, ActorCannotStart, ActorDied, ActorMonitor
 from fastcrawl._scheduler.fetchers import CPU_BOUND_HEARTBEATS
-from fastcrawl._scheduler.progress import Progress
 
 POLL_INTERVAL = 0.05
 ACTOR_TIMEOUT = 120.0
@@ -26,8 +25,7 @@ STOP_GRACE = 2.0
 
 
 class Driver:
-    def __init__(self, plan: Plan, report: Callable[[Progress | str], None]) -> None:
-        """`report` is given the progress, and warnings as text."""
+    def __init__(self, plan: Plan, report: Callable[[Update], None]) -> None:
         self._plan = plan
         self._report = report
         self._namespace = f"fastcrawl-{secrets.token_hex(6)}"
@@ -97,6 +95,7 @@ class Driver:
         return messages
 
     def _on_status(self, name: str, status: actors.ActorStatus) -> Ending | None:
+        self._report_log(status)
         if name == STORE:
             self._store_cpu_bound_streak = self._store_cpu_bound_streak + 1 if status.is_cpu_bound else 0
         for limiter in status.rate_limiters:
@@ -114,16 +113,23 @@ class Driver:
             self._report(progress._replace(short_of_cpu=STORE) if store_is_behind else progress)
         return Ending(status.stop_reason) if status.stop_reason else status.failure
 
+    def _report_log(self, status: actors.ActorStatus) -> None:
+        for record in status.log:
+            self._report(record)
+
     def _stop(self) -> Ending | None:
         """Stops the actors in the ring's order, so that what was fetched is saved. Gives any failure."""
         store, scheduler = self._others[STORE], self._others[SCHEDULER]
         scheduler.handle.halt.remote()
         started = [each for each in self._fetchers.monitors.values() if each.has_answered]
         halts = [each.handle.halt.remote(STOP_GRACE) for each in started]
-        with contextlib.suppress(ray.exceptions.RayError):
-            ray.wait(halts, num_returns=len(halts), timeout=STOP_GRACE + 1)
+        for halt in ray.wait(halts, num_returns=len(halts), timeout=STOP_GRACE + 1)[0] if halts else ():
+            with contextlib.suppress(ray.exceptions.RayError):
+                self._report_log(ray.get(halt))
         of_store = store.result(store.handle.close.remote(STOP_GRACE), ACTOR_TIMEOUT)
         of_scheduler = scheduler.result(scheduler.handle.close.remote(), ACTOR_TIMEOUT)
+        self._report_log(of_store)
+        self._report_log(of_scheduler)
         if of_scheduler.progress:
             self._report(of_scheduler.progress)
         return of_store.failure or of_scheduler.failure

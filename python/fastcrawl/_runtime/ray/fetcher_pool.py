@@ -9,7 +9,7 @@ from typing import NamedTuple
 import ray
 
 from fastcrawl._model.lease import LEASE_LIFETIME, FetcherLost
-from fastcrawl._runtime.plan import Plan
+from fastcrawl._runtime.plan import Plan, Update
 from fastcrawl._runtime.ray.actors import Fetcher
 from fastcrawl._runtime.ray.messaging import spawn
 from fastcrawl._runtime.ray.monitor import (
@@ -42,10 +42,10 @@ class Node(NamedTuple):
 
 
 class FetcherPool:
-    def __init__(self, plan: Plan, namespace: str, warn: Callable[[str], None]) -> None:
+    def __init__(self, plan: Plan, namespace: str, report: Callable[[Update], None]) -> None:
         self._plan = plan
         self._namespace = namespace
-        self._warn = warn
+        self._report = report
         self._own_node: str = ray.get_runtime_context().get_node_id()
         self.monitors: dict[int, ActorMonitor] = {}
         """The Fetchers by their numbers."""
@@ -70,13 +70,15 @@ class FetcherPool:
                 if number in self.monitors and (status := monitor.answer(ready, now)) and status.heartbeat:
                     self.for_scheduler.append(status.heartbeat)
                     self._last_heartbeat_at = now
+                    for record in status.log:
+                        self._report(record)
                     self._note_problem(number, status.heartbeat.problem)
             except ActorDied as death:
                 self._on_death(number, death)
         settings = self._plan.settings
         if settings.address and now - self._last_heartbeat_at > WARN_IF_IDLE_FOR:
             self._last_heartbeat_at = math.inf
-            self._warn(f"waiting for a node with {settings.fetcher_cpus:g} free CPUs (--fetcher-cpus).")
+            self._report(f"waiting for a node with {settings.fetcher_cpus:g} free CPUs (--fetcher-cpus).")
 
     def _live_nodes(self) -> list[Node]:
         settings = self._plan.settings
@@ -96,13 +98,13 @@ class FetcherPool:
         nodes = {node.id: node for node in self._live_nodes()}
         for node in set(self._node_of.values()):
             if node.id not in nodes:
-                self._warn(f"the node {node.address} is lost; the others take over its work.")
+                self._report(f"the node {node.address} is lost; the others take over its work.")
                 self._remove_node(node)
         is_first_check = not self._known_nodes
         for node in [node for node in nodes.values() if node.id not in self._known_nodes]:
             self._known_nodes.add(node.id)
             if not is_first_check:
-                self._warn(f"the node {node.address} has joined, and gets a share of the work.")
+                self._report(f"the node {node.address} has joined, and gets a share of the work.")
             # A node's Fetchers have consecutive numbers, from which each works out its share of the workers.
             for number in itertools.islice(self._numbers, node.fetchers):
                 self._node_of[number] = node
@@ -140,7 +142,7 @@ class FetcherPool:
             self.deaths += 1
         if self.deaths > MAX_DEATHS_PER_FETCHER * len(self.monitors):
             raise death
-        self._warn(f"{death}; another takes over its work.")
+        self._report(f"{death}; another takes over its work.")
         self.for_scheduler.append(FetcherLost(monitor.name, is_dead))
         self._start_fetcher(number, f"fetcher-{number}.{next(self._replacements)}")
 
@@ -149,7 +151,7 @@ class FetcherPool:
         message = f"on the node {node.address}, {death}. {INSTALL_ADVICE}"
         if not self.monitors:
             raise NoUsableNode(message)
-        self._warn(f"{message} The crawl goes on without it.")
+        self._report(f"{message} The crawl goes on without it.")
 
     def _note_problem(self, number: int, problem: str | None) -> None:
         """Warns once, however many Fetchers have the problem."""
@@ -157,5 +159,5 @@ class FetcherPool:
             self._with_problem.discard(number)
             return
         if not self._with_problem:
-            self._warn(problem)
+            self._report(problem)
         self._with_problem.add(number)

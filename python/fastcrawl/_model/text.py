@@ -1,0 +1,10 @@
+"""Makes text from a site or a file safe to show to a person."""
+
+import re
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Replaces control characters, so that the text cannot command a terminal."""
+    return _CONTROL.sub("\ufffd", text)
