@@ -98,10 +98,8 @@ def start():
 def ray_session():
     from fastcrawl._runtime.ray import instance
 
-    home = os.environ["HOME"]
     with tempfile.TemporaryDirectory(prefix="fc-", dir="/tmp", ignore_cleanup_errors=True) as scratch:
         instance.start(scratch, 4)
-        os.environ["HOME"] = home
         import ray
 
         yield ray

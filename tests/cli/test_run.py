@@ -1,19 +1,15 @@
 """The command, with its own private Ray instance."""
 
-import contextlib
 import os
 import pty
-import signal
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
-from fastcrawl._runtime.ray import ray_patches as shortcuts
-from support.command import COMMAND, export, fastcrawl, status_of, wait_until
+from support.command import COMMAND, export, fastcrawl, status_of
 from support.server import tree
 
 
@@ -41,39 +37,6 @@ def test_a_bare_run_works_from_the_file_and_then_resumes(serve):
     assert "with its --rate inf --workers 64" in fastcrawl("run", "--max-pages", "none").stderr
     assert (status_of()["state"], len(export()), server.repeats()) == ("finished", 50, 0)
     assert "not the demo's" in fastcrawl("demo", "--job", "crawl", status=2).stderr
-
-
-def test_the_private_instance_is_on_loopback_has_no_probe_and_leaves_nothing(serve, start, tmp_path):
-    server = serve(tree(10**6, latency=0.05))
-    (home := tmp_path / "home").mkdir()
-    run = start("run", server.url, "--rate", "inf", "--quiet", env=os.environ | {"HOME": str(home)})
-    wait_until(lambda: len(server.hits) > 5)
-    scratch = Path(run.named("engine")[0].cwd())
-    # Ray's API server is what probes. Every process here is something else.
-    harmless = "ray::", "raylet", "gcs_server", "engine_main", "-I -S", "read line"
-    assert not list(scratch.glob("session_*/logs/dashboard.log"))
-    connections = []
-    for process in run.processes():
-        # A spare worker may end at any moment.
-        with contextlib.suppress(psutil.NoSuchProcess):
-            title = " ".join(process.cmdline()[:3])
-            assert not title or any(part in title for part in harmless)
-            connections += process.net_connections()
-    addresses = {end.ip for each in connections for end in (each.laddr, each.raddr) if end}
-    assert any(each.status == psutil.CONN_LISTEN for each in connections)
-    assert addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
-    assert [len(run.named(f"ray::{actor}")) for actor in ("Scheduler", "Store", "RateLimiter")] == [1, 1, 1]
-    run.process.send_signal(signal.SIGINT)
-    assert run.finish(130) == ""
-    assert (run.processes(), list(home.iterdir()), scratch.exists()) == ([], [], False)
-
-
-def test_ray_still_has_the_private_methods_that_are_replaced(ray_session):
-    for module, name in shortcuts.UNWANTED:
-        assert f"def {name.rpartition('.')[2]}(" in Path(sys.modules[module].__file__).read_text()
-    assert (
-        Path(ray_session._private.worker._global_node.get_temp_dir_path()) / "ray_bootstrap_config.yaml"
-    ).exists()
 
 
 def test_a_terminal_gets_a_live_display(serve):

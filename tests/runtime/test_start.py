@@ -61,7 +61,7 @@ def test_without_the_fork_server_workers_start_as_usual(serve, start):
 
 
 def test_if_the_shortcuts_fail_ray_is_started_without_them(serve, monkeypatch, capsys):
-    sabotage = "from fastcrawl._runtime.ray import ray_patches as p; p._changed = lambda *_: ['/none']"
+    sabotage = "from fastcrawl._runtime.ray import ray_patches as p; p._raylet_command = lambda *_: ['/none']"
     monkeypatch.setattr(engine, "_MAIN", f"{sabotage}; {engine._MAIN}")
     monkeypatch.setattr("fastcrawl._runtime.run.has_ray_session", lambda: False)
     assert crawl([serve(tree(3)).url], fetchers=1).status().fetched == 3

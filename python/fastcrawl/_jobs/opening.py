@@ -24,7 +24,7 @@ from fastcrawl._settings.selection import check_extraction_options
 from fastcrawl._settings.sources import CONFIG_FILE, SEED_OPTIONS, GivenOptions
 from fastcrawl._store.admission.links import LinkAdmission
 from fastcrawl._store.catalog import FILE, Catalog
-from fastcrawl._store.catalog.catalog import UNFINISHED_FILES
+from fastcrawl._store.catalog.catalog import UNFINISHED_FILES, check_sqlite_version
 from fastcrawl._store.catalog.recrawls import Recrawl
 from fastcrawl.errors import JobError, UsageError
 
@@ -56,6 +56,7 @@ class Epoch(NamedTuple):
 @contextlib.contextmanager
 def open_job(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = None) -> Iterator[OpenedJob]:
     """Creates or resumes the job, and holds its lock until the block ends."""
+    check_sqlite_version()
     if revisit:
         with Catalog.reading(folder):
             pass

@@ -20,6 +20,7 @@ from fastcrawl._runtime.engine import run_engine
 from fastcrawl._runtime.logs import RunLog
 from fastcrawl._runtime.metrics import serve_metrics
 from fastcrawl._runtime.plan import Ending, Interruption, Plan, Update
+from fastcrawl._runtime.ray import ray_patches
 from fastcrawl._runtime.signals import Interrupted, Signals
 from fastcrawl._runtime.tracker import Tracker
 from fastcrawl._scheduler.progress import Progress
@@ -118,6 +119,8 @@ class _Run:
         self._last_visit_shown = catalog.recrawls.last_visit_id()
         self._displayed_at = 0.0
         self._has_said_stopping = False
+        self._may_patch_ray = not opened.settings.address and ray_patches.are_allowed()
+        self._ring_is_up = False
 
     def run(self) -> None:
         stop_reason = StopReason.ERROR
@@ -186,15 +189,20 @@ class _Run:
         plan = Plan(self._settings, path, epoch, quiet_since, self._access, log_level=self._log.level)
         self._log.write(logging.INFO, f"starting the ring for {path}, in epoch {epoch.number}")
         if not has_ray_session():
-            # A ring that has never come up may have met a Ray on which the patches fail.
-            plan = plan._replace(
-                patch_ray=not self._settings.address and (not is_restart or self._tracker.seconds > 0)
-            )
-            return run_engine(plan, self._on_update, self._should_stop, lambda: self._signals.exit_now)
+            return self._run_engine(plan)
         from fastcrawl._runtime.ray.driver import Driver
 
         ending = Driver(plan, self._on_update).run(self._should_stop)
         locks.wait_for_writers(self._folder)
+        return ending
+
+    def _run_engine(self, plan: Plan) -> Ending:
+        self._ring_is_up = False
+        plan = plan._replace(patch_ray=self._may_patch_ray)
+        ending = run_engine(plan, self._on_update, self._should_stop, lambda: self._signals.exit_now)
+        if not self._ring_is_up:
+            # The patches may be why it did not come up, so the rest of the run does without them.
+            self._may_patch_ray = False
         return ending
 
     def _should_stop(self) -> bool:
@@ -213,6 +221,7 @@ class _Run:
             self._on_progress(update)
 
     def _on_progress(self, progress: Progress) -> None:
+        self._ring_is_up = True
         self._tracker.update(progress)
         if time.monotonic() - self._displayed_at >= DISPLAY_INTERVAL:
             self._displayed_at = time.monotonic()

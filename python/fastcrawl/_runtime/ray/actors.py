@@ -25,6 +25,7 @@ from fastcrawl._model.result import ResultBatch
 from fastcrawl._runtime.cpu_load import CpuLoad
 from fastcrawl._runtime.logs import RecordCollector
 from fastcrawl._runtime.plan import Ending, Interruption, Plan
+from fastcrawl._runtime.ray import instance
 from fastcrawl._runtime.ray.messaging import Messenger, spawn, unpack
 from fastcrawl._runtime.ring import GC_THRESHOLD, wire
 from fastcrawl._scheduler.progress import CheckpointStats, Progress
@@ -176,6 +177,7 @@ class Fetcher(_Actor):
         super().__init__(namespace, plan)
         self._cpu = CpuLoad()
         self._unstored_bytes = 0
+        instance.restore_home()
         if isinstance(plan.settings.extract, Extractor):
             plan.settings.extract.restore_context()
         self._downloader = self._ring.fetcher(name, number, self._send)

@@ -24,30 +24,31 @@ def main() -> None:
     channel: Connection[object, Plan] = Connection(descriptor)
     plan = channel.recv()
     if not plan.settings.address:
-        _prepare_instance(scratch, descriptor, plan.patch_ray)
+        instance.prepare(scratch)
+    if plan.patch_ray:
+        _patch_ray(scratch, descriptor)
     stop = threading.Event()
     listener = threading.Thread(target=_listen, args=(channel, stop, scratch), daemon=True)
     listener.start()
     try:
-        channel.send(_connect_to_ray(plan, scratch) or _drive(plan, channel, stop))
+        channel.send(_connect_to_ray(plan) or _drive(plan, channel, stop))
     except ConnectionError:
         _exit(scratch)
     listener.join()
 
 
-def _prepare_instance(scratch: str, channel: int, patch_ray: bool) -> None:
+def _patch_ray(scratch: str, channel: int) -> None:
     """Imports what the actors need, once for all of them. Only on Linux is it safe to fork after that."""
     gc.disable()
-    instance.prepare(scratch)
+    ray_patches.skip_services()
     importlib.import_module("fastcrawl._runtime.ray.driver")
     ray_patches.preload_modules()
     gc.freeze()
     gc.enable()
-    if patch_ray:
-        ray_patches.patch_raylet(forkserver.start(scratch, [channel]) if sys.platform == "linux" else None)
+    ray_patches.patch_raylet(forkserver.start(scratch, [channel]) if sys.platform == "linux" else None)
 
 
-def _connect_to_ray(plan: Plan, scratch: str) -> Ending | None:
+def _connect_to_ray(plan: Plan) -> Ending | None:
     """Gives the failure, if there is one."""
     settings = plan.settings
     if settings.address:
@@ -55,7 +56,7 @@ def _connect_to_ray(plan: Plan, scratch: str) -> Ending | None:
         return Ending(Interruption.FAILURE, error) if error else None
     rate_limiters = max(1, min(settings.limiters, plan.epoch.seed_domains))
     try:
-        instance.launch(scratch, processes=2 + len(settings.workers_per_fetcher()) + rate_limiters)
+        instance.launch(processes=2 + len(settings.workers_per_fetcher()) + rate_limiters)
     except Exception as cause:
         return Ending(Interruption.CRASH, f"Ray did not start: {cause}")
     return None

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import site
 import sys
 from pathlib import Path
 
@@ -23,41 +24,46 @@ ENVIRONMENT = {
     # Messages travel inside the calls, and not through the object store.
     "RAY_max_direct_call_object_size": str(8 << 20),
 }
+_USERS_HOME = "FASTCRAWL_USERS_HOME"
 
 
 def start(scratch: str, processes: int) -> None:
-    """For a process that cannot be forked. Its workers take longer to start."""
+    """Starts an instance from a process that cannot be forked, such as that of the tests."""
     prepare(scratch)
-    ray_patches.patch_raylet(None)
-    launch(scratch, processes)
+    if ray_patches.are_allowed():
+        ray_patches.skip_services()
+        ray_patches.patch_raylet(None)
+    launch(processes)
+    restore_home()
 
 
 def prepare(scratch: str) -> None:
-    """Changes this process's environment, so it is for the engine alone. Ray must not be imported yet."""
+    """Sets the environment variables that Ray's processes inherit. Ray must not be imported yet."""
     if "ray" in sys.modules:
         raise RuntimeError("Ray reads its settings when it is imported")
-    os.environ.update(ENVIRONMENT, RAY_AUTH_TOKEN=secrets.token_hex(32))
-    prevent_probe(Path(scratch))
+    os.environ.update(ENVIRONMENT, RAY_AUTH_TOKEN=secrets.token_hex(32), RAY_TMPDIR=scratch)
+    # Ray probes the cloud metadata addresses unless it finds this file in HOME.
+    Path(scratch, "ray_bootstrap_config.yaml").write_text("{}\n")
+    os.environ["PYTHONUSERBASE"] = site.getuserbase()
+    os.environ[_USERS_HOME] = os.path.expanduser("~")
+    os.environ["HOME"] = scratch
 
 
-def launch(scratch: str, processes: int) -> None:
+def restore_home() -> None:
+    """Gives this process the user's HOME back, so that the user's code finds its caches and credentials."""
+    if home := os.environ.pop(_USERS_HOME, None):
+        os.environ["HOME"] = home
+
+
+def launch(processes: int) -> None:
     import ray
 
     ray.init(
         address="local",
-        num_cpus=processes,  # Ray starts so many workers ahead of need.
+        num_cpus=processes,  # Ray starts this many workers before they are needed.
         num_gpus=0,
-        resources={"TPU": 0},  # Or it asks the metadata address about them.
+        resources={"TPU": 0},  # Otherwise Ray asks the metadata address whether there are any.
         include_dashboard=False,
         object_store_memory=100 << 20,
         log_to_driver=False,
-        _temp_dir=scratch,
     )
-
-
-def prevent_probe(scratch: Path) -> None:
-    """Two measures, so that one holds if Ray's private API changes. The second also saves seconds."""
-    (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
-    os.environ.setdefault("PYTHONUSERBASE", os.path.expanduser("~/.local"))
-    os.environ["HOME"] = str(scratch)
-    ray_patches.skip_services()

@@ -1,35 +1,47 @@
-"""All use of Ray's private API, for a private instance. Where Ray has changed, a shortcut is not taken."""
+"""All use of Ray's private API. These patches make a private instance start sooner and use less memory."""
 
 import contextlib
 import importlib
+import importlib.metadata
+import os
 import shlex
 import socket
 from collections.abc import Callable
 from typing import Any
 
-UNWANTED = (
-    # The first starts the process that probes metadata addresses.
+TESTED_RAY_RELEASES = ("2.61",)
+"""Add a release only after the test suite has passed on it."""
+SKIPPED_CALLS = (
+    # These start the dashboard, the autoscaler's monitor and the forwarding of logs.
     ("ray._private.node", "Node.start_api_server"),
     ("ray._private.node", "Node.start_monitor"),
     ("ray._private.node", "Node.start_log_monitor"),
-    # Imports pyarrow, pydantic and starlette in every process, to serialize what no message holds.
+    # This imports pyarrow, pydantic and starlette in every process, to serialize what no message holds.
     ("ray.util.serialization_addons", "apply"),
-    # Imports aiohttp, grpc and more, to choose a flag for an agent.
+    # This imports aiohttp, grpc and more, to choose a flag for an agent.
     ("ray._private.utils", "get_dashboard_dependency_error"),
-    # Disassembles each actor's class, for a hash that nothing reads.
+    # This disassembles each actor's class, for a hash that nothing reads.
     ("ray._private.function_manager", "FunctionActorManager.compute_collision_identifier"),
 )
 LATE_IMPORTS = ("argparse", "pkgutil", "ray._common.usage.usage_lib")
-"""What each worker would still import for itself."""
+"""The modules that each forked worker would otherwise import for itself."""
 AGENT_COMMANDS = ("--dashboard_agent_command", "--runtime_env_agent_command")
 AGENT_PORTS = ("--metrics-agent-port", "--metrics_export_port", "--runtime_env_agent_port")
 WORKER_COMMAND = "--python_worker_command"
 
-_held: list[socket.socket] = []
+_reserved_ports: list[socket.socket] = []
+
+
+def are_allowed() -> bool:
+    """False on a release of Ray that was not tested, or if the user has set FASTCRAWL_PLAIN_RAY."""
+    if os.environ.get("FASTCRAWL_PLAIN_RAY", "0") not in ("", "0"):
+        return False
+    release = ".".join(importlib.metadata.version("ray").split(".")[:2])
+    return release in TESTED_RAY_RELEASES
 
 
 def skip_services() -> None:
-    for module, name in UNWANTED:
+    for module, name in SKIPPED_CALLS:
         _replace(module, name, lambda _: lambda *args, **kwargs: None)
 
 
@@ -40,10 +52,10 @@ def preload_modules() -> None:
 
 
 def patch_raylet(options: list[str] | None) -> None:
-    """Does without its agents, and gives Python these options before a worker's script."""
+    """Starts the raylet without its agents, and makes it pass `options` to each worker's Python."""
 
     def wrap(start: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda command, *args, **kwargs: start(_changed(command, options), *args, **kwargs)
+        return lambda command, *args, **kwargs: start(_raylet_command(command, options), *args, **kwargs)
 
     _replace("ray._private.services", "start_ray_process", wrap)
 
@@ -57,7 +69,7 @@ def _replace(module: str, path: str, change: Callable[[Any], Any]) -> None:
         setattr(owner, name, change(getattr(owner, name)))
 
 
-def _changed(command: list[str], options: list[str] | None) -> list[str]:
+def _raylet_command(command: list[str], options: list[str] | None) -> list[str]:
     flags = dict(word.split("=", 1) for word in command if "=" in word)
     if not flags.keys() >= {*AGENT_COMMANDS, *AGENT_PORTS, WORKER_COMMAND}:
         return command
@@ -71,8 +83,9 @@ def _changed(command: list[str], options: list[str] | None) -> list[str]:
 
 
 def _without_agents() -> dict[str, str]:
-    """The raylet insists on two processes that end with their input, and on ports. These refuse all calls."""
-    _held.append(closed := socket.socket())
+    """The raylet needs two agent processes and their ports, so it gets idle shells and a closed port."""
+    closed = socket.socket()
+    _reserved_ports.append(closed)
     closed.bind(("127.0.0.1", 0))
     ports = dict.fromkeys((*AGENT_PORTS, "--dashboard_agent_listen_port"), str(closed.getsockname()[1]))
     return dict.fromkeys(AGENT_COMMANDS, "/bin/sh -c 'read line' agent") | ports

@@ -19,11 +19,14 @@ from fastcrawl._store.catalog.sitemaps_and_checks import Checks, Sitemaps
 from fastcrawl._store.catalog.skipped import Skipped
 from fastcrawl._store.catalog.sql import Meta, ResultTable
 from fastcrawl._store.catalog.statistics import Statistics
-from fastcrawl.errors import JobError
+from fastcrawl.errors import FastcrawlError, JobError
 
 FILE = "pages.sqlite"
 UNFINISHED_FILES = (f"{FILE}.new", f"{FILE}.new-journal")
 """A new database has these names until it is complete."""
+
+MIN_SQLITE = (3, 35)
+"""This release brought RETURNING, and upserts that name no index."""
 
 _WRITER_PRAGMAS = (
     "journal_mode = WAL",
@@ -97,6 +100,7 @@ class Catalog:
     @contextlib.contextmanager
     def reading(cls, folder: Folder) -> Iterator[Self]:
         """Opens a job of any format to read it, even while it runs or if its disk is full or read-only."""
+        check_sqlite_version()
         if not folder.exists(FILE):
             raise JobError(f"there is no job in {folder}. Name the folder that `fastcrawl run` wrote to.")
         with folder.translating_errors():
@@ -130,6 +134,15 @@ class Catalog:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def check_sqlite_version() -> None:
+    if sqlite3.sqlite_version_info < MIN_SQLITE:
+        needed = ".".join(map(str, MIN_SQLITE))
+        raise FastcrawlError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and fastcrawl needs {needed} or later. "
+            "Upgrade the system's SQLite, or use a Python that brings its own, such as conda's."
+        )
 
 
 def _connect_to_read(folder: Folder, options: str, locking: str) -> sqlite3.Connection:
