@@ -78,6 +78,38 @@ def test_a_start_that_hangs_is_given_up_and_made_again(serve, monkeypatch, capsy
     assert capsys.readouterr().err.count("Ray did not start in 4 seconds; resuming") == 1
 
 
+SLOW_FIRST_START = """
+import os, time
+from fastcrawl._runtime.ray import actors, driver
+
+driver.START_TIMEOUT = 4.0
+start = actors.Scheduler._start
+
+def slow_start(self):
+    until = time.monotonic() + (0 if os.path.exists({marker!r}) else 7)
+    open({marker!r}, "w").close()
+    while time.monotonic() < until:
+        {step}
+    start(self)
+
+actors.Scheduler._start = slow_start
+"""
+
+
+@pytest.mark.parametrize(("step", "restarts"), [("pass", 0), ("time.sleep(200)", 1)], ids=["busy", "hung"])
+def test_a_long_start_is_waited_for_while_it_works(serve, monkeypatch, capsys, tmp_path, step, restarts):
+    patch = SLOW_FIRST_START.format(marker=str(tmp_path / "started"), step=step)
+    # The patch imports Ray, so it must run after the engine has set Ray's environment.
+    prelude = (
+        "from fastcrawl._runtime.ray import ray_patches as p; skip = p.skip_services; "
+        f"p.skip_services = lambda: (skip(), exec({patch!r}, {{}}))"
+    )
+    monkeypatch.setattr(engine, "_MAIN", f"{prelude}; {engine._MAIN}")
+    monkeypatch.setattr("fastcrawl._runtime.run.has_ray_session", lambda: False)
+    assert crawl([serve(tree(3)).url], fetchers=1).status().fetched == 3
+    assert capsys.readouterr().err.count("scheduler stopped answering; resuming") == restarts
+
+
 def test_a_crawl_says_when_the_cpu_is_its_limit(serve, start):
     Path("busy.py").write_text("def spin(page):\n    sum(range(2_000_000))\n")
     run = start("run", serve(tree(10**6)).url, "--rate=inf", "--fetchers=1", "--extract=busy.py:spin")

@@ -8,10 +8,16 @@ import time
 from typing import Self
 
 from fastcrawl._files.folder import Folder
+from fastcrawl._model import SCHEDULER, STORE
 from fastcrawl.errors import JobError
 
+
+def of_writer(actor: str) -> str:
+    return f"{actor}.lock"
+
+
 RUN = "run.lock"
-WRITERS = ("store.lock", "scheduler.lock")
+WRITERS = (of_writer(STORE), of_writer(SCHEDULER))
 """Actors can outlive a killed command by a moment, so each one that writes holds a lock of its own."""
 WRITER_TIMEOUT = 20.0
 """The actors of a killed run get this long to die."""

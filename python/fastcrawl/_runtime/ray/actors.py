@@ -22,6 +22,7 @@ from fastcrawl._model import SCHEDULER, STORE, Outgoing, rate_limiter_name
 from fastcrawl._model.lease import Heartbeat
 from fastcrawl._model.reasons import StopReason
 from fastcrawl._model.result import ResultBatch
+from fastcrawl._runtime.activity import touch_while_working
 from fastcrawl._runtime.cpu_load import CpuLoad
 from fastcrawl._runtime.logs import RecordCollector
 from fastcrawl._runtime.plan import Ending, Interruption, Plan
@@ -88,7 +89,8 @@ class _Writer(_Actor):
         self._attempt(start)
 
     def _take_lock(self, name: str) -> None:
-        self._lock = locks.Lock(self._folder, f"{name}.lock", locks.WRITER_TIMEOUT).sign()
+        self._lock = locks.Lock(self._folder, locks.of_writer(name), locks.WRITER_TIMEOUT).sign()
+        touch_while_working(self._folder.path / locks.of_writer(name))
 
 
 class Scheduler(_Writer):

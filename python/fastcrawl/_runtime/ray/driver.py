@@ -4,9 +4,11 @@ import contextlib
 import secrets
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import ray
 
+from fastcrawl._files import locks
 from fastcrawl._model import SCHEDULER, STORE, rate_limiter_name
 from fastcrawl._runtime.plan import Ending, Interruption, Plan, Update
 from fastcrawl._runtime.ray import actors
@@ -58,7 +60,8 @@ class Driver:
     def _start(self) -> None:
         for actor, name, interval in ((actors.Store, STORE, 1.0), (actors.Scheduler, SCHEDULER, 0.15)):
             handle = spawn(actor, name, self._namespace, self._plan)
-            self._others[name] = ActorMonitor(name, handle, interval, ACTOR_TIMEOUT)
+            lock_file = Path(self._plan.path, locks.of_writer(name))
+            self._others[name] = ActorMonitor(name, handle, interval, ACTOR_TIMEOUT, START_TIMEOUT, lock_file)
         name = rate_limiter_name(0)
         handle = spawn(actors.RateLimiter, name, self._namespace, self._plan)
         start_timeout = PATCHED_START_TIMEOUT if self._plan.patch_ray else START_TIMEOUT

@@ -2,10 +2,12 @@
 
 import contextlib
 import re
+from pathlib import Path
 from typing import Any
 
 import ray
 
+from fastcrawl._runtime.activity import last_touched
 from fastcrawl._runtime.ray.actors import ActorStatus
 
 START_TIMEOUT = 300.0
@@ -28,8 +30,15 @@ class ActorMonitor:
     """It keeps at most one call of the actor's `tick` outstanding."""
 
     def __init__(
-        self, name: str, handle: Any, interval: float, timeout: float, start_timeout: float = START_TIMEOUT
+        self,
+        name: str,
+        handle: Any,
+        interval: float,
+        timeout: float,
+        start_timeout: float = START_TIMEOUT,
+        activity_file: Path | None = None,
     ) -> None:
+        """The timeouts begin anew whenever the actor touches its `activity_file`."""
         self.name = name
         self.handle = handle
         self.call: Any = None
@@ -38,6 +47,9 @@ class ActorMonitor:
         self._timeout = timeout
         self._start_timeout = start_timeout
         self._asked_at = -interval
+        self._activity_file = activity_file
+        self._last_touch = 0
+        self._worked_at = 0.0
 
     def is_due(self, now: float) -> bool:
         return self.call is None and now >= self._asked_at + self._interval
@@ -51,12 +63,19 @@ class ActorMonitor:
         if self.call is None:
             return None
         if self.call not in ready:
-            if now - self._asked_at > (self._timeout if self.has_answered else self._start_timeout):
+            if self._silence(now) > (self._timeout if self.has_answered else self._start_timeout):
                 raise ActorUnreachable(f"{self.name} stopped answering")
             return None
         call, self.call = self.call, None
         self.has_answered = True
         return self.result(call, timeout=None)
+
+    def _silence(self, now: float) -> float:
+        """The seconds for which the actor has neither answered nor been seen to work."""
+        if self._activity_file and (touch := last_touched(self._activity_file)) != self._last_touch:
+            self._last_touch = touch
+            self._worked_at = now
+        return now - max(self._asked_at, self._worked_at)
 
     def result(self, call: Any, timeout: float | None) -> ActorStatus:
         try:
