@@ -111,6 +111,10 @@ def test_kill_9_leaves_no_process_and_the_folder_resumes_elsewhere(site, start, 
     run = start(*site.command)
     site.wait_for_more(150)
     others = run.processes()
+    scratch = Path(run.named("engine_main")[0].cwd())
+    if whole_tree:
+        # The engine must get no chance to tidy up.
+        run.named("engine_main")[0].suspend()
     run.process.kill()
     for process in others if whole_tree else ():
         with contextlib.suppress(psutil.NoSuchProcess):
@@ -122,6 +126,7 @@ def test_kill_9_leaves_no_process_and_the_folder_resumes_elsewhere(site, start, 
     site.hurry = True
     fastcrawl("run", "--job", "moved é")
     site.assert_whole("moved é")
+    assert not scratch.exists()
 
 
 def test_signals_save_and_repeat_nothing(site, start):

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
+from fastcrawl._files.temporary import temporary_folder
 from fastcrawl._runtime.plan import Ending, Interruption, Plan, Update
 
 STOP_TIMEOUT = 15.0
@@ -37,9 +38,7 @@ def run_engine(
     parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= _MAX_TEMP_PATH_CHARS else "/tmp"
     with contextlib.ExitStack() as stack:
         try:
-            scratch = stack.enter_context(
-                tempfile.TemporaryDirectory("", "fc-", parent, ignore_cleanup_errors=True)
-            )
+            scratch = stack.enter_context(temporary_folder(parent, "fc-"))
             output = stack.enter_context(open(Path(scratch, "engine.log"), "wb"))
         except OSError as error:
             message = f"cannot write to {parent}: {error.strerror}. Set TMPDIR to another folder."

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fastcrawl._core import UrlSet
+from fastcrawl._files.temporary import temporary_folder
 from fastcrawl._settings import values
 from fastcrawl._settings.sources import read_options
 from fastcrawl.cli._parser import Parser
@@ -99,7 +100,7 @@ def _measure(urls: int, mode: str, error_rate: float) -> Figures:
         seen.add_many(batch)
         insert_seconds += time.perf_counter() - began
     nbytes = seen.nbytes
-    with tempfile.TemporaryDirectory() as folder:
+    with temporary_folder(tempfile.gettempdir(), "fc-") as folder:
         path = os.path.join(folder, "seen")
         began = time.perf_counter()
         seen.save(path)

@@ -4,9 +4,10 @@ import contextlib
 import json
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from typing import BinaryIO
+
+from fastcrawl._files.temporary import temporary_folder
 
 _UNSAFE_CHARACTERS = re.compile("[\x7f-\x9f\u2028\u2029]")
 """JSON allows these raw, but terminals take some as commands, and line readers take others as line ends."""
@@ -32,7 +33,7 @@ def replacing(path: str) -> Iterator[BinaryIO]:
             yield file
         return
     path = os.path.realpath(path)
-    with tempfile.TemporaryDirectory(prefix=".fastcrawl-", dir=os.path.dirname(path)) as folder:
+    with temporary_folder(os.path.dirname(path), ".fastcrawl-") as folder:
         with open(os.path.join(folder, "export"), "wb") as file:
             yield file
             file.flush()
