@@ -6,15 +6,9 @@ import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
-from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from fastcrawl import _core
 from fastcrawl._store.bodies.archive import body_store_of
 from fastcrawl._store.catalog import Catalog
-
-_SESSION = re.compile(
-    r"(?:(?:jsessionid|phpsessid|sid)=[0-9a-z]{32}|aspsessionid[a-z]{8}=[a-z]{24}|cfid=[^&]+&cftoken=[^&]+)(?:&|$)"
-)
 
 
 def lines(catalog: Catalog) -> Iterator[str]:
@@ -31,7 +25,7 @@ def lines(catalog: Catalog) -> Iterator[str]:
             "filename": bodies.name(capture.segment),
         }
         timestamp = re.sub("[^0-9]", "", capture.date)[:14]
-        yield f"{surt(capture.url)} {timestamp} {json.dumps(fields)}\n"
+        yield f"{index_key(capture.url)} {timestamp} {json.dumps(fields)}\n"
 
 
 def write_sorted(lines: Iterable[str], file: BinaryIO) -> int:
@@ -43,20 +37,12 @@ def write_sorted(lines: Iterable[str], file: BinaryIO) -> int:
     return count
 
 
-def surt(url: str) -> str:
-    """The form under which replay tools look a fetch URL up in an index."""
-    host, port = _core.host_of(url), re.search(r":\d+$|$", _core.origin_of(url))
-    path, _, query = url[url.index("/", 8) :].partition("?")
-    labels = re.sub(r"^www\d*\.", "", host.strip("[]").rstrip(".")).split(".")
-    pairs = sorted(pair.split("=", 1) for pair in _SESSION.sub("", _plain(query)).split("&"))
-    query = "&".join(map("=".join, pairs))
-    path = "/" + re.sub("/+", "/", _plain(path)).strip("/")
-    return f"{','.join(reversed(labels))}{port[0] if port else ''}){path}{'?' * bool(query)}{query}"
+def index_key(url: str) -> str:
+    """The SURT form under which replay tools look a URL up. pywb gets it from the same library."""
+    import surt  # It takes a while to import, and only this format needs it.
 
-
-def _plain(part: str) -> str:
-    """In lower case, with as few escapes as can be."""
-    text = part.encode()
-    while (plainer := unquote_to_bytes(text)) != text:
-        text = plainer
-    return quote_from_bytes(text, "!\"$&'()*+,-./:;<=>?@[\\]^_`{|}~").lower()
+    try:
+        return str(surt.surt(url))
+    except ValueError:
+        # One odd URL must not cost the whole index. pywb cannot look such a URL up under any key.
+        return url

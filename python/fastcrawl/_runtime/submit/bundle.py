@@ -16,8 +16,8 @@ from fastcrawl.errors import UsageError
 
 MAX_BUNDLE_BYTES = 100_000_000
 """The largest upload that Ray's API server accepts."""
-_NOT_SHIPPED = ("ray", "rich", "html-to-markdown")
-"""The cluster has its own Ray, and a crawl with no terminal needs neither of the other two."""
+_NOT_SHIPPED = ("ray", "rich", "html-to-markdown", "surt")
+"""The cluster has its own Ray, and only a terminal or an export needs the others."""
 _PACKAGE = Path(__file__).parents[2]
 
 
