@@ -14,6 +14,7 @@ import pytest
 
 from fastcrawl import __version__
 from fastcrawl._politeness.token_bucket import MAX_PAUSE
+from support.archive import holders_of
 from support.command import fastcrawl, status_of, wait_until
 from support.politeness import by_domain, most_at_once, offences
 from support.server import in_turn, links, redirect, reply, tree
@@ -216,7 +217,7 @@ def test_contact_goes_to_all_and_a_domains_headers_to_it_alone(serve, crawl, cap
     assert {hit.headers["user-agent"] for hit in server.hits} == {
         f"fastcrawl/{__version__} (+mailto:me@a.test)"
     }
-    assert not [path for path in job.path.glob("*.*") if b"hush" in path.read_bytes()]
+    assert holders_of(b"hush", job) == []
     crawl()
     assert "those for 127.0.0.1 are not sent" in capsys.readouterr().err
 

@@ -12,6 +12,7 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from fastcrawl import Job, UsageError
+from support.archive import holders_of
 from support.cluster import free_port
 from support.command import wait_until
 from support.server import tree
@@ -63,7 +64,7 @@ def test_no_page_is_fetched_by_two_jobs(serve, crawl, redis, capsys):
     assert all(Job(job).status().fetched and Job(job).status().skipped["claimed"] for job in "ab")
     assert crawl(server.url, job="c", redis=redis.url).status().skipped == {"claimed": 1}
     assert "claimed every seed" in capsys.readouterr().err
-    assert not [path for path in Job("a").path.glob("*.*") if b"hush" in path.read_bytes()]
+    assert holders_of(b"hush", Job("a")) == []
     assert crawl(job="c", redis=None).status().fetched == 600
 
 

@@ -157,7 +157,10 @@ def test_a_signal_during_start_up(site, start, stage):
 
 def test_ctrl_c_in_python_saves_and_then_raises(site):
     script = f"""
-import fastcrawl
+import signal, fastcrawl
+
+# A suite that was started in the background passes on an ignored SIGINT.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
     fastcrawl.crawl("{site.server.url}")
 except KeyboardInterrupt:

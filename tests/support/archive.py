@@ -1,5 +1,6 @@
 """A job's archive, as another project's reader sees it."""
 
+import base64
 import gzip
 import subprocess
 import sys
@@ -42,6 +43,15 @@ def stored(job="crawl"):
 
 def unpacked(job="crawl"):
     return b"".join(gzip.decompress(path.read_bytes()) for path in files_of(job))
+
+
+def holders_of(secret, job):
+    """The files of a job that hold a secret, as it is or as a Basic login. The archive is unpacked."""
+    contents = {path.name: path.read_bytes() for path in job.path.iterdir() if path.is_file()}
+    contents["warc"] = unpacked(job.path)
+    assert b"WARC-Type: request" in contents["warc"]
+    forms = secret, base64.b64encode(b"me:" + secret)
+    return [name for name, content in contents.items() if any(form in content for form in forms)]
 
 
 def assert_is_sound(job="crawl"):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from fastcrawl import CrawlError, UsageError
+from support.archive import holders_of
 from support.command import fastcrawl, status_of
 from support.proxy import Proxy
 from support.server import by_path, certified, links, tree
@@ -81,9 +82,8 @@ def test_a_proxys_password_reaches_it_alone(serve, crawl, capsys, scheme):
     )
     errors = capsys.readouterr().err
     assert "give --proxy again" in errors
-    assert not [
-        text for text in (errors.encode(), *map(Path.read_bytes, job.path.glob("*.*"))) if b"hush" in text
-    ]
+    assert "hush" not in errors
+    assert holders_of(b"hush", job) == []
 
 
 def test_the_proxy_variables(serve, crawl, monkeypatch):

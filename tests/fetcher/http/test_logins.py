@@ -1,6 +1,5 @@
 """Cookies, headers and passwords: where they go, and where they must not."""
 
-import base64
 import re
 import time
 from pathlib import Path
@@ -12,18 +11,12 @@ from fastcrawl._fetcher.http import response_headers as headers
 from fastcrawl._inputs.cookies import read_cookies
 from fastcrawl._model.cookies import MAX_COOKIES_PER_DOMAIN, CookieJar
 from fastcrawl._model.http import HttpResponse
-from support.archive import unpacked
+from support.archive import holders_of
 from support.server import links, redirect, reply, tree
 
 pytestmark = pytest.mark.both_transports
 
 COOKIE_FILE = "# Netscape HTTP Cookie File\n#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\thush\n"
-
-
-def holders_of(secret, job):
-    contents = {path.name: path.read_bytes() for path in job.path.glob("*.*")} | {"warc": unpacked(job.path)}
-    forms = secret, base64.b64encode(b"me:" + secret)
-    return [name for name, content in contents.items() if any(form in content for form in forms)]
 
 
 def test_a_domains_cookies_reach_all_its_fetchers_and_no_other_domain(serve, crawl):
