@@ -141,3 +141,16 @@ def test_to_pandas(serve, crawl):
     assert (sorted(frame.status), str(frame.fetched_at.dt.tz)) == ([200, 404, 404], "UTC")
     assert list(job.to_pandas(items=True, each="li", select="name=a").name) == ["One", "Two"]
     assert job.to_pandas(items=True).empty
+
+
+def test_an_extractor_is_given_a_body_that_is_shorter_than_announced(serve, crawl):
+    server = serve({"/": links("/short"), "/short": [reply("x" * 100)[:-40]]})
+    job = crawl(server.url, extract=lambda page: {"size": len(page.body)}, extract_on="short", retries=0)
+    short = by_path(job)["/short"]
+    assert (short.error, short.data, job.status().stop_reason) == ("truncated", {"size": 60}, "finished")
+
+
+def test_an_extractor_that_fails_on_such_a_body_is_named_as_the_cause(serve, crawl):
+    server = serve({"/": links("/short"), "/short": [reply("x" * 100)[:-40]]})
+    with pytest.raises(CrawlError, match=r"(?s)failed on the only page.*ZeroDivisionError"):
+        crawl(server.url, extract=lambda page: 1 / 0, extract_on="short", retries=0)

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from fastcrawl import _core
+from fastcrawl._files import warc
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Failure, Retry, SiteCheck
 from support.server import links, redirect, reply
@@ -138,3 +139,22 @@ def test_select(serve, visit):
         "absent": None,
     }
     assert visit(f"{server.url}/empty", select=select).result.data is None
+
+
+def test_a_requests_method_headers_and_body_are_sent_and_archived(serve, visit):
+    server = serve({"/search": reply("<title>Found</title>")})
+    url = f"{server.url}/search"
+    request = Request(b"key", url, 1, None, method="POST", headers=[("X-Page", "2")], body=b"q=a\xff")
+    result = visit(url, request=request).result
+    (hit,) = server.hits
+    assert (hit.method, hit.headers["x-page"], hit.body, result.title) == ("POST", "2", b"q=a\xff", "Found")
+    head, payload = warc.split(result.capture.request_record)
+    assert head.startswith(b"POST /search HTTP/1.1\r\n")
+    assert (b"X-Page: [redacted]\r\n" in head, payload) == (True, b"q=a\xff")
+
+
+def test_the_answer_to_head_has_no_body_to_wait_for(serve, visit):
+    server = serve({"/": reply(content_length=100)})
+    url = f"{server.url}/"
+    result = visit(url, request=Request(b"key", url, 1, None, method="HEAD"), timeout=5).result
+    assert (server.hits[0].method, result.status, result.error) == ("HEAD", 200, None)

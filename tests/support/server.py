@@ -19,6 +19,8 @@ class Hit:
     headers: dict
     arrived: float
     ended: float = float("inf")
+    method: str = "GET"
+    body: bytes = b""
 
 
 def reply(body=b"", status=200, type="text/html", **headers):
@@ -131,19 +133,21 @@ class Server:
 
     def _converse(self, connection):
         with connection.makefile("rb") as reader:
-            # What is no GET, such as a TLS handshake, ends the connection.
+            # Anything that does not begin with a method, such as a TLS handshake, ends the connection.
             while (
-                reader.peek().startswith(b"G")
+                reader.peek()[:1].isupper()
                 and (line := reader.readline())
                 and self._answer(connection, line, reader)
             ):
                 pass
 
     def _answer(self, connection, line, reader):
-        hit = Hit(connection.getsockname()[0], line.decode("latin-1").split(" ")[1], {}, time.monotonic())
+        method, target, *_ = line.decode("latin-1").split(" ")
+        hit = Hit(connection.getsockname()[0], target, {}, time.monotonic(), method=method)
         while header := reader.readline().decode("latin-1").strip():
             name, _, value = header.partition(":")
             hit.headers[name.lower()] = value.strip()
+        hit.body = reader.read(int(hit.headers.get("content-length", 0)))
         self.hits.append(hit)
         route = self.routes if callable(self.routes) else self.routes.get(hit.target, reply(status=404))
         response = route(hit) if callable(route) else route

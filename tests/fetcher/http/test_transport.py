@@ -11,6 +11,7 @@ import pytest
 import trustme
 import zstandard
 
+from fastcrawl._model.result import Failure
 from fastcrawl._settings import Settings
 from support.server import reply
 from support.visit import http_get, transport_for
@@ -120,19 +121,19 @@ def test_a_refused_connection_is_the_fault_of_the_site_and_not_the_page(visit):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         retry = visit(f"http://127.0.0.1:{closed.getsockname()[1]}/").result
-    assert (retry.kind, retry.cause) == ("unreachable", "connection refused")
+    assert (retry.failure, retry.cause) == (Failure.UNREACHABLE, "connection refused")
 
 
 @pytest.mark.parametrize(
-    ("code", "kind"), [(socket.EAI_NONAME, "hopeless"), (socket.EAI_AGAIN, "unreachable")]
+    ("code", "failure"), [(socket.EAI_NONAME, Failure.PERMANENT), (socket.EAI_AGAIN, Failure.UNREACHABLE)]
 )
-def test_a_name_that_does_not_resolve(visit, names, code, kind):
+def test_a_name_that_does_not_resolve(visit, names, code, failure):
     def failure():
         raise socket.gaierror(code, "no")
 
     names["nowhere.test"] = failure
     retry = visit("http://nowhere.test/").result
-    assert (retry.kind, retry.cause) == (kind, "the host name was not found")
+    assert (retry.failure, retry.cause) == (failure, "the host name was not found")
 
 
 @pytest.mark.parametrize(
@@ -149,7 +150,7 @@ def test_certificates_are_verified(serve, visit, monkeypatch, trusted, name, wor
     if works:
         assert result.title == "Hello"
     else:
-        assert (result.kind, server.hits) == ("hopeless", [])
+        assert (result.failure, server.hits) == (Failure.PERMANENT, [])
         assert "certificate" in result.cause
 
 
@@ -165,9 +166,9 @@ def test_a_self_signed_certificate_can_be_trusted(serve, visit, monkeypatch):
     server = serve({"/": reply(PAGE)}, tls=context, hosts=2)
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", "own.pem")
     assert visit(f"{server.url}/").result.title == "Hello"
-    assert visit(f"{server.urls[1]}/").result.kind == "hopeless"
+    assert visit(f"{server.urls[1]}/").result.failure == Failure.PERMANENT
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", "other.pem")
-    assert visit(f"{server.url}/").result.kind == "hopeless"
+    assert visit(f"{server.url}/").result.failure == Failure.PERMANENT
 
 
 def test_a_large_body_that_is_not_wanted_is_not_downloaded(serve, visit):
