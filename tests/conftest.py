@@ -14,7 +14,7 @@ import fastcrawl
 from fastcrawl._fetcher.http.native_transport import NativeTransport
 from support.command import COMMAND, Running
 from support.name_server import NameServer
-from support.ring import run_ring
+from support.ring import without_ray
 from support.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -117,8 +117,7 @@ def crawl_on_ray(ray_session, transport):
 
 
 @pytest.fixture
-def crawl(monkeypatch, transport):
+def crawl(transport):
     """The same with the ring in this process, for tests that are not about processes."""
-    monkeypatch.setattr("fastcrawl._runtime.run.has_ray_session", lambda: False)
-    monkeypatch.setattr("fastcrawl._runtime.run.run_engine", run_ring)
-    return functools.partial(_hasty_crawl, transport=transport)
+    with without_ray():
+        yield functools.partial(_hasty_crawl, transport=transport)

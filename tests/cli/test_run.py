@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from support.command import COMMAND, export, fastcrawl, status_of
+from support.command import COMMAND, export, fastcrawl, fastcrawl_in_process, status_of
 from support.server import tree
 
 
 def test_the_demo_can_be_run_twice():
-    for _ in range(2):
-        assert "240 books in all" in fastcrawl("demo").stdout
+    assert "240 books in all" in fastcrawl("demo").stdout
+    assert "240 books in all" in fastcrawl_in_process("demo").stdout
     assert sum(record["data"] is not None for record in export("demo-crawl")) == 240
     assert "Finished: 264 fetched, 0 failed" in fastcrawl("status", "demo-crawl").stdout
     fastcrawl("export", "demo-crawl", "-o", "out.jsonl")
@@ -34,7 +34,7 @@ def test_a_bare_run_works_from_the_file_and_then_resumes(serve):
     assert "Stopped at --max-pages: 20 fetched" in first.stderr
     Path("fastcrawl.toml").unlink()
     Path("requests.py").unlink()
-    assert "with its --rate inf --workers 64" in fastcrawl("run", "--max-pages", "none").stderr
+    assert "with its --rate inf --workers 64" in fastcrawl_in_process("run", "--max-pages", "none").stderr
     assert (status_of()["state"], len(export()), server.repeats()) == ("finished", 50, 0)
     assert "not the demo's" in fastcrawl("demo", "--job", "crawl", status=2).stderr
 
@@ -66,7 +66,7 @@ def test_a_seed_that_cannot_be_reached_exits_1_with_the_cause():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        errors = fastcrawl("run", url, "--backoff", "0.05", status=1).stderr
+        errors = fastcrawl_in_process("run", url, "--backoff", "0.05", status=1).stderr
     assert errors.endswith(f"fastcrawl: no seed could be fetched: {url}: connection refused.\n")
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from fastcrawl import JobError, recrawl
 from support.archive import stored
-from support.command import fastcrawl, wait_until
+from support.command import fastcrawl_in_process, wait_until
 from support.politeness import offences
 from support.server import by_path, links, redirect, reply, tree
 
@@ -226,6 +226,6 @@ def test_a_killed_recrawl_resumes_and_is_polite(serve, crawl, start, exported):
     wait_until(lambda: len(site.server.hits) > 30)
     first.process.kill()
     first.finish(-signal.SIGKILL)
-    assert "Recrawl 1:" in fastcrawl("recrawl", "--all").stderr
+    assert "Recrawl 1:" in fastcrawl_in_process("recrawl", "--all").stderr
     assert list(site.changes(exported("--changes")).values()) == ["changed"] * 60
     assert (site.server.repeats() < 20, offences(site.server.hits, 15, 5, 2, 0.05)) == (True, {})

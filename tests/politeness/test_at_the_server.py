@@ -15,7 +15,7 @@ import pytest
 from fastcrawl import __version__
 from fastcrawl._politeness.token_bucket import MAX_PAUSE
 from support.archive import holders_of
-from support.command import fastcrawl, status_of, wait_until
+from support.command import fastcrawl, fastcrawl_in_process, status_of, wait_until
 from support.politeness import by_domain, most_at_once, offences
 from support.server import in_turn, links, redirect, reply, tree
 
@@ -140,7 +140,7 @@ def test_retry_after_pauses_that_domain_alone_and_survives_a_kill(serve, start):
     wait_until(lambda: [domain["waiting_for"] for domain in status_of()["domains"]] == ["pause"] * 3)
     run.process.kill()
     run.finish(-signal.SIGKILL)
-    assert "Stopped at --max-time" in fastcrawl("run", "--max-time", "3").stderr
+    assert "Stopped at --max-time" in fastcrawl_in_process("run", "--max-time", "3").stderr
     targets = {domain: [hit.target for hit in hits] for domain, hits in by_domain(server.hits).items()}
     assert [targets[domain] for domain in asks] == [["/robots.txt", "/", "/1"]] * 3
     assert len(server.pages) == 3 * 2 + 20 + 1
@@ -150,7 +150,7 @@ def test_retry_after_pauses_that_domain_alone_and_survives_a_kill(serve, start):
         if domain["waiting_for"] == "pause"
     }
     assert waits == pytest.approx({"127.0.0.1": 7200, "127.0.0.2": MAX_PAUSE, "127.0.0.3": 3600}, abs=200)
-    assert "a pause that it asked for, until" in fastcrawl("status").stdout
+    assert "a pause that it asked for, until" in fastcrawl_in_process("status").stdout
     first, second = [hit for hit in server.hits if hit.target == "/19"]
     assert second.arrived - first.ended >= 1
 

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
@@ -77,7 +78,7 @@ def test_ray_still_has_the_private_functions_that_are_replaced(ray_session):
 
 
 @pytest.fixture
-def patched_starts(crawl, monkeypatch):
+def patched_starts(crawl):
     """Whether each start of the ring was patched. `crashes` says when the first starts crash."""
 
     def crawl_with(url, crashes=()):
@@ -91,8 +92,8 @@ def patched_starts(crawl, monkeypatch):
             ending = run_ring(plan, report, should_stop, should_abort)
             return Ending(Interruption.CRASH, "it died") if crash else ending
 
-        monkeypatch.setattr("fastcrawl._runtime.run.run_engine", run_engine)
-        crawl(url)
+        with mock.patch("fastcrawl._runtime.run.run_engine", run_engine):
+            crawl(url)
         return starts
 
     return crawl_with

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from harness import nginx
-from support.command import export, fastcrawl, status_of, wait_until
+from support.command import export, fastcrawl, fastcrawl_in_process, status_of, wait_until
 
 pytestmark = pytest.mark.skipif(
     not (nginx.is_installed() and shutil.which("wget")),
@@ -41,6 +41,6 @@ def test_every_page_once_and_the_same_records_after_ctrl_c(start):
         run.process.send_signal(signal.SIGINT)
         assert "Interrupted and saved" in run.finish(130)
         assert status_of()["state"] == "stopped"
-        fastcrawl("run", *server.seeds, *OPTIONS)
+        fastcrawl_in_process("run", *server.seeds, *OPTIONS)
         assert essence("crawl") == essence("whole")
         assert max(Counter(hit.url for hit in server.take_hits()).values()) == 1

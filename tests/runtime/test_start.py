@@ -1,11 +1,11 @@
-"""The shortcuts by which Ray starts, and what a crawl says of the CPU."""
+"""How the ring starts on Ray, and what a crawl says of the CPU."""
 
 import signal
 from pathlib import Path
 
 import pytest
 
-from fastcrawl import crawl
+from fastcrawl import api
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs.status import RunReport
 from fastcrawl._model.lease import Heartbeat
@@ -60,11 +60,11 @@ def test_without_the_fork_server_workers_start_as_usual(serve, start):
     assert ("another takes over" in errors, "resuming" in errors, status_of()["fetched"]) == (True, False, 30)
 
 
-def test_if_the_shortcuts_fail_ray_is_started_without_them(serve, monkeypatch, capsys):
+def test_if_the_patches_fail_ray_is_started_without_them(serve, monkeypatch, capsys):
     sabotage = "from fastcrawl._runtime.ray import ray_patches as p; p._raylet_command = lambda *_: ['/none']"
     monkeypatch.setattr(engine, "_MAIN", f"{sabotage}; {engine._MAIN}")
     monkeypatch.setattr("fastcrawl._runtime.run.has_ray_session", lambda: False)
-    assert crawl([serve(tree(3)).url], fetchers=1).status().fetched == 3
+    assert api.crawl([serve(tree(3)).url], fetchers=1).status().fetched == 3
     assert "Ray did not start" in capsys.readouterr().err
 
 
@@ -74,7 +74,7 @@ def test_a_start_that_hangs_is_given_up_and_made_again(serve, monkeypatch, capsy
     monkeypatch.setattr(engine, "_MAIN", f"{sabotage}; {engine._MAIN}")
     monkeypatch.setattr(engine, "PATCHED_START_TIMEOUT", 4.0)
     monkeypatch.setattr("fastcrawl._runtime.run.has_ray_session", lambda: False)
-    assert crawl([serve(tree(3)).url], fetchers=1).status().fetched == 3
+    assert api.crawl([serve(tree(3)).url], fetchers=1).status().fetched == 3
     assert capsys.readouterr().err.count("Ray did not start in 4 seconds; resuming") == 1
 
 
@@ -106,7 +106,7 @@ def test_a_long_start_is_waited_for_while_it_works(serve, monkeypatch, capsys, t
     )
     monkeypatch.setattr(engine, "_MAIN", f"{prelude}; {engine._MAIN}")
     monkeypatch.setattr("fastcrawl._runtime.run.has_ray_session", lambda: False)
-    assert crawl([serve(tree(3)).url], fetchers=1).status().fetched == 3
+    assert api.crawl([serve(tree(3)).url], fetchers=1).status().fetched == 3
     assert capsys.readouterr().err.count("scheduler stopped answering; resuming") == restarts
 
 
@@ -127,8 +127,8 @@ def test_a_crawl_says_when_the_cpu_is_its_limit(serve, start):
         ([None, None, "fetchers"], None),
     ],
 )
-def test_the_summary_names_what_was_the_limit_for_most_of_the_run(serve, capsys, limits, advice):
-    job = crawl([serve(tree(1)).url])
+def test_the_summary_names_what_was_the_limit_for_most_of_the_run(serve, crawl, capsys, limits, advice):
+    job = crawl(serve(tree(1)).url)
     tracker = Tracker(Folder("crawl"), 0, 1, is_new=False)
     for limit in limits:
         tracker.update(Progress(1, 0, 1, SeenStats("exact", 0, None, 0.0), {}, [], [], short_of_cpu=limit))

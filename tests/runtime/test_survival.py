@@ -7,13 +7,15 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
 import pytest
 
-from support.command import COMMAND, export, fastcrawl, status_of, wait_until
+from fastcrawl._runtime.plan import Ending, Interruption
+from fastcrawl.cli.main import main
+from support.command import COMMAND, export, fastcrawl, fastcrawl_in_process, status_of, wait_until
+from support.ring import run_ring
 from support.server import links, tree
 
 PAGES = 1200
@@ -40,7 +42,7 @@ class Site:
 
     def finish(self):
         self.hurry = True
-        fastcrawl(*self.command)
+        fastcrawl_in_process(*self.command)
         self.assert_whole()
 
 
@@ -81,14 +83,18 @@ def test_a_hung_fetcher_is_replaced(site, start):
     assert run.processes() == []
 
 
-def test_restarts_are_bounded(site, start):
-    run, killed = start(*site.command), set()
-    while run.process.poll() is None:
-        for store in set(run.named("ray::Store")) - killed:
-            killed.add(store)
-            store.kill()
-        time.sleep(0.05)
-    assert "gave up after 5 restarts" in run.finish(1)
+def test_restarts_are_bounded(site, crawl, monkeypatch, capsys):
+    def crash_soon(plan, report, should_stop, should_abort):
+        enough = len(site.server.hits) + 3
+        run_ring(plan, report, lambda: len(site.server.hits) >= enough, should_abort)
+        return Ending(Interruption.CRASH, "store died")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("fastcrawl._runtime.run.run_engine", crash_soon)
+        assert main(site.command) == 1
+    errors = capsys.readouterr().err
+    assert errors.count("store died; resuming") == 5
+    assert "gave up after 5 restarts, with the job saved: store died" in errors
     assert status_of()["stop_reason"] == "error"
     site.finish()
 

@@ -102,8 +102,8 @@ def test_retries_back_off_and_a_page_that_keeps_failing_gets_a_record(serve, cra
     assert (server.targets[before:], job.status().failed, job.status().fetched) == (["/broken", "/new"], 0, 5)
 
 
-def test_the_page_limit_is_exact_and_can_be_raised(serve, crawl_on_ray):
-    server, crawl = serve(tree(300), hosts=2), crawl_on_ray
+def test_the_page_limit_is_exact_and_can_be_raised(serve, crawl):
+    server = serve(tree(300), hosts=2)
     for limit in (37, 150):
         status = crawl(*server.urls, max_pages=limit, fetchers=2, per_domain=8).status()
         assert (status.state, status.stop_reason) == ("stopped", "max_pages")

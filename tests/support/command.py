@@ -1,6 +1,7 @@
-"""The `fastcrawl` command in a process of its own, as a user runs it."""
+"""The `fastcrawl` command in a process of its own as a user runs it, or else in the test's process."""
 
 import contextlib
+import io
 import json
 import os
 import subprocess
@@ -9,6 +10,9 @@ import tempfile
 import time
 
 import psutil
+
+from fastcrawl.cli.main import main
+from support.ring import without_ray
 
 COMMAND = [sys.executable, "-m", "fastcrawl"]
 
@@ -22,19 +26,29 @@ def fastcrawl(*arguments, status=0, **options):
     return done
 
 
+def fastcrawl_in_process(*arguments, status=0):
+    """The same without a process and without Ray, for tests that are not about either."""
+    out, errors = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO()
+    with without_ray(), contextlib.redirect_stdout(out), contextlib.redirect_stderr(errors):
+        returncode = main(list(map(str, arguments)))
+    assert returncode == status, errors.getvalue()
+    out.seek(0)
+    return subprocess.CompletedProcess(arguments, returncode, out.read(), errors.getvalue())
+
+
 def status_of(job="crawl"):
-    return json.loads(fastcrawl("status", job, "--json").stdout)
+    return json.loads(fastcrawl_in_process("status", job, "--json").stdout)
 
 
 def export(job="crawl"):
-    return [json.loads(line) for line in fastcrawl("export", job).stdout.splitlines()]
+    return [json.loads(line) for line in fastcrawl_in_process("export", job).stdout.splitlines()]
 
 
 def wait_until(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        time.sleep(0.03)
     return result
 
 

@@ -7,6 +7,7 @@ import contextlib
 import pickle
 import queue
 import time
+from unittest import mock
 
 from fastcrawl._files.folder import Folder
 from fastcrawl._model import SCHEDULER, STORE
@@ -15,6 +16,11 @@ from fastcrawl._runtime.ring import wire
 from fastcrawl.errors import FastcrawlError
 
 TICK = 0.02
+
+
+def without_ray():
+    """Within this context, crawls run in this process."""
+    return mock.patch.multiple("fastcrawl._runtime.run", has_ray_session=lambda: False, run_engine=run_ring)
 
 
 def run_ring(plan, report, should_stop, should_abort):

@@ -128,10 +128,10 @@ def test_a_refused_connection_is_the_fault_of_the_site_and_not_the_page(visit):
     ("code", "failure"), [(socket.EAI_NONAME, Failure.PERMANENT), (socket.EAI_AGAIN, Failure.UNREACHABLE)]
 )
 def test_a_name_that_does_not_resolve(visit, names, code, failure):
-    def failure():
+    def look_up():
         raise socket.gaierror(code, "no")
 
-    names["nowhere.test"] = failure
+    names["nowhere.test"] = look_up
     retry = visit("http://nowhere.test/").result
     assert (retry.failure, retry.cause) == (failure, "the host name was not found")
 
