@@ -11,7 +11,7 @@ import pytest
 from fastcrawl._demo.server import serving
 from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import read_file
-from support.command import export, fastcrawl
+from support.command import export, fastcrawl, fastcrawl_in_process
 from support.shared import ROOT
 
 
@@ -32,7 +32,7 @@ def test_the_commands(examples):
 
 def test_the_file(examples):
     Path("fastcrawl.toml").write_text(examples("toml")[0])
-    assert "excluded: 2" in fastcrawl("run").stderr
+    assert "excluded: 2" in fastcrawl_in_process("run").stderr
     assert sum(record["data"] is not None for record in export()) == 4
 
 
@@ -50,7 +50,7 @@ def test_the_spider_for_those_who_come_from_scrapy():
         text = (ROOT / "docs" / "switching.md").read_text().replace("https://shop.example/", url)
         Path("books.py").write_text(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[1])
         for line in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)[0].splitlines():
-            fastcrawl(*shlex.split(line)[1:], *["--rate=inf"] * line.startswith("fastcrawl run"))
+            fastcrawl_in_process(*shlex.split(line)[1:], *["--rate=inf"] * line.startswith("fastcrawl run"))
     header, *rows = Path("books.csv").read_text("utf-8-sig").splitlines()
     assert (header, len(rows)) == ('"url","title","price"', 240)
 
