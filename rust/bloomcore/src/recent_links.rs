@@ -26,8 +26,8 @@ impl RecentLinks {
         Self { slots: vec![EMPTY; slots.max(1)] }
     }
 
-    /// Records a link. Returns false if it has passed recently at this depth or a smaller one.
-    pub fn passes(&mut self, link: &Link, depth: u32) -> bool {
+    /// Records a link. Returns false if it was recorded recently at this depth or a smaller one.
+    pub fn insert_if_new(&mut self, link: &Link, depth: u32) -> bool {
         let (url_hash, slot) = self.slot(link);
         let key_hash = link.key as u32;
         if slot.url_hash == url_hash && slot.key_hash == key_hash && slot.depth <= depth {
@@ -37,7 +37,7 @@ impl RecentLinks {
         true
     }
 
-    /// Lets a link pass again. A link that is a trap on one page may not be one on another.
+    /// Makes a link new again. A link that is a trap on one page may not be one on another.
     pub fn forget(&mut self, link: &Link) {
         let (_, slot) = self.slot(link);
         *slot = EMPTY;
@@ -60,7 +60,7 @@ mod tests {
     fn a_repeat_passes_only_with_another_verdict_or_a_lesser_depth() {
         let mut recent = RecentLinks::new(64);
         let link = Link { refusal: None, key: 1, url: "http://a.com/" };
-        assert!(recent.passes(&Link { refusal: Some(Refusal::Nofollow), ..link }, 3));
-        assert_eq!([3, 3, 4, 2].map(|depth| recent.passes(&link, depth)), [true, false, false, true]);
+        assert!(recent.insert_if_new(&Link { refusal: Some(Refusal::Nofollow), ..link }, 3));
+        assert_eq!([3, 3, 4, 2].map(|depth| recent.insert_if_new(&link, depth)), [true, false, false, true]);
     }
 }

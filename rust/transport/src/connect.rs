@@ -49,6 +49,7 @@ pub async fn connect(
     deadline: Instant,
 ) -> Result<Connection, HttpError> {
     let site = Endpoint::parse(&request.origin)?;
+    // With a proxy, the request's addresses are those of the proxy and not of the site.
     let mut stream = match &request.proxy {
         Some(proxy) => connect_via_proxy(proxy, &site, &request.addresses, tls, deadline).await?,
         None => connect_tcp(&request.addresses, site.port, deadline).await?,
@@ -95,12 +96,12 @@ async fn connect_tcp(addresses: &[IpAddr], port: u16, deadline: Instant) -> Resu
 async fn connect_via_proxy(
     proxy: &Proxy,
     site: &Endpoint,
-    addresses: &[IpAddr],
+    proxy_addresses: &[IpAddr],
     tls: &Tls,
     deadline: Instant,
 ) -> Result<Stream, HttpError> {
     let endpoint = Endpoint::parse(&proxy.origin)?;
-    let mut stream = connect_tcp(addresses, endpoint.port, deadline).await?;
+    let mut stream = connect_tcp(proxy_addresses, endpoint.port, deadline).await?;
     if endpoint.is_secure {
         (stream, _) = tls.handshake(stream, &endpoint.host, false).await?;
     }

@@ -46,6 +46,8 @@ impl PyRecentLinks {
         Self(RecentLinks::new(slots))
     }
 
+    /// Splits the packed links of `page` into those to follow, packed again, and those that are refused.
+    /// A link that was handled a short while ago is in neither.
     #[pyo3(signature = (packed, depth, rules, traps = None, page = "", grows = false))]
     fn filter<'a>(
         &mut self,
@@ -63,7 +65,7 @@ impl PyRecentLinks {
         let source = LinkSource { page, depth, path_grows };
         let (mut followed, mut refused) = (Vec::new(), Vec::new());
         for link in links::unpack(packed) {
-            if !self.0.passes(&link, depth) {
+            if !self.0.insert_if_new(&link, depth) {
                 continue;
             }
             // The scope grows when a seed redirects, and only the Store has the current one, so it is checked
@@ -86,6 +88,7 @@ impl PyRecentLinks {
     }
 }
 
+/// Returns the name and value of each query parameter that is not for pagination.
 #[pyfunction]
 pub fn facets_of(url: &str) -> Vec<(&str, &str)> {
     let facets = traps::facets(UrlParts::of(url).path_and_query().1);

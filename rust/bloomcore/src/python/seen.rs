@@ -19,6 +19,7 @@ impl PySeenSet {
         Ok(Self(SeenSet::new(Mode::from_name(mode)?, capacity, error_rate)?))
     }
 
+    /// Adds the links' keys to the set, and returns the links that were not in it.
     fn admit<'a>(&mut self, packed: &'a [u8]) -> PyResult<Vec<Admitted<'a>>> {
         let links: Vec<_> = links::unpack(packed).collect();
         let new = self.0.insert_many(&links.iter().map(|link| link.key).collect::<Vec<_>>())?;
@@ -28,11 +29,13 @@ impl PySeenSet {
             .collect())
     }
 
+    /// Adds the keys that were read from the seen log, 16 bytes each.
     fn restore(&mut self, py: Python, hashes: &[u8]) -> PyResult<()> {
         let hashes: Vec<_> = hashes.as_chunks().0.iter().map(|hash| u128::from_le_bytes(*hash)).collect();
         Ok(py.detach(|| self.0.restore(&hashes))?)
     }
 
+    /// Returns the bytes in use, the share of a filter's capacity that is used, and the expected false positives.
     fn stats(&self) -> (usize, Option<f64>, f64) {
         (self.0.nbytes(), self.0.fill(), self.0.expected_errors())
     }
