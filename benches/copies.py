@@ -52,7 +52,7 @@ class Job:
             (number, domain, fingerprint),
         )
         began = time.perf_counter()
-        self.copies.judge(number, fingerprint, domain)
+        self.copies.mark_or_index(number, fingerprint, domain)
         if number % 250 == 0:
             self.copies.after_commit()
         self.seconds += time.perf_counter() - began

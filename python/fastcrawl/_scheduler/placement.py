@@ -10,14 +10,26 @@ from fastcrawl._scheduler.leases import NO_FETCHER, Leases
 from fastcrawl._scheduler.site import Site
 
 MAX_LEASE_SIZE = 128
+MIN_OPEN_LEASES = 2
+"""A Fetcher gets this many leases of a domain, so that the next is at hand when one ends."""
+MAX_SPEED = 8 * MAX_LEASE_SIZE
+"""No domain is expected to serve one Fetcher more pages a second than this."""
 ASSUMED_SPEED = 16.0
 """A domain that has not been measured is taken to serve this many pages a second."""
 
 
 def expected_speed(domain: Domain, limits: DomainLimits) -> float:
-    """Pages a second. A lease holds about one second of work."""
-    allowed_by_delay = 1 / max(limits.delay, 1 / (8 * MAX_LEASE_SIZE))
+    """The pages a second that a Fetcher should get from a domain. A lease holds about that many."""
+    allowed_by_delay = 1 / max(limits.delay, 1 / MAX_SPEED)
     return min(domain.pages_per_second or ASSUMED_SPEED, limits.rate, allowed_by_delay)
+
+
+def _needs_lease(domain: Domain, site: Site, fetcher: int, limits: DomainLimits) -> bool:
+    if domain.open_leases[fetcher] < MIN_OPEN_LEASES:
+        return True
+    # A fast site gets further full leases, until the Fetcher holds two seconds of work.
+    with_another_lease = domain.leased_requests[fetcher] + MAX_LEASE_SIZE
+    return len(site) >= MAX_LEASE_SIZE and with_another_lease <= 2 * expected_speed(domain, limits)
 
 
 class Placement:
@@ -45,13 +57,8 @@ class Placement:
         """
         domain.fetcher = self._main_fetcher(domain, is_shared=len(limits) > 1)
         serving = self._fetchers.starting_from(domain.fetcher, len(limits))
-        # A Fetcher gets two leases, so that the next is at hand when one ends. It gets more if those are
-        # less than two seconds of work.
-        reserve = (
-            2 * expected_speed(domain, limits[0]) - MAX_LEASE_SIZE if len(site) >= MAX_LEASE_SIZE else -1
-        )
         leased = domain.leased_requests
-        needy = [number for number in serving if domain.open_leases[number] < 2 or leased[number] <= reserve]
+        needy = [number for number in serving if _needs_lease(domain, site, number, limits[0])]
         if not needy:
             return None
         number = min(filter(self._is_free, needy), key=leased.__getitem__, default=NO_FETCHER)
@@ -61,14 +68,16 @@ class Placement:
         """A domain stays on the Fetcher that has its connections, unless there is reason to move it."""
         fetchers, load, current = self._fetchers, self._leases.load, domain.fetcher
         all_leases = domain.open_leases.total()
+        # A domain that has no usable Fetcher goes to the one with the least work.
         if (
             current is None
             or current not in fetchers.heartbeats
             or not (all_leases or self._is_free(current))
         ):
             return min(fetchers.heartbeats, key=lambda number: load[fetchers.name(number)])
+        # It stays while an earlier move is unfinished, and while its Fetcher needs no new lease.
         is_moving = not is_shared and all_leases != domain.open_leases[current]
-        if is_moving or domain.open_leases[current] >= 2:
+        if is_moving or domain.open_leases[current] >= MIN_OPEN_LEASES:
             return current
         chosen = fetchers.move_to_newcomer(current, domain.leased_requests[current], load)
         if chosen != current or is_shared:

@@ -121,7 +121,7 @@ class Recorder:
             catalog.pages.delete_with_anchors(request.key)
             self._write([record])
             if outcome.is_change:
-                self._copies.judge_copies_again(request.url)
+                self._copies.recheck_copies_of(request.url)
             self._admit_links(result, self._admission.least_depth(result), batch)
         return True
 
@@ -145,7 +145,7 @@ class Recorder:
         for page_id, record in enumerate(records, first_id):
             result = record.result
             if result.fingerprint and result.is_success and result.request.kind is not Kind.ASSET:
-                self._copies.judge(page_id, result.fingerprint, record.domain)
+                self._copies.mark_or_index(page_id, result.fingerprint, record.domain)
 
     def _within_limits(self, results: list[Result], batch: Batch) -> list[Result]:
         """The results that the page limits have room for. The others are skipped until a limit is raised."""

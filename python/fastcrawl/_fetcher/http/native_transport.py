@@ -71,6 +71,7 @@ class NativeTransport:
         self.look_up(bare_host(route.proxy or request.url), connect)
 
     def look_up(self, host: str, callback: Callable[[DnsAnswer], None]) -> None:
+        """Passes a host's addresses to the callback. Callers that want the same host share one lookup."""
         if answer := self._resolver.cached(host):
             callback(answer)
             return
@@ -87,7 +88,9 @@ class NativeTransport:
                 pending = self._downloads.pop(event_id)
                 pending.callback(_response(pending, *parts))
             elif event == "head":
-                head = HttpResponse(status=parts[0], headers=parts[1])
+                # The download waits after its headers until it is told whether to read the body.
+                status, headers, _ = parts
+                head = HttpResponse(status=status, headers=headers)
                 self._client.set_wants_body(event_id, self._downloads[event_id].request.wants_body(head))
             else:
                 self._on_addresses(self._lookups.pop(event_id), *parts)
@@ -142,6 +145,7 @@ def _response(
     is_http2: bool,
     latency: float,
 ) -> HttpResponse:
+    """Builds the response from the parts of the core's event. `head` is None if no headers arrived."""
     is_proxied = bool(pending.route.proxy)
     if head:
         status, headers, lines = head

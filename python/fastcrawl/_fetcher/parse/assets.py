@@ -16,7 +16,9 @@ _LINK_RELATIONS = frozenset(
     ("stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload", "manifest")
 )
 _SRCSET_URL = re.compile(r"[\s,]*+(\S*[^\s,])(?:,++(?!\S)|[^,]*+)")
-_NOT_FETCHED = ("#", "data:", "blob:", "about:", "javascript:")
+"""Matches one candidate of a `srcset`, and captures its URL without the width or density that follows."""
+_SVG_REFERENCES = ("image", "use")
+_NOT_FETCHED = re.compile(r"#|(?:data|blob|about|javascript):", re.IGNORECASE)
 
 
 def hrefs_in(body: Body) -> list[str]:
@@ -26,7 +28,7 @@ def hrefs_in(body: Body) -> list[str]:
     elif body.media_type == "text/css":
         hrefs += _core.css_urls(body.text)
     stripped = (href.strip() for href in hrefs if href)
-    return [href for href in stripped if href and not href[:11].lower().startswith(_NOT_FETCHED)]
+    return [href for href in stripped if href and not _NOT_FETCHED.match(href)]
 
 
 def _in_page(tree: LexborHTMLParser) -> Iterator[str | None]:
@@ -39,7 +41,7 @@ def _in_page(tree: LexborHTMLParser) -> Iterator[str | None]:
             yield from _SRCSET_URL.findall(attributes.get(name) or "")
         yield from _core.css_urls(node.text() if tag == "style" else attributes.get("style") or "")
         relations = (attributes.get("rel") or "").lower().split()
-        if tag in ("image", "use") or (tag == "link" and _LINK_RELATIONS.intersection(relations)):
+        if tag in _SVG_REFERENCES or (tag == "link" and _LINK_RELATIONS.intersection(relations)):
             yield attributes.get("href") or attributes.get("xlink:href")
         elif tag == "object":
             yield attributes.get("data")

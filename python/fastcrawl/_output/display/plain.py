@@ -37,10 +37,8 @@ class PlainDisplay:
     def begin(self, opened: OpenedJob) -> None:
         settings = self._settings = opened.settings
         if not opened.is_new:
-            tables = opened.inherited.get("domains")
-            inherited = " and ".join(
-                filter(None, [as_flags(opened.inherited), tables and "tables of domains"])
-            )
+            per_domain = "per-domain settings" if opened.inherited.get("domains") else None
+            inherited = " and ".join(filter(None, [as_flags(opened.inherited), per_domain]))
             self._info(
                 f"Resuming the job in {settings.job}" + (f", with its {inherited}" if inherited else "")
             )
@@ -48,8 +46,8 @@ class PlainDisplay:
             if opened.recrawl:
                 self._info(formatting.recrawl_plan(opened.recrawl))
             return
-        typed = settings.urls + settings.sitemap
-        seeds = typed[0] if opened.seeds == 1 and typed else f"{opened.seeds:,} seeds"
+        given_urls = settings.urls + settings.sitemap
+        seeds = given_urls[0] if opened.seeds == 1 and given_urls else f"{opened.seeds:,} seeds"
         workers = f"{settings.workers} workers a node" if settings.address else f"{settings.workers} workers"
         self._info(f"Crawling {seeds} into {settings.job} ({workers}, {formatting.politeness(settings)})")
 
@@ -77,7 +75,7 @@ class PlainDisplay:
         self._info(f"{formatting.duration(status.seconds):>7}  {'; '.join(filter(None, parts))}")
 
     def stopping(self) -> None:
-        self._info("Saving. Ctrl+C again exits at once, and loses nothing either.")
+        self._info("Saving. Press Ctrl+C again to exit at once; no saved page is lost.")
 
     def end(self, status: Status, counts: dict[str, dict[str, int]]) -> None:
         reason = status.stop_reason or ""

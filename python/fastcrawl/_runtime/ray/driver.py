@@ -14,7 +14,7 @@ from fastcrawl._runtime.plan import Ending, Interruption, Plan, Update
 from fastcrawl._runtime.ray import actors
 from fastcrawl._runtime.ray.fetcher_pool import INSTALL_ADVICE, FetcherPool, NoUsableNode
 from fastcrawl._runtime.ray.messaging import spawn
-from fastcrawl._runtime.ray.monitor import START_TIMEOUT, ActorCannotStart, ActorDied, ActorMonitor
+from fastcrawl._runtime.ray.monitor import START_TIMEOUT, ActorCannotStart, ActorFailed, ActorMonitor
 from fastcrawl._scheduler.fetchers import CPU_BOUND_HEARTBEATS
 
 POLL_INTERVAL = 0.05
@@ -44,7 +44,7 @@ class Driver:
             if ending.error or not self._others[SCHEDULER].has_answered:
                 return ending
             return self._stop() or ending
-        except ActorDied as death:
+        except ActorFailed as death:
             if isinstance(death, ActorCannotStart) and self._plan.settings.address:
                 return Ending(Interruption.FAILURE, f"{death}. {INSTALL_ADVICE}")
             return Ending(Interruption.CRASH, str(death))
@@ -75,7 +75,7 @@ class Driver:
             ready = ray.wait(calls, num_returns=len(calls), timeout=0)[0] if calls else []
             self._fetchers.update(ready, now)
             for name, monitor in list(self._others.items()):
-                if (status := monitor.answer(ready, now)) and (ending := self._on_status(name, status)):
+                if (status := monitor.poll(ready, now)) and (ending := self._on_status(name, status)):
                     return ending
             for monitor in self._monitors():
                 if monitor.name == SCHEDULER and monitor.is_due(now):
@@ -106,7 +106,7 @@ class Driver:
                 try:
                     handle = ray.get_actor(limiter, self._namespace)
                 except ValueError:
-                    raise ActorDied(f"{limiter} died") from None
+                    raise ActorFailed(f"{limiter} died") from None
                 self._others[limiter] = ActorMonitor(limiter, handle, 0.5, ACTOR_TIMEOUT)
         if progress := status.progress:
             if (results := progress.records + progress.revisits) != self._results:

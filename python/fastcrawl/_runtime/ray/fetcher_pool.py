@@ -15,7 +15,7 @@ from fastcrawl._runtime.ray.messaging import spawn
 from fastcrawl._runtime.ray.monitor import (
     START_TIMEOUT,
     ActorCannotStart,
-    ActorDied,
+    ActorFailed,
     ActorMonitor,
     ActorUnreachable,
 )
@@ -67,13 +67,13 @@ class FetcherPool:
             self._check_nodes()
         for number, monitor in list(self.monitors.items()):
             try:
-                if number in self.monitors and (status := monitor.answer(ready, now)) and status.heartbeat:
+                if number in self.monitors and (status := monitor.poll(ready, now)) and status.heartbeat:
                     self.for_scheduler.append(status.heartbeat)
                     self._last_heartbeat_at = now
                     for record in status.log:
                         self._report(record)
                     self._note_problem(number, status.heartbeat.problem)
-            except ActorDied as death:
+            except ActorFailed as death:
                 self._on_death(number, death)
         settings = self._plan.settings
         if settings.address and now - self._last_heartbeat_at > WARN_IF_IDLE_FOR:
@@ -127,7 +127,7 @@ class FetcherPool:
             del self._node_of[number]
             self._with_problem.discard(number)
 
-    def _on_death(self, number: int, death: ActorDied) -> None:
+    def _on_death(self, number: int, death: ActorFailed) -> None:
         node, monitor = self._node_of[number], self.monitors[number]
         if node.id != self._own_node:
             self._check_nodes()
@@ -146,7 +146,7 @@ class FetcherPool:
         self.for_scheduler.append(FetcherLost(monitor.name, is_dead))
         self._start_fetcher(number, f"fetcher-{number}.{next(self._replacements)}")
 
-    def _give_up_node(self, node: Node, death: ActorDied) -> None:
+    def _give_up_node(self, node: Node, death: ActorFailed) -> None:
         self._remove_node(node)
         message = f"on the node {node.address}, {death}. {INSTALL_ADVICE}"
         if not self.monitors:

@@ -14,15 +14,15 @@ START_TIMEOUT = 300.0
 """The first answer may take longer than others, since the actor's process has to start."""
 
 
-class ActorDied(Exception):
+class ActorFailed(Exception):
     """The actor has died, raised an error or stopped answering."""
 
 
-class ActorUnreachable(ActorDied):
+class ActorUnreachable(ActorFailed):
     """The actor does not answer, but may be alive."""
 
 
-class ActorCannotStart(ActorDied):
+class ActorCannotStart(ActorFailed):
     """The actor's constructor failed, and would fail again on the same node."""
 
 
@@ -58,7 +58,7 @@ class ActorMonitor:
         self.call = self.handle.tick.remote(*args)
         self._asked_at = now
 
-    def answer(self, ready: list[Any], now: float) -> ActorStatus | None:
+    def poll(self, ready: list[Any], now: float) -> ActorStatus | None:
         """`ready` holds the calls that have returned. Gives None if this actor's is not among them."""
         if self.call is None:
             return None
@@ -81,7 +81,7 @@ class ActorMonitor:
         try:
             status: ActorStatus = ray.get(call, timeout=timeout)
         except ray.exceptions.RayTaskError as error:
-            raise ActorDied(f"{self.name} failed: {error.cause}") from None
+            raise ActorFailed(f"{self.name} failed: {error.cause}") from None
         except ray.exceptions.GetTimeoutError:
             raise ActorUnreachable(f"{self.name} stopped answering") from None
         except (ray.exceptions.ActorUnavailableError, ray.exceptions.NodeDiedError):
@@ -89,7 +89,7 @@ class ActorMonitor:
         except ray.exceptions.RayError as error:
             if "creation task" in str(error) or isinstance(error, ray.exceptions.RuntimeEnvSetupError):
                 raise ActorCannotStart(f"{self.name} could not start: {_first_error(str(error))}") from None
-            raise ActorDied(f"{self.name} died") from None
+            raise ActorFailed(f"{self.name} died") from None
         return status
 
     def kill(self) -> None:

@@ -22,25 +22,30 @@ class CopyDetector:
         self._last_page = catalog.originals.highest_page_id()
         self._is_open = False
 
-    def judge(self, page_id: int, fingerprint: bytes, domain: str) -> None:
+    def mark_or_index(self, page_id: int, fingerprint: bytes, domain: str) -> None:
         """Marks a record that has just been written as a copy, or else adds it to the index."""
         candidates = self._index.candidates(fingerprint)
         self._last_page = max(self._last_page, page_id)
+        # An entry of the index is stale if its page is no longer an original, or has changed since.
         stale = []
-        for other in candidates:
-            url, theirs, their_domain = self._originals.get(other) or (None, b"", None)
-            if other < page_id and url and _core.is_copy(fingerprint, theirs, domain == their_domain):
-                self._originals.set_duplicate_of(page_id, url)
+        for other_id in candidates:
+            original = self._originals.get(other_id)
+            if original is None:
+                stale.append(other_id)
+                continue
+            other_url, other_fingerprint, other_domain = original
+            if other_id < page_id and _core.is_copy(fingerprint, other_fingerprint, domain == other_domain):
+                self._originals.set_duplicate_of(page_id, other_url)
                 return
-            if not url or not _core.shares_key(fingerprint, theirs):
-                stale.append(other)
+            if not _core.shares_key(fingerprint, other_fingerprint):
+                stale.append(other_id)
         self._index.add(fingerprint, page_id, candidates, stale)
 
-    def judge_copies_again(self, url: str) -> None:
-        """For an original that has changed or gone."""
+    def recheck_copies_of(self, url: str) -> None:
+        """Checks again the copies of an original that has changed or gone."""
         for page_id, fingerprint, domain in self._originals.copies_of(url):
             self._originals.set_duplicate_of(page_id, None)
-            self.judge(page_id, fingerprint, domain)
+            self.mark_or_index(page_id, fingerprint, domain)
 
     def after_commit(self, *, is_last: bool = False) -> None:
         if self._is_open:
