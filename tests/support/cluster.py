@@ -13,7 +13,7 @@ import psutil
 import pytest
 import requests
 
-from support.command import wait_until
+from support.command import processes_in, wait_until
 
 HOST = "127.0.0.254"
 """Ray would replace 127.0.0.1 with an address that it looks for."""
@@ -67,12 +67,7 @@ class Cluster:
         return self._start(f"--address={self.address}", f"--num-cpus={cpus}", **variables)
 
     def processes(self, node):
-        found = []
-        for process in psutil.process_iter():
-            with contextlib.suppress(psutil.Error, OSError):
-                found += [process] * (
-                    os.getsid(process.pid) == node.pid and process.status() != psutil.STATUS_ZOMBIE
-                )
+        found = processes_in({node.pid})
         with contextlib.suppress(psutil.Error):
             found += psutil.Process(node.pid).children(recursive=True)
         return set(found)

@@ -52,6 +52,15 @@ def wait_until(condition, seconds=90):
     return result
 
 
+def processes_in(sessions):
+    found = []
+    for pid in psutil.pids():
+        with contextlib.suppress(psutil.Error, OSError):
+            if os.getsid(pid) in sessions and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                found.append(psutil.Process(pid))
+    return found
+
+
 class Running:
     """A command in the background. Knows every process of its engines, even after their parents die."""
 
@@ -66,12 +75,7 @@ class Running:
         if self.process.poll() is None:
             with contextlib.suppress(psutil.Error):
                 self._sessions |= {child.pid for child in psutil.Process(self.process.pid).children()}
-        found = []
-        for process in psutil.process_iter():
-            with contextlib.suppress(psutil.Error, OSError):
-                if os.getsid(process.pid) in self._sessions and process.status() != psutil.STATUS_ZOMBIE:
-                    found.append(process)
-        return found
+        return processes_in(self._sessions)
 
     def named(self, title):
         """Ray titles an actor's process `ray::Class`. Oldest first, so the engine precedes its forks."""
