@@ -279,7 +279,7 @@ def cores() -> int:
 
 
 def split_evenly(total: int, parts: int) -> list[int]:
-    """Splits `total` into whole numbers that differ by at maximum one, the largest first."""
+    """Splits `total` into whole numbers that differ by at most one, the largest first."""
     return [len(range(part, total, parts)) for part in range(parts)]
 
 
