@@ -22,7 +22,7 @@ class Shape(NamedTuple):
     fanout: int = 8
     latency: float = 0.0
     troubles: Mapping[str, str] | None = None
-    """By address: "stall" never answers for a page, and "pause" asks for an hour's rest."""
+    """By address: "stall" never answers for a page, "mute" never answers, and "pause" asks for a rest."""
 
 
 class Hit(NamedTuple):
@@ -62,7 +62,10 @@ class _Site(asyncio.Protocol):
         if not self._received.endswith(b"\r\n\r\n"):
             return
         target, self._received = self._received.split(b" ", 2)[1].decode(), b""
-        trouble = (self._shape.troubles or {}).get(self._domain) if target != "/robots.txt" else None
+        trouble = (self._shape.troubles or {}).get(self._domain)
+        if trouble == "mute":
+            return
+        trouble = None if target == "/robots.txt" else trouble
         if trouble != "stall" or target == "/0":
             pauses = trouble == "pause" and target != "/0"
             asyncio.get_running_loop().call_later(

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from fastcrawl._core import VERSION as __version__
 from fastcrawl._core import BloomFilter, CountingBloomFilter, UrlSet, normalize, resolve
-from fastcrawl.errors import CrawlError, FastcrawlError, JobError, UsageError
+from fastcrawl.errors import CrawlError, FastcrawlError, IncompleteError, JobError, UsageError
 
 if TYPE_CHECKING:
     from fastcrawl._settings.keywords import CrawlOptions
@@ -19,6 +19,7 @@ __all__ = [
     "CrawlOptions",
     "FastcrawlError",
     "FetchedPage",
+    "IncompleteError",
     "Job",
     "JobError",
     "Record",

@@ -269,9 +269,12 @@ def skim(
     """Reads a UTF-8 page without building a DOM. Returns None if only a full parser can read it.
 
     Otherwise returns the title; the base href; the name, http-equiv and content of each `<meta>`; the hrefs
-    without and with nofollow; those of iframes and `rel=next`; and whether the page is too small to exceed
-    the limits of `html_limit_error`.
+    without and with nofollow; those of iframes, `rel=next` and translations; and whether the page is too
+    small to exceed the limits of `html_limit_error`.
     """
+
+def repair_markup(html: bytes, is_xhtml: bool) -> bytes | None:
+    """Rewrites what an HTML parser would read differently from a browser. Returns None if nothing is."""
 
 @final
 class HeadReader:
@@ -305,7 +308,8 @@ class HttpClient:
         addresses: Sequence[str],
         proxy: tuple[str, str | None] | None,
         max_bytes: int,
-        timeout: float,
+        timeouts: tuple[float, float, float, float, int, float],
+        new_connection: bool,
         decompress: bool,
     ) -> None:
         """Queues a request. `proxy` is the proxy's origin and its Proxy-Authorization value."""
@@ -324,6 +328,6 @@ class HttpClient:
 
         "head": the status, the headers and the raw lines.
         "response": the head's parts; the body; the decompressed body with its error; the error's kind and
-        details; whether the request was sent; whether it used HTTP/2; and the latency in seconds.
+        details; whether the connection was made, was a reused one and spoke HTTP/2; and the latency.
         "addresses": the addresses, and whether DNS says that the name does not exist.
         """

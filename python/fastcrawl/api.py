@@ -10,6 +10,7 @@ from fastcrawl._output.display import display_for
 from fastcrawl._runtime.run import run
 from fastcrawl._settings.keywords import CrawlOptions, RecrawlOptions
 from fastcrawl._settings.sources import read_options, with_file
+from fastcrawl.errors import IncompleteError
 from fastcrawl.job import Job
 
 
@@ -31,6 +32,7 @@ def crawl(urls: str | Iterable[str] | None = (), **options: Unpack[CrawlOptions]
         UsageError: An option, a seed or an input file cannot be used.
         JobError: The job's folder cannot be used.
         CrawlError: No seed could be fetched, or the crawl could not go on.
+        IncompleteError: `strict` is set, and the job is not complete.
 
     Example:
         job = fastcrawl.crawl("https://shop.example/", job="shop", max_pages=500, select={"name": "h1"})
@@ -57,6 +59,7 @@ def recrawl(
         UsageError: An option or an input file cannot be used.
         JobError: The folder holds no job, or cannot be used.
         CrawlError: The crawl could not go on.
+        IncompleteError: `strict` is set, and the job is not complete.
 
     Example:
         job = fastcrawl.recrawl("shop", all=True)
@@ -71,4 +74,8 @@ def _run(options: dict[str, object], revisit: Revisit) -> Job:
         result = run(given, display, revisit)
     if result.signal:
         signal.raise_signal(result.signal)
+    if result.fails_strict:
+        problems = result.status.problems if result.status else []
+        kinds = ", ".join(f"{each['kind']}: {each['count']:,}" for each in problems) or "interrupted"
+        raise IncompleteError(f"the job in {result.settings.job} is incomplete ({kinds}).")
     return Job(result.settings.job)

@@ -15,3 +15,7 @@ class JobError(FastcrawlError):
 
 class CrawlError(FastcrawlError):
     """A crawl that could not go on. What it had fetched is saved."""
+
+
+class IncompleteError(CrawlError):
+    """A crawl with `strict=True` has ended, and its job lacks something. `Status.problems` says what."""

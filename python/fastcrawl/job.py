@@ -1,5 +1,6 @@
 """`Job`, which reads a job folder, and the `Record` and `Status` objects that it gives."""
 
+import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,13 +9,16 @@ from typing import Any
 
 from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.extractor import Function
+from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.status import Status, read_status
 from fastcrawl._output.export import columns
-from fastcrawl._output.export.tables import import_extra
+from fastcrawl._output.export.losses import Losses
+from fastcrawl._output.export.tables import MAX_EXACT_FLOAT, import_extra
 from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import read_options
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.exports import RECORD_FIELDS, RecordFilter, Row
+from fastcrawl.errors import UsageError
 
 __all__ = ["Job", "Record", "Status"]
 
@@ -48,6 +52,8 @@ class Record:
     noindex: bool
     due_at: str | None = None
     """When a recrawl will visit the page again."""
+    body: str = "none"
+    """Either "stored" or "partial", or why it is neither: "content_type", "no_bodies" or "none"."""
 
     def as_dict(self) -> dict[str, Any]:
         """Returns the fields by name, as a line of `fastcrawl export` has them."""
@@ -82,6 +88,7 @@ class Job:
         select: Mapping[str, str] | Sequence[str] | str = (),
         each: str | None = None,
         extract_on: Sequence[str] | str = (),
+        extract_timeout: float | str | None = None,
     ) -> Iterator[Record]:
         """Reads the records one at a time, in the order in which they were stored.
 
@@ -92,18 +99,29 @@ class Job:
             select: CSS selectors by the name of the field that each fills.
             each: A CSS selector of which every match is one item for `select`.
             extract_on: Regular expressions. Only pages whose URL matches one are extracted from.
+            extract_timeout: The time for one call of `extract`, if this is the main thread. It is 60 seconds.
 
         Returns:
             An iterator over the records that the job holds when the first one is asked for.
 
         Raises:
             UsageError: An argument cannot be used.
-            JobError: The job is damaged, or it kept no bodies to extract from.
+            JobError: The job is damaged, or it kept no bodies to extract from. If only some bodies are
+                lost, this is raised after the last record.
 
         Example:
             prices = [record.data for record in job.records(select={"price": ".price"}) if record.data]
         """
-        options = {"extract": extract, "select": select, "each": each, "extract_on": extract_on}
+        options: dict[str, object] = {
+            "extract": extract,
+            "select": select,
+            "each": each,
+            "extract_on": extract_on,
+        }
+        if extract:
+            options["extract_timeout"] = extract_timeout
+        elif extract_timeout is not None:
+            raise UsageError("extract_timeout needs extract, whose calls it limits.")
         return (Record(**row) for row in self._rows(Settings(**read_options(options))))
 
     def to_pandas(self, *, items: bool = False, **extraction: Any) -> Any:
@@ -126,7 +144,7 @@ class Job:
         pandas = import_extra("pandas", "pandas")
         rows = (record.as_dict() for record in self.records(**extraction))
         if items:
-            return pandas.DataFrame([item for row in rows for item in columns.item_rows(row)] or {"url": []})
+            return _frame_of_items(pandas, [item for row in rows for item in columns.item_rows(row)])
         frame = pandas.DataFrame(rows, columns=RECORD_FIELDS).astype({"status": "Int64", "size": "Int64"})
         for name in ("fetched_at", "changed_at", "due_at"):
             frame[name] = pandas.to_datetime(frame[name], utc=True, format="ISO8601")
@@ -147,4 +165,19 @@ class Job:
             from fastcrawl._output.export.reextract import Reextractor
 
             reextractor = Reextractor(catalog, extraction, fields=())
-            yield from (reextractor.process(row, response)[0] for row, response in records)
+            losses = Losses(Commands.of(catalog))
+            for row, _, damage in itertools.starmap(reextractor.process, records):
+                if damage:
+                    losses.add(row["url"], damage)
+                yield row
+            losses.raise_if_any()
+
+
+def _frame_of_items(pandas: Any, items: list[Row]) -> Any:
+    """pandas makes floats of integers that stand beside a gap or a float, which would round large ones."""
+    frame = pandas.DataFrame(items or {"url": []})
+    for name in frame.select_dtypes("float").columns:
+        values = [item.get(name) for item in items]
+        if any(type(value) is int and abs(value) > MAX_EXACT_FLOAT for value in values):
+            frame[name] = pandas.Series(values, dtype=object)
+    return frame

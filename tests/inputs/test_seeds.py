@@ -70,3 +70,23 @@ def test_a_bare_domain_is_tried_with_https_and_then_http(serve, crawl, names):
         origin + path for origin in origins for path in ("/", "/1")
     }
     assert job.status().skipped == {"no_https": 1}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "http://a.com/学校\nhttp://a.com/新闻\n",
+        "网址,名称\nhttp://a.com/,首页\nhttp://a.com/学校,学校\n",
+        "http://a.com/学校\n# 新闻\n",
+        "a.com\n新闻.com\n",
+    ],
+)
+def test_a_file_in_gbk_is_refused_if_an_address_is_not_ascii(text):
+    Path("seeds.csv").write_bytes(text.encode("gbk"))
+    with pytest.raises(UsageError, match="save it as UTF-8"):
+        list(read_seeds("seeds.csv", None, print))
+
+
+def test_a_file_in_gbk_whose_addresses_are_ascii_is_read():
+    Path("seeds.csv").write_bytes("网址,名称\nhttp://a.com/,新闻\nhttp://b.com/,学校\n".encode("gbk"))
+    assert [seed.url for seed in read_seeds("seeds.csv", None, print)] == ["http://a.com/", "http://b.com/"]

@@ -1,12 +1,13 @@
 import csv
 import json
+import os
 import subprocess
 from pathlib import Path
 
 import pyarrow.parquet
 import pytest
 
-from support.command import COMMAND
+from support.command import COMMAND, fastcrawl_in_process
 from support.server import links, reply, tree
 
 ITEMS = [
@@ -103,3 +104,25 @@ def test_statuses_and_refusals(serve, crawl, exported):
     }.items():
         exported(*arguments.split(), status=2)
         assert words in exported.errors
+
+
+@pytest.mark.parametrize("output", ["x.wacz", "x.WARC", "x.jsonl.zst", "x.arrow", "corpus/", "crawl"])
+def test_a_format_that_cannot_be_written_is_refused_with_those_that_can(serve, crawl, output):
+    crawl(serve({"/": reply("Text")}).url)
+    message = fastcrawl_in_process("export", "-o", output, status=2).stderr
+    assert all(ending in message for ending in (".jsonl", ".csv", ".parquet", ".cdxj"))
+    assert os.listdir() == ["crawl"]
+
+
+def test_large_integers_are_not_rounded(serve, crawl):
+    large = 2**53 + 1
+    items = [{"mixed": large, "gaps": large, "small": 1, "huge": 2**64}, {"mixed": 0.5, "small": 0.5}]
+    job = crawl(serve({"/": reply("Text")}).url, extract=lambda page: items)
+    fastcrawl_in_process("export", "--items", "-o", "items.parquet")
+    assert pyarrow.parquet.read_table("items.parquet").drop_columns("url").to_pydict() == {
+        "mixed": [str(large), "0.5"],
+        "gaps": [large, None],
+        "small": [1.0, 0.5],
+        "huge": [str(2**64), None],
+    }
+    assert job.to_pandas(items=True)[["mixed", "gaps"]].iloc[0].tolist() == [large, large]

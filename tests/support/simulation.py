@@ -1,8 +1,10 @@
 """The whole ring without Ray, sockets or a clock: the real policies and storage, on a seeded schedule."""
 
+import errno
 import heapq
 import itertools
 import math
+import os
 import random
 import re
 from collections import Counter, deque
@@ -10,15 +12,19 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fastcrawl import _core
-from fastcrawl._fetcher.queue import DownloadOutcome
+from fastcrawl._fetcher.http.failures import failed
+from fastcrawl._fetcher.outcome import DownloadOutcome, retry_for, unless_in_doubt
 from fastcrawl._fetcher.slots import DnsLookup
 from fastcrawl._inputs.access import Access
 from fastcrawl._jobs import opening
+from fastcrawl._jobs.status import status_with_problems
 from fastcrawl._model import SCHEDULER, STORE
+from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.lease import FetcherLost
 from fastcrawl._model.result import Capture, Failure, Result, Retry, SiteCheck
 from fastcrawl._runtime.plan import Plan
 from fastcrawl._runtime.ring import wire
+from fastcrawl._runtime.tracker import Tracker
 from fastcrawl._scheduler.disk import checkpoint
 from fastcrawl._store import catalog
 from support.memory_folder import Crash, MemoryFolder
@@ -26,6 +32,18 @@ from support.memory_folder import Crash, MemoryFolder
 ROBOTS = b"User-agent: *\nDisallow: /private"
 TICK = 1.0
 SERVER = "the address that all sites share"
+START = 1e9
+
+_UNSENT = HttpResponse(was_sent=False)
+NO_ANSWER = {
+    "no route": failed(_UNSENT, "connection", os.strerror(errno.ENETUNREACH), is_proxied=False),
+    "no name server": failed(_UNSENT, "no_answer", "", is_proxied=False),
+    "silence": failed(_UNSENT, "timeout", "", is_proxied=False),
+    "no such name": failed(_UNSENT, "no_such_name", "", is_proxied=False),
+    "refused": failed(_UNSENT, "connection", os.strerror(errno.ECONNREFUSED), is_proxied=False),
+    "mute": failed(HttpResponse(), "timeout", "", is_proxied=False),
+}
+"""The ways in which a request gets no answer, each with what a transport makes of it."""
 
 
 class Hit(NamedTuple):
@@ -42,6 +60,20 @@ class Web:
     pages: dict
     seeds: list
     edition: str = "first"
+    outages: list = field(default_factory=list)
+    """When our own network is down: the start and the end in seconds, and a key of NO_ANSWER."""
+    dead: dict = field(default_factory=dict)
+    """By host or by URL: from which second it gives no answer, and a key of NO_ANSWER."""
+
+    def failure(self, url, began, ended):
+        """What becomes of a request that is under way between these times. It is None if it is answered."""
+        since, way = self.dead.get(url) or self.dead.get(_core.host_of(url)) or (math.inf, None)
+        for start, end, own_way in [*self.outages, (since, math.inf, way)]:
+            if START + start <= began < START + end:
+                return NO_ANSWER[own_way]
+            if began < START + start <= ended:
+                return NO_ANSWER["mute"]
+        return None
 
     @classmethod
     def random(cls, chance, size, hosts=("a.com", "x.a.com", "b.com")):
@@ -112,7 +144,7 @@ class Simulation:
         self.settings = opening.create(self.folder, self.given, self.fail).settings
         self.folder.crashes_now = lambda step: self.happens("crash", step, 1 if "pages" in step else 3)
         self.rules = self.settings.rules("any")
-        self.now, self.order = 1e9, itertools.count()
+        self.now, self.order = START, itertools.count()
         self.hits, self.warnings = [], []
         self.absent = lambda number: False
         self.quiet_since = -math.inf
@@ -162,6 +194,15 @@ class Simulation:
         if checkpoint.CURRENT in files and checkpoint.PREVIOUS in files and self.happens("damage"):
             file = files[checkpoint.CURRENT]
             file.content = file.durable = file.content[:-1]
+
+    def status(self):
+        """As the run would report it, once it has ended."""
+        self.faults.budget = 0
+        tracker = Tracker(self.folder, 0, 0, [], is_new=False)
+        tracker.update(self.scheduler.progress(self.now))
+        tracker.finish(self.scheduler.stop_reason)
+        with catalog.Catalog.open(self.folder) as opened:
+            return status_with_problems(opened, tracker.report)
 
     def records(self):
         return dict(self.query("SELECT url, depth FROM pages WHERE NOT failed"))
@@ -271,8 +312,11 @@ class Simulation:
             ended = self.now + (
                 self.latency(url) if callable(self.latency) else self.chance.uniform(*self.latency)
             )
+            failure = self.web.failure(url, self.now, ended)
+            if failure and failure.error == "timeout":
+                ended = self.now + self.settings.max_silence
             self.hits.append(Hit(_core.domain_of(url), url, self.chance.uniform(self.now, ended), ended))
-            self.at(ended, self.finish, fetcher, job, ended - self.now)
+            self.at(ended, self.finish, fetcher, job, ended - self.now, failure)
         if now >= queue.next_flush_at:
             self.send(queue.outbox.flush(now))
         moment = min(queue.next_job_at if fetcher.idle else math.inf, queue.next_flush_at) - fetcher.skew
@@ -285,14 +329,18 @@ class Simulation:
         fetcher.queue.resolved(lookup, SERVER, self.now + fetcher.skew)
         self.work(fetcher)
 
-    def finish(self, fetcher, job, latency):
+    def finish(self, fetcher, job, latency, failure):
         fetcher.idle += 1
-        fetcher.queue.finish(
-            job,
-            self.reply(job.active.lease, job.request)._replace(latency=latency),
-            self.now + fetcher.skew,
-        )
+        lease, request = job.active.lease, job.request
+        outcome = self.no_reply(lease, request, failure) if failure else self.reply(lease, request)
+        fetcher.queue.finish(job, outcome._replace(latency=latency), self.now + fetcher.skew)
         self.work(fetcher)
+
+    def no_reply(self, lease, request, response):
+        record = Result(request, self.now, error=response.error, failed=True, cause=response.cause)
+        retry = retry_for(lease.id, request, response, self.settings.retries)
+        result = retry or unless_in_doubt(lease.id, record, response)
+        return DownloadOutcome(result, healthy=False, was_answered=False)
 
     def reply(self, lease, request):
         if self.happens("bad_reply"):

@@ -8,6 +8,7 @@ import re
 
 from fastcrawl import _core
 from fastcrawl._fetcher.http import response_headers
+from fastcrawl._fetcher.http.compression import transfer_codings
 from fastcrawl._files import warc
 from fastcrawl._inputs.access import is_secret
 from fastcrawl._model.http import HttpRequest, HttpResponse
@@ -91,6 +92,9 @@ def _response_head(response: HttpResponse, length: int) -> bytes:
             line = _RENAMED + line
         if line := line.rstrip():
             lines.append(line)
+    if codings := transfer_codings(response):
+        # The payload is still compressed, and a reader of the archive must be told so.
+        lines.append(f"Content-Encoding: {', '.join(codings)}".encode())
     if not framing_fits:
         lines.append(b"Content-Length: %d" % length)
     return b"\r\n".join([*lines, b"", b""])

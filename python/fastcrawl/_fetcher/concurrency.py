@@ -4,18 +4,27 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
-from fastcrawl._fetcher.slots import DomainSlot, Download
+from fastcrawl._fetcher.slots import DnsLookup, DomainSlot, Download
+from fastcrawl._model.lease import Standing
 from fastcrawl._model.reasons import WaitReason
 
 WORKERS_PER_SLOW_DOWNLOAD = 4
 """While fast domains have work, the slow ones together hold at most one worker in this many."""
 FAST_WORK_WINDOW = 2.0
 """Fast domains count as having work for this long after one of them asked for a worker."""
+WORKERS_PER_FIRST_CONTACT = 8
+"""New domains go first until they hold one worker in this many. Silent ones hold no more than that."""
+MAX_UNANSWERED_SHARE = 0.75
+"""Domains that have never answered leave the rest of the workers to those that have."""
 _SLOW_DOMAINS = "slow"
+_UNANSWERED_DOMAINS = "unanswered"
+_SILENT_DOMAINS = "silent"
+_NEW_FIRST = (Standing.NEW, Standing.ANSWERED, Standing.SILENT)
+_ANSWERED_FIRST = tuple(Standing)
 
 
 class ConcurrencyLimits:
-    """Downloads are counted in groups: one for each server address, and one for all slow domains."""
+    """Jobs are counted in groups: by server address, and for slow, unanswered and silent domains."""
 
     def __init__(self, workers: int, per_address: int) -> None:
         self.workers = workers
@@ -23,7 +32,7 @@ class ConcurrencyLimits:
         self._in_group: Counter[str] = Counter()
         self._waiting: dict[str, dict[DomainSlot, None]] = {}
         """For each group that is full, the slots that wait for it, in order."""
-        self._fast_work_at = -math.inf
+        self._fast_work_at = self._answered_work_at = self._all_busy_at = -math.inf
         self.in_flight = 0
         self._measured_at = self._counted_at = -math.inf
         self._busy_seconds = 0.0
@@ -36,6 +45,30 @@ class ConcurrencyLimits:
         self._busy_seconds = 0.0
         return share
 
+    def serving_order(self) -> tuple[Standing, ...]:
+        new = self._in_group[_UNANSWERED_DOMAINS] - self._in_group[_SILENT_DOMAINS]
+        return _NEW_FIRST if new * WORKERS_PER_FIRST_CONTACT < self.workers else _ANSWERED_FIRST
+
+    def exceeds_share(self, slot: DomainSlot, standing: Standing, now: float) -> bool:
+        """Whether a domain must wait because others that have never answered hold enough workers."""
+        if standing is Standing.ANSWERED:
+            self._answered_work_at = now
+            return False
+        most = max(1, int(self.workers * MAX_UNANSWERED_SHARE))
+        if now - self._answered_work_at < FAST_WORK_WINDOW and self._in_group[_UNANSWERED_DOMAINS] >= most:
+            self._waiting.setdefault(_UNANSWERED_DOMAINS, {})[slot] = None
+            return True
+        if standing is Standing.NEW:
+            return False
+        if now - self._all_busy_at < FAST_WORK_WINDOW:
+            return True
+        if now - self._fast_work_at < FAST_WORK_WINDOW:
+            most = max(1, self.workers // WORKERS_PER_FIRST_CONTACT)
+        if self._in_group[_SILENT_DOMAINS] >= most:
+            self._waiting.setdefault(_SILENT_DOMAINS, {})[slot] = None
+            return True
+        return False
+
     def wait_reason(self, slot: DomainSlot, address: str, slot_count: int, now: float) -> WaitReason | None:
         """What a slot must still wait for when its token bucket allows a request."""
         # Any domain may stall next. So one gets more than its fair share of the workers only while half of
@@ -44,27 +77,32 @@ class ConcurrencyLimits:
             needed = slot.bucket.throttle.latency * slot.leases[0].lease.limits.rate
             if 2 * self.in_flight >= self.workers or 2 * needed < slot.in_flight:
                 return WaitReason.WORKER
-        if not slot.bucket.throttle.is_slow:
+        if slot.bucket.throttle.is_slow:
+            if now - self._fast_work_at < FAST_WORK_WINDOW and self._slow_share_is_full():
+                self._waiting.setdefault(_SLOW_DOMAINS, {})[slot] = None
+                return WaitReason.WORKER
+        elif slot.leases[0].lease.standing is not Standing.SILENT:
             self._fast_work_at = now
-        elif now - self._fast_work_at < FAST_WORK_WINDOW and self._slow_share_is_full():
-            self._waiting.setdefault(_SLOW_DOMAINS, {})[slot] = None
-            return WaitReason.WORKER
         # A domain that has an address to itself is limited only by its own number of connections.
         if address and self._in_group[address] >= max(self._per_address, slot.in_flight + 1):
             self._waiting.setdefault(address, {})[slot] = None
             return WaitReason.ADDRESS
         return None
 
-    def acquire(self, download: Download, now: float) -> None:
-        self._count(1, now)
-        for group in _groups(download):
+    def acquire(self, job: Download | DnsLookup, now: float) -> None:
+        if isinstance(job, Download):
+            self._count(1, now)
+        if self.in_flight >= self.workers and job.active.lease.standing is not Standing.SILENT:
+            self._all_busy_at = now
+        for group in _groups(job):
             self._in_group[group] += 1
 
-    def release(self, download: Download, now: float) -> list[DomainSlot]:
-        """Gives the slots that were waiting for what the download held."""
-        self._count(-1, now)
+    def release(self, job: Download | DnsLookup, now: float) -> list[DomainSlot]:
+        """Gives the slots that were waiting for what the job held."""
+        if isinstance(job, Download):
+            self._count(-1, now)
         woken = []
-        for group in _groups(download):
+        for group in _groups(job):
             self._in_group[group] -= 1
             waiting = self._waiting.get(group, {})
             while waiting:
@@ -88,8 +126,14 @@ class ConcurrencyLimits:
         self._counted_at = now
 
 
-def _groups(download: Download) -> Iterator[str]:
-    if download.active.address:
-        yield download.active.address
-    if download.is_slow:
-        yield _SLOW_DOMAINS
+def _groups(job: Download | DnsLookup) -> Iterator[str]:
+    standing = job.active.lease.standing
+    if standing is not Standing.ANSWERED:
+        yield _UNANSWERED_DOMAINS
+    if standing is Standing.SILENT:
+        yield _SILENT_DOMAINS
+    if isinstance(job, Download):
+        if job.active.address:
+            yield job.active.address
+        if job.is_slow:
+            yield _SLOW_DOMAINS

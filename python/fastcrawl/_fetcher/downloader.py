@@ -15,6 +15,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from fastcrawl._fetcher.extract import ExtractorInput, ExtractorOutput
+from fastcrawl._fetcher.extractor_pool import Call, ExtractorPool
 from fastcrawl._fetcher.http.native_transport import NativeTransport
 from fastcrawl._fetcher.http.requests_transport import RequestsTransport
 from fastcrawl._fetcher.http.resolver import DnsAnswer, Resolver, bare_host, server_address
@@ -33,8 +35,7 @@ if TYPE_CHECKING:
 
 TICK_INTERVAL = 1.0
 STUCK_AFTER = 60.0
-"""A worker counts as stuck when one job has taken this much longer than --timeout."""
-MAX_EXTRACTOR_THREADS = 32
+"""A worker counts as stuck when a job has taken this much longer than its timeouts allow."""
 
 Completion = Callable[[float], None]
 """Tells the FetchQueue that a job has ended. It is called under the lock, with the time."""
@@ -56,13 +57,16 @@ class Downloader(abc.ABC):
         self._pipeline = Pipeline(settings, access)
         self._send = send
         self._workers = fetch_queue.concurrency.workers
-        self._max_job_seconds = settings.timeout + STUCK_AFTER
+        self._extractors = ExtractorPool(
+            self._pipeline.extraction, settings, self._workers, self._start_thread
+        )
+        self._max_step_seconds = settings.max_silence + STUCK_AFTER
         self._lock = threading.Lock()
         self._sending = threading.Lock()
         self._timer_changed = threading.Condition(self._lock)
         self._timer_due_at = math.inf
-        self._job_starts: dict[int, float] = {}
-        """When each job that is under way began, by an id."""
+        self._stuck_at: dict[int, float] = {}
+        """When each job that is under way will count as stuck, by an id."""
         self._failure: str | None = None
         self._shared_seen: SharedSeen | None = None
         self._unclaimed: queue.SimpleQueue[list[Permit]] = queue.SimpleQueue()
@@ -73,7 +77,7 @@ class Downloader(abc.ABC):
             self._shared_seen = shared_seen.SharedSeen(settings.redis, access.job_id)
             loops.append(functools.partial(self._claim_loop, self._shared_seen))
         for loop in loops:
-            threading.Thread(target=self._run_thread, args=(loop,), daemon=True).start()
+            self._start_thread(loop)
 
     @abc.abstractmethod
     def _worker_loops(self, settings: Settings, access: Access) -> list[Callable[[], None]]:
@@ -97,7 +101,7 @@ class Downloader(abc.ABC):
         with self._lock:
             now = time.monotonic()
             heartbeat = self._queue.heartbeat(now)
-            if now - min(self._job_starts.values(), default=now) > self._max_job_seconds:
+            if now > min(self._stuck_at.values(), default=now):
                 raise RuntimeError("a worker is stuck")
         if self._failure:
             raise RuntimeError(self._failure)
@@ -108,9 +112,37 @@ class Downloader(abc.ABC):
         deadline = time.monotonic() + timeout
         with self._lock:
             self._queue.halt(time.monotonic())
-        while self._queue.concurrency.in_flight and time.monotonic() < deadline:
+        while self._queue.unfinished and time.monotonic() < deadline:
             time.sleep(0.01)
         self._flush()
+
+    def _prepare(self, job_id: int, job: Download) -> HttpRequest:
+        sent = self._pipeline.prepare(job.active.lease, job.request, is_quick_try=job.is_quick_try)
+        self._stuck_at[job_id] = time.monotonic() + sent.timeouts.whole + self._max_step_seconds
+        return sent
+
+    def _process(self, job_id: int, job: Download, sent: HttpRequest, response: HttpResponse) -> Completion:
+        self._stuck_at[job_id] = time.monotonic() + self._max_step_seconds
+        outcome = self._pipeline.process(job.active.lease, job.request, sent, response)
+
+        def complete(now: float) -> None:
+            self._queue.finish(job, outcome, now)
+            if given := outcome.extractor_input:
+                on_output = functools.partial(self._on_extracted, job, given)
+                is_isolated = job.active.lease.isolates_extractor
+                self._extractors.submit(Call(given.body, job.request.data, is_isolated, on_output))
+
+        return complete
+
+    def _on_extracted(self, job: Download, given: ExtractorInput, output: ExtractorOutput) -> None:
+        result = self._pipeline.add_items(job.active.lease, given, output)
+        with self._lock:
+            now = time.monotonic()
+            self._queue.extracted(job, result, now)
+            self._wake_threads(now)
+
+    def _start_thread(self, loop: Callable[[], None]) -> None:
+        threading.Thread(target=self._run_thread, args=(loop,), daemon=True).start()
 
     def _run_thread(self, loop: Callable[[], None]) -> None:
         try:
@@ -132,6 +164,7 @@ class Downloader(abc.ABC):
     def _timer_loop(self) -> None:
         next_tick_at = 0.0
         while True:
+            self._extractors.give_up_late_calls()
             with self._lock:
                 now = time.monotonic()
                 if now >= next_tick_at:
@@ -181,40 +214,35 @@ class ThreadedDownloader(Downloader):
                 now = time.monotonic()
                 if complete:
                     complete(now)
-                    del self._job_starts[thread]
+                    del self._stuck_at[thread]
                 while (job := self._queue.take(now)) is None:
                     self._wake_threads(now)
                     self._job_is_due.wait()
                     now = time.monotonic()
-                self._job_starts[thread] = now
+                self._stuck_at[thread] = now + self._max_step_seconds
                 self._wake_threads(now)
             if isinstance(job, DnsLookup):
                 complete = functools.partial(self._queue.resolved, job, self._resolver.address_of(job.url))
             else:
-                outcome = self._pipeline.run(job.active.lease, job.request, self._transport)
-                complete = functools.partial(self._queue.finish, job, outcome)
+                sent = self._prepare(thread, job)
+                complete = self._process(thread, job, sent, self._transport.send(sent))
 
 
 class NativeDownloader(Downloader):
-    """For the native transport, with which one thread starts every download and reads every response.
-
-    A user's extractor may block, so if there is one, further threads read the responses.
-    """
+    """For the native transport, with which one thread starts every download and reads every response."""
 
     def _worker_loops(self, settings: Settings, access: Access) -> list[Callable[[], None]]:
         self._transport = NativeTransport(settings, self._workers, self._resolver, access.certificates)
         self._job_ids = itertools.count()
         self._completions: deque[tuple[int, Completion]] = deque()
-        self._extractor_threads = min(self._workers, MAX_EXTRACTOR_THREADS) if settings.extract else 0
-        self._unread: queue.SimpleQueue[tuple[int, Download, HttpRequest, HttpResponse]] = queue.SimpleQueue()
-        return [self._event_loop, *[self._extractor_loop] * self._extractor_threads]
+        return [self._event_loop]
 
     def _wake_worker(self) -> None:
         if self._has_room():
             self._transport.wake()
 
     def _has_room(self) -> bool:
-        return len(self._job_starts) < self._workers and self._unread.qsize() <= self._extractor_threads
+        return len(self._stuck_at) < self._workers
 
     def _event_loop(self) -> None:
         while True:
@@ -224,7 +252,7 @@ class NativeDownloader(Downloader):
                 if isinstance(job, DnsLookup):
                     self._transport.look_up(bare_host(job.url), functools.partial(self._on_dns, job_id, job))
                 else:
-                    sent = self._pipeline.prepare(job.active.lease, job.request)
+                    sent = self._prepare(job_id, job)
                     self._transport.start(sent, functools.partial(self._on_response, job_id, job, sent))
 
     def _complete_and_take_jobs(self) -> list[tuple[int, Download | DnsLookup]]:
@@ -234,10 +262,10 @@ class NativeDownloader(Downloader):
             while self._completions:
                 job_id, complete = self._completions.popleft()
                 complete(now)
-                del self._job_starts[job_id]
+                del self._stuck_at[job_id]
             while self._has_room() and (job := self._queue.take(now)):
                 job_id = next(self._job_ids)
-                self._job_starts[job_id] = now
+                self._stuck_at[job_id] = now + self._max_step_seconds
                 jobs.append((job_id, job))
             self._wake_threads(now)
         return jobs
@@ -247,20 +275,4 @@ class NativeDownloader(Downloader):
         self._completions.append((job_id, complete))
 
     def _on_response(self, job_id: int, job: Download, sent: HttpRequest, response: HttpResponse) -> None:
-        if self._extractor_threads:
-            # A response that is waiting for a thread does not count as stuck.
-            self._job_starts[job_id] = math.inf
-            self._unread.put((job_id, job, sent, response))
-        else:
-            self._read(job_id, job, sent, response)
-
-    def _extractor_loop(self) -> None:
-        while True:
-            job_id, job, sent, response = self._unread.get()
-            self._job_starts[job_id] = time.monotonic()
-            self._read(job_id, job, sent, response)
-            self._transport.wake()
-
-    def _read(self, job_id: int, job: Download, sent: HttpRequest, response: HttpResponse) -> None:
-        outcome = self._pipeline.process(job.active.lease, job.request, sent, response)
-        self._completions.append((job_id, functools.partial(self._queue.finish, job, outcome)))
+        self._completions.append((job_id, self._process(job_id, job, sent, response)))

@@ -4,8 +4,9 @@
 """
 
 import os
+import threading
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, cast
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -26,14 +27,57 @@ MAX_TRACEBACK_CHARS = 4000
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
-class Extracted(NamedTuple):
-    data: str | None = None
-    """An item or a list of items, in JSON."""
-    extractor_called: bool = False
+class Items(NamedTuple):
+    items: Sequence[object] = ()
+    is_list: bool = False
+    """Whether a single item is still written as a list."""
+
+    def plus(self, other: "Items") -> "Items":
+        return Items([*self.items, *other.items], self.is_list or other.is_list)
+
+    def to_json(self) -> str | None:
+        if not self.items:
+            return None
+        return to_json(self.items if self.is_list or len(self.items) > 1 else self.items[0])
+
+
+class ExtractorOutput(NamedTuple):
+    """What came of one call of the user's function."""
+
+    items: Items = Items()
     follows: tuple[tuple[str, str | None], ...] = ()
     """The href and the data of each call of `page.follow`."""
     error: str | None = None
     traceback: str | None = None
+
+
+class ExtractorInput(NamedTuple):
+    """A page that is ready for the user's function."""
+
+    result: Result
+    body: Body
+    selected: Items
+
+    def with_output(self, output: ExtractorOutput, rules: _core.Rules, robots: _core.Robots | None) -> Result:
+        """Gives the result with its items, and with the links that the extractor asked to follow."""
+        asked = output.follows[:MAX_LINKS]
+        urls = self.body.resolve([href for href, _ in asked]) if asked else []
+        follows = tuple(
+            (rules.links(self.body.url, [url or href], robots=robots)[0], data)
+            for url, (href, data) in zip(urls, asked, strict=True)
+        )
+        result = self.result._replace(
+            data=self.selected.plus(output.items).to_json(),
+            extractor_called=True,
+            follows=follows,
+            extract_error=output.error,
+            cause=self.result.cause or output.traceback,
+        )
+        return result.with_links(result.links, are_all=len(asked) == len(output.follows))
+
+
+class ExtractorTimeout(BaseException):
+    """Is raised inside a user's function that has run too long. `except Exception` does not catch it."""
 
 
 class Extraction:
@@ -42,57 +86,51 @@ class Extraction:
         self._each = settings.each
         self._function = extractor.load_function(settings.extract) if settings.extract else None
         self._url_filter = _core.Rules("any", settings.extract_on, ())
+        self.timeout = settings.extract_timeout
 
-    def add_items(
-        self, result: Result, body: Body, rules: _core.Rules, robots: _core.Robots | None
-    ) -> Result:
-        """Gives the result with its items, and with the links that the extractor asked to follow."""
-        extracted = self.run(body, result.request.data)
-        if not extracted.data and not extracted.extractor_called:
-            return result
-        asked = extracted.follows[:MAX_LINKS]
-        urls = body.resolve([href for href, _ in asked]) if asked else []
-        follows = tuple(
-            (rules.links(body.url, [url or href], robots=robots)[0], data)
-            for url, (href, data) in zip(urls, asked, strict=True)
-        )
-        result = result._replace(
-            data=extracted.data,
-            extractor_called=extracted.extractor_called,
-            follows=follows,
-            extract_error=extracted.error,
-            cause=result.cause or extracted.traceback,
-        )
-        return result.with_links(result.links, are_all=len(asked) == len(extracted.follows))
+    @property
+    def has_function(self) -> bool:
+        return self._function is not None
 
-    def run(self, body: Body, data: str | None) -> Extracted:
+    def applies_to(self, url: str) -> bool:
+        return bool(self._selections or self._function) and not self._url_filter.refusal(url)
+
+    def select(self, body: Body) -> Items:
+        """Gives the items of --select, leaving out any in which no selector matches."""
+        items = []
+        if body.document and self._selections:
+            tree = body.document.tree
+            for scope in tree.css(self._each) if self._each else [tree]:
+                item = {each.name: _first_match(scope, each, body) for each in self._selections}
+                if any(value is not None for value in item.values()):
+                    items.append(item)
+        return Items(items, is_list=bool(self._each))
+
+    def call(self, body: Body, data: str | None) -> ExtractorOutput:
         """The user's function may change the DOM, so nothing else should read the DOM after this."""
-        if not (self._selections or self._function) or self._url_filter.refusal(body.url):
-            return Extracted()
-        items: list[object] = list(self._select(body))
         page = FetchedPage(body, data)
-        is_list = bool(self._each)
+        items: list[object] = []
+        is_list = False
         error = trace = None
         try:
             returned = self._function(page) if self._function else None
-            is_list = is_list or not is_one_item(returned)
-            for item in [returned] if is_one_item(returned) else cast(Iterable[object], returned):
+            is_list = not is_one_item(returned)
+            for item in cast(Iterable[object], returned) if is_list else [returned]:
                 if item is not None:
                     items.append(to_plain(item))
         except (Exception, SystemExit) as raised:
-            error, trace = _describe(raised)
-        as_json = to_json(items if is_list or len(items) > 1 else items[0]) if items else None
-        return Extracted(as_json, bool(self._function), tuple(page._follows), error, trace)
+            error, trace = _describe(raised, traceback.extract_tb(raised.__traceback__))
+        return ExtractorOutput(Items(items, is_list), tuple(page._follows), error, trace)
 
-    def _select(self, body: Body) -> Iterator[dict[str, str | None]]:
-        """Gives the items of --select, leaving out any in which no selector matches."""
-        if body.document is None or not self._selections:
-            return
-        tree = body.document.tree
-        for scope in tree.css(self._each) if self._each else [tree]:
-            item = {selection.name: _first_match(scope, selection, body) for selection in self._selections}
-            if any(value is not None for value in item.values()):
-                yield item
+    def timed_out(self, frames: Iterable[traceback.FrameSummary] = ()) -> ExtractorOutput:
+        """The output of a call that was given up. `frames` show where it was."""
+        message = f"the extractor did not return within {self.timeout:g}s (--extract-timeout)"
+        return failed_call(TimeoutError(message), frames)
+
+
+def failed_call(error: Exception, frames: Iterable[traceback.FrameSummary] = ()) -> ExtractorOutput:
+    line, trace = _describe(error, frames)
+    return ExtractorOutput(error=line, traceback=trace)
 
 
 def _first_match(scope: LexborHTMLParser | LexborNode, selection: Selection, body: Body) -> str | None:
@@ -107,10 +145,10 @@ def _first_match(scope: LexborHTMLParser | LexborNode, selection: Selection, bod
     return body.absolute([value])[0] if selection.attribute in ("href", "src") else value
 
 
-def _describe(error: BaseException) -> tuple[str, str]:
+def _describe(error: BaseException, frames: Iterable[traceback.FrameSummary]) -> tuple[str, str]:
     """The error in one line, and as a traceback that leaves out fastcrawl's own frames."""
-    frames = traceback.extract_tb(error.__traceback__)
-    user_frames = [frame for frame in frames if not frame.filename.startswith(_PACKAGE_FOLDER)]
+    own_files = (_PACKAGE_FOLDER, threading.__file__)
+    user_frames = [frame for frame in frames if not frame.filename.startswith(own_files)]
     line = extractor.describe_error(error)[:MAX_ERROR_CHARS]
     stack = "".join(traceback.format_list(user_frames))[-MAX_TRACEBACK_CHARS:]
     trace = f"Traceback (most recent call last):\n{stack}{line}" if stack else line

@@ -6,7 +6,7 @@ from fastcrawl._fetcher.slots import DomainSlot
 from fastcrawl._model import STORE, Outgoing
 from fastcrawl._model.lease import Pause
 from fastcrawl._model.result import Capture, Report, Result, ResultBatch, Skip
-from fastcrawl._politeness.rate_limiter import LoanReturn
+from fastcrawl._politeness.rate_limiter import LoanRenewal, LoanReturn
 
 FLUSH_DELAY = 0.25
 IDLE_FLUSH_DELAY = 0.02
@@ -21,7 +21,7 @@ class Outbox:
     def __init__(self, fetcher: str) -> None:
         self._fetcher = fetcher
         self._batch = ResultBatch()
-        self._pauses: Outgoing = []
+        self._urgent: Outgoing = []
         self._loans_to_return: dict[DomainSlot, None] = {}
         self._oldest_at = math.inf
 
@@ -35,26 +35,29 @@ class Outbox:
 
     def add_pause(self, rate_limiter: str, pause: Pause, now: float) -> None:
         """The RateLimiter tells the domain's other Fetchers at once, and the Store makes the pause last."""
-        self._pauses.append((rate_limiter, pause))
+        self._urgent.append((rate_limiter, pause))
         self.add(pause, now)
 
     def return_loan(self, slot: DomainSlot, now: float) -> None:
         self._loans_to_return[slot] = None
         self._oldest_at = min(self._oldest_at, now)
 
+    def renew_loan(self, slot: DomainSlot) -> None:
+        self._urgent.append((slot.rate_limiter, LoanRenewal(slot.domain, self._fetcher, slot.loan)))
+
     def keep_loan(self, slot: DomainSlot) -> None:
         self._loans_to_return.pop(slot, None)
 
-    def due_at(self, unsent: int, in_flight: int) -> float:
+    def due_at(self, unsent: int, unfinished: int) -> float:
         """When to flush, given the numbers of requests that the Fetcher still has."""
         items = len(self._batch)
-        is_last = items and not unsent and not in_flight
-        if self._pauses or is_last or items >= FLUSH_ITEMS or self._batch.nbytes >= FLUSH_BYTES:
+        is_last = items and not unsent and not unfinished
+        if self._urgent or is_last or items >= FLUSH_ITEMS or self._batch.nbytes >= FLUSH_BYTES:
             return -math.inf
         return self._oldest_at + (FLUSH_DELAY if unsent else IDLE_FLUSH_DELAY)
 
     def flush(self, now: float) -> Outgoing:
-        outgoing, self._pauses = self._pauses, []
+        outgoing, self._urgent = self._urgent, []
         for slot in self._loans_to_return:
             returned = LoanReturn(
                 slot.domain, self._fetcher, slot.loan, slot.serial, slot.bucket.shifted(-now)

@@ -3,30 +3,33 @@
 Each stage takes the result of the one before. Nothing here needs Ray, a job or a thread.
 """
 
-import fnmatch
 import functools
-import re
 import time
 
 from fastcrawl import _core
 from fastcrawl._fetcher.archive import capture
-from fastcrawl._fetcher.extract import Extraction
-from fastcrawl._fetcher.http import response_headers
+from fastcrawl._fetcher.extract import Extraction, ExtractorInput, ExtractorOutput
+from fastcrawl._fetcher.http import response_headers, timeouts
 from fastcrawl._fetcher.http.compression import decompress
 from fastcrawl._fetcher.http.request_headers import RequestHeaders
+from fastcrawl._fetcher.outcome import (
+    OVERLOAD_STATUSES,
+    RETRY_STATUSES,
+    DownloadOutcome,
+    is_temporary_failure,
+    outcome_without_attempt,
+    retry_for,
+    unless_in_doubt,
+)
+from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._fetcher.parse.parser import Parser
 from fastcrawl._fetcher.parse.redirects import Redirects
-from fastcrawl._fetcher.queue import DownloadOutcome
 from fastcrawl._inputs.access import Access
-from fastcrawl._model.http import HttpRequest, HttpResponse, Transport
-from fastcrawl._model.lease import Lease
+from fastcrawl._model.http import HttpRequest, HttpResponse, Timeouts, Transport
+from fastcrawl._model.lease import Lease, Standing
 from fastcrawl._model.request import Kind, Request
-from fastcrawl._model.result import Failure, Result, Retry, SiteCheck
-from fastcrawl._settings import Settings
-
-OVERLOAD_STATUSES = frozenset((429, 503))
-RETRY_STATUSES = OVERLOAD_STATUSES | {408, 500, 502, 504, 520, 521, 522, 523, 524}
-_ASSET_TYPES = re.compile(r"(image|font|audio|video)/.*|text/css|.*(javascript|ecmascript|font|wasm).*")
+from fastcrawl._model.result import Result, Retry, SiteCheck
+from fastcrawl._settings import Settings, media_types
 
 
 class Pipeline:
@@ -38,16 +41,22 @@ class Pipeline:
         offsite_rules = settings.offsite_rules()
         self._redirects = Redirects(self._rules, offsite_rules, self._headers)
         self._parser = Parser(settings, self._rules, offsite_rules)
-        self._extraction = Extraction(settings)
-        self._wanted_types = [glob for globs in settings.content_type for glob in globs.split(",")]
+        self.extraction = Extraction(settings)
+        self._usual_timeouts = timeouts.usual(settings)
+        self._quick_timeouts = timeouts.for_quick_try(self._usual_timeouts)
         self._parse_robots = functools.lru_cache(64)(lambda body: _core.Robots(body, settings.user_agent))
 
     def run(self, lease: Lease, request: Request, transport: Transport) -> DownloadOutcome:
+        """Does all the stages on this thread. A Fetcher calls the three parts below, each when it can."""
         sent = self.prepare(lease, request)
-        return self.process(lease, request, sent, transport.send(sent))
+        outcome = self.process(lease, request, sent, transport.send(sent))
+        if given := outcome.extractor_input:
+            output = self.extraction.call(given.body, request.data)
+            return outcome._replace(result=self.add_items(lease, given, output), extractor_input=None)
+        return outcome
 
-    def prepare(self, lease: Lease, request: Request) -> HttpRequest:
-        """The first half of `run`, for a caller that does not wait for the download."""
+    def prepare(self, lease: Lease, request: Request, *, is_quick_try: bool = False) -> HttpRequest:
+        """What to send."""
         self._headers.remember_cookies(request.current_url, lease.cookies)
         max_bytes = self._settings.max_size
         if request.kind is Kind.SITEMAP:
@@ -59,95 +68,114 @@ class Pipeline:
             headers=self._headers.for_request(request, time.time()),
             max_bytes=max_bytes,
             wants_body=functools.partial(self._wants_body, request.kind),
+            timeouts=self._timeouts(lease, is_quick_try and request.method == "GET"),
             # A sitemap is decompressed as a stream while it is parsed.
             decompress=request.kind is not Kind.SITEMAP,
             method=request.method,
             body=request.body,
+            new_connection=request.excused > 0 or request.kind is Kind.WITNESS,
+            new_lookup=request.kind is Kind.WITNESS,
         )
 
     def process(
         self, lease: Lease, request: Request, sent: HttpRequest, received: HttpResponse
     ) -> DownloadOutcome:
-        """The second half of `run`: all that follows the download."""
+        """All that follows the download, up to the call of the user's function."""
+        is_quick_try = sent.timeouts is self._quick_timeouts
+        if received.error and (outcome := outcome_without_attempt(lease.id, request, received, is_quick_try)):
+            return outcome
         now = time.time()
         response = decompress(received, sent.max_bytes) if sent.decompress else received
         cookies = response_headers.cookies(response, sent.url, now)
         self._headers.remember_cookies(sent.url, cookies)
-        redirect_capture = None
+        redirect_capture = extractor_input = None
         result: Result | Retry | SiteCheck | Request
-        if retry := self._retry(lease, request, response):
+        if retry := retry_for(lease.id, request, response, self._settings.retries):
             result = retry
         elif request.kind.is_site_check:
-            result = _site_check(lease, request, response)
+            result = _site_check(lease, request, response, sets_cookies=bool(cookies))
         else:
             downloaded = _new_result(request, response, now)
             if self._settings.bodies and request.kind.has_record:
                 downloaded = downloaded._replace(capture=capture(sent, received, now))
-            result = self._parse_and_extract(lease, downloaded, response)
-            if isinstance(result, Request):
-                redirect_capture = downloaded.capture
+            parsed = self._parse_and_select(lease, downloaded, response)
+            if isinstance(parsed, Request):
+                result, redirect_capture = parsed, downloaded.capture
+            elif isinstance(parsed, ExtractorInput):
+                result, extractor_input = parsed.result, parsed
+            else:
+                result = unless_in_doubt(lease.id, parsed, response)
         overloaded = response.status in OVERLOAD_STATUSES
         return DownloadOutcome(
             result=result,
-            healthy=response.was_sent and not _is_temporary_failure(response),
+            healthy=response.was_sent and not is_temporary_failure(response),
             overloaded=overloaded,
             retry_after=response_headers.retry_after(response, now) if overloaded else None,
             latency=response.latency,
             cookies=cookies,
             redirect_capture=redirect_capture,
+            was_answered=response.status is not None,
+            extractor_input=extractor_input,
         )
+
+    def add_items(self, lease: Lease, given: ExtractorInput, output: ExtractorOutput) -> Result | Retry:
+        """The result of a page on which the user's function has been called."""
+        try:
+            result = given.with_output(output, self._rules, self._robots(lease))
+        except Exception as error:
+            result = _unreadable(given.result, error)
+        return unless_in_doubt(lease.id, result, given.body.response)
+
+    def _timeouts(self, lease: Lease, is_quick_try: bool) -> Timeouts:
+        if lease.standing is Standing.ANSWERED:
+            return self._usual_timeouts
+        if is_quick_try and self._quick_timeouts:
+            return self._quick_timeouts
+        return timeouts.for_first_contact(self._usual_timeouts)
+
+    def _robots(self, lease: Lease) -> _core.Robots | None:
+        return self._parse_robots(lease.robots_txt) if lease.robots_txt else None
 
     def _wants_body(self, kind: Kind, response: HttpResponse) -> bool:
         if kind is Kind.SITEMAP or kind is Kind.ROBOTS:
             return response.is_success
-        if kind is Kind.CHECK or response.is_redirect:
+        if kind in (Kind.CHECK, Kind.PING, Kind.WITNESS) or response.is_redirect:
             return False
         media_type, _ = response_headers.content_type(response)
-        if media_type is None or kind is Kind.ASSET:
-            return True
-        if self._settings.assets and _ASSET_TYPES.fullmatch(media_type):
-            # A link may lead to an asset before the page that displays it has been fetched.
-            return True
-        if self._wanted_types:
-            return any(fnmatch.fnmatchcase(media_type, glob) for glob in self._wanted_types)
-        return response_headers.is_text(media_type)
+        return media_type is None or kind is Kind.ASSET or media_types.is_wanted(self._settings, media_type)
 
-    def _retry(self, lease: Lease, request: Request, response: HttpResponse) -> Retry | None:
-        """The report to the Scheduler, if the request has failed and should be tried again."""
-        status = response.status or 0
-        if not response.was_sent:
-            failure = Failure.PERMANENT if response.is_permanent else Failure.UNREACHABLE
-            return Retry(lease.id, request, response.cause, failure, response.error)
-        should_retry = _is_temporary_failure(response)
-        if request.kind.is_site_check:
-            should_retry = should_retry or not 0 < status < 500 or response.error == "compression"
-        elif should_retry:
-            # A site that is only linked to is not asked again once it says that it has had enough.
-            is_unwelcome = request.kind is Kind.CHECK and status == 429
-            should_retry = request.attempts < self._settings.retries and not is_unwelcome
-        if not should_retry:
-            return None
-        failure = Failure.OVERLOAD if status in OVERLOAD_STATUSES else Failure.TEMPORARY
-        return Retry(lease.id, request, response.cause or f"status {status}", failure, response.error)
-
-    def _parse_and_extract(self, lease: Lease, result: Result, response: HttpResponse) -> Result | Request:
+    def _parse_and_select(
+        self, lease: Lease, result: Result, response: HttpResponse
+    ) -> Result | Request | ExtractorInput:
         request = result.request
         if response.status == 304 and any(request.validators or ()):
             return result
-        robots = self._parse_robots(lease.robots_txt) if lease.robots_txt else None
+        robots = self._robots(lease)
         if redirected := self._redirects.follow(result, response, robots):
             return redirected
         try:
             if request.kind is Kind.SITEMAP:
                 return self._parser.parse_sitemap(result, response, robots)
             parsed, body = self._parser.parse_page(result, response, robots)
-            return self._extraction.add_items(parsed, body, self._rules, robots) if body else parsed
+            if body is None:
+                return parsed
+            if request.is_seed and (target := self._parser.forwarding_target(parsed, body)):
+                return self._redirects.follow_to(target, parsed, response, robots)
+            return self._select(parsed, body)
         except Exception as error:
-            return result._replace(error="unreadable", cause=repr(error), failed=True)
+            return _unreadable(result, error)
+
+    def _select(self, result: Result, body: Body) -> Result | ExtractorInput:
+        if not self.extraction.applies_to(body.url):
+            return result
+        selected = self.extraction.select(body)
+        if self.extraction.has_function:
+            return ExtractorInput(result, body, selected)
+        return result._replace(data=selected.to_json())
 
 
-def _is_temporary_failure(response: HttpResponse) -> bool:
-    return response.status in RETRY_STATUSES or (response.error is not None and not response.is_permanent)
+def _unreadable(result: Result, error: Exception) -> Result:
+    return result._replace(error="unreadable", cause=repr(error), failed=True)
 
 
 def _new_result(request: Request, response: HttpResponse, now: float) -> Result:
@@ -170,12 +198,12 @@ def _new_result(request: Request, response: HttpResponse, now: float) -> Result:
     )
 
 
-def _site_check(lease: Lease, request: Request, response: HttpResponse) -> SiteCheck:
+def _site_check(lease: Lease, request: Request, response: HttpResponse, sets_cookies: bool) -> SiteCheck:
     """A missing robots.txt counts as empty, and so allows everything (RFC 9309, section 2.3.1)."""
     try:
         target = response_headers.location(response, request.url)
     except ValueError:
         target = None
-    if request.kind is Kind.PROBE or target:
-        return SiteCheck(lease.id, location=target)
-    return SiteCheck(lease.id, body=response.body or b"", robots_of=request.referrer)
+    if request.kind is not Kind.ROBOTS or target:
+        return SiteCheck(lease.id, location=target, sets_cookies=sets_cookies)
+    return SiteCheck(lease.id, response.body or b"", robots_of=request.referrer, sets_cookies=sets_cookies)

@@ -10,35 +10,21 @@ import math
 import random
 from collections import deque
 from collections.abc import Callable
-from typing import NamedTuple
 
 from fastcrawl._fetcher.concurrency import ConcurrencyLimits
 from fastcrawl._fetcher.outbox import Outbox
+from fastcrawl._fetcher.outcome import DownloadOutcome
 from fastcrawl._fetcher.slots import ActiveLease, DnsLookup, DomainSlot, Download
-from fastcrawl._model.cookies import Cookie
-from fastcrawl._model.lease import MAX_WAIT_IN_FETCHER, Heartbeat, Pause
+from fastcrawl._model.lease import MAX_WAIT_IN_FETCHER, Heartbeat, Pause, Standing
 from fastcrawl._model.reasons import SkipReason, WaitReason
 from fastcrawl._model.request import Request
-from fastcrawl._model.result import Capture, LeaseEnd, NewCookies, Result, Retry, SiteCheck, Skip
+from fastcrawl._model.result import LeaseEnd, NewCookies, Result, Retry, Skip
 from fastcrawl._politeness.rate_limiter import Permit
 from fastcrawl._settings import Settings
 
 REDIS_RETRY_DELAY = 2 * MAX_WAIT_IN_FETCHER
 
 log = logging.getLogger("fastcrawl.fetcher")
-
-
-class DownloadOutcome(NamedTuple):
-    """What the pipeline made of one response."""
-
-    result: Result | Retry | SiteCheck | Request
-    """A Request means that the URL redirected to the same key, and that this is to be sent next."""
-    healthy: bool = True
-    overloaded: bool = False
-    retry_after: float | None = None
-    latency: float = 0.0
-    cookies: tuple[Cookie, ...] = ()
-    redirect_capture: Capture | None = None
 
 
 class FetchQueue:
@@ -64,23 +50,38 @@ class FetchQueue:
         self._cached_address = cached_address
         self._rng = rng
         self._slots: dict[str, DomainSlot] = {}
-        self._due: list[tuple[float, int, DomainSlot]] = []
-        """A heap of the slots by the time of their next request."""
+        self._due: list[list[tuple[float, int, DomainSlot]]] = [[] for _ in Standing]
+        """For each standing, a heap of the slots by the time of their next request."""
+        self._busy_leases: dict[ActiveLease, None] = {}
+        self._extracting = 0
         self._tie_breaker = itertools.count()
         self._halted = False
         self._unsent = 0
 
     @property
     def next_job_at(self) -> float:
-        return self._due[0][0] if self._due and not self.outbox.is_full else math.inf
+        if self.outbox.is_full or self._extracting >= self.concurrency.workers:
+            return math.inf
+        moment = math.inf
+        for heap in self._due:
+            if heap and heap[0][0] < moment:
+                moment = heap[0][0]
+        return moment
+
+    @property
+    def unfinished(self) -> int:
+        """The number of requests that have been sent and have no result yet."""
+        return self.concurrency.in_flight + self._extracting
 
     @property
     def next_flush_at(self) -> float:
-        return self.outbox.due_at(self._unsent, self.concurrency.in_flight)
+        return self.outbox.due_at(self._unsent, self.unfinished)
 
     def heartbeat(self, now: float) -> Heartbeat:
         utilization = self.concurrency.utilization(now)
-        return Heartbeat(self._number, self._name, now, utilization, self.concurrency.workers)
+        overdue = tuple(each.lease.id for each in self._busy_leases if now >= each.lease.good_until)
+        workers = self.concurrency.workers
+        return Heartbeat(self._number, self._name, now, utilization, workers, overdue_leases=overdue)
 
     def receive(self, messages: list[object], now: float) -> None:
         for message in messages:
@@ -108,7 +109,7 @@ class FetchQueue:
     def take(self, now: float) -> Download | DnsLookup | None:
         """The next job for a worker, which must start it at once."""
         while self.next_job_at <= now:
-            due_at, _, slot = heapq.heappop(self._due)
+            due_at, _, slot = heapq.heappop(self._first_due_heap(now))
             if slot.due_at != due_at:
                 continue
             slot.due_at = None
@@ -116,12 +117,17 @@ class FetchQueue:
                 self._schedule(slot, now)
                 continue
             active = slot.leases[0]
+            # A slot that must wait here or below is scheduled again when a job ends, and at every tick.
+            if self.concurrency.exceeds_share(slot, active.lease.standing, now):
+                slot.wait_reason = WaitReason.WORKER
+                continue
             if active.address is None:
                 active.address = self._cached_address(active.unsent[0].url)
             if active.address is None:
                 slot.is_resolving = True
-                return DnsLookup(slot, active, active.unsent[0].url)
-            # A slot that must wait here is scheduled again when a download ends, and at every tick.
+                lookup = DnsLookup(slot, active, active.unsent[0].url)
+                self.concurrency.acquire(lookup, now)
+                return lookup
             if reason := self.concurrency.wait_reason(slot, active.address, len(self._slots), now):
                 slot.wait_reason = reason
                 continue
@@ -133,16 +139,19 @@ class FetchQueue:
         lookup.slot.is_resolving = False
         if lookup.slot.leases:
             self._schedule(lookup.slot, now)
+        self._release(lookup, now)
 
     def finish(self, download: Download, outcome: DownloadOutcome, now: float) -> None:
         slot, active, result = download.slot, download.active, outcome.result
-        for waiting in self.concurrency.release(download, now):
-            if waiting.leases:
-                self._schedule(waiting, now)
+        self._release(download, now)
         slot.in_flight -= 1
         active.in_flight -= 1
         active.finished += 1
-        if isinstance(result, Request):
+        active.was_answered |= outcome.was_answered
+        if outcome.extractor_input:
+            active.extracting += 1
+            self._extracting += 1
+        elif isinstance(result, Request):
             if not active.unsent:
                 slot.leases.appendleft(active)
             active.unsent.appendleft(result)
@@ -154,15 +163,23 @@ class FetchQueue:
         if outcome.cookies:
             self.outbox.add(NewCookies(slot.domain, outcome.cookies), now)
         self._update_bucket(download, outcome, now)
-        if not active.unsent and not active.in_flight:
-            self._end_lease(slot, active, now)
+        self._end_lease_if_done(slot, active, now)
         if outcome.overloaded or (isinstance(result, Retry) and not result.failure.was_sent):
             self._give_back(slot, now)
         self._schedule(slot, now)
 
+    def extracted(self, download: Download, result: Result | Retry, now: float) -> None:
+        """Takes the result of a download whose outcome had an `extractor_input`."""
+        download.active.extracting -= 1
+        self._extracting -= 1
+        self.outbox.add(result, now)
+        self._end_lease_if_done(download.slot, download.active, now)
+
     def tick(self, now: float) -> None:
         """Gives back the leases that expired while every worker was busy, and forgets old slots."""
         for domain, slot in list(self._slots.items()):
+            if slot.in_flight and now > slot.good_until:
+                self.outbox.renew_loan(slot)
             if slot.leases:
                 self._schedule(slot, now)
             elif not slot.in_flight and now > slot.good_until:
@@ -200,8 +217,20 @@ class FetchQueue:
         self.outbox.keep_loan(slot)
         self._schedule(slot, now)
 
+    def _first_due_heap(self, now: float) -> list[tuple[float, int, DomainSlot]]:
+        heaps = map(self._due.__getitem__, self.concurrency.serving_order())
+        return next(heap for heap in heaps if heap and heap[0][0] <= now)
+
+    def _release(self, job: Download | DnsLookup, now: float) -> None:
+        for waiting in self.concurrency.release(job, now):
+            if waiting.leases:
+                self._schedule(waiting, now)
+
     def _start(self, slot: DomainSlot, active: ActiveLease, now: float) -> Download:
-        download = Download(slot, active, active.unsent.popleft(), slot.bucket.throttle.is_slow)
+        is_first_contact = active.lease.standing is Standing.NEW and not active.was_answered
+        is_quick_try = is_first_contact and len(self._slots) > self.concurrency.workers
+        download = Download(slot, active, active.unsent.popleft(), slot.bucket.throttle.is_slow, is_quick_try)
+        self._busy_leases[active] = None
         if not active.unsent:
             slot.leases.popleft()
         self._unsent -= 1
@@ -215,6 +244,8 @@ class FetchQueue:
     def _update_bucket(self, download: Download, outcome: DownloadOutcome, now: float) -> None:
         slot, bucket = download.slot, download.slot.bucket
         bucket.on_request_ended(now, download.active.lease.limits)
+        if outcome.latency is None:
+            return
         is_page = not download.request.kind.is_site_check
         bucket.throttle = bucket.throttle.after(outcome.latency, healthy=outcome.healthy, is_page=is_page)
         if outcome.overloaded:
@@ -244,7 +275,7 @@ class FetchQueue:
         moment = max(now, self._ready_at(slot, now))
         if moment < (math.inf if slot.due_at is None else slot.due_at):
             slot.due_at = moment
-            heapq.heappush(self._due, (moment, next(self._tie_breaker), slot))
+            heapq.heappush(self._due[slot.leases[0].lease.standing], (moment, next(self._tie_breaker), slot))
         if not slot.leases and not slot.in_flight:
             self.outbox.return_loan(slot, now)
 
@@ -260,10 +291,12 @@ class FetchQueue:
         active.redirected += tuple(request for request in active.unsent if request.redirected_to)
         self._unsent -= len(active.unsent)
         active.unsent.clear()
-        if not active.in_flight:
-            self._end_lease(slot, active, now)
+        self._end_lease_if_done(slot, active, now)
 
-    def _end_lease(self, slot: DomainSlot, active: ActiveLease, now: float) -> None:
+    def _end_lease_if_done(self, slot: DomainSlot, active: ActiveLease, now: float) -> None:
+        if active.unsent or active.is_busy:
+            return
+        self._busy_leases.pop(active, None)
         elapsed = now - max(active.began_at, slot.last_lease_ended_at)
         slot.last_lease_ended_at = now
         moment, reason = slot.bucket.ready_at(active.lease.limits, in_flight=0)
@@ -273,5 +306,6 @@ class FetchQueue:
             wait=max(0.0, moment - now),
             wait_reason=reason if moment > now else slot.wait_reason,
             redirected=active.redirected,
+            was_answered=active.was_answered,
         )
         self.outbox.add(end, now)

@@ -21,9 +21,16 @@ class ActiveLease:
     address: str | None = None
     """The server's IP address. It is None until DNS has answered, and empty if the name has none."""
     in_flight: int = 0
+    extracting: int = 0
+    """The number of its pages that are with the user's function."""
     finished: int = 0
+    was_answered: bool = False
     redirected: tuple[Request, ...] = ()
     """The requests that are being given back in the middle of a redirect."""
+
+    @property
+    def is_busy(self) -> bool:
+        return self.in_flight > 0 or self.extracting > 0
 
 
 @dataclass(slots=True, eq=False)
@@ -56,6 +63,8 @@ class Download(NamedTuple):
     request: Request
     is_slow: bool
     """Whether the domain counted as slow when the download started."""
+    is_quick_try: bool = False
+    """Whether the request is the first to its domain, and gets short timeouts because workers are scarce."""
 
 
 class DnsLookup(NamedTuple):

@@ -26,6 +26,10 @@ _JOB_FILE_ENDINGS = (
 )
 
 
+class DamagedDatabase(JobError):
+    """SQLite cannot read a file of the job."""
+
+
 class Folder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
@@ -109,7 +113,9 @@ class Folder:
             if name == "SQLITE_FULL" or self._is_full():
                 raise JobError(f"cannot write to {self}: {_DISK_FULL}") from error
             if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-                raise JobError(f"the job in {self} is damaged: {error}. Restore it from a copy.") from error
+                raise DamagedDatabase(
+                    f"the job in {self} is damaged: {error}. Restore it from a copy."
+                ) from error
             if name.startswith(("SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_BUSY")):
                 raise JobError(f"cannot use the job in {self}: {error}.") from error
             raise

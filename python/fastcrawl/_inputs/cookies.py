@@ -23,7 +23,7 @@ def read_cookies(path: str, warn: Callable[[str], None]) -> tuple[Cookie, ...]:
     """The file's cookies that have not expired. No message repeats a line, which may hold a password."""
     cookies: list[Cookie] = []
     bad_lines: list[int] = []
-    for number, line in numbered_lines(path, with_comments=True):
+    for number, line in numbered_lines(path):
         if line.startswith('"'):  # A spreadsheet has quoted the fields.
             line = line.removeprefix('"').removesuffix('"').replace('"\t"', "\t").replace('""', '"')
         if cookie := _parse_line(line.encode(errors="surrogateescape").decode("latin-1")):

@@ -41,16 +41,20 @@ def blocks(path: str) -> Iterator[bytes]:
         raise UsageError(f"cannot read {display_name(path)}: {error.strerror}.") from None
 
 
-def numbered_lines(path: str, *, with_comments: bool = False) -> Iterator[tuple[int, str]]:
-    """Yields the lines that are not blank or comments. Bytes that are not UTF-8 become lone surrogates."""
+def numbered_lines(path: str) -> Iterator[tuple[int, str]]:
+    """Yields the lines that are not blank. Bytes that are not UTF-8 become lone surrogates."""
     lines = (
         line for block in blocks(path) for line in block.decode(errors="surrogateescape").split("\n")[:-1]
     )
     for number, line in enumerate(lines, 1):
         # Tabs stay, since they may separate empty cells.
         line = line.lstrip("\ufeff").strip(_SPACES)
-        if line.strip() and (with_comments or not _COMMENT.match(line)):
+        if line.strip():
             yield number, line
+
+
+def is_comment(line: str) -> bool:
+    return bool(_COMMENT.match(line))
 
 
 def _as_utf8(stream: io.BufferedIOBase, path: str) -> Iterator[bytes]:

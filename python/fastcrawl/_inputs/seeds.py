@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from fastcrawl._inputs.lines import display_name, numbered_lines
+from fastcrawl._inputs.lines import display_name, is_comment, numbered_lines
 from fastcrawl._settings import values
 from fastcrawl.errors import UsageError
 
@@ -25,6 +25,8 @@ _FILE_NAME = re.compile(
 )
 _HEADING = re.compile(r"(seed|start)?[ _]?(url|link|domain|host|site|website|address)e?s?:?", re.IGNORECASE)
 _WHOLE_ADDRESS = re.compile(r"(\w+://)?[^/]*(/?|/[^?]*(/|\.html?|\.php))", re.IGNORECASE)
+
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 
 Line = tuple[int, str]
 Row = tuple[int, list[str]]
@@ -50,7 +52,34 @@ class _Table(NamedTuple):
 
 def read_seeds(path: str, column: str | None, warn: Callable[[str], None]) -> Iterator[Seed]:
     """Yields a Seed for each entry of the file, also for a bad one. `column` is `--seed-column`."""
-    lines = numbered_lines(path)
+    has_bad_bytes = False
+    first_in_doubt: int | None = None
+
+    def lines() -> Iterator[Line]:
+        nonlocal has_bad_bytes
+        for number, line in numbered_lines(path):
+            has_bad_bytes = has_bad_bytes or (not line.isascii() and bool(_NOT_UTF8.search(line)))
+            if not is_comment(line):
+                yield number, line
+
+    # In a file of another encoding, even an address that is valid UTF-8 may be read as the wrong one.
+    for number, text in _entries(lines(), path, column, warn):
+        if not text.isascii() and _is_address(_NOT_UTF8.sub("x", text)):
+            first_in_doubt = first_in_doubt or number
+        if has_bad_bytes and first_in_doubt:
+            break
+        yield _parse_seed(number, text)
+    if has_bad_bytes and first_in_doubt:
+        raise UsageError(
+            f"{display_name(path)} is not in UTF-8, so the address on line {first_in_doubt} cannot be read; "
+            "save it as UTF-8."
+        )
+
+
+def _entries(
+    lines: Iterator[Line], path: str, column: str | None, warn: Callable[[str], None]
+) -> Iterator[Line]:
+    """The text of each line or cell that should hold an address."""
     sample = list(itertools.islice(lines, SAMPLE_LINES))
     lines = itertools.chain(sample, lines)
     table = next(filter(None, (_detect_table(sample, separator) for separator in _SEPARATORS)), None)
@@ -72,7 +101,7 @@ def read_seeds(path: str, column: str | None, warn: Callable[[str], None]) -> It
         text = _unquote(re.split(r"\s#", line)[0] if "#" in line else line)
         is_heading = position == 0 and (_HEADING.fullmatch(text) or text == column) and not _is_address(text)
         if text.strip(",;") and not is_heading:
-            yield _parse_seed(number, text)
+            yield number, text
 
 
 def _unquote(text: str) -> str:
@@ -88,6 +117,8 @@ def _is_address(text: str) -> bool:
 
 
 def _parse_seed(number: int, text: str) -> Seed:
+    if not text:
+        return Seed(number, "", error="its cell for the URL is empty")
     is_bare = "://" not in text[:8] and _is_address(text)
     try:
         return Seed(number, values.url(f"https://{text.removeprefix('//')}" if is_bare else text), is_bare)
@@ -180,10 +211,10 @@ def _choose_column(table: _Table, column: str | None, path: str) -> int:
     )
 
 
-def _from_table(lines: Iterable[Line], table: _Table, index: int) -> Iterator[Seed]:
+def _from_table(lines: Iterable[Line], table: _Table, index: int) -> Iterator[Line]:
     for number, row in _split_rows(lines, table.separator):
         cell = row[index] if index < len(row) else ""
         # Titles and the header stand above the first address, and files that were joined repeat the header.
         if row == table.header or (number < table.first_data_line and "://" not in cell):
             continue
-        yield _parse_seed(number, cell) if cell else Seed(number, "", error=f"column {index + 1} is empty")
+        yield number, cell

@@ -1,18 +1,18 @@
 """Looks at a job when a run ends, and puts into words what seems to have gone wrong."""
 
-import fnmatch
 from collections.abc import Iterator
 
+from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.status import Status
 from fastcrawl._model.reasons import SkipReason, StopReason
-from fastcrawl._settings import Settings, flag
+from fastcrawl._settings import Settings, flag, media_types
 from fastcrawl._store.admission.traps import OPTION_FOR_TRAP
 from fastcrawl._store.catalog import Catalog
 
 MAX_SITES_NAMED = 5
 
 _ERRORS = {
-    "timeout": "timed out; --timeout allows longer",
+    "timeout": "timed out; --stall-timeout and --timeout allow longer",
     "connection": "closed the connection without an answer",
     "protocol": "did not answer in HTTP",
     "redirect_loop": "redirects in a loop",
@@ -40,8 +40,13 @@ def why_empty(catalog: Catalog, status: Status) -> str | None:
     return "the job holds none"
 
 
-def warnings(catalog: Catalog, status: Status, settings: Settings, matches: dict[str, int]) -> Iterator[str]:
-    """`matches` gives the number of items in which each --select matched."""
+def warnings(
+    catalog: Catalog, status: Status, settings: Settings, matches: dict[str, int], commands: Commands
+) -> Iterator[str]:
+    """Gives the causes behind the job's problems, and what else looks wrong.
+
+    `matches` gives the number of items in which each --select matched.
+    """
     sitemap_problems = _sitemap_problems(catalog)
     yield from (f"{problem}." for problem in sitemap_problems)
     if settings.follow_sitemaps and not sitemap_problems and catalog.sitemaps.is_empty():
@@ -49,8 +54,7 @@ def warnings(catalog: Catalog, status: Status, settings: Settings, matches: dict
     for reason, option in OPTION_FOR_TRAP.items():
         if count := status.skipped.get(reason):
             yield f"{count:,} links were cut as {reason}; {flag(option)} none follows them."
-    globs = [glob for globs in settings.content_type for glob in globs.split(",")]
-    if settings.follow and globs and not any(fnmatch.fnmatchcase("text/html", glob) for glob in globs):
+    if settings.follow and not media_types.is_wanted(settings, "text/html"):
         yield "--content-type leaves out text/html, so no links were read; add it."
     records = status.fetched + status.failed
     if SkipReason.CLAIMED in status.skipped and not records:
@@ -58,15 +62,14 @@ def warnings(catalog: Catalog, status: Status, settings: Settings, matches: dict
     refused = sum(status.statuses.get(code, 0) for code in (401, 403, 429))
     if refused > records / 2:
         yield f"{refused:,} of {records:,} pages were refused (401, 403 or 429): the site may bar crawlers."
-    if held := status.held.get(StopReason.PARKED):
+    if status.held.get(StopReason.PARKED):
         for origin, cause in list(status.parked.items())[-MAX_SITES_NAMED:]:
             yield f"{origin} is parked: {cause}."
-        yield f"parked sites keep their queues ({held:,} in all); run again to retry them."
-    yield from _extraction_warnings(catalog, status, settings, matches)
+    yield from _extraction_warnings(catalog, status, settings, matches, commands)
 
 
 def _extraction_warnings(
-    catalog: Catalog, status: Status, settings: Settings, matches: dict[str, int]
+    catalog: Catalog, status: Status, settings: Settings, matches: dict[str, int], commands: Commands
 ) -> Iterator[str]:
     within = f" in --each {settings.each}" if settings.each else ""
     for selection, count in zip(settings.select, matches.values(), strict=True):
@@ -78,7 +81,7 @@ def _extraction_warnings(
     if failures:
         yield (
             f"the extractor failed on {failures:,} of the pages, first on {url} with {error}; "
-            "`fastcrawl explain` shows its traceback."
+            f"to see its traceback: {commands.on_job('explain', url)}"
         )
     elif status.fetched and not status.items:
         yield "the extractor gave no item."

@@ -15,6 +15,7 @@ from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.access import Access
 from fastcrawl._inputs.extractor import Extractor
 from fastcrawl._jobs import recrawl, saved_settings
+from fastcrawl._jobs.commands import Commands, flags_to_repeat
 from fastcrawl._jobs.resuming import apply_settings
 from fastcrawl._jobs.seeding import Seeder
 from fastcrawl._scheduler.disk import checkpoint
@@ -23,10 +24,13 @@ from fastcrawl._settings.open_files import check_workers
 from fastcrawl._settings.selection import check_extraction_options
 from fastcrawl._settings.sources import CONFIG_FILE, SEED_OPTIONS, GivenOptions
 from fastcrawl._store.admission.links import LinkAdmission
+from fastcrawl._store.bodies.archive import short_segments
 from fastcrawl._store.catalog import FILE, Catalog
 from fastcrawl._store.catalog.catalog import UNFINISHED_FILES, check_sqlite_version
 from fastcrawl._store.catalog.recrawls import Recrawl
 from fastcrawl.errors import JobError, UsageError
+
+MAX_SEGMENTS_NAMED = 5
 
 Warn = Callable[[str], None]
 Revisit = Literal["due", "all"] | None
@@ -40,6 +44,7 @@ class OpenedJob(NamedTuple):
     """The saved settings that this run did not give again."""
     seeds: int
     access: Access
+    commands: Commands
     recrawl: Recrawl | None = None
     """The recrawl that this run begins or continues."""
 
@@ -96,7 +101,8 @@ def create(folder: Folder, given: GivenOptions, warn: Warn) -> OpenedJob:
         catalog.meta.set("scope_grew", False)
         saved_settings.save(catalog, {}, given, settings, seeder.logins, warn)
         settings, access = _with_credentials(catalog, settings, access, seeder.logins)
-    return OpenedJob(settings, is_new=True, inherited={}, seeds=seeds, access=access)
+        commands = Commands.of(catalog, flags_to_repeat(given))
+    return OpenedJob(settings, is_new=True, inherited={}, seeds=seeds, access=access, commands=commands)
 
 
 def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = None) -> OpenedJob:
@@ -109,19 +115,24 @@ def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = N
         saved_settings.check_extractor_is_given(catalog, given)
         access = Access.read(settings, warn)
         admission = LinkAdmission(catalog, settings)
+        commands = Commands.of(catalog, flags_to_repeat(given))
         _recover_checkpoint(catalog, warn)
         with catalog.transaction():
             catalog.migrate()
+            _warn_of_short_segments(catalog, commands, warn)
             seeder = Seeder(catalog, admission, settings, warn)
             seeds = seeder.add_seeds(is_new_job=False)
             apply_settings(catalog, admission, before, settings, warn)
+            saved_settings.warn_of_replaced(saved, given, warn)
+            saved_settings.note_extraction(catalog, before, settings, commands, warn)
             saved_settings.save(catalog, saved, given, settings, seeder.logins, warn)
             settings, access = _with_credentials(catalog, settings, access, seeder.logins)
             if revisit:
                 recrawl.begin(catalog, time.time(), everything=revisit == "all")
             latest = catalog.recrawls.latest()
+        commands = Commands.of(catalog, commands.repeated)
     inherited = {name: value for name, value in saved.items() if name not in given}
-    return OpenedJob(settings, False, inherited, seeds, access, recrawl=latest if latest.is_open else None)
+    return OpenedJob(settings, False, inherited, seeds, access, commands, latest if latest.is_open else None)
 
 
 def begin_epoch(folder: Folder, warn: Warn, *, is_restart: bool) -> Epoch:
@@ -139,6 +150,12 @@ def begin_epoch(folder: Folder, warn: Warn, *, is_restart: bool) -> Epoch:
 def _recover_checkpoint(catalog: Catalog, warn: Warn) -> None:
     if warning := checkpoint.recover(catalog.folder, catalog.journal.trimmed, catalog.journal.head):
         warn(warning)
+
+
+def _warn_of_short_segments(catalog: Catalog, commands: Commands, warn: Warn) -> None:
+    repair = commands.on_job("verify", "--repair")
+    for segment in short_segments(catalog)[:MAX_SEGMENTS_NAMED]:
+        warn(f"{segment}. Put it back, or queue its pages again: {repair}")
 
 
 def _with_credentials(

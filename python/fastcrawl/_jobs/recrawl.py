@@ -11,8 +11,10 @@ from fastcrawl._store.catalog.recrawls import END_OF_TIME, Recrawl
 
 
 def is_under_way(catalog: Catalog) -> bool:
+    """Whether there are revisits to make that the page limits must not hold up."""
     latest = catalog.recrawls.latest()
-    return latest.is_open or (latest.number > 0 and catalog.recrawls.has_pending())
+    has_revisited = latest.number > 0 or catalog.meta.get("has_refetched", False)
+    return latest.is_open or (has_revisited and catalog.recrawls.has_pending())
 
 
 def begin(catalog: Catalog, now: float, *, everything: bool) -> None:

@@ -2,7 +2,7 @@
 
 from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
-from fastcrawl._jobs import status
+from fastcrawl._jobs import run_report
 from fastcrawl._scheduler.disk import checkpoint, spill_store
 from fastcrawl._store.admission import copies
 from fastcrawl._store.bodies.archive import body_store_of, committed_end
@@ -16,7 +16,7 @@ _FILES = (
     f"{spill_store.FILE}-journal",
     spill_store.FILE,
     copies.FILE,
-    status.FILE,
+    run_report.FILE,
     f"{FILE}-wal",
     f"{FILE}-shm",
     FILE,

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from fastcrawl import _core
-from fastcrawl._jobs.status import RunReport
+from fastcrawl._jobs import widening
+from fastcrawl._jobs.run_report import RunReport
 from fastcrawl._model.batch import Batch
 from fastcrawl._model.reasons import SkipReason, StopReason
 from fastcrawl._model.request import Request
@@ -15,7 +16,14 @@ from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.pages import Unsuccessful
 
 _OPTIONS_THAT_SKIP = {"scope", "include", "exclude", "follow", "max_depth", "ignore_robots", "user_agent"}
-_OPTIONS_THAT_SKIP |= {"allow_private", "skip_logout", "assets", "redis", *OPTION_FOR_TRAP.values()}
+_OPTIONS_THAT_SKIP |= {
+    "allow_private",
+    "skip_logout",
+    "assets",
+    "redis",
+    "ignore_nofollow",
+    *OPTION_FOR_TRAP.values(),
+}
 _PAGE_LIMITS = {SkipReason.MAX_PAGES, SkipReason.MAX_PAGES_PER_DOMAIN}
 """These reasons have the names of their options. Usually the limits hold URLs in the queue instead."""
 
@@ -39,11 +47,15 @@ def apply_settings(
         requeue(catalog, catalog.pages.delete_all(which))
         requeue(catalog, catalog.sitemaps.delete_all(Unsuccessful.FAILED))
         requeue(catalog, catalog.checks.delete_all(Unsuccessful.FAILED))
+        for requests in catalog.skipped.delete_as_down():
+            catalog.journal.append(Batch(requeued=requests))
+    if settings.retry_failed and (settings.cookies or settings.header):
+        requeue(catalog, catalog.pages.delete_all(Unsuccessful.NEEDS_LOGIN))
     last_run = RunReport.read(catalog.folder) or RunReport()
     if settings.extract and (settings.retry_failed or last_run.stop_reason == StopReason.EXTRACTOR_FAILED):
         requeue(catalog, catalog.pages.delete_all(Unsuccessful.EXTRACTOR_FAILED))
-    if settings.assets and not before.assets and not is_empty:
-        warn("--assets holds for the pages that are fetched from now on, and not for those in the job.")
+    widening.refetch_bodies(catalog, before, settings)
+    widening.admit_unread_links(catalog, admission, before, settings, warn)
     changed = {name for name in OPTIONS if getattr(before, name) != getattr(settings, name)}
     if changed & {"min_interval", "max_interval"}:
         catalog.pages.reschedule(lambda at, history, depth: freshness.due_at(settings, at, history, depth))

@@ -3,11 +3,15 @@
 A job saves no secret. It notes which secrets it was given, so that it can warn a later run that lacks one.
 """
 
+import hashlib
 import os
+import time
 from collections.abc import Callable, Mapping
 
 from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.extractor import Extractor
+from fastcrawl._jobs.commands import Commands
+from fastcrawl._model.times import iso_time
 from fastcrawl._settings import OPTIONS, Settings, flag, overrides
 from fastcrawl._settings.sources import GivenOptions, as_flags, read_options
 from fastcrawl._settings.values import without_login
@@ -15,6 +19,7 @@ from fastcrawl._store.catalog import Catalog
 from fastcrawl.errors import JobError, UsageError
 
 MAX_NAMES_NOTED = 20
+_SELECTING = ("select", "each", "extract_on")
 _WARNINGS = {
     "had_headers": "a job keeps no headers, so those for {} are not sent; give their file again.",
     "had_header": "a job keeps no headers, so {} is not sent; give --header again.",
@@ -46,12 +51,57 @@ def save(
         extractor = settings.extract
         function = extractor.name if isinstance(extractor, Extractor) and not extractor.file else None
         catalog.meta.set("extractor", function)
+    catalog.meta.set("extractor_digest", _extractor_digest(settings))
     secrets = _secrets_given(given, logins)
     for note, warning in _WARNINGS.items():
         if note in secrets:
             catalog.meta.set(note, secrets[note][:MAX_NAMES_NOTED])
         elif names := catalog.meta.get(note, []):
             warn(warning.format(", ".join(names)))
+
+
+def warn_of_replaced(saved: GivenOptions, given: GivenOptions, warn: Callable[[str], None]) -> None:
+    """A value that is given replaces the saved one. So a list is not added to, which is easy to miss."""
+    for name, new in _without_secrets(given).items():
+        old = saved.get(name)
+        if old in (None, ()) or old == new:
+            continue
+        if isinstance(old, dict):
+            warn(f"the table {name} replaces the job's, which had {', '.join(old)}.")
+        elif not isinstance(old, tuple):
+            warn(f"{as_flags({name: new})} replaces the job's {as_flags({name: old})}.")
+        elif dropped := tuple(value for value in old if value not in new):
+            warn(f"{flag(name)} replaces the job's {as_flags({name: dropped})}; give that too to keep it.")
+
+
+def note_extraction(
+    catalog: Catalog, before: Settings, settings: Settings, commands: Commands, warn: Callable[[str], None]
+) -> None:
+    """If this run extracts in another way, it notes from when, and says that earlier items stay."""
+    digest = _extractor_digest(settings)
+    # A job of an earlier format has no digest, so only the name of its extractor can be compared.
+    earlier_name = str(before.extract or catalog.meta.get("extractor", None) or "").rpartition(":")[2]
+    name = settings.extract.name if isinstance(settings.extract, Extractor) else ""
+    is_same = name == earlier_name and digest == catalog.meta.get("extractor_digest", digest)
+    if is_same and all(getattr(before, each) == getattr(settings, each) for each in _SELECTING):
+        return
+    catalog.meta.set("extraction_since", iso_time(time.time()))
+    if catalog.statistics.has_success():
+        options = {each: getattr(settings, each) for each in _SELECTING if getattr(settings, each)}
+        if isinstance(settings.extract, Extractor) and settings.extract.file:
+            options["extract"] = f"{settings.extract.file}:{name}"
+        advice = f"To fetch them again: {commands.recrawl(all=True)}"
+        if options and catalog.captures.last_id():
+            advice += f"\n  To read them from the archive: {commands.on_job('export', '--items', **options)}"
+        warn(f"the extraction has changed, and the pages fetched so far keep their old items.\n  {advice}")
+
+
+def _extractor_digest(settings: Settings) -> str | None:
+    """Only a file has one, since the same function is not always pickled to the same bytes."""
+    extractor = settings.extract
+    if isinstance(extractor, Extractor) and extractor.file:
+        return hashlib.sha256(extractor.code).hexdigest()
+    return None
 
 
 def check_fixed_options(folder: Folder, before: Settings, settings: Settings) -> None:

@@ -53,6 +53,8 @@ class Seeder:
         urls = self._register(list(self._settings.sitemap), is_new_job)
         # A sitemap widens the scope only if no seed is on its host.
         admission.widen_scope([url for url in urls if not scope.has_root_on_host_of(url)])
+        if urls:
+            self._catalog.meta.set("has_sitemaps", True)
         batch = Batch()
         sitemaps.queue(admission.rules, urls, None, batch)
         self._catalog.journal.append(batch)

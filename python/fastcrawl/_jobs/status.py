@@ -1,56 +1,17 @@
 """A job's status. The counts come from its database, and the rest from the latest run's status.json."""
 
-import contextlib
 import dataclasses
-import json
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 from fastcrawl._files import locks
-from fastcrawl._files.folder import Folder
+from fastcrawl._jobs.problems import Problem, find_problems
+from fastcrawl._jobs.run_report import RunReport
 from fastcrawl._model.reasons import StopReason
 from fastcrawl._store.catalog import Catalog
 
-FILE = "status.json"
-VERSION = 1
 MAX_DOMAINS_SHOWN = 20
-
-
-@dataclass
-class RunReport:
-    """The content of status.json. It serves only the display and politeness, so a job resumes without it."""
-
-    stop_reason: str | None = None
-    """It is None while the run lasts, and so also after a kill."""
-    updated_at: float = 0.0
-    seconds: float = 0.0
-    pages: int = 0
-    pages_per_second: float = 0.0
-    queued: int = 0
-    seen: int = 0
-    checkpoints: dict[str, float] = field(default_factory=dict)
-    dedup: dict[str, Any] = field(default_factory=dict)
-    held: dict[str, int] = field(default_factory=dict)
-    parked: dict[str, str] = field(default_factory=dict)
-    domains: list[dict[str, Any]] = field(default_factory=list)
-    short_of_cpu: str | None = None
-
-    @classmethod
-    def read(cls, folder: Folder) -> Self | None:
-        try:
-            stored = json.loads(folder.read(FILE) or b"")
-            return cls(
-                **{each.name: stored[each.name] for each in dataclasses.fields(cls) if each.name in stored}
-            )
-        except (OSError, ValueError, TypeError):
-            return None
-
-    def write(self, folder: Folder) -> None:
-        # If the disk is full, the Store will report that.
-        with contextlib.suppress(OSError):
-            folder.write(f"{FILE}.tmp", json.dumps({"version": VERSION} | vars(self)).encode())
-            folder.rename(f"{FILE}.tmp", FILE)
 
 
 @dataclass(frozen=True)
@@ -86,16 +47,26 @@ class Status:
     """How many checkpoints the latest run has `written`, their `seconds` in all, and the `longest`."""
     short_of_cpu: str | None = None
     """Where the CPU is the limit, if it is: "fetchers" or "store". After a run, where it mostly was."""
+    complete: bool = False
+    """False if something that was asked for is missing, for a cause that the user did not choose."""
+    problems: list[Problem] = field(default_factory=list)
+    """What is missing. Each has a `kind`, a `count`, an `example` and a `remedy`."""
 
 
 def read_status(catalog: Catalog) -> Status:
     is_running = locks.is_held(catalog.folder, locks.RUN)
     report = RunReport.read(catalog.folder) or RunReport()
     report.stop_reason = None if is_running else report.stop_reason or StopReason.KILLED.value
-    return status_of(catalog, report)
+    return status_with_problems(catalog, report)
+
+
+def status_with_problems(catalog: Catalog, report: RunReport) -> Status:
+    problems = find_problems(catalog, report)
+    return dataclasses.replace(status_of(catalog, report), complete=not problems, problems=problems)
 
 
 def status_of(catalog: Catalog, report: RunReport) -> Status:
+    """It leaves out the problems, and so is quick enough for a display that is redrawn all the time."""
     outcomes = catalog.statistics.outcomes()
     statuses: Counter[int] = Counter()
     errors: Counter[str] = Counter()

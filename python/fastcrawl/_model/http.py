@@ -1,8 +1,31 @@
 """One HTTP exchange as the transports see it, and the interface that a transport implements."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
+
+_TEXTUAL = re.compile(r"text/.*|.*[/+](xml|json)")
+
+
+def is_text(media_type: str | None) -> bool:
+    return media_type is not None and bool(_TEXTUAL.fullmatch(media_type))
+
+
+class Timeouts(NamedTuple):
+    """The times are in seconds."""
+
+    connect: float
+    """For opening a connection, with its tunnel and its TLS handshake."""
+    head: float
+    """From sending the request until its headers have arrived."""
+    stall: float
+    """The longest silence within the body."""
+    lag: float
+    """How far the body may fall behind `min_speed`. Being ahead of that speed earns no more than this."""
+    min_speed: int
+    """In bytes a second."""
+    whole: float
 
 
 class HttpResponse(NamedTuple):
@@ -21,6 +44,10 @@ class HttpResponse(NamedTuple):
     """False if no connection was made."""
     is_permanent: bool = False
     """Whether a retry would meet the same failure."""
+    is_local: bool = False
+    """Whether the failure lies with our machine, network, name server or proxy, for all that we know."""
+    was_reused: bool = False
+    """Whether the request went over a connection that had been kept alive. It is set only on a failure."""
     latency: float = 0.0
     """The seconds until the headers or the failure, without the time to connect."""
     head_lines: Sequence[bytes] = ()
@@ -52,10 +79,15 @@ class HttpRequest(NamedTuple):
     max_bytes: int
     wants_body: Callable[[HttpResponse], bool]
     """The transport calls this once it has the headers, and downloads the body only if it gives True."""
+    timeouts: Timeouts
     decompress: bool = False
     """Whether the body will be decompressed, to `max_bytes` at most."""
     method: str = "GET"
     body: bytes | None = None
+    new_connection: bool = False
+    """Whether connections that were kept alive must be passed over."""
+    new_lookup: bool = False
+    """Whether the host's cached addresses must be passed over."""
 
 
 class Transport(Protocol):

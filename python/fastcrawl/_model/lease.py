@@ -1,5 +1,6 @@
 """The Lease, by which the Scheduler hands requests to a Fetcher, and the messages about Fetchers."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 from fastcrawl._model.cookies import Cookie
@@ -28,6 +29,15 @@ class DomainLimits(NamedTuple):
     autothrottle: bool = False
 
 
+class Standing(IntEnum):
+    """What is known of whether a domain answers. A Fetcher serves the lower numbers first."""
+
+    ANSWERED = 0
+    NEW = 1
+    SILENT = 2
+    """It has never answered, and a request to it has timed out."""
+
+
 class Lease(NamedTuple):
     """Requests of one origin for one Fetcher. The Scheduler sends it to the domain's RateLimiter."""
 
@@ -41,6 +51,9 @@ class Lease(NamedTuple):
     robots_txt: bytes = b""
     cookies: tuple[Cookie, ...] = ()
     """The cookies that the domain has set so far."""
+    standing: Standing = Standing.ANSWERED
+    isolates_extractor: bool = False
+    """Whether the user's function must run in a process of its own, because it may have hung a Fetcher."""
 
 
 class Pause(NamedTuple):
@@ -64,6 +77,8 @@ class Heartbeat(NamedTuple):
     problem: str | None = None
     """A message for the user, if something keeps the Fetcher from working."""
     is_cpu_bound: bool = False
+    overdue_leases: tuple[LeaseId, ...] = ()
+    """The leases that are past their time, and that a download or an extraction still keeps open."""
 
 
 class FetcherLost(NamedTuple):
@@ -72,3 +87,5 @@ class FetcherLost(NamedTuple):
     fetcher: str
     is_dead: bool = True
     """False if it is only out of reach, in which case it may still have requests in flight."""
+    had_hung: bool = False
+    """Whether it stopped answering before it was ended."""

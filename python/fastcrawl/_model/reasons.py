@@ -1,4 +1,4 @@
-"""The named reasons for skipping, waiting and stopping, and the outcomes of a revisit. Users see these."""
+"""The named reasons for skipping, waiting and stopping, a revisit's outcomes and a job's problems."""
 
 from enum import StrEnum, auto
 
@@ -33,6 +33,7 @@ class SkipReason(StrEnum):
     TRAP_CHAIN = auto()
     TRAP_GROWTH = auto()
     TRAP_PARAMETERS = auto()
+    TRAP_SESSION = auto()
 
 
 class WaitReason(StrEnum):
@@ -51,6 +52,17 @@ class WaitReason(StrEnum):
     ADDRESS = auto()
     REDIS = auto()
     WORKER = auto()
+    NETWORK = auto()
+    """The site does not answer, and the fault may be that of our own network."""
+
+
+class Placeholder(StrEnum):
+    """What a site seems to have sent in place of a page."""
+
+    SHELL = auto()
+    """A page that is empty until a script fills it."""
+    LOGIN = auto()
+    """A form to log in, or a redirect to one."""
 
 
 class VisitOutcome(StrEnum):
@@ -61,6 +73,8 @@ class VisitOutcome(StrEnum):
     GONE = auto()
     UNCHANGED = auto()
     FAILED = auto()
+    LOGIN = auto()
+    """The site asked for a login in place of a page that it once served."""
 
     @property
     def is_change(self) -> bool:
@@ -80,3 +94,29 @@ class StopReason(StrEnum):
     ERROR = auto()
     EXTRACTOR_FAILED = auto()
     KILLED = auto()
+
+
+class ProblemKind(StrEnum):
+    """A way in which a job is incomplete."""
+
+    UNFINISHED = auto()
+    PARKED = auto()
+    NETWORK = auto()
+    BLOOM_FILTER = auto()
+    SEED_REDIRECTED = auto()
+    SEED_SKIPPED = auto()
+    SITEMAPS = auto()
+    FAILED = auto()
+    OLD_TLS = auto()
+    SITE_DOWN = auto()
+    FAILED_VISITS = auto()
+    REFUSED = auto()
+    LOGIN = auto()
+    LOGIN_VISITS = auto()
+    SHELLS = auto()
+    EXTRACTOR_ERRORS = auto()
+    UNMATCHED_SELECTORS = auto()
+    CUT_BODIES = auto()
+    TOO_LARGE = auto()
+    MISSING_BODIES = auto()
+    DAMAGED_ARCHIVE = auto()

@@ -5,6 +5,8 @@ from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
 MAX_REDIRECTS = 20
+MAX_EXCUSED = 3
+"""A page that makes its server crash looks like an outage each time, so only so many failures are excused."""
 
 
 class Kind(StrEnum):
@@ -27,6 +29,10 @@ class Kind(StrEnum):
     """A site's robots.txt."""
     PROBE = "probe"
     """A page that a failing site once served, requested to learn whether the whole site is down."""
+    PING = "ping"
+    """A request to learn whether a site still answers. Any response will do."""
+    WITNESS = "witness"
+    """A ping of a site that has answered, to learn whether our network is why another site does not."""
 
     @property
     def has_record(self) -> bool:
@@ -44,7 +50,7 @@ class Kind(StrEnum):
         return self in _IGNORING_SCOPE
 
 
-_SITE_CHECKS = frozenset((Kind.ROBOTS, Kind.PROBE))
+_SITE_CHECKS = frozenset((Kind.ROBOTS, Kind.PROBE, Kind.PING, Kind.WITNESS))
 _WITHOUT_RECORD = _SITE_CHECKS | {Kind.SITEMAP, Kind.CHECK}
 _IGNORING_SCOPE = frozenset((Kind.ASSET, Kind.CHECK))
 
@@ -73,6 +79,8 @@ class Request(NamedTuple):
     headers: Sequence[Sequence[str]] = ()
     """Pairs of name and value, which are sent on top of the crawl's own headers."""
     body: bytes | None = None
+    excused: int = 0
+    """The number of failures that cost no attempt. After one, the request always gets a new connection."""
 
     @property
     def current_url(self) -> str:

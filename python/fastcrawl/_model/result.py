@@ -1,12 +1,12 @@
 """What a Fetcher sends to the Store: the results of requests, and reports for the Scheduler."""
 
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import StrEnum, auto
 from typing import NamedTuple, Self
 
 from fastcrawl._model.cookies import Cookie
 from fastcrawl._model.lease import LeaseId, Pause
-from fastcrawl._model.reasons import SkipReason, WaitReason
+from fastcrawl._model.reasons import Placeholder, SkipReason, WaitReason
 from fastcrawl._model.request import Request
 
 
@@ -77,6 +77,7 @@ class Result(NamedTuple):
     """The seconds since the page was last modified, or 0 if it does not say."""
     sitemap_dates: tuple[tuple[bytes, float], ...] = ()
     """The keys that a sitemap lists, each with the Unix time of its last change."""
+    placeholder: Placeholder | None = None
 
     @property
     def is_success(self) -> bool:
@@ -102,19 +103,32 @@ class Skip(NamedTuple):
     reason: SkipReason
 
 
-class Failure(Enum):
-    """The way in which a request failed, which decides how it is retried."""
+class Failure(StrEnum):
+    """The way in which a request failed, which decides how it is retried. Jobs store these values."""
 
     TEMPORARY = auto()
+    """The site answered with an error that may pass."""
     OVERLOAD = auto()
     """The site answered 429 or 503."""
+    BROKEN_OFF = auto()
+    """The request was sent, and its response did not come or did not end."""
     UNREACHABLE = auto()
-    """No connection was made, so the site is at fault and not the page."""
+    """A connection was refused, or could not be set up."""
+    SILENT = auto()
+    """Nothing came back from the attempt to connect."""
+    LOCAL = auto()
+    """Our machine, network, name server or proxy did not let a connection be made."""
     PERMANENT = auto()
     """No connection was made, for a reason that waiting will not cure."""
+    NOT_QUICK = auto()
+    """A new site did not answer within the short time of a first try. That counts as no attempt."""
 
     @property
     def was_sent(self) -> bool:
+        return self.was_answered or self is Failure.BROKEN_OFF
+
+    @property
+    def was_answered(self) -> bool:
         return self in (Failure.TEMPORARY, Failure.OVERLOAD)
 
 
@@ -127,6 +141,8 @@ class Retry(NamedTuple):
     failure: Failure = Failure.TEMPORARY
     error: str | None = None
     """The error name that a record would get. It is None if the failure was an HTTP status."""
+    result: Result | None = None
+    """After a last attempt that was broken off: the record to make if the site turns out to be up."""
 
 
 class SiteCheck(NamedTuple):
@@ -137,6 +153,7 @@ class SiteCheck(NamedTuple):
     location: str | None = None
     robots_of: str | None = None
     """The origin whose robots.txt `body` is. It is None for a probe or a redirect."""
+    sets_cookies: bool = False
 
 
 class LeaseEnd(NamedTuple):
@@ -149,6 +166,8 @@ class LeaseEnd(NamedTuple):
     wait_reason: WaitReason = WaitReason.NONE
     redirected: tuple[Request, ...] = ()
     """The requests that are given back in the middle of a redirect."""
+    was_answered: bool = False
+    """Whether any of its requests got a status."""
 
 
 class NewCookies(NamedTuple):
@@ -193,6 +212,9 @@ class ResultBatch:
                 self.pauses.append(item)
             case Capture():
                 self.redirect_captures.append(item)
+            case Retry(result=Result() as result):
+                self.reports.append(item)
+                self.nbytes += result.nbytes
             case _:
                 self.reports.append(item)
 

@@ -29,6 +29,7 @@ _REASONS: dict[str, str] = {
     SkipReason.TRAP_PARAMETERS: (
         "it only mixes the filters of its page anew, and {limit} such mixes were followed"
     ),
+    SkipReason.TRAP_SESSION: "it differs only in a session id from a link that was followed",
     SkipReason.LOGOUT: "it looks like a link that logs out; --no-skip-logout follows it",
     SkipReason.PRIVATE_ADDRESS: "its address is private, unlike the seeds'; --allow-private allows it",
     SkipReason.NO_HTTPS: "the seed had no scheme and https failed, so http was tried",
@@ -41,7 +42,13 @@ _REASONS: dict[str, str] = {
     SkipReason.OUT_OF_SCOPE: "it is outside --scope {settings.scope}, judged from the seeds",
     SkipReason.MAX_DEPTH: "it is {depth} links from a seed, beyond --max-depth {settings.max_depth}",
     SkipReason.NO_FOLLOW: "--no-follow fetches only the seeds",
-    SkipReason.NOFOLLOW: "the link or its page is marked nofollow",
+    SkipReason.NOFOLLOW: "the link or its page is marked nofollow; --ignore-nofollow follows it",
+}
+
+_BODIES = {
+    "partial": "only a part of it is stored",
+    "content_type": "not downloaded, because of its type; --content-type can ask for it",
+    "no_bodies": "not kept, because of --no-bodies",
 }
 
 
@@ -72,7 +79,12 @@ class Explainer:
         for number, line in enumerate((why or "").splitlines()):
             yield "" if number else "Why", line
         if page := self._catalog.pages.get(key):
-            facts = {"Copy of": page.duplicate_of, "Changed": page.changed_at, "Due": page.due_at}
+            facts = {
+                "Body": _BODIES.get(page.body),
+                "Copy of": page.duplicate_of,
+                "Changed": page.changed_at,
+                "Due": page.due_at,
+            }
             yield from ((label, fact) for label, fact in facts.items() if fact)
         if check := self._catalog.checks.get(self._rules.key(url, Kind.CHECK)):
             yield "Checked", _describe_result(check.status, check.error)

@@ -38,6 +38,14 @@ class LoanReturn(NamedTuple):
     bucket: TokenBucket
 
 
+class LoanRenewal(NamedTuple):
+    """A Fetcher still has a download in flight after its leases have run out, and so keeps its loan."""
+
+    domain: str
+    fetcher: str
+    loan: int
+
+
 @dataclass(slots=True)
 class _Loan:
     id: int
@@ -67,7 +75,7 @@ class RateLimiter:
     def __init__(self, name: str, timeout: float, quiet_since: float) -> None:
         """`quiet_since` is the last moment at which an earlier run can have sent a request."""
         self._name = name
-        self._timeout = timeout
+        self._loan_lifetime = LEASE_LIFETIME + timeout + CLOSE_GRACE
         self._quiet_since = quiet_since
         self._domains: dict[str, _DomainState] = {}
         self._lost_fetchers: set[str] = set()
@@ -101,6 +109,10 @@ class RateLimiter:
                 if loan and (loan.id, loan.serial) == (message.loan, message.serial):
                     domain.end_loan(message.fetcher, message.bucket.shifted(now))
                 return self._grant(domain, now)
+            case LoanRenewal() if domain := self._domains.get(message.domain):
+                loan = domain.loans.get(message.fetcher)
+                if loan and loan.id == message.loan and message.fetcher not in self._lost_fetchers:
+                    loan.expires_at = now + self._loan_lifetime
             case Pause() if domain := self._domains.get(message.domain):
                 domain.bucket.pause_until(now + message.seconds)
                 return [(fetcher, message) for fetcher in domain.loans]
@@ -120,7 +132,7 @@ class RateLimiter:
                 if (loan := self._loan_for(domain, lease, now)) is None:
                     break
                 loan.serial += 1
-                loan.expires_at = now + LEASE_LIFETIME + self._timeout + CLOSE_GRACE
+                loan.expires_at = now + self._loan_lifetime
                 domain.limits = lease.limits
                 permits.append((lease.fetcher, Permit(lease, self._name, loan.id, loan.serial, loan.bucket)))
             domain.waiting.popleft()

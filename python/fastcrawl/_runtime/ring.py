@@ -63,7 +63,7 @@ def wire(
 
     def rate_limiter(name: str, clock_offset: float) -> RateLimiter:
         """`clock_offset` is how far the RateLimiter's clock is ahead of Unix time."""
-        return RateLimiter(name, settings.timeout, plan.quiet_since + clock_offset)
+        return RateLimiter(name, settings.max_silence, plan.quiet_since + clock_offset)
 
     def fetch_queue(name: str, number: int, cached_address: CachedAddress, rng: random.Random) -> FetchQueue:
         return FetchQueue(name, number, settings, cached_address, rng)

@@ -14,7 +14,7 @@ from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import diagnosis, opening, recrawl
 from fastcrawl._jobs.extraction_stats import ExtractorTrial, selector_matches
-from fastcrawl._jobs.status import Status, status_of
+from fastcrawl._jobs.status import Status, status_of, status_with_problems
 from fastcrawl._model.reasons import StopReason
 from fastcrawl._runtime.engine import run_engine
 from fastcrawl._runtime.logs import RunLog
@@ -23,7 +23,7 @@ from fastcrawl._runtime.plan import Ending, Interruption, Plan, Update
 from fastcrawl._runtime.ray import ray_patches
 from fastcrawl._runtime.signals import Interrupted, Signals
 from fastcrawl._runtime.tracker import Tracker
-from fastcrawl._scheduler.progress import Progress
+from fastcrawl._scheduler.progress import Outage, Progress
 from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import GivenOptions
 from fastcrawl._store.catalog import Catalog
@@ -40,6 +40,7 @@ class Display(Protocol):
     def warn(self, text: str) -> None: ...
     def page(self, url: str, outcome: str) -> None: ...
     def progress(self, status: Status) -> None: ...
+    def outage(self, outage: Outage) -> None: ...
     def stopping(self) -> None: ...
     def end(self, status: Status, counts: dict[str, dict[str, int]]) -> None: ...
 
@@ -48,6 +49,12 @@ class RunResult(NamedTuple):
     settings: Settings
     signal: int | None
     """The signal that interrupted the run, if one did."""
+    status: Status | None = None
+    """It is None if the run was interrupted before it began."""
+
+    @property
+    def fails_strict(self) -> bool:
+        return self.settings.strict and not (self.status and self.status.complete)
 
 
 def run(given: GivenOptions, display: Display, revisit: opening.Revisit = None) -> RunResult:
@@ -73,8 +80,8 @@ def _open_and_run(
             signals.defer()
             display.begin(opened)
             with Catalog.reading(folder) as catalog:
-                _Run(catalog, opened, display, log, signals, publish).run()
-            return RunResult(opened.settings, signals.first_signal)
+                status = _Run(catalog, opened, display, log, signals, publish).run()
+            return RunResult(opened.settings, signals.first_signal, status)
     except Interrupted:
         return RunResult(Settings(**given), signals.first_signal)
 
@@ -113,7 +120,15 @@ class _Run:
         self._warn = functools.partial(_warn, display, log)
         self._signals = signals
         self._publish = publish
-        self._tracker = Tracker(self._folder, catalog.pages.count(), opened.seeds, is_new=opened.is_new)
+        self._commands = opened.commands
+        self._tracker = Tracker(
+            self._folder,
+            catalog.pages.count(),
+            opened.seeds,
+            [*opened.commands.repeated],
+            is_new=opened.is_new,
+        )
+        self._outage: Outage | None = None
         self._trial = ExtractorTrial(catalog)
         self._last_page_shown = catalog.pages.last_id()
         self._last_visit_shown = catalog.recrawls.last_visit_id()
@@ -122,7 +137,7 @@ class _Run:
         self._may_patch_ray = not opened.settings.address and ray_patches.are_allowed()
         self._ring_is_up = False
 
-    def run(self) -> None:
+    def run(self) -> Status:
         stop_reason = StopReason.ERROR
         try:
             ending = self._run_with_restarts()
@@ -141,7 +156,7 @@ class _Run:
         finally:
             self._tracker.finish(stop_reason)
         self._show_new_pages()
-        self._sum_up()
+        return self._sum_up()
 
     def _unless_limit_was_hit(self, reason: StopReason) -> StopReason:
         """An empty queue is not a finished crawl if a page limit made the Store skip a late result."""
@@ -152,18 +167,23 @@ class _Run:
     def _status(self) -> Status:
         return status_of(self._catalog, self._tracker.report)
 
-    def _sum_up(self) -> None:
-        catalog, status = self._catalog, self._status()
+    def _sum_up(self) -> Status:
+        catalog = self._catalog
+        status = status_with_problems(catalog, self._tracker.report)
         visits = catalog.recrawls.visit_counts() if self._is_recrawl else {}
         if not visits and (cause := diagnosis.why_empty(catalog, status)):
             raise CrawlError(f"no seed could be fetched: {cause}.")
         matches = selector_matches(catalog, self._settings)
-        for warning in diagnosis.warnings(catalog, status, self._settings, matches):
+        for warning in diagnosis.warnings(catalog, status, self._settings, matches, self._commands):
             self._warn(warning)
         copies = {"of an earlier page": count} if (count := catalog.statistics.copies()) else {}
         counts = f"{status.fetched} fetched, {status.failed} failed, {status.queued} queued"
         self._log.write(logging.INFO, f"the run has ended ({status.stop_reason}): {counts}")
-        self._display.end(status, {"Matches": matches, "Copies": copies, "Visits": visits})
+        left_out = {media_type: gap.urls for media_type, gap in catalog.gaps.left_out().items()}
+        self._display.end(
+            status, {"No body": left_out, "Matches": matches, "Copies": copies, "Visits": visits}
+        )
+        return status
 
     def _run_with_restarts(self) -> Ending:
         quiet_since = self._tracker.quiet_since
@@ -223,6 +243,7 @@ class _Run:
     def _on_progress(self, progress: Progress) -> None:
         self._ring_is_up = True
         self._tracker.update(progress)
+        self._announce_outage(progress.outage)
         if time.monotonic() - self._displayed_at >= DISPLAY_INTERVAL:
             self._displayed_at = time.monotonic()
             if self._settings.extract:
@@ -231,6 +252,13 @@ class _Run:
             status = self._status()
             self._publish(status)
             self._display.progress(status)
+
+    def _announce_outage(self, outage: Outage | None) -> None:
+        """Warns when a wait begins, and again if it turns out to be for the whole network."""
+        earlier, self._outage = self._outage, outage
+        if outage and (not earlier or (earlier.sites and not outage.sites)):
+            self._display.outage(outage)
+            self._log.write(logging.WARNING, f"waiting for {outage.example} to answer: {outage.cause}")
 
     def _show_new_pages(self) -> None:
         if not self._settings.verbose:

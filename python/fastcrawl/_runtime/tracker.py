@@ -5,7 +5,7 @@ import time
 from collections import Counter, deque
 
 from fastcrawl._files.folder import Folder
-from fastcrawl._jobs.status import RunReport
+from fastcrawl._jobs.run_report import RunReport
 from fastcrawl._model.lease import LEASE_LIFETIME
 from fastcrawl._model.times import iso_time
 from fastcrawl._scheduler.progress import Progress
@@ -17,14 +17,18 @@ UNREPORTED_SECONDS = LEASE_LIFETIME + 5
 
 
 class Tracker:
-    def __init__(self, folder: Folder, records: int, seeds: int, *, is_new: bool) -> None:
+    def __init__(
+        self, folder: Folder, records: int, seeds: int, repeated_flags: list[str], *, is_new: bool
+    ) -> None:
         self._folder = folder
         self._records_before = records
         last = RunReport.read(folder) or RunReport(updated_at=time.time(), queued=seeds, seen=seeds)
         ended_at = last.updated_at + (0.0 if last.stop_reason else UNREPORTED_SECONDS)
         self.quiet_since = -math.inf if is_new else min(time.time(), ended_at)
         """The last Unix time at which an earlier run can have sent a request."""
-        self.report = RunReport(queued=last.queued, seen=last.seen, dedup=last.dedup)
+        self.report = RunReport(
+            queued=last.queued, seen=last.seen, dedup=last.dedup, repeated_flags=repeated_flags
+        )
         self._began_at: float | None = None
         self._samples: deque[tuple[float, int]] = deque()
         self._cpu_limits: Counter[str | None] = Counter()
@@ -55,6 +59,7 @@ class Tracker:
                 each._asdict() | {"until": each.until and iso_time(each.until)} for each in progress.domains
             ],
             short_of_cpu=progress.short_of_cpu,
+            repeated_flags=self.report.repeated_flags,
         )
         if abs(time.time() - self.report.updated_at) >= WRITE_INTERVAL:
             self._write()

@@ -6,18 +6,19 @@ import math
 from fastcrawl import _core
 from fastcrawl._model import STORE, Outgoing
 from fastcrawl._model.cookies import CookieJar
-from fastcrawl._model.lease import LEASE_LIFETIME, DomainLimits, Lease
+from fastcrawl._model.lease import LEASE_LIFETIME, DomainLimits, Lease, Standing
 from fastcrawl._model.reasons import SkipReason, StopReason
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import LeaseEnd, Result, ResultBatch, Skip
 from fastcrawl._politeness.politeness import Politeness
 from fastcrawl._scheduler.domain import Domain
+from fastcrawl._scheduler.failing_sites import FailingSites, result_without_request
 from fastcrawl._scheduler.fetchers import FetcherRegistry
 from fastcrawl._scheduler.frontier import Frontier
 from fastcrawl._scheduler.leases import ISOLATE_AFTER_CRASHES, NO_FETCHER, Leases
+from fastcrawl._scheduler.network import NetworkWatch, Witness
 from fastcrawl._scheduler.page_limits import PageLimits
 from fastcrawl._scheduler.placement import MAX_LEASE_SIZE, Placement, expected_speed
-from fastcrawl._scheduler.retries import result_without_request
 from fastcrawl._scheduler.site import Site
 from fastcrawl._settings import Settings
 from fastcrawl._settings.refusal import refusal
@@ -42,6 +43,9 @@ class Dispatcher:
         leases: Leases,
         fetchers: FetcherRegistry,
         page_limits: PageLimits,
+        politeness: Politeness,
+        network: NetworkWatch,
+        failing_sites: FailingSites,
     ) -> None:
         self._settings = settings
         self._rules = rules
@@ -49,7 +53,10 @@ class Dispatcher:
         self._leases = leases
         self._fetchers = fetchers
         self._page_limits = page_limits
-        self._politeness = Politeness(settings)
+        self._politeness = politeness
+        self._network = network
+        self._failing_sites = failing_sites
+        self.isolates_extractor = False
         self.placement = Placement(fetchers, leases, settings.limiters)
         self.cookies = CookieJar()
         self._wake_ups: list[tuple[float, str]] = []
@@ -91,7 +98,7 @@ class Dispatcher:
     def _serve(self, domain: Domain, now: float) -> bool:
         """Leases what a domain can use. Gives True if it could use more than there is room for."""
         domain.rotate_sites()
-        self._park_sites(domain, now)
+        self._review_sites(domain, now)
         domain.opens_at, _ = self._politeness.window(domain.name, now)
         is_turn_over = self._is_turn_over(domain, now)
         wants_more = False
@@ -121,8 +128,11 @@ class Dispatcher:
     def _is_turn_over(self, domain: Domain, now: float) -> bool:
         # If all domains have the same crawl hours, none could use the turn of one that is outside them.
         free_at = domain.not_before if self._politeness.all_have_same_hours else domain.free_at
-        turn = IDLE_TURN if free_at > now + IDLE_TURN else TURN
-        return self._frontier.has_waiting_domains and now - domain.active_since >= turn
+        if not self._frontier.has_waiting_domains or now - domain.active_since < IDLE_TURN:
+            return False
+        sites = [site for site in domain.sites.values() if site.has_work]
+        are_all_failing = bool(sites) and all(site.health.strikes or site.health.is_slow for site in sites)
+        return are_all_failing or free_at > now + IDLE_TURN or now - domain.active_since >= TURN
 
     def _schedule_wake_up(self, domain: Domain, now: float) -> None:
         moments = (max(domain.free_at, site.ready_at()) for site in domain.sites.values() if site.has_work)
@@ -141,11 +151,13 @@ class Dispatcher:
         return max((site.crawl_delay(self._settings.user_agent) for site in busy), default=0.0)
 
     def _site_check(self, site: Site, now: float) -> Request | None:
-        """The request for robots.txt, or the probe, that must be answered before a site gets pages."""
+        """The robots.txt, probe or ping that must be answered before a site gets pages."""
         if (self._settings.follow_sitemaps or not self._settings.ignore_robots) and site.needs_robots(now):
             kind, url = Kind.ROBOTS, [f"{site.origin}/robots.txt", *site.robots_redirects][-1]
-        elif site.is_suspect and site.last_good_url:
+        elif site.health.is_suspect and site.last_good_url:
             kind, url = Kind.PROBE, site.last_good_url
+        elif _awaits_ping(site) and (ping_url := self._failing_sites.ping_url(site)):
+            kind, url = Kind.PING, ping_url
         else:
             return None
         return Request(key=b"", url=url, depth=0, referrer=site.origin, kind=kind)
@@ -160,6 +172,15 @@ class Dispatcher:
             if site.not_before:
                 return
         self._send_lease(domain, site, [check], fetcher, limits, b"", now)
+
+    def _lease_witness(self, domain: Domain, site: Site, witness: Witness, now: float) -> None:
+        """The lease belongs to the site that needs the answer, and keeps to the witness's own limits."""
+        limits = self._politeness.limits(witness.domain, witness.crawl_delay, len(self._fetchers))[:1]
+        chosen = self.placement.fetcher_for(domain, site, limits)
+        if chosen and chosen[0] != NO_FETCHER:
+            request = Request(key=b"", url=witness.url, depth=0, referrer=site.origin, kind=Kind.WITNESS)
+            self._send_lease(domain, site, [request], *chosen, b"", now)
+            self._network.on_witness_asked(witness)
 
     def _lease_pages(
         self, domain: Domain, site: Site, fetcher: int, limits: DomainLimits, fetcher_count: int, now: float
@@ -190,12 +211,18 @@ class Dispatcher:
         now: float,
     ) -> None:
         heartbeat = self._fetchers.heartbeats[fetcher]
-        expires_at = now + LEASE_LIFETIME + self._settings.timeout + RESULT_GRACE
+        expires_at = now + LEASE_LIFETIME + self._settings.max_silence + RESULT_GRACE
         target = _core.domain_of(requests[0].url)
         _, closes_at = self._politeness.window(target, now)
         lease = Lease(
             id=self._leases.open(
-                domain, site, requests, fetcher=fetcher, holder=heartbeat.fetcher, expires_at=expires_at
+                domain,
+                site,
+                requests,
+                fetcher=fetcher,
+                holder=heartbeat.fetcher,
+                issued_at=now,
+                expires_at=expires_at,
             ),
             domain=target,
             fetcher=heartbeat.fetcher,
@@ -204,6 +231,8 @@ class Dispatcher:
             requests=tuple(requests),
             robots_txt=robots_txt,
             cookies=self.cookies.set_by(target),
+            standing=Standing.ANSWERED if requests[0].kind is Kind.WITNESS else _standing(domain, site),
+            isolates_extractor=self.isolates_extractor,
         )
         self._outgoing.append((self.placement.rate_limiter_for(target), lease))
 
@@ -221,6 +250,8 @@ class Dispatcher:
                 room -= 1
             if reason:
                 refused.append(Skip(request, reason))
+            elif request.key in site.unconfirmed:
+                refused.append(site.unconfirmed.pop(request.key)[1])
             elif not request.crashes:
                 requests.append(request)
             else:
@@ -244,18 +275,24 @@ class Dispatcher:
             return SkipReason.ROBOTS
         return None
 
-    def _park_sites(self, domain: Domain, now: float) -> None:
+    def _review_sites(self, domain: Domain, now: float) -> None:
+        """Deals with the sites that are failing, and parks those that get no more requests in this run."""
         is_full = self._page_limits.is_domain_full(domain)
         for site in domain.sites.values():
-            if site.has_work and (site.strikes or site.given_up):
+            site.enter_epoch(self._leases.epoch)
+            if site.has_work and site.health.strikes:
+                witness = self._failing_sites.review(domain.name, site, now)
+                if witness and not site.open_leases:
+                    self._lease_witness(domain, site, witness, now)
+            if site.has_work and site.health.strikes:
                 self._end_without_request(domain, site, now)
-            if site.has_work and not site.open_leases and (is_full or site.given_up):
+            if site.has_work and not site.open_leases and (is_full or site.health.given_up):
                 self._frontier.park(site, StopReason.MAX_PAGES_PER_DOMAIN if is_full else StopReason.PARKED)
 
     def _end_without_request(self, domain: Domain, site: Site, now: float) -> None:
         """Ends those requests of a failing site for which there is no point in waiting."""
         ended: list[Result | Skip] = []
-        due_by = math.inf if site.given_up else now
+        due_by = math.inf if site.health.given_up else now
         while len(ended) < min(MAX_LEASE_SIZE, self._page_limits.left(domain)):
             if (request := self._frontier.pop(domain, site, due_by)) is None:
                 break
@@ -273,11 +310,29 @@ class Dispatcher:
             return
         requests = [result.request for result in ended]
         lease = self._leases.open(
-            domain, site, requests, fetcher=NO_FETCHER, holder=STORE, expires_at=now + RESULT_GRACE
+            domain,
+            site,
+            requests,
+            fetcher=NO_FETCHER,
+            holder=STORE,
+            issued_at=now,
+            expires_at=now + RESULT_GRACE,
         )
         for item in (*ended, LeaseEnd(lease)):
             self._refusals.add(item)
 
 
 def _is_ready(site: Site, now: float) -> bool:
-    return not (site.parked or site.given_up or site.is_being_checked) and site.ready_at() <= now
+    is_held = site.parked or site.health.given_up or site.health.is_exhausted or site.is_being_checked
+    return not is_held and site.ready_at() <= now
+
+
+def _awaits_ping(site: Site) -> bool:
+    return any(failed_at > site.answered_at for failed_at, _ in site.unconfirmed.values())
+
+
+def _standing(domain: Domain, site: Site) -> Standing:
+    """A domain's leases are served in order, so one site that has answered gives its standing to all."""
+    if site.has_answered or any(other.has_answered for other in domain.sites.values()):
+        return Standing.ANSWERED
+    return Standing.SILENT if site.health.is_slow else Standing.NEW

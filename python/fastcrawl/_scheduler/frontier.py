@@ -143,8 +143,8 @@ class Frontier:
         self.parked_urls[reason] += len(site)
         self._parked.push(site.origin.encode())
         if reason is StopReason.PARKED:
-            self.failed_sites.append((site.origin, site.last_cause))
-            log.info("parking %s with %d URLs queued: %s", site.origin, len(site), site.last_cause)
+            self.failed_sites.append((site.origin, site.health.cause))
+            log.info("parking %s with %d URLs queued: %s", site.origin, len(site), site.health.cause)
 
     def unpark_all(self) -> None:
         while self._parked:

@@ -23,18 +23,19 @@ class OpenLease:
     fetcher: int
     holder: str
     """The name of the Fetcher, or the Store's for requests that were refused and are being recorded."""
+    issued_at: float
     expires_at: float
     requests: dict[bytes, Request]
     """The requests that have no result yet, by key."""
     site_check: Kind | None
-    """The kind of check, if the lease is for robots.txt or a probe. It then has no `requests`."""
+    """The kind of check, if the lease is for a site check. It then has no `requests`."""
 
 
 class Leases:
     """Invariant: a key is in at most one lease, and only that lease can put it back in its queue."""
 
     def __init__(self, epoch: int) -> None:
-        self._epoch = epoch
+        self.epoch = epoch
         self._serials = itertools.count(1)
         self._by_id: dict[LeaseId, OpenLease] = {}
         self._by_key: dict[bytes, OpenLease] = {}
@@ -64,13 +65,14 @@ class Leases:
         *,
         fetcher: int,
         holder: str,
+        issued_at: float,
         expires_at: float,
     ) -> LeaseId:
         first = requests[0]
         site_check = first.kind if first.kind.is_site_check else None
         by_key = {} if site_check else {request.key: request for request in requests}
-        lease_id = self._epoch, next(self._serials)
-        lease = OpenLease(lease_id, domain, site, fetcher, holder, expires_at, by_key, site_check)
+        lease_id = self.epoch, next(self._serials)
+        lease = OpenLease(lease_id, domain, site, fetcher, holder, issued_at, expires_at, by_key, site_check)
         self._by_id[lease_id] = lease
         self._by_key.update(dict.fromkeys(by_key, lease))
         self._count(lease, 1)

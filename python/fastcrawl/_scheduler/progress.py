@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fastcrawl._model.reasons import WaitReason
 from fastcrawl._scheduler.domain import Domain
 from fastcrawl._scheduler.frontier import Frontier
+from fastcrawl._scheduler.network import OUTAGE_AFTER, NetworkWatch
 
 MAX_DOMAINS_SHOWN = 20
 
@@ -38,6 +39,16 @@ class CheckpointStats(NamedTuple):
         return CheckpointStats(self.written + 1, self.seconds + seconds, max(self.longest, seconds))
 
 
+class Outage(NamedTuple):
+    """The crawl is waiting for its network, or for sites that served pages and then stopped answering."""
+
+    sites: int
+    """The number of such sites. It is 0 if the network itself seems to be down."""
+    example: str
+    cause: str
+    gives_up_at: float
+
+
 class Progress(NamedTuple):
     records: int
     queued: int
@@ -52,6 +63,25 @@ class Progress(NamedTuple):
     """The number of pages that were visited again since the ring started."""
     short_of_cpu: str | None = None
     """Where the CPU holds the crawl back, if it does: "fetchers" or "store"."""
+    outage: Outage | None = None
+
+
+def current_outage(frontier: Frontier, network: NetworkWatch, now: float) -> Outage | None:
+    sites = (site for domain in frontier.active.values() for site in domain.sites.values())
+    unanswered = [
+        site for site in sites if site.health.strikes and site.health.is_unanswered and site.has_work
+    ]
+    if unanswered and (gives_up_at := network.gives_up_at(now)):
+        return Outage(0, unanswered[0].origin, unanswered[0].health.cause, gives_up_at)
+    gone = [
+        site for site in unanswered if site.last_good_url and now - site.health.failing_since > OUTAGE_AFTER
+    ]
+    if not gone:
+        return None
+    last = max(gone, key=lambda site: site.health.failing_since)
+    return Outage(
+        len(gone), last.origin, last.health.cause, last.health.failing_since + network.give_up_after
+    )
 
 
 def busiest_domains(frontier: Frontier, now: float) -> list[DomainProgress]:
@@ -73,9 +103,11 @@ def _wait(domain: Domain, now: float) -> tuple[WaitReason, float | None]:
     sites = [site for site in domain.sites.values() if site.has_work]
     if not sites:
         return WaitReason.RESPONSE, None
-    if any(site.is_being_checked and not site.is_suspect for site in sites):
+    if all(site.health.is_unanswered and (site.last_good_url or site.health.is_exhausted) for site in sites):
+        return WaitReason.NETWORK, None
+    if any(site.is_being_checked and not site.health.is_suspect for site in sites):
         return WaitReason.ROBOTS, None
     site = min(sites, key=lambda site: site.ready_at())
     if site.ready_at() > now:
-        return WaitReason.RETRY if site.last_cause else WaitReason.DELAY, site.ready_at()
+        return WaitReason.RETRY if site.health.cause else WaitReason.DELAY, site.ready_at()
     return WaitReason.RETRY if site.is_being_checked else WaitReason.WORKER, None

@@ -14,12 +14,15 @@ from fastcrawl._model.lease import FetcherLost, Heartbeat
 from fastcrawl._model.reasons import StopReason, WaitReason
 from fastcrawl._model.request import Kind
 from fastcrawl._model.result import NewCookies
-from fastcrawl._scheduler.dispatcher import Dispatcher
+from fastcrawl._politeness.politeness import Politeness
+from fastcrawl._scheduler.dispatcher import RESULT_GRACE, Dispatcher
+from fastcrawl._scheduler.failing_sites import FailingSites
 from fastcrawl._scheduler.fetchers import FetcherRegistry
 from fastcrawl._scheduler.frontier import Frontier, pack
 from fastcrawl._scheduler.leases import Leases
+from fastcrawl._scheduler.network import NetworkWatch
 from fastcrawl._scheduler.page_limits import PageLimits
-from fastcrawl._scheduler.progress import Progress, SeenStats, busiest_domains
+from fastcrawl._scheduler.progress import Progress, SeenStats, busiest_domains, current_outage
 from fastcrawl._scheduler.retries import RetryPolicy
 from fastcrawl._scheduler.spill_queue import SpillStore
 from fastcrawl._settings import Settings
@@ -80,10 +83,22 @@ class Scheduler:
         self._leases = Leases(epoch)
         self._fetchers = FetcherRegistry()
         self._limits = PageLimits(settings, self._leases, recrawling, state.get("records", 0))
+        self._politeness = Politeness(settings)
+        self._network = NetworkWatch(settings.give_up_after, self._free_at, state.get("witnesses"))
+        rng = random.Random(epoch)
+        failing_sites = FailingSites(settings, self._network, rng)
         self._dispatcher = Dispatcher(
-            settings, rules, self._frontier, self._leases, self._fetchers, self._limits
+            settings,
+            rules,
+            self._frontier,
+            self._leases,
+            self._fetchers,
+            self._limits,
+            self._politeness,
+            self._network,
+            failing_sites,
         )
-        self._retries = RetryPolicy(settings, self._frontier, self._leases, random.Random(epoch))
+        self._retries = RetryPolicy(settings, self._frontier, self._leases, self._network, failing_sites, rng)
         self._cursor: int = state.get("cursor", 0)
         """The number of the last batch that was applied."""
         self._earlier_seen_errors: float = state.get("errors", 0.0) - storage.seen.stats()[2]
@@ -104,7 +119,7 @@ class Scheduler:
 
     def receive(self, messages: list[object], now: float) -> Outgoing:
         outgoing = [each for message in messages for each in self._handle(message, now)]
-        if self.caught_up and not self.halted:
+        if self.caught_up and not self.halted and not self._network.has_given_up:
             outgoing += self._dispatcher.dispatch(now)
         poll = Poll(self._cursor, self._storage.oldest_cursor, self._is_idle())
         is_due = self._last_poll is None or now - self._polled_at >= POLL_INTERVAL
@@ -135,6 +150,7 @@ class Scheduler:
                 "leased": leased,
                 "errors": self._seen_stats().expected_errors,
                 "frontier": self._frontier.state(),
+                "witnesses": self._network.state(),
             }
         )
         self._saved_at = now
@@ -153,7 +169,7 @@ class Scheduler:
             return StopReason.FINISHED
         if self._limits.is_job_full():
             return StopReason.MAX_PAGES
-        if self._frontier.parked_urls[StopReason.PARKED]:
+        if self._frontier.parked_urls[StopReason.PARKED] or self._network.has_given_up:
             return StopReason.PARKED
         return StopReason.MAX_PAGES_PER_DOMAIN
 
@@ -168,7 +184,12 @@ class Scheduler:
             domains=busiest_domains(self._frontier, now),
             revisits=self._revisits,
             short_of_cpu="fetchers" if self._fetchers.is_cpu_bound else None,
+            outage=current_outage(self._frontier, self._network, now),
         )
+
+    def _free_at(self, domain: str, now: float) -> float:
+        opens_at, _ = self._politeness.window(domain, now)
+        return max(opens_at, self._frontier.domain(domain).not_before)
 
     def _seen_stats(self) -> SeenStats:
         nbytes, fill, errors = self._storage.seen.stats()
@@ -176,7 +197,8 @@ class Scheduler:
         return SeenStats(kind, nbytes, fill, max(0.0, self._earlier_seen_errors + errors))
 
     def _is_idle(self) -> bool:
-        can_lease = self._frontier.has_work and not self._limits.is_job_full()
+        must_stop = self._limits.is_job_full() or self._network.has_given_up
+        can_lease = self._frontier.has_work and not must_stop
         return self.caught_up and not self._leases and not can_lease
 
     def _send_poll(self, poll: Poll, now: float) -> Outgoing:
@@ -190,11 +212,14 @@ class Scheduler:
                 return self._on_commits(message, now)
             case Heartbeat():
                 self._fetchers.on_heartbeat(message)
+                for lease in filter(None, map(self._leases.get, message.overdue_leases)):
+                    lease.expires_at = max(lease.expires_at, now + RESULT_GRACE)
                 if self._grows_with_workers:
                     wanted = ACTIVE_DOMAINS_PER_WORKER * message.workers * len(self._fetchers)
                     self._frontier.max_active = max(self._frontier.max_active, wanted)
             case FetcherLost():
                 self._fetchers.on_lost(message.fetcher)
+                self._dispatcher.isolates_extractor |= message.had_hung
                 for lease in reversed(list(self._leases)):
                     if lease.holder == message.fetcher:
                         self._retries.close(lease, crashed=message.is_dead)

@@ -6,14 +6,16 @@ from typing import Any
 
 from fastcrawl import _core
 from fastcrawl._model.reasons import StopReason
+from fastcrawl._model.result import Result
+from fastcrawl._scheduler.health import Health
 from fastcrawl._scheduler.spill_queue import SpillQueue, SpillStore
 
 ROBOTS_LIFETIME = 86400.0
 MAX_CRAWL_DELAY = 3600.0
 MAX_DELAYED = 1024
 """While this many retries are waiting, a site is given no new pages."""
-SUSPECT_STREAK = 16
-"""When this many pages fail in a row, the fault may be the site's and not theirs."""
+_NEW_STATE: list[Any] = [None, [], None, 0.0, None, None, False, 0, None, 0.0, [], False]
+"""Earlier releases stored only the first seven of these."""
 
 
 class Site:
@@ -22,8 +24,9 @@ class Site:
     def __init__(self, origin: str, spill: SpillStore, state: list[Any] | None = None) -> None:
         self.origin = origin
         self._spill = spill
-        state = state or [None, [], None, 0.0, None, None, False]
-        queue, delayed, robots_read_at, not_before, last_good_url, parked, is_waiting = state
+        state = [*state, *_NEW_STATE[len(state) :]] if state else _NEW_STATE
+        queue, delayed, robots_read_at, not_before, last_good_url, parked, is_waiting = state[:7]
+        epoch, health, answered_at, robots_redirects, robots_sets_cookies = state[7:]
         self.queue = SpillQueue(origin, spill, queue)
         self._delayed: list[tuple[float, bytes]] = [(due, request) for due, request in delayed]
         """The retries, as a heap by the time at which they are due."""
@@ -34,21 +37,20 @@ class Site:
         """Why the site gets no more requests in this run, if that is so."""
         self.is_waiting: bool = is_waiting
         """Whether it is in its domain's queue of sites that wait to be loaded."""
+        self._epoch: int = epoch
+        self.health = Health.from_stored(health)
+        self.answered_at: float = answered_at
+        """When the latest lease that got an answer was issued. It is 0 if none has in this run."""
+        self.robots_redirects: list[str] = list(robots_redirects)
+        self.robots_sets_cookies: bool = robots_sets_cookies
 
         self._robots: tuple[bytes, _core.Robots] | None = None
-        self.robots_redirects: list[str] = []
         self.open_leases = 0
         self.is_being_checked = False
         """Whether a request for robots.txt or a probe is under way."""
         self.pages_this_turn = 0
-        self.strikes = 0
-        """The number of rounds in a row in which the site as a whole has failed."""
-        self.failure_streak = 0
-        self.last_cause = ""
-        self.last_error: str | None = None
-        self.given_up = False
-        self.is_hopeless = False
-        """Whether it has never served a page, for a reason that waiting will not cure."""
+        self.unconfirmed: dict[bytes, tuple[float, Result]] = {}
+        """Queued requests whose last attempt was broken off, by key: the time, and the record to make."""
 
     def state(self) -> list[Any]:
         return [
@@ -59,7 +61,22 @@ class Site:
             self.last_good_url,
             self.parked,
             self.is_waiting,
+            self._epoch,
+            self.health.to_stored(),
+            self.answered_at,
+            self.robots_redirects,
+            self.robots_sets_cookies,
         ]
+
+    def enter_epoch(self, epoch: int) -> None:
+        """Each run gives a site a fresh start. It also asks again for cookies, which are never stored."""
+        if self._epoch != epoch:
+            self._epoch = epoch
+            self.health = Health()
+            self.answered_at = 0.0
+            self.robots_redirects = []
+            if self.robots_sets_cookies:
+                self.expire_robots()
 
     def __len__(self) -> int:
         return self.queue.size + len(self._delayed)
@@ -69,8 +86,8 @@ class Site:
         return len(self) > 0 and not self.parked
 
     @property
-    def is_suspect(self) -> bool:
-        return self.failure_streak >= SUSPECT_STREAK
+    def has_answered(self) -> bool:
+        return bool(self.answered_at or self.last_good_url) or self._robots_read_at is not None
 
     def delay(self, request: bytes, until: float) -> None:
         heapq.heappush(self._delayed, (until, request))

@@ -34,6 +34,9 @@ class _SharedOptions(TypedDict, total=False):
     no_add_seeds: bool | None
     retry_failed: bool | None
     no_retry_failed: bool | None
+    strict: bool | None
+    no_strict: bool | None
+    give_up_after: Quantity
     checkpoint_every: Quantity
     checkpoint_pages: Quantity
 
@@ -65,20 +68,27 @@ class _SharedOptions(TypedDict, total=False):
     contact: str | None
     ignore_robots: bool | None
     no_ignore_robots: bool | None
+    ignore_nofollow: bool | None
+    no_ignore_nofollow: bool | None
     user_agent: str | None
 
     transport: Literal["requests", "native"] | None
     timeout: Quantity
+    stall_timeout: Quantity
     retries: Quantity
     backoff: Quantity
     max_size: Quantity
     content_type: Strings
     header: Mapping[str, str] | Strings
+    referer: bool | None
+    no_referer: bool | None
     cookies: FilePath
     proxy: Strings
     ca_bundle: FilePath
     insecure: bool | None
     no_insecure: bool | None
+    legacy_tls: bool | None
+    no_legacy_tls: bool | None
 
     max_url_length: Quantity
     max_repeats: Quantity
@@ -109,6 +119,7 @@ class _SharedOptions(TypedDict, total=False):
     each: str | None
     extract: Callable[[Any], object] | FilePath
     extract_on: Patterns
+    extract_timeout: Quantity
     bodies: bool | None
     no_bodies: bool | None
     quiet: bool | None

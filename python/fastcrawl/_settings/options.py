@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fastcrawl._inputs.extractor import Source
 
 DEFAULT_RATE = 2.0
+DEFAULT_STALL_TIMEOUT = 30.0
 
 
 class Option(NamedTuple):
@@ -87,6 +88,9 @@ class Settings:
     follow_sitemaps: bool = _switch("Job", False, "also read the sitemaps that robots.txt names")
     add_seeds: bool = _switch("Job", False, "let an existing job take seeds on new hosts", saved=False)
     retry_failed: bool = _switch("Job", False, "fetch the job's failed pages again", saved=False)
+    strict: bool = _switch("Job", False, "exit with 3 unless the job is complete", saved=False)
+    give_up_after: float | None = _option(
+        "Job", None, values.duration, "D", "wait so long for the network, or a site that went silent (15m)")
     checkpoint_every: float = _option(
         "Job", 30.0, values.positive_duration, "D", "time between checkpoints (30s)")
     checkpoint_pages: int = _option("Job", 100_000, values.count(1), "N", "pages between checkpoints (100k)")
@@ -121,6 +125,7 @@ class Settings:
     contact: str | None = _option(
         "Politeness", None, values.contact, "URL-OR-MAIL", "added to the User-Agent, for a site's owner")
     ignore_robots: bool = _switch("Politeness", False, "obey neither robots.txt nor nofollow")
+    ignore_nofollow: bool = _switch("Politeness", False, "follow nofollow links; robots.txt still holds")
     user_agent: str = _option(
         "Politeness", f"fastcrawl/{_core.VERSION}", values.header_text, "S",
         "the User-Agent header (fastcrawl/VERSION)")
@@ -128,7 +133,10 @@ class Settings:
     transport: str = _option(
         "HTTP", "requests", values.choice("requests", "native"), "requests|native",
         "the HTTP client (requests); native is faster, and speaks HTTP/2")
-    timeout: float = _option("HTTP", 30.0, values.positive_duration, "D", "for a whole response (30s)")
+    timeout: float | None = _option(
+        "HTTP", None, values.positive_duration, "D", "for a whole response (none while it keeps up 1 kB/s)")
+    stall_timeout: float | None = _option(
+        "HTTP", None, values.positive_duration, "D", "no byte for so long ends a download (30s)")
     retries: int = _option("HTTP", 3, values.count(0, 100), "N", "after a failure that may pass (3)")
     backoff: float = _option("HTTP", 1.0, values.duration, "D", "wait before a retry, doubled each time (1s)")
     max_size: int = _option("HTTP", 10_000_000, values.size, "S", "decoded bytes of one body (10MB)")
@@ -136,6 +144,7 @@ class Settings:
         "HTTP", (), values.media_types, "GLOB", "bodies to download, as 'image/*' (text, HTML, XML, JSON)")
     header: tuple[str, ...] = _option(
         "HTTP", (), values.header, "'K: V'", "sent to the seeds' own origins, and never stored", saved=False)
+    referer: bool = _switch("HTTP", True, "send the Referer header as a browser does (on)")
     cookies: str | None = _option(
         "HTTP", None, values.path, "FILE", "start with these cookies, in Netscape format", saved=False)
     proxy: tuple[str, ...] = _option(
@@ -143,6 +152,7 @@ class Settings:
     ca_bundle: str | None = _option(
         "HTTP", None, values.path, "FILE", "trust these certificates instead of the usual ones")
     insecure: bool = _switch("HTTP", False, "do not verify certificates")
+    legacy_tls: bool = _switch("HTTP", False, "allow old TLS versions and ciphers that browsers refuse")
 
     max_url_length: int | None = _trap_limit(4096, _core.MAX_URL_BYTES, "bytes in a link")
     max_repeats: int | None = _trap_limit(
@@ -191,6 +201,8 @@ class Settings:
     extract: "Source | None" = _option(
         "Output", None, values.extractor, "FILE.py:FUNCTION", "a function that takes a page and gives items")
     extract_on: tuple[str, ...] = _option("Output", (), values.pattern, "REGEX", "extract only at such URLs")
+    extract_timeout: float = _option(
+        "Output", 60.0, values.positive_duration, "D", "for one call of the --extract function (60s)")
     bodies: bool = _switch("Output", True, "keep requests and responses as WARC (on)")
     quiet: bool = _switch("Output", False, "print only warnings and errors", saved=False)
     verbose: bool = _switch("Output", False, "print a line for every page", saved=False)
@@ -208,6 +220,17 @@ class Settings:
     @property
     def has_no_rate_limit(self) -> bool:
         return math.isinf(self.requests_per_second)
+
+    @property
+    def max_silence(self) -> float:
+        """The longest that a request waits for a byte. Unless it is given, it follows --timeout."""
+        if self.stall_timeout:
+            return min(self.stall_timeout, self.timeout or math.inf)
+        return self.timeout or DEFAULT_STALL_TIMEOUT
+
+    @property
+    def obeys_nofollow(self) -> bool:
+        return not self.ignore_nofollow and not self.ignore_robots
 
     def for_domain(self, domain: str) -> Self:
         """These settings with the domain's overrides. Its delay applies on top of the general rate."""

@@ -108,7 +108,12 @@ def with_file(given: GivenOptions, default_path: str | None) -> GivenOptions:
 
 
 def as_flags(given: GivenOptions) -> str:
-    """The options as they would be typed on the command line. Tables have no flag, and are left out."""
+    """The options as they would be typed on the command line."""
+    return shlex.join(as_arguments(given))
+
+
+def as_arguments(given: GivenOptions) -> list[str]:
+    """Tables have no flag, and are left out."""
     arguments = []
     for name, value in given.items():
         if isinstance(value, dict) or (value is None and OPTIONS[name].read is values.switch):
@@ -117,6 +122,9 @@ def as_flags(given: GivenOptions) -> str:
             arguments.append(flag(name if value else f"no_{name}"))
             continue
         for item in value if isinstance(value, tuple) else [value]:
-            shown = f"{item:g}" if isinstance(item, float) else str(item)
-            arguments += [flag(name), "none" if item is None else shown]
-    return shlex.join(arguments)
+            text = "none" if item is None else str(item)
+            if isinstance(item, float):
+                text = text.removesuffix(".0")
+            # On its own, a value that begins with a dash would be taken for a flag.
+            arguments += [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]
+    return arguments

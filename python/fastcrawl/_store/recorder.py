@@ -7,13 +7,13 @@ from fastcrawl._model.request import MAX_REDIRECTS, Kind
 from fastcrawl._model.result import Result, Skip
 from fastcrawl._settings import Settings
 from fastcrawl._settings.refusal import refusal
-from fastcrawl._store.admission import freshness, handovers, page_limits, redirects, sitemaps
+from fastcrawl._store.admission import freshness, handovers, page_limits, redirects, seed_redirects, sitemaps
 from fastcrawl._store.admission.copies import CopyDetector
 from fastcrawl._store.admission.links import LinkAdmission
 from fastcrawl._store.bodies.archive import ArchiveWriter
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.pages import NewRecord
-from fastcrawl._store.revisits import Revisits, compare
+from fastcrawl._store.revisits import Revisits
 
 MAX_ASSET_NESTING = 5
 _HOPS_PER_ASSET = MAX_REDIRECTS // MAX_ASSET_NESTING
@@ -36,7 +36,7 @@ class Recorder:
         self._admission = admission
         self._archive = archive
         self._copies = copies
-        self._revisits = Revisits(catalog, settings)
+        self._revisits = Revisits(catalog, settings, admission.rules)
 
     def record_all(self, results: list[Result], batch: Batch) -> bool:
         """Gives False if all were repeats. Most are plain pages with new keys, and are written together."""
@@ -114,7 +114,7 @@ class Recorder:
                 sitemaps.record(catalog, self._admission, result, batch)
             return True
         batch.removed.append(_core.domain_of(request.url))
-        outcome = compare(earlier, result)
+        outcome = self._revisits.compare(earlier, result)
         self._revisits.log(result, outcome)
         if record := self._revisits.replacement(result, earlier, outcome, is_hinted=is_hinted):
             # The archive keeps the earlier response too.
@@ -142,6 +142,7 @@ class Recorder:
     def _write(self, records: list[NewRecord]) -> None:
         captures = self._archive.add([record.result.capture for record in records])
         first_id = self._catalog.pages.insert(records, captures)
+        self._revisits.settle_displaced([record.result for record in records])
         for page_id, record in enumerate(records, first_id):
             result = record.result
             if result.fingerprint and result.is_success and result.request.kind is not Kind.ASSET:
@@ -177,6 +178,10 @@ class Recorder:
         request = result.request
         if result.is_redirect:
             if request.is_seed and result.location:
+                if seed_redirects.admit_stray(
+                    self._catalog, self._admission, request, result.location, batch
+                ):
+                    return
                 self._admission.widen_scope([result.location])
             kind = Kind.PAGE if request.kind is Kind.BARE_SEED else request.kind
             self._admit(Links(result.links, depth, request.url, request.hops + 1, kind, request.data), batch)

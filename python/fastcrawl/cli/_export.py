@@ -15,15 +15,20 @@ from fastcrawl._output.export.exporter import Exporter, ExportOptions
 from fastcrawl._settings import Settings, flag, values
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.exports import RecordFilter
-from fastcrawl.cli._output import open_output
+from fastcrawl.cli._output import is_folder, open_output
 from fastcrawl.cli._parser import Parser, options_in
 from fastcrawl.errors import UsageError
 
 DESCRIPTION = "Writes a job's records, items, content or links. It never uses the network."
 FORMATS = ("jsonl", "csv", "parquet", "cdxj")
 _ENDINGS = {f".{name}": name for name in FORMATS} | {".ndjson": "jsonl", ".pq": "parquet"}
-_UNSUPPORTED_ENDINGS = re.compile(r"\.(tsv|xlsx?|gz|zip|sqlite|msgpack|warc|md|html|xml|cdx)")
-_EXTRACTION = ("select", "each", "extract", "extract_on")
+_UNSUPPORTED_ENDINGS = re.compile(
+    r"\.(tsv|xls[xmb]?|ods|docx?|pdf|epub|md|markdown|x?html?|mhtml?|xml|rss|ya?ml|toml"
+    r"|warc|wacz|wet|wat|arc|har|zim|cdx|sqlite3?|db|duckdb|sql|msgpack|pkl|pickle"
+    r"|arrow|feather|ipc|orc|avro|h5|hdf5|gz|tgz|bz2|xz|zst|lz4|br|zip|7z|rar|tar)"
+)
+_WRITABLE = "JSON Lines (.jsonl), CSV (.csv), Parquet (.parquet) and CDXJ (.cdxj)"
+_EXTRACTION = ("select", "each", "extract", "extract_on", "extract_timeout")
 _CONTENT_FIELDS = {
     "text": "add the main content, as plain text",
     "markdown": "add the main content, as Markdown",
@@ -48,6 +53,7 @@ def main(arguments: list[str]) -> int:
         print_message(f"Wrote {count:,} {exporter.noun} to {parsed.output}")
     if exporter.summary:
         print_message(exporter.summary)
+    exporter.losses.raise_if_any()
     return 0
 
 
@@ -74,14 +80,19 @@ def _parser() -> Parser:
     return parser
 
 
+def _format_of(output: str) -> str:
+    ending = os.path.splitext(output)[1].lower()
+    if _UNSUPPORTED_ENDINGS.fullmatch(ending):
+        raise UsageError(f"export writes {_WRITABLE}, not {ending}; end the name with one of those.")
+    if ending == ".json":
+        print_message(f"warning: {output} gets JSON Lines: one object on each line, and no array.")
+    return _ENDINGS.get(ending, "jsonl")
+
+
 def _options(parsed: argparse.Namespace) -> ExportOptions:
-    ending = os.path.splitext(parsed.output)[1].lower()
-    if not parsed.format and _UNSUPPORTED_ENDINGS.fullmatch(ending):
-        raise UsageError(
-            f"export writes JSON Lines, CSV, Parquet and CDXJ, not {ending}; "
-            "end the name with .jsonl, .csv, .parquet or .cdxj."
-        )
-    format = parsed.format or _ENDINGS.get(ending, "jsonl")
+    if is_folder(parsed.output):
+        raise UsageError(f"{parsed.output} is a folder, and export writes one file: {_WRITABLE}.")
+    format = parsed.format or _format_of(parsed.output)
     record_options = [
         name
         for name in ("items", "unique", "changes", "since", *_CONTENT_FIELDS, *_EXTRACTION)
@@ -95,6 +106,8 @@ def _options(parsed: argparse.Namespace) -> ExportOptions:
             f"{flag(link_options[0])} gives links and {flag(record_options[0])} pages; export them apart."
         )
     extraction = {name: value for name, value in options_in(parsed).items() if name in _EXTRACTION}
+    if "extract_timeout" in extraction and not extraction.get("extract"):
+        raise UsageError("--extract-timeout needs --extract, whose calls it limits.")
     fields = tuple(name for name in _CONTENT_FIELDS if getattr(parsed, name))
     statuses = frozenset(code for text in parsed.status or () for code in _parse_statuses(text))
     since = None if parsed.since is None else _parse_since(parsed.since)

@@ -1,6 +1,7 @@
 """Opens the file, or standard output, to which `export` and `report` write."""
 
 import contextlib
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -9,12 +10,19 @@ from typing import BinaryIO
 
 from fastcrawl._files.folder import Folder
 from fastcrawl._output.export.files import replacing
-from fastcrawl.errors import FastcrawlError
+from fastcrawl.errors import FastcrawlError, UsageError
+
+
+def is_folder(output: str) -> bool:
+    """Whether the name is that of a folder, even of one that does not exist."""
+    return output != "-" and (os.path.basename(output) in ("", ".", "..") or os.path.isdir(output))
 
 
 @contextlib.contextmanager
 def open_output(output: str, job: Path) -> Iterator[BinaryIO]:
     """Opens `output`, which must not be one of the job's own files. `-` is standard output."""
+    if is_folder(output):
+        raise UsageError(f"{output} is a folder; name a file.")
     Folder(job).refuse_own_file(output)
     # Exiting by an exception lets SIGTERM remove the unfinished file.
     previous_handler = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))

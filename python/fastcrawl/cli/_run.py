@@ -37,5 +37,5 @@ def run_crawl(given: GivenOptions, revisit: Literal["due", "all"] | None = None)
     with display_for(given) as display:
         result = run(given, display, revisit)
     if result.signal is None:
-        return 0
+        return 3 if result.fails_strict else 0
     return 130 if result.signal == signal.SIGINT else 143

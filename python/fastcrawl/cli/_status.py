@@ -5,10 +5,13 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from fastcrawl._files.folder import Folder
+from fastcrawl._jobs.status import Status, read_status
+from fastcrawl._store.catalog import Catalog
 from fastcrawl._model.text import printable
 from fastcrawl._output.display import formatting
+from fastcrawl._output.display.problems import problem_lines
 from fastcrawl.cli._parser import Parser
-from fastcrawl.job import Job, Status
 
 
 def main(arguments: list[str]) -> int:
@@ -18,7 +21,8 @@ def main(arguments: list[str]) -> int:
     parser.add_job_argument()
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parsed = parser.read(arguments)
-    status = Job(parsed.job).status()
+    with Catalog.reading(Folder(parsed.job)) as catalog:
+        status = read_status(catalog)
     if parsed.json:
         print(json.dumps(dataclasses.asdict(status), indent=2))
     else:
@@ -29,6 +33,8 @@ def main(arguments: list[str]) -> int:
 def _lines(status: Status) -> Iterator[str]:
     reason = status.stop_reason
     yield f"{formatting.state(status)}: {formatting.counts(status)}"
+    if reason:
+        yield from (f"  {line}" for line in problem_lines(status.problems))
     run = "Last run" if reason else "This run"
     details = filter(
         None, [formatting.duration(status.seconds), formatting.speed(status), formatting.cpu_limit(status)]

@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import os
+import shlex
 import sys
 from collections.abc import Callable
 
@@ -17,6 +18,7 @@ COMMANDS = {
     "export": "write a job's records, items, content or links",
     "report": "write an HTML page about a job",
     "explain": "say what became of a URL, and why",
+    "verify": "check a job's files, and queue again what was lost",
     "submit": "run a crawl on a Ray cluster",
     "dedup": "print each URL of a list whose key is new",
     "bench": "measure the dedup core on this machine",
@@ -56,7 +58,9 @@ def _dispatch(arguments: list[str]) -> int:
         print(_overview(), file=sys.stdout if name else sys.stderr)
         return 0 if name else 2
     if name not in COMMANDS:
-        close = [f"run {name}"] if "://" in name else difflib.get_close_matches(name, COMMANDS, 1)
+        close = (
+            [f"run {shlex.quote(name)}"] if "://" in name else difflib.get_close_matches(name, COMMANDS, 1)
+        )
         hint = f"did you mean `fastcrawl {close[0]}`?" if close else "`fastcrawl --help` lists them."
         raise UsageError(f"there is no command {name!r}; {hint}")
     status: int = importlib.import_module(f"fastcrawl.cli._{name}").main(rest)

@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader};
 
 use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use quick_xml::escape::resolve_xml_entity;
+use htmlize::unescape_attribute;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Error, Reader};
 
@@ -179,12 +179,11 @@ fn prefix<'a>(tag: &'a BytesStart) -> &'a str {
 
 fn attribute(tag: &BytesStart, name: &str) -> Option<String> {
     let value = tag.html_attributes().flatten().find(|each| each.key.as_ref() == name)?.value;
-    Some(quick_xml::escape::unescape(&value).map_or_else(|_| value.to_string(), Into::into))
+    Some(unescape_attribute(value).into())
 }
 
-/// Expands a character reference or one of XML's five entities. Any other is left as it is written.
+/// Expands a character reference or any of HTML's entities, which sites use though XML has only five. An
+/// unknown one is left as it is written.
 fn expand_reference(name: &str) -> String {
-    let written = format!("&{name};");
-    quick_xml::escape::unescape_with(&written, resolve_xml_entity)
-        .map_or_else(|_| written.clone(), Into::into)
+    unescape_attribute(format!("&{name};")).into()
 }

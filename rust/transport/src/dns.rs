@@ -3,6 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use hickory_resolver::config::{LookupIpStrategy, NameServerConfig, ResolverConfig};
+use hickory_resolver::proto::rr::Name;
 use hickory_resolver::{Resolver, TokioResolver};
 
 use crate::error::HttpError;
@@ -33,9 +34,9 @@ impl Dns {
     /// Returns the host's addresses, IPv4 first.
     pub async fn look_up(&self, host: &str) -> Result<Vec<IpAddr>, HttpError> {
         let mut addresses: Vec<_> = match &self.0 {
-            Some(resolver) => match resolver.lookup_ip(host).await {
+            Some(resolver) => match resolver.lookup_ip(name_of(host)?).await {
                 Ok(found) => found.iter().collect(),
-                Err(error) if error.is_nx_domain() => return Err(HttpError::NoSuchName),
+                Err(error) if error.is_no_records_found() => return Err(HttpError::NoSuchName),
                 Err(_) => Vec::new(),
             },
             None => {
@@ -45,4 +46,12 @@ impl Dns {
         addresses.sort_by_key(IpAddr::is_ipv6);
         if addresses.is_empty() { Err(HttpError::NoAnswer) } else { Ok(addresses) }
     }
+}
+
+/// Takes the labels as they are. The resolver's own parser refuses an underscore, which browsers allow.
+fn name_of(host: &str) -> Result<Name, HttpError> {
+    let labels = host.strip_suffix('.').unwrap_or(host).split('.').map(str::as_bytes);
+    let mut name = Name::from_labels(labels).map_err(|_| HttpError::NoSuchName)?;
+    name.set_fqdn(host.ends_with('.'));
+    Ok(name)
 }

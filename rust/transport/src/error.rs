@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::io;
 
+use tokio::time::error::Elapsed;
 use tokio_rustls::rustls::{self, CertificateError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,7 +16,7 @@ pub enum HttpError {
     HeadTooLarge,
     /// The body is longer than the request's `max_bytes`.
     TooLarge,
-    /// DNS says that the name does not exist.
+    /// DNS says that the name does not exist, or has no address.
     NoSuchName,
     /// The DNS lookup failed, but may succeed later.
     NoAnswer,
@@ -57,6 +58,12 @@ impl HttpError {
 impl From<io::Error> for HttpError {
     fn from(error: io::Error) -> Self {
         Self::from_io(&error)
+    }
+}
+
+impl From<Elapsed> for HttpError {
+    fn from(_: Elapsed) -> Self {
+        Self::Timeout
     }
 }
 

@@ -1,13 +1,14 @@
-//! Sends one request and reads its response, on a pooled or a new connection and within one deadline.
+//! Sends one request and reads its response, on a pooled or a new connection and within its timeouts.
 
 use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::header::{CONTENT_LENGTH, HOST, TRANSFER_ENCODING};
 use hyper::{Method, Request, Response};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::connect::{Connection, connect};
 use crate::error::{HttpError, was_not_processed};
@@ -35,7 +36,6 @@ struct Exchange<'a> {
     key: &'a str,
     started_at: Instant,
     deadline: Instant,
-    is_reused: bool,
     response: HttpResponse,
 }
 
@@ -54,14 +54,13 @@ impl Client {
         let plain_proxy = request.proxy.as_ref().filter(|_| request.origin.starts_with("http:"));
         let key = plain_proxy.map_or(request.origin.clone(), |proxy| format!("via {}", proxy.origin));
         let started_at = Instant::now();
-        let deadline = started_at + request.timeout;
+        let deadline = started_at + request.timeouts.whole;
         let mut exchange = Exchange {
             client: self,
             request,
             key: &key,
             started_at,
             deadline,
-            is_reused: false,
             response: HttpResponse::default(),
         };
         let error =
@@ -72,7 +71,7 @@ impl Client {
             if response.is_http2 {
                 // The connection may be dead, and every later request would be multiplexed onto it.
                 self.pool().remove_all(&key);
-                if !exchange.is_reused && response.error != Some(HttpError::Timeout) {
+                if !response.is_reused && response.error != Some(HttpError::Timeout) {
                     self.pool().downgrade(&key);
                 }
             }
@@ -90,12 +89,15 @@ impl Exchange<'_> {
         &mut self,
         wants_body: impl FnOnce(&Head) -> F,
     ) -> Result<(), HttpError> {
+        if self.request.new_connection {
+            self.client.pool().remove_all(self.key);
+        }
         let mut pooled = self.client.pool().take(self.key);
         let (connection, (head, body)) = loop {
             let mut connection = self.connection(pooled.take()).await?;
-            match self.send(&mut connection).await? {
+            match timeout(self.request.timeouts.head, self.send(&mut connection)).await?? {
                 Some(answer) => break (connection, answer),
-                None if self.is_reused => self.client.pool().remove_all(self.key),
+                None if self.response.is_reused => self.client.pool().remove_all(self.key),
                 None => return Err(HttpError::closed()),
             }
         };
@@ -116,16 +118,20 @@ impl Exchange<'_> {
     /// Returns the pooled connection if there is one, and otherwise opens a new one.
     async fn connection(&mut self, pooled: Option<Connection>) -> Result<Connection, HttpError> {
         let client = self.client;
-        self.is_reused = pooled.is_some();
+        self.response.is_reused = pooled.is_some();
         self.response.is_sent = false;
         self.response.is_http2 = false;
         let offers_http2 = client.pool().offers_http2(self.key);
         let connection = match pooled {
             Some(connection) => connection,
-            // The future is boxed, or every request would carry the kilobytes of a handshake's state.
-            None => Box::pin(connect(self.request, &client.tls, offers_http2, self.deadline)).await?,
+            None => {
+                let deadline = self.deadline.min(Instant::now() + self.request.timeouts.connect);
+                // The future is boxed, or every request would carry the kilobytes of a handshake's state.
+                let connecting = Box::pin(connect(self.request, &client.tls, offers_http2, deadline));
+                timeout_at(deadline, connecting).await??
+            }
         };
-        if !self.is_reused {
+        if !self.response.is_reused {
             client.pool().share(self.key, &connection);
         }
         self.response.is_sent = true;
@@ -167,8 +173,17 @@ impl Exchange<'_> {
         if self.request.method == Method::HEAD {
             return Ok(());
         }
-        while let Some(frame) = body.frame().await {
-            bytes.extend_from_slice(&frame?.into_data().unwrap_or_default());
+        let timeouts = &self.request.timeouts;
+        let mut received_at = Instant::now();
+        let mut too_slow_at = received_at + timeouts.lag;
+        while let Some(frame) =
+            timeout_at(too_slow_at.min(received_at + timeouts.stall), body.frame()).await?
+        {
+            let data = frame?.into_data().unwrap_or_default();
+            let earned = Duration::from_secs(data.len() as u64) / timeouts.min_speed.max(1);
+            received_at = Instant::now();
+            too_slow_at = (too_slow_at + earned).min(received_at + timeouts.lag);
+            bytes.extend_from_slice(&data);
             if bytes.len() > max_bytes {
                 bytes.truncate(max_bytes);
                 return Err(HttpError::TooLarge);

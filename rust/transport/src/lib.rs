@@ -20,4 +20,4 @@ pub use engine::{Config, Engine, Event};
 pub use error::HttpError;
 pub use exchange::MAX_DRAIN_BYTES;
 pub use hyper::Method;
-pub use message::{HttpRequest, HttpResponse, Proxy};
+pub use message::{HttpRequest, HttpResponse, Proxy, Timeouts};

@@ -22,8 +22,24 @@ pub struct HttpRequest {
     pub proxy: Option<Proxy>,
     /// The response body is cut off at this length.
     pub max_bytes: usize,
-    /// The time allowed for the whole exchange, from connecting to the last byte of the body.
-    pub timeout: Duration,
+    pub timeouts: Timeouts,
+    /// Whether pooled connections must be passed over.
+    pub new_connection: bool,
+}
+
+pub struct Timeouts {
+    /// The time to open a connection, with its tunnel and its TLS handshake.
+    pub connect: Duration,
+    /// The time from sending the request until the head has arrived.
+    pub head: Duration,
+    /// The longest silence within the body.
+    pub stall: Duration,
+    /// How far the body may fall behind `min_speed`. Being ahead of that speed earns no more than this.
+    pub lag: Duration,
+    /// In bytes a second.
+    pub min_speed: u32,
+    /// The time for the whole exchange, from connecting to the last byte of the body.
+    pub whole: Duration,
 }
 
 pub struct Proxy {
@@ -41,6 +57,8 @@ pub struct HttpResponse {
     pub error: Option<HttpError>,
     /// Whether a connection was made, so that the request may have reached the server.
     pub is_sent: bool,
+    /// Whether the connection came from the pool.
+    pub is_reused: bool,
     pub is_http2: bool,
     /// The time until the head arrived or the request failed, not counting a successful connect.
     pub latency: Duration,

@@ -57,7 +57,11 @@ impl Tls {
         let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned())
             .map_err(|_| HttpError::Certificate("none can be valid for this host name".into()))?;
         let connector = if offers_http2 { &self.http2_or_http1 } else { &self.http1 };
-        let stream = connector.connect(name, stream).await?;
+        let stream = connector.connect(name, stream).await.map_err(|error| match HttpError::from(error) {
+            // An old server may refuse a handshake by closing the connection.
+            HttpError::Connection(details) => HttpError::Tls(details),
+            other => other,
+        })?;
         let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
         Ok((Box::new(stream), is_http2))
     }

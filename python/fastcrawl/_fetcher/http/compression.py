@@ -1,4 +1,4 @@
-"""Undoes a response's Content-Encoding, up to a limit on the decompressed size."""
+"""Undoes a response's Content-Encoding and Transfer-Encoding, up to a limit on the decompressed size."""
 
 from fastcrawl import _core
 from fastcrawl._model.http import HttpResponse
@@ -6,17 +6,27 @@ from fastcrawl._model.http import HttpResponse
 _CAUSES = {"too_large": "the body is too large", "truncated": "the compressed body was cut short"}
 
 
+def transfer_codings(response: HttpResponse) -> list[str]:
+    """Those that the transport has not undone, which is all but the chunk framing."""
+    values = response.headers.get("transfer-encoding")
+    if not values or values == ["chunked"]:
+        return []
+    codings = (coding.strip().lower() for value in values for coding in value.split(","))
+    return [coding for coding in codings if coding in ("gzip", "x-gzip", "deflate")]
+
+
 def content_codings(response: HttpResponse) -> str:
-    return ",".join(response.headers.get("content-encoding", ()))
+    """All the compressions of the body, in the order in which they were applied."""
+    return ",".join([*response.headers.get("content-encoding", ()), *transfer_codings(response)])
 
 
 def decompress(response: HttpResponse, max_bytes: int) -> HttpResponse:
     """Keeps as much as could be decompressed. If the download itself failed, that stays the error."""
-    if not response.body or "content-encoding" not in response.headers:
+    if not response.body or not (codings := content_codings(response)):
         return response
-    body, error = response.decompressed or _core.decompress(
-        response.body, content_codings(response), max_bytes
-    )
+    # A transport undoes only the Content-Encoding.
+    decompressed = None if transfer_codings(response) else response.decompressed
+    body, error = decompressed or _core.decompress(response.body, codings, max_bytes)
     if response.error or not error:
         return response._replace(body=body)
     cause = _CAUSES.get(error, "the body could not be decompressed")

@@ -1,7 +1,7 @@
 """urllib3 connections for the requests transport.
 
 Unlike the stock ones, they send the request target byte for byte, connect only to addresses that the guard
-allows, and keep one deadline for the whole exchange.
+allows, and keep the deadlines of `Timeouts`.
 """
 
 import http.client
@@ -17,10 +17,11 @@ from urllib3.util.connection import create_connection
 
 from fastcrawl._fetcher.http.head import Head, read_head
 from fastcrawl._fetcher.http.resolver import Resolver
+from fastcrawl._model.http import Timeouts
 
 READ_BYTES = 128 * 1024
 _DEADLINE_SLACK = 0.05
-"""A deadline may be overrun by this much, so that a quick exchange needs no system call to set a timeout."""
+"""A deadline may be missed by this much, so that a quick exchange needs no system call to set a timeout."""
 
 
 class Exchange(threading.local):
@@ -28,12 +29,30 @@ class Exchange(threading.local):
 
     method: str
     target: str
+    timeouts: Timeouts
+    ends_by: float
+    """The deadline of the whole exchange."""
     deadline: float
+    """The deadline of its present step."""
+    too_slow_at: float | None
+    """When the body will have fallen too far behind the least speed. It is None until the head is read."""
+    new_connection: bool
     connecting: bool
+    is_reused: bool
     began_at: float
     resolver: Resolver
     proxy: str | None
     head: Head
+
+    def begin_step(self, seconds: float) -> None:
+        self.deadline = min(self.ends_by, time.monotonic() + seconds)
+
+    def on_body_bytes(self, count: int) -> None:
+        now, timeouts = time.monotonic(), self.timeouts
+        if self.too_slow_at is None:
+            self.too_slow_at = now + timeouts.lag
+        self.too_slow_at = min(self.too_slow_at + count / timeouts.min_speed, now + timeouts.lag)
+        self.deadline = min(self.ends_by, self.too_slow_at, now + timeouts.stall)
 
     def time_left(self) -> float:
         left = self.deadline - time.monotonic()
@@ -57,9 +76,12 @@ class _TimedReader(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int | None:
         left = exchange.time_left()
-        if left + _DEADLINE_SLACK < (self._sock.gettimeout() or 0.0):
+        if abs(left - (self._sock.gettimeout() or 0.0)) > _DEADLINE_SLACK:
             self._sock.settimeout(left)
-        return self._raw.readinto(buffer)
+        count = self._raw.readinto(buffer)
+        if exchange.too_slow_at is not None:
+            exchange.on_body_bytes(count or 0)
+        return count
 
     def close(self) -> None:
         self._raw.close()
@@ -95,16 +117,20 @@ class _PlainConnection(HTTPConnection):
 
     def connect(self) -> None:
         exchange.connecting = True
+        exchange.is_reused = False
         super().connect()
         # A DNS lookup has no timeout, so this makes sure that an overdue request is not sent.
         exchange.time_left()
-        exchange.connecting, exchange.began_at = False, time.monotonic()
+        exchange.connecting = False
+        exchange.began_at = time.monotonic()
+        exchange.begin_step(exchange.timeouts.head)
 
     def _new_conn(self) -> socket.socket:
         addresses = exchange.resolver.addresses(self._dns_host)
         # The user chose the proxy, so the guard does not judge its address.
         if not exchange.proxy:
             addresses = exchange.resolver.allowed(addresses)
+        exchange.begin_step(exchange.timeouts.connect)
         while True:
             # An address that does not answer, as with a broken IPv6 route, must leave time for the next.
             timeout = exchange.time_left() / min(len(addresses), 3)

@@ -1,17 +1,22 @@
-"""The transport that is written in Rust. One thread there runs all downloads and DNS lookups."""
+"""The transport that is written in Rust. One thread there runs all downloads and DNS lookups.
+
+Its TLS library has only modern ciphers. A site with which it cannot shake hands goes to the requests
+transport, so that both reach the same sites.
+"""
 
 import contextlib
 import functools
 import itertools
 import socket
 import threading
-import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from fastcrawl import _core
 from fastcrawl._fetcher.http.failures import PROXY_WANTS_LOGIN, failed
 from fastcrawl._fetcher.http.guard import AddressRefused
+from fastcrawl._fetcher.http.requests_transport import RequestsTransport
 from fastcrawl._fetcher.http.resolver import DnsAnswer, Resolver, bare_host, dns_failure_kind
 from fastcrawl._fetcher.http.route import Route, max_idle_connections, route_of
 from fastcrawl._inputs.access import basic_login, certificates_in, default_ca_bundle
@@ -21,6 +26,7 @@ from fastcrawl.errors import UsageError
 
 RESPONSES_PER_BATCH = 8
 """The batch is small because no new download starts until all of it has been read."""
+MAX_OLD_ORIGINS = 10_000
 _UNSENT = HttpResponse(was_sent=False)
 
 
@@ -39,7 +45,8 @@ class NativeTransport:
     def __init__(
         self, settings: Settings, workers: int, resolver: Resolver, certificates: str | None = None
     ) -> None:
-        self._timeout = settings.timeout
+        self._lookup_timeout = settings.max_silence
+        self._allows_old_tls = settings.legacy_tls
         self._resolver = resolver
         trusted = None if settings.insecure else (certificates or _default_certificates()).encode()
         max_idle = max_idle_connections(workers, min(workers, settings.max_connections_per_domain))
@@ -49,6 +56,10 @@ class NativeTransport:
         self._lookups: dict[int, str] = {}
         self._dns_callbacks: dict[str, list[Callable[[DnsAnswer], None]]] = {}
         self._lock = threading.Lock()
+        self._fallback = RequestsTransport(settings, workers, resolver, certificates)
+        self._old_origins: set[str] = set()
+        """The sites that only the fallback has reached."""
+        self._from_fallback: deque[tuple[_Pending, HttpResponse]] = deque()
 
     def send(self, request: HttpRequest) -> HttpResponse:
         """Blocks until the response is there. Callers on several threads take turns."""
@@ -66,9 +77,14 @@ class NativeTransport:
         except AddressRefused as refusal:
             callback(failed(_UNSENT, "private_address", str(refusal), is_proxied=False))
             return
-        deadline = time.monotonic() + self._timeout
-        connect = functools.partial(self._connect, _Pending(request, route, callback), deadline)
-        self.look_up(bare_host(route.proxy or request.url), connect)
+        pending = _Pending(request, route, callback)
+        if route.origin in self._old_origins:
+            self._start_fallback(pending)
+            return
+        host = bare_host(route.proxy or request.url)
+        if request.new_lookup:
+            self._resolver.forget(host)
+        self.look_up(host, functools.partial(self._connect, pending))
 
     def look_up(self, host: str, callback: Callable[[DnsAnswer], None]) -> None:
         """Passes a host's addresses to the callback. Callers that want the same host share one lookup."""
@@ -78,7 +94,7 @@ class NativeTransport:
         if host not in self._dns_callbacks:
             lookup_id = next(self._ids)
             self._lookups[lookup_id] = host
-            self._client.look_up(lookup_id, host, self._timeout)
+            self._client.look_up(lookup_id, host, self._lookup_timeout)
         self._dns_callbacks.setdefault(host, []).append(callback)
 
     def run_callbacks(self) -> None:
@@ -86,7 +102,11 @@ class NativeTransport:
         for event, event_id, parts in self._client.wait(RESPONSES_PER_BATCH):
             if event == "response":
                 pending = self._downloads.pop(event_id)
-                pending.callback(_response(pending, *parts))
+                response = _response(pending, *parts)
+                if self._needs_fallback(response):
+                    self._start_fallback(pending)
+                else:
+                    pending.callback(response)
             elif event == "head":
                 # The download waits after its headers until it is told whether to read the body.
                 status, headers, _ = parts
@@ -94,10 +114,31 @@ class NativeTransport:
                 self._client.set_wants_body(event_id, self._downloads[event_id].request.wants_body(head))
             else:
                 self._on_addresses(self._lookups.pop(event_id), *parts)
+        while self._from_fallback:
+            self._on_fallback_response(*self._from_fallback.popleft())
 
     def wake(self) -> None:
         """Makes `run_callbacks` return. Any thread may call this."""
         self._client.wake()
+
+    def _needs_fallback(self, response: HttpResponse) -> bool:
+        """Only the fallback can accept a certificate with a weak key or signature, for --legacy-tls."""
+        is_handshake_failure = response.error == "tls" and not response.was_sent
+        return is_handshake_failure and (not response.is_permanent or self._allows_old_tls)
+
+    def _start_fallback(self, pending: _Pending) -> None:
+        def download() -> None:
+            self._from_fallback.append((pending, self._fallback.send(pending.request)))
+            self.wake()
+
+        threading.Thread(target=download, daemon=True).start()
+
+    def _on_fallback_response(self, pending: _Pending, response: HttpResponse) -> None:
+        if len(self._old_origins) >= MAX_OLD_ORIGINS:
+            self._old_origins.clear()
+        if response.was_sent:
+            self._old_origins.add(pending.route.origin)
+        pending.callback(response)
 
     def _on_addresses(self, host: str, addresses: list[str], no_such_name: bool) -> None:
         error = socket.gaierror(socket.EAI_NONAME if no_such_name else socket.EAI_AGAIN, host)
@@ -105,7 +146,7 @@ class NativeTransport:
         for callback in self._dns_callbacks.pop(host):
             callback(answer)
 
-    def _connect(self, pending: _Pending, deadline: float, answer: DnsAnswer) -> None:
+    def _connect(self, pending: _Pending, answer: DnsAnswer) -> None:
         request, route, callback = pending
         is_proxied = bool(route.proxy)
         if isinstance(answer, Exception):
@@ -124,7 +165,8 @@ class NativeTransport:
                 addresses=answer if is_proxied else self._resolver.allowed(answer),
                 proxy=(_core.origin_of(route.proxy), basic_login(route.proxy)) if route.proxy else None,
                 max_bytes=request.max_bytes,
-                timeout=deadline - time.monotonic(),
+                timeouts=request.timeouts,
+                new_connection=request.new_connection,
                 decompress=request.decompress,
             )
         except AddressRefused as refusal:
@@ -141,12 +183,12 @@ def _response(
     body: bytes | None,
     decompressed: tuple[bytes, str | None] | None,
     failure: tuple[str, str] | None,
-    was_sent: bool,
-    is_http2: bool,
+    connection: tuple[bool, bool, bool],
     latency: float,
 ) -> HttpResponse:
     """Builds the response from the parts of the core's event. `head` is None if no headers arrived."""
     is_proxied = bool(pending.route.proxy)
+    was_sent, was_reused, is_http2 = connection
     if head:
         status, headers, lines = head
         response = HttpResponse(
@@ -163,7 +205,7 @@ def _response(
         if not pending.request.wants_body(response):
             return response._replace(body=None, decompressed=None, drained=body or b"")
     else:
-        response = HttpResponse(was_sent=was_sent, latency=latency)
+        response = HttpResponse(was_sent=was_sent, was_reused=was_reused, latency=latency)
     return failed(response, *failure, is_proxied=is_proxied) if failure else response
 
 

@@ -1,9 +1,9 @@
 """The requests transport's keep-alive connections to recent origins, within the limit on open files."""
 
-import os
 import ssl
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,23 +12,25 @@ from urllib3.connection import ProxyConfig
 
 from fastcrawl._fetcher.http.connections import PlainPool, SecurePool
 from fastcrawl._fetcher.http.route import max_idle_connections
-from fastcrawl._inputs.access import basic_login, default_ca_bundle
+from fastcrawl._inputs.access import basic_login
 
 
 class ConnectionPools:
-    def __init__(self, workers: int, connections: int, certificates: str | None, insecure: bool) -> None:
+    def __init__(self, workers: int, connections: int, new_context: Callable[[], ssl.SSLContext]) -> None:
+        """All connections share one TLS context, since making one takes longer than a handshake."""
         self._connections = connections
         self._max_origins = max(1, max_idle_connections(workers, connections) // connections)
-        self._certificates = certificates
-        self._insecure = insecure
+        self._new_context = new_context
         self._pools: OrderedDict[str, urllib3.HTTPConnectionPool] = OrderedDict()
         self._lock = threading.Lock()
         self._tls: ssl.SSLContext | None = None
 
-    def get(self, origin: str, proxy: str | None) -> urllib3.HTTPConnectionPool:
+    def get(self, origin: str, proxy: str | None, *, close_idle: bool) -> urllib3.HTTPConnectionPool:
         with self._lock:
             if (pool := self._pools.get(origin)) is not None:
                 self._pools.move_to_end(origin)
+                if close_idle:
+                    _close_idle(pool)
                 return pool
             pool = self._pools[origin] = self._new_pool(origin, proxy)
             if len(self._pools) > self._max_origins:
@@ -48,22 +50,6 @@ class ConnectionPools:
             options["_proxy_headers"] = {"Proxy-Authorization": login} if login else {}
             options["_proxy_config"] = ProxyConfig(tls, False, None, None)
         return SecurePool(host, 443 if port is None else port, maxsize=self._connections, **options)
-
-    def _new_context(self) -> ssl.SSLContext:
-        """All connections share one context, since loading the certificates takes longer than a handshake."""
-        if self._insecure:
-            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
-            return urllib3.util.create_urllib3_context(cert_reqs=ssl.CERT_NONE)
-        tls = urllib3.util.create_urllib3_context()
-        if self._certificates:
-            tls.load_verify_locations(cadata=self._certificates)
-        else:
-            bundle = default_ca_bundle()
-            if os.path.isdir(bundle):
-                tls.load_verify_locations(capath=bundle)
-            else:
-                tls.load_verify_locations(cafile=bundle)
-        return tls
 
 
 def _close_idle(pool: urllib3.HTTPConnectionPool) -> None:

@@ -1,4 +1,4 @@
-"""Builds a request's headers: the crawler's name, validators, and the credentials meant for its origin."""
+"""Builds a request's headers: the crawler's name, referrer, validators and its origin's credentials."""
 
 import threading
 from collections.abc import Sequence
@@ -8,6 +8,9 @@ from fastcrawl._inputs.access import Access, basic_login
 from fastcrawl._model.cookies import Cookie, CookieJar
 from fastcrawl._model.request import Request
 from fastcrawl._settings import Settings
+from fastcrawl._settings.values import without_login
+
+MAX_REFERER_BYTES = 4096
 
 
 class RequestHeaders:
@@ -15,6 +18,7 @@ class RequestHeaders:
 
     def __init__(self, settings: Settings, access: Access) -> None:
         self._access = access
+        self._sends_referer = settings.referer
         self._common = _common_headers(settings)
         self._from_user = dict(line.split(": ", 1) for line in settings.header)
         self._by_domain = {name: table.get("headers", {}) for name, table in (settings.domains or {}).items()}
@@ -23,6 +27,10 @@ class RequestHeaders:
 
     def for_request(self, request: Request, now: float) -> dict[str, str]:
         headers = self.for_url(request.current_url, now)
+        # A seed, what it redirects to and what a sitemap lists are at depth 0. No page has linked to them.
+        page = request.referrer if self._sends_referer and request.depth else None
+        if page and (referer := _referer(page, request.current_url)):
+            headers.setdefault("Referer", referer)
         for name, value in request.headers:
             headers[name.title()] = value
         if request.validators:
@@ -66,6 +74,16 @@ def _common_headers(settings: Settings) -> dict[str, str]:
         headers["User-Agent"] += f" (+mailto:{settings.contact})"
         headers["From"] = settings.contact
     return headers
+
+
+def _referer(page: str, url: str) -> str | None:
+    """Follows the policy strict-origin-when-cross-origin, which is the default of browsers."""
+    if page.startswith("https:") and not url.startswith("https:"):
+        return None
+    origin = _core.origin_of(page)
+    if origin != _core.origin_of(url) or len(page) > MAX_REFERER_BYTES:
+        return f"{origin}/"
+    return without_login(page) if "@" in page else page
 
 
 def _conditional_headers(etag: str | None, modified: str | None) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The default transport. It uses only requests' adapter, because a Session costs more than the request."""
 
+import functools
 import http.client
 import socket
 import ssl
@@ -12,12 +13,13 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from fastcrawl import _core
+from fastcrawl._fetcher.http import tls
 from fastcrawl._fetcher.http.connections import READ_BYTES, exchange
 from fastcrawl._fetcher.http.failures import PROXY_WANTS_LOGIN, failed
 from fastcrawl._fetcher.http.guard import AddressRefused
 from fastcrawl._fetcher.http.head import BadHead
 from fastcrawl._fetcher.http.pools import ConnectionPools
-from fastcrawl._fetcher.http.resolver import Resolver, dns_failure_kind
+from fastcrawl._fetcher.http.resolver import Resolver, bare_host, dns_failure_kind
 from fastcrawl._fetcher.http.route import route_of
 from fastcrawl._model.http import HttpRequest, HttpResponse
 from fastcrawl._settings import Settings
@@ -31,7 +33,7 @@ class _Adapter(HTTPAdapter):
         self._pools = pools
 
     def get_connection_with_tls_context(self, request: Any, *args: Any, **kwargs: Any) -> Any:
-        return self._pools.get(request.url, exchange.proxy)
+        return self._pools.get(request.url, exchange.proxy, close_idle=exchange.new_connection)
 
     def cert_verify(self, *args: Any, **kwargs: Any) -> None:
         """The pools' TLS context verifies. requests would load the certificates for every connection."""
@@ -48,20 +50,26 @@ class RequestsTransport:
     def __init__(
         self, settings: Settings, workers: int, resolver: Resolver, certificates: str | None = None
     ) -> None:
-        self._timeout = settings.timeout
         self._resolver = resolver
+        self._allows_old_tls = settings.legacy_tls
         connections = min(workers, settings.max_connections_per_domain)
-        self._adapter = _Adapter(ConnectionPools(workers, connections, certificates, settings.insecure))
+        new_context = functools.partial(
+            tls.new_context, certificates, insecure=settings.insecure, legacy=settings.legacy_tls
+        )
+        self._adapter = _Adapter(ConnectionPools(workers, connections, new_context))
 
     def send(self, request: HttpRequest) -> HttpResponse:
         try:
             prepared = self._prepare(request)
-            stream = cast(
-                urllib3.HTTPResponse, self._adapter.send(prepared, stream=True, timeout=self._timeout)
-            )
+            timeout = request.timeouts.head
+            stream = cast(urllib3.HTTPResponse, self._adapter.send(prepared, stream=True, timeout=timeout))
         except Exception as error:
             latency = time.monotonic() - exchange.began_at
-            return _failure(error, HttpResponse(was_sent=not exchange.connecting, latency=latency))
+            partial = HttpResponse(
+                was_sent=not exchange.connecting, was_reused=exchange.is_reused, latency=latency
+            )
+            return _failure(error, partial, may_be_old_tls=not self._allows_old_tls)
+        exchange.on_body_bytes(0)
         head = exchange.head
         latency = time.monotonic() - exchange.began_at
         response = HttpResponse(stream.status, head.headers, latency=latency, head_lines=head.lines)
@@ -81,8 +89,15 @@ class RequestsTransport:
         exchange.proxy = None
         exchange.resolver = self._resolver
         exchange.began_at = time.monotonic()
-        exchange.deadline = exchange.began_at + self._timeout
+        exchange.timeouts = request.timeouts
+        exchange.ends_by = exchange.began_at + request.timeouts.whole
+        exchange.too_slow_at = None
+        exchange.begin_step(request.timeouts.head)
+        exchange.new_connection = request.new_connection
+        exchange.is_reused = True
         route = route_of(request, self._resolver)
+        if request.new_lookup:
+            self._resolver.forget(bare_host(route.proxy or request.url))
         exchange.connecting = False
         exchange.proxy = route.proxy
         exchange.method = request.method
@@ -120,9 +135,9 @@ def _close(stream: urllib3.HTTPResponse) -> None:
     stream.release_conn()
 
 
-def _failure(error: Exception, partial: HttpResponse) -> HttpResponse:
+def _failure(error: Exception, partial: HttpResponse, *, may_be_old_tls: bool = False) -> HttpResponse:
     kind, details = _classify(error, partial.was_sent)
-    return failed(partial, kind, details, is_proxied=bool(exchange.proxy))
+    return failed(partial, kind, details, is_proxied=bool(exchange.proxy), may_be_old_tls=may_be_old_tls)
 
 
 def _classify(error: Exception, was_sent: bool) -> tuple[str, str]:

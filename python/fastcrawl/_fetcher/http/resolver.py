@@ -75,6 +75,10 @@ class Resolver:
                 self._answers.popitem(last=False)
         return answer
 
+    def forget(self, host: str) -> None:
+        with self._lock:
+            self._answers.pop(host, None)
+
     def _look_up(self, host: str) -> DnsAnswer:
         try:
             found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
@@ -94,7 +98,9 @@ def server_address(answer: DnsAnswer) -> str:
 
 
 def dns_failure_kind(error: BaseException) -> str:
-    return "no_answer" if getattr(error, "errno", None) == socket.EAI_AGAIN else "no_such_name"
+    """Only a clear answer says that a name does not exist. Any other failure of a lookup may pass."""
+    is_denied = isinstance(error, socket.gaierror) and error.errno in (socket.EAI_NONAME, socket.EAI_NODATA)
+    return "no_such_name" if is_denied or isinstance(error, ValueError) else "no_answer"
 
 
 @functools.lru_cache(MAX_CACHED_NAMES)

@@ -13,8 +13,9 @@ from fastcrawl._model.times import unix_time
 
 MAX_COOKIE_BYTES = 4096
 MAX_VALIDATOR_CHARS = 500
+_REDIRECTS = frozenset((300, 301, 302, 303, 307, 308))
+_UNKNOWN_TYPES = ("unknown/unknown", "application/unknown")
 _MEDIA_TYPE = re.compile(r"\s*([\w!#$&^.+-]+/[\w!#$&^.+-]+)", re.ASCII)
-_TEXTUAL = re.compile(r"text/.*|.*[/+](xml|json)")
 _CHARSET = re.compile(r";\s*charset\s*=\s*[\"']?([^\s;,\"']+)", re.IGNORECASE)
 _HIGH_BYTE = re.compile("[\x80-\xff]")
 _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f]")
@@ -38,19 +39,15 @@ def _parse_content_type(*values: str) -> tuple[str | None, str | None]:
             elif media[1].lower() != media_type:
                 label = None
             media_type = media[1].lower()
-    return media_type, label
+    return None if media_type in _UNKNOWN_TYPES else media_type, label
 
 
 _cached_content_type = functools.lru_cache(256)(_parse_content_type)
 
 
-def is_text(media_type: str | None) -> bool:
-    return media_type is not None and bool(_TEXTUAL.fullmatch(media_type))
-
-
 def location(response: HttpResponse, url: str) -> str | None:
     """The fetch URL to which a response redirects, if it does. Raises ValueError unless that is http(s)."""
-    if response.status not in (301, 302, 303, 307, 308) or (header := response.header("location")) is None:
+    if response.status not in _REDIRECTS or (header := response.header("location")) is None:
         return None
     return _core.resolve(_HIGH_BYTE.sub(lambda byte: f"%{ord(byte[0]):02X}", header), url)
 

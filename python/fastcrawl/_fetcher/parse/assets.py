@@ -8,10 +8,15 @@ from selectolax.lexbor import LexborHTMLParser
 from fastcrawl import _core
 from fastcrawl._fetcher.parse.body import Body
 
-_ELEMENTS = (
-    ":is([src], [srcset], [data-src], [data-srcset], [poster], [background], [style], "
-    "style, link, object, image, use)"
-)
+_LAZY_URLS = ("data-src", "data-lazy-src", "data-lazy", "data-original", "data-lazyload", "data-echo")
+"""Scripts that load media lazily keep its URL in these attributes."""
+_LAZY_BACKGROUNDS = ("data-bg", "data-background", "data-background-image", "data-bg-src", "data-poster")
+_MEDIA = frozenset(("img", "source", "video", "audio", "iframe", "script"))
+_SRCSETS = ("srcset", "imagesrcset", "data-srcset", "data-lazy-srcset", "data-bgset")
+_ATTRIBUTES = ("src", "poster", "background", "style", *_SRCSETS, *_LAZY_URLS, *_LAZY_BACKGROUNDS)
+_ELEMENTS = f":is({', '.join(f'[{name}]' for name in _ATTRIBUTES)}, style, link, object, image, use)"
+_LOOKS_LIKE_URL = re.compile(r"\s*+(?![{\[])(?:[^\s/]*+/|\S*\.[a-zA-Z])")
+"""Sites also use the attributes of lazy loading for flags, colours and numbers."""
 _LINK_RELATIONS = frozenset(
     ("stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload", "manifest")
 )
@@ -35,9 +40,13 @@ def _in_page(tree: LexborHTMLParser) -> Iterator[str | None]:
     for node in tree.css(_ELEMENTS):
         tag, attributes = node.tag, node.attributes
         yield from map(attributes.get, ("src", "poster", "background"))
-        if tag in ("img", "source"):
-            yield attributes.get("data-src")
-        for name in ("srcset", "data-srcset", "imagesrcset"):
+        for name in _LAZY_URLS + _LAZY_BACKGROUNDS if tag in _MEDIA else _LAZY_BACKGROUNDS:
+            value = attributes.get(name) or ""
+            if "url(" in value:
+                yield from _core.css_urls(value)
+            elif name == "data-src" or _LOOKS_LIKE_URL.match(value):
+                yield value
+        for name in _SRCSETS:
             yield from _SRCSET_URL.findall(attributes.get(name) or "")
         yield from _core.css_urls(node.text() if tag == "style" else attributes.get("style") or "")
         relations = (attributes.get("rel") or "").lower().split()

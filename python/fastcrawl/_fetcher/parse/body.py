@@ -2,8 +2,9 @@
 
 from fastcrawl import _core
 from fastcrawl._fetcher.http import response_headers
-from fastcrawl._fetcher.parse.document import Document, HtmlLimitError, is_html
-from fastcrawl._model.http import HttpResponse
+from fastcrawl._fetcher.parse import sniffing
+from fastcrawl._fetcher.parse.document import Document, HtmlLimitError
+from fastcrawl._model.http import HttpResponse, is_text
 
 
 class Body:
@@ -17,14 +18,14 @@ class Body:
         self.document: Document | None = None
         self.limit_error: str | None = None
         """The name of the limit, if the body is HTML but too costly to parse."""
-        if not response.body:
+        if not response.body or sniffing.is_binary(response.body):
             return
-        is_markup = is_html(self.media_type, response.body)
-        if is_markup or response_headers.is_text(self.media_type):
+        is_markup = sniffing.is_html(self.media_type, response.body)
+        if is_markup or is_text(self.media_type):
             self.utf8, self.encoding = _core.decode(response.body, self._charset_label, is_markup, url)
         if is_markup:
             try:
-                self.document = Document(self.utf8, agent)
+                self.document = Document(self.utf8, agent, is_xhtml=self.media_type == sniffing.XHTML)
             except HtmlLimitError as error:
                 self.limit_error = str(error)
 

@@ -1,10 +1,10 @@
 """Reads an HTML page's title, its links and its instructions to robots."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from fastcrawl import _core
 
@@ -14,17 +14,9 @@ MAX_LINK_CHARS = 200
 _REFRESH = re.compile(
     r"\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S
 )
-_HTML_START = re.compile(
-    rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|title|script|h1|div|p|a|!--)", re.I
-)
+_INSTANT = re.compile(r"\s*+0*+(?!\d)")
 _SPACES = re.compile(r"[ \t\n\f\r]+")
 _VALUED_DIRECTIVES = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
-
-
-def is_html(media_type: str | None, body: bytes) -> bool:
-    if media_type is None:
-        return bool(_HTML_START.match(body, 0, 1024))
-    return media_type in ("text/html", "application/xhtml+xml")
 
 
 def collapse_spaces(text: str) -> str:
@@ -36,6 +28,11 @@ def refresh_target(content: str) -> str | None:
     """The href in a Refresh header or meta tag, if it has one."""
     match = _REFRESH.match(content)
     return match and (match[1] or match[2] or match[3])
+
+
+def instant_refresh_target(contents: Iterable[str]) -> str | None:
+    """The href of the first Refresh header or meta tag that has no delay."""
+    return next(filter(None, (refresh_target(each) for each in contents if _INSTANT.match(each))), None)
 
 
 def robots_directives(values: Iterable[str], agent: str) -> set[str]:
@@ -62,7 +59,7 @@ class Skim(NamedTuple):
     links: list[str]
     nofollow_links: list[str]
     other_links: list[str]
-    """The hrefs of frames and of `<link rel=next>`."""
+    """The hrefs of frames, of `<link rel=next>` and of translations."""
     is_small: bool = False
     """Whether the page is certain to be within the HTML parser's limits."""
 
@@ -72,7 +69,8 @@ def skim_tree(tree: LexborHTMLParser) -> Skim:
     title = base_href = None
     skim = Skim(None, None, [], [], [], [])
     for node in tree.css(
-        "title, base[href], meta[content], link[rel~=next i][href], frame[src], iframe[src]"
+        "title, base[href], meta[content], link[href]:is([rel~=next i], [rel~=alternate i][hreflang]), "
+        "frame[src], iframe[src]"
     ):
         tag, attributes = node.tag, node.attrs
         if tag == "meta":
@@ -85,11 +83,18 @@ def skim_tree(tree: LexborHTMLParser) -> Skim:
                 base_href = attributes.get("href") or ""
         else:
             skim.other_links.append(attributes.get("href" if tag == "link" else "src") or "")
-    for node in tree.css("a[href], area[href]"):
-        values = node.attributes
-        is_nofollow = "rel" in values and "nofollow" in (values["rel"] or "").lower()
-        (skim.nofollow_links if is_nofollow else skim.links).append(values.get("href") or "")
+    for node, href in _link_elements(tree):
+        is_nofollow = "nofollow" in (node.attributes.get("rel") or "").lower()
+        (skim.nofollow_links if is_nofollow else skim.links).append(href)
     return skim._replace(title=title, base_href=base_href)
+
+
+def _link_elements(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, str]]:
+    for node in tree.css(":is(a[href], area[href], svg a)"):
+        attributes = node.attributes
+        name = "href" if "href" in attributes else "xlink:href"
+        if name in attributes:
+            yield node, attributes[name] or ""
 
 
 class HtmlLimitError(ValueError):
@@ -99,26 +104,33 @@ class HtmlLimitError(ValueError):
 class Document:
     """Building a DOM costs ten times as much as scanning the tags, so `tree` is built on first use."""
 
-    def __init__(self, utf8: bytes, agent: str) -> None:
-        self._utf8 = utf8
+    def __init__(self, utf8: bytes, agent: str, *, is_xhtml: bool = False) -> None:
+        found = None if is_xhtml else _core.skim(utf8)
+        if not found:
+            utf8 = _core.repair_markup(utf8, is_xhtml) or utf8
+            found = _core.skim(utf8)
+        self.utf8 = utf8
+        """The markup, rewritten where an HTML parser would read it differently from a browser."""
         self._tree: LexborHTMLParser | None = None
-        skimmed = Skim._make(found) if (found := _core.skim(utf8)) else None
+        skimmed = Skim._make(found) if found else None
         if not (skimmed and skimmed.is_small) and (limit := _core.html_limit_error(utf8)):
             raise HtmlLimitError(limit)
         skim = self._skim = skimmed or skim_tree(self.tree)
         self.title = None if skim.title is None else collapse_spaces(skim.title)[:MAX_TITLE_CHARS]
         self.base_href = skim.base_href
         self.robots_tags: list[str] = []
+        self.refresh_tags: list[str] = []
         for name, http_equiv, content in skim.metas:
             if name.strip().lower() in ("robots", agent):
                 self.robots_tags.append(content)
             if http_equiv.lower() == "refresh" and (target := refresh_target(content)):
                 skim.other_links.append(target)
+                self.refresh_tags.append(content)
 
     @property
     def tree(self) -> LexborHTMLParser:
         if self._tree is None:
-            self._tree = LexborHTMLParser(self._utf8)
+            self._tree = LexborHTMLParser(self.utf8)
         return self._tree
 
     def links(self) -> tuple[list[str | None], list[str | None]]:
@@ -128,10 +140,10 @@ class Document:
     def anchors(self) -> list[tuple[str, str]]:
         """The href and the text of each link. The text of an image link is its alternative text."""
         found = []
-        for node in self.tree.css("a[href], area[href]"):
+        for node, href in _link_elements(self.tree):
             text = collapse_spaces(node.text()[: 20 * MAX_LINK_CHARS])
             if not text:
                 labelled = node.css_first("[alt], [aria-label], [title]") or node
                 text = next(filter(None, map(labelled.attributes.get, ("alt", "aria-label", "title"))), "")
-            found.append((node.attributes.get("href") or "", text[:MAX_LINK_CHARS]))
+            found.append((href, text[:MAX_LINK_CHARS]))
         return found + [(href, "") for href in self._skim.other_links if href]

@@ -8,9 +8,14 @@ import msgpack
 from fastcrawl import _core
 from fastcrawl._fetcher.http import response_headers
 from fastcrawl._fetcher.http.compression import content_codings
-from fastcrawl._fetcher.parse import assets
+from fastcrawl._fetcher.parse import assets, placeholders
 from fastcrawl._fetcher.parse.body import Body
-from fastcrawl._fetcher.parse.document import Document, refresh_target, robots_directives
+from fastcrawl._fetcher.parse.document import (
+    Document,
+    instant_refresh_target,
+    refresh_target,
+    robots_directives,
+)
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.request import Kind
 from fastcrawl._model.result import Result
@@ -37,11 +42,13 @@ class Parser:
         tags = response.headers.get("x-robots-tag", [])
         directives = robots_directives(tags + document.robots_tags if document else tags, self._agent)
         is_readable = response.is_success and response.body is not None and not body.limit_error
+        fingerprint = _fingerprint(body) if is_readable else None
         result = result._replace(
             encoding=body.encoding,
             title=document.title if document else None,
             noindex="noindex" in directives,
-            fingerprint=_fingerprint(body) if is_readable else None,
+            fingerprint=fingerprint,
+            placeholder=placeholders.placeholder_in(body, fingerprint) if fingerprint else None,
         )
         if not is_readable:
             return result._replace(error=body.limit_error, failed=True) if body.limit_error else result, None
@@ -58,6 +65,21 @@ class Parser:
             anchors = (document.anchors() if document else []) + [(href, "") for href in asset_hrefs]
             result = result._replace(anchors=_pack_anchors(body, anchors[:MAX_LINKS]))
         return result, body if document or result.request.kind is not Kind.ASSET else None
+
+    def forwarding_target(self, result: Result, body: Body) -> str | None:
+        """Where a page sends its visitors at once, if it leads only away from its site or prefix."""
+        if not body.document or not placeholders.is_short(result.fingerprint or b""):
+            return None
+        href = instant_refresh_target(
+            [*body.response.headers.get("refresh", ()), *body.document.refresh_tags]
+        )
+        if not href or not (target := body.resolve([href])[0]):
+            return None
+        own_scope = _core.Rules("prefix" if self._settings.scope == "prefix" else "host", (), ())
+        own_scope.add_root(body.url)
+        links = body.resolve([href for hrefs in body.document.links() for href in hrefs if href])
+        leads_only_away = all(own_scope.refusal(url) for url in (target, *links) if url)
+        return target if leads_only_away else None
 
     def parse_sitemap(self, result: Result, response: HttpResponse, robots: _core.Robots | None) -> Result:
         """The response must still be compressed. The result's size is the number of URLs that it lists."""
@@ -78,7 +100,7 @@ class Parser:
     ) -> tuple[bytes, bool]:
         follow, nofollow = document.links()
         follow += map(refresh_target, body.response.headers.get("refresh", ()))
-        if self._settings.ignore_robots:
+        if not self._settings.obeys_nofollow:
             follow, nofollow = follow + nofollow, []
         elif page_is_nofollow:
             follow, nofollow = [], follow + nofollow
@@ -103,8 +125,10 @@ def _resolve(href: str, base: str) -> str | None:
 
 
 def _fingerprint(body: Body) -> bytes:
-    if body.document or body.media_type in ("text/plain", "text/markdown"):
-        return _core.fingerprint(body.utf8, "html" if body.document else "text")
+    if body.document:
+        return _core.fingerprint(body.document.utf8, "html")
+    if body.encoding and body.media_type in ("text/plain", "text/markdown"):
+        return _core.fingerprint(body.utf8, "text")
     return _core.fingerprint(body.response.body or b"", "bytes")
 
 

@@ -5,6 +5,7 @@ import time
 from fastcrawl import _core
 from fastcrawl._fetcher.http import response_headers
 from fastcrawl._fetcher.http.request_headers import RequestHeaders
+from fastcrawl._fetcher.parse.placeholders import placeholder_of_redirect
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.request import MAX_REDIRECTS, Kind, Request
 from fastcrawl._model.result import Result
@@ -20,14 +21,19 @@ class Redirects:
         self, result: Result, response: HttpResponse, robots: _core.Robots | None
     ) -> Result | Request | None:
         """Gives the redirect's result, or else the request to send next. It is None for other responses."""
-        request, url = result.request, result.request.current_url
         try:
-            if not (target := response_headers.location(response, url)):
-                return None
+            target = response_headers.location(response, result.request.current_url)
         except ValueError:
             return result._replace(error="bad_redirect", failed=True)
+        return self.follow_to(target, result, response, robots) if target else None
+
+    def follow_to(
+        self, target: str, result: Result, response: HttpResponse, robots: _core.Robots | None
+    ) -> Result | Request:
+        request, url = result.request, result.request.current_url
         has_cookies = "Cookie" in self._headers.for_url(target, time.time())
-        result = result._replace(location=target, target_has_cookies=has_cookies)
+        placeholder = placeholder_of_redirect(url, target)
+        result = result._replace(location=target, target_has_cookies=has_cookies, placeholder=placeholder)
         # A site may set a cookie and send the visitor back, to see whether it accepts cookies.
         is_cookie_check = has_cookies and ("set-cookie" in response.headers or target != url)
         if request.hops >= MAX_REDIRECTS or (target in (url, request.url) and not is_cookie_check):

@@ -34,11 +34,14 @@ _WAIT_REASONS = {
     "address": "a free connection to its shared server",
     "redis": "Redis",
     "worker": "a free worker",
+    "network": "the network or the site to come back",
 }
 
 
 def state(status: Status) -> str:
-    """Whether a job is running, or else why it stopped."""
+    """Whether a job is running, or else why it stopped. Only a complete job is called finished."""
+    if status.stop_reason == "finished" and not status.complete:
+        return "Ended incomplete"
     return STOP_REASONS.get(status.stop_reason, status.stop_reason) if status.stop_reason else "Running"
 
 

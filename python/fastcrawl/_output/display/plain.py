@@ -1,14 +1,16 @@
 """The display for pipes and logs, which prints a line of progress now and then."""
 
-import shlex
 import time
 from collections.abc import Mapping
 from typing import Any, Self
 
+from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.opening import OpenedJob
 from fastcrawl._jobs.status import Status
 from fastcrawl._output.display import formatting
+from fastcrawl._output.display.problems import problem_lines
 from fastcrawl._output.display.stderr import print_message
+from fastcrawl._scheduler.progress import Outage
 from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import as_flags
 from fastcrawl._store.catalog.recrawls import Recrawl
@@ -19,11 +21,12 @@ MAX_INTERVAL = 60.0
 
 
 class PlainDisplay:
-    """Prints a run's start, progress, warnings and summary. `quiet` leaves out all but warnings and pages."""
+    """Prints a run's start, progress, warnings and summary. `quiet` leaves warnings, problems and pages."""
 
     def __init__(self, *, quiet: bool = False) -> None:
         self._quiet = quiet
         self._settings = Settings()
+        self._commands = Commands(Settings.job)
         self._recrawl: Recrawl | None = None
         self._interval = FIRST_INTERVAL
         self._due_at: float | None = None
@@ -36,6 +39,7 @@ class PlainDisplay:
 
     def begin(self, opened: OpenedJob) -> None:
         settings = self._settings = opened.settings
+        self._commands = opened.commands
         if not opened.is_new:
             per_domain = "per-domain settings" if opened.inherited.get("domains") else None
             inherited = " and ".join(filter(None, [as_flags(opened.inherited), per_domain]))
@@ -74,15 +78,22 @@ class PlainDisplay:
         parts += [f"{domain['domain']} waits for {formatting.waiting(domain)}" for domain in waiting[:1]]
         self._info(f"{formatting.duration(status.seconds):>7}  {'; '.join(filter(None, parts))}")
 
+    def outage(self, outage: Outage) -> None:
+        subject = f"{outage.sites:,} sites have" if outage.sites > 1 else "a site has"
+        fault = f"{subject} stopped answering" if outage.sites else "the network seems to be down"
+        left = formatting.duration(max(0.0, outage.gives_up_at - time.time()))
+        self.warn(f"{fault} ({outage.example}: {outage.cause}); waiting for up to {left} (--give-up-after).")
+
     def stopping(self) -> None:
         self._info("Saving. Press Ctrl+C again to exit at once; no saved page is lost.")
 
     def end(self, status: Status, counts: dict[str, dict[str, int]]) -> None:
-        reason = status.stop_reason or ""
+        for line in problem_lines(status.problems):
+            self._print(line)
         took = f"{formatting.duration(status.seconds)}, {formatting.speed(status)}"
-        self._info(f"{formatting.STOP_REASONS[reason]}: {formatting.counts(status)} (this run: {took})")
-        problems = {code: count for code, count in status.statuses.items() if code >= 400} | status.errors
-        rows: dict[str, Mapping[Any, int]] = {"Problems": problems, "Skipped": status.skipped, **counts}
+        self._info(f"{formatting.state(status)}: {formatting.counts(status)} (this run: {took})")
+        errors = {code: count for code, count in status.statuses.items() if code >= 400} | status.errors
+        rows: dict[str, Mapping[Any, int]] = {"Problems": errors, "Skipped": status.skipped, **counts}
         for label, by_name in rows.items():
             if by_name:
                 self._info(f"  {label:9}{formatting.breakdown(by_name)}")
@@ -90,27 +101,24 @@ class PlainDisplay:
             self._info(f"  {'Seen':9}{formatting.seen_set(status)}")
         if status.short_of_cpu:
             self._info(formatting.cpu_advice(status, self._settings))
-        self._suggest_commands(status, reason)
+        self._suggest_commands(status, has_left_out=bool(counts.get("No body")))
 
-    def _suggest_commands(self, status: Status, reason: str) -> None:
-        job = shlex.quote(self._settings.job)
-        again = "fastcrawl run" if job == Settings.job else f"fastcrawl run --job {job}"
-        if self._recrawl and reason in ("interrupted", "max_time"):
-            self._info(f"To go on: fastcrawl recrawl {job}")
-        elif reason != "finished":
-            limit = f" --{reason.replace('_', '-')} none" if reason.startswith("max_pages") else ""
-            self._info(f"To go on: {again}{limit}")
-        elif status.failed:
-            self._info(f"To try the failures again: {again} --retry-failed")
+    def _suggest_commands(self, status: Status, *, has_left_out: bool) -> None:
+        commands, reason = self._commands, status.stop_reason or ""
+        if reason == "max_time":
+            self._info(f"To go on: {commands.recrawl() if self._recrawl else commands.run()}")
+        elif reason.startswith("max_pages"):
+            self._info(f"To go on: {commands.run(**{reason: None})}")
+        if has_left_out:
+            self._info(f"To download the bodies of all types: {commands.run(content_type='*/*')}")
         if self._recrawl:
-            self._info(f"To see what changed: fastcrawl export {job} --changes")
+            self._info(f"To see what changed: {commands.on_job('export', '--changes')}")
         elif self._settings.check_links:
-            self._info(f"To see the broken links: fastcrawl export {job} --links --broken")
+            self._info(f"To see the broken links: {commands.on_job('export', '--links', '--broken')}")
         elif status.items:
-            self._info(
-                f"To get the items of {status.items:,} pages: fastcrawl export {job} --items -o items.csv"
-            )
-        self._info(f"To see the records: fastcrawl export {job}")
+            export = commands.on_job("export", "--items", "-o", "items.csv")
+            self._info(f"To get the items of {status.items:,} pages: {export}")
+        self._info(f"To see the records: {commands.on_job('export')}")
 
     def _info(self, text: str) -> None:
         if not self._quiet:

@@ -87,7 +87,7 @@ def markdown(body: Body) -> str | None:
 
 def _main_tree(body: Body) -> LexborHTMLParser:
     """Parses the main content, without media and without tables that only lay out the page."""
-    tree = LexborHTMLParser(_core.main_html(body.utf8))
+    tree = LexborHTMLParser(_core.main_html(body.document.utf8 if body.document else b""))
     # The converter would copy the URLs or the markup of these elements without escaping them.
     tree.strip_tags(["video", "audio", "embed", "source", "annotation"])
     tree.unwrap_tags(["math", "object"], delete_empty=True)

@@ -2,17 +2,23 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from fastcrawl._inputs.extractor import TRIAL_PAGES
 from fastcrawl._jobs import saved_settings
+from fastcrawl._jobs.commands import Commands
 from fastcrawl._output.export import cdxj, columns, links, tables
 from fastcrawl._output.export.files import write_jsonl
+from fastcrawl._output.export.losses import Losses
 from fastcrawl._settings import Settings
 from fastcrawl._settings.selection import Selection
+from fastcrawl._store.bodies.archive import short_segments
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.exports import RecordFilter, Row
 from fastcrawl.errors import FastcrawlError, JobError, UsageError
+
+if TYPE_CHECKING:
+    from fastcrawl._output.export.reextract import Output
 
 ShowProgress = Callable[[Iterable[Any], str, Callable[[], int] | None], Iterator[Any]]
 """Passes items through and shows the progress. It takes the items, their name and a way to count them."""
@@ -38,9 +44,11 @@ class Exporter:
         self._warn = warn
         self._added_fields = ("change", *options.fields) if options.which.changes else options.fields
         self.summary = ""
+        commands = Commands.of(catalog)
+        self.losses = Losses(commands)
         job = f"the job in {catalog.folder}"
         if options.which.changes and not catalog.recrawls.latest().number:
-            raise UsageError(f"{job} has had no recrawl, so no change; run `fastcrawl recrawl` first.")
+            raise UsageError(f"{job} has had no recrawl, so no change; first: {commands.recrawl()}")
         if options.format == "parquet":
             tables.import_extra("pyarrow", "parquet")
         if options.format == "cdxj" and not catalog.captures.last_id():
@@ -53,6 +61,8 @@ class Exporter:
             from fastcrawl._output.export.reextract import Reextractor
 
             self._reextractor = Reextractor(catalog, options.extraction, options.fields)
+        elif short := short_segments(catalog):
+            warn(f"{short[0]}. To see what is lost: {commands.on_job('verify')}")
 
     @property
     def noun(self) -> str:
@@ -92,12 +102,14 @@ class Exporter:
             return self._with_warnings(self._reextractor.process_on_all_cores(shown))
         return (row for row, _ in shown)
 
-    def _with_warnings(self, extracted: Iterable[tuple[Row, str | None]]) -> Iterator[Row]:
+    def _with_warnings(self, extracted: Iterable["Output"]) -> Iterator[Row]:
         """Stops an extractor that fails on all of its first pages, and warns of what looks wrong."""
         passed = failed = 0
         first_failure = ""
         unmatched = {Selection.parse(text).name: text for text in self._options.extraction.select}
-        for row, trace in extracted:
+        for row, trace, damage in extracted:
+            if damage:
+                self.losses.add(row["url"], damage)
             if trace:
                 failed += 1
                 first_failure = first_failure or f"On {row['url']}:\n{trace}"

@@ -1,7 +1,6 @@
 """Reads archived responses again, to extract other items, the main content or the structured data."""
 
 import contextlib
-import io
 import itertools
 import json
 import multiprocessing
@@ -10,22 +9,23 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from typing import NamedTuple
 
-from fastcrawl._fetcher.extract import Extraction
-from fastcrawl._fetcher.http.compression import decompress
-from fastcrawl._fetcher.http.head import read_head
+from fastcrawl._fetcher.extract import Extraction, ExtractorOutput, ExtractorTimeout
 from fastcrawl._fetcher.parse.body import Body
-from fastcrawl._model.http import HttpResponse
+from fastcrawl._jobs.archived import read_response
 from fastcrawl._model.request import Kind
 from fastcrawl._output.export import content, structured
 from fastcrawl._settings import Settings
 from fastcrawl._settings.options import cores
 from fastcrawl._settings.selection import check_extraction_options
-from fastcrawl._store.bodies.archive import body_store_of, read_record
+from fastcrawl._store.bodies.archive import body_store_of
+from fastcrawl._store.bodies.body_store import ArchiveDamage
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.exports import ArchivedResponse, Row
 from fastcrawl.errors import FastcrawlError, JobError
@@ -35,8 +35,14 @@ _MAX_CHUNK_PAGES = 200
 _MAX_CHUNK_BYTES = 2_000_000
 
 Input = tuple[Row, ArchivedResponse | None]
-Output = tuple[Row, str | None]
-"""The new record and the extractor's traceback. That is empty if it passed, and None if it was not called."""
+
+
+class Output(NamedTuple):
+    row: Row
+    trace: str | None = None
+    """The extractor's traceback. It is empty if the extractor passed, and None if it was not called."""
+    damage: str | None = None
+    """Why the archive could not give the page's body, if it should have."""
 
 
 class Reextractor:
@@ -52,11 +58,23 @@ class Reextractor:
         self._fields = fields
 
     def process(self, row: Row, response: ArchivedResponse | None) -> Output:
-        body = self._read_body(response, row["size"]) if response and 200 <= row["status"] < 300 else None
+        body = damage = None
+        is_success = 200 <= (row["status"] or 0) < 300
+        if is_success and response:
+            try:
+                body = Body(response.url, read_response(self._bodies, response, row["size"] or 0))
+            except ArchiveDamage as error:
+                damage, row["body"] = str(error), "none"
+        elif is_success and row["size"] and row["body"] == "none":
+            damage = "it has not been fetched again since the archive was repaired"
+        return Output(row, self._fill(row, response, body), damage)
+
+    def _fill(self, row: Row, response: ArchivedResponse | None, body: Body | None) -> str | None:
+        """Adds the content and the items to the row, and gives the extractor's traceback."""
         for name in self._fields:
             row[name] = CONTENT_FIELDS[name](body) if body else None
         if not self._extraction:
-            return row, None
+            return None
         row["data"] = row["extract_error"] = None
         if (
             not body
@@ -64,11 +82,16 @@ class Reextractor:
             or body.limit_error
             or (response.kind is Kind.ASSET and not body.document)
         ):
-            return row, None
-        extracted = self._extraction.run(body, response.data)
-        row["data"] = extracted.data and json.loads(extracted.data)
-        row["extract_error"] = extracted.error
-        return row, (extracted.traceback or "") if extracted.extractor_called else None
+            return None
+        if not self._extraction.applies_to(body.url):
+            return None
+        items, trace = self._extraction.select(body), None
+        if self._extraction.has_function:
+            output = _call_in_time(self._extraction, body, response.data)
+            items, trace = items.plus(output.items), output.traceback or ""
+            row["extract_error"] = output.error
+        row["data"] = json.loads(items.to_json() or "null")
+        return trace
 
     def process_on_all_cores(self, inputs: Iterable[Input]) -> Iterator[Output]:
         """Keeps the order, and bounds the work under way. It forks, so the process must have one thread."""
@@ -96,12 +119,27 @@ class Reextractor:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _read_body(self, response: ArchivedResponse, size: int | None) -> Body:
-        head, payload = read_record(self._bodies, response.place)
-        if response.payload_place:
-            _, payload = read_record(self._bodies, response.payload_place)
-        parsed = read_head(io.BufferedReader(io.BytesIO(head)), len(head))
-        return Body(response.url, decompress(HttpResponse(parsed.status, parsed.headers, payload), size or 0))
+
+def _call_in_time(extraction: Extraction, body: Body, data: str | None) -> ExtractorOutput:
+    """Only the main thread gets signals, so on any other thread the call has no time limit."""
+    if threading.current_thread() is not threading.main_thread():
+        return extraction.call(body, data)
+
+    def interrupt(*_: object) -> None:
+        raise ExtractorTimeout
+
+    earlier_handler = signal.signal(signal.SIGALRM, interrupt)
+    earlier_timer = signal.setitimer(signal.ITIMER_REAL, extraction.timeout)
+    try:
+        try:
+            return extraction.call(body, data)
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+    except ExtractorTimeout as timeout:
+        return extraction.timed_out(traceback.extract_tb(timeout.__traceback__))
+    finally:
+        signal.signal(signal.SIGALRM, earlier_handler)
+        signal.setitimer(signal.ITIMER_REAL, *earlier_timer)
 
 
 _inherited: Reextractor

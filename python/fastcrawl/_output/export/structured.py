@@ -1,5 +1,6 @@
 """Reads a page's JSON-LD and Open Graph data, for `export --structured`."""
 
+import html
 import json
 import re
 from typing import Any
@@ -9,6 +10,8 @@ from fastcrawl._model.items import to_json
 
 _COMMENT_MARKS = re.compile(r"^(?:\s|<!--|<!\[CDATA\[|//|/\*|\*/)++")
 _TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|,(?=\s*+[}\]])', re.DOTALL)
+_REFERENCE = re.compile(r"&(?:#\d+|#[xX][\da-fA-F]+|\w+);")
+"""Only references with a semicolon are expanded, so that `?a=1&copy=2` stays as it is."""
 _OPEN_GRAPH = ("og:", "article:", "book:", "music:", "video:", "profile:", "product:", "place:", "business:")
 
 
@@ -32,13 +35,30 @@ def read(body: Body) -> dict[str, Any] | None:
 
 
 def _parse_leniently(script: str) -> object:
-    """Parses JSON despite the usual mistakes of sites: comment marks, raw line breaks, trailing commas."""
-    for text in (script, _TRAILING_COMMA.sub(r"\1", _COMMENT_MARKS.sub("", script))):
+    """Parses JSON despite comment marks, raw line breaks, trailing commas and escaping meant for HTML."""
+    for text in (script, _cleaned(script), _cleaned(_unescaped(script))):
         try:
-            return json.loads(to_json(json.JSONDecoder(strict=False).raw_decode(text.strip())[0]))
+            value = json.JSONDecoder(strict=False).raw_decode(text.strip())[0]
+            return json.loads(to_json(_with_text_unescaped(value)))
         except (ValueError, RecursionError):
             continue
     return None
+
+
+def _cleaned(script: str) -> str:
+    return _TRAILING_COMMA.sub(r"\1", _COMMENT_MARKS.sub("", script))
+
+
+def _unescaped(text: str) -> str:
+    return _REFERENCE.sub(lambda reference: html.unescape(reference[0]), text)
+
+
+def _with_text_unescaped(value: object) -> object:
+    if isinstance(value, dict):
+        return {name: _with_text_unescaped(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_text_unescaped, value))
+    return _unescaped(value) if isinstance(value, str) else value
 
 
 def _entities(value: object) -> list[dict[str, Any]]:

@@ -17,6 +17,7 @@ from fastcrawl.errors import UsageError
 MAX_CELL_LENGTH = 32_767
 """Excel's limit, in UTF-16 units. It spills a longer cell into the rows below."""
 MAX_COLUMNS = 16_384
+MAX_EXACT_FLOAT = 2**53
 _MAX_GROUP_ROWS = 10_000
 _MAX_GROUP_BYTES = 16_000_000
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
@@ -31,6 +32,16 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise UsageError(f"that needs {module.split('.')[0]}: pip install 'fastcrawl[{extra}]'") from None
 
 
+class _LargeInt(int):
+    """Stands for the integers that fit in 64 bits, and that a float would round."""
+
+
+def _type_of(value: object) -> type:
+    if type(value) is not int or abs(value) <= MAX_EXACT_FLOAT:
+        return type(value)
+    return _LargeInt if -(2**63) <= value < 2**63 else str
+
+
 class Table:
     """Rows spooled to a temporary file, since their columns are known only after the last row."""
 
@@ -42,7 +53,7 @@ class Table:
             for name, value in row.items():
                 kinds = self._types.get(name) or self._types.setdefault(name, set())
                 if value is not None:
-                    kinds.add(str if type(value) is int and abs(value) >= 2**63 else type(value))
+                    kinds.add(_type_of(value))
             if len(self._types) > MAX_COLUMNS:
                 raise UsageError(
                     f"the items have more than {MAX_COLUMNS:,} fields; export them as JSON Lines."
@@ -55,8 +66,10 @@ class Table:
         """Each column's type: `bool`, `int`, `float` or `str`. Lists and mappings become `str`, as JSON."""
 
         def common_type(kinds: set[type]) -> type:
-            if kinds in ({bool}, {int}):
-                return next(iter(kinds))
+            if kinds == {bool}:
+                return bool
+            if kinds and kinds <= {int, _LargeInt}:
+                return int
             return float if kinds and kinds <= {int, float} else str
 
         return {name: common_type(kinds) for name, kinds in self._types.items()}

@@ -137,13 +137,14 @@ class FetcherPool:
                 self._give_up_node(node, death)
                 return
         monitor.kill()
-        is_dead = node.id == self._own_node or not isinstance(death, ActorUnreachable)
+        had_hung = isinstance(death, ActorUnreachable)
+        is_dead = node.id == self._own_node or not had_hung
         if is_dead:
             self.deaths += 1
         if self.deaths > MAX_DEATHS_PER_FETCHER * len(self.monitors):
             raise death
         self._report(f"{death}; another takes over its work.")
-        self.for_scheduler.append(FetcherLost(monitor.name, is_dead))
+        self.for_scheduler.append(FetcherLost(monitor.name, is_dead, had_hung))
         self._start_fetcher(number, f"fetcher-{number}.{next(self._replacements)}")
 
     def _give_up_node(self, node: Node, death: ActorFailed) -> None:

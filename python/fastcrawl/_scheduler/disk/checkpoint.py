@@ -13,7 +13,8 @@ from fastcrawl.errors import JobError
 CURRENT = "checkpoint.msgpack"
 PREVIOUS = "checkpoint.previous.msgpack"
 SEEN_LOG = "seen.log"
-VERSION = 2
+VERSION = 3
+ALL_DAMAGED = f"its checkpoints, {SEEN_LOG} or {spill_store.FILE} are missing or damaged"
 _TEMPORARY = "checkpoint.tmp"
 
 
@@ -60,6 +61,15 @@ def read(folder: Folder, name: str) -> Checkpoint | None:
         return None
 
 
+def newest_usable(folder: Folder, trimmed: int, head: int) -> str | None:
+    """The name of a checkpoint that is whole, and that the journal's batches after `trimmed` continue."""
+    for name in filter(folder.exists, (CURRENT, PREVIOUS)):
+        checkpoint = read(folder, name)
+        if checkpoint and trimmed <= checkpoint.cursor <= head and _is_whole(folder, checkpoint):
+            return name
+    return None
+
+
 def recover(folder: Folder, trimmed: int, head: int) -> str | None:
     """Makes the newest usable checkpoint the current one. Gives a warning if a newer one was damaged.
 
@@ -67,10 +77,7 @@ def recover(folder: Folder, trimmed: int, head: int) -> str | None:
     JobError and changes nothing.
     """
     present = [name for name in (CURRENT, PREVIOUS) if folder.exists(name)]
-    for name in present:
-        checkpoint = read(folder, name)
-        if not checkpoint or not trimmed <= checkpoint.cursor <= head or not _is_whole(folder, checkpoint):
-            continue
+    if name := newest_usable(folder, trimmed, head):
         if name == PREVIOUS:
             folder.rename(PREVIOUS, CURRENT)
         # A killed run may have renamed the file without syncing, and the journal is about to be trimmed.
@@ -80,8 +87,8 @@ def recover(folder: Folder, trimmed: int, head: int) -> str | None:
         return None
     if trimmed:
         raise JobError(
-            f"the job in {folder} cannot be resumed: its checkpoints, {SEEN_LOG} or {spill_store.FILE} are "
-            "missing or damaged. Restore it from a copy; `fastcrawl export` still gives its records."
+            f"the job in {folder} cannot be resumed: {ALL_DAMAGED}. "
+            "Restore it from a copy. Its records can still be exported."
         )
     for name in reversed(present):
         folder.remove(name)

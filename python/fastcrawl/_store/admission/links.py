@@ -10,6 +10,7 @@ from fastcrawl._model.request import MAX_REDIRECTS, Kind
 from fastcrawl._model.result import Result
 from fastcrawl._settings import Settings
 from fastcrawl._settings.refusal import distance_refusal, refusal
+from fastcrawl._store.admission.sessions import Sessions
 from fastcrawl._store.admission.traps import SUSPECTED_TRAPS, Traps
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.skipped import RefusedLink, SkippedUrl
@@ -44,6 +45,10 @@ class LinkAdmission:
         self.rules = rules_with_scope(catalog, settings)
         self._offsite_rules = settings.offsite_rules()
         self._traps = Traps(catalog, settings, self.rules)
+        self._sessions = Sessions(catalog, settings, self.rules)
+        has_sitemaps = settings.sitemap or settings.follow_sitemaps or catalog.meta.get("has_sitemaps", False)
+        self._tracks_depths = settings.max_depth is not None or has_sitemaps
+        """A sitemap may list a page that links have already led to, which lowers its depth to 0."""
 
     def widen_scope(self, urls: Iterable[str]) -> None:
         """Takes seeds, or the URLs that they redirect to, into the scope."""
@@ -57,7 +62,7 @@ class LinkAdmission:
         if links.kind.ignores_scope:
             return self._admit_offsite(links, batch)
         admitted = self._admit_pages(links, batch, is_growing)
-        if self._settings.max_depth is not None:
+        if self._tracks_depths:
             waiting = deque(self._links_now_nearer(admitted, links.depth))
             while waiting:
                 nearer = waiting.popleft()
@@ -65,8 +70,8 @@ class LinkAdmission:
         return admitted
 
     def least_depth(self, result: Result) -> int:
-        """Under --max-depth it also keeps the page's links, since a shorter path may yet bring them in."""
-        if self._settings.max_depth is None:
+        """If depths are tracked it also keeps the page's links, since a shorter path may yet lower theirs."""
+        if not self._tracks_depths:
             return result.request.depth
         return self._catalog.scope.keep_links(result.request, result.links, result.is_redirect)
 
@@ -131,6 +136,10 @@ class LinkAdmission:
         }:
             admitted += self.rules.pack(list(allowed.values()))
             refused = [link for link in refused if link[0] not in allowed or link[2] not in SUSPECTED_TRAPS]
+        if repeats := self._sessions.repeats(page, packed, admitted):
+            new_links = _core.unpack_links(admitted)
+            admitted = self.rules.pack([url for key, url in new_links if key not in repeats])
+            refused += [(key, url, SkipReason.TRAP_SESSION.value) for key, url in new_links if key in repeats]
         return admitted, refused
 
     def _admit_offsite(self, links: Links, batch: Batch) -> bytes:
@@ -170,7 +179,8 @@ class LinkAdmission:
         """robots.txt is not judged here, since the Scheduler does that before every request."""
         settings, reason = self._settings, skipped.reason
         if (
-            (reason == SkipReason.NOFOLLOW and not settings.ignore_robots)
+            (reason == SkipReason.NOFOLLOW and settings.obeys_nofollow)
+            or (reason == SkipReason.TRAP_SESSION and self._sessions.is_on)
             or (reason == SkipReason.LOGOUT and settings.skip_logout is not False)
             or (
                 reason == SkipReason.EXCLUDED and self.rules.matching_exclude(skipped.request.url) is not None

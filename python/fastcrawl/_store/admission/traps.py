@@ -17,6 +17,7 @@ OPTION_FOR_TRAP: dict[str, str] = {
     SkipReason.TRAP_CHAIN: "max_chain",
     SkipReason.TRAP_GROWTH: "max_variants",
     SkipReason.TRAP_PARAMETERS: "max_variants",
+    SkipReason.TRAP_SESSION: "max_variants",
 }
 """The option that turns each kind of detection off."""
 GROWING_STEPS = 10

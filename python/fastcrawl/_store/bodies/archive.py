@@ -5,14 +5,14 @@ beyond that length is cut off.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from fastcrawl import _core
 from fastcrawl._files import warc
 from fastcrawl._model.result import Capture, Place
-from fastcrawl._store.bodies.body_store import BodyStore, FolderBodyStore
+from fastcrawl._store.bodies.body_store import ArchiveDamage, BodyStore, FolderBodyStore
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.captures import CaptureRow
-from fastcrawl.errors import JobError
 
 MAX_SEGMENT_BYTES = 1_000_000_000
 
@@ -27,13 +27,37 @@ def committed_end(catalog: Catalog) -> tuple[int, int]:
     return segment, length
 
 
+class ShortSegment(NamedTuple):
+    number: int
+    location: str
+    size: int | None
+    """It is None if the segment is missing."""
+    expected: int
+
+    def __str__(self) -> str:
+        if self.size is None:
+            return f"{self.location} is missing"
+        return f"{self.location} is cut short: it has {self.size:,} of {self.expected:,} bytes"
+
+
+def short_segments(catalog: Catalog) -> list[ShortSegment]:
+    """The segments that hold less than was committed. Only their lengths are looked at."""
+    bodies = body_store_of(catalog)
+    lengths = dict([committed_end(catalog)]) | catalog.captures.segment_lengths()
+    return [
+        ShortSegment(number, bodies.location(number), size, expected)
+        for number, expected in sorted(lengths.items())
+        if ((size := bodies.size(number)) or 0) < expected
+    ]
+
+
 def read_record(bodies: BodyStore, place: Place) -> tuple[bytes, bytes]:
     """The HTTP head and the payload of one record."""
     try:
         return warc.split(bodies.read(place))
     except ValueError:
         where = bodies.location(place.segment)
-        raise JobError(f"{where} is damaged at byte {place.offset:,}. Restore it from a copy.") from None
+        raise ArchiveDamage(f"{where} is damaged at byte {place.offset:,}") from None
 
 
 class ArchiveWriter:
@@ -45,7 +69,7 @@ class ArchiveWriter:
         self._segment, self._length = committed_end(catalog)
         """The length includes what is not yet written."""
         if not bodies.cut_back(self._segment, self._length):
-            # The user has moved the last segment away, so a new one is begun.
+            # The last segment has been moved away or cut, so a new one is begun.
             self._segment += 1
             self._length = 0
         self._unwritten: list[bytes] = []
@@ -119,6 +143,7 @@ class ArchiveWriter:
             self._bodies.sync(self._segment)
             self._unwritten = []
             self._catalog.meta.set("archive", (self._segment, self._length))
+            self._catalog.captures.set_segment_length(self._segment, self._length)
 
 
 def _revisit_record(capture: Capture, original: CaptureRow) -> bytes:

@@ -9,6 +9,10 @@ from fastcrawl.errors import JobError
 SUBFOLDER = "warc"
 
 
+class ArchiveDamage(JobError):
+    """A part of the archive is missing or damaged."""
+
+
 class BodyStore(Protocol):
     def name(self, segment: int) -> str:
         """The segment's file name, as the WARC itself and a CDXJ index give it."""
@@ -21,7 +25,11 @@ class BodyStore(Protocol):
 
     def sync(self, segment: int) -> None: ...
 
-    def read(self, place: Place) -> bytes: ...
+    def read(self, place: Place) -> bytes:
+        """Raises ArchiveDamage if the segment cannot be read."""
+
+    def size(self, segment: int) -> int | None:
+        """It is None if the segment is missing."""
 
     def cut_back(self, segment: int, length: int) -> bool:
         """Removes all that follows a point, later segments too. Gives False if the segment is shorter."""
@@ -61,22 +69,28 @@ class FolderBodyStore:
                 file.seek(place.offset)
                 return file.read(place.length)
         except OSError as error:
-            raise JobError(f"cannot read {path}: {error.strerror}. Put the job's archive back.") from None
+            raise ArchiveDamage(f"cannot read {path}: {error.strerror}") from None
+
+    def size(self, segment: int) -> int | None:
+        path = self._path(segment)
+        return self._folder.size(path) if self._folder.exists(path) else None
+
+    def truncate(self, segment: int, length: int) -> None:
+        self._folder.truncate(self._path(segment), length)
+        self._folder.sync(self._path(segment))
 
     def cut_back(self, segment: int, length: int) -> bool:
-        folder, path = self._folder, self._path(segment)
         last = segment
-        while folder.exists(self._path(last + 1)):
+        while self.size(last + 1) is not None:
             last += 1
         # The last goes first, so that a crash in between leaves no gap.
         for later in range(last, segment, -1):
             self.remove(later)
         if not length:
             self.remove(segment)
-        size = folder.size(path) if folder.exists(path) else 0
+        size = self.size(segment) or 0
         if size > length:
-            folder.truncate(path, length)
-            folder.sync(path)
+            self.truncate(segment, length)
         return size >= length
 
     def remove(self, segment: int) -> None:

@@ -1,8 +1,10 @@
-"""The `captures` table: the index of the archive, with one row for each response or revisit record."""
+"""The index of the archive: a row for each response or revisit record, and the length of each segment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from fastcrawl._model.result import Place
+from fastcrawl._store.catalog.schema import LOST_CAPTURE
 from fastcrawl._store.catalog.sql import Tables
 
 _COLUMNS = (
@@ -36,6 +38,10 @@ class CaptureRow(NamedTuple):
     """For a revisit record, the id of the capture that holds the payload."""
     payload_hash: bytes | None
 
+    @property
+    def place(self) -> Place:
+        return Place(self.segment, self.offset, self.length)
+
 
 class Captures(Tables):
     _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM captures"
@@ -52,3 +58,23 @@ class Captures(Tables):
     def all(self) -> Iterator[CaptureRow]:
         for rows in self._chunks(f"{self._SELECT} WHERE id > ? AND id <= ?", self.last_id()):
             yield from map(CaptureRow._make, rows)
+
+    def segment_lengths(self) -> dict[int, int]:
+        """The least length of each segment. A job of an earlier format has them only once it is resumed."""
+        return dict(self._rows("SELECT number, length FROM segments"))
+
+    def set_segment_length(self, segment: int, length: int) -> None:
+        self._write("INSERT OR REPLACE INTO segments VALUES (?, ?)", segment, length)
+
+    def of_records(self) -> Iterator[tuple[str, int]]:
+        """The URL and the capture's id of each record that has had one."""
+        for rows in self._chunks("SELECT id, url, capture FROM pages WHERE id > ? AND capture IS NOT NULL"):
+            yield from ((url, capture) for _, url, capture in rows)
+
+    def delete(self, ids: Iterable[int]) -> None:
+        """Also marks each record whose capture does not exist, so that it is known to have lost its body."""
+        self._db.executemany("DELETE FROM captures WHERE id = ?", zip(ids, strict=True))
+        self._write(
+            f"UPDATE pages SET capture = {LOST_CAPTURE} "
+            "WHERE capture IS NOT NULL AND capture NOT IN (SELECT id FROM captures)"
+        )

@@ -10,7 +10,9 @@ from fastcrawl._files.folder import Folder
 from fastcrawl._model.request import Kind
 from fastcrawl._store.catalog import schema
 from fastcrawl._store.catalog.captures import Captures
+from fastcrawl._store.catalog.displaced import Displaced
 from fastcrawl._store.catalog.exports import Exports
+from fastcrawl._store.catalog.gaps import Gaps
 from fastcrawl._store.catalog.journal import Journal
 from fastcrawl._store.catalog.pages import Originals, Pages
 from fastcrawl._store.catalog.recrawls import Handovers, Recrawls
@@ -57,6 +59,8 @@ class Catalog:
         self.captures = Captures(db)
         self.recrawls = Recrawls(db)
         self.handovers = Handovers(db)
+        self.displaced = Displaced(db)
+        self.gaps = Gaps(db)
         self.statistics = Statistics(db)
         self.exports = Exports(db)
 
@@ -125,6 +129,10 @@ class Catalog:
     def migrate(self) -> None:
         """Brings an older job to the present format, within the caller's transaction."""
         schema.migrate(self._db)
+
+    def integrity_errors(self) -> list[str]:
+        """What SQLite finds wrong with the file. It reads all of it."""
+        return [error for (error,) in self._db.execute("PRAGMA main.integrity_check(5)") if error != "ok"]
 
     def close(self) -> None:
         self._db.close()

@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from fastcrawl._model.request import Kind
+from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Place
 from fastcrawl._store.catalog.recrawls import Recrawls
-from fastcrawl._store.catalog.sql import Tables
+from fastcrawl._store.catalog.sql import Tables, request_from_row
 
 RECORD_FIELDS = (
     "url", "status", "error", "depth", "referrer", "location", "fetched_at", "content_type", "encoding",
-    "size", "title", "data", "extract_error", "duplicate_of", "changed_at", "noindex", "due_at",
+    "size", "title", "data", "extract_error", "duplicate_of", "changed_at", "noindex", "due_at", "body",
 )  # fmt: skip
 
 Row = dict[str, Any]
@@ -66,6 +66,17 @@ class Exports(Tables):
                 record["noindex"] = bool(record["noindex"])
                 yield record, _response(*row[1 + len(names) :]) if with_responses else None
 
+    def successes(self) -> Iterator[tuple[Request, int, ArchivedResponse | None]]:
+        """The request, size and archived response of each page or stylesheet that was downloaded."""
+        query = (
+            f"SELECT pages.id, size, key, pages.url, depth, referrer, kind {_WITH_RESPONSES} "
+            "WHERE pages.id > ? AND size AND pages.status BETWEEN 200 AND 299 AND NOT failed "
+            "AND ifnull(content_type, 'text/html') IN ('text/html', 'application/xhtml+xml', 'text/css')"
+        )
+        for rows in self._chunks(query):
+            for row in rows:
+                yield request_from_row(*row[2:7]), row[1], _response(*row[7:])
+
     def count(self, which: RecordFilter) -> int:
         return int(self._value(f"SELECT count(*) FROM pages WHERE {self._condition(which)}"))
 
@@ -80,7 +91,7 @@ class Exports(Tables):
 
     def count_without_bodies(self) -> int:
         """The number of pages that were downloaded but not archived."""
-        query = "SELECT count(*) FROM pages WHERE capture IS NULL AND size AND status BETWEEN 200 AND 299"
+        query = "SELECT count(*) FROM pages WHERE body = 'no_bodies' AND size AND status BETWEEN 200 AND 299"
         return int(self._value(query))
 
     def _condition(self, which: RecordFilter) -> str:

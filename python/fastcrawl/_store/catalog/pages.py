@@ -13,7 +13,7 @@ from fastcrawl._store.catalog.sql import NOT_PENDING, ResultTable, Tables, reque
 _INSERTED_COLUMNS = """
     id key url depth referrer domain kind fetched_at status error cause failed location content_type encoding
     size title noindex latency capture data extract_error extracted etag modified fingerprint history due_at
-    changed_at false_hints""".split()  # noqa: SIM905
+    changed_at false_hints placeholder""".split()  # noqa: SIM905
 _IS_ORIGINAL = f"fingerprint IS NOT NULL AND duplicate_of IS NULL AND kind IS NOT '{Kind.ASSET}'"
 
 
@@ -57,6 +57,10 @@ class StoredPage(NamedTuple):
     due_at: str | None
     false_hints: int | None
     """The number of times in a row that a sitemap's date announced a change that was none."""
+    data: str | None
+    extract_error: str | None
+    placeholder: str | None
+    body: str
 
     @property
     def request(self) -> Request:
@@ -81,6 +85,7 @@ class Unsuccessful(Enum):
     FAILED = "failed"
     FAILED_OR_ERROR_STATUS = "failed OR status >= 400"
     EXTRACTOR_FAILED = "extract_error IS NOT NULL"
+    NEEDS_LOGIN = "status IN (401, 403) OR placeholder = 'login'"
 
 
 class Pages(ResultTable):
@@ -207,6 +212,7 @@ def _row(record: NewRecord, capture: int | None) -> tuple[object, ...]:
         int(result.noindex), result.latency, capture, result.data, result.extract_error,
         result.extractor_called or None, etag, modified, result.fingerprint if is_success else None,
         _pack_history(record.history), iso_time(record.due_at), record.changed_at, record.false_hints,
+        result.placeholder and result.placeholder.value,
     )  # fmt: skip
 
 

@@ -8,12 +8,17 @@ from typing import Any, NamedTuple
 
 from fastcrawl._model.reasons import VisitOutcome
 from fastcrawl._model.request import Kind, Request
+from fastcrawl._store.catalog.schema import LOST_CAPTURE
 from fastcrawl._store.catalog.sql import NOT_PENDING, Meta, Tables, request_from_row
 
 END_OF_TIME = "9"
 """As text, this is greater than any ISO time."""
+_EXTRACTION_SINCE = "SELECT json_extract(value, '$') FROM meta WHERE name = 'extraction_since'"
+_MAY_STAY = f"body = 'stored' AND fetched_at >= ifnull(({_EXTRACTION_SINCE}), '')"
+"""Whether a 304 would do: the job holds the page's body, and took its items with the present selectors."""
 _REVISITABLE = f"""
-    SELECT pages.id, etag, modified, key, url, depth, referrer, kind, handovers.data
+    SELECT pages.id, iif({_MAY_STAY}, etag, NULL), iif({_MAY_STAY}, modified, NULL),
+        key, url, depth, referrer, kind, handovers.data
     FROM pages LEFT JOIN handovers USING (key) WHERE {NOT_PENDING}"""
 
 
@@ -38,9 +43,7 @@ class Recrawls(Tables):
         Meta(self._db).set("recrawl", recrawl)
 
     def revisit_due(self, due_by: str, fetched_by: str) -> Iterator[list[Request]]:
-        query = f"{_REVISITABLE} AND pages.id > ? AND ifnull(due_at, '') <= ? AND fetched_at <= ?"
-        for rows in self._chunks(query, due_by, fetched_by):
-            yield self._mark_pending(rows)
+        return self._revisit_all("ifnull(due_at, '') <= ? AND fetched_at <= ?", due_by, fetched_by)
 
     def revisit_sitemaps(self) -> list[Request]:
         query = f"SELECT NULL, etag, modified, key, url, 0, referrer, ? FROM sitemaps WHERE {NOT_PENDING}"
@@ -48,6 +51,15 @@ class Recrawls(Tables):
 
     def revisit_unless_error(self, key: bytes) -> list[Request]:
         return self._mark_pending(self._rows(f"{_REVISITABLE} AND key = ? AND status < 400", key))
+
+    def revisit_left_out(self, media_type: str) -> Iterator[list[Request]]:
+        return self._revisit_all("body = 'content_type' AND content_type = ?", media_type)
+
+    def revisit_too_large(self) -> Iterator[list[Request]]:
+        return self._revisit_all("failed AND error = 'too_large'")
+
+    def revisit_lost(self) -> Iterator[list[Request]]:
+        return self._revisit_all(f"capture = {LOST_CAPTURE}")
 
     def revisit_on_hint(self, key: bytes, fetched_before: str, max_false_hints: int) -> list[Request]:
         query = f"{_REVISITABLE} AND key = ? AND fetched_at < ? AND ifnull(false_hints, 0) < ?"
@@ -79,12 +91,17 @@ class Recrawls(Tables):
 
     def clear_visits(self) -> None:
         self._write("DELETE FROM visits")
+        self._write("DELETE FROM displaced")
 
     def last_visit_id(self) -> int:
         return self._last_id("visits")
 
     def visit_counts(self) -> dict[str, int]:
         return dict(self._rows("SELECT outcome, count(*) FROM visits GROUP BY 1"))
+
+    def _revisit_all(self, condition: str, *values: object) -> Iterator[list[Request]]:
+        for rows in self._chunks(f"{_REVISITABLE} AND pages.id > ? AND {condition}", *values):
+            yield self._mark_pending(rows)
 
     def _mark_pending(self, rows: list[Any], *, is_hinted: bool = False) -> list[Request]:
         requests = [

@@ -5,7 +5,8 @@ format, append one Migration to MIGRATIONS.
 """
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from fastcrawl import _core
@@ -22,6 +23,8 @@ class Migration(NamedTuple):
     """The definitions of the tables to create."""
     finish: Callable[[sqlite3.Connection], None]
     """Creates indexes and fills the new tables."""
+    generated: Mapping[str, str] = MappingProxyType({})
+    """The columns to add to `pages` that are computed from others, each with its expression."""
 
 
 def _count_page(row: str, sign: int) -> str:
@@ -129,7 +132,52 @@ _TO_FORMAT_2 = Migration(
     finish=_finish_format_2,
 )
 
-MIGRATIONS = (_TO_FORMAT_2,)
+LOST_CAPTURE = 0
+"""The `capture` of a record whose body the archive has lost."""
+
+_BODY = f"""CASE
+    WHEN size IS NULL AND status BETWEEN 200 AND 299 AND NOT failed THEN 'content_type'
+    WHEN size IS NULL OR capture = {LOST_CAPTURE} THEN 'none'
+    WHEN capture IS NULL THEN 'no_bodies'
+    WHEN error IN ('too_large', 'truncated', 'timeout', 'compression') THEN 'partial'
+    ELSE 'stored' END"""
+
+# These indexes hold only the rare rows that tell of something missing, so they cost a crawl next to nothing.
+_FORMAT_3_INDEXES = (
+    "failures ON pages (error) WHERE failed",
+    "refusals ON pages (status) WHERE status IN (401, 403)",
+    "left_out ON pages (content_type) WHERE body = 'content_type'",
+    f"lost_bodies ON pages (id) WHERE capture = {LOST_CAPTURE}",
+    "extractor_errors ON pages (id) WHERE extract_error IS NOT NULL",
+    "placeholders ON pages (placeholder) WHERE placeholder IS NOT NULL",
+    "redirects ON pages (location) WHERE location IS NOT NULL",
+    "skipped_seeds ON skipped (reason) WHERE depth = 0",
+    "skipped_as_down ON skipped (id) WHERE reason = 'site_down'",
+    "stray_targets ON strays (target_key)",
+    "displaced_targets ON displaced (target_key)",
+)
+
+
+def _finish_format_3(db: sqlite3.Connection) -> None:
+    for index in _FORMAT_3_INDEXES:
+        db.execute(f"CREATE INDEX {index}")
+    db.execute("INSERT INTO segments SELECT file, max(offset + length) FROM captures GROUP BY 1")
+    # The records up to this time were made without a look for placeholders.
+    db.execute("INSERT INTO meta SELECT 'unexamined_until', json_quote(max(fetched_at)) FROM pages")
+
+
+_TO_FORMAT_3 = Migration(
+    columns={"pages": ["placeholder TEXT"]},
+    generated={"body": _BODY},
+    tables=(
+        "segments (number INTEGER PRIMARY KEY, length INTEGER NOT NULL)",
+        "strays (seed TEXT PRIMARY KEY, target TEXT NOT NULL, target_key BLOB NOT NULL)",
+        "displaced (key BLOB PRIMARY KEY, target_key BLOB NOT NULL, visit INTEGER, record BLOB NOT NULL)",
+    ),
+    finish=_finish_format_3,
+)
+
+MIGRATIONS = (_TO_FORMAT_2, _TO_FORMAT_3)
 VERSION = 1 + len(MIGRATIONS)
 
 
@@ -150,6 +198,8 @@ def migrate(db: sqlite3.Connection) -> None:
         for table, columns in migration.columns.items():
             for column in columns:
                 db.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
+        for name, expression in migration.generated.items():
+            db.execute(f"ALTER TABLE pages ADD COLUMN {name} AS ({expression})")
         for table in migration.tables:
             db.execute(f"CREATE TABLE {table}")
         migration.finish(db)
@@ -161,12 +211,17 @@ def present_as_current(db: sqlite3.Connection) -> None:
     if version_of(db) == VERSION:
         return
     db.execute("PRAGMA temp_store = MEMORY")
-    missing_columns: dict[str, list[str]] = {}
+    sources: dict[str, str] = {}
+
+    def add_columns(table: str, columns: list[str]) -> None:
+        source = sources.get(table, f"main.{table}")
+        sources[table] = f"(SELECT {', '.join(['*', *columns])} FROM {source})"
+
     for migration in MIGRATIONS[version_of(db) - 1 :]:
         for table, columns in migration.columns.items():
-            missing_columns.setdefault(table, []).extend(columns)
+            add_columns(table, [f"NULL AS {column.split()[0]}" for column in columns])
+        add_columns("pages", [f"{expression} AS {name}" for name, expression in migration.generated.items()])
         for table in migration.tables:
             db.execute(f"CREATE TEMP TABLE {table}")
-    for table, columns in missing_columns.items():
-        empty = ", ".join(f"NULL AS {column.split()[0]}" for column in columns)
-        db.execute(f"CREATE TEMP VIEW {table} AS SELECT *, {empty} FROM main.{table}")
+    for table, source in sources.items():
+        db.execute(f"CREATE TEMP VIEW {table} AS SELECT * FROM {source}")

@@ -21,6 +21,14 @@ class Scope(Tables):
     def has_root_on_host_of(self, url: str) -> bool:
         return bool(self._row("SELECT 1 FROM roots WHERE site = ?", _core.root_of(url)[0]))
 
+    def add_stray(self, seed: str, target: str, target_key: bytes) -> None:
+        """A stray is a seed that redirects out of its prefix."""
+        self._write("INSERT OR REPLACE INTO strays VALUES (?, ?, ?)", seed, target, target_key)
+
+    def take_strays_to(self, target_key: bytes) -> list[str]:
+        rows = self._rows("DELETE FROM strays WHERE target_key = ? RETURNING seed", target_key)
+        return [seed for (seed,) in rows]
+
     def add_seed_origins(self, origins: Iterable[str]) -> None:
         self._db.executemany("INSERT OR IGNORE INTO seeded VALUES (?)", zip(sorted(origins), strict=True))
 
@@ -40,7 +48,7 @@ class Scope(Tables):
         return self._db.execute("SELECT origin, body FROM robots")
 
     def is_recorded_or_admitted(self, key: bytes) -> bool:
-        """Admitted links are known here only under --max-depth."""
+        """Admitted links are known here only if depths are tracked."""
         query = "SELECT 1 FROM pages WHERE key = ?1 UNION ALL SELECT 1 FROM reach WHERE key = ?1"
         return bool(self._row(query, key))
 

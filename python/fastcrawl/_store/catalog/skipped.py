@@ -63,6 +63,14 @@ class Skipped(Tables):
         for rows in self._chunks(f"{_SELECT} WHERE id > ? AND id <= ? AND {which}", self._last_id("skipped")):
             yield [_from_row(row) for row in rows]
 
+    def delete_as_down(self) -> Iterator[list[Request]]:
+        """Deletes the URLs that were skipped because their site was down, and gives their requests."""
+        for rows in self._chunks(f"{_SELECT} WHERE id > ? AND reason = 'site_down'"):
+            requests = [_from_row(row).request for row in rows]
+            for request in requests:
+                self.delete(request.key)
+            yield requests
+
     def first(self) -> SkippedUrl | None:
         """The first that is a valid URL, and was not replaced by its plain HTTP form."""
         row = self._row(f"{_SELECT} WHERE reason NOT IN ('invalid_url', 'no_https') ORDER BY id LIMIT 1")

@@ -9,7 +9,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
 use transport::head::{self, Framing, Head};
-use transport::{Config, Engine, Event, HttpError, HttpRequest, Method, Proxy};
+use transport::{Config, Engine, Event, HttpError, HttpRequest, Method, Proxy, Timeouts};
 
 use crate::compression;
 
@@ -56,6 +56,17 @@ impl HeadReader {
     }
 }
 
+/// Python's `Timeouts`, whose times are in seconds.
+#[derive(FromPyObject)]
+struct PyTimeouts(f64, f64, f64, f64, u32, f64);
+
+impl From<PyTimeouts> for Timeouts {
+    fn from(PyTimeouts(connect, head, stall, lag, min_speed, whole): PyTimeouts) -> Self {
+        let [connect, head, stall, lag, whole] = [connect, head, stall, lag, whole].map(duration);
+        Self { connect, head, stall, lag, min_speed, whole }
+    }
+}
+
 #[pyclass(module = "fastcrawl._core", frozen)]
 pub struct HttpClient {
     engine: Engine,
@@ -78,7 +89,8 @@ impl HttpClient {
     }
 
     #[pyo3(signature = (
-        id, *, method, origin, target, headers, body, addresses, proxy, max_bytes, timeout, decompress
+        id, *, method, origin, target, headers, body, addresses, proxy, max_bytes, timeouts, new_connection,
+        decompress
     ))]
     #[allow(clippy::too_many_arguments)]
     fn send(
@@ -92,7 +104,8 @@ impl HttpClient {
         addresses: Vec<String>,
         proxy: Option<(String, Option<String>)>,
         max_bytes: usize,
-        timeout: f64,
+        timeouts: PyTimeouts,
+        new_connection: bool,
         decompress: bool,
     ) -> PyResult<()> {
         let method = method.parse::<Method>().map_err(|error| PyValueError::new_err(error.to_string()))?;
@@ -109,7 +122,8 @@ impl HttpClient {
             addresses,
             proxy,
             max_bytes,
-            timeout: duration(timeout),
+            timeouts: timeouts.into(),
+            new_connection,
         };
         if decompress {
             self.decompress_limits().insert(id, max_bytes);
@@ -183,8 +197,8 @@ fn to_python(py: Python<'_>, event: Event, decompressed: Decompressed) -> PyResu
             let head = response.head.as_ref().map(|head| head_parts(py, head)).transpose()?;
             let error = response.error.as_ref().map(HttpError::parts);
             let latency = response.latency.as_secs_f64();
-            let parts =
-                (head, response.body, decompressed, error, response.is_sent, response.is_http2, latency);
+            let connection = (response.is_sent, response.is_reused, response.is_http2);
+            let parts = (head, response.body, decompressed, error, connection, latency);
             ("response", id, parts).into_pyobject(py)
         }
     }

@@ -32,7 +32,9 @@ mod _core {
     #[pymodule_export]
     use super::seen::{PySeenSet, crc32};
     #[pymodule_export]
-    use super::text::{css_urls, decode, decompress, html_limit_error, main_html, read_sitemap, skim};
+    use super::text::{
+        css_urls, decode, decompress, html_limit_error, main_html, read_sitemap, repair_markup, skim,
+    };
     #[pymodule_export]
     use super::url_set::PyUrlSet;
     #[pymodule_export]

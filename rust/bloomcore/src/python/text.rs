@@ -8,7 +8,7 @@ use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
 use super::gil::detach_if_long;
 use crate::content::MainContent;
 use crate::sitemap::Sitemap;
-use crate::skim::{Skim, Text};
+use crate::skim::{Skim, Text, repair};
 use crate::url::UrlParts;
 use crate::{charset, compression, css, html_limits};
 
@@ -70,6 +70,11 @@ pub fn skim<'py>(py: Python<'py>, html: &[u8]) -> PyResult<Option<Bound<'py, PyT
     )
         .into_pyobject(py)
         .map(Some)
+}
+
+#[pyfunction]
+pub fn repair_markup(py: Python, html: &[u8], is_xhtml: bool) -> Option<Vec<u8>> {
+    detach_if_long(py, html.len() / 4, || repair::repair(html, is_xhtml))
 }
 
 type SitemapParts = (Vec<(String, String)>, Vec<String>, Option<&'static str>);

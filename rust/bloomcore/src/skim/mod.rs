@@ -1,8 +1,10 @@
 //! Reads a page's links, title, `<base>` and `<meta>` tags without building a DOM.
 //!
 //! Invariant: a skim either finds what an HTML parser would, apart from order and repeats, or gives up. It
-//! gives up wherever the standard's tree builder would change how the text is split into tags.
+//! gives up wherever the standard's tree builder would change how the text is split into tags, and on
+//! a page that `repair` would change.
 
+pub mod repair;
 mod tokens;
 
 use std::borrow::Cow;
@@ -25,7 +27,7 @@ pub struct Skim<'a> {
     pub hrefs: Vec<Text<'a>>,
     /// The hrefs of `<a>` and `<area>` with `rel=nofollow`.
     pub nofollow_hrefs: Vec<Text<'a>>,
-    /// The URLs of `<iframe>` and `<link rel=next>`.
+    /// The URLs of `<iframe>`, `<link rel=next>` and `<link rel=alternate hreflang>`.
     pub other_hrefs: Vec<Text<'a>>,
     counts: Counts,
 }
@@ -95,15 +97,18 @@ impl<'a> Skim<'a> {
         // the table, which could change which `<title>` or `<base>` comes first.
         let mut template_depth = 0usize;
         let mut has_table = false;
+        let mut noscripts = repair::Noscripts::default();
         while let Some(tag) = tokens.next_tag() {
             let mut text = &b""[..];
             match tag.name.bytes() {
+                b"template" if tag.starts_shadow_tree() => return None,
                 b"template" => {
                     template_depth =
                         if tag.is_end { template_depth.saturating_sub(1) } else { template_depth + 1 }
                 }
                 _ if tag.is_end => continue,
                 b"frameset" | b"frame" | b"math" | b"plaintext" => return None,
+                b"noscript" if noscripts.unclosed_part(tokens.rest()).is_some() => return None,
                 b"col" if template_depth > 0 => return None,
                 b"title" | b"base" if has_table => return None,
                 b"table" => has_table = true,
@@ -117,9 +122,7 @@ impl<'a> Skim<'a> {
                         return None;
                     }
                 }
-                b"title" | b"textarea" | b"style" | b"iframe" | b"xmp" | b"noembed" | b"noframes" => {
-                    text = tokens.raw_text(tag.name);
-                }
+                _ if tag.starts_raw_text() => text = tokens.raw_text(tag.name),
                 _ => {}
             }
             if template_depth == 0 {
@@ -135,16 +138,17 @@ impl<'a> Skim<'a> {
     }
 
     fn collect(&mut self, tag: &Tag<'a>, text: &'a [u8]) {
-        let [href, rel, src, name, http_equiv, content] = tag.values;
+        let [href, rel, src, name, http_equiv, content, hreflang, _] = tag.values;
         let rel = || attribute_value(rel.unwrap_or_default());
+        let has_rel = |wanted: &str| {
+            rel().split(u8::is_ascii_whitespace).any(|word| word.eq_ignore_ascii_case(wanted.as_bytes()))
+        };
         match tag.name.bytes() {
             b"a" | b"area" if contains_ignoring_case(&rel(), "nofollow") => {
                 self.nofollow_hrefs.extend(href.map(attribute_value))
             }
             b"a" | b"area" => self.hrefs.extend(href.map(attribute_value)),
-            b"link"
-                if rel().split(u8::is_ascii_whitespace).any(|word| word.eq_ignore_ascii_case(b"next")) =>
-            {
+            b"link" if has_rel("next") || (hreflang.is_some() && has_rel("alternate")) => {
                 self.other_hrefs.extend(href.map(attribute_value));
             }
             b"iframe" => self.other_hrefs.extend(src.map(attribute_value)),

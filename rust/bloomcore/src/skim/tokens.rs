@@ -4,14 +4,35 @@ use memchr::{memchr_iter, memmem};
 
 use crate::tags::{Name, Scanner, find};
 
-const WANTED_ATTRIBUTES: [&str; 6] = ["href", "rel", "src", "name", "http-equiv", "content"];
+const WANTED_ATTRIBUTES: [&str; 8] =
+    ["href", "rel", "src", "name", "http-equiv", "content", "hreflang", "shadowrootmode"];
 
 pub struct Tag<'a> {
     pub name: Name,
+    pub raw_name: &'a [u8],
     pub is_end: bool,
     pub closes_itself: bool,
     /// The first value of each of `WANTED_ATTRIBUTES`. They are read only from the tags that a skim uses.
-    pub values: [Option<&'a [u8]>; 6],
+    pub values: [Option<&'a [u8]>; 8],
+}
+
+impl Tag<'_> {
+    /// Whether this starts a template that a browser shows in place, as a shadow tree.
+    pub fn starts_shadow_tree(&self) -> bool {
+        let [.., mode] = self.values;
+        self.name.bytes() == b"template"
+            && mode.is_some_and(|mode| {
+                mode.eq_ignore_ascii_case(b"open") || mode.eq_ignore_ascii_case(b"closed")
+            })
+    }
+
+    /// Whether this starts an element whose content is text, whatever tags it seems to hold.
+    pub fn starts_raw_text(&self) -> bool {
+        #[rustfmt::skip]
+        let holds_text = matches!(self.name.bytes(),
+            b"script" | b"title" | b"textarea" | b"style" | b"iframe" | b"xmp" | b"noembed" | b"noframes");
+        holds_text && !self.is_end
+    }
 }
 
 /// Totals over the tags that have been read.
@@ -43,10 +64,10 @@ impl<'a> Tokens<'a> {
         let scanner = &mut self.scanner;
         let is_end = scanner.0[0] == b'/';
         scanner.0 = &scanner.0[usize::from(is_end)..];
-        let (name, _) = scanner.name();
-        let mut values = [None; 6];
-        let is_wanted =
-            !is_end && matches!(name.bytes(), b"a" | b"area" | b"base" | b"link" | b"meta" | b"iframe");
+        let (name, raw_name) = scanner.name();
+        let mut values = [None; 8];
+        let is_wanted = !is_end
+            && matches!(name.bytes(), b"a" | b"area" | b"base" | b"link" | b"meta" | b"iframe" | b"template");
         let mut rest = scanner.0;
         let mut attributes = 0;
         while let Some((attribute, value)) = scanner.attribute() {
@@ -65,7 +86,7 @@ impl<'a> Tokens<'a> {
         self.counts.max_attributes = attributes.max(self.counts.max_attributes);
         let closes_itself = rest[..rest.len() - scanner.0.len()].ends_with(b"/");
         scanner.0 = scanner.0.strip_prefix(b">")?;
-        Some(Tag { name, is_end, closes_itself, values })
+        Some(Tag { name, raw_name, is_end, closes_itself, values })
     }
 
     /// Reads the text up to an element's end tag, or up to the end of the page if there is none.

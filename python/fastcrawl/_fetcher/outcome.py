@@ -1,0 +1,101 @@
+"""What came of one download, and whether a failed one is tried again."""
+
+import errno
+import os
+from typing import TYPE_CHECKING, NamedTuple
+
+from fastcrawl._model.cookies import Cookie
+from fastcrawl._model.http import HttpResponse
+from fastcrawl._model.lease import LeaseId
+from fastcrawl._model.request import MAX_EXCUSED, Kind, Request
+from fastcrawl._model.result import Capture, Failure, Result, Retry, SiteCheck
+
+if TYPE_CHECKING:
+    from fastcrawl._fetcher.extract import ExtractorInput
+
+OVERLOAD_STATUSES = frozenset((429, 503))
+RETRY_STATUSES = OVERLOAD_STATUSES | {408, 500, 502, 504, 520, 521, 522, 523, 524}
+_BROKEN_OFF_ERRORS = ("connection", "timeout", "truncated", "tls")
+_SILENT_CAUSES = ("timed out", os.strerror(errno.EHOSTUNREACH).lower())
+
+
+class DownloadOutcome(NamedTuple):
+    """What the pipeline made of one response."""
+
+    result: Result | Retry | SiteCheck | Request
+    """A Request is to be sent next: after a redirect to the same key, or on a new connection."""
+    healthy: bool = True
+    overloaded: bool = False
+    retry_after: float | None = None
+    latency: float | None = 0.0
+    """It is None if the exchange says nothing about how the server is doing."""
+    cookies: tuple[Cookie, ...] = ()
+    redirect_capture: Capture | None = None
+    was_answered: bool = True
+    extractor_input: "ExtractorInput | None" = None
+    """If this is set, the result still lacks what the user's function makes of the page."""
+
+
+def outcome_without_attempt(
+    lease: LeaseId, request: Request, response: HttpResponse, is_quick_try: bool
+) -> DownloadOutcome | None:
+    """The outcome of a failure that is neither the page's nor the site's, and so costs no attempt."""
+    if response.status is not None or request.method not in ("GET", "HEAD"):
+        return None
+    result: Request | Retry
+    if response.was_reused and response.error in ("connection", "tls"):
+        # The server had closed the connection while it was idle.
+        result = request._replace(excused=request.excused + 1)
+    elif is_quick_try and response.cause.endswith("timed out"):
+        result = Retry(lease, request, response.cause, Failure.NOT_QUICK)
+    else:
+        return None
+    return DownloadOutcome(result, latency=None, was_answered=False)
+
+
+def retry_for(lease: LeaseId, request: Request, response: HttpResponse, retries: int) -> Retry | None:
+    """The report to the Scheduler, if the request has failed and should be tried again."""
+    status = response.status or 0
+    if not response.was_sent:
+        should_retry = True
+    elif request.kind in (Kind.PING, Kind.WITNESS):
+        should_retry = not status
+    elif request.kind.is_site_check:
+        is_unreadable = not 0 < status < 500 or response.error in ("compression", "truncated")
+        should_retry = is_unreadable or is_temporary_failure(response)
+    else:
+        # A site that is only linked to is not asked again once it says that it has had enough.
+        is_unwelcome = request.kind is Kind.CHECK and status == 429
+        should_retry = is_temporary_failure(response) and request.attempts < retries and not is_unwelcome
+    if not should_retry:
+        return None
+    return Retry(lease, request, response.cause or f"status {status}", _failure_of(response), response.error)
+
+
+def unless_in_doubt(lease: LeaseId, result: Result, response: HttpResponse) -> Result | Retry:
+    """An outage also breaks requests off, so such a failure is recorded only once it is confirmed."""
+    if (
+        response.error
+        and _failure_of(response) is Failure.BROKEN_OFF
+        and result.request.excused < MAX_EXCUSED
+    ):
+        return Retry(lease, result.request, response.cause, Failure.BROKEN_OFF, response.error, result)
+    return result
+
+
+def is_temporary_failure(response: HttpResponse) -> bool:
+    return response.status in RETRY_STATUSES or (response.error is not None and not response.is_permanent)
+
+
+def _failure_of(response: HttpResponse) -> Failure:
+    if not response.was_sent:
+        if response.is_local:
+            return Failure.LOCAL
+        if response.is_permanent:
+            return Failure.PERMANENT
+        return Failure.SILENT if response.cause.endswith(_SILENT_CAUSES) else Failure.UNREACHABLE
+    if response.status in OVERLOAD_STATUSES:
+        return Failure.OVERLOAD
+    if response.is_permanent or response.status in RETRY_STATUSES:
+        return Failure.TEMPORARY
+    return Failure.BROKEN_OFF if response.error in _BROKEN_OFF_ERRORS else Failure.TEMPORARY

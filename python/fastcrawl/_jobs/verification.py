@@ -1,0 +1,110 @@
+"""`fastcrawl verify`: checks a job's files against each other, and queues again what was lost."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from fastcrawl._files import locks
+from fastcrawl._files.folder import Folder
+from fastcrawl._jobs import widening
+from fastcrawl._scheduler.disk import checkpoint
+from fastcrawl._store.bodies.archive import body_store_of, committed_end, read_record, short_segments
+from fastcrawl._store.bodies.body_store import ArchiveDamage
+from fastcrawl._store.catalog import FILE, Catalog
+from fastcrawl._store.catalog.captures import CaptureRow
+
+ShowProgress = Callable[[Iterable[CaptureRow], int], Iterable[CaptureRow]]
+"""Passes the captures through, given about how many there are."""
+
+
+@dataclass
+class Findings:
+    responses: int = 0
+    damage: list[str] = field(default_factory=list)
+    """One sentence for each fault that `repair` deals with."""
+    beyond_repair: list[str] = field(default_factory=list)
+    lost_captures: set[int] = field(default_factory=set)
+    whole_until: dict[int, int] = field(default_factory=dict)
+    """For each segment that is cut short, the end of its last whole response."""
+
+    @property
+    def is_sound(self) -> bool:
+        return not self.damage and not self.beyond_repair
+
+
+@contextlib.contextmanager
+def locked(folder: Folder) -> Iterator[None]:
+    """Keeps a crawl from changing the files. A job that cannot be written to needs no lock."""
+    with Catalog.reading(folder):
+        pass
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            stack.enter_context(locks.Lock(folder, locks.RUN, timeout=0.5))
+            locks.wait_for_writers(folder)
+        yield
+
+
+def examine(catalog: Catalog, show_progress: ShowProgress) -> Findings:
+    """Reads the whole database and every record of the archive. It changes nothing."""
+    findings = Findings()
+    if errors := catalog.integrity_errors():
+        findings.beyond_repair.append(f"{FILE} is damaged: {errors[0].splitlines()[-1]}")
+        return findings
+    journal = catalog.journal
+    usable = checkpoint.newest_usable(catalog.folder, journal.trimmed, journal.head)
+    if not usable and journal.trimmed:
+        findings.beyond_repair.append(f"the job cannot be resumed: {checkpoint.ALL_DAMAGED}")
+    elif usable != checkpoint.CURRENT and catalog.folder.exists(checkpoint.CURRENT):
+        findings.damage.append(f"{checkpoint.CURRENT} is damaged, and can be rebuilt with nothing lost")
+    _examine_archive(catalog, findings, show_progress)
+    return findings
+
+
+def lost_urls(catalog: Catalog, findings: Findings) -> Iterator[str]:
+    """The records whose bodies the archive should hold and does not."""
+    return (url for url, capture in catalog.captures.of_records() if capture in findings.lost_captures)
+
+
+def repair(folder: Folder, findings: Findings) -> None:
+    """The records stay as they are until their pages have been fetched again."""
+    with folder.translating_errors(), Catalog.open(folder) as catalog:
+        checkpoint.recover(folder, catalog.journal.trimmed, catalog.journal.head)
+        bodies = body_store_of(catalog)
+        last_segment, _ = committed_end(catalog)
+        with catalog.transaction():
+            catalog.migrate()
+            catalog.captures.delete(findings.lost_captures)
+            for segment, length in findings.whole_until.items():
+                catalog.captures.set_segment_length(segment, length)
+                if segment == last_segment:
+                    catalog.meta.set("archive", (segment + 1, 0))
+            widening.refetch(catalog, catalog.recrawls.revisit_lost())
+        # Other tools stop with an error at a record that is torn.
+        for segment, length in findings.whole_until.items():
+            if length:
+                bodies.truncate(segment, length)
+            else:
+                bodies.remove(segment)
+
+
+def _examine_archive(catalog: Catalog, findings: Findings, show_progress: ShowProgress) -> None:
+    bodies = body_store_of(catalog)
+    short = {segment.number: segment for segment in short_segments(catalog)}
+    findings.damage += map(str, short.values())
+    findings.whole_until = dict.fromkeys(short, 0)
+    named = set(short)
+    lost = findings.lost_captures
+    for capture in show_progress(catalog.captures.all(), catalog.captures.last_id()):
+        findings.responses += 1
+        try:
+            read_record(bodies, capture.place)
+        except ArchiveDamage as error:
+            lost.add(capture.id)
+            if capture.segment not in named:
+                named.add(capture.segment)
+                findings.damage.append(str(error))
+            continue
+        if capture.segment in short:
+            findings.whole_until[capture.segment] = capture.offset + capture.length
+        if capture.original in lost:
+            lost.add(capture.id)

@@ -1,0 +1,70 @@
+"""`fastcrawl verify`: prints what is damaged in a job, and with --repair queues it again."""
+
+import sys
+from collections.abc import Iterable
+
+from fastcrawl._files.folder import DamagedDatabase, Folder
+from fastcrawl._jobs import verification
+from fastcrawl._jobs.commands import Commands
+from fastcrawl._jobs.run_report import RunReport
+from fastcrawl._model.text import printable
+from fastcrawl._output.display.stderr import with_progress
+from fastcrawl._store.catalog import Catalog
+from fastcrawl._store.catalog.captures import CaptureRow
+from fastcrawl.cli._parser import Parser
+
+DESCRIPTION = """Checks a job's database, checkpoint and archive against each other, and lists the pages whose
+bodies are lost. It exits with 3 if there is damage that it has not repaired."""
+DAMAGED = 3
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("verify", "[JOB] [--repair]", DESCRIPTION)
+    parser.add_job_argument()
+    parser.add_argument("--repair", action="store_true", help="queue again what was lost, for the next run")
+    parsed = parser.read(arguments)
+    folder = Folder(parsed.job)
+    try:
+        with verification.locked(folder):
+            return _verify(folder, should_repair=parsed.repair)
+    except DamagedDatabase as error:
+        _say(f"Damaged: {error}")
+        return DAMAGED
+
+
+def _verify(folder: Folder, *, should_repair: bool) -> int:
+    lost = 0
+    with Catalog.reading(folder) as catalog:
+        commands = Commands.of(catalog, (RunReport.read(folder) or RunReport()).repeated_flags)
+        findings = verification.examine(catalog, _with_progress)
+        if findings.is_sound:
+            _say(f"Sound: {catalog.pages.count():,} records, {findings.responses:,} archived responses")
+            if waiting := catalog.gaps.lost_bodies().urls:
+                _say(f"{waiting:,} records still lack their bodies. To fetch them: {commands.run()}")
+            return 0
+        for url in verification.lost_urls(catalog, findings) if findings.lost_captures else ():
+            lost += 1
+            _say(f"Lost: {url}")
+    for fault in findings.beyond_repair + findings.damage:
+        _say(f"Damaged: {fault}")
+    if findings.beyond_repair:
+        _say("That cannot be repaired. Restore the job from a copy, or export what is readable.")
+        return DAMAGED
+    if not should_repair:
+        _say(f"{lost:,} pages have lost their bodies. To repair: {commands.on_job('verify', '--repair')}")
+        return DAMAGED
+    verification.repair(folder, findings)
+    _say(
+        f"Repaired, and {lost:,} pages are queued again. To fetch them: {commands.run()}"
+        if lost
+        else "Repaired."
+    )
+    return 0
+
+
+def _with_progress(captures: Iterable[CaptureRow], total: int) -> Iterable[CaptureRow]:
+    return with_progress(captures, "responses", lambda: total, redraws=sys.stderr.isatty())
+
+
+def _say(text: str) -> None:
+    print(printable(text))
