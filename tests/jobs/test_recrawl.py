@@ -180,7 +180,7 @@ def test_a_page_that_a_rule_now_refuses_keeps_its_record(serve, crawl, capsys):
 
 def test_a_site_that_is_down_loses_nothing_and_is_visited_when_it_is_back(serve, crawl):
     server = serve(tree(5))
-    crawl(server.url, backoff=0.002)
+    crawl(server.url, backoff=0.002, give_up_after=0.5)
     server.close()
     assert (recrawl(all=True).status().stop_reason, recrawl(all=True).status().statuses) == (
         "parked",

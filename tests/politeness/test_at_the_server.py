@@ -161,7 +161,7 @@ def test_a_site_that_keeps_failing_is_parked_with_its_queue(serve, crawl, capsys
     server = serve(lambda hit: pages(hit) if len(server.hits) < 10 else failure)
     if failure is None:
         server.routes = lambda hit: pages(hit) if len(server.hits) < 10 else server.close() or []
-    status = crawl(server.url, backoff=0.002, autothrottle=False).status()
+    status = crawl(server.url, backoff=0.002, autothrottle=False, give_up_after=1).status()
     assert (status.stop_reason, status.fetched + status.failed + status.queued) == ("parked", 200)
     assert status.held["parked"] == status.queued > 150
     assert f"{server.url} is parked" in capsys.readouterr().err

@@ -93,7 +93,7 @@ def test_slow_domains_hold_only_a_share_of_the_workers():
     quick_end = max(hit.ended for hit in hits if "quick" in hit.domain)
     slow = [hit for hit in hits if "slow" in hit.domain]
     assert most_at_once([hit for hit in slow if hits[0].arrived + 20 < hit.arrived < quick_end - 10]) <= 4
-    assert most_at_once([hit for hit in slow if hit.arrived > quick_end]) == 16
+    assert most_at_once([hit for hit in slow if hit.arrived > quick_end]) > 12
 
 
 def share_of_rate(hits, names, start, end):

@@ -129,7 +129,7 @@ def test_a_crawl_says_when_the_cpu_is_its_limit(serve, start):
 )
 def test_the_summary_names_what_was_the_limit_for_most_of_the_run(serve, crawl, capsys, limits, advice):
     job = crawl(serve(tree(1)).url)
-    tracker = Tracker(Folder("crawl"), 0, 1, is_new=False)
+    tracker = Tracker(Folder("crawl"), 0, 1, [], is_new=False)
     for limit in limits:
         tracker.update(Progress(1, 0, 1, SeenStats("exact", 0, None, 0.0), {}, [], [], short_of_cpu=limit))
     tracker.finish("finished")

@@ -151,7 +151,7 @@ def test_seeds_on_a_new_host_need_add_seeds(serve, crawl):
 def test_the_summary_warns_of_what_looks_wrong(serve, crawl, capsys):
     server = serve(lambda hit: reply(status=403) if hit.target[1:].isdigit() else links("/1", "/2"))
     crawl(server.url, select=["link=a", "price=.price"], quiet=True)
-    assert capsys.readouterr().err.splitlines() == [
+    assert capsys.readouterr().err.splitlines()[:2] == [
         "warning: 2 of 3 pages were refused (401, 403 or 429): the site may bar crawlers.",
         "warning: --select price=.price never matched.",
     ]

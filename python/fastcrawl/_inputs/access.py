@@ -16,7 +16,7 @@ from fastcrawl._settings.options import Settings
 from fastcrawl.errors import UsageError
 
 _HARMLESS_HEADERS = {"host", "user-agent", "from", "dnt", "accept", "accept-encoding", "accept-language"}
-_HARMLESS_HEADERS |= {"cache-control", "if-none-match", "if-modified-since"}
+_HARMLESS_HEADERS |= {"cache-control", "if-none-match", "if-modified-since", "referer"}
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
 
 

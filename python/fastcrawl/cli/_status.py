@@ -7,10 +7,10 @@ from typing import Any
 
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs.status import Status, read_status
-from fastcrawl._store.catalog import Catalog
 from fastcrawl._model.text import printable
 from fastcrawl._output.display import formatting
 from fastcrawl._output.display.problems import problem_lines
+from fastcrawl._store.catalog import Catalog
 from fastcrawl.cli._parser import Parser
 
 

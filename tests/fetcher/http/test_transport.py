@@ -125,15 +125,19 @@ def test_a_refused_connection_is_the_fault_of_the_site_and_not_the_page(visit):
 
 
 @pytest.mark.parametrize(
-    ("code", "failure"), [(socket.EAI_NONAME, Failure.PERMANENT), (socket.EAI_AGAIN, Failure.UNREACHABLE)]
+    ("code", "failure", "cause"),
+    [
+        (socket.EAI_NONAME, Failure.PERMANENT, "the host name was not found"),
+        (socket.EAI_AGAIN, Failure.LOCAL, "the name server gave no answer"),
+    ],
 )
-def test_a_name_that_does_not_resolve(visit, names, code, failure):
+def test_a_name_that_does_not_resolve(visit, names, code, failure, cause):
     def look_up():
         raise socket.gaierror(code, "no")
 
     names["nowhere.test"] = look_up
     retry = visit("http://nowhere.test/").result
-    assert (retry.failure, retry.cause) == (failure, "the host name was not found")
+    assert (retry.failure, retry.cause) == (failure, cause)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from typing import Any, Self
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.opening import OpenedJob
 from fastcrawl._jobs.status import Status
+from fastcrawl._model.reasons import ProblemKind
 from fastcrawl._output.display import formatting
 from fastcrawl._output.display.problems import problem_lines
 from fastcrawl._output.display.stderr import print_message
@@ -88,7 +89,11 @@ class PlainDisplay:
         self._info("Saving. Press Ctrl+C again to exit at once; no saved page is lost.")
 
     def end(self, status: Status, counts: dict[str, dict[str, int]]) -> None:
-        for line in problem_lines(status.problems):
+        # Someone who has interrupted a quiet run knows that it is unfinished.
+        shown = [
+            each for each in status.problems if not self._quiet or each["kind"] != ProblemKind.UNFINISHED
+        ]
+        for line in problem_lines(shown):
             self._print(line)
         took = f"{formatting.duration(status.seconds)}, {formatting.speed(status)}"
         self._info(f"{formatting.state(status)}: {formatting.counts(status)} (this run: {took})")

@@ -22,10 +22,11 @@ class Losses:
     def raise_if_any(self) -> None:
         if not self._count:
             return
-        lines = [f"the bodies of {self._count:,} pages could not be read, and all others were:"]
+        repair = self._commands.on_job("verify", "--repair")
+        lines = [f"the bodies of {self._count:,} pages could not be read:"]
         lines += [f"  {url}" for url in self._urls]
         if self._count > MAX_NAMED:
             lines.append(f"  and {self._count - MAX_NAMED:,} more")
         lines.append(f"The first: {self._first_cause}.")
-        lines.append(f"To list them all and queue them again: {self._commands.on_job('verify', '--repair')}")
+        lines.append(f"Put the job's archive back, or list them all and queue them again: {repair}")
         raise JobError("\n".join(lines))

@@ -127,7 +127,7 @@ def _broken(links: figures.BrokenLinks, was_checked: bool) -> str:
             "These are in scope, each with the first page that led to it. --check-links finds them all."
         )
     elif sum(len(entry.sources) for entry in links.targets.values()) < links.broken:
-        notes.append("<code>fastcrawl export --links --broken</code> lists them all.")
+        notes.append("<code>fastcrawl export JOB --links --broken</code> lists them all.")
     if links.unverified:
         notes.append(f"{links.unverified:,} other links could not be verified.")
     table = _table("<tr><th>Target</th><th>Result</th><th>Found on</th></tr>", rows)

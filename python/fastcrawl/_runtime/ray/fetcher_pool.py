@@ -58,6 +58,7 @@ class FetcherPool:
         self._replacements = itertools.count(1)
         self._nodes_checked_at = -math.inf
         self._last_heartbeat_at = 0.0
+        self._nodes_with_silence: set[str] = set()
         self._with_problem: set[int] = set()
 
     def update(self, ready: list[object], now: float) -> None:
@@ -137,8 +138,12 @@ class FetcherPool:
                 self._give_up_node(node, death)
                 return
         monitor.kill()
-        had_hung = isinstance(death, ActorUnreachable)
-        is_dead = node.id == self._own_node or not had_hung
+        is_silent = isinstance(death, ActorUnreachable)
+        is_dead = node.id == self._own_node or not is_silent
+        # A Fetcher elsewhere may be silent because its node is gone. A second one shows that it is not.
+        had_hung = is_silent and (is_dead or node.id in self._nodes_with_silence)
+        if is_silent:
+            self._nodes_with_silence.add(node.id)
         if is_dead:
             self.deaths += 1
         if self.deaths > MAX_DEATHS_PER_FETCHER * len(self.monitors):
