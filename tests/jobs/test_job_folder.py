@@ -14,6 +14,7 @@ import pytest
 
 import fastcrawl
 from support.archive import assert_is_sound
+from support.command import fastcrawl_in_process
 from support.server import tree
 from support.shared import ROOT
 
@@ -23,7 +24,7 @@ PORT, PAGES = 28431, 600
 JOB = Path("crawl")
 
 
-@pytest.fixture(params=[1, 2], ids="format {}".format)
+@pytest.fixture(params=[1, 2, 3], ids="format {}".format)
 def site(serve, request):
     with tarfile.open(ROOT / "tests" / "fixtures" / f"job-{request.param}.tar.gz") as archive:
         archive.extractall(filter="data")
@@ -51,6 +52,9 @@ def assert_resumes_whole(site, crawl):
 def test_it_opens_and_resumes(site, crawl):
     status = fastcrawl.Job(JOB).status()
     assert (status.stop_reason, status.fetched, status.queued) == ("max_pages", 100, 499)
+    assert status.complete
+    assert {record.body for record in fastcrawl.Job(JOB).records()} in ({"stored"}, {"no_bodies"})
+    assert fastcrawl_in_process("verify").stdout.startswith("Sound: 100 records")
     assert_resumes_whole(site, crawl)
 
 
@@ -105,7 +109,7 @@ def test_it_can_be_recrawled(site, crawl, exported):
     assert (len(site.pages), exported("--changes")) == (100, [])
 
 
-@pytest.mark.parametrize("site", [2], indirect=True)
+@pytest.mark.parametrize("site", [2, 3], indirect=True)
 def test_its_bodies_can_be_read_and_its_archive_goes_on(site, crawl):
     again = crawl(max_pages=None).records(select="name=title")
     assert all(record.data == {"name": record.title} for record in again)

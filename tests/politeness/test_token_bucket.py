@@ -14,13 +14,13 @@ from fastcrawl._politeness.token_bucket import MAX_PAUSE, TokenBucket
 
 def after(throttle, latency, times, healthy=True):
     for _ in range(times):
-        throttle = throttle.after(latency, healthy=healthy, is_page=True)
+        throttle = throttle.after(latency, healthy=healthy, is_page=True, gap=0.5)
     return throttle
 
 
 @pytest.mark.parametrize("latency", [0.01, 0.3, 5.0])
 def test_a_steady_site_is_not_throttled(latency):
-    quick_robots = AutoThrottle().after(0.001, healthy=True, is_page=False)
+    quick_robots = AutoThrottle().after(0.001, healthy=True, is_page=False, gap=0.5)
     assert after(quick_robots, latency, 50).interval(2) == 0
 
 

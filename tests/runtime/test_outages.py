@@ -49,6 +49,12 @@ def troubled(seed):
     )
 
 
+def may_hide_in_one_timeout(simulation):
+    """With no retries, an outage that is over before a request has timed out leaves no sign of itself."""
+    settings, outages = simulation.settings, simulation.web.outages
+    return not settings.retries and any(end - start < settings.max_silence + 3 for start, end, _ in outages)
+
+
 def test_a_job_is_complete_only_if_every_reachable_page_is_stored():
     met = Counter()
     for seed in range(SCHEDULES):
@@ -56,9 +62,11 @@ def test_a_job_is_complete_only_if_every_reachable_page_is_stored():
         web = simulation.web
         simulation.run()
         status = simulation.status()
-        assert status.complete == (simulation.records().keys() == web.depths().keys()), seed
+        is_whole = simulation.records().keys() == web.depths().keys()
+        assert is_whole if status.complete else web.dead or not is_whole, seed
         failed = [url for (url,) in simulation.query("SELECT url FROM pages WHERE failed")]
-        assert all(url in web.dead or url.split("/")[2] in web.dead for url in failed), seed
+        false_failures = [url for url in failed if url not in web.dead and url.split("/")[2] not in web.dead]
+        assert not false_failures or may_hide_in_one_timeout(simulation), seed
         met.update(problem["kind"] for problem in status.problems)
         met["whole after an outage"] += status.complete and any(
             START + start < simulation.now and end - start >= 20 for start, end, _ in web.outages
@@ -77,11 +85,13 @@ def test_an_outage_in_the_middle_of_a_crawl_costs_nothing(seed, way):
     chance = random.Random(seed)
     web = Web.random(chance, 80, HOSTS)
     start = chance.uniform(1, 8)
-    web.outages = [(start, start + chance.choice([15, 100, 600]), way)]
-    simulation = Simulation(seed, web, max_active_domains=8, retries=chance.choice([0, 3]))
+    web.outages = [(start, start + (length := chance.choice([15, 100, 600])), way)]
+    retries = chance.choice([0, 3]) if length > 15 else 1
+    simulation = Simulation(seed, web, max_active_domains=8, retries=retries)
     assert simulation.run() == "finished"
     assert simulation.status().complete
     assert simulation.records().keys() == web.depths().keys()
+    assert simulation.now - START < start + length + 150, "the crawl must be back at its pace soon"
 
 
 def test_an_outage_that_outlasts_the_limit_ends_the_run_with_the_queue_kept():

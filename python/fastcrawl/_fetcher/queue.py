@@ -23,6 +23,8 @@ from fastcrawl._politeness.rate_limiter import Permit
 from fastcrawl._settings import Settings
 
 REDIS_RETRY_DELAY = 2 * MAX_WAIT_IN_FETCHER
+MAX_UNANSWERED_LATENCY = 8.0
+"""A timeout counts for no more than this. That marks its domain as slow, but does not stop it for minutes."""
 
 log = logging.getLogger("fastcrawl.fetcher")
 
@@ -244,10 +246,13 @@ class FetchQueue:
     def _update_bucket(self, download: Download, outcome: DownloadOutcome, now: float) -> None:
         slot, bucket = download.slot, download.slot.bucket
         bucket.on_request_ended(now, download.active.lease.limits)
-        if outcome.latency is None:
-            return
         is_page = not download.request.kind.is_site_check
-        bucket.throttle = bucket.throttle.after(outcome.latency, healthy=outcome.healthy, is_page=is_page)
+        is_unsent = isinstance(outcome.result, Retry) and not outcome.result.failure.was_sent
+        # The Scheduler backs off from a site that cannot be reached, and the fault may be our own.
+        if outcome.latency is None or is_unsent or not (is_page or outcome.was_answered):
+            return
+        latency = outcome.latency if outcome.was_answered else min(outcome.latency, MAX_UNANSWERED_LATENCY)
+        bucket.on_response(now, latency, healthy=outcome.healthy, is_page=is_page)
         if outcome.overloaded:
             bucket.on_overload(now, outcome.retry_after, self._backoff, self._rng)
             pause = Pause(slot.domain, bucket.paused_until - now)

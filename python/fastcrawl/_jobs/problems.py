@@ -21,7 +21,6 @@ MANY_SHARE = 0.2
 """Most sites have a few pages that are refused, empty or behind a login. So many are a problem."""
 MIN_LOGINS = 3
 _LIMITS = (StopReason.MAX_PAGES, StopReason.MAX_PAGES_PER_DOMAIN, StopReason.MAX_TIME)
-_WITH_COOKIES = "save the cookies of a browser that is logged in as cookies.txt, then "
 
 
 class Problem(TypedDict):
@@ -43,10 +42,11 @@ class _Found(NamedTuple):
 
 def find_problems(catalog: Catalog, report: RunReport) -> list[Problem]:
     finder = _Finder(catalog, report)
-    found = [*finder.queued(), *finder.seeds(), *finder.failures(), *finder.contents(), *finder.bodies()]
+    searches = finder.queued, finder.seeds, finder.failures, finder.access, finder.extraction, finder.bodies
     return [
         Problem(kind=kind.value, count=gap.urls, example=gap.example, remedy=remedy)
-        for kind, gap, remedy in found
+        for search in searches
+        for kind, gap, remedy in search()
         if gap.urls or kind is ProblemKind.UNFINISHED
     ]
 
@@ -97,21 +97,26 @@ class _Finder:
         yield _Found(ProblemKind.SITE_DOWN, gaps.skipped_as_down(), self._retry)
         yield _Found(ProblemKind.FAILED_VISITS, gaps.visits(VisitOutcome.FAILED), commands.recrawl(all=True))
 
-    def contents(self) -> Iterator[_Found]:
-        """Pages that were answered, but not with what the user is after."""
+    def access(self) -> Iterator[_Found]:
         gaps, commands = self._gaps, self._commands
-        log_in = _WITH_COOKIES + commands.run(cookies="cookies.txt", retry_failed=True)
+        cookies = {} if "--cookies" in commands.repeated else {"cookies": "cookies.txt"}
+        advice = f"save the cookies of a browser that is logged in {'as cookies.txt' if cookies else 'anew'}"
+        log_in = f"{advice}, then {commands.run(**cookies, retry_failed=True)}"
         if self._are_many(refused := gaps.refused()):
             yield _Found(ProblemKind.REFUSED, refused, f"ask the site's owner for access, or {log_in}")
         logins = gaps.logins()
         if logins.urls < MIN_LOGINS or not self._are_many(logins):
             logins = gaps.logins(only_seeds=True)
         yield _Found(ProblemKind.LOGIN, logins, log_in)
-        log_in = _WITH_COOKIES + commands.recrawl(all=True, cookies="cookies.txt")
+        log_in = f"{advice}, then {commands.recrawl(all=True, **cookies)}"
         yield _Found(ProblemKind.LOGIN_VISITS, gaps.visits(VisitOutcome.LOGIN), log_in)
+
+    def extraction(self) -> Iterator[_Found]:
+        gaps, commands = self._gaps, self._commands
         if self._are_many(shells := gaps.shells()):
-            advice = "fastcrawl runs no scripts; crawl the site's sitemap, or the API that its pages call"
-            yield _Found(ProblemKind.SHELLS, shells, advice)
+            yield _Found(
+                ProblemKind.SHELLS, shells, "no scripts are run, so crawl the API that these pages call"
+            )
         yield _Found(ProblemKind.EXTRACTOR_ERRORS, gaps.extractor_errors(), self._retry)
         if self._catalog.statistics.has_success():
             unmatched = [

@@ -50,6 +50,7 @@ def apply_settings(
         for requests in catalog.skipped.delete_as_down():
             catalog.journal.append(Batch(requeued=requests))
     if settings.retry_failed and (settings.cookies or settings.header):
+        requeue(catalog, catalog.pages.delete_all(Unsuccessful.LEADS_TO_LOGIN))
         requeue(catalog, catalog.pages.delete_all(Unsuccessful.NEEDS_LOGIN))
     last_run = RunReport.read(catalog.folder) or RunReport()
     if settings.extract and (settings.retry_failed or last_run.stop_reason == StopReason.EXTRACTOR_FAILED):

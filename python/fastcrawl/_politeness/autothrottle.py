@@ -1,10 +1,13 @@
 """AutoThrottle: spaces a domain's requests further apart when it answers more slowly or fails."""
 
+import math
 from typing import NamedTuple, Self
 
 RISE_WEIGHT = 0.3
 FALL_WEIGHT = 0.15
 """The latency is a moving average that falls more slowly than it rises, so that recovery is gradual."""
+FADE_SECONDS = 20.0
+"""It falls further if it was last measured long ago, so that an outage does not slow a crawl for minutes."""
 BASELINE_PAGES = 8
 BASELINE_DRIFT = 0.002
 """The weight of a slower response in the baseline. A site that stays slow comes to count as normal."""
@@ -25,9 +28,12 @@ class AutoThrottle(NamedTuple):
     error_rate: float = 0.0
     pages: int = 0
 
-    def after(self, seconds: float, *, healthy: bool, is_page: bool) -> Self:
-        """Counts one response. Only served pages set the baseline, since errors and robots.txt are faster."""
-        weight = RISE_WEIGHT if seconds > self.latency else FALL_WEIGHT
+    def after(self, seconds: float, *, healthy: bool, is_page: bool, gap: float) -> Self:
+        """Counts a response that came `gap` seconds after the last one.
+
+        Only served pages set the baseline, since errors and robots.txt are faster.
+        """
+        weight = RISE_WEIGHT if seconds > self.latency else max(FALL_WEIGHT, -math.expm1(-gap / FADE_SECONDS))
         latency = self.latency + weight * (seconds - self.latency)
         error_rate = self.error_rate + ERROR_WEIGHT * ((0.0 if healthy else 1.0) - self.error_rate)
         baseline, pages = self.baseline, self.pages

@@ -36,6 +36,8 @@ class TokenBucket:
     strikes: int = 0
     last_sent_at: float = -math.inf
     throttle: AutoThrottle = _NO_HISTORY
+    measured_at: float = -math.inf
+    """When `throttle` last counted a response."""
 
     @classmethod
     def empty_since(cls, moment: float) -> Self:
@@ -49,6 +51,7 @@ class TokenBucket:
             last_ended_at=self.last_ended_at + seconds,
             paused_until=self.paused_until + seconds,
             last_sent_at=self.last_sent_at + seconds,
+            measured_at=self.measured_at + seconds,
         )
 
     def ready_at(self, limits: DomainLimits, in_flight: int) -> tuple[float, WaitReason]:
@@ -78,6 +81,11 @@ class TokenBucket:
         if limits.rate < math.inf:
             self.tokens = min(limits.burst, self.tokens + (now - self.counted_at) * limits.rate) - 1
         self.counted_at = self.last_ended_at = now
+
+    def on_response(self, now: float, latency: float, *, healthy: bool, is_page: bool) -> None:
+        gap = max(0.0, now - self.measured_at)
+        self.throttle = self.throttle.after(latency, healthy=healthy, is_page=is_page, gap=gap)
+        self.measured_at = now
 
     def on_overload(self, now: float, retry_after: float | None, base: float, rng: random.Random) -> None:
         # Requests that were already in flight when the pause began belong to the same strike.

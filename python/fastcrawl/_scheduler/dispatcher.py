@@ -9,7 +9,7 @@ from fastcrawl._model.cookies import CookieJar
 from fastcrawl._model.lease import LEASE_LIFETIME, DomainLimits, Lease, Standing
 from fastcrawl._model.reasons import SkipReason, StopReason
 from fastcrawl._model.request import Kind, Request
-from fastcrawl._model.result import LeaseEnd, Result, ResultBatch, Skip
+from fastcrawl._model.result import Failure, LeaseEnd, Result, ResultBatch, Skip
 from fastcrawl._politeness.politeness import Politeness
 from fastcrawl._scheduler.domain import Domain
 from fastcrawl._scheduler.failing_sites import FailingSites, result_without_request
@@ -250,8 +250,8 @@ class Dispatcher:
                 room -= 1
             if reason:
                 refused.append(Skip(request, reason))
-            elif request.key in site.unconfirmed:
-                refused.append(site.unconfirmed.pop(request.key)[1])
+            elif site.unconfirmed and (failure := self._failing_sites.confirmed_failure(site, request)):
+                refused.append(failure)
             elif not request.crashes:
                 requests.append(request)
             else:
@@ -328,7 +328,15 @@ def _is_ready(site: Site, now: float) -> bool:
 
 
 def _awaits_ping(site: Site) -> bool:
-    return any(failed_at > site.answered_at for failed_at, _ in site.unconfirmed.values())
+    """A page cannot serve to learn whether a site is back, since it would lose an attempt."""
+    health = site.health
+    if (
+        health.strikes
+        and health.failure is Failure.BROKEN_OFF
+        and (site.last_good_url or not health.is_suspect)
+    ):
+        return True
+    return any(each.failed_at > site.answered_at for each in site.unconfirmed.values())
 
 
 def _standing(domain: Domain, site: Site) -> Standing:

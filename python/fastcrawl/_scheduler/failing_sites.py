@@ -51,6 +51,8 @@ class FailingSites:
             health.is_slow = True
             return
         site.unconfirmed.clear()
+        if site.last_good_url and not retry.failure.was_answered:
+            self._network.on_known_site_unanswered(lease.issued_at, now)
         # Requests that were leased before the last strike belong to that strike.
         if health.strikes and lease.issued_at < health.failed_at:
             return
@@ -69,6 +71,14 @@ class FailingSites:
             wait = min(wait, max(0.0, health.failing_since + self._network.give_up_after - now))
         site.not_before = max(site.not_before, now + wait)
         log.debug("backing off from %s for %.1fs: %s", site.origin, wait, health.cause)
+
+    def confirmed_failure(self, site: Site, request: Request) -> Result | None:
+        """The record of a request that was broken off, now that its site has answered again.
+
+        It is None if the request should be sent, which it also should if our network may have been down.
+        """
+        broken = site.unconfirmed.pop(request.key, None)
+        return broken.result if broken and not self._network.was_down_since(broken.issued_at) else None
 
     def review(self, domain: str, site: Site, now: float) -> Witness | None:
         """Gives a failing site up or clears it, once that can be decided. Else it may name a witness."""

@@ -129,6 +129,17 @@ class NetworkWatch:
             self._names.add_witness(witness)
             self._names.on_answer(issued_at, now)
 
+    def on_known_site_unanswered(self, issued_at: float, now: float) -> None:
+        """A site that has served pages is as good as a witness."""
+        if self.is_silent_since(issued_at):
+            self._connections.down_at = now
+
+    def is_silent_since(self, moment: float) -> bool:
+        return self._connections.up_at < moment
+
+    def was_down_since(self, moment: float) -> bool:
+        return self._connections.down_at >= moment
+
     def blame(self, domain: str, health: Health, now: float) -> Blame:
         if not health.is_unanswered:
             return Blame.SITE
@@ -137,7 +148,8 @@ class NetworkWatch:
             is_excused = channel.down_at >= health.failing_since and health.outages < MAX_OUTAGES
             return Blame.PAST_OUTAGE if is_excused else Blame.SITE
         has_witness = self._next_witness(channel, now + OUTAGE_AFTER, now) is not None
-        if not has_witness and self._speaks_for_itself(domain, health):
+        seems_down = channel.down_at > channel.up_at and bool(channel.witnesses)
+        if not has_witness and not seems_down and self._speaks_for_itself(domain, health):
             return Blame.SITE
         channel.doubt(now)
         if not has_witness:

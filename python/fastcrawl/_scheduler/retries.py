@@ -14,7 +14,7 @@ from fastcrawl._scheduler.health import Health
 from fastcrawl._scheduler.leases import Leases, OpenLease
 from fastcrawl._scheduler.network import NetworkWatch
 from fastcrawl._scheduler.placement import ASSUMED_SPEED
-from fastcrawl._scheduler.site import Site
+from fastcrawl._scheduler.site import BrokenOff, Site
 from fastcrawl._settings import Settings
 from fastcrawl._settings.values import without_login
 
@@ -150,11 +150,13 @@ class RetryPolicy:
             health.failure_streak += 2 if is_overload else 1
         if not health.strikes:
             health.cause = retry.cause
-        if health.is_suspect and not site.last_good_url:
+        # If nothing at all has answered meanwhile, the next attempt waits until the site does.
+        may_be_outage = retry.failure is Failure.BROKEN_OFF and self._network.is_silent_since(lease.issued_at)
+        if (health.is_suspect and not site.last_good_url) or (may_be_outage and not retry.result):
             self._failing_sites.add_strike(lease, retry, now)
         if retry.result:
             # The dispatcher records the failure if the site then answers. If not, the page starts afresh.
-            site.unconfirmed[request.key] = now, retry.result
+            site.unconfirmed[request.key] = BrokenOff(lease.issued_at, now, retry.result)
             self._frontier.put_back(site.origin, [request._replace(attempts=0, excused=request.excused + 1)])
             return
         request = request._replace(attempts=request.attempts + 1)

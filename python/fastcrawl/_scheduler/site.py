@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastcrawl import _core
 from fastcrawl._model.reasons import StopReason
@@ -16,6 +16,13 @@ MAX_DELAYED = 1024
 """While this many retries are waiting, a site is given no new pages."""
 _NEW_STATE: list[Any] = [None, [], None, 0.0, None, None, False, 0, None, 0.0, [], False]
 """Earlier releases stored only the first seven of these."""
+
+
+class BrokenOff(NamedTuple):
+    issued_at: float
+    failed_at: float
+    result: Result
+    """The record to make if the fault turns out to be the page's."""
 
 
 class Site:
@@ -49,8 +56,8 @@ class Site:
         self.is_being_checked = False
         """Whether a request for robots.txt or a probe is under way."""
         self.pages_this_turn = 0
-        self.unconfirmed: dict[bytes, tuple[float, Result]] = {}
-        """Queued requests whose last attempt was broken off, by key: the time, and the record to make."""
+        self.unconfirmed: dict[bytes, BrokenOff] = {}
+        """The queued requests whose last attempt was broken off, by key."""
 
     def state(self) -> list[Any]:
         return [

@@ -85,6 +85,7 @@ class Unsuccessful(Enum):
     FAILED = "failed"
     FAILED_OR_ERROR_STATUS = "failed OR status >= 400"
     EXTRACTOR_FAILED = "extract_error IS NOT NULL"
+    LEADS_TO_LOGIN = "location IN (SELECT url FROM pages WHERE placeholder = 'login')"
     NEEDS_LOGIN = "status IN (401, 403) OR placeholder = 'login'"
 
 
