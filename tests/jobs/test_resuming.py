@@ -89,10 +89,10 @@ def test_no_conditional_request_goes_out_for_a_body_that_the_job_lacks(
 def test_a_run_says_which_saved_settings_it_replaces(serve, crawl, capsys):
     crawl(serve({"/": links()}).url, exclude=["/a", "-b"], max_depth=3, include="/")
     capsys.readouterr()
-    crawl(exclude=["/a", "/c"], max_depth=4, include=["/", "/d"], quiet=True)
-    assert capsys.readouterr().err.splitlines() == [
+    crawl(exclude=["/a", "/c"], max_depth=4, include=["/", "/d"])
+    assert [line for line in capsys.readouterr().err.splitlines() if "replaces" in line] == [
         "warning: --exclude replaces the job's --exclude=-b; give that too to keep it.",
-        "warning: --max-depth 4 replaces the job's --max-depth 3.",
+        "This run replaces the saved --exclude=-b --max-depth 3",
     ]
 
 

@@ -42,6 +42,8 @@ class OpenedJob(NamedTuple):
     is_new: bool
     inherited: GivenOptions
     """The saved settings that this run did not give again."""
+    replaced: GivenOptions
+    """The saved values that this run's options have replaced."""
     seeds: int
     access: Access
     commands: Commands
@@ -102,7 +104,9 @@ def create(folder: Folder, given: GivenOptions, warn: Warn) -> OpenedJob:
         saved_settings.save(catalog, {}, given, settings, seeder.logins, warn)
         settings, access = _with_credentials(catalog, settings, access, seeder.logins)
         commands = Commands.of(catalog, flags_to_repeat(given))
-    return OpenedJob(settings, is_new=True, inherited={}, seeds=seeds, access=access, commands=commands)
+    return OpenedJob(
+        settings, is_new=True, inherited={}, replaced={}, seeds=seeds, access=access, commands=commands
+    )
 
 
 def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = None) -> OpenedJob:
@@ -123,7 +127,8 @@ def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = N
             seeder = Seeder(catalog, admission, settings, warn)
             seeds = seeder.add_seeds(is_new_job=False)
             apply_settings(catalog, admission, before, settings, warn)
-            saved_settings.warn_of_replaced(saved, given, warn)
+            replaced = saved_settings.replaced(saved, given)
+            saved_settings.warn_of_dropped_entries(replaced, warn)
             saved_settings.note_extraction(catalog, before, settings, commands, warn)
             saved_settings.save(catalog, saved, given, settings, seeder.logins, warn)
             settings, access = _with_credentials(catalog, settings, access, seeder.logins)
@@ -132,7 +137,9 @@ def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = N
             latest = catalog.recrawls.latest()
         commands = Commands.of(catalog, commands.repeated)
     inherited = {name: value for name, value in saved.items() if name not in given}
-    return OpenedJob(settings, False, inherited, seeds, access, commands, latest if latest.is_open else None)
+    return OpenedJob(
+        settings, False, inherited, replaced, seeds, access, commands, latest if latest.is_open else None
+    )
 
 
 def begin_epoch(folder: Folder, warn: Warn, *, is_restart: bool) -> Epoch:

@@ -60,18 +60,27 @@ def save(
             warn(warning.format(", ".join(names)))
 
 
-def warn_of_replaced(saved: GivenOptions, given: GivenOptions, warn: Callable[[str], None]) -> None:
-    """A value that is given replaces the saved one. So a list is not added to, which is easy to miss."""
+def replaced(saved: GivenOptions, given: GivenOptions) -> GivenOptions:
+    """The saved values that this run drops. Of a list or a table, that is the entries not given again."""
+    dropped: GivenOptions = {}
     for name, new in _without_secrets(given).items():
         old = saved.get(name)
-        if old in (None, ()) or old == new:
-            continue
-        if isinstance(old, dict):
-            warn(f"the table {name} replaces the job's, which had {', '.join(old)}.")
-        elif not isinstance(old, tuple):
-            warn(f"{as_flags({name: new})} replaces the job's {as_flags({name: old})}.")
-        elif dropped := tuple(value for value in old if value not in new):
-            warn(f"{flag(name)} replaces the job's {as_flags({name: dropped})}; give that too to keep it.")
+        if isinstance(old, tuple):
+            old = tuple(value for value in old if value not in new) or None
+        elif isinstance(old, dict):
+            old = {key: value for key, value in old.items() if key not in (new or {})} or None
+        if old is not None and old != new:
+            dropped[name] = old
+    return dropped
+
+
+def warn_of_dropped_entries(dropped: GivenOptions, warn: Callable[[str], None]) -> None:
+    """A list that is given replaces the saved one, where a user may expect that it is added to it."""
+    for name, old in dropped.items():
+        if isinstance(old, tuple):
+            warn(f"{flag(name)} replaces the job's {as_flags({name: old})}; give that too to keep it.")
+        elif isinstance(old, dict):
+            warn(f"the table {name} replaces the job's, which also had {', '.join(old)}.")
 
 
 def note_extraction(

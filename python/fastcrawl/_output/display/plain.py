@@ -47,6 +47,8 @@ class PlainDisplay:
             self._info(
                 f"Resuming the job in {settings.job}" + (f", with its {inherited}" if inherited else "")
             )
+            if replaced := as_flags(opened.replaced):
+                self._info(f"This run replaces the saved {replaced}")
             self._recrawl = opened.recrawl
             if opened.recrawl:
                 self._info(formatting.recrawl_plan(opened.recrawl))

@@ -10,6 +10,7 @@ from fastcrawl._jobs import saved_settings
 from fastcrawl._jobs.status import Status, read_status
 from fastcrawl._model.text import printable
 from fastcrawl._output.display import formatting
+from fastcrawl._output.display.problems import problem_lines
 from fastcrawl._output.report import figures
 from fastcrawl._settings import Settings
 from fastcrawl._store.catalog import Catalog
@@ -34,6 +35,7 @@ def render(catalog: Catalog) -> str:
 <style>{resources.files(__package__).joinpath("style.css").read_text()}</style>
 <h1>{title}</h1>
 <p>{_text(state)}. Reported by fastcrawl {__version__} at {_time(datetime.now(UTC).timestamp())} UTC.</p>
+{"".join(f'<p class="bad">{_text(line)}</p>' for line in problem_lines(status.problems))}
 <div class="totals">{"".join(f"<div><b>{count:,}</b>{name}</div>" for name, count in totals.items())}</div>
 <h2>Records over time</h2>{_chart(figures.records_over_time(catalog))}
 <div class="pair"><div><h2>Statuses and errors</h2>{_outcomes(status)}</div>
