@@ -115,3 +115,10 @@ def test_the_file_may_come_from_notepad(encoding):
 def test_refusals_name_the_cause(options, words):
     with pytest.raises(UsageError, match=words):
         read_options(options)
+
+
+def test_a_choice_may_be_in_any_letter_case():
+    assert read_options({"scope": "Domain", "transport": "NATIVE"}) == {
+        "scope": "domain",
+        "transport": "native",
+    }

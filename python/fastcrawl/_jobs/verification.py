@@ -93,7 +93,9 @@ def _examine_archive(catalog: Catalog, findings: Findings, show_progress: ShowPr
     findings.damage += map(str, short.values())
     findings.whole_until = dict.fromkeys(short, 0)
     named = set(short)
-    lost = findings.lost_captures
+    lost = findings.lost_captures = catalog.captures.missing()
+    if lost:
+        findings.damage.append(f"the archive's index lacks {len(lost):,} responses that records refer to")
     for capture in show_progress(catalog.captures.all(), catalog.captures.last_id()):
         findings.responses += 1
         try:

@@ -185,9 +185,9 @@ def path(value: object) -> str:
 
 def choice(*names: str) -> Callable[[object], str]:
     def read(value: object) -> str:
-        if value not in names:
+        if (name := str(value).strip().lower()) not in names:
             raise ValueError(f"must be {', '.join(names[:-1])} or {names[-1]}, not {value!r}")
-        return str(value)
+        return name
 
     return read
 

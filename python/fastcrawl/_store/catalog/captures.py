@@ -78,3 +78,8 @@ class Captures(Tables):
             f"UPDATE pages SET capture = {LOST_CAPTURE} "
             "WHERE capture IS NOT NULL AND capture NOT IN (SELECT id FROM captures)"
         )
+
+    def missing(self) -> set[int]:
+        """The ids that records refer to and that the index lacks."""
+        query = "SELECT capture FROM pages WHERE capture AND capture NOT IN (SELECT id FROM captures)"
+        return {capture for (capture,) in self._db.execute(query)}

@@ -58,11 +58,11 @@ class Gaps(Tables):
 
     def logins(self, *, only_seeds: bool = False) -> Gap:
         """The URLs that gave the same login page as others did, or that redirect to a login."""
-        forms = "pages WHERE placeholder = 'login' AND location IS NULL"
+        forms = "pages WHERE placeholder = 'login' AND status < 300"
         repeated = f"SELECT substr(fingerprint, 1, 16) FROM {forms} GROUP BY 1 HAVING count(*) >= ?"
         found = f"""
             SELECT url, depth, kind FROM pages WHERE placeholder = 'login'
-                AND (location IS NOT NULL OR substr(fingerprint, 1, 16) IN ({repeated}))
+                AND (status >= 300 OR substr(fingerprint, 1, 16) IN ({repeated}))
             UNION SELECT url, depth, kind FROM pages WHERE location IN (SELECT url FROM {forms})"""
         return self._gap(f"({found}) WHERE {_IS_SEED if only_seeds else 1}", MIN_SAME_LOGIN)
 
