@@ -94,10 +94,8 @@ pub fn repair(html: &[u8], is_xhtml: bool) -> Option<Vec<u8>> {
     while let Some(tag) = tokens.next_tag() {
         let position = html.len() - tokens.rest().len();
         match tag.name.bytes() {
-            _ if tag.closes_itself && !tag.is_end && is_xhtml => {
-                if !tag.name.is_in(VOID_ELEMENTS) {
-                    rewriter.replace(position - 2..position, &[b"></", tag.raw_name, b">"]);
-                }
+            _ if tag.closes_itself && !tag.is_end && is_xhtml && !tag.name.is_in(VOID_ELEMENTS) => {
+                rewriter.replace(position - 2..position, &[b"></", tag.raw_name, b">"]);
             }
             // SVG and MathML close an element with a slash in HTML too.
             b"svg" | b"math" if tag.is_end => foreign_depth = foreign_depth.saturating_sub(1),
