@@ -50,7 +50,8 @@ def test_the_stored_headers_agree_with_the_stored_bytes(serve, crawl):
     }
     assert (cut, kept["/moved"].payload) == ({"/short": "disconnect", "/large": "length"}, b"See there")
     requests = {each.fields["WARC-Concurrent-To"]: each for each in stored() if each.kind == "request"}
-    assert requests[kept["/a"].fields["WARC-Record-ID"]].headers == server.hits[1].headers
+    (hit,) = (hit for hit in server.hits if hit.target == "/a")
+    assert requests[kept["/a"].fields["WARC-Record-ID"]].headers == hit.headers
 
 
 def test_an_identical_payload_is_a_revisit_and_reads_the_same(serve, crawl):
