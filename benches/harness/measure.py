@@ -24,17 +24,20 @@ class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float
     megabytes: float
-    """The peak of the processes' summed proportional set size, sampled every second."""
+    """The peak of the processes' summed proportional set size, as far as the samples show it."""
 
 
-def measure(command: Sequence[str], folder: str, statuses: Collection[int] = (0,)) -> Cost:
+def measure(
+    command: Sequence[str], folder: str, statuses: Collection[int] = (0,), sample_every: float = 1.0
+) -> Cost:
+    """A sample of the memory takes tens of milliseconds, so a race takes few."""
     # Orphans become this process's children, so that their CPU is counted.
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
     others = set(psutil.Process().children(recursive=True))
     cpu_before, began, peak = _cpu_of_children(), time.perf_counter(), 0
     process = subprocess.Popen(command, cwd=folder)
     with open(os.pidfd_open(process.pid)) as ended:
-        while not select.select([ended], [], [], 1.0 if peak else 0.5)[0]:
+        while not select.select([ended], [], [], sample_every if peak else sample_every / 2)[0]:
             peak = max(peak, sum(map(_memory, set(psutil.Process().children(recursive=True)) - others)))
     seconds = time.perf_counter() - began
     if process.wait() not in statuses:

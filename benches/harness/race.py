@@ -2,6 +2,7 @@
 
 import compileall
 import statistics
+import subprocess
 import sys
 import tempfile
 from collections import defaultdict
@@ -15,6 +16,7 @@ from harness.nginx import Nginx
 
 PEERS = Path(__file__).parents[1] / "peers"
 TRANSPORTS = ("requests", "native")
+_BUILT = PEERS.parents[1] / "target" / "peers"
 _WGET_SAW_A_404 = 8
 
 
@@ -32,6 +34,19 @@ def ours(*options: str) -> dict[str, list[str]]:
     return {name: [*FASTCRAWL, "run", "--quiet", "--transport", name, *options] for name in TRANSPORTS}
 
 
+CRAWLERS = ours("--workers", "64", "--rate", "inf") | {
+    "Scrapy": [sys.executable, str(PEERS / "scrapy_crawl.py")],
+    "Crawlee": [sys.executable, str(PEERS / "crawlee_crawl.py")],
+    "spider": [str(_BUILT / "release" / "spider_crawl")],
+    "wget2": ["wget2", "-q", "-r", "-l", "inf", "--max-threads=8", "--ignore-tags=img,link,script,object"],
+}
+
+
+def build_spider() -> None:
+    build = ["cargo", "build", "--quiet", "--release", "--locked", "--target-dir", str(_BUILT)]
+    subprocess.run(build, cwd=PEERS / "spider", check=True)
+
+
 def race(
     server: Nginx, commands: Mapping[str, Sequence[str]], seeds: Sequence[str], runs: int
 ) -> dict[str, Result]:
@@ -45,7 +60,8 @@ def race(
             cost = measure(
                 [*commands[name], *seeds], folder, (0, _WGET_SAW_A_404) if name == "wget2" else (0,)
             )
-        hits = [hit for hit in server.take_hits() if hit.is_page]
+        requests = server.take_hits()
+        hits = [hit for hit in requests if hit.is_page]
         pages = {hit.url for hit in hits}
         expected = expected or pages
         if pages != expected:
@@ -54,7 +70,8 @@ def race(
             )
         steady, cpu_ms = steady_rate([hit.at for hit in hits]), 1000 * cost.cpu_seconds / len(pages)
         results[name].append(Result(len(pages), cost.seconds, steady, cpu_ms, cost.megabytes))
-        print(f"{name}: {cost.seconds:.1f} s, {steady:,.0f} pages/s, {cpu_ms:.2f} ms", file=sys.stderr)
+        figures = f"{cost.seconds:.1f} s, {steady:,.0f} pages/s, {cpu_ms:.2f} ms"
+        print(f"{name}: {figures}, {len(requests) - len(pages)} other requests", file=sys.stderr)
     return {name: Result(*map(statistics.median, zip(*each, strict=True))) for name, each in results.items()}
 
 
@@ -69,3 +86,12 @@ def print_table(results: Mapping[str, Result], runs: int) -> None:
     for name, (_, seconds, steady, cpu_ms, megabytes) in results.items():
         print(f"{name:10}{seconds:12.1f} s{steady:16,.0f}{cpu_ms:11.2f} ms{megabytes:7.0f} MB")
     print()
+
+
+def print_ratios(results: Mapping[str, Result]) -> None:
+    for name, own in ((name, results[name]) for name in TRANSPORTS if name in results):
+        for peer, other in ((peer, results[peer]) for peer in results if peer not in TRANSPORTS):
+            print(
+                f"{name} against {peer}: {own.seconds / other.seconds:.2f}× the time, "
+                f"{own.steady / other.steady:.2f}× the steady rate, {own.cpu_ms / other.cpu_ms:.2f}× the CPU"
+            )

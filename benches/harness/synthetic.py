@@ -62,6 +62,9 @@ class _Site(asyncio.Protocol):
         if not self._received.endswith(b"\r\n\r\n"):
             return
         target, self._received = self._received.split(b" ", 2)[1].decode(), b""
+        if not target.startswith("/"):
+            # A request to a proxy has the whole URL.
+            target = target[target.index("/", 8) :]
         trouble = (self._shape.troubles or {}).get(self._domain)
         if trouble == "mute":
             return

@@ -1,0 +1,58 @@
+"""Crawls real pages on ten HTTPS hosts, beside four peers. It needs root, for a network of its own."""
+
+import argparse
+import os
+import time
+from pathlib import Path
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from isal import isal_zlib
+
+from harness import real_web
+from harness.chart import draw
+from harness.race import CRAWLERS, build_spider, print_ratios, print_table, race
+
+
+def print_floor() -> None:
+    """One core's time to decrypt each page, inflate it, and search it for one byte, with fast libraries."""
+    cipher, nonce = AESGCM(bytes(32)), bytes(12)
+    seconds = 0.0
+    pages = sent_bytes = plain_bytes = 0
+    for path in real_web.BUILT.glob("**/*.html.gz"):
+        encrypted = cipher.encrypt(nonce, path.read_bytes(), None)
+        began = time.process_time()
+        html = isal_zlib.decompress(cipher.decrypt(nonce, encrypted, None), wbits=31)
+        html.find(b"\0")
+        seconds += time.process_time() - began
+        pages += 1
+        sent_bytes += len(encrypted)
+        plain_bytes += len(html)
+    print(
+        f"Floor: {seconds:.1f} s of one core, or {1000 * seconds / pages:.2f} ms a page, to decrypt, inflate "
+        f"and scan {sent_bytes / 1e6:,.0f} MB that inflate to {plain_bytes / 1e6:,.0f} MB"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=3, help="of each crawler, in turns; medians are shown")
+    parser.add_argument("--only", nargs="+", choices=CRAWLERS, default=list(CRAWLERS))
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw")
+    arguments = parser.parse_args()
+    if "spider" in arguments.only:
+        build_spider()
+    real_web.build()
+    with real_web.serving() as (server, authority):
+        os.environ["SSL_CERT_FILE"] = os.environ["REQUESTS_CA_BUNDLE"] = str(authority)
+        wget2 = [*CRAWLERS["wget2"], "--compression=gzip", "--delete-after", f"--ca-certificate={authority}"]
+        commands = {name: wget2 if name == "wget2" else CRAWLERS[name] for name in arguments.only}
+        results = race(server, commands, server.seeds, arguments.runs)
+    print_table(results, arguments.runs)
+    print_ratios(results)
+    print_floor()
+    if arguments.chart:
+        draw(results, arguments.chart)
+
+
+if __name__ == "__main__":
+    main()
