@@ -1,10 +1,12 @@
 //! Decodes Content-Encoding as a stream, so that a decompression bomb costs no more than the size limit.
 
-use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read};
+use std::cell::RefCell;
+use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read, Write};
 
 use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
+use libdeflater::Decompressor;
 
-const GZIP_MAGIC: [u8; 2] = [0x1F, 0x8B];
+pub const GZIP_MAGIC: [u8; 2] = [0x1F, 0x8B];
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
 pub const MAX_LAYERS: usize = 4;
 const BUFFER_BYTES: usize = 32 * 1024;
@@ -116,7 +118,7 @@ fn decode_layer<'a>(stream: Stream<'a>, coding: &str, max_bytes: usize) -> Strea
 
 /// Returns the decoded body as a stream. `codings` is the Content-Encoding header. No layer may grow past
 /// `max_bytes`.
-pub fn decoded<'a>(body: &'a [u8], codings: &str, max_bytes: usize) -> Stream<'a> {
+pub fn decoded<'a>(body: impl Read + 'a, codings: &str, max_bytes: usize) -> Stream<'a> {
     let codings = codings.rsplit(',').map(|coding| coding.trim().to_ascii_lowercase());
     codings.take(MAX_LAYERS).fold(Box::new(body), |stream, coding| decode_layer(stream, &coding, max_bytes))
 }
@@ -134,12 +136,38 @@ pub fn gunzipped(mut stream: Stream<'_>, max_bytes: usize) -> Stream<'_> {
     stream
 }
 
-/// Returns as much of the body as could be decoded, and the error that stopped decoding.
-pub fn decompress(body: &[u8], codings: &str, max_bytes: usize) -> (Vec<u8>, Option<DecompressError>) {
-    let mut out = Vec::with_capacity(max_bytes.min(4 * body.len()));
-    let error = decoded(body, codings, max_bytes)
-        .read_to_end(&mut out)
-        .err()
-        .map(|error| DecompressError::of(&error));
-    (out, error)
+/// Writes as much of the body as can be decoded, and returns the error that stopped decoding.
+pub fn decompress(
+    body: impl Read,
+    codings: &str,
+    max_bytes: usize,
+    out: &mut impl Write,
+) -> io::Result<Option<DecompressError>> {
+    let mut stream = decoded(body, codings, max_bytes);
+    let mut buffer = vec![0; 4 * BUFFER_BYTES];
+    loop {
+        match stream.read(&mut buffer) {
+            Ok(0) => return Ok(None),
+            Ok(length) => out.write_all(&buffer[..length])?,
+            Err(error) => return Ok(Some(DecompressError::of(&error))),
+        }
+    }
+}
+
+/// Returns the decoded length that a gzip body states in its trailer. It holds only if the body is intact.
+pub fn stated_length(body: &[u8], codings: &str) -> Option<usize> {
+    let length = u32::from_le_bytes(*body.last_chunk()?);
+    (codings == "gzip" && body.starts_with(&GZIP_MAGIC)).then_some(length as usize)
+}
+
+/// Inflates a gzip body in one step, which is much faster than a stream. Returns false unless the body is a
+/// single intact member that fills `out` exactly.
+pub fn gunzip_whole(body: &[u8], out: &mut [u8]) -> bool {
+    thread_local!(static INFLATER: RefCell<Decompressor> = RefCell::new(Decompressor::new()));
+    if INFLATER.with_borrow_mut(|inflater| inflater.gzip_decompress(body, out)) != Ok(out.len()) {
+        return false;
+    }
+    // Only the first member was read. If another follows it, its stated length is also just before that.
+    let end_and_start = [&(out.len() as u32).to_le_bytes()[..], &GZIP_MAGIC].concat();
+    memchr::memmem::find(body, &end_and_start).is_none()
 }

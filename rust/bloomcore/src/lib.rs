@@ -10,6 +10,7 @@ pub mod copies;
 pub mod css;
 pub mod html_limits;
 pub mod links;
+pub mod patterns;
 pub mod recent_links;
 pub mod robots;
 pub mod rules;

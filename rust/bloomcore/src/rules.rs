@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use fancy_regex::Regex;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::patterns::Patterns;
 use crate::url::UrlParts;
 
 /// Why a link is not followed. The numbers and the names are stored in jobs.
@@ -77,24 +78,19 @@ pub struct Rules {
     scope: Scope,
     /// The hosts, domains or prefixes that are in scope. They are hashed because a job may have millions.
     roots: HashSet<u64>,
-    include: Vec<Regex>,
-    exclude: Vec<Regex>,
+    include: Patterns,
+    pub exclude: Patterns,
 }
 
 impl Rules {
-    pub fn new(
-        scope: Scope,
-        include: &[String],
-        exclude: &[String],
-    ) -> Result<Self, Box<fancy_regex::Error>> {
-        let compile =
-            |all: &[String]| all.iter().map(|p| Regex::new(p).map_err(Box::new)).collect::<Result<_, _>>();
+    pub fn new(scope: Scope, include: &[String], exclude: &[String]) -> Result<Self, String> {
+        // A pattern that runs out of its backtracking budget keeps the URL out.
         Ok(Self {
             skips_logout: false,
             scope,
             roots: HashSet::new(),
-            include: compile(include)?,
-            exclude: compile(exclude)?,
+            include: Patterns::new(include, false)?,
+            exclude: Patterns::new(exclude, true)?,
         })
     }
 
@@ -124,21 +120,15 @@ impl Rules {
         }
     }
 
-    /// Returns the index of the first `--exclude` pattern that matches.
-    pub fn matching_exclude(&self, url: &str) -> Option<usize> {
-        // A pattern that runs out of its backtracking budget keeps the URL out.
-        self.exclude.iter().position(|pattern| pattern.is_match(url).unwrap_or(true))
-    }
-
     /// Returns why a fetch URL is not to be followed, or None if it is.
     pub fn refusal(&self, url: &str) -> Option<Refusal> {
-        if !self.in_scope(&UrlParts::of(url)) {
+        if self.scope != Scope::Any && !self.in_scope(&UrlParts::of(url)) {
             Some(Refusal::OutOfScope)
-        } else if self.matching_exclude(url).is_some() {
+        } else if self.exclude.any_matches(url) {
             Some(Refusal::Excluded)
         } else if self.skips_logout && LOGOUT.is_match(UrlParts::of(url).target).unwrap_or(true) {
             Some(Refusal::Logout)
-        } else if self.include.is_empty() || self.include.iter().any(|p| p.is_match(url).unwrap_or(false)) {
+        } else if self.include.is_empty() || self.include.any_matches(url) {
             None
         } else {
             Some(Refusal::NotIncluded)

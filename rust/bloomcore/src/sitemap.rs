@@ -3,7 +3,7 @@
 //! Real files are often not well-formed, so nothing is validated and everything before an error is kept. A
 //! DTD is skipped, so no entity that it declares is ever expanded.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 
 use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -52,7 +52,7 @@ fn is_url(text: &str) -> bool {
 }
 
 impl Sitemap {
-    pub fn read(body: &[u8], codings: &str) -> Self {
+    pub fn read(body: impl Read, codings: &str) -> Self {
         let stream = compression::gunzipped(compression::decoded(body, codings, MAX_BYTES), MAX_BYTES);
         let (start, stream) = compression::peek(stream, 1024);
         let declared = start.starts_with(b"<?xml").then(|| charset::declared(&start)).flatten();

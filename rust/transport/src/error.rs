@@ -20,6 +20,8 @@ pub enum HttpError {
     NoSuchName,
     /// The DNS lookup failed, but may succeed later.
     NoAnswer,
+    /// The body could not be written to its temporary file. This holds the system's error number.
+    Spool(i32),
 }
 
 impl HttpError {
@@ -39,6 +41,7 @@ impl HttpError {
             Self::TooLarge => ("too_large", ""),
             Self::NoSuchName => ("no_such_name", ""),
             Self::NoAnswer => ("no_answer", ""),
+            Self::Spool(_) => ("spool", ""),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Sends one request and reads its response, on a pooled or a new connection and within its timeouts.
 
+use std::io::Write;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use hyper::header::{CONTENT_LENGTH, HOST, TRANSFER_ENCODING};
 use hyper::{Method, Request, Response};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::body::Body;
 use crate::connect::{Connection, connect};
 use crate::error::{HttpError, was_not_processed};
 use crate::head::{Framing, Head};
@@ -19,9 +21,6 @@ use crate::tls::Tls;
 
 /// Reading an unwanted body of up to this size is cheaper than opening a new connection.
 pub const MAX_DRAIN_BYTES: u64 = 16 * 1024;
-
-/// A body's buffer is allocated up front only if Content-Length is below this.
-const MAX_PREALLOCATED_BYTES: u64 = 1 << 20;
 
 pub struct Client {
     tls: Tls,
@@ -107,7 +106,7 @@ impl Exchange<'_> {
         let keeps_alive = head.keeps_alive(framing);
         let head = self.response.head.insert(head);
         if length <= MAX_DRAIN_BYTES || wants_body(head).await {
-            self.read_body(body, length).await?;
+            self.read_body(body).await?;
             if keeps_alive && !self.response.is_http2 {
                 self.client.pool().put(self.key, connection);
             }
@@ -166,10 +165,9 @@ impl Exchange<'_> {
         }
     }
 
-    async fn read_body(&mut self, mut body: Incoming, length: u64) -> Result<(), HttpError> {
+    async fn read_body(&mut self, mut body: Incoming) -> Result<(), HttpError> {
         let max_bytes = self.request.max_bytes;
-        let capacity = if length < MAX_PREALLOCATED_BYTES { length as usize } else { 0 };
-        let bytes = self.response.body.insert(Vec::with_capacity(capacity));
+        let received = self.response.body.insert(Body::new(&self.request.spooling));
         if self.request.method == Method::HEAD {
             return Ok(());
         }
@@ -183,9 +181,11 @@ impl Exchange<'_> {
             let earned = Duration::from_secs(data.len() as u64) / timeouts.min_speed.max(1);
             received_at = Instant::now();
             too_slow_at = (too_slow_at + earned).min(received_at + timeouts.lag);
-            bytes.extend_from_slice(&data);
-            if bytes.len() > max_bytes {
-                bytes.truncate(max_bytes);
+            let room = max_bytes - received.length();
+            received
+                .write_all(&data[..data.len().min(room)])
+                .map_err(|error| HttpError::Spool(error.raw_os_error().unwrap_or(0)))?;
+            if data.len() > room {
                 return Err(HttpError::TooLarge);
             }
         }

@@ -4,6 +4,7 @@
 //! The client has no policy. Its caller says which addresses to connect to, which headers to send and which
 //! bodies to read. It follows no redirect, and never repeats a request that a server may have acted on.
 
+mod body;
 mod connect;
 mod dns;
 mod engine;
@@ -16,6 +17,7 @@ mod pool;
 mod stream;
 mod tls;
 
+pub use body::{Body, Spooling};
 pub use engine::{Config, Engine, Event};
 pub use error::HttpError;
 pub use exchange::MAX_DRAIN_BYTES;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use hyper::Method;
 
+use crate::body::{Body, Spooling};
 use crate::error::HttpError;
 use crate::head::Head;
 
@@ -22,6 +23,7 @@ pub struct HttpRequest {
     pub proxy: Option<Proxy>,
     /// The response body is cut off at this length.
     pub max_bytes: usize,
+    pub spooling: Spooling,
     pub timeouts: Timeouts,
     /// Whether pooled connections must be passed over.
     pub new_connection: bool,
@@ -53,7 +55,7 @@ pub struct Proxy {
 pub struct HttpResponse {
     pub head: Option<Head>,
     /// The part of the body that arrived, or None if the caller did not want it.
-    pub body: Option<Vec<u8>>,
+    pub body: Option<Body>,
     pub error: Option<HttpError>,
     /// Whether a connection was made, so that the request may have reached the server.
     pub is_sent: bool,

@@ -1,11 +1,12 @@
 //! Bindings for copy detection: fingerprints and their index.
 
-use std::io;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::gil::detach_if_long;
+use super::payload::{Payload, os_error};
 use crate::copies::{self, Fingerprint, Index};
 
 #[pyfunction]
@@ -17,6 +18,15 @@ pub fn fingerprint(py: Python, body: &[u8], form: &str) -> Vec<u8> {
         }
         _ => copies::of_bytes(body),
     })
+}
+
+/// Gives the same as `fingerprint` does for the form "bytes", without holding the body.
+#[pyfunction]
+pub fn fingerprint_of_file(py: Python, body: Payload) -> PyResult<[u8; 16]> {
+    let mut hasher = Xxh3::new();
+    detach_if_long(py, body.length() / 8, || body.for_each_block(|block| hasher.update(block)))
+        .map_err(os_error)?;
+    Ok(hasher.digest128().to_le_bytes())
 }
 
 #[pyfunction]
@@ -31,11 +41,6 @@ pub fn shares_key(fingerprint: &[u8], other: &[u8]) -> bool {
 
 #[pyclass(module = "fastcrawl._core")]
 pub struct CopyIndex(Index);
-
-/// Converts an error to an OSError that keeps its errno, by which Python recognizes a full disk.
-fn os_error(error: io::Error) -> PyErr {
-    pyo3::exceptions::PyOSError::new_err((error.raw_os_error().unwrap_or(0), error.to_string()))
-}
 
 #[pymethods]
 impl CopyIndex {

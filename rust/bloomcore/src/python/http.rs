@@ -1,8 +1,7 @@
 //! Bindings for the native HTTP client, and for the head parser that both transports share.
 
-use std::collections::HashMap;
+use std::io;
 use std::net::IpAddr;
-use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use pyo3::exceptions::PyValueError;
@@ -11,7 +10,7 @@ use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
 use transport::head::{self, Framing, Head};
 use transport::{Config, Engine, Event, HttpError, HttpRequest, Method, Proxy, Timeouts};
 
-use crate::compression;
+use super::payload::{PySpooling, into_payload, os_error};
 
 /// Timeouts are capped at this many seconds, because a longer one could overflow the clock.
 const MAX_TIMEOUT_SECONDS: f64 = 1e9;
@@ -70,27 +69,19 @@ impl From<PyTimeouts> for Timeouts {
 #[pyclass(module = "fastcrawl._core", frozen)]
 pub struct HttpClient {
     engine: Engine,
-    /// For each request id whose body is to be decompressed, the limit on the decompressed size.
-    decompress_limits: Mutex<HashMap<u64, usize>>,
 }
-
-/// A decompressed body and the name of the error that cut it short, or None if nothing was decompressed.
-type Decompressed = Option<(Vec<u8>, Option<&'static str>)>;
 
 #[pymethods]
 impl HttpClient {
     #[new]
     fn new(trusted: Option<Vec<u8>>, max_idle: usize, name_server: Option<&str>) -> PyResult<Self> {
         let name_server = name_server.map(str::parse).transpose()?;
-        Ok(Self {
-            engine: Engine::new(Config { trusted, max_idle, name_server })?,
-            decompress_limits: Mutex::default(),
-        })
+        Ok(Self { engine: Engine::new(Config { trusted, max_idle, name_server })? })
     }
 
     #[pyo3(signature = (
         id, *, method, origin, target, headers, body, addresses, proxy, max_bytes, timeouts, new_connection,
-        decompress
+        spooling
     ))]
     #[allow(clippy::too_many_arguments)]
     fn send(
@@ -106,7 +97,7 @@ impl HttpClient {
         max_bytes: usize,
         timeouts: PyTimeouts,
         new_connection: bool,
-        decompress: bool,
+        spooling: PySpooling,
     ) -> PyResult<()> {
         let method = method.parse::<Method>().map_err(|error| PyValueError::new_err(error.to_string()))?;
         let body = body.map(|body| body.to_vec().into());
@@ -122,12 +113,10 @@ impl HttpClient {
             addresses,
             proxy,
             max_bytes,
+            spooling: spooling.into(),
             timeouts: timeouts.into(),
             new_connection,
         };
-        if decompress {
-            self.decompress_limits().insert(id, max_bytes);
-        }
         self.engine.send(id, request);
         Ok(())
     }
@@ -145,29 +134,8 @@ impl HttpClient {
     }
 
     fn wait<'py>(&self, py: Python<'py>, max_responses: usize) -> PyResult<Vec<Bound<'py, PyTuple>>> {
-        let events: Vec<_> = py.detach(|| {
-            self.engine
-                .wait(max_responses)
-                .into_iter()
-                .map(|event| (self.decompressed(&event), event))
-                .collect()
-        });
-        events.into_iter().map(|(decompressed, event)| to_python(py, event, decompressed)).collect()
-    }
-}
-
-impl HttpClient {
-    fn decompress_limits(&self) -> MutexGuard<'_, HashMap<u64, usize>> {
-        self.decompress_limits.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
-    }
-
-    fn decompressed(&self, event: &Event) -> Decompressed {
-        let Event::Response(id, response) = event else { return None };
-        let max_bytes = self.decompress_limits().remove(id)?;
-        let codings: Vec<_> = response.head.as_ref()?.values("content-encoding").collect();
-        let body = response.body.as_ref().filter(|body| !body.is_empty() && !codings.is_empty())?;
-        let (body, error) = compression::decompress(body, &latin1(&codings.join(&b',')), max_bytes);
-        Some((body, error.map(compression::DecompressError::name)))
+        let events = py.detach(|| self.engine.wait(max_responses));
+        events.into_iter().map(|event| to_python(py, event)).collect()
     }
 }
 
@@ -186,7 +154,7 @@ fn duration(seconds: f64) -> Duration {
     Duration::from_secs_f64(seconds.clamp(0.0, MAX_TIMEOUT_SECONDS))
 }
 
-fn to_python(py: Python<'_>, event: Event, decompressed: Decompressed) -> PyResult<Bound<'_, PyTuple>> {
+fn to_python(py: Python<'_>, event: Event) -> PyResult<Bound<'_, PyTuple>> {
     match event {
         Event::Head(id, head) => ("head", id, head_parts(py, &head)?).into_pyobject(py),
         Event::Addresses(id, found) => {
@@ -194,11 +162,15 @@ fn to_python(py: Python<'_>, event: Event, decompressed: Decompressed) -> PyResu
             ("addresses", id, (addresses, found == Err(HttpError::NoSuchName))).into_pyobject(py)
         }
         Event::Response(id, response) => {
+            if let Some(HttpError::Spool(number)) = response.error {
+                return Err(os_error(io::Error::from_raw_os_error(number)));
+            }
+            let body = response.body.map(|body| into_payload(py, body)).transpose()?;
             let head = response.head.as_ref().map(|head| head_parts(py, head)).transpose()?;
             let error = response.error.as_ref().map(HttpError::parts);
             let latency = response.latency.as_secs_f64();
             let connection = (response.is_sent, response.is_reused, response.is_http2);
-            let parts = (head, response.body, decompressed, error, connection, latency);
+            let parts = (head, body, error, connection, latency);
             ("response", id, parts).into_pyobject(py)
         }
     }

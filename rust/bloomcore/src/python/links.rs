@@ -71,7 +71,7 @@ impl PyRules {
             _ => return Err(PyValueError::new_err(format!("there is no scope {scope:?}"))),
         };
         let mut rules =
-            Rules::new(scope, &include, &exclude).map_err(|e| PyValueError::new_err(e.to_string()))?;
+            Rules::new(scope, &include, &exclude).map_err(PyValueError::new_err)?;
         rules.skips_logout = skip_logout;
         Ok(Self { rules, keys: KeyRules::new(&drop_params, &keep_params, keep_trailing_slash) })
     }
@@ -84,8 +84,12 @@ impl PyRules {
         self.rules.refusal(url).map(Refusal::name)
     }
 
+    fn is_excluded(&self, url: &str) -> bool {
+        self.rules.exclude.any_matches(url)
+    }
+
     fn matching_exclude(&self, url: &str) -> Option<usize> {
-        self.rules.matching_exclude(url)
+        self.rules.exclude.first_match(url)
     }
 
     #[pyo3(signature = (url, space = ""))]

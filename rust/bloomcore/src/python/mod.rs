@@ -8,6 +8,7 @@ mod copies;
 mod gil;
 mod http;
 mod links;
+mod payload;
 mod seen;
 mod shared_set;
 mod text;
@@ -24,11 +25,13 @@ mod _core {
     #[pymodule_export]
     use super::bloom::{PyBloomFilter, PyCountingBloomFilter};
     #[pymodule_export]
-    use super::copies::{CopyIndex, fingerprint, is_copy, shares_key};
+    use super::copies::{CopyIndex, fingerprint, fingerprint_of_file, is_copy, shares_key};
     #[pymodule_export]
     use super::http::{HeadReader, HttpClient};
     #[pymodule_export]
     use super::links::{PyRobots, PyRules, sitemaps_in, unpack_links};
+    #[pymodule_export]
+    use super::payload::{BodyBuffer, Spool};
     #[pymodule_export]
     use super::seen::{PySeenSet, crc32};
     #[pymodule_export]
@@ -40,7 +43,7 @@ mod _core {
     #[pymodule_export]
     use super::urls::{domain_of, host_of, normalize, origin_of, resolve, resolve_all, root_of};
     #[pymodule_export]
-    use super::warc::{warc_digest, warc_id, warc_record};
+    use super::warc::{WarcStream, warc_digests, warc_id, warc_records};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -4,13 +4,18 @@ use std::borrow::Cow;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
+use transport::{Body, Spooling};
 
 use super::gil::detach_if_long;
+use super::payload::{Payload, PySpooling, into_payload, os_error};
 use crate::content::MainContent;
 use crate::sitemap::Sitemap;
 use crate::skim::{Skim, Text, repair};
 use crate::url::UrlParts;
 use crate::{charset, compression, css, html_limits};
+
+/// Deflate cannot shrink data by more than this factor, so a greater stated length is false.
+const MAX_DEFLATE_RATIO: usize = 1032;
 
 #[pyfunction]
 #[pyo3(signature = (body, label, is_markup, url = ""))]
@@ -32,15 +37,33 @@ pub fn decode<'py>(
 }
 
 #[pyfunction]
-pub fn decompress(
-    py: Python,
-    body: &[u8],
+pub fn decompress<'py>(
+    py: Python<'py>,
+    body: Payload,
     codings: &str,
     max_bytes: usize,
-) -> (Vec<u8>, Option<&'static str>) {
-    let (body, error) =
-        detach_if_long(py, 8 * body.len(), || compression::decompress(body, codings, max_bytes));
-    (body, error.map(compression::DecompressError::name))
+    spooling: PySpooling,
+) -> PyResult<(Bound<'py, PyAny>, Option<&'static str>)> {
+    let spooling = Spooling::from(spooling);
+    if let Payload::Bytes(bytes) = &body
+        && let Some(length) = compression::stated_length(bytes, codings)
+        && length <= max_bytes.min(spooling.max_in_memory).min(MAX_DEFLATE_RATIO * bytes.len())
+    {
+        let mut is_whole = false;
+        let plain = PyBytes::new_with(py, length, |out| {
+            is_whole = detach_if_long(py, length, || compression::gunzip_whole(bytes, out));
+            Ok(())
+        })?;
+        if is_whole {
+            return Ok((plain.into_any(), None));
+        }
+    }
+    let mut out = Body::new(&spooling);
+    let error = detach_if_long(py, 8 * body.length(), || {
+        compression::decompress(body.reader(), codings, max_bytes, &mut out)
+    });
+    let error = error.map_err(os_error)?.map(compression::DecompressError::name);
+    Ok((into_payload(py, out)?, error))
 }
 
 #[pyfunction]
@@ -80,8 +103,8 @@ pub fn repair_markup(py: Python, html: &[u8], is_xhtml: bool) -> Option<Vec<u8>>
 type SitemapParts = (Vec<(String, String)>, Vec<String>, Option<&'static str>);
 
 #[pyfunction]
-pub fn read_sitemap(py: Python, body: &[u8], codings: &str) -> SitemapParts {
-    let Sitemap { pages, sitemaps, error } = py.detach(|| Sitemap::read(body, codings));
+pub fn read_sitemap(py: Python, body: Payload, codings: &str) -> SitemapParts {
+    let Sitemap { pages, sitemaps, error } = py.detach(|| Sitemap::read(body.reader(), codings));
     (pages, sitemaps, error)
 }
 
