@@ -17,6 +17,8 @@ MAX_ROBOTS_BYTES: int
 MAX_SITEMAP_BYTES: int
 MAX_URL_BYTES: int
 
+_WarcRecord = tuple[list[tuple[str, str]], str, bytes, bytes | Spool]
+
 def normalize(
     url: str,
     *,
@@ -39,7 +41,7 @@ def root_of(url: str) -> tuple[str, str]:
 def decode(body: bytes, label: str | None, is_markup: bool, url: str = "") -> tuple[bytes, str]:
     """Returns the body in UTF-8 and the name of its charset. `label` is the charset in Content-Type."""
 
-def decompress(body: bytes, codings: str, max_bytes: int) -> tuple[bytes, str | None]:
+def decompress(body: bytes | Spool, codings: str, max_bytes: int, spooling: tuple[int, str | None]) -> tuple[bytes | Spool, str | None]:
     """Undoes a Content-Encoding. Returns what could be decoded and the name of the error, if any."""
 
 def html_limit_error(html: bytes) -> str | None:
@@ -60,20 +62,23 @@ def fingerprint(body: bytes, form: str) -> bytes:
     `form` is "html" or "text" for a body in UTF-8, and "bytes" for any other.
     """
 
+def fingerprint_of_file(body: bytes | Spool) -> bytes:
+    """Returns the fingerprint of a body that is not read as text."""
+
 def is_copy(fingerprint: bytes, other: bytes, same_domain: bool) -> bool:
     """Returns whether two fingerprints are of the same text, or nearly."""
 
 def shares_key(fingerprint: bytes, other: bytes) -> bool:
     """Returns whether a `CopyIndex` could find either fingerprint by the other."""
 
-def warc_digest(payload: bytes) -> str: ...
-def warc_id() -> str: ...
-def warc_record(
-    kind: str, id: str, date: str, content_type: str, fields: dict[str, str], head: bytes, payload: bytes
-) -> bytes:
-    """Returns an uncompressed WARC record. The digest and the length of its block are added to `fields`."""
+def warc_digests(payloads: Sequence[bytes | Spool]) -> list[tuple[str, bytes]]:
+    """Returns each payload's WARC digest, and a shorter hash by which equal payloads are found."""
 
-def read_sitemap(body: bytes, codings: str) -> tuple[list[tuple[str, str]], list[str], str | None]:
+def warc_id() -> str: ...
+def warc_records(records: Sequence[_WarcRecord]) -> list[bytes]:
+    """Returns compressed WARC records. Their payloads must be bytes."""
+
+def read_sitemap(body: bytes | Spool, codings: str) -> tuple[list[tuple[str, str]], list[str], str | None]:
     """Returns a sitemap's pages with their dates, the sitemaps that it lists, and its error, if any."""
 
 def sitemaps_in(robots_txt: bytes) -> list[str]: ...
@@ -82,6 +87,30 @@ def facets_of(url: str) -> list[tuple[str, str]]:
 
 def unpack_links(packed: bytes) -> list[tuple[bytes, str]]:
     """Returns the key and URL of each packed link."""
+
+@final
+class Spool:
+    """A body in a temporary file that has no name. The file goes when the object does."""
+
+    def __len__(self) -> int: ...
+    def __bytes__(self) -> bytes: ...
+    def __getitem__(self, part: slice, /) -> bytes: ...
+
+@final
+class BodyBuffer:
+    """Collects a body in memory or, beyond the size in `spooling`, in the folder that it names."""
+
+    def __init__(self, spooling: tuple[int, str | None]) -> None: ...
+    def write(self, bytes: bytes) -> None: ...
+    def take(self) -> bytes | Spool: ...
+
+@final
+class WarcStream:
+    """Gives a compressed WARC record in pieces. Its payload must be a Spool."""
+
+    def __init__(self, record: _WarcRecord) -> None: ...
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> bytes: ...
 
 @type_check_only
 class _Filter:
@@ -171,8 +200,9 @@ class Rules:
     def refusal(self, url: str) -> str | None:
         """Returns why the scope or the patterns refuse a fetch URL, or None if they accept it."""
 
+    def is_excluded(self, url: str) -> bool: ...
     def matching_exclude(self, url: str) -> int | None:
-        """Returns the index of the first exclude pattern that matches."""
+        """Returns the index of the first exclude pattern that matches. It is slow."""
 
     def key(self, url: str, space: str = "") -> bytes:
         """Returns the 16-byte hash of a fetch URL's key. A key in a named `space` never equals a page's."""
@@ -310,7 +340,7 @@ class HttpClient:
         max_bytes: int,
         timeouts: tuple[float, float, float, float, int, float],
         new_connection: bool,
-        decompress: bool,
+        spooling: tuple[int, str | None],
     ) -> None:
         """Queues a request. `proxy` is the proxy's origin and its Proxy-Authorization value."""
 
@@ -327,7 +357,7 @@ class HttpClient:
         """Blocks until there are events or `wake` is called. An event is its name, an id and its parts.
 
         "head": the status, the headers and the raw lines.
-        "response": the head's parts; the body; the decompressed body with its error; the error's kind and
-        details; whether the connection was made, was a reused one and spoke HTTP/2; and the latency.
+        "response": the head's parts; the body; the error's kind and details; whether the connection was made,
+        was a reused one and spoke HTTP/2; and the latency. Raises OSError if a body could not be spooled.
         "addresses": the addresses, and whether DNS says that the name does not exist.
         """

@@ -39,7 +39,7 @@ class FetchedPage:
         self._follows: list[tuple[str, str | None]] = []
         self.url = body.url
         self.status = body.response.status or 0
-        self.body = body.response.body or b""
+        self.body = body.content
         self.data = json.loads(data) if data else None
 
     def __repr__(self) -> str:

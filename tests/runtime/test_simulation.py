@@ -59,6 +59,7 @@ def test_every_schedule_ends_with_exactly_the_reachable_pages_and_is_polite():
             "committed frontier.sqlite",
         ),
         *(
+            "create warc",
             "write warc",
             "sync warc",
             "truncate warc",

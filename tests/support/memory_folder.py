@@ -67,6 +67,18 @@ class MemoryFolder(Folder):
     def size(self, name):
         return len(self.files[name].content)
 
+    def names(self, subfolder):
+        return [name.partition("/")[2] for name in self.files if name.startswith(f"{subfolder}/")]
+
+    def read_range(self, name, offset, length):
+        return self.files[name].content[offset : offset + length]
+
+    def create(self, name):
+        if name in self.files:
+            raise FileExistsError(name)
+        self._step(f"create {name}")
+        self._file(name)
+
     def make_folder(self, name):
         pass
 

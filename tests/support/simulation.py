@@ -1,6 +1,7 @@
 """The whole ring without Ray, sockets or a clock: the real policies and storage, on a seeded schedule."""
 
 import errno
+import gzip
 import heapq
 import itertools
 import math
@@ -19,14 +20,17 @@ from fastcrawl._inputs.access import Access
 from fastcrawl._jobs import opening
 from fastcrawl._jobs.status import status_with_problems
 from fastcrawl._model import SCHEDULER, STORE
+from fastcrawl._model.capture import Exchange, Place, ResponseHead
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.lease import FetcherLost
-from fastcrawl._model.result import Capture, Failure, Result, Retry, SiteCheck
+from fastcrawl._model.result import Failure, Result, ResultBatch, Retry, SiteCheck
 from fastcrawl._runtime.plan import Plan
 from fastcrawl._runtime.ring import wire
 from fastcrawl._runtime.tracker import Tracker
 from fastcrawl._scheduler.disk import checkpoint
 from fastcrawl._store import catalog
+from fastcrawl._store.bodies.archive import body_store_of
+from fastcrawl._store.bodies.capture_writer import CaptureWriter
 from support.memory_folder import Crash, MemoryFolder
 
 ROBOTS = b"User-agent: *\nDisallow: /private"
@@ -44,6 +48,11 @@ NO_ANSWER = {
     "mute": failed(HttpResponse(), "timeout", "", is_proxied=False),
 }
 """The ways in which a request gets no answer, each with what a transport makes of it."""
+
+
+def payload_of(url):
+    """There are only four, so that most pages are copies."""
+    return b"payload %d" % (sum(url.encode()) % 4)
 
 
 class Hit(NamedTuple):
@@ -123,6 +132,9 @@ class Fetcher:
     def __init__(self, ring, name, number, chance):
         self.name = name
         self.queue = ring.fetch_queue(name, number, lambda url: chance.choice([SERVER, SERVER, None]), chance)
+        # One in three stands for a Fetcher on another node, which relays its records.
+        self.archive = CaptureWriter(None) if chance.random() < 1 / 3 else ring.capture_writer()
+        self.unsent = ResultBatch()
         self.idle = self.queue.concurrency.workers
         self.skew = chance.uniform(-1000, 1000)
         self.alarm = math.inf
@@ -177,6 +189,7 @@ class Simulation:
                     action(*arguments)
                 self.scheduler.checkpoint(self.now)
                 self.folder.kill()
+                opening.end_epoch(self.folder)
                 self.quiet_since = self.now
                 return stop_reason
             except Crash:
@@ -208,15 +221,28 @@ class Simulation:
         return dict(self.query("SELECT url, depth FROM pages WHERE NOT failed"))
 
     def archived(self):
-        """The URLs in the archive's files, and those at the places that the records name."""
-        content = b"".join(
-            file.content for name, file in self.folder.files.items() if name.startswith("warc")
+        """The URLs of the responses in the archive's files, and those of the records that can be replayed."""
+        files = [file.content for name, file in self.folder.files.items() if name.startswith("warc")]
+        plain = b"".join(map(gzip.decompress, files)).decode()
+        assert plain.count("Type: warcinfo") == len(files)
+        found = re.findall(r"Type: (response|revisit|request)\r.*?Target-URI: (\S+)", plain, re.DOTALL)
+        urls = sorted(url for kind, url in found if kind != "request")
+        assert urls == sorted(url for kind, url in found if kind == "request")
+        payloads = [payload_of(url) for kind, url in found if kind == "response"]
+        assert len(payloads) == len(set(payloads))
+        with catalog.Catalog.open(self.folder) as opened:
+            bodies = body_store_of(opened)
+        rows = self.query(
+            "SELECT pages.url, own.file, own.offset, own.length, first.file, first.offset, first.length, "
+            "first.url, first.date FROM pages JOIN captures AS own ON own.id = capture "
+            "JOIN captures AS first ON first.id = ifnull(own.original, own.id)"
         )
-        places = self.query("SELECT offset, length FROM pages JOIN captures ON captures.id = capture")
-        named = [content[offset + 1 : offset + length - 1] for offset, length in places]
-        return [
-            sorted(map(bytes.decode, urls)) for urls in (re.findall(rb"<(http://[\w./]+)>", content), named)
-        ]
+        for url, *places, first_url, first_date in rows:
+            own, first = (gzip.decompress(bodies.read(Place(*each))) for each in (places[:3], places[3:]))
+            assert f"WARC-Target-URI: {url}\r".encode() in own and payload_of(url) in first
+            refers_to = f"Refers-To-Target-URI: {first_url}\r\nWARC-Refers-To-Date: {first_date}\r"
+            assert own == first or refers_to.encode() in own
+        return [urls, sorted(row[0] for row in rows)]
 
     def query(self, sql):
         return self.folder.connect(catalog.FILE).execute(sql).fetchall()
@@ -318,8 +344,16 @@ class Simulation:
             self.hits.append(Hit(_core.domain_of(url), url, self.chance.uniform(self.now, ended), ended))
             self.at(ended, self.finish, fetcher, job, ended - self.now, failure)
         if now >= queue.next_flush_at:
-            self.send(queue.outbox.flush(now))
+            outgoing, results = queue.outbox.flush(now)
+            self.send(outgoing)
+            fetcher.unsent.extend(results)
+        if fetcher.unsent and fetcher.archive.is_ready(now):
+            results, fetcher.unsent = fetcher.unsent, ResultBatch()
+            self.send([(STORE, fetcher.archive.write(results))])
+            queue.outbox.on_sent(results)
         moment = min(queue.next_job_at if fetcher.idle else math.inf, queue.next_flush_at) - fetcher.skew
+        if fetcher.unsent:
+            moment = min(moment, self.now + 0.05)
         if moment < math.inf and not self.now < fetcher.alarm <= moment + 1e-4:
             fetcher.alarm = moment + 1e-4
             self.at(fetcher.alarm, self.work, fetcher)
@@ -358,5 +392,6 @@ class Simulation:
         robots = _core.Robots(lease.robots_txt, "x")
         packed, _ = self.rules.links(request.url, [location] if location else links, robots=robots)
         result = Result(request, self.now, 200, location=location, links=packed, is_redirect=bool(location))
-        capture = Capture(request.url, "", "", 200, None, "", b"", b"", f"<{request.url}>".encode(), b"")
-        return DownloadOutcome(result._replace(capture=capture, title=self.web.edition, size=1))
+        head = ResponseHead(request.url, str(self.now), str(next(self.order)), 200, None, False, b"OK\r\n\r\n")
+        exchange = Exchange(head, payload_of(request.url), b"GET")
+        return DownloadOutcome(result._replace(exchange=exchange, title=self.web.edition, size=1))

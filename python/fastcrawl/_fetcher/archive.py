@@ -1,4 +1,4 @@
-"""The pipeline's archive stage: turns a request and its response into WARC records.
+"""The pipeline's archive stage: puts a request and its response in the form that the archive keeps.
 
 They are recorded as they were on the wire, but without chunk framing and without secrets.
 """
@@ -9,12 +9,14 @@ import re
 from fastcrawl import _core
 from fastcrawl._fetcher.http import response_headers
 from fastcrawl._fetcher.http.compression import transfer_codings
-from fastcrawl._files import warc
 from fastcrawl._inputs.access import is_secret
+from fastcrawl._model.capture import Exchange, ResponseHead
 from fastcrawl._model.http import HttpRequest, HttpResponse
-from fastcrawl._model.result import Capture
 from fastcrawl._model.times import iso_time
 from fastcrawl._settings.values import without_login
+
+MAX_BROKEN_OFF_BYTES = 10_000_000
+"""So much is kept of a body that broke off, since it waits in the Scheduler until the fault is known."""
 
 _RENAMED = b"X-Archive-Orig-"
 _FRAMING = re.compile(rb"(content-length|transfer-encoding)\s*:", re.IGNORECASE)
@@ -22,52 +24,30 @@ _SET_COOKIE = re.compile(rb"set-cookie2?\s*:", re.IGNORECASE)
 _TRUNCATION_BY_ERROR = {None: None, "too_large": "length", "timeout": "time"}
 
 
-def capture(request: HttpRequest, response: HttpResponse, now: float) -> Capture | None:
+def exchange_of(request: HttpRequest, response: HttpResponse, now: float) -> Exchange | None:
     """The response must still be compressed. Gives None if there is nothing that could be replayed."""
     status = response.status
     if status is None or status == 304 or (response.body is None and not response.is_redirect):
         return None
     payload = response.body or response.drained
     truncation = _TRUNCATION_BY_ERROR.get(response.error, "disconnect")
+    if truncation in ("time", "disconnect") and len(payload) > MAX_BROKEN_OFF_BYTES:
+        payload = payload[:MAX_BROKEN_OFF_BYTES]
     if response.body is None and response.header("content-length") != str(len(payload)):
         truncation = "unspecified"
     url = without_login(request.url)
-    record_id = warc.new_id()
-    date = iso_time(now)
-    digest = _core.warc_digest(payload)
-    head = _response_head(response, len(payload))
-    fields = {"Target-URI": url, "Payload-Digest": digest}
-    if truncation:
-        fields["Truncated"] = truncation
-    if response.is_http2:
-        fields["Protocol"] = "h2"
-    may_be_revisit = payload and not truncation and not response.is_redirect
-    return Capture(
-        url=url,
-        date=date,
-        id=record_id,
-        status=status,
-        media_type=response_headers.content_type(response)[0],
-        digest=digest,
-        payload_hash=_payload_hash(payload, digest) if may_be_revisit else b"",
-        response_head=head,
-        response_record=warc.record("response", record_id, date, warc.RESPONSE, fields, head, payload),
-        request_record=_request_record(request, url, date, record_id),
-    )
+    media_type, _ = response_headers.content_type(response)
+    lines = _response_head(response, len(payload))
+    head = ResponseHead(url, iso_time(now), _core.warc_id(), status, media_type, response.is_http2, lines)
+    may_be_revisit = bool(payload) and not truncation and not response.is_redirect
+    return Exchange(head, payload, _request_content(request, url), truncation, may_be_revisit)
 
 
-def _payload_hash(payload: bytes, digest: str) -> bytes:
-    """A CRC is added to the SHA-1 digest, because different files with equal digests are published."""
-    return digest[5:25].encode() + _core.crc32(payload, 0).to_bytes(4)
-
-
-def _request_record(request: HttpRequest, url: str, date: str, response_id: str) -> bytes:
+def _request_content(request: HttpRequest, url: str) -> bytes:
     head = f"{request.method} {url[url.index('/', 8) :]} HTTP/1.1\r\n{_redacted(*request.headers.items())}"
     if request.body is not None:
         head += f"Content-Length: {len(request.body)}\r\n"
-    fields = {"Target-URI": url, "Concurrent-To": response_id}
-    content = f"{head}\r\n".encode()
-    return warc.record("request", warc.new_id(), date, warc.REQUEST, fields, content, request.body or b"")
+    return f"{head}\r\n".encode() + (request.body or b"")
 
 
 @functools.lru_cache(256)

@@ -1,32 +1,31 @@
 """The Downloader: a Fetcher's threads, which do the jobs of its FetchQueue and send off the results.
 
-There is one subclass for each transport.
+`workers` has one subclass for each transport.
 """
 
 import abc
 import functools
-import itertools
 import math
 import queue
 import threading
 import time
 import traceback
-from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from fastcrawl._fetcher.extract import ExtractorInput, ExtractorOutput
 from fastcrawl._fetcher.extractor_pool import Call, ExtractorPool
-from fastcrawl._fetcher.http.native_transport import NativeTransport
-from fastcrawl._fetcher.http.requests_transport import RequestsTransport
-from fastcrawl._fetcher.http.resolver import DnsAnswer, Resolver, bare_host, server_address
+from fastcrawl._fetcher.http.resolver import Resolver
 from fastcrawl._fetcher.pipeline import Pipeline
 from fastcrawl._fetcher.queue import FetchQueue
-from fastcrawl._fetcher.slots import DnsLookup, Download
+from fastcrawl._fetcher.sender import Archive, ResultSender
+from fastcrawl._fetcher.slots import Download
 from fastcrawl._inputs.access import Access
 from fastcrawl._model import Outgoing
 from fastcrawl._model.http import HttpRequest, HttpResponse
 from fastcrawl._model.lease import Heartbeat
+from fastcrawl._model.request import Kind
+from fastcrawl._model.result import ResultBatch
 from fastcrawl._politeness.rate_limiter import Permit
 from fastcrawl._settings import Settings
 
@@ -36,9 +35,28 @@ if TYPE_CHECKING:
 TICK_INTERVAL = 1.0
 STUCK_AFTER = 60.0
 """A worker counts as stuck when a job has taken this much longer than its timeouts allow."""
+STUCK_AFTER_IF_COSTLY = 600.0
 
 Completion = Callable[[float], None]
 """Tells the FetchQueue that a job has ended. It is called under the lock, with the time."""
+
+
+class Downloaded(NamedTuple):
+    job_id: int
+    job: Download
+    sent: HttpRequest
+    received: HttpResponse
+    decompressed: HttpResponse | None
+    """It is None if the body is so large that this work has been put off."""
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether processing it may take much time or memory."""
+        return not self.decompressed or self.decompressed.is_large or self.job.request.kind is Kind.SITEMAP
+
+
+class ThreadFailed(RuntimeError):
+    """Its cause is the error that ended one of the Fetcher's threads."""
 
 
 class Downloader(abc.ABC):
@@ -48,29 +66,33 @@ class Downloader(abc.ABC):
         self,
         fetch_queue: FetchQueue,
         resolver: Resolver,
+        pipeline: Pipeline,
+        archive: Archive,
         settings: Settings,
         access: Access,
         send: Callable[[Outgoing], None],
     ) -> None:
         self._queue = fetch_queue
         self._resolver = resolver
-        self._pipeline = Pipeline(settings, access)
+        self._pipeline = pipeline
         self._send = send
         self._workers = fetch_queue.concurrency.workers
-        self._extractors = ExtractorPool(
-            self._pipeline.extraction, settings, self._workers, self._start_thread
-        )
+        self._sender = ResultSender(archive, send, self._on_sent)
+        self._extractors = ExtractorPool(pipeline.extraction, settings, self._workers, self._start_thread)
+        self._large_page_extractor = ExtractorPool(pipeline.extraction, settings, 1, self._start_thread)
         self._max_step_seconds = settings.max_silence + STUCK_AFTER
         self._lock = threading.Lock()
         self._sending = threading.Lock()
+        self._processing_costly = threading.Lock()
+        self._has_sent = threading.Condition(self._lock)
         self._timer_changed = threading.Condition(self._lock)
         self._timer_due_at = math.inf
         self._stuck_at: dict[int, float] = {}
         """When each job that is under way will count as stuck, by an id."""
-        self._failure: str | None = None
+        self._failure: BaseException | None = None
         self._shared_seen: SharedSeen | None = None
         self._unclaimed: queue.SimpleQueue[list[Permit]] = queue.SimpleQueue()
-        loops = [self._timer_loop, *self._worker_loops(settings, access)]
+        loops = [self._timer_loop, self._sender.run, *self._worker_loops(settings, access)]
         if settings.redis:
             from fastcrawl._fetcher import shared_seen
 
@@ -104,7 +126,9 @@ class Downloader(abc.ABC):
             if now > min(self._stuck_at.values(), default=now):
                 raise RuntimeError("a worker is stuck")
         if self._failure:
-            raise RuntimeError(self._failure)
+            raise ThreadFailed("".join(traceback.format_exception(self._failure))) from self._failure
+        overdue = (*heartbeat.overdue_leases, *self._sender.held_leases())
+        heartbeat = heartbeat._replace(overdue_leases=overdue)
         return heartbeat._replace(problem=self._shared_seen.problem) if self._shared_seen else heartbeat
 
     def halt(self, timeout: float) -> None:
@@ -115,22 +139,38 @@ class Downloader(abc.ABC):
         while self._queue.unfinished and time.monotonic() < deadline:
             time.sleep(0.01)
         self._flush()
+        self._sender.close(timeout)
 
     def _prepare(self, job_id: int, job: Download) -> HttpRequest:
         sent = self._pipeline.prepare(job.active.lease, job.request, is_quick_try=job.is_quick_try)
         self._stuck_at[job_id] = time.monotonic() + sent.timeouts.whole + self._max_step_seconds
         return sent
 
-    def _process(self, job_id: int, job: Download, sent: HttpRequest, response: HttpResponse) -> Completion:
+    def _receive(self, job_id: int, job: Download, sent: HttpRequest, received: HttpResponse) -> Downloaded:
         self._stuck_at[job_id] = time.monotonic() + self._max_step_seconds
-        outcome = self._pipeline.process(job.active.lease, job.request, sent, response)
+        decompressed = None if received.is_large else self._pipeline.decompress(job.request, sent, received)
+        return Downloaded(job_id, job, sent, received, decompressed)
+
+    def _process_costly(self, downloaded: Downloaded) -> Completion:
+        """Takes one response at a time, and only while the outbox has room for what may come of it."""
+        self._stuck_at[downloaded.job_id] = math.inf
+        with self._processing_costly:
+            with self._lock:
+                self._has_sent.wait_for(lambda: not self._queue.outbox.is_full)
+            self._stuck_at[downloaded.job_id] = time.monotonic() + STUCK_AFTER_IF_COSTLY
+            return self._process(downloaded)
+
+    def _process(self, downloaded: Downloaded) -> Completion:
+        _, job, sent, received, decompressed = downloaded
+        response = decompressed or self._pipeline.decompress(job.request, sent, received)
+        outcome = self._pipeline.process(job.active.lease, job.request, sent, received, response)
 
         def complete(now: float) -> None:
             self._queue.finish(job, outcome, now)
             if given := outcome.extractor_input:
                 on_output = functools.partial(self._on_extracted, job, given)
-                is_isolated = job.active.lease.isolates_extractor
-                self._extractors.submit(Call(given.body, job.request.data, is_isolated, on_output))
+                pool = self._large_page_extractor if given.response.is_large else self._extractors
+                pool.submit(Call(given.body, job.request.data, job.active.lease.isolates_extractor, on_output))
 
         return complete
 
@@ -147,8 +187,8 @@ class Downloader(abc.ABC):
     def _run_thread(self, loop: Callable[[], None]) -> None:
         try:
             loop()
-        except BaseException:
-            self._failure = traceback.format_exc()
+        except BaseException as error:
+            self._failure = self._failure or error
 
     def _wake_threads(self, now: float) -> None:
         """Wakes a worker if a job is due, and the timer if it must now fire sooner."""
@@ -165,6 +205,7 @@ class Downloader(abc.ABC):
         next_tick_at = 0.0
         while True:
             self._extractors.give_up_late_calls()
+            self._large_page_extractor.give_up_late_calls()
             with self._lock:
                 now = time.monotonic()
                 if now >= next_tick_at:
@@ -180,8 +221,15 @@ class Downloader(abc.ABC):
     def _flush(self) -> None:
         with self._sending:
             with self._lock:
-                outgoing = self._queue.outbox.flush(time.monotonic())
+                outgoing, results = self._queue.outbox.flush(time.monotonic())
+            self._sender.submit(results)
             self._send(outgoing)
+
+    def _on_sent(self, results: ResultBatch) -> None:
+        with self._lock:
+            self._queue.outbox.on_sent(results)
+            self._has_sent.notify_all()
+            self._wake_threads(time.monotonic())
 
     def _claim_loop(self, shared_seen: "SharedSeen") -> None:
         while True:
@@ -192,87 +240,3 @@ class Downloader(abc.ABC):
                 for permit, requests in zip(permits, claimed, strict=True):
                     self._queue.accept_shared(permit, requests, now)
                 self._wake_threads(now)
-
-
-class ThreadedDownloader(Downloader):
-    """For the requests transport, which needs a thread for each download in flight."""
-
-    def _worker_loops(self, settings: Settings, access: Access) -> list[Callable[[], None]]:
-        self._transport = RequestsTransport(settings, self._workers, self._resolver, access.certificates)
-        self._job_is_due = threading.Condition(self._lock)
-        return [self._worker_loop] * self._workers
-
-    def _wake_worker(self) -> None:
-        """Wakes one worker, which in turn wakes the next."""
-        self._job_is_due.notify()
-
-    def _worker_loop(self) -> None:
-        thread = threading.get_ident()
-        complete: Completion | None = None
-        while True:
-            with self._lock:
-                now = time.monotonic()
-                if complete:
-                    complete(now)
-                    del self._stuck_at[thread]
-                while (job := self._queue.take(now)) is None:
-                    self._wake_threads(now)
-                    self._job_is_due.wait()
-                    now = time.monotonic()
-                self._stuck_at[thread] = now + self._max_step_seconds
-                self._wake_threads(now)
-            if isinstance(job, DnsLookup):
-                complete = functools.partial(self._queue.resolved, job, self._resolver.address_of(job.url))
-            else:
-                sent = self._prepare(thread, job)
-                complete = self._process(thread, job, sent, self._transport.send(sent))
-
-
-class NativeDownloader(Downloader):
-    """For the native transport, with which one thread starts every download and reads every response."""
-
-    def _worker_loops(self, settings: Settings, access: Access) -> list[Callable[[], None]]:
-        self._transport = NativeTransport(settings, self._workers, self._resolver, access.certificates)
-        self._job_ids = itertools.count()
-        self._completions: deque[tuple[int, Completion]] = deque()
-        return [self._event_loop]
-
-    def _wake_worker(self) -> None:
-        if self._has_room():
-            self._transport.wake()
-
-    def _has_room(self) -> bool:
-        return len(self._stuck_at) < self._workers
-
-    def _event_loop(self) -> None:
-        while True:
-            if not self._completions:
-                self._transport.run_callbacks()
-            for job_id, job in self._complete_and_take_jobs():
-                if isinstance(job, DnsLookup):
-                    self._transport.look_up(bare_host(job.url), functools.partial(self._on_dns, job_id, job))
-                else:
-                    sent = self._prepare(job_id, job)
-                    self._transport.start(sent, functools.partial(self._on_response, job_id, job, sent))
-
-    def _complete_and_take_jobs(self) -> list[tuple[int, Download | DnsLookup]]:
-        jobs = []
-        with self._lock:
-            now = time.monotonic()
-            while self._completions:
-                job_id, complete = self._completions.popleft()
-                complete(now)
-                del self._stuck_at[job_id]
-            while self._has_room() and (job := self._queue.take(now)):
-                job_id = next(self._job_ids)
-                self._stuck_at[job_id] = now + self._max_step_seconds
-                jobs.append((job_id, job))
-            self._wake_threads(now)
-        return jobs
-
-    def _on_dns(self, job_id: int, lookup: DnsLookup, answer: DnsAnswer) -> None:
-        complete = functools.partial(self._queue.resolved, lookup, server_address(answer))
-        self._completions.append((job_id, complete))
-
-    def _on_response(self, job_id: int, job: Download, sent: HttpRequest, response: HttpResponse) -> None:
-        self._completions.append((job_id, self._process(job_id, job, sent, response)))

@@ -7,7 +7,7 @@ import os
 import threading
 import traceback
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple, Self, cast
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -16,6 +16,7 @@ from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._fetcher.parse.document import collapse_spaces
 from fastcrawl._fetcher.parse.parser import MAX_LINKS
 from fastcrawl._inputs import extractor
+from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.items import is_one_item, to_json, to_plain
 from fastcrawl._model.result import Result
 from fastcrawl._settings import Settings
@@ -55,15 +56,26 @@ class ExtractorInput(NamedTuple):
     """A page that is ready for the user's function."""
 
     result: Result
-    body: Body
     selected: Items
+    response: HttpResponse
+    link_context: tuple[str | None, str]
+    parsed: Body | None
+    """A large page waits without it, and is parsed again when its turn comes."""
+
+    @classmethod
+    def of(cls, result: Result, selected: Items, body: Body) -> Self:
+        return cls(result, selected, body.response, body.link_context, None if body.response.is_large else body)
+
+    def body(self) -> Body:
+        return self.parsed or Body(self.result.request.current_url, self.response)
 
     def with_output(self, output: ExtractorOutput, rules: _core.Rules, robots: _core.Robots | None) -> Result:
         """Gives the result with its items, and with the links that the extractor asked to follow."""
         asked = output.follows[:MAX_LINKS]
-        urls = self.body.resolve([href for href, _ in asked]) if asked else []
+        page_url = self.result.request.current_url
+        urls = _core.resolve_all(page_url, [href for href, _ in asked], *self.link_context) if asked else []
         follows = tuple(
-            (rules.links(self.body.url, [url or href], robots=robots)[0], data)
+            (rules.links(page_url, [url or href], robots=robots)[0], data)
             for url, (href, data) in zip(urls, asked, strict=True)
         )
         result = self.result._replace(

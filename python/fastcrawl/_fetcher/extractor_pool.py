@@ -23,7 +23,7 @@ MAX_PROCESSES = 4
 
 
 class Call(NamedTuple):
-    body: Body
+    body: Callable[[], Body]
     data: str | None
     must_be_isolated: bool
     on_output: Callable[[ExtractorOutput], None]
@@ -97,10 +97,10 @@ class ExtractorPool:
                 call.on_output(output)
 
     def _call_here(self, call: Call) -> ExtractorOutput:
-        thread = threading.get_ident()
+        thread, body = threading.get_ident(), call.body()
         with self._lock:
             self._running[thread] = time.monotonic() + self._extraction.timeout, call
-        output = self._extraction.call(call.body, call.data)
+        output = self._extraction.call(body, call.data)
         with self._lock:
             if self._running.pop(thread, None) is None:
                 raise ExtractorTimeout
@@ -109,6 +109,6 @@ class ExtractorPool:
     def _call_in_process(self, call: Call) -> ExtractorOutput:
         process = self._processes.get()
         try:
-            return process.call(call.body, call.data)
+            return process.call(call.body(), call.data)
         finally:
             self._processes.put(process)

@@ -27,7 +27,7 @@ class ExtractorProcess:
     def call(self, body: Body, data: str | None) -> ExtractorOutput:
         process, pipe = self._child = self._child or self._start()
         try:
-            pipe.send((body.url, body.response._replace(decompressed=None), data))
+            pipe.send((body.url, body.response._replace(body=body.content), data))
             if pipe.poll(self._extraction.timeout):
                 output: ExtractorOutput = pipe.recv()
                 return output

@@ -3,18 +3,19 @@
 import math
 
 from fastcrawl._fetcher.slots import DomainSlot
-from fastcrawl._model import STORE, Outgoing
+from fastcrawl._model import Outgoing
+from fastcrawl._model.capture import Exchange
 from fastcrawl._model.lease import Pause
-from fastcrawl._model.result import Capture, Report, Result, ResultBatch, Skip
+from fastcrawl._model.result import Report, Result, ResultBatch, Skip
 from fastcrawl._politeness.rate_limiter import LoanRenewal, LoanReturn
 
 FLUSH_DELAY = 0.25
 IDLE_FLUSH_DELAY = 0.02
 """A Fetcher that has no request left to send flushes sooner, since its results may bring it new ones."""
 FLUSH_ITEMS = 512
-FLUSH_BYTES = 2_000_000
-MAX_UNSTORED_BYTES = 16_000_000
-"""No download starts while the Store has yet to take this much."""
+FLUSH_BYTES = 8_000_000
+MAX_UNSENT_BYTES = 24_000_000
+"""No download starts while this much has yet to be archived and sent."""
 
 
 class Outbox:
@@ -24,12 +25,14 @@ class Outbox:
         self._urgent: Outgoing = []
         self._loans_to_return: dict[DomainSlot, None] = {}
         self._oldest_at = math.inf
+        self._flushed_bytes = 0
+        """The size of the results that have been flushed and not yet sent."""
 
     @property
     def is_full(self) -> bool:
-        return self._batch.nbytes >= MAX_UNSTORED_BYTES
+        return self._batch.nbytes + self._flushed_bytes >= MAX_UNSENT_BYTES
 
-    def add(self, item: Result | Skip | Pause | Capture | Report, now: float) -> None:
+    def add(self, item: Result | Skip | Pause | Exchange | Report, now: float) -> None:
         self._batch.add(item)
         self._oldest_at = min(self._oldest_at, now)
 
@@ -56,16 +59,19 @@ class Outbox:
             return -math.inf
         return self._oldest_at + (FLUSH_DELAY if unsent else IDLE_FLUSH_DELAY)
 
-    def flush(self, now: float) -> Outgoing:
+    def flush(self, now: float) -> tuple[Outgoing, ResultBatch]:
+        """Gives the messages for RateLimiters, and the results. Those count until `on_sent` is called."""
         outgoing, self._urgent = self._urgent, []
         for slot in self._loans_to_return:
             returned = LoanReturn(
                 slot.domain, self._fetcher, slot.loan, slot.serial, slot.bucket.shifted(-now)
             )
             outgoing.append((slot.rate_limiter, returned))
-        if self._batch:
-            outgoing.append((STORE, self._batch))
-        self._batch = ResultBatch()
+        batch, self._batch = self._batch, ResultBatch()
+        self._flushed_bytes += batch.nbytes
         self._loans_to_return = {}
         self._oldest_at = math.inf
-        return outgoing
+        return outgoing, batch
+
+    def on_sent(self, batch: ResultBatch) -> None:
+        self._flushed_bytes -= batch.nbytes

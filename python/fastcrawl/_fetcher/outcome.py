@@ -4,11 +4,12 @@ import errno
 import os
 from typing import TYPE_CHECKING, NamedTuple
 
+from fastcrawl._model.capture import Exchange
 from fastcrawl._model.cookies import Cookie
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.lease import LeaseId
 from fastcrawl._model.request import MAX_EXCUSED, Kind, Request
-from fastcrawl._model.result import Capture, Failure, Result, Retry, SiteCheck
+from fastcrawl._model.result import Failure, Result, Retry, SiteCheck
 
 if TYPE_CHECKING:
     from fastcrawl._fetcher.extract import ExtractorInput
@@ -30,7 +31,7 @@ class DownloadOutcome(NamedTuple):
     latency: float | None = 0.0
     """It is None if the exchange says nothing about how the server is doing."""
     cookies: tuple[Cookie, ...] = ()
-    redirect_capture: Capture | None = None
+    redirect_exchange: Exchange | None = None
     was_answered: bool = True
     extractor_input: "ExtractorInput | None" = None
     """If this is set, the result still lacks what the user's function makes of the page."""

@@ -7,7 +7,7 @@ import functools
 import time
 
 from fastcrawl import _core
-from fastcrawl._fetcher.archive import capture
+from fastcrawl._fetcher.archive import exchange_of
 from fastcrawl._fetcher.extract import Extraction, ExtractorInput, ExtractorOutput
 from fastcrawl._fetcher.http import response_headers, timeouts
 from fastcrawl._fetcher.http.compression import decompress
@@ -25,15 +25,25 @@ from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._fetcher.parse.parser import Parser
 from fastcrawl._fetcher.parse.redirects import Redirects
 from fastcrawl._inputs.access import Access
-from fastcrawl._model.http import HttpRequest, HttpResponse, Timeouts, Transport
+from fastcrawl._model.http import LARGE_BODY_BYTES, HttpRequest, HttpResponse, Spooling, Timeouts, Transport
 from fastcrawl._model.lease import Lease, Standing
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Result, Retry, SiteCheck
 from fastcrawl._settings import Settings, media_types
 
+BYTES_IN_FLIGHT = 64_000_000
+"""A node's workers share this much memory for the bodies that they download, and spool the rest."""
+MIN_BYTES_PER_WORKER = 128_000
+
 
 class Pipeline:
-    def __init__(self, settings: Settings, access: Access) -> None:
+    def __init__(
+        self, settings: Settings, access: Access, spool_folder: str | None = None, *, is_recrawl: bool = False
+    ) -> None:
+        self._is_recrawl = is_recrawl
+        share = max(MIN_BYTES_PER_WORKER, BYTES_IN_FLIGHT // settings.workers)
+        self._spooling = Spooling(min(share, LARGE_BODY_BYTES), spool_folder)
+        self._spooling_when_decompressed = Spooling(LARGE_BODY_BYTES, spool_folder)
         self._settings = settings
         self._headers = RequestHeaders(settings, access)
         # The Store judges the scope, because only it knows where the seeds have redirected.
@@ -47,11 +57,12 @@ class Pipeline:
         self._parse_robots = functools.lru_cache(64)(lambda body: _core.Robots(body, settings.user_agent))
 
     def run(self, lease: Lease, request: Request, transport: Transport) -> DownloadOutcome:
-        """Does all the stages on this thread. A Fetcher calls the three parts below, each when it can."""
+        """Does all the stages on this thread. A Fetcher calls the parts below, each when it can."""
         sent = self.prepare(lease, request)
-        outcome = self.process(lease, request, sent, transport.send(sent))
+        received = transport.send(sent)
+        outcome = self.process(lease, request, sent, received, self.decompress(request, sent, received))
         if given := outcome.extractor_input:
-            output = self.extraction.call(given.body, request.data)
+            output = self.extraction.call(given.body(), request.data)
             return outcome._replace(result=self.add_items(lease, given, output), extractor_input=None)
         return outcome
 
@@ -69,26 +80,30 @@ class Pipeline:
             max_bytes=max_bytes,
             wants_body=functools.partial(self._wants_body, request.kind),
             timeouts=self._timeouts(lease, is_quick_try and request.method == "GET"),
-            # A sitemap is decompressed as a stream while it is parsed.
-            decompress=request.kind is not Kind.SITEMAP,
+            spooling=self._spooling,
             method=request.method,
             body=request.body,
             new_connection=request.excused > 0 or request.kind is Kind.WITNESS,
             new_lookup=request.kind is Kind.WITNESS,
         )
 
+    def decompress(self, request: Request, sent: HttpRequest, received: HttpResponse) -> HttpResponse:
+        if request.kind is Kind.SITEMAP:
+            # It is decompressed as a stream while it is parsed.
+            return received
+        return decompress(received, sent.max_bytes, self._spooling_when_decompressed)
+
     def process(
-        self, lease: Lease, request: Request, sent: HttpRequest, received: HttpResponse
+        self, lease: Lease, request: Request, sent: HttpRequest, received: HttpResponse, response: HttpResponse
     ) -> DownloadOutcome:
-        """All that follows the download, up to the call of the user's function."""
+        """All that follows, up to the user's function. `response` is `received` once it is decompressed."""
         is_quick_try = sent.timeouts is self._quick_timeouts
         if received.error and (outcome := outcome_without_attempt(lease.id, request, received, is_quick_try)):
             return outcome
         now = time.time()
-        response = decompress(received, sent.max_bytes) if sent.decompress else received
         cookies = response_headers.cookies(response, sent.url, now)
         self._headers.remember_cookies(sent.url, cookies)
-        redirect_capture = extractor_input = None
+        redirect_exchange = extractor_input = None
         result: Result | Retry | SiteCheck | Request
         if retry := retry_for(lease.id, request, response, self._settings.retries):
             result = retry
@@ -97,10 +112,10 @@ class Pipeline:
         else:
             downloaded = _new_result(request, response, now)
             if self._settings.bodies and request.kind.has_record:
-                downloaded = downloaded._replace(capture=capture(sent, received, now))
+                downloaded = downloaded._replace(exchange=exchange_of(sent, received, now))
             parsed = self._parse_and_select(lease, downloaded, response)
             if isinstance(parsed, Request):
-                result, redirect_capture = parsed, downloaded.capture
+                result, redirect_exchange = parsed, downloaded.exchange
             elif isinstance(parsed, ExtractorInput):
                 result, extractor_input = parsed.result, parsed
             else:
@@ -113,7 +128,7 @@ class Pipeline:
             retry_after=response_headers.retry_after(response, now) if overloaded else None,
             latency=response.latency,
             cookies=cookies,
-            redirect_capture=redirect_capture,
+            redirect_exchange=redirect_exchange,
             was_answered=response.status is not None,
             extractor_input=extractor_input,
         )
@@ -124,7 +139,7 @@ class Pipeline:
             result = given.with_output(output, self._rules, self._robots(lease))
         except Exception as error:
             result = _unreadable(given.result, error)
-        return unless_in_doubt(lease.id, result, given.body.response)
+        return unless_in_doubt(lease.id, result, given.response)
 
     def _timeouts(self, lease: Lease, is_quick_try: bool) -> Timeouts:
         if lease.standing is Standing.ANSWERED:
@@ -155,7 +170,7 @@ class Pipeline:
             return redirected
         try:
             if request.kind is Kind.SITEMAP:
-                return self._parser.parse_sitemap(result, response, robots)
+                return self._parser.parse_sitemap(result, response, robots, with_dates=self._is_recrawl)
             parsed, body = self._parser.parse_page(result, response, robots)
             if body is None:
                 return parsed
@@ -170,7 +185,7 @@ class Pipeline:
             return result
         selected = self.extraction.select(body)
         if self.extraction.has_function:
-            return ExtractorInput(result, body, selected)
+            return ExtractorInput.of(result, selected, body)
         return result._replace(data=selected.to_json())
 
 
@@ -206,4 +221,5 @@ def _site_check(lease: Lease, request: Request, response: HttpResponse, sets_coo
         target = None
     if request.kind is not Kind.ROBOTS or target:
         return SiteCheck(lease.id, location=target, sets_cookies=sets_cookies)
-    return SiteCheck(lease.id, response.body or b"", robots_of=request.referrer, sets_cookies=sets_cookies)
+    body = bytes(response.body or b"")
+    return SiteCheck(lease.id, body, robots_of=request.referrer, sets_cookies=sets_cookies)

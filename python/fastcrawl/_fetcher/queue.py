@@ -160,8 +160,8 @@ class FetchQueue:
             self._unsent += 1
         else:
             self.outbox.add(result, now)
-        if outcome.redirect_capture:
-            self.outbox.add(outcome.redirect_capture, now)
+        if outcome.redirect_exchange:
+            self.outbox.add(outcome.redirect_exchange, now)
         if outcome.cookies:
             self.outbox.add(NewCookies(slot.domain, outcome.cookies), now)
         self._update_bucket(download, outcome, now)

@@ -55,6 +55,18 @@ class Folder:
     def size(self, name: str) -> int:
         return (self.path / name).stat().st_size
 
+    def names(self, subfolder: str) -> list[str]:
+        return os.listdir(self.path / subfolder) if self.exists(subfolder) else []
+
+    def read_range(self, name: str, offset: int, length: int) -> bytes:
+        with open(self.path / name, "rb") as file:
+            file.seek(offset)
+            return file.read(length)
+
+    def create(self, name: str) -> None:
+        """Makes an empty file. Raises FileExistsError if another process has been quicker."""
+        (self.path / name).touch(exist_ok=False)
+
     def make_folder(self, name: str) -> None:
         (self.path / name).mkdir(exist_ok=True)
 
@@ -99,26 +111,28 @@ class Folder:
 
     @contextlib.contextmanager
     def translating_errors(self) -> Iterator[None]:
-        """Turns errors of the disk and of SQLite into a JobError that names the cause and the remedy."""
         try:
             yield
-        except BrokenPipeError:
+        except (OSError, sqlite3.DatabaseError) as error:
+            if job_error := self.job_error(error):
+                raise job_error from error
             raise
-        except OSError as error:
+
+    def job_error(self, error: BaseException | None) -> JobError | None:
+        """For an error of the disk or of SQLite, one that names the cause and the remedy."""
+        if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
             full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
             cause = _DISK_FULL if full else f"{error.strerror or error}. Choose another folder with --job."
-            raise JobError(f"cannot write to {self}: {cause}") from error
-        except sqlite3.DatabaseError as error:
+            return JobError(f"cannot write to {self}: {cause}")
+        if isinstance(error, sqlite3.DatabaseError):
             name = getattr(error, "sqlite_errorname", "")
             if name == "SQLITE_FULL" or self._is_full():
-                raise JobError(f"cannot write to {self}: {_DISK_FULL}") from error
+                return JobError(f"cannot write to {self}: {_DISK_FULL}")
             if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-                raise DamagedDatabase(
-                    f"the job in {self} is damaged: {error}. Restore it from a copy."
-                ) from error
+                return DamagedDatabase(f"the job in {self} is damaged: {error}. Restore it from a copy.")
             if name.startswith(("SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_BUSY")):
-                raise JobError(f"cannot use the job in {self}: {error}.") from error
-            raise
+                return JobError(f"cannot use the job in {self}: {error}.")
+        return None
 
     def _is_full(self) -> bool:
         space = os.statvfs(self.path)

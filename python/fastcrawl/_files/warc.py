@@ -1,40 +1,51 @@
 """Writes and reads single WARC 1.1 records, each compressed as a gzip member of its own."""
 
 import zlib
-
-from isal import igzip_lib
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from fastcrawl import _core
+from fastcrawl._model.http import Payload
 
-REQUEST = "application/http; msgtype=request"
-RESPONSE = "application/http; msgtype=response"
-IDENTICAL_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
-COMPRESSION_LEVEL = 1
-"""The level is low because every page of a crawl pays for it."""
-
-new_id = _core.warc_id
+_CHECKED_AT_ONCE = 1 << 20
 
 
-def record(
-    kind: str,
-    id: str,
-    date: str,
-    content_type: str,
-    fields: dict[str, str],
-    head: bytes,
-    payload: bytes = b"",
-) -> bytes:
-    """The names in `fields` are given without their "WARC-" prefix."""
-    plain = _core.warc_record(kind, id, date, content_type, fields, head, payload)
-    return igzip_lib.compress(plain, COMPRESSION_LEVEL, igzip_lib.COMP_GZIP)
+class Record(NamedTuple):
+    fields: list[tuple[str, str]]
+    """The names are given without their "WARC-" prefix. The block's digest and length are added."""
+    content_type: str
+    head: bytes
+    payload: Payload = b""
 
 
-def split(compressed: bytes) -> tuple[bytes, bytes]:
+def compressed(records: Sequence[Record]) -> list[bytes]:
+    """For records whose payloads are in memory."""
+    return _core.warc_records(records)
+
+
+def blocks(record: Record) -> Iterable[bytes]:
+    """One record in pieces, so that a spooled payload is never held whole."""
+    return compressed([record]) if isinstance(record.payload, bytes) else _core.WarcStream(record)
+
+
+def split(member: bytes) -> tuple[bytes, bytes]:
     """The HTTP head and the payload of a response or revisit record. Raises ValueError if it is damaged."""
     try:
-        plain = zlib.decompress(compressed, wbits=31)
+        plain = zlib.decompress(member, wbits=31)
     except zlib.error as error:
         raise ValueError(error) from None
     start = plain.index(b"\r\n\r\n") + 4
     end = plain.index(b"\r\n\r\n", start) + 4
     return plain[start:end], plain[end:-4]
+
+
+def is_intact(member: Iterable[bytes]) -> bool:
+    """Whether the pieces of a record make a whole gzip member with the right checksum."""
+    inflater = zlib.decompressobj(wbits=31)
+    try:
+        for piece in member:
+            while not inflater.eof and (inflater.decompress(piece, _CHECKED_AT_ONCE) or inflater.unconsumed_tail):
+                piece = inflater.unconsumed_tail
+    except zlib.error:
+        return False
+    return inflater.eof

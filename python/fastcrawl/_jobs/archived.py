@@ -4,7 +4,7 @@ import io
 
 from fastcrawl._fetcher.http.compression import decompress
 from fastcrawl._fetcher.http.head import read_head
-from fastcrawl._model.http import HttpResponse
+from fastcrawl._model.http import HttpResponse, Spooling
 from fastcrawl._store.bodies.archive import read_record
 from fastcrawl._store.bodies.body_store import BodyStore
 from fastcrawl._store.catalog.exports import ArchivedResponse
@@ -16,4 +16,4 @@ def read_response(bodies: BodyStore, archived: ArchivedResponse, size: int) -> H
     if archived.payload_place:
         _, payload = read_record(bodies, archived.payload_place)
     parsed = read_head(io.BufferedReader(io.BytesIO(head)), len(head))
-    return decompress(HttpResponse(parsed.status, parsed.headers, payload), size)
+    return decompress(HttpResponse(parsed.status, parsed.headers, payload), size, Spooling(size))

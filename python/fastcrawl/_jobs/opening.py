@@ -24,7 +24,7 @@ from fastcrawl._settings.open_files import check_workers
 from fastcrawl._settings.selection import check_extraction_options
 from fastcrawl._settings.sources import CONFIG_FILE, SEED_OPTIONS, GivenOptions
 from fastcrawl._store.admission.links import LinkAdmission
-from fastcrawl._store.bodies.archive import short_segments
+from fastcrawl._store.bodies.archive import cut_off_uncommitted, short_segments
 from fastcrawl._store.catalog import FILE, Catalog
 from fastcrawl._store.catalog.catalog import UNFINISHED_FILES, check_sqlite_version
 from fastcrawl._store.catalog.recrawls import Recrawl
@@ -147,11 +147,18 @@ def begin_epoch(folder: Folder, warn: Warn, *, is_restart: bool) -> Epoch:
     with Catalog.open(folder) as catalog:
         if is_restart:
             _recover_checkpoint(catalog, warn)
+        cut_off_uncommitted(catalog)
         with catalog.transaction():
             number = catalog.meta.get("epoch", 0) + 1
             catalog.meta.set("epoch", number)
         domains = set(map(_core.domain_of, catalog.scope.root_urls(one_per_host=True, limit=1000)))
         return Epoch(number, len(domains), recrawl.is_under_way(catalog))
+
+
+def end_epoch(folder: Folder) -> None:
+    """Is called once the ring has stopped, so that the archive holds no response that was refused."""
+    with folder.translating_errors(), Catalog.open(folder) as catalog:
+        cut_off_uncommitted(catalog)
 
 
 def _recover_checkpoint(catalog: Catalog, warn: Warn) -> None:

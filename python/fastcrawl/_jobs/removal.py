@@ -5,7 +5,7 @@ from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import run_report
 from fastcrawl._scheduler.disk import checkpoint, spill_store
 from fastcrawl._store.admission import copies
-from fastcrawl._store.bodies.archive import body_store_of, committed_end
+from fastcrawl._store.bodies.archive import body_store_of
 from fastcrawl._store.catalog import FILE, Catalog
 
 # The database goes last, so that what an interrupted removal leaves is still recognized as a job.
@@ -28,9 +28,7 @@ def remove_job(folder: Folder) -> None:
         locks.wait_for_writers(folder)
         with Catalog.reading(folder) as catalog:
             bodies = body_store_of(catalog)
-            last_segment, _ = committed_end(catalog)
-        # One segment more may have been begun and not committed.
-        for segment in range(last_segment + 2):
+        for segment in bodies.segments():
             bodies.remove(segment)
         for name in _FILES:
             folder.remove(name)

@@ -8,7 +8,7 @@ from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import widening
 from fastcrawl._scheduler.disk import checkpoint
-from fastcrawl._store.bodies.archive import body_store_of, committed_end, read_record, short_segments
+from fastcrawl._store.bodies.archive import body_store_of, check_record, short_segments
 from fastcrawl._store.bodies.body_store import ArchiveDamage
 from fastcrawl._store.catalog import FILE, Catalog
 from fastcrawl._store.catalog.captures import CaptureRow
@@ -70,19 +70,16 @@ def repair(folder: Folder, findings: Findings) -> None:
     with folder.translating_errors(), Catalog.open(folder) as catalog:
         checkpoint.recover(folder, catalog.journal.trimmed, catalog.journal.head)
         bodies = body_store_of(catalog)
-        last_segment, _ = committed_end(catalog)
         with catalog.transaction():
             catalog.migrate()
             catalog.captures.delete(findings.lost_captures)
             for segment, length in findings.whole_until.items():
-                catalog.captures.set_segment_length(segment, length)
-                if segment == last_segment:
-                    catalog.meta.set("archive", (segment + 1, 0))
+                catalog.segments.close_at(segment, length)
             widening.refetch(catalog, catalog.recrawls.revisit_lost())
         # Other tools stop with an error at a record that is torn.
         for segment, length in findings.whole_until.items():
             if length:
-                bodies.truncate(segment, length)
+                bodies.cut_back(segment, length)
             else:
                 bodies.remove(segment)
 
@@ -99,7 +96,7 @@ def _examine_archive(catalog: Catalog, findings: Findings, show_progress: ShowPr
     for capture in show_progress(catalog.captures.all(), catalog.captures.last_id()):
         findings.responses += 1
         try:
-            read_record(bodies, capture.place)
+            check_record(bodies, capture.place)
         except ArchiveDamage as error:
             lost.add(capture.id)
             if capture.segment not in named:

@@ -5,6 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
+from fastcrawl import _core
+
+Payload = bytes | _core.Spool
+"""A body, in memory or in a temporary file. Both have a length, can be sliced, and convert with `bytes`."""
+LARGE_BODY_BYTES = 2_000_000
+"""A Fetcher spools every larger body, and parses only one of them at a time."""
+
 _TEXTUAL = re.compile(r"text/.*|.*[/+](xml|json)")
 
 
@@ -28,13 +35,21 @@ class Timeouts(NamedTuple):
     whole: float
 
 
+class Spooling(NamedTuple):
+    """When and where a body goes to a temporary file."""
+
+    max_in_memory: int = LARGE_BODY_BYTES
+    folder: str | None = None
+    """None stands for the system's temporary folder."""
+
+
 class HttpResponse(NamedTuple):
     """As much of a response as arrived, and the failure that ended it, if there was one."""
 
     status: int | None = None
     headers: Mapping[str, list[str]] = MappingProxyType({})
     """The values by lower-case name. Each byte of a value is one Latin-1 character."""
-    body: bytes | None = None
+    body: Payload | None = None
     """The body without chunk framing, still compressed. It is None if it was not downloaded."""
     error: str | None = None
     """The name that a record gives to the failure."""
@@ -52,11 +67,13 @@ class HttpResponse(NamedTuple):
     """The seconds until the headers or the failure, without the time to connect."""
     head_lines: Sequence[bytes] = ()
     """The status line and the header lines as they arrived. HTTP/2 is written in the form of HTTP/1.1."""
-    drained: bytes = b""
+    drained: Payload = b""
     """A body that was not wanted, and was read only so that the connection can be used again."""
     is_http2: bool = False
-    decompressed: tuple[bytes, str | None] | None = None
-    """The decompressed body and the error of decompressing it, if the transport has done that work."""
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.body or b"") > LARGE_BODY_BYTES
 
     @property
     def is_success(self) -> bool:
@@ -80,8 +97,7 @@ class HttpRequest(NamedTuple):
     wants_body: Callable[[HttpResponse], bool]
     """The transport calls this once it has the headers, and downloads the body only if it gives True."""
     timeouts: Timeouts
-    decompress: bool = False
-    """Whether the body will be decompressed, to `max_bytes` at most."""
+    spooling: Spooling = Spooling()
     method: str = "GET"
     body: bytes | None = None
     new_connection: bool = False
@@ -92,4 +108,7 @@ class HttpRequest(NamedTuple):
 
 class Transport(Protocol):
     def send(self, request: HttpRequest) -> HttpResponse:
-        """Makes one request. It follows no redirect, never retries, never raises, and is thread-safe."""
+        """Makes one request. It follows no redirect, never retries, and is thread-safe.
+
+        It raises only OSError, when a body cannot be spooled.
+        """

@@ -4,35 +4,14 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import NamedTuple, Self
 
+from fastcrawl._model.capture import Capture, Exchange, SegmentWrite
 from fastcrawl._model.cookies import Cookie
 from fastcrawl._model.lease import LeaseId, Pause
 from fastcrawl._model.reasons import Placeholder, SkipReason, WaitReason
 from fastcrawl._model.request import Request
 
-
-class Capture(NamedTuple):
-    """One request and its response, ready to be appended to the archive."""
-
-    url: str
-    date: str
-    id: str
-    status: int
-    media_type: str | None
-    digest: str
-    payload_hash: bytes
-    """Equal payloads have equal hashes. It is empty if the response must never become a revisit record."""
-    response_head: bytes
-    """The status line and headers, which are all that a revisit record holds."""
-    response_record: bytes
-    request_record: bytes
-
-
-class Place(NamedTuple):
-    """Where in the archive a WARC record is."""
-
-    segment: int
-    offset: int
-    length: int
+_BYTES_OF_A_DATE = 170
+"""The memory that one entry of `sitemap_dates` takes."""
 
 
 class Result(NamedTuple):
@@ -63,7 +42,9 @@ class Result(NamedTuple):
     sitemaps: tuple[str, ...] = ()
     """The further sitemaps that a sitemap lists or redirects to."""
     latency: float | None = None
+    exchange: Exchange | None = None
     capture: Capture | None = None
+    """It replaces `exchange` before the result leaves its Fetcher."""
     extractor_called: bool = False
     follows: tuple[tuple[bytes, str | None], ...] = ()
     """The links that the extractor asked for, each with its data."""
@@ -86,8 +67,9 @@ class Result(NamedTuple):
     @property
     def nbytes(self) -> int:
         """The size of the fields that can be large."""
-        archived = len(self.capture.response_record) if self.capture else 0
-        return archived + len(self.links) + len(self.anchors) + len(self.data or "")
+        payload = len(self.exchange.payload) if self.exchange else 0
+        links = len(self.links) + len(self.assets) + len(self.anchors)
+        return payload + links + len(self.data or "") + _BYTES_OF_A_DATE * len(self.sitemap_dates)
 
     def with_links(self, links: bytes, are_all: bool) -> Self:
         """Sets the links. A page that had more than the limit is marked as failed."""
@@ -188,8 +170,10 @@ class ResultBatch:
     skips: list[Skip] = field(default_factory=list)
     pauses: list[Pause] = field(default_factory=list)
     reports: list[Report] = field(default_factory=list)
-    redirect_captures: list[Capture] = field(default_factory=list)
+    redirect_exchanges: list[Exchange] = field(default_factory=list)
     """Redirects to the same key are archived, but have no record of their own."""
+    redirect_captures: list[Capture] = field(default_factory=list)
+    written: SegmentWrite | None = None
     nbytes: int = 0
 
     def __len__(self) -> int:
@@ -198,10 +182,11 @@ class ResultBatch:
             + len(self.skips)
             + len(self.pauses)
             + len(self.reports)
+            + len(self.redirect_exchanges)
             + len(self.redirect_captures)
         )
 
-    def add(self, item: Result | Skip | Pause | Capture | Report) -> None:
+    def add(self, item: Result | Skip | Pause | Exchange | Report) -> None:
         match item:
             case Result():
                 self.results.append(item)
@@ -210,8 +195,8 @@ class ResultBatch:
                 self.skips.append(item)
             case Pause():
                 self.pauses.append(item)
-            case Capture():
-                self.redirect_captures.append(item)
+            case Exchange():
+                self.redirect_exchanges.append(item)
             case Retry(result=Result() as result):
                 self.reports.append(item)
                 self.nbytes += result.nbytes
@@ -223,5 +208,6 @@ class ResultBatch:
         self.skips += other.skips
         self.pauses += other.pauses
         self.reports += other.reports
+        self.redirect_exchanges += other.redirect_exchanges
         self.redirect_captures += other.redirect_captures
         self.nbytes += other.nbytes

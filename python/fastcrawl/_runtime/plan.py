@@ -26,6 +26,8 @@ class Plan(NamedTuple):
     patch_ray: bool = False
     """Whether a private Ray instance may be started faster by means of Ray's private API."""
     log_level: int = logging.WARNING
+    is_on_head: bool = True
+    """False in the Plan of a Fetcher on another node, which does not have the job folder."""
     version: str = _core.VERSION
 
 

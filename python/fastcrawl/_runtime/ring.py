@@ -10,9 +10,11 @@ import random
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fastcrawl._fetcher.downloader import Downloader, NativeDownloader, ThreadedDownloader
+from fastcrawl._fetcher.downloader import Downloader
 from fastcrawl._fetcher.http.resolver import Resolver
+from fastcrawl._fetcher.pipeline import Pipeline
 from fastcrawl._fetcher.queue import FetchQueue
+from fastcrawl._fetcher.workers import NativeDownloader, ThreadedDownloader
 from fastcrawl._files.folder import Folder
 from fastcrawl._model import Outgoing
 from fastcrawl._politeness.rate_limiter import RateLimiter
@@ -20,6 +22,7 @@ from fastcrawl._runtime.plan import Plan
 from fastcrawl._scheduler.disk.storage import DiskStorage
 from fastcrawl._scheduler.scheduler import Scheduler
 from fastcrawl._store.admission.links import RECENT_LINKS, rules_with_scope
+from fastcrawl._store.bodies.capture_writer import CaptureWriter
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.store import Store
 
@@ -36,6 +39,7 @@ class Ring(NamedTuple):
     scheduler: Callable[[float], Scheduler]
     rate_limiter: Callable[[str, float], RateLimiter]
     fetch_queue: Callable[[str, int, CachedAddress, random.Random], FetchQueue]
+    capture_writer: Callable[[], CaptureWriter]
     fetcher: Callable[[str, int, Callable[[Outgoing], None]], Downloader]
 
 
@@ -68,12 +72,16 @@ def wire(
     def fetch_queue(name: str, number: int, cached_address: CachedAddress, rng: random.Random) -> FetchQueue:
         return FetchQueue(name, number, settings, cached_address, rng)
 
+    def capture_writer() -> CaptureWriter:
+        return CaptureWriter(folder if plan.is_on_head else None)
+
     def fetcher(name: str, number: int, send: Callable[[Outgoing], None]) -> Downloader:
         """A Fetcher is a FetchQueue, with threads that do its jobs and pass what they find to `send`."""
         resolver = Resolver(plan.access.allowed_ranges, plan.access.proxies)
         queue = fetch_queue(name, number, resolver.cached_address_of, random.Random())
-        if settings.transport == "native":
-            return NativeDownloader(queue, resolver, settings, plan.access, send)
-        return ThreadedDownloader(queue, resolver, settings, plan.access, send)
+        spool_folder = plan.path if plan.is_on_head else None
+        pipeline = Pipeline(settings, plan.access, spool_folder, is_recrawl=plan.epoch.recrawling)
+        downloader = NativeDownloader if settings.transport == "native" else ThreadedDownloader
+        return downloader(queue, resolver, pipeline, capture_writer(), settings, plan.access, send)
 
-    return Ring(store, scheduler, rate_limiter, fetch_queue, fetcher)
+    return Ring(store, scheduler, rate_limiter, fetch_queue, capture_writer, fetcher)

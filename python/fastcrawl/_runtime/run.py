@@ -143,6 +143,7 @@ class _Run:
             ending = self._run_with_restarts()
             if ending.error:
                 raise CrawlError(ending.error)
+            opening.end_epoch(self._folder)
             if complaint := self._trial.complaint(has_items=self._status().items > 0):
                 stop_reason = StopReason.EXTRACTOR_FAILED
                 raise CrawlError(complaint)

@@ -13,7 +13,7 @@ def refusal(settings: Settings, rules: _core.Rules, request: Request) -> SkipRea
     if request.kind is Kind.ASSET and not settings.assets:
         return SkipReason.NO_ASSETS
     if request.kind.ignores_scope:
-        return None if rules.matching_exclude(request.url) is None else SkipReason.EXCLUDED
+        return SkipReason.EXCLUDED if rules.is_excluded(request.url) else None
     by_distance = distance_refusal(settings, request.depth, request.kind)
     if by_distance is not SkipReason.NO_FOLLOW and (reason := rules.refusal(request.url)):
         return SkipReason(reason)

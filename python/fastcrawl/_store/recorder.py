@@ -10,7 +10,7 @@ from fastcrawl._settings.refusal import refusal
 from fastcrawl._store.admission import freshness, handovers, page_limits, redirects, seed_redirects, sitemaps
 from fastcrawl._store.admission.copies import CopyDetector
 from fastcrawl._store.admission.links import LinkAdmission
-from fastcrawl._store.bodies.archive import ArchiveWriter
+from fastcrawl._store.bodies.committer import CaptureCommitter
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.pages import NewRecord
 from fastcrawl._store.revisits import Revisits
@@ -28,7 +28,7 @@ class Recorder:
         catalog: Catalog,
         settings: Settings,
         admission: LinkAdmission,
-        archive: ArchiveWriter,
+        archive: CaptureCommitter,
         copies: CopyDetector,
     ) -> None:
         self._catalog = catalog

@@ -11,7 +11,7 @@ from fastcrawl._settings import Settings
 from fastcrawl._store.admission import sitemaps
 from fastcrawl._store.admission.copies import CopyDetector
 from fastcrawl._store.admission.links import RECENT_LINKS, LinkAdmission
-from fastcrawl._store.bodies.archive import ArchiveWriter, body_store_of
+from fastcrawl._store.bodies.committer import CaptureCommitter
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.recorder import Recorder
 
@@ -26,17 +26,14 @@ class Store:
         self._settings = settings
         self._catalog = Catalog.open(folder)
         self._admission = LinkAdmission(self._catalog, settings, recent_links)
-        self._archive = ArchiveWriter(self._catalog, body_store_of(self._catalog))
+        self._archive = CaptureCommitter(self._catalog)
         self._copies = CopyDetector(self._catalog)
         self._recorder = Recorder(self._catalog, settings, self._admission, self._archive, self._copies)
 
     def receive(self, messages: list[object], now: float) -> Outgoing:
-        """All the results go into one commit, because each commit costs two syncs of the disk."""
-        results = ResultBatch()
-        for message in messages:
-            if isinstance(message, ResultBatch):
-                results.extend(message)
-        answers = [self._commit(results, now)] if results else []
+        """All the results go into one commit, because each commit costs a sync of the disk."""
+        batches = [message for message in messages if isinstance(message, ResultBatch)]
+        answers = [self._commit(batches, now)] if batches else []
         answers += [self._answer(message) for message in messages if isinstance(message, Poll)]
         return [(SCHEDULER, answer) for answer in answers]
 
@@ -51,10 +48,14 @@ class Store:
             self._archive.flush()
         self._copies.after_commit()
 
-    def _commit(self, results: ResultBatch, now: float) -> Commits:
+    def _commit(self, messages: list[ResultBatch], now: float) -> Commits:
         journal = self._catalog.journal
-        batch = Batch(pauses=[(pause.domain, now + pause.seconds) for pause in results.pauses])
+        results = ResultBatch()
         with self._transaction():
+            for message in messages:
+                if not message.written or self._archive.take_write(message.written):
+                    results.extend(message)
+            batch = Batch(pauses=[(pause.domain, now + pause.seconds) for pause in results.pauses])
             for capture in results.redirect_captures:
                 self._archive.add_redirect(capture)
             has_recorded = self._recorder.record_all(results.results, batch)

@@ -1,7 +1,7 @@
 """Undoes a response's Content-Encoding and Transfer-Encoding, up to a limit on the decompressed size."""
 
 from fastcrawl import _core
-from fastcrawl._model.http import HttpResponse
+from fastcrawl._model.http import HttpResponse, Spooling
 
 _CAUSES = {"too_large": "the body is too large", "truncated": "the compressed body was cut short"}
 
@@ -20,13 +20,11 @@ def content_codings(response: HttpResponse) -> str:
     return ",".join([*response.headers.get("content-encoding", ()), *transfer_codings(response)])
 
 
-def decompress(response: HttpResponse, max_bytes: int) -> HttpResponse:
+def decompress(response: HttpResponse, max_bytes: int, spooling: Spooling) -> HttpResponse:
     """Keeps as much as could be decompressed. If the download itself failed, that stays the error."""
     if not response.body or not (codings := content_codings(response)):
         return response
-    # A transport undoes only the Content-Encoding.
-    decompressed = None if transfer_codings(response) else response.decompressed
-    body, error = decompressed or _core.decompress(response.body, codings, max_bytes)
+    body, error = _core.decompress(response.body, codings, max_bytes, spooling)
     if response.error or not error:
         return response._replace(body=body)
     cause = _CAUSES.get(error, "the body could not be decompressed")

@@ -11,6 +11,7 @@ import socket
 import threading
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from fastcrawl import _core
@@ -20,7 +21,7 @@ from fastcrawl._fetcher.http.requests_transport import RequestsTransport
 from fastcrawl._fetcher.http.resolver import DnsAnswer, Resolver, bare_host, dns_failure_kind
 from fastcrawl._fetcher.http.route import Route, max_idle_connections, route_of
 from fastcrawl._inputs.access import basic_login, certificates_in, default_ca_bundle
-from fastcrawl._model.http import HttpRequest, HttpResponse
+from fastcrawl._model.http import HttpRequest, HttpResponse, Payload
 from fastcrawl._settings import Settings
 from fastcrawl.errors import UsageError
 
@@ -59,7 +60,7 @@ class NativeTransport:
         self._fallback = RequestsTransport(settings, workers, resolver, certificates)
         self._old_origins: set[str] = set()
         """The sites that only the fallback has reached."""
-        self._from_fallback: deque[tuple[_Pending, HttpResponse]] = deque()
+        self._from_fallback: deque[tuple[_Pending, Future[HttpResponse]]] = deque()
 
     def send(self, request: HttpRequest) -> HttpResponse:
         """Blocks until the response is there. Callers on several threads take turns."""
@@ -115,7 +116,8 @@ class NativeTransport:
             else:
                 self._on_addresses(self._lookups.pop(event_id), *parts)
         while self._from_fallback:
-            self._on_fallback_response(*self._from_fallback.popleft())
+            pending, future = self._from_fallback.popleft()
+            self._on_fallback_response(pending, future.result())
 
     def wake(self) -> None:
         """Makes `run_callbacks` return. Any thread may call this."""
@@ -128,7 +130,12 @@ class NativeTransport:
 
     def _start_fallback(self, pending: _Pending) -> None:
         def download() -> None:
-            self._from_fallback.append((pending, self._fallback.send(pending.request)))
+            future: Future[HttpResponse] = Future()
+            try:
+                future.set_result(self._fallback.send(pending.request))
+            except OSError as error:
+                future.set_exception(error)
+            self._from_fallback.append((pending, future))
             self.wake()
 
         threading.Thread(target=download, daemon=True).start()
@@ -167,7 +174,7 @@ class NativeTransport:
                 max_bytes=request.max_bytes,
                 timeouts=request.timeouts,
                 new_connection=request.new_connection,
-                decompress=request.decompress,
+                spooling=request.spooling,
             )
         except AddressRefused as refusal:
             callback(failed(_UNSENT, "private_address", str(refusal), is_proxied=False))
@@ -180,8 +187,7 @@ class NativeTransport:
 def _response(
     pending: _Pending,
     head: Any,
-    body: bytes | None,
-    decompressed: tuple[bytes, str | None] | None,
+    body: Payload | None,
     failure: tuple[str, str] | None,
     connection: tuple[bool, bool, bool],
     latency: float,
@@ -197,13 +203,12 @@ def _response(
             body,
             latency=latency,
             head_lines=lines,
-            is_http2=is_http2,
-            decompressed=decompressed,
+            is_http2=is_http2
         )
         if is_proxied and status == 407:
             return PROXY_WANTS_LOGIN
         if not pending.request.wants_body(response):
-            return response._replace(body=None, decompressed=None, drained=body or b"")
+            return response._replace(body=None, drained=body or b"")
     else:
         response = HttpResponse(was_sent=was_sent, was_reused=was_reused, latency=latency)
     return failed(response, *failure, is_proxied=is_proxied) if failure else response

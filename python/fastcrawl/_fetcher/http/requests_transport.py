@@ -21,7 +21,7 @@ from fastcrawl._fetcher.http.head import BadHead
 from fastcrawl._fetcher.http.pools import ConnectionPools
 from fastcrawl._fetcher.http.resolver import Resolver, bare_host, dns_failure_kind
 from fastcrawl._fetcher.http.route import route_of
-from fastcrawl._model.http import HttpRequest, HttpResponse
+from fastcrawl._model.http import HttpRequest, HttpResponse, Spooling
 from fastcrawl._settings import Settings
 
 
@@ -78,9 +78,9 @@ class RequestsTransport:
             return PROXY_WANTS_LOGIN
         length = stream.length_remaining
         if request.wants_body(response):
-            return _with_body(response, stream, request.max_bytes)
+            return _with_body(response, stream, request.max_bytes, request.spooling)
         if length is not None and length <= _core.MAX_DRAIN_BYTES:
-            return response._replace(drained=_with_body(response, stream, length).body or b"")
+            return response._replace(drained=_with_body(response, stream, length, Spooling()).body or b"")
         _close(stream)
         return response
 
@@ -113,20 +113,24 @@ class RequestsTransport:
         return prepared
 
 
-def _with_body(response: HttpResponse, stream: urllib3.HTTPResponse, max_bytes: int) -> HttpResponse:
-    body = bytearray()
-    try:
-        while chunk := stream.read1(READ_BYTES, decode_content=False):
-            body += chunk
-            if len(body) > max_bytes:
-                _close(stream)
-                partial = response._replace(body=bytes(body[:max_bytes]))
-                return failed(partial, "too_large", "", is_proxied=False)
-    except Exception as error:
-        _close(stream)
-        return _failure(error, response._replace(body=bytes(body)))
-    stream.release_conn()
-    return response._replace(body=bytes(body))
+def _with_body(
+    response: HttpResponse, stream: urllib3.HTTPResponse, max_bytes: int, spooling: Spooling
+) -> HttpResponse:
+    body = _core.BodyBuffer(spooling)
+    room = max_bytes
+    while True:
+        try:
+            chunk = stream.read1(READ_BYTES, decode_content=False)
+        except Exception as error:
+            _close(stream)
+            return _failure(error, response._replace(body=body.take()))
+        if not chunk:
+            stream.release_conn()
+            return response._replace(body=body.take())
+        body.write(chunk[:room])
+        if (room := room - len(chunk)) < 0:
+            _close(stream)
+            return failed(response._replace(body=body.take()), "too_large", "", is_proxied=False)
 
 
 def _close(stream: urllib3.HTTPResponse) -> None:

@@ -6,6 +6,9 @@ from fastcrawl._fetcher.parse import sniffing
 from fastcrawl._fetcher.parse.document import Document, HtmlLimitError
 from fastcrawl._model.http import HttpResponse, is_text
 
+MAX_DECODED_BYTES = 50_000_000
+"""A larger text that is not HTML is treated as a file, and is loaded only if its text is asked for."""
+
 
 class Body:
     def __init__(self, url: str, response: HttpResponse, agent: str = "") -> None:
@@ -18,11 +21,11 @@ class Body:
         self.document: Document | None = None
         self.limit_error: str | None = None
         """The name of the limit, if the body is HTML but too costly to parse."""
-        if not response.body or sniffing.is_binary(response.body):
+        if not response.body or sniffing.is_binary(start := response.body[: sniffing.SNIFFED_BYTES]):
             return
-        is_markup = sniffing.is_html(self.media_type, response.body)
-        if is_markup or is_text(self.media_type):
-            self.utf8, self.encoding = _core.decode(response.body, self._charset_label, is_markup, url)
+        is_markup = sniffing.is_html(self.media_type, start)
+        if is_markup or (is_text(self.media_type) and len(response.body) <= MAX_DECODED_BYTES):
+            self.utf8, self.encoding = _core.decode(self.content, self._charset_label, is_markup, url)
         if is_markup:
             try:
                 self.document = Document(self.utf8, agent, is_xhtml=self.media_type == sniffing.XHTML)
@@ -30,10 +33,14 @@ class Body:
                 self.limit_error = str(error)
 
     @property
+    def content(self) -> bytes:
+        return bytes(self.response.body or b"")
+
+    @property
     def text(self) -> str:
         utf8 = self.utf8
         if not self.encoding:
-            utf8, _ = _core.decode(self.response.body or b"", self._charset_label, False)
+            utf8, _ = _core.decode(self.content, self._charset_label, False)
         return utf8.decode(errors="replace")
 
     @property

@@ -81,14 +81,14 @@ class Parser:
         leads_only_away = all(own_scope.refusal(url) for url in (target, *links) if url)
         return target if leads_only_away else None
 
-    def parse_sitemap(self, result: Result, response: HttpResponse, robots: _core.Robots | None) -> Result:
+    def parse_sitemap(self, result: Result, response: HttpResponse, robots: _core.Robots | None, *, with_dates: bool) -> Result:
         """The response must still be compressed. The result's size is the number of URLs that it lists."""
         if not response.is_success:
             return result._replace(failed=True, size=None)
         url = result.request.current_url
         pages, sitemap_hrefs, error = _core.read_sitemap(response.body or b"", content_codings(response))
         sitemaps = tuple(filter(None, (_resolve(href, url) for href in sitemap_hrefs)))
-        dates = tuple(self._sitemap_dates(url, pages))
+        dates = tuple(self._sitemap_dates(url, pages)) if with_dates else ()
         result = result._replace(size=len(pages) + len(sitemaps), sitemaps=sitemaps, sitemap_dates=dates)
         if error and not result.error:
             result = result._replace(error=error, failed=True)
@@ -129,7 +129,7 @@ def _fingerprint(body: Body) -> bytes:
         return _core.fingerprint(body.document.utf8, "html")
     if body.encoding and body.media_type in ("text/plain", "text/markdown"):
         return _core.fingerprint(body.utf8, "text")
-    return _core.fingerprint(body.response.body or b"", "bytes")
+    return _core.fingerprint_of_file(body.response.body or b"")
 
 
 def _pack_anchors(body: Body, anchors: list[tuple[str, str]]) -> bytes:

@@ -38,7 +38,7 @@ class Redirects:
         is_cookie_check = has_cookies and ("set-cookie" in response.headers or target != url)
         if request.hops >= MAX_REDIRECTS or (target in (url, request.url) and not is_cookie_check):
             return result._replace(error="redirect_loop", failed=True)
-        is_excluded = self._rules.matching_exclude(target) is not None
+        is_excluded = self._rules.is_excluded(target)
         if self._rules.key(target) == self._rules.key(request.url):
             if target != request.url and (is_excluded or (robots and robots.disallowing_rule(target))):
                 return result

@@ -19,12 +19,12 @@ _BINARY_START = re.compile(
 )
 
 
-def is_html(media_type: str | None, body: bytes) -> bool:
+def is_html(media_type: str | None, start: bytes) -> bool:
     if media_type is None:
-        return bool(_HTML_START.match(body, 0, SNIFFED_BYTES))
+        return bool(_HTML_START.match(start))
     return media_type in ("text/html", XHTML)
 
 
-def is_binary(body: bytes) -> bool:
+def is_binary(start: bytes) -> bool:
     """Whether it begins as a PDF, an image, an archive or the like does, whatever the server calls it."""
-    return bool(_BINARY_START.match(body))
+    return bool(_BINARY_START.match(start))

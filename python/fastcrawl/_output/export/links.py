@@ -79,7 +79,7 @@ class LinkChecker:
         for key in (self._rules.key(url, Kind.CHECK), self._rules.key(url)):
             if (skipped := self._catalog.skipped.get(key)) and skipped.reason not in CHECKED_REASONS:
                 return skipped.reason
-        return "not_fetched" if self._rules.matching_exclude(url) is None else SkipReason.EXCLUDED
+        return SkipReason.EXCLUDED if self._rules.is_excluded(url) else "not_fetched"
 
 
 def _target_of_non_url(href: str) -> _Target:

@@ -14,14 +14,13 @@ from typing import NamedTuple
 import ray
 
 from fastcrawl import _core
-from fastcrawl._fetcher.outbox import MAX_UNSTORED_BYTES
+from fastcrawl._fetcher.downloader import ThreadFailed
 from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.extractor import Extractor
 from fastcrawl._model import SCHEDULER, STORE, Outgoing, rate_limiter_name
 from fastcrawl._model.lease import Heartbeat
 from fastcrawl._model.reasons import StopReason
-from fastcrawl._model.result import ResultBatch
 from fastcrawl._runtime.activity import touch_while_working
 from fastcrawl._runtime.cpu_load import CpuLoad
 from fastcrawl._runtime.logs import RecordCollector
@@ -33,7 +32,6 @@ from fastcrawl._scheduler.progress import CheckpointStats, Progress
 from fastcrawl._store.store import MAX_GROUP_BYTES
 from fastcrawl.errors import FastcrawlError
 
-STORE_TIMEOUT = 120.0
 BACK_TO_BACK = 0.002
 """A call that begins this soon after a commit was waiting for it, so the Store is behind."""
 
@@ -52,11 +50,14 @@ class ActorStatus(NamedTuple):
 
 
 class _Actor:
+    downstream: str | None = None
+    """The actor that this one must not get far ahead of. The Scheduler has none, so no wait is circular."""
+
     def __init__(self, namespace: str, plan: Plan) -> None:
         self._log = RecordCollector(plan.log_level)
         self._folder = Folder(plan.path)
         self._ring = wire(plan, self._folder)
-        self._messenger = Messenger(namespace)
+        self._messenger = Messenger(namespace, self.downstream)
         self._failure: Ending | None = None
         self._is_closed = False
 
@@ -173,24 +174,32 @@ class RateLimiter(_Actor):
 class Fetcher(_Actor):
     """It raises its errors, because the driver can replace a Fetcher without restarting the ring."""
 
+    downstream = STORE
+
     def __init__(self, name: str, namespace: str, plan: Plan, number: int) -> None:
         if plan.version != _core.VERSION:
             raise ImportError(f"it has fastcrawl {_core.VERSION}, and the head {plan.version}")
         super().__init__(namespace, plan)
         self._cpu = CpuLoad()
-        self._unstored_bytes = 0
+        self._is_on_head = plan.is_on_head
         instance.restore_home()
         if isinstance(plan.settings.extract, Extractor):
             plan.settings.extract.restore_context()
-        self._downloader = self._ring.fetcher(name, number, self._send)
+        self._downloader = self._ring.fetcher(name, number, self._messenger.send)
         gc.freeze()
 
     def receive(self, bundle: bytes) -> None:
         self._downloader.receive(unpack(bundle))
 
     def tick(self) -> ActorStatus:
-        heartbeat = self._downloader.heartbeat()._replace(is_cpu_bound=self._cpu.is_cpu_bound())
-        return self._status()._replace(heartbeat=heartbeat)
+        try:
+            heartbeat = self._downloader.heartbeat()
+        except ThreadFailed as error:
+            # A replacement would fail too if the job folder cannot be written to.
+            if self._is_on_head and (job_error := self._folder.job_error(error.__cause__)):
+                return self._status()._replace(failure=Ending(Interruption.FAILURE, str(job_error)))
+            raise
+        return self._status()._replace(heartbeat=heartbeat._replace(is_cpu_bound=self._cpu.is_cpu_bound()))
 
     def halt(self, timeout: float) -> ActorStatus:
         """Returns once the Store has all that was fetched."""
@@ -198,16 +207,10 @@ class Fetcher(_Actor):
         self._messenger.wait_until_handled(STORE, timeout)
         return self._status()
 
-    def _send(self, outgoing: Outgoing) -> None:
-        """Leases limit the number of results on their way to the Store, and this limits their bytes."""
-        self._messenger.send(outgoing)
-        self._unstored_bytes += sum(each.nbytes for _, each in outgoing if isinstance(each, ResultBatch))
-        if self._unstored_bytes > MAX_UNSTORED_BYTES:
-            self._messenger.wait_until_handled(STORE, STORE_TIMEOUT)
-            self._unstored_bytes = 0
-
 
 class Store(_Writer):
+    downstream = SCHEDULER
+
     def __init__(self, name: str, namespace: str, plan: Plan) -> None:
         self._cpu = CpuLoad()
         self._waiting: list[bytes] = []

@@ -12,7 +12,7 @@ from fastcrawl._files import locks
 from fastcrawl._model import SCHEDULER, STORE, rate_limiter_name
 from fastcrawl._runtime.plan import Ending, Interruption, Plan, Update
 from fastcrawl._runtime.ray import actors
-from fastcrawl._runtime.ray.fetcher_pool import INSTALL_ADVICE, FetcherPool, NoUsableNode
+from fastcrawl._runtime.ray.fetcher_pool import INSTALL_ADVICE, FetcherPool, FetchersCannotWork
 from fastcrawl._runtime.ray.messaging import spawn
 from fastcrawl._runtime.ray.monitor import START_TIMEOUT, ActorCannotStart, ActorFailed, ActorMonitor
 from fastcrawl._scheduler.fetchers import CPU_BOUND_HEARTBEATS
@@ -48,7 +48,7 @@ class Driver:
             if isinstance(death, ActorCannotStart) and self._plan.settings.address:
                 return Ending(Interruption.FAILURE, f"{death}. {INSTALL_ADVICE}")
             return Ending(Interruption.CRASH, str(death))
-        except NoUsableNode as error:
+        except FetchersCannotWork as error:
             return Ending(Interruption.FAILURE, str(error))
         finally:
             for monitor in self._monitors():

@@ -10,7 +10,7 @@ import ray
 
 from fastcrawl._model.lease import LEASE_LIFETIME, FetcherLost
 from fastcrawl._runtime.plan import Plan, Update
-from fastcrawl._runtime.ray.actors import Fetcher
+from fastcrawl._runtime.ray.actors import ActorStatus, Fetcher
 from fastcrawl._runtime.ray.messaging import spawn
 from fastcrawl._runtime.ray.monitor import (
     START_TIMEOUT,
@@ -31,8 +31,8 @@ INSTALL_ADVICE = (
 )
 
 
-class NoUsableNode(Exception):
-    """No node can run a Fetcher."""
+class FetchersCannotWork(Exception):
+    """No node can run a Fetcher, or the job folder cannot be written to."""
 
 
 class Node(NamedTuple):
@@ -68,18 +68,24 @@ class FetcherPool:
             self._check_nodes()
         for number, monitor in list(self.monitors.items()):
             try:
-                if number in self.monitors and (status := monitor.poll(ready, now)) and status.heartbeat:
-                    self.for_scheduler.append(status.heartbeat)
-                    self._last_heartbeat_at = now
-                    for record in status.log:
-                        self._report(record)
-                    self._note_problem(number, status.heartbeat.problem)
+                if number in self.monitors and (status := monitor.poll(ready, now)):
+                    self._on_status(number, status, now)
             except ActorFailed as death:
                 self._on_death(number, death)
         settings = self._plan.settings
         if settings.address and now - self._last_heartbeat_at > WARN_IF_IDLE_FOR:
             self._last_heartbeat_at = math.inf
             self._report(f"waiting for a node with {settings.fetcher_cpus:g} free CPUs (--fetcher-cpus).")
+
+    def _on_status(self, number: int, status: ActorStatus, now: float) -> None:
+        for record in status.log:
+            self._report(record)
+        if status.failure:
+            raise FetchersCannotWork(status.failure.error)
+        if status.heartbeat:
+            self.for_scheduler.append(status.heartbeat)
+            self._last_heartbeat_at = now
+            self._note_problem(number, status.heartbeat.problem)
 
     def _live_nodes(self) -> list[Node]:
         settings = self._plan.settings
@@ -113,7 +119,7 @@ class FetcherPool:
 
     def _start_fetcher(self, number: int, name: str) -> None:
         node, settings = self._node_of[number], self._plan.settings
-        plan = self._plan._replace(settings=dataclasses.replace(settings, fetchers=node.fetchers))
+        plan = self._plan._replace(settings=dataclasses.replace(settings, fetchers=node.fetchers), is_on_head=node.id == self._own_node)
         cpus = settings.fetcher_cpus if settings.address else 0
         handle = spawn(Fetcher, name, self._namespace, plan, number, node=node.id, cpus=cpus)
         # On a cluster, a Fetcher may have to wait for CPUs that another job holds.
@@ -156,7 +162,7 @@ class FetcherPool:
         self._remove_node(node)
         message = f"on the node {node.address}, {death}. {INSTALL_ADVICE}"
         if not self.monitors:
-            raise NoUsableNode(message)
+            raise FetchersCannotWork(message)
         self._report(f"{message} The crawl goes on without it.")
 
     def _note_problem(self, number: int, problem: str | None) -> None:

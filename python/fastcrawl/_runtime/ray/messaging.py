@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import pickle
-from collections import defaultdict
+from collections import defaultdict, deque
 from typing import Any
 
 import ray
@@ -11,12 +11,20 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from fastcrawl._model import Outgoing
 
+MAX_BACKLOG_BYTES = 8_000_000
+BACKLOG_TIMEOUT = 120.0
+
 
 class Messenger:
     """Makes one Ray call for each receiver, without waiting. Messages to a dead actor are dropped."""
 
-    def __init__(self, namespace: str) -> None:
+    def __init__(self, namespace: str, downstream: str | None = None) -> None:
+        """It does wait for the `downstream` actor, when that has yet to handle MAX_BACKLOG_BYTES."""
         self._namespace = namespace
+        self._downstream = downstream
+        self._backlog: deque[tuple[Any, int]] = deque()
+        """The latest calls to that actor, each with its size."""
+        self._backlog_bytes = 0
         self.handles: dict[str, Any] = {}
         self._last_calls: dict[str, Any] = {}
 
@@ -30,11 +38,24 @@ class Messenger:
                     self.handles[name] = ray.get_actor(name, self._namespace)
             if name in self.handles:
                 # Plain pickle takes a fraction of the time that Ray's own serializer does.
-                self._last_calls[name] = self.handles[name].receive.remote(pickle.dumps(messages, protocol=5))
+                bundle = pickle.dumps(messages, protocol=5)
+                self._last_calls[name] = self.handles[name].receive.remote(bundle)
+                if name == self._downstream:
+                    self._limit_backlog(self._last_calls[name], len(bundle))
 
     def wait_until_handled(self, name: str, timeout: float) -> None:
         if name in self._last_calls:
             ray.wait([self._last_calls[name]], timeout=timeout)
+
+    def _limit_backlog(self, call: Any, size: int) -> None:
+        """Calls are handled in order, so it waits only for the latest of those that exceed the limit."""
+        self._backlog.append((call, size))
+        self._backlog_bytes += size
+        if self._backlog_bytes > MAX_BACKLOG_BYTES:
+            while self._backlog_bytes > MAX_BACKLOG_BYTES // 2:
+                call, size = self._backlog.popleft()
+                self._backlog_bytes -= size
+            ray.wait([call], timeout=BACKLOG_TIMEOUT)
 
 
 def unpack(bundle: bytes) -> list[object]:

@@ -183,7 +183,7 @@ class LinkAdmission:
             or (reason == SkipReason.TRAP_SESSION and self._sessions.is_on)
             or (reason == SkipReason.LOGOUT and settings.skip_logout is not False)
             or (
-                reason == SkipReason.EXCLUDED and self.rules.matching_exclude(skipped.request.url) is not None
+                reason == SkipReason.EXCLUDED and self.rules.is_excluded(skipped.request.url)
             )
         ):
             return SkipReason(reason)

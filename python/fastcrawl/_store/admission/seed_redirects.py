@@ -19,7 +19,7 @@ def admit_stray(catalog: Catalog, admission: LinkAdmission, seed: Request, targe
         return False
     for url in strays or [seed.url]:
         catalog.scope.add_stray(url, target, rules.key(target))
-    if rules.matching_exclude(target) is None:
+    if not rules.is_excluded(target):
         batch.links.append(Links(rules.pack([target]), 0, seed.url, seed.hops + 1, data=seed.data))
     return True
 

@@ -1,9 +1,10 @@
 """The BodyStore: numbered, append-only segments that hold the archive's bytes. Each is one WARC file."""
 
+import re
 from typing import Protocol
 
 from fastcrawl._files.folder import Folder
-from fastcrawl._model.result import Place
+from fastcrawl._model.capture import Place
 from fastcrawl.errors import JobError
 
 SUBFOLDER = "warc"
@@ -20,8 +21,14 @@ class BodyStore(Protocol):
     def location(self, segment: int) -> str:
         """Where the segment is, for messages."""
 
+    def segments(self) -> list[int]:
+        """The numbers of those that exist."""
+
+    def create(self, lowest: int) -> int:
+        """Makes an empty segment, and gives its number. No other process can get the same one."""
+
     def append(self, segment: int, data: bytes) -> None:
-        """Creates the segment if need be. The data is not durable until `sync` is called."""
+        """The data is not durable until `sync` is called."""
 
     def sync(self, segment: int) -> None: ...
 
@@ -31,8 +38,10 @@ class BodyStore(Protocol):
     def size(self, segment: int) -> int | None:
         """It is None if the segment is missing."""
 
-    def cut_back(self, segment: int, length: int) -> bool:
-        """Removes all that follows a point, later segments too. Gives False if the segment is shorter."""
+    def cut_back(self, segment: int, length: int) -> None:
+        """Removes all that follows a point."""
+
+    def remove(self, segment: int) -> None: ...
 
 
 class FolderBodyStore:
@@ -49,10 +58,23 @@ class FolderBodyStore:
     def location(self, segment: int) -> str:
         return str(self._folder.path / self._path(segment))
 
+    def segments(self) -> list[int]:
+        pattern = re.compile(rf"{re.escape(self._archive_name)}-([0-9]{{5,}})\.warc\.gz")
+        return sorted(int(match[1]) for match in map(pattern.fullmatch, self._folder.names(SUBFOLDER)) if match)
+
+    def create(self, lowest: int) -> int:
+        self._folder.make_folder(SUBFOLDER)
+        self._has_new_file = True
+        segment = lowest
+        while True:
+            try:
+                self._folder.create(self._path(segment))
+            except FileExistsError:
+                segment += 1
+            else:
+                return segment
+
     def append(self, segment: int, data: bytes) -> None:
-        if not self._folder.exists(self._path(segment)):
-            self._folder.make_folder(SUBFOLDER)
-            self._has_new_file = True
         self._folder.write(self._path(segment), data, append=True)
 
     def sync(self, segment: int) -> None:
@@ -63,35 +85,18 @@ class FolderBodyStore:
             self._has_new_file = False
 
     def read(self, place: Place) -> bytes:
-        path = self.location(place.segment)
         try:
-            with open(path, "rb", buffering=0) as file:
-                file.seek(place.offset)
-                return file.read(place.length)
+            return self._folder.read_range(self._path(place.segment), place.offset, place.length)
         except OSError as error:
-            raise ArchiveDamage(f"cannot read {path}: {error.strerror}") from None
+            raise ArchiveDamage(f"cannot read {self.location(place.segment)}: {error.strerror}") from None
 
     def size(self, segment: int) -> int | None:
         path = self._path(segment)
         return self._folder.size(path) if self._folder.exists(path) else None
 
-    def truncate(self, segment: int, length: int) -> None:
+    def cut_back(self, segment: int, length: int) -> None:
         self._folder.truncate(self._path(segment), length)
         self._folder.sync(self._path(segment))
-
-    def cut_back(self, segment: int, length: int) -> bool:
-        last = segment
-        while self.size(last + 1) is not None:
-            last += 1
-        # The last goes first, so that a crash in between leaves no gap.
-        for later in range(last, segment, -1):
-            self.remove(later)
-        if not length:
-            self.remove(segment)
-        size = self.size(segment) or 0
-        if size > length:
-            self.truncate(segment, length)
-        return size >= length
 
     def remove(self, segment: int) -> None:
         self._folder.remove(self._path(segment))

@@ -1,9 +1,10 @@
-"""The index of the archive: a row for each response or revisit record, and the length of each segment."""
+"""The index of the archive: a row for each response or revisit record."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from fastcrawl._model.result import Place
+from fastcrawl._model.capture import Place
 from fastcrawl._store.catalog.schema import LOST_CAPTURE
 from fastcrawl._store.catalog.sql import Tables
 
@@ -43,6 +44,14 @@ class CaptureRow(NamedTuple):
         return Place(self.segment, self.offset, self.length)
 
 
+class Original(NamedTuple):
+    """The capture that holds a payload."""
+
+    id: int
+    url: str
+    date: str
+
+
 class Captures(Tables):
     _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM captures"
 
@@ -52,19 +61,22 @@ class Captures(Tables):
     def insert(self, rows: Sequence[CaptureRow]) -> None:
         self._insert_many("captures", _COLUMNS, rows)
 
-    def with_payloads(self, payload_hashes: Sequence[bytes]) -> Iterator[CaptureRow]:
-        return map(CaptureRow._make, self._select_many(f"{self._SELECT} WHERE print IN {{}}", payload_hashes))
+    def originals(self, payload_hashes: Sequence[bytes]) -> dict[bytes, Original]:
+        rows = self._select_many("SELECT print, id, url, date FROM captures WHERE print IN {}", payload_hashes)
+        return {row[0]: Original._make(row[1:]) for row in rows}
+
+    def urls_and_dates(self, payload_hashes: Sequence[bytes]) -> dict[bytes, tuple[str, str]]:
+        """Like `originals`, for a Fetcher. It reads few rows, since each makes its thread wait for the GIL."""
+        query = "SELECT json_group_array(json_array(hex(print), url, date)) FROM captures WHERE print IN {}"
+        return {
+            bytes.fromhex(payload_hash): (url, date)
+            for (found,) in self._select_many(query, payload_hashes)
+            for payload_hash, url, date in json.loads(found)
+        }
 
     def all(self) -> Iterator[CaptureRow]:
         for rows in self._chunks(f"{self._SELECT} WHERE id > ? AND id <= ?", self.last_id()):
             yield from map(CaptureRow._make, rows)
-
-    def segment_lengths(self) -> dict[int, int]:
-        """The least length of each segment. A job of an earlier format has them only once it is resumed."""
-        return dict(self._rows("SELECT number, length FROM segments"))
-
-    def set_segment_length(self, segment: int, length: int) -> None:
-        self._write("INSERT OR REPLACE INTO segments VALUES (?, ?)", segment, length)
 
     def of_records(self) -> Iterator[tuple[str, int]]:
         """The URL and the capture's id of each record that has had one."""

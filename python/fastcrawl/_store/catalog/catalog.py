@@ -17,6 +17,7 @@ from fastcrawl._store.catalog.journal import Journal
 from fastcrawl._store.catalog.pages import Originals, Pages
 from fastcrawl._store.catalog.recrawls import Handovers, Recrawls
 from fastcrawl._store.catalog.scope import Scope
+from fastcrawl._store.catalog.segments import Segments
 from fastcrawl._store.catalog.sitemaps_and_checks import Checks, Sitemaps
 from fastcrawl._store.catalog.skipped import Skipped
 from fastcrawl._store.catalog.sql import Meta, ResultTable
@@ -57,6 +58,7 @@ class Catalog:
         self.skipped = Skipped(db)
         self.scope = Scope(db)
         self.captures = Captures(db)
+        self.segments = Segments(db)
         self.recrawls = Recrawls(db)
         self.handovers = Handovers(db)
         self.displaced = Displaced(db)

@@ -4,6 +4,7 @@ A new job is created in format 1 and then migrated, so old and new jobs take the
 format, append one Migration to MIGRATIONS.
 """
 
+import json
 import sqlite3
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
@@ -177,7 +178,22 @@ _TO_FORMAT_3 = Migration(
     finish=_finish_format_3,
 )
 
-MIGRATIONS = (_TO_FORMAT_2, _TO_FORMAT_3)
+
+def _finish_format_4(db: sqlite3.Connection) -> None:
+    """Earlier formats wrote one segment at a time, and only the last can hold anything uncommitted."""
+    for (end,) in db.execute("DELETE FROM meta WHERE name = 'archive' RETURNING value").fetchall():
+        segment, length = json.loads(end)
+        db.execute("INSERT OR REPLACE INTO segments VALUES (?, ?)", (segment, length))
+        db.execute("INSERT INTO writes VALUES (?, 0)", (segment,))
+
+
+_TO_FORMAT_4 = Migration(
+    columns={},
+    tables=("writes (number INTEGER PRIMARY KEY, serial INTEGER NOT NULL)",),
+    finish=_finish_format_4,
+)
+
+MIGRATIONS = (_TO_FORMAT_2, _TO_FORMAT_3, _TO_FORMAT_4)
 VERSION = 1 + len(MIGRATIONS)
 
 

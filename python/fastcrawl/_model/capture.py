@@ -1,0 +1,72 @@
+"""The forms that a request and its response take on their way into the archive."""
+
+from typing import NamedTuple
+
+from fastcrawl._model.http import Payload
+
+RELAYED = -1
+"""The segment of a capture whose records travel in its message."""
+
+
+class Place(NamedTuple):
+    """Where in the archive a WARC record is."""
+
+    segment: int
+    offset: int
+    length: int
+
+
+class ResponseHead(NamedTuple):
+    """All that the archive keeps of a response, except for its payload."""
+
+    url: str
+    date: str
+    id: str
+    status: int
+    media_type: str | None
+    is_http2: bool
+    lines: bytes
+    """The status line and the headers."""
+
+
+class Exchange(NamedTuple):
+    """A request and its response that have yet to be written. It never leaves its Fetcher."""
+
+    head: ResponseHead
+    payload: Payload
+    request: bytes
+    truncation: str | None = None
+    """The WARC-Truncated field, if the payload is not whole."""
+    may_be_revisit: bool = True
+
+
+class Capture(NamedTuple):
+    """An exchange as WARC records: a response or revisit record, which is followed by a request record."""
+
+    head: ResponseHead
+    digest: str
+    payload_hash: bytes
+    """Equal payloads have equal hashes. It is empty if the response must never become a revisit record."""
+    place: Place
+    """Where the first record is."""
+    request_length: int
+    refers_to: tuple[str, str] | None = None
+    """For a revisit record, the URL and the date of the response that holds the payload."""
+    payload_place: Place | None = None
+    """Where that response is, if it was written together with this one, and so is not yet committed."""
+    records: bytes = b""
+    """Both records, if they are relayed."""
+
+    @property
+    def end(self) -> int:
+        return self.place.offset + self.place.length + self.request_length
+
+
+class SegmentWrite(NamedTuple):
+    """Says that a Fetcher has appended the captures of one message to its segment, and synced them."""
+
+    segment: int
+    serial: int
+    """It rises with every write, so that a message which arrives again is recognized."""
+    start: int
+    """The offset of the first capture."""

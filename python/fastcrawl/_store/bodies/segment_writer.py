@@ -1,0 +1,62 @@
+"""Appends records to segments that no other process writes to. The Store and each Fetcher have one writer."""
+
+from collections.abc import Iterable
+
+from fastcrawl._files import warc
+from fastcrawl._model.capture import Place
+from fastcrawl._store.bodies import records
+from fastcrawl._store.bodies.archive import body_store_of
+from fastcrawl._store.catalog import Catalog
+
+MAX_SEGMENT_BYTES = 1_000_000_000
+"""One group of records always goes into one segment, so only a larger group makes a larger file."""
+_BUFFER_BYTES = 1 << 20
+
+
+class SegmentWriter:
+    """A group of records is written by one `begin`, any number of `append` calls and one `sync`."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._bodies = body_store_of(catalog)
+        self._is_open = False
+        self._buffer = bytearray()
+        self.segment = 0
+        self.length = 0
+        """It includes what is still in the buffer."""
+
+    def begin(self, nbytes: int, date: str) -> None:
+        """Makes sure of a segment that has room. One that was moved away or changed is not continued."""
+        has_room = not self.length or self.length + nbytes <= MAX_SEGMENT_BYTES
+        if not (self._is_open and has_room and self._bodies.size(self.segment) == self.length):
+            self.segment = self._bodies.create(self._catalog.segments.next_number())
+            self.length = 0
+            self._is_open = True
+        if not self.length:
+            self.append(warc.blocks(records.warcinfo(self._bodies.name(self.segment), date)))
+
+    def append(self, blocks: Iterable[bytes]) -> Place:
+        start = self.length
+        for block in blocks:
+            self._buffer += block
+            self.length += len(block)
+            if len(self._buffer) >= _BUFFER_BYTES:
+                self._write()
+        return Place(self.segment, start, self.length - start)
+
+    def sync(self) -> None:
+        self._write()
+        self._bodies.sync(self.segment)
+
+    def cut_back(self, length: int) -> None:
+        if length < self.length == self._bodies.size(self.segment):
+            self._bodies.cut_back(self.segment, length)
+            self.length = length
+
+    def leave_segment(self) -> None:
+        """The present segment is not changed again."""
+        self._is_open = False
+
+    def _write(self) -> None:
+        self._bodies.append(self.segment, bytes(self._buffer))
+        self._buffer.clear()

@@ -1,0 +1,44 @@
+"""The committed length of each of the archive's segments, and the last write to it that was committed.
+
+A segment that has no row in `writes` was closed by an earlier format or by a repair. Its length is then
+only the least that it must have.
+"""
+
+from fastcrawl._model.capture import SegmentWrite
+from fastcrawl._store.catalog.sql import Meta, Tables
+
+
+class Segments(Tables):
+    def lengths(self) -> dict[int, int]:
+        lengths = dict(self._rows("SELECT number, length FROM segments"))
+        # A job of format 2 that is read without being upgraded knows only the length of its last segment.
+        if last := Meta(self._db).get("archive", None):
+            lengths.setdefault(*last)
+        return lengths
+
+    def exact_lengths(self) -> dict[int, int]:
+        return dict(self._rows("SELECT number, length FROM segments JOIN writes USING (number)"))
+
+    def next_number(self) -> int:
+        return int(self._value("SELECT ifnull(max(number) + 1, 0) FROM segments"))
+
+    def set_length(self, segment: int, length: int) -> None:
+        self._write("INSERT OR REPLACE INTO segments VALUES (?, ?)", segment, length)
+        self._write("INSERT OR IGNORE INTO writes VALUES (?, 0)", segment)
+
+    def close_at(self, segment: int, length: int) -> None:
+        """For a repair. A longer file that is put back later is not cut."""
+        self.set_length(segment, length)
+        self._write("DELETE FROM writes WHERE number = ?", segment)
+
+    def advance(self, write: SegmentWrite) -> bool:
+        """Notes a write as the last. Gives False if it, or a later one, has been noted before."""
+        self._write("INSERT OR IGNORE INTO segments VALUES (?, 0)", write.segment)
+        statement = "INSERT INTO writes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET serial = ?2 WHERE serial < ?2"
+        return self._write(statement, write.segment, write.serial)
+
+    def length_after(self, write: SegmentWrite) -> int | None:
+        """The segment's length once a write has been committed. It is None until then."""
+        query = "SELECT length FROM segments JOIN writes USING (number) WHERE number = ? AND serial >= ?"
+        length: int | None = self._value(query, write.segment, write.serial)
+        return length
