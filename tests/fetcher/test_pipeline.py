@@ -148,7 +148,7 @@ def test_a_requests_method_headers_and_body_are_sent_and_archived(serve, visit):
     result = visit(url, request=request).result
     (hit,) = server.hits
     assert (hit.method, hit.headers["x-page"], hit.body, result.title) == ("POST", "2", b"q=a\xff", "Found")
-    head, payload = warc.split(result.capture.request_record)
+    head, _, payload = result.exchange.request.partition(b"\r\n\r\n")
     assert head.startswith(b"POST /search HTTP/1.1\r\n")
     assert (b"X-Page: [redacted]\r\n" in head, payload) == (True, b"q=a\xff")
 

@@ -110,8 +110,11 @@ class Downloader(abc.ABC):
         """Is called under the lock when a job is due."""
 
     def receive(self, messages: list[object]) -> None:
+        permits = [each for each in messages if isinstance(each, Permit)]
+        for permit in permits:
+            self._resolver.allow(permit.lease.seed_ranges)
         if self._shared_seen:
-            self._unclaimed.put([each for each in messages if isinstance(each, Permit)])
+            self._unclaimed.put(permits)
             messages = [each for each in messages if not isinstance(each, Permit)]
         with self._lock:
             now = time.monotonic()

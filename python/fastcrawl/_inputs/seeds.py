@@ -50,7 +50,7 @@ class _Table(NamedTuple):
     first_data_line: int
 
 
-def read_seeds(path: str, column: str | None, warn: Callable[[str], None]) -> Iterator[Seed]:
+def read_seeds(path: str, column: str | None, warn: Callable[[str], None], after_line: int = 0) -> Iterator[Seed]:
     """Yields a Seed for each entry of the file, also for a bad one. `column` is `--seed-column`."""
     has_bad_bytes = False
     first_in_doubt: int | None = None
@@ -68,12 +68,17 @@ def read_seeds(path: str, column: str | None, warn: Callable[[str], None]) -> It
             first_in_doubt = first_in_doubt or number
         if has_bad_bytes and first_in_doubt:
             break
-        yield _parse_seed(number, text)
+        if number > after_line:
+            yield _parse_seed(number, text)
     if has_bad_bytes and first_in_doubt:
         raise UsageError(
             f"{display_name(path)} is not in UTF-8, so the address on line {first_in_doubt} cannot be read; "
             "save it as UTF-8."
         )
+
+
+def is_named_as_table(path: str) -> bool:
+    return bool(re.search(r"\.[ct]sv(\.gz)?$", path))
 
 
 def _entries(
@@ -83,7 +88,7 @@ def _entries(
     sample = list(itertools.islice(lines, SAMPLE_LINES))
     lines = itertools.chain(sample, lines)
     table = next(filter(None, (_detect_table(sample, separator) for separator in _SEPARATORS)), None)
-    if table and not column and _may_be_a_list(sample, table) and not re.search(r"\.[ct]sv(\.gz)?$", path):
+    if table and not column and _may_be_a_list(sample, table) and not is_named_as_table(path):
         if len(sample) > 2 and table.separator != " ":
             warn(
                 f"each line of {display_name(path)} has a {table.separator!r} and is read as one URL; "

@@ -23,6 +23,7 @@ from fastcrawl._settings import Settings, values
 from fastcrawl._settings.open_files import check_workers
 from fastcrawl._settings.selection import check_extraction_options
 from fastcrawl._settings.sources import CONFIG_FILE, SEED_OPTIONS, GivenOptions
+from fastcrawl._store.admission.seeds import FILES as SEED_FILES
 from fastcrawl._store.admission.links import LinkAdmission
 from fastcrawl._store.bodies.archive import cut_off_uncommitted, short_segments
 from fastcrawl._store.catalog import FILE, Catalog
@@ -87,7 +88,7 @@ def open_job(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit =
                 )
         except BaseException:
             if not folder.exists(FILE):
-                for name in (*UNFINISHED_FILES, *locks.WRITERS, locks.RUN):
+                for name in (*UNFINISHED_FILES, *SEED_FILES, *locks.WRITERS, locks.RUN):
                     folder.remove(name)
                 _remove_folders(made)
             raise

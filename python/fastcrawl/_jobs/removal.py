@@ -4,7 +4,7 @@ from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import run_report
 from fastcrawl._scheduler.disk import checkpoint, spill_store
-from fastcrawl._store.admission import copies
+from fastcrawl._store.admission import copies, seeds
 from fastcrawl._store.bodies.archive import body_store_of
 from fastcrawl._store.catalog import FILE, Catalog
 
@@ -16,6 +16,7 @@ _FILES = (
     f"{spill_store.FILE}-journal",
     spill_store.FILE,
     copies.FILE,
+    *seeds.FILES,
     run_report.FILE,
     f"{FILE}-wal",
     f"{FILE}-shm",

@@ -9,20 +9,20 @@ from fastcrawl import _core
 from fastcrawl._inputs.access import basic_login
 from fastcrawl._inputs.lines import display_name
 from fastcrawl._inputs.seeds import Seed, read_seeds
-from fastcrawl._model.batch import Batch, Links
+from fastcrawl._model.batch import Batch
 from fastcrawl._model.reasons import SkipReason
 from fastcrawl._model.request import Kind
 from fastcrawl._settings import Settings
 from fastcrawl._settings.values import without_login
-from fastcrawl._store.admission import sitemaps
+from fastcrawl._store.admission import seeds, sitemaps
 from fastcrawl._store.admission.links import LinkAdmission
 from fastcrawl._store.catalog import Catalog
 from fastcrawl.errors import UsageError
 
-SEEDS_PER_BATCH = 8192
+LONG_LIST_BYTES = 2_000_000
+"""A crawl starts after the first batch of a larger file."""
 BAD_LINES_SHOWN = 10
 SEED_FILES_REMEMBERED = 100
-_AS_SEEDS = Links(packed=b"", depth=0, referrer=None)
 
 
 class Seeder:
@@ -33,24 +33,27 @@ class Seeder:
         self._admission = admission
         self._settings = settings
         self._warn = warn
+        self._long_list = seeds.LongSeedList(catalog, admission)
         self.logins: dict[str, str] = {}
         """The Authorization header for each origin whose seed had a password. The job does not store it."""
 
     def add_seeds(self, *, is_new_job: bool) -> int:
-        """Gives the number of seeds that it read."""
+        """Gives the number of seeds that it read, and of the lines that it has left for the Store to read."""
         admission, scope = self._admission, self._catalog.scope
-        seeds = itertools.chain((Seed(0, url) for url in self._settings.urls), self._seeds_in_file())
+        # --header goes only to the seeds' origins, so all of those must be known before the crawl starts.
+        while self._settings.header and self._long_list.progress.lines_left:
+            self._long_list.admit_more()
+        may_put_off = (is_new_job or self._settings.add_seeds) and not self._settings.header
+        in_file = self._seeds_in_file(may_put_off and not self._long_list.progress.lines_left)
+        all_seeds = itertools.chain((Seed(0, url) for url in self._settings.urls), in_file)
         total = 0
-        while some := list(itertools.islice(seeds, SEEDS_PER_BATCH)):
-            batch = Batch()
-            for is_bare, group in itertools.groupby(some, lambda seed: seed.is_bare):
-                urls = self._register([seed.url for seed in group], is_new_job)
-                admission.widen_scope(urls)
-                kind = Kind.BARE_SEED if is_bare else Kind.PAGE
-                admission.admit(_AS_SEEDS._replace(packed=admission.rules.pack(urls), kind=kind), batch)
-            self._catalog.journal.append(batch)
+        while some := list(itertools.islice(all_seeds, seeds.SEEDS_PER_BATCH)):
+            urls = self._checked([seed.url for seed in some], is_new_job)
+            without_logins = [Seed(seed.line, url, seed.is_bare) for seed, url in zip(some, urls, strict=True)]
+            seeds.admit(self._catalog, admission, without_logins)
             total += len(some)
-        urls = self._register(list(self._settings.sitemap), is_new_job)
+        urls = self._checked(list(self._settings.sitemap), is_new_job)
+        scope.add_seed_origins(set(map(_core.origin_of, urls)))
         # A sitemap widens the scope only if no seed is on its host.
         admission.widen_scope([url for url in urls if not scope.has_root_on_host_of(url)])
         if urls:
@@ -58,13 +61,12 @@ class Seeder:
         batch = Batch()
         sitemaps.queue(admission.rules, urls, None, batch)
         self._catalog.journal.append(batch)
-        return total + len(urls)
+        return total + len(urls) + self._long_list.progress.lines_left
 
-    def _register(self, urls: list[str], is_new_job: bool) -> list[str]:
-        """Stores the seeds' origins, and gives the URLs without their passwords."""
+    def _checked(self, urls: list[str], is_new_job: bool) -> list[str]:
+        """Refuses hosts that are new to a resumed job, and gives the URLs without their passwords."""
         if not is_new_job and not self._settings.add_seeds:
             self._refuse_new_hosts(urls)
-        self._catalog.scope.add_seed_origins(set(map(_core.origin_of, urls)))
         return [self._take_login(url) if "@" in url else url for url in urls]
 
     def _take_login(self, url: str) -> str:
@@ -84,7 +86,7 @@ class Seeder:
                     "job's settings."
                 )
 
-    def _seeds_in_file(self) -> Iterator[Seed]:
+    def _seeds_in_file(self, may_put_off: bool) -> Iterator[Seed]:
         """A file that the job has read before is passed over, so that resuming does not queue it again."""
         path, column = self._settings.seeds, self._settings.seed_column
         if path is None:
@@ -96,14 +98,15 @@ class Seeder:
         if digest in known:
             return
         has_logins = False
-        for seed in self._valid_seeds(path, column):
+        is_long = digest is not None and os.path.getsize(path) > LONG_LIST_BYTES
+        for seed in self._valid_seeds(path, column, may_put_off and is_long):
             has_logins = has_logins or ("@" in seed.url and bool(basic_login(seed.url)))
             yield seed
         # Passwords are not stored, so a file that has any must be read by every run.
         if digest and not has_logins:
             self._catalog.meta.set("seed_files", [*known, digest][-SEED_FILES_REMEMBERED:])
 
-    def _valid_seeds(self, path: str, column: str | None) -> Iterator[Seed]:
+    def _valid_seeds(self, path: str, column: str | None, puts_off_rest: bool) -> Iterator[Seed]:
         """Records the other lines as skipped, and warns of them."""
         good = bad = 0
         first_errors = []
@@ -111,10 +114,10 @@ class Seeder:
             if not seed.error:
                 good += 1
                 yield seed
+                if puts_off_rest and good == seeds.SEEDS_PER_BATCH and self._long_list.begin(path, column, seed.line):
+                    break
                 continue
-            text = (seed.url[:200] or f"line {seed.line}").encode(errors="replace")
-            key = hashlib.blake2b(text, digest_size=16).digest()
-            self._catalog.skipped.add_links([(key, text.decode(), SkipReason.INVALID_URL)], _AS_SEEDS)
+            seeds.skip_invalid(self._catalog, seed)
             if (bad := bad + 1) <= BAD_LINES_SHOWN:
                 first_errors.append(f"line {seed.line}: {seed.error[:300]}")
         name = display_name(path)

@@ -74,6 +74,16 @@ class Poll(NamedTuple):
     trim: int
     """No batch up to this one will be asked for again, so the Store may delete them."""
     idle: bool
+    must_stop: bool = False
+    """Whether the crawl ends even if more is queued, so that there is no point in reading further seeds."""
+
+
+class SeedProgress(NamedTuple):
+    """How far the Store has come with a long list of seeds, which it reads while the crawl runs."""
+
+    lines_left: int = 0
+    ranges: tuple[str, ...] = ()
+    """The kinds of non-public address, such as loopback, that those seeds have had so far."""
 
 
 class Commits(NamedTuple):
@@ -83,5 +93,6 @@ class Commits(NamedTuple):
     head: int
     """The number of the latest batch, which may be beyond those in this message."""
     reports: list[Report]
+    seeds: SeedProgress = SeedProgress()
     drained: bool = False
     """In answer to an idle Scheduler: the Store has nothing more to send after `head`."""

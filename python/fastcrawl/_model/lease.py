@@ -54,6 +54,8 @@ class Lease(NamedTuple):
     standing: Standing = Standing.ANSWERED
     isolates_extractor: bool = False
     """Whether the user's function must run in a process of its own, because it may have hung a Fetcher."""
+    seed_ranges: tuple[str, ...] = ()
+    """As in `SeedProgress`."""
 
 
 class Pause(NamedTuple):

@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 from fastcrawl._fetcher.http import guard
 from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
+from fastcrawl._inputs.addresses import ALL_RANGES
 from fastcrawl._jobs import diagnosis, opening, recrawl
 from fastcrawl._jobs.extraction_stats import ExtractorTrial, selector_matches
 from fastcrawl._jobs.status import Status, status_of, status_with_problems
@@ -110,7 +111,7 @@ class _Run:
         self._catalog = catalog
         self._folder = catalog.folder
         self._settings = opened.settings
-        ranges = frozenset(guard.ALL_RANGES)
+        ranges = frozenset(ALL_RANGES)
         if not opened.settings.allow_private:
             ranges = guard.ranges_of_seeds(catalog.scope.seed_origins(), opened.access.proxies)
         self._access = dataclasses.replace(opened.access, allowed_ranges=ranges)

@@ -57,6 +57,7 @@ class Dispatcher:
         self._network = network
         self._failing_sites = failing_sites
         self.isolates_extractor = False
+        self.seed_ranges: tuple[str, ...] = ()
         self.placement = Placement(fetchers, leases, settings.limiters)
         self.cookies = CookieJar()
         self._wake_ups: list[tuple[float, str]] = []
@@ -233,6 +234,7 @@ class Dispatcher:
             cookies=self.cookies.set_by(target),
             standing=Standing.ANSWERED if requests[0].kind is Kind.WITNESS else _standing(domain, site),
             isolates_extractor=self.isolates_extractor,
+            seed_ranges=self.seed_ranges,
         )
         self._outgoing.append((self.placement.rate_limiter_for(target), lease))
 

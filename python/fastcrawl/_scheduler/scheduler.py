@@ -105,6 +105,7 @@ class Scheduler:
         self._saved_at = now
         self._saved_records = self._limits.records
         self._revisits = 0
+        self._seed_lines_left = 0
         self._last_poll: Poll | None = None
         self._polled_at = now
         self._store_drained_at: int | None = None
@@ -121,7 +122,7 @@ class Scheduler:
         outgoing = [each for message in messages for each in self._handle(message, now)]
         if self.caught_up and not self.halted and not self._network.has_given_up:
             outgoing += self._dispatcher.dispatch(now)
-        poll = Poll(self._cursor, self._storage.oldest_cursor, self._is_idle())
+        poll = Poll(self._cursor, self._storage.oldest_cursor, self._is_idle(), self._must_stop())
         is_due = self._last_poll is None or now - self._polled_at >= POLL_INTERVAL
         if is_due or (poll.idle and poll != self._last_poll):
             outgoing += self._send_poll(poll, now)
@@ -165,7 +166,7 @@ class Scheduler:
         """Why the crawl is over. It is None until then."""
         if self._store_drained_at != self._cursor or not self._is_idle():
             return None
-        if not len(self._frontier):
+        if not len(self._frontier) and not self._seed_lines_left:
             return StopReason.FINISHED
         if self._limits.is_job_full():
             return StopReason.MAX_PAGES
@@ -176,7 +177,7 @@ class Scheduler:
     def progress(self, now: float) -> Progress:
         return Progress(
             records=self._limits.records,
-            queued=len(self._frontier) + self._leases.request_count,
+            queued=len(self._frontier) + self._leases.request_count + self._seed_lines_left,
             seen=len(self._storage.seen),
             seen_stats=self._seen_stats(),
             parked_urls={reason: urls for reason, urls in self._frontier.parked_urls.items() if urls > 0},
@@ -196,9 +197,11 @@ class Scheduler:
         kind = "exact" if fill is None else "bloom"
         return SeenStats(kind, nbytes, fill, max(0.0, self._earlier_seen_errors + errors))
 
+    def _must_stop(self) -> bool:
+        return self._limits.is_job_full() or self._network.has_given_up
+
     def _is_idle(self) -> bool:
-        must_stop = self._limits.is_job_full() or self._network.has_given_up
-        can_lease = self._frontier.has_work and not must_stop
+        can_lease = self._frontier.has_work and not self._must_stop()
         return self.caught_up and not self._leases and not can_lease
 
     def _send_poll(self, poll: Poll, now: float) -> Outgoing:
@@ -227,6 +230,8 @@ class Scheduler:
         return []
 
     def _on_commits(self, commits: Commits, now: float) -> Outgoing:
+        if commits.head >= self._cursor:
+            self._seed_lines_left, self._dispatcher.seed_ranges = commits.seeds
         for batch in commits.batches:
             if batch.sequence == self._cursor + 1:
                 self._apply(batch)
@@ -281,8 +286,8 @@ class Scheduler:
                 by_origin[_core.origin_of(request.url)].append(pack(request))
         packer = msgpack.Packer()
         for links in batch.links:
-            if links.depth == 0 and links.referrer and links.kind is Kind.PAGE:
-                # A seed has redirected, which widens the scope. The seeds themselves came with `rules`.
+            if links.depth == 0 and links.kind in (Kind.PAGE, Kind.BARE_SEED):
+                # A seed widens the scope, and so does a URL that it redirects to.
                 for _, url in _core.unpack_links(links.packed):
                     self._rules.add_root(url)
             if new := self._storage.admit(links.packed):

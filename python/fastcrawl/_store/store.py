@@ -11,6 +11,7 @@ from fastcrawl._settings import Settings
 from fastcrawl._store.admission import sitemaps
 from fastcrawl._store.admission.copies import CopyDetector
 from fastcrawl._store.admission.links import RECENT_LINKS, LinkAdmission
+from fastcrawl._store.admission.seeds import LongSeedList
 from fastcrawl._store.bodies.committer import CaptureCommitter
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.recorder import Recorder
@@ -28,6 +29,9 @@ class Store:
         self._admission = LinkAdmission(self._catalog, settings, recent_links)
         self._archive = CaptureCommitter(self._catalog)
         self._copies = CopyDetector(self._catalog)
+        self._seeds = LongSeedList(self._catalog, self._admission)
+        self._seeds_sequence = self._catalog.journal.head
+        """No more seeds are read until the Scheduler has applied the batches up to this one."""
         self._recorder = Recorder(self._catalog, settings, self._admission, self._archive, self._copies)
 
     def receive(self, messages: list[object], now: float) -> Outgoing:
@@ -47,6 +51,7 @@ class Store:
             yield
             self._archive.flush()
         self._copies.after_commit()
+        self._seeds.after_commit()
 
     def _commit(self, messages: list[ResultBatch], now: float) -> Commits:
         journal = self._catalog.journal
@@ -65,19 +70,25 @@ class Store:
                 if isinstance(report, SiteCheck) and report.robots_of:
                     self._keep_robots_txt(report.robots_of, report.body, batch)
             batches = [batch] if journal.append(batch, even_if_empty=has_recorded) else []
-        return Commits(batches, journal.head, results.reports)
+        return Commits(batches, journal.head, results.reports, self._seeds.progress)
 
     def _answer(self, poll: Poll) -> Commits:
         journal = self._catalog.journal
         if poll.trim > journal.trimmed:
             with self._transaction():
                 journal.trim(poll.trim)
-        # Links that were out of scope before a seed redirected are judged again once all else is done.
-        if poll.idle and poll.cursor == journal.head and self._catalog.meta.get("scope_grew", False):
+        wants_seeds = self._seeds.progress.lines_left > 0 and not poll.must_stop
+        if wants_seeds and self._seeds_sequence <= poll.cursor:
+            with self._transaction():
+                self._seeds.admit_more()
+            self._seeds_sequence = journal.head
+        is_idle = poll.idle and not wants_seeds
+        # Links that were out of scope before a seed came or redirected are judged again once all else is done.
+        if is_idle and poll.cursor == journal.head and self._catalog.meta.get("scope_grew", False):
             with self._transaction():
                 self._admission.reconsider(only_out_of_scope=True)
-        drained = poll.idle and poll.cursor == journal.head
-        return Commits(journal.after(poll.cursor), journal.head, reports=[], drained=drained)
+        drained = is_idle and poll.cursor == journal.head
+        return Commits(journal.after(poll.cursor), journal.head, [], self._seeds.progress, drained)
 
     def _keep_robots_txt(self, origin: str, body: bytes, batch: Batch) -> None:
         """This copy serves `explain` and --follow-sitemaps. The Scheduler obeys a copy of its own."""

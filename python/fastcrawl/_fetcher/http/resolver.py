@@ -10,6 +10,7 @@ from collections.abc import Collection
 
 from fastcrawl import _core
 from fastcrawl._fetcher.http import guard
+from fastcrawl._inputs.addresses import ALL_RANGES, range_of, range_without_lookup
 from fastcrawl._inputs.proxies import Proxies
 
 ANSWER_LIFETIME = 300.0
@@ -22,13 +23,16 @@ DnsAnswer = list[str] | Exception
 
 
 class Resolver:
-    def __init__(self, ranges: Collection[str] = guard.ALL_RANGES, proxies: Proxies | None = None) -> None:
+    def __init__(self, ranges: Collection[str] = ALL_RANGES, proxies: Proxies | None = None) -> None:
         """`ranges` are the kinds of address that are allowed besides public ones."""
         self._allowed_ranges = {None, *ranges}
         self._range_of = functools.lru_cache(MAX_CACHED_NAMES)(_range_of)
         self.proxies = proxies or Proxies()
         self._answers: OrderedDict[str, tuple[float, DnsAnswer]] = OrderedDict()
         self._lock = threading.Lock()
+
+    def allow(self, ranges: Collection[str]) -> None:
+        self._allowed_ranges.update(ranges)
 
     def addresses(self, host: str) -> list[str]:
         """Blocks for a lookup if the name is not cached, and raises the lookup's error."""
@@ -45,7 +49,7 @@ class Resolver:
 
     def check_name(self, host: str) -> None:
         """Judges a host without a lookup, which is all that the guard can do when a proxy resolves it."""
-        if (kind := guard.range_without_lookup(host)) not in self._allowed_ranges:
+        if (kind := range_without_lookup(host)) not in self._allowed_ranges:
             raise guard.AddressRefused(str(kind))
 
     def address_of(self, url: str) -> str:
@@ -112,4 +116,4 @@ def _as_ip_address(host: str) -> str | None:
 
 
 def _range_of(address: str) -> str | None:
-    return guard.range_of(ipaddress.ip_address(address))
+    return range_of(ipaddress.ip_address(address))

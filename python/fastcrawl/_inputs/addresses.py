@@ -1,0 +1,36 @@
+"""Tells public IP addresses from those of the user's own machine or network."""
+
+import contextlib
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+LOOPBACK, PRIVATE, LINK_LOCAL = ALL_RANGES = "loopback", "private", "link-local"
+OPENED_BY_SEEDS = frozenset((LOOPBACK, PRIVATE))
+"""A crawl may connect to these ranges once a seed is in them."""
+
+_METADATA = frozenset(map(ip_address, ("fd00:ec2::254", "100.100.100.200", "192.0.0.192", "168.63.129.16")))
+"""Some clouds have their metadata service at these addresses, outside the link-local range."""
+_EMBEDDING_IPV4 = tuple(map(ip_network, ("::ffff:0:0/96", "64:ff9b::/96", "::ffff:0:0:0/96")))
+_NOT_PUBLIC = tuple(map(ip_network, ("::/96", "64:ff9b:1::/48", "fec0::/10", "192.0.0.0/24")))
+
+
+def range_of(address: IPv4Address | IPv6Address) -> str | None:
+    """The kind of range that an address is in. It is None for a public address."""
+    if isinstance(address, IPv6Address):
+        embeds_ipv4 = any(address in network for network in _EMBEDDING_IPV4)
+        address = IPv4Address(address.packed[-4:]) if embeds_ipv4 else address.sixtofour or address
+    if address.is_loopback or address.is_unspecified:
+        return LOOPBACK
+    if address.is_link_local or address in _METADATA:
+        return LINK_LOCAL
+    is_public = address.is_global and not address.is_multicast
+    return None if is_public and not any(address in network for network in _NOT_PUBLIC) else PRIVATE
+
+
+def range_without_lookup(host: str) -> str | None:
+    """The kind of range of a host that is an IP address or localhost. It is None for other hosts."""
+    if f".{host}".rstrip(".").endswith(".localhost"):
+        return LOOPBACK
+    if host[-1:].isdigit() or ":" in host:
+        with contextlib.suppress(ValueError):
+            return range_of(ip_address(host.strip("[]")))
+    return None
