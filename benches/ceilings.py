@@ -19,8 +19,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from fastcrawl import _core
-from fastcrawl._fetcher.archive import capture
-from fastcrawl._fetcher.outbox import FLUSH_ITEMS
+from fastcrawl._fetcher.archive import exchange_of
+from fastcrawl._fetcher.http import timeouts
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import opening
 from fastcrawl._model import SCHEDULER, STORE, Outgoing
@@ -31,11 +31,14 @@ from fastcrawl._model.result import LeaseEnd, Result, ResultBatch, SiteCheck
 from fastcrawl._politeness.rate_limiter import LoanReturn, Permit
 from fastcrawl._runtime.plan import Plan
 from fastcrawl._runtime.ring import GC_THRESHOLD, wire
+from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import read_options
+from fastcrawl._store.bodies.capture_writer import CaptureWriter
 from fastcrawl._store.store import MAX_GROUP_BYTES
 from harness.measure import machine
 
 LINKS, DOMAINS, FETCHERS = 50, 200, 8
+TIMEOUTS = timeouts.usual(Settings())
 HEAD = [b"HTTP/1.1 200 OK", b"Content-Type: text/html"]
 
 
@@ -46,11 +49,11 @@ class Fetchers:
         self._rules, self._chance = rules, random.Random(1)
         self._known: defaultdict[str, list[bytes]] = defaultdict(list)
 
-    def answer(self, permits: list[Permit]) -> list[Outgoing]:
-        flushes: list[Outgoing] = [[(STORE, results := ResultBatch())]]
+    def answer(self, permits: list[Permit], writer: CaptureWriter) -> Outgoing:
+        """All that comes in while a Fetcher waits for the Store goes into its next message."""
+        outgoing: Outgoing = []
+        results = ResultBatch()
         for permit in permits:
-            if len(results) >= FLUSH_ITEMS:
-                flushes.append([(STORE, results := ResultBatch())])
             lease = permit.lease
             for request in lease.requests:
                 results.add(
@@ -59,13 +62,14 @@ class Fetchers:
                     else self._page(request)
                 )
             results.add(LeaseEnd(lease.id, 100.0))
-            flushes[-1].append(
+            outgoing.append(
                 (
                     permit.rate_limiter,
                     LoanReturn(lease.domain, lease.fetcher, permit.loan, permit.serial, permit.bucket),
                 )
             )
-        return flushes
+        assert writer.is_ready(0.0)
+        return [*outgoing, (STORE, writer.write(results))]
 
     def _page(self, request: Request) -> Result:
         origin, chance = _core.origin_of(request.url), self._chance
@@ -77,12 +81,12 @@ class Fetchers:
         page = Result(
             request, 1e9, 200, None, None, "text/html", "UTF-8", len(body), request.url, links=b"".join(links)
         )
-        stored = capture(
-            HttpRequest(request.url, {"Host": origin}, 0, bool),
+        exchange = exchange_of(
+            HttpRequest(request.url, {"Host": origin}, 0, bool, TIMEOUTS),
             HttpResponse(200, body=body, head_lines=HEAD),
             1e9,
         )
-        return page._replace(capture=stored, fingerprint=_core.fingerprint(body, "html"), latency=0.1)
+        return page._replace(exchange=exchange, fingerprint=_core.fingerprint(body, "html"), latency=0.1)
 
 
 def cost_of_a_call() -> float:
@@ -157,6 +161,7 @@ def run(pages: int, profiles: dict[str, cProfile.Profile]) -> tuple[int, Counter
         ring = wire(Plan(opened.settings, path, epoch, 0.0, opened.access), folder)
         store, scheduler, limiter = ring.store(), ring.scheduler(now), ring.rate_limiter("limiter-0", 0.0)
         fetchers = Fetchers(opened.settings.rules())
+        writers = [ring.capture_writer() for _ in range(FETCHERS)]
         gc.freeze()
         gc.set_threshold(GC_THRESHOLD)
         for beat in itertools.count():
@@ -173,7 +178,7 @@ def run(pages: int, profiles: dict[str, cProfile.Profile]) -> tuple[int, Counter
                 if permits := [
                     each for bundle in boxes.pop(f"fetcher-{number}", ()) for each in pickle.loads(bundle)
                 ]:
-                    list(map(send, fetchers.answer(permits)))
+                    send(fetchers.answer(permits, writers[number]))
             serve_store()
             if (done := scheduler.progress(now).records) >= pages:
                 break
@@ -199,6 +204,8 @@ def main() -> None:
     for name in seconds:
         own, ray = seconds[name] / pages, bundles[name] * call / 2 / pages
         print(f"{name:12}{own * 1e6:9.1f} µs{ray * 1e6:7.1f} µs{1 / (own + ray):12,.0f}")
+    together = sum(seconds[name] + bundles[name] * call / 2 for name in (STORE, SCHEDULER)) / pages
+    print(f"The Store and the Scheduler together take {together * 1e6:.0f} µs a page")
 
 
 if __name__ == "__main__":

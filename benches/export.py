@@ -5,7 +5,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from fastcrawl._fetcher.archive import capture
+from fastcrawl._fetcher.archive import exchange_of
+from fastcrawl._fetcher.http import timeouts
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import opening
 from fastcrawl._model.batch import Poll
@@ -13,6 +14,7 @@ from fastcrawl._model.http import HttpRequest, HttpResponse
 from fastcrawl._model.request import Request
 from fastcrawl._model.result import Result, ResultBatch
 from fastcrawl._settings.sources import read_options
+from fastcrawl._store.bodies.capture_writer import CaptureWriter
 from fastcrawl._store.store import Store
 from harness.measure import FASTCRAWL, machine, measure
 
@@ -31,19 +33,21 @@ def make_job(path: Path, records: int) -> None:
     folder = Folder(path)
     with opening.open_job(folder, read_options({"urls": "http://shop.example/"}), print) as opened:
         store, rules = Store(folder, opened.settings), opened.settings.rules()
+        writer, usual = CaptureWriter(folder), timeouts.usual(opened.settings)
         for first in range(0, records, 2000):
             results = ResultBatch()
             for number in range(first, min(first + 2000, records)):
                 url, title = f"http://shop.example/item/{number}", f"Item {number}"
                 body = f"<h1>{title}</h1>{'<p>Some words, to give the page a size.' * 25}".encode()
                 page = Result(Request(rules.key(url), url, 1, url), 1e9, 200, size=len(body), title=title)
-                stored = capture(
-                    HttpRequest(url, {}, 0, bool), HttpResponse(200, body=body, head_lines=HEAD), 1e9
+                exchange = exchange_of(
+                    HttpRequest(url, {}, 0, bool, usual), HttpResponse(200, body=body, head_lines=HEAD), 1e9
                 )
                 results.add(
-                    page._replace(data=f'{{"name": "{title}", "price": {number % 997}}}', capture=stored)
+                    page._replace(data=f'{{"name": "{title}", "price": {number % 997}}}', exchange=exchange)
                 )
-            ((_, commits),) = store.receive([results], 1e9)
+            assert writer.is_ready(0.0)
+            ((_, commits),) = store.receive([writer.write(results)], 1e9)
             store.receive([Poll(cursor=commits.head, trim=commits.head, idle=False)], 1e9)
         store.close()
 

@@ -12,6 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 import psutil
+from warcio.archiveiterator import ArchiveIterator
 
 import fastcrawl
 from harness import synthetic
@@ -49,6 +50,18 @@ def refetched(hits: list[synthetic.Hit], kills: list[float]) -> list[tuple[int, 
     seconds_work = max(Counter(int(hit.ended) for hit in hits).values())
     assert None not in blame, "a page was fetched twice with no kill to explain it"
     return [(blame[moment], WORKERS + seconds_work) for moment in kills]
+
+
+def check_archive(job: Path) -> tuple[int, Counter[str]]:
+    """Runs `warcio check`. Gives the number of WARC files, and how often each URL has a response in them."""
+    paths = sorted(Path(job, "warc").iterdir())
+    subprocess.run([Path(sys.executable).with_name("warcio"), "check", *paths], check=True)
+    urls: Counter[str] = Counter()
+    for path in paths:
+        with path.open("rb") as file:
+            responses = (each for each in ArchiveIterator(file) if each.rec_type in ("response", "revisit"))
+            urls.update(each.rec_headers["WARC-Target-URI"] for each in responses)
+    return len(paths), urls
 
 
 def main() -> None:
@@ -94,6 +107,7 @@ def main() -> None:
         stored = Counter(record.url for record in records if record.status == 200)
         failures = Counter(record.error or record.status for record in records if record.status != 200)
         lost = {web.url(site, page) for site in range(SITES) for page in range(pages)} - stored.keys()
+        files, archived = check_archive(job)
         kept = shutil.move(job, tempfile.mkdtemp()) if lost else None
     costs = refetched(hits, list(kills))
     print(f"{SITES * pages:,} pages, {len(kills)} kills; {machine()}")
@@ -101,13 +115,17 @@ def main() -> None:
         "Killed: " + ", ".join(f"{victim} {count}" for victim, count in Counter(kills.values()).most_common())
     )
     print(f"Pages lost: {len(lost)}. Stored twice: {stored.total() - len(stored)}.")
+    print(
+        f"{files} WARC files pass `warcio check`. Pages missing from them: {len(stored.keys() - archived.keys())}. "
+        f"Archived twice: {archived.total() - len(archived)}."
+    )
     if lost:
         print(f"Of those, with a record of failure: {dict(failures)}. For example {min(lost)}")
         print(f"The job is kept in {kept}")
     worst, mean = max(costs)[0], sum(cost for cost, _ in costs) / len(costs)
     print(f"Fetched again for a kill: {mean:.0f} on average, at most {worst}.")
     print(f"In flight plus a second's work: {costs[0][1]}.")
-    sys.exit(bool(lost) or stored.total() > len(stored) or worst > costs[0][1])
+    sys.exit(bool(lost) or stored.total() > len(stored) or archived != stored or worst > costs[0][1])
 
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@
 
 use std::sync::Mutex;
 
+use regex_automata::Input;
 use regex_automata::meta::{Cache, Regex};
 use regex_automata::nfa::thompson::WhichCaptures;
-use regex_automata::Input;
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::Hir;
 

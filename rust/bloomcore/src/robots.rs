@@ -1,6 +1,8 @@
 //! Parses and matches robots.txt as RFC 9309 defines it. Rules keep their line numbers, so that a refusal can
 //! be explained.
 
+use std::borrow::Cow;
+
 use memchr::memmem;
 
 use crate::url::push_unescaped;
@@ -20,6 +22,13 @@ pub struct Rule {
     anchored: bool,
     /// The pattern's length, by which the most specific rule is chosen.
     length: usize,
+    /// The `byte_classes` that a target must have. This rules most rules out with one comparison.
+    needed: u128,
+}
+
+/// Returns a set with one bit for each ASCII character that occurs.
+fn byte_classes(text: &[u8]) -> u128 {
+    text.iter().fold(0, |classes, byte| classes | 1 << (byte & 127))
 }
 
 impl Rule {
@@ -27,7 +36,8 @@ impl Rule {
         let (pattern, anchored) = pattern.strip_suffix(b"$").map_or((pattern, false), |rest| (rest, true));
         let pieces: Vec<_> = pattern.split(|&b| b == b'*').map(normalize_escapes).collect();
         let length = pieces.iter().map(|piece| piece.len() + 1).sum::<usize>() + usize::from(anchored);
-        Self { allow, line, text: String::from_utf8_lossy(text).into(), pieces, anchored, length }
+        let needed = byte_classes(&pieces.concat());
+        Self { allow, line, text: String::from_utf8_lossy(text).into(), pieces, anchored, length, needed }
     }
 
     /// Matching each piece at its first occurrence is never worse than at a later one, so this never
@@ -45,12 +55,17 @@ impl Rule {
     }
 }
 
+fn is_literal(byte: u8) -> bool {
+    byte.is_ascii_graphic()
+        && !matches!(byte, b'*' | b'$' | b'"' | b'\'' | b'<' | b'>' | b'`' | b'{' | b'}' | b'^' | b'|')
+}
+
 /// Normalizes percent-encoding so that each octet has one spelling, and escapes a literal `*` or `$` (RFC
 /// 9309 2.2.2 and 2.2.3).
 fn normalize_escapes(text: &[u8]) -> Vec<u8> {
     let mut escaped = Vec::with_capacity(text.len());
     for &byte in text {
-        if byte.is_ascii_graphic() && !b"*$\"'<>`{}^|".contains(&byte) {
+        if is_literal(byte) {
             escaped.push(byte);
         } else {
             escaped.extend(format!("%{byte:02X}").bytes());
@@ -160,7 +175,12 @@ impl Robots {
         if self.rules.is_empty() || target == "/robots.txt" {
             return None;
         }
-        let target = normalize_escapes(target.as_bytes());
-        self.rules.iter().find(|rule| rule.matches(&target)).filter(|rule| !rule.allow)
+        let is_plain =
+            target.bytes().fold(true, |is_plain, byte| is_plain & is_literal(byte) & (byte != b'%'));
+        let target: Cow<[u8]> =
+            if is_plain { target.as_bytes().into() } else { normalize_escapes(target.as_bytes()).into() };
+        let present = byte_classes(&target);
+        let mut possible = self.rules.iter().filter(|rule| rule.needed & !present == 0);
+        possible.find(|rule| rule.matches(&target)).filter(|rule| !rule.allow)
     }
 }

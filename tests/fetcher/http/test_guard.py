@@ -24,7 +24,7 @@ ROLES = {"127.0.0.1": "loopback", "127.0.0.2": "private", "127.0.0.3": "link-loc
     ],
 )
 def test_the_range_of_an_address(kind, addresses):
-    assert {guard.range_of(ip_address(address)) for address in addresses.split()} == {kind}
+    assert {range_of(ip_address(address)) for address in addresses.split()} == {kind}
 
 
 @pytest.fixture

@@ -70,8 +70,7 @@ impl PyRules {
             "any" => Scope::Any,
             _ => return Err(PyValueError::new_err(format!("there is no scope {scope:?}"))),
         };
-        let mut rules =
-            Rules::new(scope, &include, &exclude).map_err(PyValueError::new_err)?;
+        let mut rules = Rules::new(scope, &include, &exclude).map_err(PyValueError::new_err)?;
         rules.skips_logout = skip_logout;
         Ok(Self { rules, keys: KeyRules::new(&drop_params, &keep_params, keep_trailing_slash) })
     }

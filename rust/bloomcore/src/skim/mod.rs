@@ -49,17 +49,21 @@ fn attribute_value(text: &[u8]) -> Text<'_> {
     decoded(text, Context::Attribute)
 }
 
-/// Skips an `<svg>` that is well-formed and holds only shapes and plain text. Returns None for any other.
+/// Skips an `<svg>` that is well-formed and holds only shapes, effects and plain text. Returns None for any other.
 fn skip_svg(tokens: &mut Tokens, root: Name, has_title: bool) -> Option<()> {
     let mut open = vec![root];
     while let Some(&parent) = open.last() {
         let before = tokens.rest();
         let tag = tokens.next_tag()?;
         let holds_text = matches!(parent.bytes(), b"title" | b"desc" | b"style");
+        // Names are cut to 15 bytes.
         #[rustfmt::skip]
         let is_known = matches!(tag.name.bytes(), b"svg" | b"g" | b"path" | b"use" | b"defs" | b"symbol" | b"rect"
             | b"circle" | b"ellipse" | b"line" | b"polygon" | b"polyline" | b"mask" | b"clippath" | b"stop"
-            | b"lineargradient" | b"radialgradient" | b"text" | b"tspan" | b"desc" | b"style")
+            | b"lineargradient" | b"radialgradient" | b"text" | b"tspan" | b"desc" | b"style"
+            | b"filter" | [b'f', b'e', ..] | b"image" | b"pattern" | b"marker" | b"metadata" | b"switch" | b"set"
+            | b"animate" | b"animatemotion" | b"animatetransfor" | b"mpath" | b"textpath")
+            || tag.raw_name.contains(&b':')
             || (tag.name.bytes() == b"title" && has_title);
         let has_cdata = memmem::find(&before[..before.len() - tokens.rest().len()], b"<![").is_some();
         let is_misplaced = if tag.is_end { open.pop() != Some(tag.name) } else { holds_text };

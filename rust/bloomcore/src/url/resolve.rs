@@ -7,6 +7,8 @@ use std::fmt;
 use encoding_rs::{EncoderResult, Encoding, UTF_8};
 use url::{ParseError, Position, Url};
 
+use super::fast_path;
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum UrlError {
     Malformed(ParseError),
@@ -47,7 +49,29 @@ impl Base {
 
     /// Returns the fetch URL of a link on a page that has this encoding.
     pub fn join(&self, href: &str, encoding: &'static Encoding) -> Result<String, UrlError> {
-        self.rebase(href, encoding)?.into_fetch_url()
+        match self.join_plain(href) {
+            Some(url) => Ok(url),
+            None => self.rebase(href, encoding)?.into_fetch_url(),
+        }
+    }
+
+    /// Resolves the commonest kinds of link without the parser, which would only put a prefix before them.
+    fn join_plain(&self, href: &str) -> Option<String> {
+        let prefix = match href.as_bytes() {
+            _ if self.host.is_some() => return None,
+            _ if href.starts_with("https://") || href.starts_with("http://") => "",
+            [b'/', b'/', ..] => &self.url.as_str()[..=self.url.scheme().len()],
+            [b'/', ..] => &self.url[..Position::BeforePath],
+            [first, ..] if first.is_ascii_alphanumeric() && !href.contains(':') => {
+                let up_to_query = &self.url[..Position::AfterPath];
+                &up_to_query[..=up_to_query.rfind('/')?]
+            }
+            _ => return None,
+        };
+        let mut url = [prefix, href].concat();
+        let parts = fast_path::parts(&url)?;
+        url.truncate(parts.scheme.len() + parts.authority.len() + parts.target.len());
+        Some(url)
     }
 
     fn parse_against(base: Option<&Base>, href: &str, encoding: &'static Encoding) -> Result<Self, UrlError> {
@@ -135,6 +159,23 @@ mod tests {
         let join = |href| base.join(href, encoding_rs::WINDOWS_1252).unwrap();
         assert_eq!(join("/é?q=é"), "http://a.com/%C3%A9?q=%E9");
         assert_eq!(join("?q=中"), "http://a.com/?q=%26%2320013%3B");
+    }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            cases: 4000,
+            ..Default::default()
+        })]
+        #[test]
+        fn a_plain_link_resolves_as_the_parser_would_have_it(
+            base in "(https?://(u@)?a\\.com(:81)?|ftp://a|data:)(/|/d|/d/e\\?x/y|/\\.d/#f/g)",
+            href in r"(https?://|//|/)?(b\.com|b|1|xn--a|/|/|\.|\.\.|%2e|\?|#|:|:80|@|\\| |'|\||é){0,6}",
+        ) {
+            let base = Base::parse(&base).unwrap();
+            let parsed = base.rebase(&href, UTF_8).and_then(Base::into_fetch_url);
+            proptest::prop_assert_eq!(base.join(&href, UTF_8), parsed);
+        }
     }
 
     #[test]
