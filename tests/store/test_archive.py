@@ -2,6 +2,7 @@ import gzip
 import json
 import random
 import zlib
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._output.export.cdxj import index_key
 from support.archive import assert_is_sound, files_of, stored
+from support.command import fastcrawl_in_process
 from support.server import by_path, links, redirect, reply, tree
 
 pytestmark = pytest.mark.both_transports
@@ -68,8 +70,9 @@ def test_an_identical_payload_is_a_revisit_and_reads_the_same(serve, crawl):
 
 
 def test_files_are_rotated_and_indexed(serve, crawl, exported, monkeypatch):
-    monkeypatch.setattr("fastcrawl._store.bodies.archive.MAX_SEGMENT_BYTES", 10_000)
-    crawl(serve(tree(60)).url)
+    monkeypatch.setattr("fastcrawl._store.bodies.segment_writer.MAX_SEGMENT_BYTES", 10_000)
+    monkeypatch.setattr("fastcrawl._fetcher.outbox.FLUSH_ITEMS", 1)
+    crawl(serve(tree(60, fanout=1)).url, max_chain=0)
     assert len(files_of()) > 3 and all(path.stat().st_size <= 10_000 for path in files_of())
     assert [each.kind for each in stored()].count("warcinfo") == len(files_of())
     exported("-o", "index.cdxj")
@@ -101,12 +104,13 @@ def test_what_a_crash_left_beyond_the_last_commit_is_cut_off(serve, crawl):
     server = serve(tree(40))
     crawl(server.url, max_pages=20)
     (path,) = files_of()
-    torn = path.read_bytes()[:200]
-    path.write_bytes(path.read_bytes() + torn)
-    path.with_name(path.name.replace("00000", "00001")).write_bytes(torn)
+    committed = path.read_bytes()
+    path.write_bytes(committed + committed[:200])
+    unknown = path.with_name(path.name.replace("00000", "00001"))
+    unknown.write_bytes(committed[:200])
     crawl(max_pages=None)
     assert_is_sound()
-    assert (files_of(), len(responses(server))) == ([path], 40)
+    assert (path.read_bytes(), unknown.exists(), len(responses(server))) == (committed, False, 40)
 
 
 def test_files_that_were_taken_away_are_missed_only_by_what_reads_them(serve, crawl):
@@ -127,7 +131,45 @@ def test_no_bodies(serve, crawl, exported):
     assert "without --no-bodies" in exported.errors
 
 
-def test_large_bodies_pass_through_ray(serve, crawl_on_ray):
+def test_a_large_file_is_spooled_and_comes_back_whole(serve, crawl):
+    noise, text = random.Random(1).randbytes(5_000_000), b"words " * 1_000_000
+    server = serve(
+        {
+            "/": links("/noise", "/again", "/text"),
+            "/noise": reply(noise, type="a/b"),
+            "/again": reply(noise, type="a/b"),
+            "/text": reply(gzip.compress(text), type="text/plain", content_encoding="gzip"),
+        }
+    )
+    job = crawl(server.url, content_type="*", per_domain=1)
+    assert_is_sound()
+    kinds = {path: each.kind for path, each in responses(server).items()}
+    assert kinds == {"/": "response", "/noise": "response", "/again": "revisit", "/text": "response"}
+    records = list(job.records(extract=lambda page: zlib.crc32(page.body)))[1:]
+    assert {record.url.removeprefix(server.url): (record.size, record.data) for record in records} == {
+        path: (len(body), zlib.crc32(body)) for path, body in {"/noise": noise, "/again": noise, "/text": text}.items()
+    }
+    assert by_path(job)["/again"].duplicate_of == f"{server.url}/noise"
+    assert fastcrawl_in_process("verify").stdout.startswith("Sound")
+
+
+def test_copies_that_two_fetchers_write_at_once_are_stored_once(serve, crawl):
+    server = serve(lambda hit: links(*range(50)) if hit.target != "/robots.txt" else reply(status=404), hosts=8)
+    job = crawl(*server.urls, fetchers=2)
+    assert_is_sound()
+    kinds = Counter(each.kind for each in stored())
+    assert (kinds["response"], kinds["revisit"], kinds["request"]) == (1, 8 * 51 - 1, 8 * 51)
+    assert {record.data for record in job.records(extract=lambda page: len(page.links))} == {50}
+
+
+def test_results_past_a_page_limit_leave_nothing_in_the_archive(serve, crawl):
+    server = serve(tree(40), hosts=4)
+    job = crawl(*server.urls, fetchers=2, max_pages=30)
+    archived = [each.url for each in stored() if each.kind in ("response", "revisit")]
+    assert sorted(archived) == sorted(record.url for record in job.records())
+
+
+def test_large_bodies_on_ray(serve, crawl_on_ray):
     noise = random.Random(1).randbytes(9_000_000)
     pages = [f"/{number}" for number in range(16)]
     server = serve(

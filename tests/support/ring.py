@@ -11,6 +11,7 @@ from unittest import mock
 
 from fastcrawl._files.folder import Folder
 from fastcrawl._model import SCHEDULER, STORE
+from fastcrawl._model.result import ResultBatch
 from fastcrawl._runtime.plan import Ending, Interruption
 from fastcrawl._runtime.ring import wire
 from fastcrawl.errors import FastcrawlError
@@ -92,3 +93,6 @@ class InProcessRing:
                 fetcher._queue = None
                 for _ in range(fetcher._workers):
                     fetcher._wake_worker()
+            fetcher._sender._archive = None
+            fetcher._sender._is_closed = False
+            fetcher._sender.submit(ResultBatch(pauses=[None]))
