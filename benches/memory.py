@@ -1,4 +1,4 @@
-"""Peak memory of whole crawls: of large files, large pages, sitemaps, many patterns, long queues and domains."""
+"""Peak memory of whole crawls: large files and pages, sitemaps, patterns, long queues and many domains."""
 
 import argparse
 import contextlib

@@ -41,7 +41,9 @@ def root_of(url: str) -> tuple[str, str]:
 def decode(body: bytes, label: str | None, is_markup: bool, url: str = "") -> tuple[bytes, str]:
     """Returns the body in UTF-8 and the name of its charset. `label` is the charset in Content-Type."""
 
-def decompress(body: bytes | Spool, codings: str, max_bytes: int, spooling: tuple[int, str | None]) -> tuple[bytes | Spool, str | None]:
+def decompress(
+    body: bytes | Spool, codings: str, max_bytes: int, spooling: tuple[int, str | None]
+) -> tuple[bytes | Spool, str | None]:
     """Undoes a Content-Encoding. Returns what could be decoded and the name of the error, if any."""
 
 def html_limit_error(html: bytes) -> str | None:

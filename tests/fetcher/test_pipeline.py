@@ -3,7 +3,6 @@ import json
 import pytest
 
 from fastcrawl import _core
-from fastcrawl._files import warc
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Failure, Retry, SiteCheck
 from support.server import links, redirect, reply

@@ -147,14 +147,17 @@ def test_a_large_file_is_spooled_and_comes_back_whole(serve, crawl):
     assert kinds == {"/": "response", "/noise": "response", "/again": "revisit", "/text": "response"}
     records = list(job.records(extract=lambda page: zlib.crc32(page.body)))[1:]
     assert {record.url.removeprefix(server.url): (record.size, record.data) for record in records} == {
-        path: (len(body), zlib.crc32(body)) for path, body in {"/noise": noise, "/again": noise, "/text": text}.items()
+        path: (len(body), zlib.crc32(body))
+        for path, body in {"/noise": noise, "/again": noise, "/text": text}.items()
     }
     assert by_path(job)["/again"].duplicate_of == f"{server.url}/noise"
     assert fastcrawl_in_process("verify").stdout.startswith("Sound")
 
 
 def test_copies_that_two_fetchers_write_at_once_are_stored_once(serve, crawl):
-    server = serve(lambda hit: links(*range(50)) if hit.target != "/robots.txt" else reply(status=404), hosts=8)
+    server = serve(
+        lambda hit: links(*range(50)) if hit.target != "/robots.txt" else reply(status=404), hosts=8
+    )
     job = crawl(*server.urls, fetchers=2)
     assert_is_sound()
     kinds = Counter(each.kind for each in stored())

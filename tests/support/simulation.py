@@ -392,6 +392,8 @@ class Simulation:
         robots = _core.Robots(lease.robots_txt, "x")
         packed, _ = self.rules.links(request.url, [location] if location else links, robots=robots)
         result = Result(request, self.now, 200, location=location, links=packed, is_redirect=bool(location))
-        head = ResponseHead(request.url, str(self.now), str(next(self.order)), 200, None, False, b"OK\r\n\r\n")
+        head = ResponseHead(
+            request.url, str(self.now), str(next(self.order)), 200, None, False, b"OK\r\n\r\n"
+        )
         exchange = Exchange(head, payload_of(request.url), b"GET")
         return DownloadOutcome(result._replace(exchange=exchange, title=self.web.edition, size=1))

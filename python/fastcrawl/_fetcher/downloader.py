@@ -173,7 +173,9 @@ class Downloader(abc.ABC):
             if given := outcome.extractor_input:
                 on_output = functools.partial(self._on_extracted, job, given)
                 pool = self._large_page_extractor if given.response.is_large else self._extractors
-                pool.submit(Call(given.body, job.request.data, job.active.lease.isolates_extractor, on_output))
+                pool.submit(
+                    Call(given.body, job.request.data, job.active.lease.isolates_extractor, on_output)
+                )
 
         return complete
 

@@ -64,7 +64,9 @@ class ExtractorInput(NamedTuple):
 
     @classmethod
     def of(cls, result: Result, selected: Items, body: Body) -> Self:
-        return cls(result, selected, body.response, body.link_context, None if body.response.is_large else body)
+        return cls(
+            result, selected, body.response, body.link_context, None if body.response.is_large else body
+        )
 
     def body(self) -> Body:
         return self.parsed or Body(self.result.request.current_url, self.response)

@@ -94,7 +94,12 @@ class Pipeline:
         return decompress(received, sent.max_bytes, self._spooling_when_decompressed)
 
     def process(
-        self, lease: Lease, request: Request, sent: HttpRequest, received: HttpResponse, response: HttpResponse
+        self,
+        lease: Lease,
+        request: Request,
+        sent: HttpRequest,
+        received: HttpResponse,
+        response: HttpResponse,
     ) -> DownloadOutcome:
         """All that follows, up to the user's function. `response` is `received` once it is decompressed."""
         is_quick_try = sent.timeouts is self._quick_timeouts

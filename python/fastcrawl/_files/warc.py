@@ -44,7 +44,9 @@ def is_intact(member: Iterable[bytes]) -> bool:
     inflater = zlib.decompressobj(wbits=31)
     try:
         for piece in member:
-            while not inflater.eof and (inflater.decompress(piece, _CHECKED_AT_ONCE) or inflater.unconsumed_tail):
+            while not inflater.eof and (
+                inflater.decompress(piece, _CHECKED_AT_ONCE) or inflater.unconsumed_tail
+            ):
                 piece = inflater.unconsumed_tail
     except zlib.error:
         return False

@@ -50,7 +50,9 @@ class _Table(NamedTuple):
     first_data_line: int
 
 
-def read_seeds(path: str, column: str | None, warn: Callable[[str], None], after_line: int = 0) -> Iterator[Seed]:
+def read_seeds(
+    path: str, column: str | None, warn: Callable[[str], None], after_line: int = 0
+) -> Iterator[Seed]:
     """Yields a Seed for each entry of the file, also for a bad one. `column` is `--seed-column`."""
     has_bad_bytes = False
     first_in_doubt: int | None = None

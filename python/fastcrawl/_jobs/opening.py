@@ -23,8 +23,8 @@ from fastcrawl._settings import Settings, values
 from fastcrawl._settings.open_files import check_workers
 from fastcrawl._settings.selection import check_extraction_options
 from fastcrawl._settings.sources import CONFIG_FILE, SEED_OPTIONS, GivenOptions
-from fastcrawl._store.admission.seeds import FILES as SEED_FILES
 from fastcrawl._store.admission.links import LinkAdmission
+from fastcrawl._store.admission.seeds import FILES as SEED_FILES
 from fastcrawl._store.bodies.archive import cut_off_uncommitted, short_segments
 from fastcrawl._store.catalog import FILE, Catalog
 from fastcrawl._store.catalog.catalog import UNFINISHED_FILES, check_sqlite_version

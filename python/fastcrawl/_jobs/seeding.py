@@ -10,8 +10,6 @@ from fastcrawl._inputs.access import basic_login
 from fastcrawl._inputs.lines import display_name
 from fastcrawl._inputs.seeds import Seed, read_seeds
 from fastcrawl._model.batch import Batch
-from fastcrawl._model.reasons import SkipReason
-from fastcrawl._model.request import Kind
 from fastcrawl._settings import Settings
 from fastcrawl._settings.values import without_login
 from fastcrawl._store.admission import seeds, sitemaps
@@ -49,7 +47,9 @@ class Seeder:
         total = 0
         while some := list(itertools.islice(all_seeds, seeds.SEEDS_PER_BATCH)):
             urls = self._checked([seed.url for seed in some], is_new_job)
-            without_logins = [Seed(seed.line, url, seed.is_bare) for seed, url in zip(some, urls, strict=True)]
+            without_logins = [
+                Seed(seed.line, url, seed.is_bare) for seed, url in zip(some, urls, strict=True)
+            ]
             seeds.admit(self._catalog, admission, without_logins)
             total += len(some)
         urls = self._checked(list(self._settings.sitemap), is_new_job)
@@ -114,7 +114,11 @@ class Seeder:
             if not seed.error:
                 good += 1
                 yield seed
-                if puts_off_rest and good == seeds.SEEDS_PER_BATCH and self._long_list.begin(path, column, seed.line):
+                if (
+                    puts_off_rest
+                    and good == seeds.SEEDS_PER_BATCH
+                    and self._long_list.begin(path, column, seed.line)
+                ):
                     break
                 continue
             seeds.skip_invalid(self._catalog, seed)

@@ -83,7 +83,7 @@ class Store:
                 self._seeds.admit_more()
             self._seeds_sequence = journal.head
         is_idle = poll.idle and not wants_seeds
-        # Links that were out of scope before a seed came or redirected are judged again once all else is done.
+        # Links that were out of scope before a seed came or redirected are judged again at the end.
         if is_idle and poll.cursor == journal.head and self._catalog.meta.get("scope_grew", False):
             with self._transaction():
                 self._admission.reconsider(only_out_of_scope=True)

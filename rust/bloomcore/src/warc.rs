@@ -46,7 +46,7 @@ impl Record<'_> {
     }
 
     /// Like `compressed`, for a payload that is not held in memory. `open` must read it from its start.
-    pub fn compressed_stream<R: Read>(&self, open: impl Fn() -> R) -> io::Result<impl Read + use<R>> {
+    pub fn compressed_stream<R: Read>(&self, open: &dyn Fn() -> R) -> io::Result<impl Read + use<R>> {
         let mut hasher = Sha1::new_with_prefix(self.head);
         let (mut payload, mut block) = (open(), vec![0; SAMPLE_BYTES]);
         let (mut length, mut samples, mut dense_samples) = (0usize, 0usize, 0);

@@ -197,14 +197,7 @@ def _response(
     was_sent, was_reused, is_http2 = connection
     if head:
         status, headers, lines = head
-        response = HttpResponse(
-            status,
-            headers,
-            body,
-            latency=latency,
-            head_lines=lines,
-            is_http2=is_http2
-        )
+        response = HttpResponse(status, headers, body, latency=latency, head_lines=lines, is_http2=is_http2)
         if is_proxied and status == 407:
             return PROXY_WANTS_LOGIN
         if not pending.request.wants_body(response):

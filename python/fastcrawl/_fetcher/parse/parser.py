@@ -81,7 +81,9 @@ class Parser:
         leads_only_away = all(own_scope.refusal(url) for url in (target, *links) if url)
         return target if leads_only_away else None
 
-    def parse_sitemap(self, result: Result, response: HttpResponse, robots: _core.Robots | None, *, with_dates: bool) -> Result:
+    def parse_sitemap(
+        self, result: Result, response: HttpResponse, robots: _core.Robots | None, *, with_dates: bool
+    ) -> Result:
         """The response must still be compressed. The result's size is the number of URLs that it lists."""
         if not response.is_success:
             return result._replace(failed=True, size=None)

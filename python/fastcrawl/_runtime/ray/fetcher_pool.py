@@ -119,7 +119,10 @@ class FetcherPool:
 
     def _start_fetcher(self, number: int, name: str) -> None:
         node, settings = self._node_of[number], self._plan.settings
-        plan = self._plan._replace(settings=dataclasses.replace(settings, fetchers=node.fetchers), is_on_head=node.id == self._own_node)
+        plan = self._plan._replace(
+            settings=dataclasses.replace(settings, fetchers=node.fetchers),
+            is_on_head=node.id == self._own_node,
+        )
         cpus = settings.fetcher_cpus if settings.address else 0
         handle = spawn(Fetcher, name, self._namespace, plan, number, node=node.id, cpus=cpus)
         # On a cluster, a Fetcher may have to wait for CPUs that another job holds.

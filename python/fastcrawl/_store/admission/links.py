@@ -182,9 +182,7 @@ class LinkAdmission:
             (reason == SkipReason.NOFOLLOW and settings.obeys_nofollow)
             or (reason == SkipReason.TRAP_SESSION and self._sessions.is_on)
             or (reason == SkipReason.LOGOUT and settings.skip_logout is not False)
-            or (
-                reason == SkipReason.EXCLUDED and self.rules.is_excluded(skipped.request.url)
-            )
+            or (reason == SkipReason.EXCLUDED and self.rules.is_excluded(skipped.request.url))
         ):
             return SkipReason(reason)
         return refusal(settings, self.rules, skipped.request)

@@ -76,7 +76,9 @@ class LongSeedList:
         folder.write(name, b"")
         lines = 0
         for block in blocks(path):
-            if (b"@" in block and _MAY_BE_LOGIN.search(block)) or block.decode(errors="ignore").encode() != block:
+            if (b"@" in block and _MAY_BE_LOGIN.search(block)) or block.decode(
+                errors="ignore"
+            ).encode() != block:
                 folder.remove(name)
                 return False
             folder.write(name, block, append=True)

@@ -60,7 +60,9 @@ class FolderBodyStore:
 
     def segments(self) -> list[int]:
         pattern = re.compile(rf"{re.escape(self._archive_name)}-([0-9]{{5,}})\.warc\.gz")
-        return sorted(int(match[1]) for match in map(pattern.fullmatch, self._folder.names(SUBFOLDER)) if match)
+        return sorted(
+            int(match[1]) for match in map(pattern.fullmatch, self._folder.names(SUBFOLDER)) if match
+        )
 
     def create(self, lowest: int) -> int:
         self._folder.make_folder(SUBFOLDER)

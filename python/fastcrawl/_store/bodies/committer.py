@@ -78,7 +78,9 @@ class CaptureCommitter:
         self._last_id += 1
         original = self._by_payload.get(capture.payload_hash)
         if capture.payload_hash and not original:
-            self._by_payload[capture.payload_hash] = Original(self._last_id, capture.head.url, capture.head.date)
+            self._by_payload[capture.payload_hash] = Original(
+                self._last_id, capture.head.url, capture.head.date
+            )
         self._accepted.append(_Accepted(self._last_id, capture, original))
         return self._last_id
 
@@ -99,7 +101,9 @@ class CaptureCommitter:
         capture = accepted.capture
         place = self._own.append(self._response_blocks(accepted))
         request_offset = capture.place.offset + capture.place.length
-        self._own.append(self._read(capture, Place(capture.place.segment, request_offset, capture.request_length)))
+        self._own.append(
+            self._read(capture, Place(capture.place.segment, request_offset, capture.request_length))
+        )
         return place
 
     def _response_blocks(self, accepted: _Accepted) -> Iterable[bytes]:
@@ -123,6 +127,8 @@ def _row(accepted: _Accepted, place: Place) -> CaptureRow:
     capture_id, capture, original = accepted
     url, date, _, status, media_type, _, _ = capture.head
     if original:
-        return CaptureRow(capture_id, url, date, status, media_type, capture.digest, *place, original.id, None)
+        return CaptureRow(
+            capture_id, url, date, status, media_type, capture.digest, *place, original.id, None
+        )
     payload_hash = capture.payload_hash or None
     return CaptureRow(capture_id, url, date, status, media_type, capture.digest, *place, None, payload_hash)

@@ -62,11 +62,13 @@ class Captures(Tables):
         self._insert_many("captures", _COLUMNS, rows)
 
     def originals(self, payload_hashes: Sequence[bytes]) -> dict[bytes, Original]:
-        rows = self._select_many("SELECT print, id, url, date FROM captures WHERE print IN {}", payload_hashes)
+        rows = self._select_many(
+            "SELECT print, id, url, date FROM captures WHERE print IN {}", payload_hashes
+        )
         return {row[0]: Original._make(row[1:]) for row in rows}
 
     def urls_and_dates(self, payload_hashes: Sequence[bytes]) -> dict[bytes, tuple[str, str]]:
-        """Like `originals`, for a Fetcher. It reads few rows, since each makes its thread wait for the GIL."""
+        """Like `originals`, for a Fetcher. It reads few rows, as each makes its thread wait for the GIL."""
         query = "SELECT json_group_array(json_array(hex(print), url, date)) FROM captures WHERE print IN {}"
         return {
             bytes.fromhex(payload_hash): (url, date)

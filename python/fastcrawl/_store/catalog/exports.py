@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.capture import Place
+from fastcrawl._model.request import Kind, Request
 from fastcrawl._store.catalog.recrawls import Recrawls
 from fastcrawl._store.catalog.sql import Tables, request_from_row
 

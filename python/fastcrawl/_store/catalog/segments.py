@@ -34,7 +34,9 @@ class Segments(Tables):
     def advance(self, write: SegmentWrite) -> bool:
         """Notes a write as the last. Gives False if it, or a later one, has been noted before."""
         self._write("INSERT OR IGNORE INTO segments VALUES (?, 0)", write.segment)
-        statement = "INSERT INTO writes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET serial = ?2 WHERE serial < ?2"
+        statement = (
+            "INSERT INTO writes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET serial = ?2 WHERE serial < ?2"
+        )
         return self._write(statement, write.segment, write.serial)
 
     def length_after(self, write: SegmentWrite) -> int | None:

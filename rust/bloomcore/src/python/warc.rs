@@ -55,7 +55,7 @@ pub struct WarcStream(Box<dyn Read + Send + Sync>);
 impl WarcStream {
     #[new]
     fn new(py: Python, record: PyRecord<Spool>) -> PyResult<Self> {
-        let stream = py.detach(|| record.without_payload().compressed_stream(|| record.3.reader()));
+        let stream = py.detach(|| record.without_payload().compressed_stream(&|| record.3.reader()));
         Ok(Self(Box::new(stream.map_err(os_error)?)))
     }
 
