@@ -116,7 +116,8 @@ def main() -> None:
     )
     print(f"Pages lost: {len(lost)}. Stored twice: {stored.total() - len(stored)}.")
     print(
-        f"{files} WARC files pass `warcio check`. Pages missing from them: {len(stored.keys() - archived.keys())}. "
+        f"{files} WARC files pass `warcio check`. "
+        f"Pages missing from them: {len(stored.keys() - archived.keys())}. "
         f"Archived twice: {archived.total() - len(archived)}."
     )
     if lost:

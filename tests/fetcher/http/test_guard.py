@@ -6,6 +6,8 @@ import pytest
 
 from fastcrawl import CrawlError
 from fastcrawl._fetcher.http import guard
+from fastcrawl._inputs import addresses
+from fastcrawl._inputs.addresses import range_of
 from support.proxy import Proxy
 from support.server import links, redirect, reply
 
@@ -15,7 +17,7 @@ ROLES = {"127.0.0.1": "loopback", "127.0.0.2": "private", "127.0.0.3": "link-loc
 
 
 @pytest.mark.parametrize(
-    ("kind", "addresses"),
+    ("kind", "examples"),
     [
         ("loopback", "127.0.0.1 127.9.9.9 0.0.0.0 ::1 :: ::ffff:127.0.0.1 64:ff9b::7f00:1"),
         ("private", "10.0.0.1 172.16.0.1 192.168.1.1 100.64.0.1 224.0.0.1 fc00::1 2002:a00:1::"),
@@ -23,14 +25,15 @@ ROLES = {"127.0.0.1": "loopback", "127.0.0.2": "private", "127.0.0.3": "link-loc
         (None, "93.184.215.14 172.32.0.1 2606:2800::1"),
     ],
 )
-def test_the_range_of_an_address(kind, addresses):
-    assert {range_of(ip_address(address)) for address in addresses.split()} == {kind}
+def test_the_range_of_an_address(kind, examples):
+    assert {range_of(ip_address(address)) for address in examples.split()} == {kind}
 
 
 @pytest.fixture
 def web(serve, names, monkeypatch):
     """A site in each range, which links to all of them."""
-    monkeypatch.setattr(guard, "range_of", lambda address: ROLES[str(address)])
+    for module in guard, addresses:
+        monkeypatch.setattr(module, "range_of", lambda address: ROLES[str(address)])
     names.update({f"{role or 'public'}.test": [address] for address, role in ROLES.items()})
     server = serve({})
     server.close()
