@@ -5,7 +5,7 @@ from ipaddress import ip_address
 import pytest
 
 from fastcrawl import CrawlError
-from fastcrawl._fetcher.http import guard
+from fastcrawl._fetcher.http import guard, resolver
 from fastcrawl._inputs import addresses
 from fastcrawl._inputs.addresses import range_of
 from support.proxy import Proxy
@@ -32,7 +32,7 @@ def test_the_range_of_an_address(kind, examples):
 @pytest.fixture
 def web(serve, names, monkeypatch):
     """A site in each range, which links to all of them."""
-    for module in guard, addresses:
+    for module in guard, resolver, addresses:
         monkeypatch.setattr(module, "range_of", lambda address: ROLES[str(address)])
     names.update({f"{role or 'public'}.test": [address] for address, role in ROLES.items()})
     server = serve({})
