@@ -45,6 +45,8 @@ def main() -> None:
     with real_web.serving() as (server, authority):
         os.environ["SSL_CERT_FILE"] = os.environ["REQUESTS_CA_BUNDLE"] = str(authority)
         wget2 = [*CRAWLERS["wget2"], "--compression=gzip", "--delete-after", f"--ca-certificate={authority}"]
+        # Otherwise it would also ask for what styles and attributes such as `icon` name.
+        wget2 += ["--filter-urls", r"--accept-regex=/(a-title-[^/]*|index\.html|robots\.txt)$"]
         commands = {name: wget2 if name == "wget2" else CRAWLERS[name] for name in arguments.only}
         results = race(server, commands, server.seeds, arguments.runs)
     print_table(results, arguments.runs)

@@ -29,8 +29,13 @@ HOSTS = {f"www.site{number}.test": f"127.0.0.{2 + number}" for number in range(1
 
 _CLONE_NEWNS, _CLONE_NEWNET = 0x20000, 0x40000000
 _OWN_HOST = b"own-host.invalid"
-_TAG = re.compile(rb"""<([a-zA-Z]+)\s(?:[^>"']|"[^"]*"|'[^']*')*+>""")
-_REFERENCE = re.compile(rb"""(\s(href|src|action)\s*=\s*)("[^"]*"|'[^']*'|[^\s>]+)""", re.IGNORECASE)
+_UNKNOWN_URL = "https://unknown.invalid/"
+_ATTRIBUTE = re.compile(rb"""([\s/]*+([^\s/>][^\s/>=]*+))(?:\s*+=\s*+("[^"]*+"|'[^']*+'|[^\s>]*+))?+""")
+_TAG = re.compile(
+    rb"<!--.*?-->|<script[\s>].*?</script|<(?P<name>[a-z][^\s/>]*+)(?P<attributes>(?:%b)*+)[\s/]*+>"
+    % _ATTRIBUTE.pattern,
+    re.IGNORECASE | re.DOTALL,
+)
 _SERVER = """server {{
     listen {address}:443 ssl; ssl_certificate {pem}; ssl_certificate_key {pem}; ssl_protocols TLSv1.3;
     root {root}; location ~ html$ {{ gzip_static always; }}
@@ -72,11 +77,16 @@ def relinked(html: bytes, url: str, count: int) -> bytes:
         return written
 
     def new_tag(tag: re.Match[bytes]) -> bytes:
-        def new_reference(found: re.Match[bytes]) -> bytes:
+        def new_attribute(found: re.Match[bytes]) -> bytes:
+            if not found[3] or found[2].lower() not in (b"href", b"src", b"action"):
+                return found[0]
             quote = b"'" if found[3].startswith(b"'") else b'"'
-            return found[1] + quote + new_target(tag[1].lower(), found[3].strip(quote)) + quote
+            return found[1] + b"=" + quote + new_target(name, found[3].strip(quote)) + quote
 
-        return b"" if tag[1].lower() == b"base" else _REFERENCE.sub(new_reference, tag[0])
+        if not (name := (tag["name"] or b"").lower()):
+            return tag[0]
+        attributes = _ATTRIBUTE.sub(new_attribute, tag["attributes"])
+        return b"" if name == b"base" else tag[0].replace(tag["attributes"], attributes, 1)
 
     return _TAG.sub(new_tag, html)
 
@@ -101,7 +111,7 @@ def build() -> None:
         (BUILT / host / "robots.txt").write_text(ROBOTS)
     with ProcessPoolExecutor() as pool:
         writes = [
-            pool.submit(_write_page, number, name, page["url"], len(truth))
+            pool.submit(_write_page, number, name, page["url"] or _UNKNOWN_URL, len(truth))
             for number, (name, page) in enumerate(truth.items())
         ]
         for write in writes:

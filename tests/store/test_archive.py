@@ -72,7 +72,7 @@ def test_an_identical_payload_is_a_revisit_and_reads_the_same(serve, crawl):
 def test_files_are_rotated_and_indexed(serve, crawl, exported, monkeypatch):
     monkeypatch.setattr("fastcrawl._store.bodies.segment_writer.MAX_SEGMENT_BYTES", 10_000)
     monkeypatch.setattr("fastcrawl._fetcher.outbox.FLUSH_ITEMS", 1)
-    crawl(serve(tree(60, fanout=1)).url, max_chain=0)
+    crawl(serve(tree(60, fanout=1)).url)
     assert len(files_of()) > 3 and all(path.stat().st_size <= 10_000 for path in files_of())
     assert [each.kind for each in stored()].count("warcinfo") == len(files_of())
     exported("-o", "index.cdxj")
@@ -162,7 +162,7 @@ def test_copies_that_two_fetchers_write_at_once_are_stored_once(serve, crawl):
     assert_is_sound()
     kinds = Counter(each.kind for each in stored())
     assert (kinds["response"], kinds["revisit"], kinds["request"]) == (1, 8 * 51 - 1, 8 * 51)
-    assert {record.data for record in job.records(extract=lambda page: len(page.links))} == {50}
+    assert {record.data for record in job.records(extract=lambda page: page.text.count("<a "))} == {50}
 
 
 def test_results_past_a_page_limit_leave_nothing_in_the_archive(serve, crawl):
