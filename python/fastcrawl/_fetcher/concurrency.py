@@ -105,16 +105,20 @@ class ConcurrencyLimits:
         for group in _groups(job):
             self._in_group[group] -= 1
             waiting = self._waiting.get(group, {})
-            while waiting:
+            # A slot that is woken may not be able to start, so an empty group wakes more than one.
+            wanted = 1 if self._in_group[group] else self.workers
+            while waiting and wanted:
                 slot = next(iter(waiting))
                 del waiting[slot]
                 woken.append(slot)
-                if slot.leases and self._in_group[group]:
-                    break
+                wanted -= 1 if slot.leases else 0
             if not self._in_group[group]:
                 del self._in_group[group]
-                self._waiting.pop(group, None)
         return woken
+
+    def forget_empty_groups(self) -> None:
+        """The caller must schedule all its slots again, since no job is left that would wake them."""
+        self._waiting = {group: slots for group, slots in self._waiting.items() if group in self._in_group}
 
     def _slow_share_is_full(self) -> bool:
         return self._in_group[_SLOW_DOMAINS] >= max(1, self.workers // WORKERS_PER_SLOW_DOWNLOAD)

@@ -179,6 +179,7 @@ class FetchQueue:
 
     def tick(self, now: float) -> None:
         """Gives back the leases that expired while every worker was busy, and forgets old slots."""
+        self.concurrency.forget_empty_groups()
         for domain, slot in list(self._slots.items()):
             if slot.in_flight and now > slot.good_until:
                 self.outbox.renew_loan(slot)

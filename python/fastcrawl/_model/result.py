@@ -10,6 +10,8 @@ from fastcrawl._model.lease import LeaseId, Pause
 from fastcrawl._model.reasons import Placeholder, SkipReason, WaitReason
 from fastcrawl._model.request import Request
 
+_COPIES_OF_A_MESSAGE = 5
+"""On their way to the Scheduler, links and items are held this many times at once. A payload is not sent."""
 _BYTES_OF_A_DATE = 170
 """The memory that one entry of `sitemap_dates` takes."""
 
@@ -66,10 +68,10 @@ class Result(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        """The size of the fields that can be large."""
+        """The memory that the fields which can be large will take."""
         payload = len(self.exchange.payload) if self.exchange else 0
-        links = len(self.links) + len(self.assets) + len(self.anchors)
-        return payload + links + len(self.data or "") + _BYTES_OF_A_DATE * len(self.sitemap_dates)
+        sent = len(self.links) + len(self.assets) + len(self.anchors) + len(self.data or "")
+        return payload + _COPIES_OF_A_MESSAGE * sent + _BYTES_OF_A_DATE * len(self.sitemap_dates)
 
     def with_links(self, links: bytes, are_all: bool) -> Self:
         """Sets the links. A page that had more than the limit is marked as failed."""

@@ -25,6 +25,8 @@ PATCHED_START_TIMEOUT = 30.0
 """A start needs a timeout because Ray waits for ever for a process that dies while it is starting."""
 _MAX_TEMP_PATH_CHARS = 20
 """Ray keeps sockets in its temporary folder, and the path of a socket is limited to about 100 bytes."""
+_MALLOC_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": 2 << 20, "MALLOC_TRIM_THRESHOLD_": 8 << 20}
+"""After one large message, glibc would otherwise keep tens of megabytes for each thread."""
 _MAIN = "from fastcrawl._runtime.ray.engine_main import main; main()"
 
 
@@ -75,6 +77,8 @@ def _environment(joins_cluster: bool) -> dict[str, str]:
     path = [os.path.abspath(entry) for entry in sys.path[0 if sys.flags.safe_path else 1 :] if entry]
     package_parent = str(Path(__file__).parents[2])
     environment["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([*path, package_parent]))
+    for name, value in _MALLOC_SETTINGS.items():
+        environment.setdefault(name, str(value))
     if bundle := environment.get("REQUESTS_CA_BUNDLE"):
         environment["REQUESTS_CA_BUNDLE"] = os.path.abspath(bundle)
     return environment

@@ -16,7 +16,7 @@ from fastcrawl._store.bodies.committer import CaptureCommitter
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.recorder import Recorder
 
-MAX_GROUP_BYTES = 12_000_000
+MAX_GROUP_BYTES = 3_000_000
 """A Store that is behind takes up to this many bytes of messages into one commit."""
 
 

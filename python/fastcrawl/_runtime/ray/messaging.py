@@ -11,7 +11,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from fastcrawl._model import Outgoing
 
-MAX_BACKLOG_BYTES = 8_000_000
+MAX_BACKLOG_BYTES = 4_000_000
 BACKLOG_TIMEOUT = 120.0
 
 

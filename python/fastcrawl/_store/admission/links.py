@@ -63,10 +63,11 @@ class LinkAdmission:
             return self._admit_offsite(links, batch)
         admitted = self._admit_pages(links, batch, is_growing)
         if self._tracks_depths:
-            waiting = deque(self._links_now_nearer(admitted, links.depth))
+            waiting = deque(self._links_now_nearer(self._keys_to_track(links, admitted), links.depth))
             while waiting:
                 nearer = waiting.popleft()
-                waiting += self._links_now_nearer(self._admit_pages(nearer, batch, is_growing), nearer.depth)
+                keys = _keys(self._admit_pages(nearer, batch, is_growing))
+                waiting += self._links_now_nearer(keys, nearer.depth)
         return admitted
 
     def least_depth(self, result: Result) -> int:
@@ -165,10 +166,22 @@ class LinkAdmission:
             packed = self.rules.pack(urls, Kind.CHECK)
             batch.links.append(source._replace(packed=packed, kind=Kind.CHECK, data=None))
 
-    def _links_now_nearer(self, packed: bytes, depth: int) -> list[Links]:
+    def _keys_to_track(self, links: Links, admitted: bytes) -> list[bytes]:
+        """Sitemaps list millions of URLs. One that no link has led to needs no row, as its depth is final."""
+        settings = self._settings
+        if (
+            links.kind is Kind.LISTED
+            and not links.depth
+            and settings.max_depth is None
+            and not settings.check_links
+        ):
+            return self._catalog.scope.met_below_seeds(_keys(admitted))
+        return _keys(admitted)
+
+    def _links_now_nearer(self, keys: list[bytes], depth: int) -> list[Links]:
         """The links of those recorded pages that have just turned out to be nearer to a seed."""
         nearer = []
-        for key, _ in _core.unpack_links(packed):
+        for key in keys:
             if kept := self._catalog.scope.note_depth(key, depth):
                 its_links, is_redirect = kept
                 if (url := self._catalog.pages.lower_depth(key, depth)) and its_links:
@@ -186,6 +199,10 @@ class LinkAdmission:
         ):
             return SkipReason(reason)
         return refusal(settings, self.rules, skipped.request)
+
+
+def _keys(packed: bytes) -> list[bytes]:
+    return [key for key, _ in _core.unpack_links(packed)]
 
 
 def _all_refused(packed: bytes, reason: SkipReason) -> list[RefusedLink]:

@@ -1,6 +1,6 @@
 """The tables from which links are judged: the seeds' sites, robots.txt files, depths and trap allowances."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from fastcrawl import _core
 from fastcrawl._model.request import Request
@@ -68,6 +68,10 @@ class Scope(Tables):
         )
         rows = self._rows(statement, key, depth)
         return rows[0] if rows else None
+
+    def met_below_seeds(self, keys: Sequence[bytes]) -> list[bytes]:
+        """Those of the keys whose least depth so far is more than 0."""
+        return [key for (key,) in self._select_many("SELECT key FROM reach WHERE key IN {} AND depth", keys)]
 
     def is_known_suspect(self, key: bytes) -> bool:
         return bool(self._row("SELECT 1 FROM suspects WHERE key = ?", key))
