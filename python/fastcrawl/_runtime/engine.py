@@ -102,7 +102,7 @@ def _follow(
             if stop_by is None:
                 stop_by = time.monotonic() + STOP_TIMEOUT
                 channel.send("stop")
-        if not channel.poll(0.05):
+        if not channel.poll(0.2):
             if time.monotonic() > start_by:
                 return Ending(Interruption.CRASH, f"Ray did not start in {start_timeout:g} seconds")
             continue

@@ -27,6 +27,9 @@ def expected_speed(domain: Domain, limits: DomainLimits) -> float:
 def _needs_lease(domain: Domain, site: Site, fetcher: int, limits: DomainLimits) -> bool:
     if domain.open_leases[fetcher] < MIN_OPEN_LEASES:
         return True
+    # A lease is for one site, so a domain of many small sites needs many leases to make a second of work.
+    if not site.open_leases and domain.leased_requests[fetcher] < expected_speed(domain, limits):
+        return True
     # A fast site gets further full leases, until the Fetcher holds two seconds of work.
     with_another_lease = domain.leased_requests[fetcher] + MAX_LEASE_SIZE
     return len(site) >= MAX_LEASE_SIZE and with_another_lease <= 2 * expected_speed(domain, limits)

@@ -15,6 +15,7 @@ from fastcrawl._runtime.ray import actors
 from fastcrawl._runtime.ray.fetcher_pool import INSTALL_ADVICE, FetcherPool, FetchersCannotWork
 from fastcrawl._runtime.ray.messaging import spawn
 from fastcrawl._runtime.ray.monitor import START_TIMEOUT, ActorCannotStart, ActorFailed, ActorMonitor
+from fastcrawl._runtime.ray.polling import PollingRate
 from fastcrawl._scheduler.fetchers import CPU_BOUND_HEARTBEATS
 
 POLL_INTERVAL = 0.05
@@ -35,6 +36,7 @@ class Driver:
         self._others: dict[str, ActorMonitor] = {}
         """The Scheduler, the Store and the RateLimiters, by name. The ring restarts if one of them dies."""
         self._results = 0
+        self._rate = PollingRate()
         self._store_cpu_bound_streak = 0
 
     def run(self, should_stop: Callable[[], bool]) -> Ending:
@@ -75,14 +77,16 @@ class Driver:
             ready = ray.wait(calls, num_returns=len(calls), timeout=0)[0] if calls else []
             self._fetchers.update(ready, now)
             for name, monitor in list(self._others.items()):
-                if (status := monitor.poll(ready, now)) and (ending := self._on_status(name, status)):
+                if (status := monitor.poll(ready, now)) and (ending := self._on_status(name, status, now)):
                     return ending
             for monitor in self._monitors():
-                if monitor.name == SCHEDULER and monitor.is_due(now):
+                if not monitor.is_due(now, self._rate):
+                    continue
+                if monitor.name == SCHEDULER:
                     monitor.ask(now, self._messages_for_scheduler(now))
-                elif monitor.is_due(now):
+                else:
                     monitor.ask(now)
-            time.sleep(POLL_INTERVAL)
+            time.sleep(self._rate.interval(POLL_INTERVAL))
             # Time in which the driver itself stood still, as on a suspended laptop, is not counted.
             moment = time.monotonic()
             now += min(moment - last_moment, 1.0)
@@ -97,7 +101,7 @@ class Driver:
         messages, pool.for_scheduler = pool.for_scheduler, []
         return messages
 
-    def _on_status(self, name: str, status: actors.ActorStatus) -> Ending | None:
+    def _on_status(self, name: str, status: actors.ActorStatus, now: float) -> Ending | None:
         self._report_log(status)
         if name == STORE:
             self._store_cpu_bound_streak = self._store_cpu_bound_streak + 1 if status.is_cpu_bound else 0
@@ -112,6 +116,7 @@ class Driver:
             if (results := progress.records + progress.revisits) != self._results:
                 self._results = results
                 self._fetchers.deaths = 0
+            self._rate.on_progress(results, now)
             store_is_behind = self._store_cpu_bound_streak >= CPU_BOUND_HEARTBEATS
             self._report(progress._replace(short_of_cpu=STORE) if store_is_behind else progress)
         return Ending(status.stop_reason) if status.stop_reason else status.failure

@@ -23,6 +23,14 @@ ENVIRONMENT = {
     "RAY_memory_monitor_refresh_ms": "0",
     # Messages travel inside the calls, and not through the object store.
     "RAY_max_direct_call_object_size": str(8 << 20),
+    # These timers serve clusters and the object store, and would keep a waiting crawl busy.
+    "RAY_raylet_report_resources_period_milliseconds": "2000",
+    "RAY_raylet_check_gc_period_milliseconds": "10000",
+    "RAY_gcs_pull_resource_loads_period_milliseconds": "10000",
+    "RAY_object_manager_timer_freq_ms": "1000",
+    "RAY_kill_idle_workers_interval_ms": "2000",
+    "RAY_local_fs_monitor_interval_ms": "10000",
+    "RAY_report_worker_backlog_interval_ms": "10000",
 }
 _USERS_HOME = "FASTCRAWL_USERS_HOME"
 

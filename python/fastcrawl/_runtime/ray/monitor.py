@@ -9,6 +9,7 @@ import ray
 
 from fastcrawl._runtime.activity import last_touched
 from fastcrawl._runtime.ray.actors import ActorStatus
+from fastcrawl._runtime.ray.polling import PollingRate
 
 START_TIMEOUT = 300.0
 """The first answer may take longer than others, since the actor's process has to start."""
@@ -51,8 +52,8 @@ class ActorMonitor:
         self._last_touch = 0
         self._worked_at = 0.0
 
-    def is_due(self, now: float) -> bool:
-        return self.call is None and now >= self._asked_at + self._interval
+    def is_due(self, now: float, rate: PollingRate) -> bool:
+        return self.call is None and now >= self._asked_at + rate.interval(self._interval)
 
     def ask(self, now: float, *args: object) -> None:
         self.call = self.handle.tick.remote(*args)
