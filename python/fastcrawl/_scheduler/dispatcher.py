@@ -98,8 +98,9 @@ class Dispatcher:
 
     def _serve(self, domain: Domain, now: float) -> bool:
         """Leases what a domain can use. Gives True if it could use more than there is room for."""
-        domain.rotate_sites()
+        domain.rotate_sites(self._politeness.limits(domain.name)[0].rate)
         self._review_sites(domain, now)
+        all_limits = self._politeness.limits(domain.name, self._crawl_delay(domain), len(self._fetchers))
         domain.opens_at, _ = self._politeness.window(domain.name, now)
         is_turn_over = self._is_turn_over(domain, now)
         wants_more = False
@@ -107,7 +108,6 @@ class Dispatcher:
             site = next((site for site in domain.sites.values() if _is_ready(site, now)), None)
             if site is None or self._page_limits.left(domain) <= 0 < self._page_limits.left():
                 break
-            all_limits = self._politeness.limits(domain.name, self._crawl_delay(domain), len(self._fetchers))
             if (chosen := self.placement.fetcher_for(domain, site, all_limits)) is None:
                 break
             fetcher, limits = chosen

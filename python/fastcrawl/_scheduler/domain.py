@@ -10,8 +10,10 @@ from fastcrawl._model.reasons import WaitReason
 from fastcrawl._scheduler.site import Site
 from fastcrawl._scheduler.spill_queue import SpillQueue, SpillStore
 
-MAX_LOADED_SITES = 16
+LOADED_SITES = 16
 """Only this many of a domain's sites are in memory, and are crawled, at a time."""
+MAX_LOADED_SITES = 256
+"""A fast domain has as many as it could finish in a second, up to this."""
 PAGES_PER_TURN = 1024
 """After this many pages, a site makes way for one that is waiting."""
 
@@ -38,6 +40,7 @@ class Domain:
         self.fetcher: int | None = None
         """The number of the Fetcher that has its connections."""
         self.pages_per_second: float | None = None
+        self._max_sites = LOADED_SITES
         self.open_leases: Counter[int] = Counter()
         self.leased_requests: Counter[int] = Counter()
         """Both counts are by the number of the Fetcher."""
@@ -75,9 +78,11 @@ class Domain:
         else:
             self._unload(site)
 
-    def rotate_sites(self) -> None:
+    def rotate_sites(self, max_rate: float) -> None:
         """Loads waiting sites in the place of those that are idle or have had their turn."""
-        for _ in range(min(len(self._waiting), MAX_LOADED_SITES)):
+        speed = min(self.pages_per_second or 0.0, max_rate, MAX_LOADED_SITES)
+        self._max_sites = max(LOADED_SITES, int(speed))
+        for _ in range(min(len(self._waiting), self._max_sites)):
             if not self._make_room(PAGES_PER_TURN):
                 return
             site = self._load(self._waiting.pop().decode())
@@ -85,13 +90,13 @@ class Domain:
             self.sites[site.origin] = site
 
     def _make_room(self, pages_per_turn: float) -> bool:
-        if len(self.sites) < MAX_LOADED_SITES:
-            return True
-        for site in self.sites.values():
-            if not site.open_leases and (not site.has_work or site.pages_this_turn >= pages_per_turn):
-                self._unload(self.sites.pop(site.origin))
-                return True
-        return False
+        while len(self.sites) >= self._max_sites:
+            unleased = (site for site in self.sites.values() if not site.open_leases)
+            done = (site for site in unleased if not site.has_work or site.pages_this_turn >= pages_per_turn)
+            if (site := next(done, None)) is None:
+                return False
+            self._unload(self.sites.pop(site.origin))
+        return True
 
     def _unload(self, site: Site) -> None:
         if site.has_work and not site.is_waiting:
@@ -101,6 +106,6 @@ class Domain:
 
     def _load(self, origin: str) -> Site:
         # Sites go to disk only when `sites` is full, and it then stays full but for the one being swapped.
-        may_be_on_disk = len(self.sites) >= MAX_LOADED_SITES - 1
+        may_be_on_disk = len(self.sites) >= LOADED_SITES - 1
         packed = self._spill.take(origin) if may_be_on_disk else None
         return Site(origin, self._spill, msgpack.unpackb(packed) if packed else None)
