@@ -40,7 +40,7 @@ class Recorder:
 
     def record_all(self, results: list[Result], batch: Batch) -> bool:
         """Gives False if all were repeats. Most are plain pages with new keys, and are written together."""
-        known = self._catalog.pages.recorded_or_skipped([result.request.key for result in results])
+        known, once_refused = self._catalog.pages.recorded_or_skipped([each.request.key for each in results])
         plain, others = [], []
         for result in results:
             request = result.request
@@ -49,7 +49,10 @@ class Recorder:
             elif not (result.extractor_called and self._lacked_its_data(result, batch)):
                 plain.append(result)
             known.add(request.key)
-        for record in self._add_records(self._within_limits(plain, batch), batch):
+        accepted = self._within_limits(plain, batch)
+        for key in (each.request.key for each in accepted if each.request.key in once_refused):
+            self._catalog.skipped.delete(key)
+        for record in self._add_records(accepted, batch):
             batch.done.append(Done(record.result.request.key, record.domain, Outcome.of(record.result)))
         recorded = [self._record_one(result, batch) for result in others]
         return bool(plain) or any(recorded)

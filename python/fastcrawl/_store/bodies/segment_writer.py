@@ -20,7 +20,8 @@ class SegmentWriter:
         self._catalog = catalog
         self._bodies = body_store_of(catalog)
         self._is_open = False
-        self._buffer = bytearray()
+        self._buffer: list[bytes] = []
+        self._buffered_bytes = 0
         self.segment = 0
         self.length = 0
         """It includes what is still in the buffer."""
@@ -38,9 +39,10 @@ class SegmentWriter:
     def append(self, blocks: Iterable[bytes]) -> Place:
         start = self.length
         for block in blocks:
-            self._buffer += block
+            self._buffer.append(block)
+            self._buffered_bytes += len(block)
             self.length += len(block)
-            if len(self._buffer) >= _BUFFER_BYTES:
+            if self._buffered_bytes >= _BUFFER_BYTES:
                 self._write()
         return Place(self.segment, start, self.length - start)
 
@@ -58,5 +60,6 @@ class SegmentWriter:
         self._is_open = False
 
     def _write(self) -> None:
-        self._bodies.append(self.segment, bytes(self._buffer))
+        self._bodies.append(self.segment, b"".join(self._buffer))
         self._buffer.clear()
+        self._buffered_bytes = 0

@@ -106,9 +106,13 @@ class Pages(ResultTable):
     def last_id(self) -> int:
         return self._last_id("pages")
 
-    def recorded_or_skipped(self, keys: Sequence[bytes]) -> set[bytes]:
-        query = "SELECT key FROM pages WHERE key IN {} UNION ALL SELECT key FROM skipped WHERE key IN {}"
-        return {key for (key,) in self._select_many(query, keys)}
+    def recorded_or_skipped(self, keys: Sequence[bytes]) -> tuple[set[bytes], set[bytes]]:
+        """Gives the keys whose requests have ended before, and those to which only a link was refused."""
+        query = "SELECT key, 1 FROM pages WHERE key IN {} UNION ALL SELECT key, queued FROM skipped WHERE key IN {}"
+        rows = list(self._select_many(query, keys))
+        return {key for key, has_ended in rows if has_ended}, {
+            key for key, has_ended in rows if not has_ended
+        }
 
     def insert(self, records: Sequence[NewRecord], captures: Sequence[int | None]) -> int:
         """Gives the id of the first. Several must all be new, so that their ids are consecutive."""

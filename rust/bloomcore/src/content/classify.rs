@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use wide::u8x16;
+
 use crate::tags::{Name, NameTable};
 
 const INLINE: &str =
@@ -90,12 +92,65 @@ pub enum Role {
     Article,
 }
 
-#[rustfmt::skip]
-fn is_boilerplate_word(word: &[u8]) -> bool {
-    matches!(Name::of(word).bytes(), b"nav" | b"navbar" | b"navigation" | b"navheader" | b"navfooter"
-        | b"menu" | b"sidebar" | b"header" | b"masthead" | b"footer" | b"breadcrumb" | b"breadcrumbs"
-        | b"banner" | b"cookie" | b"consent" | b"related" | b"share" | b"social" | b"ad" | b"ads"
-        | b"pagination" | b"pager" | b"comments" | b"newsletter" | b"copyright")
+const BOILERPLATE_WORDS: &str = "nav navbar navigation navheader navfooter menu sidebar header masthead footer \
+    breadcrumb breadcrumbs banner cookie consent related share social ad ads pagination pager comments \
+    newsletter copyright";
+
+/// The words of a class or an id that suggest boilerplate.
+struct BoilerplateWords {
+    words: NameTable<bool>,
+    /// For each first letter and length, one bit for each last letter. It rules out nearly all other words.
+    shapes: [[u32; 16]; 32],
+}
+
+static BOILERPLATE: LazyLock<BoilerplateWords> = LazyLock::new(|| {
+    let mut shapes = [[0; 16]; 32];
+    for word in BOILERPLATE_WORDS.split(' ').map(str::as_bytes) {
+        shapes[usize::from(word[0] & 31)][word.len()] |= 1 << (word[word.len() - 1] & 31);
+    }
+    BoilerplateWords {
+        words: NameTable::of([BOILERPLATE_WORDS], |name| name.is_in(BOILERPLATE_WORDS)),
+        shapes,
+    }
+});
+
+impl BoilerplateWords {
+    /// Classes make up much of a modern page, so the ends of their words are found 64 bytes at a time.
+    fn any_in(&self, mut value: &[u8]) -> bool {
+        while value.len() > 63 {
+            // Only a word that is too long to count is cut, and it is then skipped.
+            let cut = value[..64].iter().rposition(|b| !b.is_ascii_alphabetic());
+            if cut.is_some_and(|cut| self.any_in_short(&value[..cut])) {
+                return true;
+            }
+            let end_of_long_word = || value.iter().take_while(|b| b.is_ascii_alphabetic()).count();
+            value = &value[cut.map_or_else(end_of_long_word, |cut| cut + 1)..];
+        }
+        self.any_in_short(value)
+    }
+
+    fn any_in_short(&self, value: &[u8]) -> bool {
+        let mut padded = [0; 64];
+        padded[..value.len()].copy_from_slice(value);
+        let letters = padded.as_chunks().0.iter().rfold(0, |found, part| found << 16 | letters_in(*part));
+        let (mut starts, mut ends) = (letters & !(letters << 1), letters & !(letters >> 1));
+        while starts != 0 {
+            let (first, last) = (starts.trailing_zeros() as usize, ends.trailing_zeros() as usize);
+            let last_letters = self.shapes[usize::from(value[first] & 31)][(last - first + 1).min(15)];
+            if last_letters >> (value[last] & 31) & 1 == 1 && self.words.get(Name::of(&value[first..=last])) {
+                return true;
+            }
+            starts &= starts - 1;
+            ends &= ends - 1;
+        }
+        false
+    }
+}
+
+/// Returns one bit for each byte that is an ASCII letter.
+fn letters_in(bytes: [u8; 16]) -> u64 {
+    let from_a = (u8x16::from_array(bytes) | u8x16::splat(0x20)) - u8x16::splat(b'a');
+    from_a.min(u8x16::splat(b'z' - b'a')).simd_eq(from_a).to_bitmask().into()
 }
 
 impl Role {
@@ -123,16 +178,32 @@ impl Role {
                 (b"class" | b"id", _) if role == Self::Plain && may_be_boilerplate => {
                     // A section's id is made from its heading, which may be about menus or cookies.
                     let is_meaningful = name.bytes() != b"section" || attribute.bytes() != b"id";
-                    let mut words = value.split(|b| !b.is_ascii_alphabetic());
-                    if is_meaningful && words.any(is_boilerplate_word) {
-                        Self::LikelyBoilerplate
-                    } else {
-                        role
-                    }
+                    if is_meaningful && BOILERPLATE.any_in(value) { Self::LikelyBoilerplate } else { role }
                 }
                 _ => role,
             };
         }
         role
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn boilerplate_words_are_found_as_a_plain_split_finds_them(
+            value in "([a-z]{1,70}|[ _1é-]|[ -][xyz]{1,9} ){0,12}(nav|Ad|breadCRUMBS|minu)?[ a-z-]{0,70}",
+        ) {
+            let is_listed = |word: &str| BOILERPLATE_WORDS.split(' ').any(|each| each.eq_ignore_ascii_case(word));
+            let expected = value.split(|letter: char| !letter.is_ascii_alphabetic()).any(is_listed);
+            prop_assert_eq!(BOILERPLATE.any_in(value.as_bytes()), expected);
+        }
     }
 }
