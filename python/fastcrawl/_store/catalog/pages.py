@@ -108,7 +108,8 @@ class Pages(ResultTable):
 
     def recorded_or_skipped(self, keys: Sequence[bytes]) -> tuple[set[bytes], set[bytes]]:
         """Gives the keys whose requests have ended before, and those to which only a link was refused."""
-        query = "SELECT key, 1 FROM pages WHERE key IN {} UNION ALL SELECT key, queued FROM skipped WHERE key IN {}"
+        query = "SELECT key, 1 FROM pages WHERE key IN {} "
+        query += "UNION ALL SELECT key, queued FROM skipped WHERE key IN {}"
         rows = list(self._select_many(query, keys))
         return {key for key, has_ended in rows if has_ended}, {
             key for key, has_ended in rows if not has_ended
