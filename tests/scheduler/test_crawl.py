@@ -195,3 +195,12 @@ def test_the_status_accounts_for_a_bloom_filter(serve, crawl):
         expected,
         status.seen,
     )
+
+
+def test_a_thousand_patterns(serve, crawl):
+    server = serve({"/": links("/part-7/a/1", "/part-999/b/22", "/part-999/b/x", "/part-1000/c/3")})
+    job = crawl(server.url, exclude=[rf"/part-{number}/\w+/\d+$" for number in range(1000)])
+    assert (sorted(server.pages), job.status().skipped) == (
+        ["/", "/part-1000/c/3", "/part-999/b/x"],
+        {"excluded": 2},
+    )

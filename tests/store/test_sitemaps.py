@@ -1,5 +1,7 @@
+import contextlib
 import gzip
 import re
+import sqlite3
 
 import pytest
 
@@ -115,3 +117,13 @@ def test_the_files_of_crawler_commons(name):
     urls = sitemaps if "index" in name else [url for url, _ in pages]
     assert (len(urls), error) == (COUNTS[name], None)
     assert all(re.fullmatch(r"https?://\S+", url) and "&amp;" not in url for url in urls)
+
+
+def test_listed_urls_that_wait_in_the_queue_take_no_rows(serve, crawl):
+    server = serve({"/0": reply("A")})
+    server.routes["/map"] = reply(
+        "\n".join(f"{server.url}/{number}" for number in range(500)), type="text/plain"
+    )
+    assert crawl(sitemap=f"{server.url}/map", max_pages=1).status().queued == 499
+    with contextlib.closing(sqlite3.connect("crawl/pages.sqlite")) as database:
+        assert database.execute("SELECT count(*) FROM reach").fetchall() == [(1,)]
