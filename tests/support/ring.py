@@ -93,6 +93,7 @@ class InProcessRing:
                 fetcher._queue = None
                 for _ in range(fetcher._workers):
                     fetcher._wake_worker()
+            fetcher._costly.put(None)
             fetcher._sender._archive = None
             fetcher._sender._is_closed = False
             fetcher._sender.submit(ResultBatch(pauses=[None]))

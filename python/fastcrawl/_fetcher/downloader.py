@@ -83,7 +83,7 @@ class Downloader(abc.ABC):
         self._max_step_seconds = settings.max_silence + STUCK_AFTER
         self._lock = threading.Lock()
         self._sending = threading.Lock()
-        self._processing_costly = threading.Lock()
+        self._costly: queue.SimpleQueue[tuple[Downloaded, Callable[[Completion], None]]] = queue.SimpleQueue()
         self._has_sent = threading.Condition(self._lock)
         self._timer_changed = threading.Condition(self._lock)
         self._timer_due_at = math.inf
@@ -92,7 +92,7 @@ class Downloader(abc.ABC):
         self._failure: BaseException | None = None
         self._shared_seen: SharedSeen | None = None
         self._unclaimed: queue.SimpleQueue[list[Permit]] = queue.SimpleQueue()
-        loops = [self._timer_loop, self._sender.run, *self._worker_loops(settings, access)]
+        loops = [self._timer_loop, self._sender.run, self._costly_loop, *self._worker_loops(settings, access)]
         if settings.redis:
             from fastcrawl._fetcher import shared_seen
 
@@ -154,14 +154,23 @@ class Downloader(abc.ABC):
         decompressed = None if received.is_large else self._pipeline.decompress(job.request, sent, received)
         return Downloaded(job_id, job, sent, received, decompressed)
 
-    def _process_costly(self, downloaded: Downloaded) -> Completion:
-        """Takes one response at a time, and only while the outbox has room for what may come of it."""
+    def _process_costly(self, downloaded: Downloaded, on_done: Callable[[Completion], None]) -> None:
+        """Returns at once. `on_done` is called on another thread."""
         self._stuck_at[downloaded.job_id] = math.inf
-        with self._processing_costly:
-            with self._lock:
-                self._has_sent.wait_for(lambda: not self._queue.outbox.is_full)
-            self._stuck_at[downloaded.job_id] = time.monotonic() + STUCK_AFTER_IF_COSTLY
-            return self._process(downloaded)
+        self._costly.put((downloaded, on_done))
+
+    def _costly_loop(self) -> None:
+        """One thread takes them all, because the allocator keeps for each thread what it once needed."""
+        while True:
+            self._process_when_there_is_room(*self._costly.get())
+
+    def _process_when_there_is_room(
+        self, downloaded: Downloaded, on_done: Callable[[Completion], None]
+    ) -> None:
+        with self._lock:
+            self._has_sent.wait_for(lambda: not self._queue.outbox.is_full)
+        self._stuck_at[downloaded.job_id] = time.monotonic() + STUCK_AFTER_IF_COSTLY
+        on_done(self._process(downloaded))
 
     def _process(self, downloaded: Downloaded) -> Completion:
         _, job, sent, received, decompressed = downloaded

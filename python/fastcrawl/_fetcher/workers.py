@@ -2,14 +2,13 @@
 
 import functools
 import itertools
-import math
 import queue
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 
-from fastcrawl._fetcher.downloader import Completion, Downloaded, Downloader
+from fastcrawl._fetcher.downloader import Completion, Downloader
 from fastcrawl._fetcher.http.native_transport import NativeTransport
 from fastcrawl._fetcher.http.requests_transport import RequestsTransport
 from fastcrawl._fetcher.http.resolver import DnsAnswer, bare_host, server_address
@@ -70,7 +69,9 @@ class ThreadedDownloader(Downloader):
                 return self._process(downloaded)
         finally:
             self._parsing_tokens.put(None)
-        return self._process_costly(downloaded)
+        done: queue.SimpleQueue[Completion] = queue.SimpleQueue()
+        self._process_costly(downloaded, done.put)
+        return done.get()
 
 
 class NativeDownloader(Downloader):
@@ -80,8 +81,7 @@ class NativeDownloader(Downloader):
         self._transport = NativeTransport(settings, self._workers, self._resolver, access.certificates)
         self._job_ids = itertools.count()
         self._completions: deque[tuple[int, Completion]] = deque()
-        self._costly: queue.SimpleQueue[Downloaded] = queue.SimpleQueue()
-        return [self._event_loop, self._costly_loop]
+        return [self._event_loop]
 
     def _wake_worker(self) -> None:
         if self._has_room():
@@ -123,16 +123,10 @@ class NativeDownloader(Downloader):
     def _on_response(self, job_id: int, job: Download, sent: HttpRequest, response: HttpResponse) -> None:
         downloaded = self._receive(job_id, job, sent, response)
         if downloaded.is_costly:
-            self._stuck_at[job_id] = math.inf
-            self._costly.put(downloaded)
+            self._process_costly(downloaded, functools.partial(self._on_processed, job_id))
         else:
             self._completions.append((job_id, self._process(downloaded)))
 
-    def _costly_loop(self) -> None:
-        """Keeps large bodies away from the event loop, which must go on answering the other downloads."""
-        while True:
-            self._complete_costly(self._costly.get())
-
-    def _complete_costly(self, downloaded: Downloaded) -> None:
-        self._completions.append((downloaded.job_id, self._process_costly(downloaded)))
+    def _on_processed(self, job_id: int, complete: Completion) -> None:
+        self._completions.append((job_id, complete))
         self._transport.wake()
