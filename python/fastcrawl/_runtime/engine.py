@@ -25,7 +25,11 @@ PATCHED_START_TIMEOUT = 30.0
 """A start needs a timeout because Ray waits for ever for a process that dies while it is starting."""
 _MAX_TEMP_PATH_CHARS = 20
 """Ray keeps sockets in its temporary folder, and the path of a socket is limited to about 100 bytes."""
-_MALLOC_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": 2 << 20, "MALLOC_TRIM_THRESHOLD_": 8 << 20}
+_MALLOC_SETTINGS = {
+    "MALLOC_MMAP_THRESHOLD_": 2 << 20,
+    "MALLOC_TRIM_THRESHOLD_": 8 << 20,
+    "MALLOC_ARENA_MAX": 2,
+}
 """After one large message, glibc would otherwise keep tens of megabytes for each thread."""
 _MAIN = "from fastcrawl._runtime.ray.engine_main import main; main()"
 
