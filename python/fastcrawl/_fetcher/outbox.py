@@ -14,7 +14,7 @@ IDLE_FLUSH_DELAY = 0.02
 """A Fetcher that has no request left to send flushes sooner, since its results may bring it new ones."""
 FLUSH_ITEMS = 512
 FLUSH_BYTES = 8_000_000
-MAX_UNSENT_BYTES = 24_000_000
+MAX_UNSENT_BYTES = 12_000_000
 """No download starts while this much has yet to be archived and sent."""
 
 

@@ -44,7 +44,7 @@ class DiskSpillStore:
         self._db = folder.connect(FILE)
         self._db.execute("PRAGMA page_size = 16384")
         self._db.execute("PRAGMA secure_delete = OFF")
-        self._db.execute("PRAGMA cache_size = -16384")
+        self._db.execute("PRAGMA cache_size = -8192")
         self._db.execute("BEGIN")
         if not snapshot.generation:
             for statement in _SCHEMA:

@@ -34,7 +34,7 @@ MIN_SQLITE = (3, 35)
 _WRITER_PRAGMAS = (
     "journal_mode = WAL",
     "journal_size_limit = 67108864",
-    "cache_size = -32768",
+    "cache_size = -16384",
     # Some builds of SQLite overwrite deleted rows by default, which would write every batch twice.
     "secure_delete = OFF",
     # Keys are random, so each commit changes index pages all over. A longer log copies them less often.
