@@ -154,3 +154,10 @@ def test_an_extractor_that_fails_on_such_a_body_is_named_as_the_cause(serve, cra
     server = serve({"/": links("/short"), "/short": [reply("x" * 100)[:-40]]})
     with pytest.raises(CrawlError, match=r"(?s)failed on the only page.*ZeroDivisionError"):
         crawl(server.url, extract=lambda page: 1 / 0, extract_on="short", retries=0)
+
+
+def test_a_match_gives_its_text_as_a_reader_sees_it(serve, crawl):
+    page = "<table><td>Tea<br>4.50<script>x()</script></table>"
+    page += "<ul><li>a<li><b>b</b>c<style>p{}</style></ul><p>2<sup>31</sup>"
+    job = crawl(serve({"/": reply(page)}).url, select={name: name for name in ("td", "ul", "p", "script")})
+    assert by_path(job)["/"].data == {"td": "Tea 4.50", "ul": "a bc", "p": "2^31", "script": "x()"}

@@ -13,8 +13,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from fastcrawl import _core
 from fastcrawl._fetcher.parse.body import Body
-from fastcrawl._fetcher.parse.document import collapse_spaces
 from fastcrawl._fetcher.parse.parser import MAX_LINKS
+from fastcrawl._fetcher.parse.visible_text import visible_text
 from fastcrawl._inputs import extractor
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.items import is_one_item, to_json, to_plain
@@ -152,7 +152,7 @@ def _first_match(scope: LexborHTMLParser | LexborNode, selection: Selection, bod
     if node is None:
         return None
     if selection.attribute is None:
-        return collapse_spaces(node.text())
+        return visible_text(node)
     if selection.attribute not in node.attrs:
         return None
     value = (node.attrs[selection.attribute] or "").strip()

@@ -109,7 +109,10 @@ class Revisits:
         """Items may come from outside the main content. They compare only if they were taken alike."""
         is_alike = earlier.fetched_at >= self._extraction_since
         has_error = earlier.extract_error or result.extract_error
-        return bool(self.recrawl.number) and is_alike and not has_error and result.data != earlier.data
+        if not self.recrawl.number or not is_alike or has_error:
+            return False
+        # As in a page's text, white space is no change.
+        return "".join((result.data or "").split()) != "".join((earlier.data or "").split())
 
     def _now_asks_for_login(self, earlier: StoredPage, result: Result) -> bool:
         if not earlier.is_success or (earlier.placeholder == Placeholder.LOGIN and not result.is_redirect):
