@@ -20,10 +20,10 @@ from urllib.parse import urljoin, urlsplit
 
 import trustme
 
-from harness import nginx
+from harness import labelled, nginx
 
 ROOT = Path(__file__).parents[2]
-PAGES = Path(os.environ.get("FASTCRAWL_PAGES") or ROOT.parent / "shared" / "pages") / "mixed"
+PAGES = labelled.FOLDER / "mixed"
 BUILT = ROOT / "target" / "real-web"
 HOSTS = {f"www.site{number}.test": f"127.0.0.{2 + number}" for number in range(10)}
 
