@@ -1,7 +1,7 @@
 # Everything is installed into .venv. Nothing needs root.
 PYTHON ?= python3
 BIN := .venv/bin
-CORE := Cargo.toml Cargo.lock $(wildcard rust/*/Cargo.toml) $(shell find rust/*/src -name '*.rs')
+CORE := Cargo.toml Cargo.lock $(wildcard rust/*/Cargo.toml) $(shell find rust/*/src -name '*.rs' -o -name '*.txt')
 
 # By default the extension is fully optimized and the Rust tests are not. `BUILD_PROFILE=ci` builds both in
 # that Cargo profile instead, which compiles much sooner.
@@ -9,7 +9,7 @@ BUILD_PROFILE ?=
 PROFILE_FLAG := $(if $(BUILD_PROFILE),--profile $(BUILD_PROFILE))
 BUILT := .venv/built$(if $(BUILD_PROFILE),-$(BUILD_PROFILE))
 
-.PHONY: demo test lint setup
+.PHONY: demo test lint setup train-content
 
 # `make demo URL=https://example.com/ ARGS="--max-pages 100"` crawls that site instead.
 demo: $(BUILT)
@@ -33,6 +33,9 @@ setup: .venv/group-test .venv/group-lint $(BUILT)
 
 bench-%: $(BUILT) .venv/group-bench
 	$(BIN)/python benches/$*.py $(ARGS)
+
+train-content: $(BUILT) .venv/group-train
+	$(BIN)/python benches/train_content.py
 
 .venv/made:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "fastcrawl needs Python 3.11 or later: set PYTHON")'

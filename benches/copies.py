@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import hashlib
+import html
 import itertools
 import os
 import random
@@ -17,7 +18,6 @@ from pathlib import Path
 
 import datasketch
 import numpy
-from selectolax.lexbor import LexborHTMLParser
 
 from fastcrawl import _core
 from fastcrawl._files.folder import Folder
@@ -69,7 +69,7 @@ def fastcrawl() -> Iterator[Finder]:
 
 def shingles(page: bytes) -> list[bytes]:
     """The peers get the same main text and the same runs of four words."""
-    words = manuals.words(LexborHTMLParser(_core.main_html(page)).text(separator=" "))
+    words = manuals.words(html.unescape(_core.fingerprinted_text(page).decode()))
     return [" ".join(words[at : at + 4]).encode() for at in range(len(words) - 3)]
 
 

@@ -30,7 +30,7 @@ from support.server import links, reply
 
 SNAPSHOT = Path(__file__).parent / "fixtures" / "public-surface.txt"
 PROTOCOL_METHODS = ("__contains__", "__len__", "__iter__", "__getitem__", "__enter__", "__exit__")
-EXPORTS = ["", "--text --markdown --structured", "--items", "--links", "--changes"]
+EXPORTS = ["", "--text --markdown --structured", "--metadata", "--items", "--links", "--changes"]
 RELEASED_IMPORTS = {
     "fastcrawl": "BloomFilter CountingBloomFilter CrawlError FastcrawlError FetchedPage Job JobError "
     "Record Status UrlSet UsageError __version__ crawl normalize recrawl resolve",

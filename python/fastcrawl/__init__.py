@@ -4,16 +4,19 @@ from typing import TYPE_CHECKING
 
 from fastcrawl._core import VERSION as __version__
 from fastcrawl._core import BloomFilter, CountingBloomFilter, UrlSet, normalize, resolve
-from fastcrawl.errors import CrawlError, FastcrawlError, IncompleteError, JobError, UsageError
+from fastcrawl.errors import ContentError, CrawlError, FastcrawlError, IncompleteError, JobError, UsageError
 
 if TYPE_CHECKING:
     from fastcrawl._settings.keywords import CrawlOptions
     from fastcrawl.api import crawl, recrawl
+    from fastcrawl.content import Content, read
     from fastcrawl.job import Job, Record, Status
     from fastcrawl.page import FetchedPage
 
 __all__ = [
     "BloomFilter",
+    "Content",
+    "ContentError",
     "CountingBloomFilter",
     "CrawlError",
     "CrawlOptions",
@@ -29,6 +32,7 @@ __all__ = [
     "__version__",
     "crawl",
     "normalize",
+    "read",
     "recrawl",
     "resolve",
 ]
@@ -36,6 +40,8 @@ __all__ = [
 _LAZY_MODULES = {
     "crawl": "api",
     "recrawl": "api",
+    "read": "content",
+    "Content": "content",
     "CrawlOptions": "_settings.keywords",
     "Job": "job",
     "Record": "job",

@@ -16,6 +16,8 @@ MAX_HEAD_BYTES: int
 MAX_ROBOTS_BYTES: int
 MAX_SITEMAP_BYTES: int
 MAX_URL_BYTES: int
+MIN_TEMPLATE_PAGES: int
+FINGERPRINT_VERSION: int
 
 _WarcRecord = tuple[list[tuple[str, str]], str, bytes, bytes | Spool]
 
@@ -52,13 +54,67 @@ def html_limit_error(html: bytes) -> str | None:
 def css_urls(css: str) -> list[str]:
     """Returns the unescaped URLs in a stylesheet or a `style` attribute, in order."""
 
-def main_html(html: bytes) -> bytes:
-    """Returns a UTF-8 page without its navigation, header and footer."""
+_Template = tuple[list[int], int | None]
+_Candidate = tuple[str, str, int]
+
+@final
+class Reading:
+    """What the core reads from a page.
+
+    A candidate is a short text of the body, the words of its element's class and id, and its distance in
+    blocks from the headline.
+    """
+
+    text: str
+    markdown: str
+    title: str
+    heading: str | None
+    """The text of the block that is most likely the headline."""
+    language: str | None
+    """The `lang` of the `<html>` element."""
+    canonical: str | None
+    metas: list[tuple[str, str]]
+    json_ld: list[str]
+    authors: list[_Candidate]
+    dates: list[_Candidate]
+    nearby: list[_Candidate]
+
+def read_page(
+    html: bytes, url: str | None, encoding: str, template: _Template | None = None, has_main: bool = False
+) -> Reading:
+    """Reads a page in UTF-8. Raises ValueError with the name of a limit that its markup exceeds.
+
+    With `has_main`, the content is the elements that have the attribute `fastcrawl-main`.
+    """
+
+def learn_template(pages: Iterable[bytes]) -> _Template:
+    """Returns the hashes of the blocks that a site's pages repeat, and that of their content's container."""
+
+def settle_language(text: str, declared: str | None) -> str | None:
+    """Returns the ISO 639-1 code of the declared language, unless the text is clearly in another."""
+
+def markdown_of_text(text: str, is_preformatted: bool) -> str:
+    """Returns Markdown that shows plain text as it is, in paragraphs or as a block of code."""
+
+def content_blocks(html: bytes) -> tuple[list[str], list[tuple[str, float, list[list[int]]]]]:
+    """For training: the page's words, and each block's text, length and three lists of word numbers."""
+
+@final
+class ContentModel:
+    """For training: a model of the main content, from the text of its weights."""
+
+    def __new__(cls, weights: str) -> Self: ...
+    def next_features(self, html: bytes) -> tuple[list[str], bytes]:
+        """Returns the names and the columns, in float32, of the features that one more forest would get."""
+    def read(self, html: bytes) -> Reading: ...
+
+def fingerprinted_text(html: bytes) -> bytes:
+    """Returns the text that a page's fingerprint covers."""
 
 def resolve_all(url: str, hrefs: Sequence[str], base_href: str | None, encoding: str) -> list[str | None]:
     """Returns the fetch URL of each of a page's hrefs, or None where there is none."""
 
-def fingerprint(body: bytes, form: str) -> bytes:
+def fingerprint(body: bytes, form: str, version: int = ...) -> bytes:
     """Returns the fingerprint of a body, whose first 16 bytes are equal for equal texts.
 
     `form` is "html" or "text" for a body in UTF-8, and "bytes" for any other.

@@ -19,3 +19,15 @@ class CrawlError(FastcrawlError):
 
 class IncompleteError(CrawlError):
     """A crawl with `strict=True` has ended, and its job lacks something. `Status.problems` says what."""
+
+
+class ContentError(FastcrawlError, ValueError):
+    """A page or a PDF whose content cannot be read. `name` is the cause, such as "pdf_locked"."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(name, cause)
+        self.name = name
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.cause} ({self.name})"

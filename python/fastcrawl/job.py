@@ -162,14 +162,15 @@ class Job:
             if not extracts:
                 yield from (row for row, _ in records)
                 return
-            from fastcrawl._output.export.reextract import Reextractor
+            from fastcrawl._output.export.content import ContentOptions
+            from fastcrawl._output.export.reextract import Input, Reextractor
 
-            reextractor = Reextractor(catalog, extraction, fields=())
+            reextractor = Reextractor(catalog, extraction, ContentOptions())
             losses = Losses(Commands.of(catalog))
-            for row, _, damage in itertools.starmap(reextractor.process, records):
-                if damage:
-                    losses.add(row["url"], damage)
-                yield row
+            for output in map(reextractor.process, itertools.starmap(Input, records)):
+                if output.damage:
+                    losses.add(output.row["url"], output.damage)
+                yield output.row
             losses.raise_if_any()
 
 

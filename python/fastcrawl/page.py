@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 from requests.structures import CaseInsensitiveDict
 from selectolax.lexbor import LexborHTMLParser
 
+from fastcrawl._content import responses
+from fastcrawl._content.record import Content
+from fastcrawl._content.selectors import Selectors
 from fastcrawl._model.items import to_json
 
 if TYPE_CHECKING:
@@ -60,6 +63,15 @@ class FetchedPage:
     def html(self) -> LexborHTMLParser:
         """The DOM, as selectolax builds it. It is empty if the page is not HTML."""
         return self._body.document.tree if self._body.document else LexborHTMLParser("")
+
+    @cached_property
+    def content(self) -> Content:
+        """The main content and the metadata, as `fastcrawl.read` gives them.
+
+        They are read from the body, so changes to `html` do not show. The text is empty unless the page is
+        HTML, plain text or a PDF. A PDF that cannot be read raises ContentError.
+        """
+        return responses.read(self._body, Selectors())[0] or Content()
 
     def json(self) -> Any:
         """Parses the body as JSON and returns the value. Raises ValueError if it is not valid JSON."""

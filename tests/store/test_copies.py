@@ -1,4 +1,6 @@
+import contextlib
 import random
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -82,4 +84,30 @@ def test_a_copy_takes_the_place_of_its_original(serve, crawl, fate):
 
 def test_jobs_store_fingerprints_so_they_never_change():
     text = " Été 中文. ".join([" ".join(map(str, range(50)))] * 2)
-    assert _core.crc32(_core.fingerprint(f"<h1>A</h1>{text}".encode(), "html"), 0) == 1156562355
+    for version in (1, 2):
+        assert _core.crc32(_core.fingerprint(f"<h1>A</h1>{text}".encode(), "html", version), 0) == 1156562355
+
+
+def streamed(text):
+    return reply(f'<main>Loading<template id="B:0"></template></main><div hidden id="S:0"><p>{text}</div>')
+
+
+def test_streamed_pages_are_told_apart_by_what_is_streamed(serve, crawl):
+    text = english(100)
+    _, job = crawl_all(
+        serve, crawl, {"/a": streamed(text), "/b": streamed(english(100)), "/c": streamed(text)}
+    )
+    assert copies(job) == {"/c": "a"}
+
+
+def test_a_job_keeps_the_version_of_its_fingerprints(serve, crawl, exported, monkeypatch):
+    page = reply(f"<p>{english(100)}<div role=tabpanel hidden>{english(100)}</div>")
+    with monkeypatch.context() as older:
+        older.setattr(_core, "FINGERPRINT_VERSION", 1)
+        server, _ = crawl_all(serve, crawl, {"/a": page, "/b": page, "/c": page}, max_pages=3)
+    # A job from before fingerprints had versions does not name one.
+    with contextlib.closing(sqlite3.connect("crawl/pages.sqlite")) as db, db:
+        assert db.execute("DELETE FROM meta WHERE name = 'fingerprint_version'").rowcount == 1
+    crawl(max_pages=None)
+    assert copies(recrawl(all=True)) == {"/b": "a", "/c": "a"}
+    assert (server.targets.count("/a"), exported("--changes")) == (2, [])

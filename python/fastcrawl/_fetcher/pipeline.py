@@ -38,7 +38,13 @@ MIN_BYTES_PER_WORKER = 128_000
 
 class Pipeline:
     def __init__(
-        self, settings: Settings, access: Access, spool_folder: str | None = None, *, is_recrawl: bool = False
+        self,
+        settings: Settings,
+        access: Access,
+        spool_folder: str | None = None,
+        *,
+        is_recrawl: bool = False,
+        fingerprint_version: int = _core.FINGERPRINT_VERSION,
     ) -> None:
         self._is_recrawl = is_recrawl
         share = max(MIN_BYTES_PER_WORKER, BYTES_IN_FLIGHT // settings.workers)
@@ -50,7 +56,7 @@ class Pipeline:
         self._rules = settings.rules("any")
         offsite_rules = settings.offsite_rules()
         self._redirects = Redirects(self._rules, offsite_rules, self._headers)
-        self._parser = Parser(settings, self._rules, offsite_rules)
+        self._parser = Parser(settings, self._rules, offsite_rules, fingerprint_version)
         self.extraction = Extraction(settings)
         self._usual_timeouts = timeouts.usual(settings)
         self._quick_timeouts = timeouts.for_quick_try(self._usual_timeouts)

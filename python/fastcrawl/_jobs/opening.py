@@ -59,6 +59,7 @@ class Epoch(NamedTuple):
     seed_domains: int
     """It is counted only as far as matters for the number of RateLimiters."""
     recrawling: bool
+    fingerprint_version: int
 
 
 @contextlib.contextmanager
@@ -102,6 +103,7 @@ def create(folder: Folder, given: GivenOptions, warn: Warn) -> OpenedJob:
         seeder = Seeder(catalog, LinkAdmission(catalog, settings), settings, warn)
         seeds = seeder.add_seeds(is_new_job=True)
         catalog.meta.set("scope_grew", False)
+        catalog.meta.set("fingerprint_version", _core.FINGERPRINT_VERSION)
         saved_settings.save(catalog, {}, given, settings, seeder.logins, warn)
         settings, access = _with_credentials(catalog, settings, access, seeder.logins)
         commands = Commands.of(catalog, flags_to_repeat(given))
@@ -153,7 +155,8 @@ def begin_epoch(folder: Folder, warn: Warn, *, is_restart: bool) -> Epoch:
             number = catalog.meta.get("epoch", 0) + 1
             catalog.meta.set("epoch", number)
         domains = set(map(_core.domain_of, catalog.scope.root_urls(one_per_host=True, limit=1000)))
-        return Epoch(number, len(domains), recrawl.is_under_way(catalog))
+        fingerprint_version = catalog.meta.get("fingerprint_version", 1)
+        return Epoch(number, len(domains), recrawl.is_under_way(catalog), fingerprint_version)
 
 
 def end_epoch(folder: Folder) -> None:

@@ -12,6 +12,7 @@ Payload = bytes | _core.Spool
 LARGE_BODY_BYTES = 2_000_000
 """A Fetcher spools every larger body, and parses only one of them at a time."""
 
+PDF_TYPES = ("application/pdf", "application/x-pdf")
 _TEXTUAL = re.compile(r"text/.*|.*[/+](xml|json)")
 
 

@@ -80,7 +80,13 @@ def wire(
         resolver = Resolver(plan.access.allowed_ranges, plan.access.proxies)
         queue = fetch_queue(name, number, resolver.cached_address_of, random.Random())
         spool_folder = plan.path if plan.is_on_head else None
-        pipeline = Pipeline(settings, plan.access, spool_folder, is_recrawl=plan.epoch.recrawling)
+        pipeline = Pipeline(
+            settings,
+            plan.access,
+            spool_folder,
+            is_recrawl=plan.epoch.recrawling,
+            fingerprint_version=plan.epoch.fingerprint_version,
+        )
         downloader = NativeDownloader if settings.transport == "native" else ThreadedDownloader
         return downloader(queue, resolver, pipeline, capture_writer(), settings, plan.access, send)
 

@@ -79,6 +79,8 @@ class _SharedOptions(TypedDict, total=False):
     backoff: Quantity
     max_size: Quantity
     content_type: Strings
+    documents: bool | None
+    no_documents: bool | None
     header: Mapping[str, str] | Strings
     referer: bool | None
     no_referer: bool | None

@@ -3,7 +3,7 @@
 import fnmatch
 import re
 
-from fastcrawl._model.http import is_text
+from fastcrawl._model.http import PDF_TYPES, is_text
 from fastcrawl._settings.options import Settings
 
 _ASSET_TYPES = re.compile(r"(image|font|audio|video)/.*|text/css|.*(javascript|ecmascript|font|wasm).*")
@@ -12,6 +12,8 @@ _ASSET_TYPES = re.compile(r"(image|font|audio|video)/.*|text/css|.*(javascript|e
 def is_wanted(settings: Settings, media_type: str) -> bool:
     if settings.assets and _ASSET_TYPES.fullmatch(media_type):
         # A link may lead to an asset before the page that displays it has been fetched.
+        return True
+    if settings.documents and media_type in PDF_TYPES:
         return True
     if not settings.content_type:
         return is_text(media_type)

@@ -142,6 +142,7 @@ class Settings:
     max_size: int = _option("HTTP", 10_000_000, values.size, "S", "decoded bytes of one body (10MB)")
     content_type: tuple[str, ...] = _option(
         "HTTP", (), values.media_types, "GLOB", "bodies to download, as 'image/*' (text, HTML, XML, JSON)")
+    documents: bool = _switch("HTTP", False, "also download PDFs, whose text `export` can give")
     header: tuple[str, ...] = _option(
         "HTTP", (), values.header, "'K: V'", "sent to the seeds' own origins, and never stored", saved=False)
     referer: bool = _switch("HTTP", True, "send the Referer header as a browser does (on)")

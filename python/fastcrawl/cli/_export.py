@@ -8,10 +8,13 @@ import re
 import sys
 import time
 
+from fastcrawl import _core
+from fastcrawl._content.selectors import checked_selectors
 from fastcrawl._files.folder import Folder
 from fastcrawl._model.times import iso_time, unix_time
 from fastcrawl._output.display.stderr import print_message, with_progress
-from fastcrawl._output.export.exporter import Exporter, ExportOptions
+from fastcrawl._output.export.content import ContentOptions
+from fastcrawl._output.export.exporter import FOLDER, Exporter, ExportOptions
 from fastcrawl._settings import Settings, flag, values
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.exports import RecordFilter
@@ -33,7 +36,9 @@ _CONTENT_FIELDS = {
     "text": "add the main content, as plain text",
     "markdown": "add the main content, as Markdown",
     "structured": "add the JSON-LD and Open Graph data",
+    "metadata": "add the headline, author, published, language, description and canonical",
 }
+_CONTENT_CHOICES = ("main", "drop", "lang", "indexable")
 
 
 def main(arguments: list[str]) -> int:
@@ -45,10 +50,14 @@ def main(arguments: list[str]) -> int:
     redraws = sys.stderr.isatty() and parsed.output != "-"
     with Catalog.reading(folder) as catalog:
         exporter = Exporter(catalog, options, lambda text: print_message(f"warning: {text}"))
-        output_folder = os.path.dirname(os.path.abspath(parsed.output))
-        spool = output_folder if parsed.output != "-" and not output_folder.startswith("/dev") else None
-        with open_output(parsed.output, folder.path) as file:
-            count = exporter.write(file, spool, functools.partial(with_progress, redraws=redraws))
+        show_progress = functools.partial(with_progress, redraws=redraws)
+        if options.format == FOLDER:
+            count = exporter.write_folder(parsed.output, show_progress)
+        else:
+            output_folder = os.path.dirname(os.path.abspath(parsed.output))
+            spool = output_folder if parsed.output != "-" and not output_folder.startswith("/dev") else None
+            with open_output(parsed.output, folder.path) as file:
+                count = exporter.write(file, spool, show_progress)
     if parsed.output != "-":
         print_message(f"Wrote {count:,} {exporter.noun} to {parsed.output}")
     if exporter.summary:
@@ -61,11 +70,25 @@ def _parser() -> Parser:
     parser = Parser("export", "[JOB] [-o FILE] [OPTION ...]", DESCRIPTION)
     add = parser.add_argument
     parser.add_job_argument()
-    add("-o", "--output", default="-", metavar="FILE", help="where to write (standard output)")
+    add(
+        "-o",
+        "--output",
+        default="-",
+        metavar="FILE",
+        help="where to write (standard output); DIR/ for --markdown files",
+    )
     add("--format", choices=FORMATS, help="(by the ending of -o, or jsonl); cdxj is the archive's index")
     add("--items", action="store_true", help="one flat row for each item, with its page's url")
     for name, help in _CONTENT_FIELDS.items():
         add(flag(name), action="store_true", help=help)
+    add("--main", metavar="CSS", help="where the main content is, instead of finding it")
+    add("--drop", action="append", metavar="CSS", help="what to leave out of the main content")
+    add("--lang", action="append", metavar="CODES", help="only pages in these languages, such as en,de")
+    add(
+        "--indexable",
+        action="store_true",
+        help="only pages with content that are not noindex, a copy or canonical elsewhere",
+    )
     add("--status", action="append", metavar="N", help="only records with such a status: 404, 301,302 or 5xx")
     add("--unique", action="store_true", help="only pages that are no copy of another")
     add("--changes", action="store_true", help="only what the last recrawl found new, changed or gone")
@@ -83,7 +106,8 @@ def _parser() -> Parser:
 def _format_of(output: str) -> str:
     ending = os.path.splitext(output)[1].lower()
     if _UNSUPPORTED_ENDINGS.fullmatch(ending):
-        raise UsageError(f"export writes {_WRITABLE}, not {ending}; end the name with one of those.")
+        hint = " For Markdown files, give --markdown -o DIR/." if ending in (".md", ".markdown") else ""
+        raise UsageError(f"export writes {_WRITABLE}, not {ending}; end the name with one of those.{hint}")
     if ending == ".json":
         print_message(f"warning: {output} gets JSON Lines: one object on each line, and no array.")
     return _ENDINGS.get(ending, "jsonl")
@@ -91,11 +115,13 @@ def _format_of(output: str) -> str:
 
 def _options(parsed: argparse.Namespace) -> ExportOptions:
     if is_folder(parsed.output):
-        raise UsageError(f"{parsed.output} is a folder, and export writes one file: {_WRITABLE}.")
-    format = parsed.format or _format_of(parsed.output)
+        _check_folder_options(parsed)
+        format = FOLDER
+    else:
+        format = parsed.format or _format_of(parsed.output)
     record_options = [
         name
-        for name in ("items", "unique", "changes", "since", *_CONTENT_FIELDS, *_EXTRACTION)
+        for name in ("items", "unique", "changes", "since", *_CONTENT_FIELDS, *_CONTENT_CHOICES, *_EXTRACTION)
         if getattr(parsed, name, None)
     ]
     link_options = [name for name in ("links", "broken") if getattr(parsed, name)]
@@ -108,18 +134,54 @@ def _options(parsed: argparse.Namespace) -> ExportOptions:
     extraction = {name: value for name, value in options_in(parsed).items() if name in _EXTRACTION}
     if "extract_timeout" in extraction and not extraction.get("extract"):
         raise UsageError("--extract-timeout needs --extract, whose calls it limits.")
-    fields = tuple(name for name in _CONTENT_FIELDS if getattr(parsed, name))
     statuses = frozenset(code for text in parsed.status or () for code in _parse_statuses(text))
     since = None if parsed.since is None else _parse_since(parsed.since)
     return ExportOptions(
         format=format,
         extraction=Settings(**extraction),
-        fields=fields,
+        content=_content_options(parsed, format),
         items=parsed.items,
         which=RecordFilter(statuses, parsed.unique, changes=parsed.changes or bool(since), since=since),
         links=bool(link_options),
         broken=parsed.broken,
     )
+
+
+def _check_folder_options(parsed: argparse.Namespace) -> None:
+    if not parsed.markdown:
+        raise UsageError(
+            f"{parsed.output} is a folder, and export writes one file: {_WRITABLE}. "
+            "For a folder of Markdown files, add --markdown."
+        )
+    for name in ("format", "items", "text", "structured", *_EXTRACTION):
+        if getattr(parsed, name, None):
+            raise UsageError(
+                f"a folder of Markdown files has no place for {flag(name)}; export that to a file."
+            )
+
+
+def _content_options(parsed: argparse.Namespace, format: str) -> ContentOptions:
+    options = ContentOptions(
+        text=parsed.text,
+        markdown=parsed.markdown,
+        structured=parsed.structured,
+        metadata=parsed.metadata or format == FOLDER,
+        selectors=checked_selectors(parsed.main, parsed.drop or (), prefix="--"),
+        languages=frozenset(code for text in parsed.lang or () for code in _parse_languages(text)),
+        indexable=parsed.indexable,
+    )
+    if (parsed.main or parsed.drop) and not options.needs_content:
+        raise UsageError(
+            f"{'--main' if parsed.main else '--drop'} changes the main content; add --text or --markdown."
+        )
+    return options
+
+
+def _parse_languages(text: str) -> list[str]:
+    codes = [_core.settle_language("", tag) for tag in re.split(r"[,;\s]+", text.strip(",; "))]
+    if not all(codes):
+        raise UsageError(f"--lang must be ISO 639-1 codes such as en,de, not {text!r}.")
+    return list(filter(None, codes))
 
 
 def _parse_since(text: str) -> str:

@@ -26,7 +26,14 @@ MAX_SITEMAP_URLS = 500_000
 
 
 class Parser:
-    def __init__(self, settings: Settings, rules: _core.Rules, offsite_rules: _core.Rules) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        rules: _core.Rules,
+        offsite_rules: _core.Rules,
+        fingerprint_version: int = _core.FINGERPRINT_VERSION,
+    ) -> None:
+        self._fingerprint_version = fingerprint_version
         self._settings = settings
         self._rules = rules
         self._offsite_rules = offsite_rules
@@ -42,7 +49,7 @@ class Parser:
         tags = response.headers.get("x-robots-tag", [])
         directives = robots_directives(tags + document.robots_tags if document else tags, self._agent)
         is_readable = response.is_success and response.body is not None and not body.limit_error
-        fingerprint = _fingerprint(body) if is_readable else None
+        fingerprint = _fingerprint(body, self._fingerprint_version) if is_readable else None
         result = result._replace(
             encoding=body.encoding,
             title=document.title if document else None,
@@ -126,9 +133,9 @@ def _resolve(href: str, base: str) -> str | None:
         return None
 
 
-def _fingerprint(body: Body) -> bytes:
+def _fingerprint(body: Body, version: int) -> bytes:
     if body.document:
-        return _core.fingerprint(body.document.utf8, "html")
+        return _core.fingerprint(body.document.utf8, "html", version)
     if body.encoding and body.media_type in ("text/plain", "text/markdown"):
         return _core.fingerprint(body.utf8, "text")
     return _core.fingerprint_of_file(body.response.body or b"")

@@ -1,126 +1,150 @@
-"""Converts a page's main content to plain text or to Markdown, for `export --text` and `--markdown`."""
+"""Adds a page's main content and metadata to its record, and applies `--lang` and `--indexable`."""
 
-import html
-import re
-from urllib.parse import quote
-
-import html_to_markdown
-from selectolax.lexbor import LexborHTMLParser
+from collections import Counter
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple
 
 from fastcrawl import _core
-from fastcrawl._fetcher.parse.body import Body
+from fastcrawl._content.record import METADATA_FIELDS, Content
+from fastcrawl._content.selectors import Selectors
+from fastcrawl._store.catalog.exports import Row
+from fastcrawl.errors import ContentError
 
-# Unicode's noncharacters, which no page has a use for, stand in for breaks, and for characters that must
-# come through the conversion unchanged.
-_BLOCK, _LINE, _CELL, _SPACE, _NEWLINE, _BACKSLASH = map(chr, range(0xFDD0, 0xFDD6))
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_BREAKS = {
-    _BLOCK: "p, div, h1, h2, h3, h4, h5, h6, pre, ul, ol, dl, table, blockquote, section, article, hr",
-    _LINE: "br, li, dt, dd, tr, caption, summary, address, header, aside, figure",
-    _CELL: "td, th",
-}
-_GAP = re.compile(f"[ \t\n\r\f{_BLOCK}{_LINE}{_CELL}]{{2,}}|[\t\n\r\f{_BLOCK}{_LINE}{_CELL}]")
-_LANGUAGE = re.compile(r"\b(?:highlight|language|lang)-(?!default|none)([\w+#]+)")
-_INLINE_ESCAPE = re.compile(r"\\\\|\\([-+=.])|(?<=\d)\\(\))|(?<=[^\W_])\\(_)(?=[^\W_])")
-_OPTIONS = html_to_markdown.ConversionOptions(
-    escape_asterisks=True,
-    escape_underscores=True,
-    escape_misc=True,
-    expand_abbreviations=False,
-    include_blockquote_citations=False,
-    extract_metadata=False,
-    wrap=True,
-    wrap_width=2**31,
-    compact_tables=True,
-    preprocessing=html_to_markdown.PreprocessingOptions(enabled=False),
-)
+if TYPE_CHECKING:
+    from fastcrawl._content.html_page import Template
+    from fastcrawl._fetcher.parse.body import Body
 
 
-def text(body: Body) -> str | None:
-    """The main content of an HTML page, or all of a plain-text one. None for any other type."""
-    if not body.document:
-        return _CONTROL.sub("", body.text).strip() if body.media_type == "text/plain" else None
-    tree = _main_tree(body)
-    for block in reversed(tree.css("pre")):
-        code = block.text().rstrip().expandtabs().replace(" ", _SPACE).replace("\n", _NEWLINE)
-        block.replace_with(_BLOCK + code + _BLOCK)
-    for mark, tags in _BREAKS.items():
-        for node in tree.css(tags):
-            node.insert_before(mark)
-            node.insert_after(mark)
-    plain = _GAP.sub(_widest_break, tree.body.text() if tree.body else "")
-    return _CONTROL.sub("", plain.strip().replace(_SPACE, " ").replace(_NEWLINE, "\n"))
+class ContentOptions(NamedTuple):
+    text: bool = False
+    markdown: bool = False
+    structured: bool = False
+    metadata: bool = False
+    selectors: Selectors = Selectors()
+    languages: frozenset[str] = frozenset()
+    indexable: bool = False
+
+    @property
+    def needs_content(self) -> bool:
+        return self.text or self.markdown or self.metadata or bool(self.languages) or self.indexable
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The fields that are added to each record."""
+        asked = [name for name in ("text", "markdown", "structured") if getattr(self, name)]
+        metadata = METADATA_FIELDS if self.metadata else ()
+        error = ("content_error",) if self.text or self.markdown or self.metadata else ()
+        return (*asked, *metadata, *error)
 
 
-def _widest_break(gap: re.Match[str]) -> str:
-    for mark, separator in ((_BLOCK, "\n\n"), (_LINE, "\n"), (_CELL, "\t")):
-        if mark in gap[0]:
-            return separator
-    return " "
+class LeftOut(StrEnum):
+    NO_CONTENT = "without content"
+    NOINDEX = "noindex"
+    COPY = "copies"
+    CANONICAL = "canonical elsewhere"
+    LANGUAGE = "in another or an unknown language"
 
 
-def markdown(body: Body) -> str | None:
-    """Like `text`, but as Markdown, with absolute links and with the language of each block of code."""
-    if not body.document:
-        plain = text(body)
-        return plain and _convert(LexborHTMLParser(f"<pre>{html.escape(plain)}</pre>"))
-    tree = _main_tree(body)
-    for tag, name in (("a", "href"), ("img", "src")):
-        nodes = tree.css(f"{tag}[{name}]")
-        for node, url in zip(nodes, body.absolute([node.attrs[name] or "" for node in nodes]), strict=True):
-            if "title" in node.attrs:
-                del node.attrs["title"]
-            if url.startswith(("http://", "https://", "mailto:")):
-                node.attrs[name] = re.sub(r"[\s<>\\]", lambda match: quote(match[0]), url)
-            else:
-                node.unwrap(delete_empty=True)
-    for block in tree.css("pre"):
-        # Sphinx names the language two elements up.
-        candidates = block.css_first("code"), block, block.parent, block.parent and block.parent.parent
-        language = _LANGUAGE.search(" ".join(each.attrs.get("class") or "" for each in candidates if each))
-        for node in block.css("[class]"):
-            del node.attrs["class"]
-        if language:
-            block.attrs["class"] = f"language-{language[1]}"
-    return _convert(tree)
+class Outcome(NamedTuple):
+    """What an export must know about one page's content, beyond its row."""
+
+    left_out: LeftOut | None = None
+    error: ContentError | None = None
+    matched: set[str] | None = None
+    """The selectors that matched, or None if the page is not HTML."""
 
 
-def _main_tree(body: Body) -> LexborHTMLParser:
-    """Parses the main content, without media and without tables that only lay out the page."""
-    tree = LexborHTMLParser(_core.main_html(body.document.utf8 if body.document else b""))
-    # The converter would copy the URLs or the markup of these elements without escaping them.
-    tree.strip_tags(["video", "audio", "embed", "source", "annotation"])
-    tree.unwrap_tags(["math", "object"], delete_empty=True)
-    for table in tree.css("table"):
-        # A table is for layout if it holds other tables, or has headings or code but no header cell.
-        if len(table.css("table")) > 1 or (table.css_first("h1, h2, h3, pre") and not table.css_first("th")):
-            table.attrs["role"] = "presentation"
-    layout = "table[role=presentation]"
-    for node in tree.css(f"{layout}, {layout} > *, {layout} > * > tr, {layout} > * > tr > *"):
-        if node.tag in ("td", "th", "caption"):
-            node.insert_after(tree.create_node("p"))
-        node.unwrap(delete_empty=True)
-    return tree
+def add_content(
+    options: ContentOptions,
+    row: Row,
+    body: "Body | None",
+    template: "Template | None",
+    read_original: Callable[[], "Body | None"],
+) -> Outcome:
+    """`read_original` gives the page of which this one is a copy."""
+    from fastcrawl._content import responses
+    from fastcrawl._output.export import structured
+
+    content = error = None
+    matched: set[str] = set()
+    if body and options.needs_content:
+        try:
+            content, matched = responses.read(body, options.selectors, template)
+        except ContentError as raised:
+            error = raised
+    for name in options.columns:
+        if name == "structured":
+            row[name] = structured.read(body) if body else None
+        elif name == "content_error":
+            row[name] = error.name if error else None
+        else:
+            row[name] = getattr(content, name) if content else None
+    left_out = None
+    if options.indexable:
+        left_out = _why_not_indexable(row, content, read_original)
+    if options.languages and not left_out and (not content or content.language not in options.languages):
+        left_out = LeftOut.LANGUAGE if content and content.text else LeftOut.NO_CONTENT
+    return Outcome(left_out, error, matched if body and body.document else None)
 
 
-def _convert(tree: LexborHTMLParser) -> str | None:
-    """Converts a tree to Markdown, keeping the backslashes in code as they are. None if that fails."""
-    for code in tree.css("pre, code, kbd, samp, tt"):
-        if "\\" not in code.text():
-            continue
-        for node in list(code.traverse(include_text=True)):
-            if "\\" in (node.text_content or ""):
-                node.replace_with((node.text_content or "").replace("\\", _BACKSLASH))
-    try:
-        converted = html_to_markdown.convert(_CONTROL.sub("", tree.html or ""), _OPTIONS).content or ""
-    except html_to_markdown.ConversionError:
-        return None
-    return "\n".join(map(_with_fewer_escapes, converted.strip().split("\n"))).replace(_BACKSLASH, "\\")
+def _why_not_indexable(
+    row: Row, content: Content | None, read_original: Callable[[], "Body | None"]
+) -> LeftOut | None:
+    from fastcrawl._content import responses
+
+    def names_this_page(canonical: str) -> bool:
+        own_urls = {_core.normalize(url) for url in (row["url"], row["location"]) if url}
+        return canonical.startswith("http") and _core.normalize(canonical) in own_urls
+
+    if not content or not content.text:
+        return LeftOut.NO_CONTENT
+    if row["noindex"]:
+        return LeftOut.NOINDEX
+    if content.canonical and not names_this_page(content.canonical):
+        return LeftOut.CANONICAL
+    if row["duplicate_of"]:
+        # If the crawl met a variant before the canonical page, leaving out both would lose the text.
+        original = read_original()
+        of_original = responses.read(original, Selectors())[0] if original and original.document else None
+        if not of_original or not names_this_page(of_original.canonical or ""):
+            return LeftOut.COPY
+    return None
 
 
-def _with_fewer_escapes(line: str) -> str:
-    """Undoes needless escapes: hyphens and full stops, for example, are markup only at a line's start."""
-    if "\\" not in line or not (start := re.search(r"^#|[^\W\d_]", line)):
-        return line
-    rest = _INLINE_ESCAPE.sub(lambda escape: escape[escape.lastindex or 0], line[start.start() :])
-    return line[: start.start()] + rest
+class ContentReport:
+    """Counts the outcomes of an export, to tell the user what was left out or went wrong."""
+
+    def __init__(self, options: ContentOptions) -> None:
+        self._selectors = options.selectors
+        self._left_out: Counter[LeftOut] = Counter()
+        self._errors: Counter[str] = Counter()
+        self._first_urls: dict[str, str] = {}
+        self._matches: Counter[str] = Counter()
+        self._html_pages = 0
+
+    def add(self, url: str, outcome: Outcome) -> None:
+        if outcome.left_out:
+            self._left_out[outcome.left_out] += 1
+        if outcome.error:
+            self._errors[str(outcome.error)] += 1
+            self._first_urls.setdefault(str(outcome.error), url)
+        if outcome.matched is not None:
+            self._html_pages += 1
+            self._matches.update(outcome.matched)
+
+    def warnings(self) -> Iterator[str]:
+        for error, count in self._errors.items():
+            others = f" and {count - 1:,} more" if count > 1 else ""
+            yield f"no content from {self._first_urls[error]}{others}: {error}."
+        main = self._selectors.main
+        if main and (misses := self._html_pages - self._matches[main]):
+            yield (
+                f"--main {main} matched nothing on {misses:,} of {self._html_pages:,} pages, "
+                "whose content was found without it."
+            )
+        yield from (f"--drop {css} never matched." for css in self._selectors.drop if not self._matches[css])
+
+    def summary(self) -> str:
+        counts = ", ".join(f"{count:,} {reason}" for reason, count in self._left_out.most_common())
+        return counts and f"Left out: {counts}"

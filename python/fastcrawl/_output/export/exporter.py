@@ -1,24 +1,30 @@
 """Runs one export: chooses the rows that were asked for, and writes them in the format that was asked for."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
+from fastcrawl import _core
 from fastcrawl._inputs.extractor import TRIAL_PAGES
 from fastcrawl._jobs import saved_settings
 from fastcrawl._jobs.commands import Commands
-from fastcrawl._output.export import cdxj, columns, links, tables
+from fastcrawl._output.export import cdxj, columns, links, markdown_folder, tables
+from fastcrawl._output.export.content import ContentOptions, ContentReport
 from fastcrawl._output.export.files import write_jsonl
 from fastcrawl._output.export.losses import Losses
 from fastcrawl._settings import Settings
 from fastcrawl._settings.selection import Selection
 from fastcrawl._store.bodies.archive import short_segments
 from fastcrawl._store.catalog import Catalog
-from fastcrawl._store.catalog.exports import RecordFilter, Row
+from fastcrawl._store.catalog.exports import ArchivedResponse, RecordFilter, Row
 from fastcrawl.errors import FastcrawlError, JobError, UsageError
 
 if TYPE_CHECKING:
-    from fastcrawl._output.export.reextract import Output
+    from fastcrawl._output.export.reextract import Output, Reextractor
+
+FOLDER = "folder"
+"""The format of `--markdown -o DIR/`."""
 
 ShowProgress = Callable[[Iterable[Any], str, Callable[[], int] | None], Iterator[Any]]
 """Passes items through and shows the progress. It takes the items, their name and a way to count them."""
@@ -28,8 +34,7 @@ class ExportOptions(NamedTuple):
     format: str
     extraction: Settings
     """Holds --select and the like, if items are to be extracted anew."""
-    fields: tuple[str, ...]
-    """The content to add to each record: "text", "markdown" or "structured"."""
+    content: ContentOptions
     which: RecordFilter
     items: bool
     links: bool
@@ -42,7 +47,9 @@ class Exporter:
         self._catalog = catalog
         self._options = options
         self._warn = warn
-        self._added_fields = ("change", *options.fields) if options.which.changes else options.fields
+        self._added_fields = options.content.columns
+        if options.which.changes:
+            self._added_fields = ("change", *self._added_fields)
         self.summary = ""
         commands = Commands.of(catalog)
         self.losses = Losses(commands)
@@ -53,14 +60,16 @@ class Exporter:
             tables.import_extra("pyarrow", "parquet")
         if options.format == "cdxj" and not catalog.captures.last_id():
             raise JobError(f"{job} has no archive to index; crawl without --no-bodies.")
-        self._settings = Settings(**saved_settings.load(catalog)) if options.links else Settings()
+        self._settings = Settings()
+        if options.links or options.content.indexable:
+            self._settings = Settings(**saved_settings.load(catalog))
         if options.links and not self._settings.check_links:
             raise UsageError(f"{job} has kept no links; crawl into a new one with --check-links.")
         self._reextractor = None
-        if options.fields or options.extraction != Settings():
+        if options.content != ContentOptions() or options.extraction != Settings():
             from fastcrawl._output.export.reextract import Reextractor
 
-            self._reextractor = Reextractor(catalog, options.extraction, options.fields)
+            self._reextractor = Reextractor(catalog, options.extraction, options.content)
         elif short := short_segments(catalog):
             warn(f"{short[0]}. To see what is lost: {commands.on_job('verify')}")
 
@@ -69,6 +78,8 @@ class Exporter:
         """What the rows are, for messages."""
         if self._options.format == "cdxj":
             return "entries"
+        if self._options.format == FOLDER:
+            return "Markdown files"
         if self._options.links:
             return "links"
         return "items" if self._options.items else "records"
@@ -94,22 +105,55 @@ class Exporter:
             tables.write_parquet(table, file)
         return table.rows
 
+    def write_folder(self, folder: str, show_progress: ShowProgress) -> int:
+        """Gives the number of files."""
+        return markdown_folder.write(self._records(show_progress), folder)
+
     def _records(self, show_progress: ShowProgress) -> Iterator[Row]:
         exports, which = self._catalog.exports, self._options.which
         records = exports.records(which, with_responses=bool(self._reextractor))
         shown = show_progress(records, "records", lambda: exports.count(which))
         if self._reextractor:
-            return self._with_warnings(self._reextractor.process_on_all_cores(shown))
+            return self._with_warnings(self._read_again(self._reextractor, shown, show_progress))
         return (row for row, _ in shown)
+
+    def _read_again(
+        self,
+        reextractor: "Reextractor",
+        records: Iterable[tuple[Row, ArchivedResponse | None]],
+        show_progress: ShowProgress,
+    ) -> Iterator["Output"]:
+        from fastcrawl._output.export.reextract import Input
+        from fastcrawl._output.export.templates import SiteTemplates
+        from fastcrawl._output.export.workers import on_all_cores
+
+        options, rules = self._options, self._settings.rules("any")
+
+        def input_of(row: Row, response: ArchivedResponse | None) -> Input:
+            template = templates.template_of(_core.origin_of(response.url)) if response else None
+            original = None
+            if options.content.indexable and row["duplicate_of"]:
+                original = self._catalog.exports.response_of(rules.key(row["duplicate_of"]))
+            return Input(row, response, template, original)
+
+        with contextlib.closing(SiteTemplates(self._catalog)) as templates:
+            if options.content.needs_content:
+                templates.learn(options.which, lambda samples: show_progress(samples, "sites sampled", None))
+            inputs = (input_of(row, response) for row, response in records)
+            yield from on_all_cores(reextractor.process, inputs, lambda each: each.row["size"] or 0)
 
     def _with_warnings(self, extracted: Iterable["Output"]) -> Iterator[Row]:
         """Stops an extractor that fails on all of its first pages, and warns of what looks wrong."""
         passed = failed = 0
         first_failure = ""
         unmatched = {Selection.parse(text).name: text for text in self._options.extraction.select}
-        for row, trace, damage in extracted:
+        report = ContentReport(self._options.content)
+        for row, trace, damage, outcome in extracted:
+            report.add(row["url"], outcome)
             if damage:
                 self.losses.add(row["url"], damage)
+            if outcome.left_out:
+                continue
             if trace:
                 failed += 1
                 first_failure = first_failure or f"On {row['url']}:\n{trace}"
@@ -127,6 +171,9 @@ class Exporter:
             self._warn(f"the extractor failed on {failed:,} of the pages. {first_failure}")
         for text in unmatched.values():
             self._warn(f"--select {text} never matched.")
+        for warning in report.warnings():
+            self._warn(warning)
+        self.summary = report.summary()
         if count := self._catalog.exports.count_without_bodies():
             self._warn(
                 f"{count:,} pages were crawled without keeping their bodies, and could not be read again."

@@ -77,6 +77,12 @@ class Exports(Tables):
             for row in rows:
                 yield request_from_row(*row[2:7]), row[1], _response(*row[7:])
 
+    def response_of(self, key: bytes) -> tuple[ArchivedResponse, int] | None:
+        """A page's archived response, and the size of its body."""
+        row = self._row(f"SELECT size {_WITH_RESPONSES} WHERE key = ?", key)
+        response = _response(*row[1:]) if row else None
+        return (response, row[0] or 0) if row and response else None
+
     def count(self, which: RecordFilter) -> int:
         return int(self._value(f"SELECT count(*) FROM pages WHERE {self._condition(which)}"))
 

@@ -1,4 +1,4 @@
-//! Computes and compares the fingerprints of texts. Jobs store them, so a change here changes the job format.
+//! Computes and compares the fingerprints of texts. Jobs store them, so any change needs a new `VERSION`.
 //!
 //! A fingerprint starts with a 16-byte digest. Unless the text is very short, there follow a hash of its
 //! heading (4 bytes), the number of words in its core (4 bytes; see `Words::core`), and a one-permutation
@@ -6,9 +6,12 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::words;
-use crate::content::MainContent;
+use super::{MainText, words};
 use crate::hash;
+
+/// A job keeps the version that it began with, so that all its fingerprints compare. Version 2 also reads the
+/// hidden panels of tabs, and the parts of a page that React streams.
+pub const VERSION: u8 = 2;
 
 const BINS: usize = 128;
 /// A shorter text gets only a digest, because a single word can be all that sets it apart.
@@ -37,8 +40,8 @@ pub fn of_bytes(body: &[u8]) -> Vec<u8> {
 }
 
 /// Fingerprints a page's main content. A page without text is fingerprinted by its markup.
-pub fn of_html(utf8: &[u8]) -> Vec<u8> {
-    let content = MainContent::of(utf8);
+pub fn of_html(utf8: &[u8], version: u8) -> Vec<u8> {
+    let content = MainText::of(utf8, version);
     match content.text() {
         text if text.is_empty() => of_bytes(utf8),
         text => of_text(&text, &content.heading()),

@@ -2,7 +2,9 @@
 
 mod fingerprint;
 mod index;
+mod text;
 mod words;
 
-pub use fingerprint::{Fingerprint, of_bytes, of_html, of_text};
+pub use fingerprint::{Fingerprint, VERSION, of_bytes, of_html, of_text};
 pub use index::Index;
+pub use text::MainText;

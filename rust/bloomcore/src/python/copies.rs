@@ -10,14 +10,20 @@ use super::payload::{Payload, os_error};
 use crate::copies::{self, Fingerprint, Index};
 
 #[pyfunction]
-pub fn fingerprint(py: Python, body: &[u8], form: &str) -> Vec<u8> {
+#[pyo3(signature = (body, form, version = copies::VERSION))]
+pub fn fingerprint(py: Python, body: &[u8], form: &str, version: u8) -> Vec<u8> {
     detach_if_long(py, body.len(), || match form {
-        "html" => copies::of_html(body),
+        "html" => copies::of_html(body, version),
         "text" => {
             copies::of_text(body, body.trim_ascii_start().split(|&b| b == b'\n').next().unwrap_or_default())
         }
         _ => copies::of_bytes(body),
     })
+}
+
+#[pyfunction]
+pub fn fingerprinted_text(html: &[u8]) -> Vec<u8> {
+    copies::MainText::of(html, copies::VERSION).text()
 }
 
 /// Gives the same as `fingerprint` does for the form "bytes", without holding the body.

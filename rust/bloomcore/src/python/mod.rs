@@ -4,6 +4,7 @@
 mod admission;
 mod batch;
 mod bloom;
+mod content;
 mod copies;
 mod gil;
 mod http;
@@ -12,6 +13,7 @@ mod payload;
 mod seen;
 mod shared_set;
 mod text;
+mod training;
 mod url_set;
 mod urls;
 mod warc;
@@ -25,7 +27,11 @@ mod _core {
     #[pymodule_export]
     use super::bloom::{PyBloomFilter, PyCountingBloomFilter};
     #[pymodule_export]
-    use super::copies::{CopyIndex, fingerprint, fingerprint_of_file, is_copy, shares_key};
+    use super::content::{Reading, learn_template, markdown_of_text, read_page, settle_language};
+    #[pymodule_export]
+    use super::copies::{
+        CopyIndex, fingerprint, fingerprint_of_file, fingerprinted_text, is_copy, shares_key,
+    };
     #[pymodule_export]
     use super::http::{HeadReader, HttpClient};
     #[pymodule_export]
@@ -35,9 +41,9 @@ mod _core {
     #[pymodule_export]
     use super::seen::{PySeenSet, crc32};
     #[pymodule_export]
-    use super::text::{
-        css_urls, decode, decompress, html_limit_error, main_html, read_sitemap, repair_markup, skim,
-    };
+    use super::text::{css_urls, decode, decompress, html_limit_error, read_sitemap, repair_markup, skim};
+    #[pymodule_export]
+    use super::training::{ContentModel, content_blocks};
     #[pymodule_export]
     use super::url_set::PyUrlSet;
     #[pymodule_export]
@@ -55,6 +61,10 @@ mod _core {
     const MAX_ROBOTS_BYTES: usize = crate::robots::MAX_BYTES;
     #[pymodule_export]
     const MAX_SITEMAP_BYTES: usize = crate::sitemap::MAX_BYTES;
+    #[pymodule_export]
+    const MIN_TEMPLATE_PAGES: usize = crate::content::select::template::MIN_PAGES;
+    #[pymodule_export]
+    const FINGERPRINT_VERSION: u8 = crate::copies::VERSION;
     #[pymodule_export]
     const MAX_URL_BYTES: usize = crate::links::MAX_URL_BYTES;
 }

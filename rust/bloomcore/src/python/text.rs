@@ -8,7 +8,6 @@ use transport::{Body, Spooling};
 
 use super::gil::detach_if_long;
 use super::payload::{Payload, PySpooling, into_payload, os_error};
-use crate::content::MainContent;
 use crate::sitemap::Sitemap;
 use crate::skim::{Skim, Text, repair};
 use crate::url::UrlParts;
@@ -106,11 +105,6 @@ type SitemapParts = (Vec<(String, String)>, Vec<String>, Option<&'static str>);
 pub fn read_sitemap(py: Python, body: Payload, codings: &str) -> SitemapParts {
     let Sitemap { pages, sitemaps, error } = py.detach(|| Sitemap::read(body.reader(), codings));
     (pages, sitemaps, error)
-}
-
-#[pyfunction]
-pub fn main_html(py: Python, html: &[u8]) -> Vec<u8> {
-    detach_if_long(py, html.len(), || MainContent::of(html).html())
 }
 
 #[pyfunction]

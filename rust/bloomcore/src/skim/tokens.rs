@@ -1,7 +1,5 @@
 //! Splits a page into tags as the HTML standard's tokenizer does.
 
-use memchr::{memchr_iter, memmem};
-
 use crate::tags::{Name, Scanner, find};
 
 const WANTED_ATTRIBUTES: [&str; 8] =
@@ -91,17 +89,7 @@ impl<'a> Tokens<'a> {
 
     /// Reads the text up to an element's end tag, or up to the end of the page if there is none.
     pub fn raw_text(&mut self, name: Name) -> &'a [u8] {
-        let (text, name) = (self.scanner.0, name.bytes());
-        let is_end = |&at: &usize| {
-            text[at + 2..].split_at_checked(name.len()).is_some_and(|(raw_name, rest)| {
-                raw_name.eq_ignore_ascii_case(name)
-                    && rest.first().is_some_and(|b| b"/> \t\n\r\x0c".contains(b))
-            })
-        };
-        let taken;
-        (taken, self.scanner.0) =
-            text.split_at(memmem::find_iter(text, b"</").find(is_end).unwrap_or(text.len()));
-        taken
+        self.scanner.raw_text(name)
     }
 
     #[inline(always)]
@@ -112,13 +100,7 @@ impl<'a> Tokens<'a> {
             scanner.0 = text;
             match text {
                 [b'/', letter, ..] | [letter, ..] if letter.is_ascii_alphabetic() => return Some(()),
-                [b'!', b'-', b'-', ..] => {
-                    // The dashes of `<!--` count towards `-->`, and not towards `--!>`.
-                    let is_end = |&at: &usize| {
-                        text[..at].ends_with(b"--") || (at >= 6 && text[..at].ends_with(b"--!"))
-                    };
-                    scanner.0 = &text[memchr_iter(b'>', text).find(is_end)? + 1..];
-                }
+                [b'!', b'-', b'-', ..] => _ = scanner.comment()?,
                 [b'!' | b'/' | b'?', ..] => scanner.skip_past(b">")?,
                 _ => {}
             }

@@ -3,7 +3,7 @@
 
 mod name;
 
-use memchr::{memchr, memmem};
+use memchr::{memchr, memchr_iter, memmem};
 use wide::u8x16;
 
 pub use name::{Name, NameTable};
@@ -77,6 +77,30 @@ impl<'a> Scanner<'a> {
         };
         self.0 = &self.0[memmem::find_iter(self.0, b"</").find(is_end)?..];
         Some(())
+    }
+
+    /// Reads the text up to an element's end tag, or up to the end of the page if there is none.
+    pub fn raw_text(&mut self, name: Name) -> &'a [u8] {
+        let (text, name) = (self.0, name.bytes());
+        let is_end = |&at: &usize| {
+            text[at + 2..].split_at_checked(name.len()).is_some_and(|(raw_name, rest)| {
+                raw_name.eq_ignore_ascii_case(name)
+                    && rest.first().is_some_and(|b| b"/> \t\n\r\x0c".contains(b))
+            })
+        };
+        let taken;
+        (taken, self.0) = text.split_at(memmem::find_iter(text, b"</").find(is_end).unwrap_or(text.len()));
+        taken
+    }
+
+    /// Reads a comment from its `!--` on, and returns its text. Returns None if it does not end.
+    pub fn comment(&mut self) -> Option<&'a [u8]> {
+        let text = self.0;
+        // The dashes of `<!--` count towards `-->`, and not towards `--!>`.
+        let is_end = |&at: &usize| text[..at].ends_with(b"--") || (at >= 6 && text[..at].ends_with(b"--!"));
+        let end = memchr_iter(b'>', text).find(is_end)?;
+        self.0 = &text[end + 1..];
+        Some(text.get(3..end - 2).unwrap_or_default())
     }
 
     /// Reads the next attribute's name and raw value. Returns None at the end of the tag.

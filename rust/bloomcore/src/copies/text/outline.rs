@@ -51,12 +51,12 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub fn of(html: &[u8]) -> Self {
+    pub fn of(html: &[u8], shows_panels: bool) -> Self {
         let page = Element::new(0, Name::default(), KINDS.get(Name::default()), Role::Plain, 0);
         let mut outline = Self { elements: vec![page], runs: Vec::new(), open: 0, gap: Gap::Block };
         outline.elements.reserve(html.len() / 48);
         outline.runs.reserve(html.len() / 48);
-        outline.scan(html);
+        outline.scan(html, shows_panels);
         while outline.open != 0 {
             outline.close(html.len());
         }
@@ -64,7 +64,7 @@ impl Outline {
         outline
     }
 
-    fn scan(&mut self, html: &[u8]) -> Option<()> {
+    fn scan(&mut self, html: &[u8], shows_panels: bool) -> Option<()> {
         let mut scanner = Scanner(html);
         let kinds = &*KINDS;
         let offset = |scanner: &Scanner| html.len() - scanner.0.len();
@@ -82,7 +82,11 @@ impl Outline {
                     scanner.0 = &scanner.0[usize::from(is_end)..];
                     let (name, raw_name) = scanner.name();
                     let kind = kinds.get(name);
-                    let role = Role::of(name, kind, std::iter::from_fn(|| scanner.attribute()));
+                    let attributes = scanner.0;
+                    let mut role = Role::of(name, kind, std::iter::from_fn(|| scanner.attribute()));
+                    if shows_panels && role == Role::Hidden && kind.role == Role::Plain {
+                        role = Role::of_hidden(Scanner(attributes));
+                    }
                     scanner.skip_past(b">")?;
                     let end = offset(&scanner);
                     self.gap = if kind.is_inline { self.gap } else { Gap::Block };

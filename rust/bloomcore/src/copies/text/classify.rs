@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use wide::u8x16;
 
-use crate::tags::{Name, NameTable};
+use crate::tags::{Name, NameTable, Scanner};
 
 const INLINE: &str =
     "a span b i em strong code tt font u s small big sub sup abbr cite kbd var samp mark time q wbr";
@@ -90,6 +90,8 @@ pub enum Role {
     LikelyBoilerplate,
     Main,
     Article,
+    /// React sends the element hidden, and a script moves its children into the page.
+    Streamed,
 }
 
 const BOILERPLATE_WORDS: &str = "nav navbar navigation navheader navfooter menu sidebar header masthead footer \
@@ -154,6 +156,16 @@ fn letters_in(bytes: [u8; 16]) -> u64 {
 }
 
 impl Role {
+    /// Looks again at the attributes of a hidden element, which a click or a script may reveal.
+    pub fn of_hidden(mut attributes: Scanner) -> Self {
+        let role_of = |(name, value): (Name, &[u8])| match (name.bytes(), value) {
+            (b"id", [b'S', b':', ..]) => Some(Self::Streamed),
+            (b"role", b"tabpanel" | b"region") => Some(Self::Plain),
+            _ => None,
+        };
+        std::iter::from_fn(|| attributes.attribute()).find_map(role_of).unwrap_or(Self::Hidden)
+    }
+
     /// Classifies an element. It always consumes all of the attributes.
     #[inline(always)]
     pub fn of<'a>(name: Name, kind: Kind, attributes: impl Iterator<Item = (Name, &'a [u8])>) -> Self {

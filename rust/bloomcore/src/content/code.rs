@@ -1,0 +1,86 @@
+//! Reads blocks of code: their text without line numbers, and their language.
+
+use super::dom::{Dom, Id};
+use super::layout::{Display, Layout};
+
+const LINE_NUMBER_CLASSES: [&str; 10] = [
+    "linenos",
+    "lineno",
+    "ln",
+    "lnt",
+    "line-number",
+    "linenumber",
+    "line-numbers-rows",
+    "gutter",
+    "rouge-gutter",
+    "hljs-ln-numbers",
+];
+const LANGUAGE_PREFIXES: [&str; 4] = ["language-", "lang-", "highlight-source-", "highlight-"];
+/// Sphinx names the language this many elements above a `<pre>` that has line numbers.
+const MAX_LANGUAGE_DISTANCE: usize = 7;
+
+/// Whether an element inside a block of code holds line numbers.
+pub fn is_line_number(dom: &Dom, id: Id) -> bool {
+    dom.has_class(id, &LINE_NUMBER_CLASSES)
+        && dom.subtree(id).all(|each| dom.own_text(each).chars().all(|letter| !letter.is_alphabetic()))
+}
+
+/// Whether a cell holds only the line numbers of the code in the next cell, the last of its row.
+pub fn is_gutter(dom: &Dom, cell: Id) -> bool {
+    let mut cells = dom.child_elements(dom.parent(cell));
+    let (Some(first), Some(second), None) = (cells.next(), cells.next(), cells.next()) else { return false };
+    let is_numbers = |each| dom.own_text(each).chars().all(|c| c.is_ascii_digit() || c.is_whitespace());
+    first == cell
+        && dom.subtree(cell).all(is_numbers)
+        && dom.find(second, "pre").is_some()
+        && (dom.find(cell, "pre").is_some() || dom.has_class(cell, &LINE_NUMBER_CLASSES))
+}
+
+/// Returns the code as it is written, without the blank lines at its ends.
+pub fn text(dom: &Dom, layout: &Layout, pre: Id) -> String {
+    let mut code = String::new();
+    write(dom, layout, pre, &mut code);
+    code.retain(|letter| !letter.is_control() || matches!(letter, '\n' | '\t'));
+    let indentation = code.len() - code.trim_start().len();
+    let first_line = code[..indentation].rfind('\n').map_or(0, |at| at + 1);
+    code[first_line..].trim_end().replace('\u{a0}', " ")
+}
+
+fn write(dom: &Dom, layout: &Layout, id: Id, code: &mut String) {
+    let end_line = |code: &mut String| {
+        if !code.is_empty() && !code.ends_with('\n') {
+            code.push('\n');
+        }
+    };
+    let mut follows_line = false;
+    for child in dom.children(id).filter(|&child| layout.is_shown(child)) {
+        // Some highlighters put each line in an element, and leave the line breaks to a stylesheet.
+        let is_line = layout.display[child] == Display::Block || dom.has_class(child, &["line", "code-line"]);
+        if is_line && (follows_line || layout.display[child] == Display::Block) {
+            end_line(code);
+            if follows_line && dom.subtree(child).all(|each| !dom.is_text(each) && dom.name(each) != "br") {
+                code.push('\n');
+            }
+        }
+        code.push_str(match dom.name(child) {
+            "br" => "\n",
+            "sup" => "^",
+            "sub" => "_",
+            _ => dom.own_text(child),
+        });
+        write(dom, layout, child, code);
+        follows_line = is_line;
+    }
+}
+
+pub fn language<'a>(dom: &Dom<'a>, pre: Id) -> Option<&'a str> {
+    let around = dom.lineage(pre).take(1 + MAX_LANGUAGE_DISTANCE);
+    let wrappers = around.take_while(|&id| !matches!(dom.name(id), "body" | "main" | "article" | "section"));
+    let language = dom.find(pre, "code").into_iter().chain(wrappers).find_map(|id| {
+        let in_class = |class: &'a str| LANGUAGE_PREFIXES.iter().find_map(|each| class.strip_prefix(each));
+        let in_attribute = || dom.attribute(id, "data-language").or(dom.attribute(id, "data-lang"));
+        dom.classes(id).find_map(in_class).or_else(in_attribute)
+    })?;
+    let is_name = language.bytes().all(|b| b.is_ascii_alphanumeric() || b"+#-_.".contains(&b));
+    (is_name && !matches!(language, "" | "default" | "none")).then_some(language)
+}
