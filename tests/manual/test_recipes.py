@@ -4,6 +4,7 @@ import csv
 import functools
 import json
 import os
+import random
 import re
 import signal
 import subprocess
@@ -14,11 +15,13 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 
 from fastcrawl import Job
 from fastcrawl._demo.shop import BOOKS
 from support.archive import assert_is_sound, stored
-from support.command import wait_until
+from support.command import fastcrawl, wait_until
+from support.content import pdf, prose, rendered
 from support.server import links, reply
 from support.shared import ROOT
 
@@ -67,6 +70,50 @@ def test_a_manual_to_markdown():
     text = pages[f"{url}/library/json.html"]
     assert text.startswith("# ") and "```python3\n>>> import json\n" in text and "| JSON | Python |" in text
     assert f"]({url}/library/pickle.html#module-pickle)" in text
+
+    fastcrawl("export", "docs", "--markdown", "-o", "manual/")
+    [site] = Path("manual").iterdir()
+    with_code = sorted(path for path in site.rglob("*.html.md") if "<pre" in source_of(path, site))
+    for path in random.Random(1).sample(with_code, 20):
+        source = LexborHTMLParser(source_of(path, site)).css("[role=main] pre")
+        written = rendered(path.read_text().split("\n---\n", 1)[1]).css("pre")
+        assert [block.text().strip("\n") for block in written] == [
+            block.text().strip("\n") for block in source
+        ]
+
+
+def source_of(markdown_file, site):
+    return (PYTHON_DOC / markdown_file.relative_to(site).with_suffix("")).read_text()
+
+
+def test_a_corpus(serve):
+    report = reply(pdf(prose(2, 12), prose(3, 12), prose(4, 12)), type="application/pdf")
+    run("corpus.sh", serve({"/": reply(f"<p>{prose(1)} <a href=/a.pdf>Report</a>"), "/a.pdf": report}).url)
+    assert sorted(path.name for path in Path("corpus").glob("*/*")) == ["a.pdf.md", "index.md"]
+    assert [json.loads(line)["language"] for line in Path("corpus.jsonl").read_text().splitlines()] == [
+        "en",
+        "en",
+    ]
+
+
+def test_addresses_from_a_stored_crawl(serve, crawl):
+    page = """<meta charset=gbk><p>欢迎来到杭州市西湖区文三路90号，电话 0571-1234。本市第3号通知。
+    <footer>地址：<b>北京市</b>海淀区中关村大街27号5层 邮编：100080</footer>"""
+    server = serve({"/": reply(page.encode("gbk"))})
+    crawl(server.url, job="companies")
+    hits = len(server.hits)
+    Path("addresses.py").write_text((EXAMPLES / "addresses.py").read_text())
+    run("addresses.sh", server.url)
+    assert [
+        [row[name] for name in ("province", "city", "district", "street")] for row in rows_of("addresses.csv")
+    ] == [
+        ["浙江省", "杭州市", "西湖区", "文三路90号"],
+        ["北京市", "北京市", "海淀区", "中关村大街27号5层"],
+    ]
+    assert len(server.hits) == hits
+    # The library prints a banner when it is imported.
+    output = fastcrawl("export", "companies", "--items", "--extract", "addresses.py:addresses").stdout
+    assert [json.loads(line)["city"] for line in output.splitlines()] == ["杭州市", "北京市"]
 
 
 def test_broken_links(serve):

@@ -1,0 +1,1 @@
+fastcrawl export companies --items --extract addresses.py:addresses -o addresses.csv
