@@ -118,6 +118,25 @@ def test_a_sites_template_is_left_out_whatever_the_filters(serve, crawl, exporte
     assert exported("--markdown", "--status", "200") == rows
 
 
+def test_a_post_that_listings_quote_and_a_common_price_are_no_template(serve, crawl, exported):
+    def listing(number):
+        return (
+            f"<h1>Tag {number}</h1><p>{prose(number)}</p><h2><a href=/post>Tea</a></h2><p>{prose('lead')}</p>"
+        )
+
+    pages = {f"/tag/{number}": listing(number) for number in range(4)}
+    pages |= {
+        f"/item/{number}": f"<h1>Item {number}</h1><p>{prose(number + 10)}</p><p>$9.99</p>"
+        for number in range(4)
+    }
+    pages["/post"] = f"<h1>Tea</h1><p>{prose('lead')}</p><p>{prose('rest')}</p>"
+    server = serve({path: reply(f"{html}<p>{prose('appeal')}</p>") for path, html in pages.items()})
+    crawl(*(server.url + path for path in pages))
+    texts = {row["url"].removeprefix(server.url): row["text"].split("\n\n") for row in exported("--text")}
+    assert texts["/post"] == ["Tea", prose("lead"), prose("rest")]
+    assert texts["/item/0"] == ["Item 0", prose(10), "$9.99"]
+
+
 def test_documents(serve, crawl, exported):
     files = {"/a.pdf": pdf("Some text"), "/locked.pdf": locked_pdf(), "/damaged.pdf": b"%PDF-1.4 nonsense"}
     server = serve(

@@ -9,7 +9,7 @@ from fastcrawl._content.selectors import Selectors
 from fastcrawl._content.sources import Sources
 from fastcrawl.errors import ContentError
 
-Template = tuple[list[int], int | None]
+Template = tuple[list[int], list[int], int | None]
 """What `_core.learn_template` has learned about a site."""
 
 

@@ -11,8 +11,8 @@ use crate::content::render::{self, Links, markdown, text};
 use crate::content::select::template::{Sample, Template};
 use crate::content::{language, select};
 
-/// A template in Python: the hashes of its repeated blocks, and that of its container.
-type TemplateParts = (Vec<u64>, Option<u64>);
+/// A template in Python: the fields of `Template`, in their order.
+type TemplateParts = (Vec<u64>, Vec<u64>, Option<u64>);
 type CandidateParts = (String, String, isize);
 
 /// Parses a page without the GIL. A page beyond a limit raises ValueError with the limit's name.
@@ -83,13 +83,13 @@ pub fn read_page(
     template: Option<TemplateParts>,
     has_main: bool,
 ) -> PyResult<Reading> {
-    let (repeated, container) = template.unwrap_or_default();
+    let (repeated, universal, container) = template.unwrap_or_default();
     let encoding = Encoding::for_label(encoding.as_bytes()).unwrap_or(UTF_8);
     with_page(py, html, |page| {
         let links = Links::new(url, page.head.base.as_deref(), encoding);
         match has_main.then(|| select::marked(page)) {
             Some(kept) => Reading::of(page, &kept, None, &links),
-            None => Reading::find(page, &TRAINED, &Template { repeated, container }, &links),
+            None => Reading::find(page, &TRAINED, &Template { repeated, universal, container }, &links),
         }
     })
 }
@@ -101,8 +101,8 @@ pub fn learn_template(py: Python, pages: &Bound<PyAny>) -> PyResult<TemplatePart
         let html = html?;
         samples.extend(with_page(py, html.extract()?, |page| Sample::of(page, &TRAINED)).ok().flatten());
     }
-    let Template { repeated, container } = Template::learn(&samples);
-    Ok((repeated, container))
+    let Template { repeated, universal, container } = Template::learn(&samples);
+    Ok((repeated, universal, container))
 }
 
 #[pyfunction]

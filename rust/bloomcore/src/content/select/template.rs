@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use foldhash::HashMap;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::declared::Declared;
-use crate::content::blocks::Block;
 use crate::content::layout::Display;
 use crate::content::model::Model;
 use crate::content::model::columns::{Sums, ratio};
@@ -16,6 +15,8 @@ use crate::content::page::Page;
 /// A block must be on this many pages, and on this share of them, to count as repeated.
 pub const MIN_PAGES: usize = 4;
 const MIN_SHARE_OF_PAGES: f32 = 0.4;
+/// A block on this share of the pages is on all of them, give or take an error page.
+const UNIVERSAL_SHARE: f32 = 0.85;
 const MAX_REPEATED_BLOCKS: usize = 2_000;
 /// A page with more blocks is not learned from.
 const MAX_SAMPLE_BLOCKS: usize = 10_000;
@@ -30,6 +31,8 @@ const MAX_BAR_WORDS: f32 = 60.0;
 pub struct Template {
     /// The hashes of the texts of the repeated blocks and links, in order.
     pub repeated: Vec<u64>,
+    /// Those of them that are on all pages.
+    pub universal: Vec<u64>,
     /// The hash of the path to the element that holds the content and nothing else, if the site has one.
     pub container: Option<u64>,
 }
@@ -42,26 +45,24 @@ impl Template {
                 *pages_with.entry(hash).or_default() += 1;
             }
         }
-        let min_pages = MIN_PAGES.max((MIN_SHARE_OF_PAGES * samples.len() as f32).ceil() as usize);
-        let repeated = pages_with.into_iter().filter(|each| each.1 >= min_pages).map(|each| each.0);
-        let mut template = Self { repeated: repeated.take(MAX_REPEATED_BLOCKS).collect(), container: None };
+        let on_share_of_pages = |share: f32| {
+            let min_pages = MIN_PAGES.max((share * samples.len() as f32).ceil() as usize);
+            let hashes = pages_with.iter().filter(|each| *each.1 >= min_pages).map(|each| *each.0);
+            hashes.take(MAX_REPEATED_BLOCKS).collect()
+        };
+        let (repeated, universal) =
+            (on_share_of_pages(MIN_SHARE_OF_PAGES), on_share_of_pages(UNIVERSAL_SHARE));
+        let mut template = Self { repeated, universal, container: None };
         if samples.len() >= MIN_PAGES {
             template.container = template.find_container(samples);
         }
         template
     }
 
-    /// A bar that names the previous and the next page differs on each page, but most of its links do not.
-    fn is_repeated(&self, hashes: &Hashes) -> bool {
-        let is_known = |hash: &u64| self.repeated.binary_search(hash).is_ok();
-        let known_links = hashes.links.iter().filter(|hash| is_known(hash)).count();
-        is_known(&hashes.text) || known_links >= 2 && 2 * known_links > hashes.links.len()
-    }
-
     fn find_container(&self, samples: &[Sample]) -> Option<u64> {
         let mut fits: BTreeMap<u64, Vec<f32>> = BTreeMap::new();
         for sample in samples {
-            let is_content = |block: &SampleBlock| block.is_kept && !self.is_repeated(&block.hashes);
+            let is_content = |block: &SampleBlock| block.is_kept && !block.hashes.are_among(&self.repeated);
             let words = Sums::of(sample.blocks.iter().map(|block| block.words));
             let content =
                 Sums::of(sample.blocks.iter().map(|block| if is_content(block) { block.words } else { 0.0 }));
@@ -88,13 +89,17 @@ impl Template {
         if self.repeated.is_empty() {
             return vec![false; blocks.len()];
         }
-        let mut repeated: Vec<_> = blocks
-            .iter()
-            .map(|block| {
-                page.layout.display[block.element] != Display::Code
-                    && self.is_repeated(&Hashes::of(page, block))
-            })
-            .collect();
+        // A small site's listings can repeat a post's headline and text. On its own page, that text stays.
+        let headline = page.headline.map(|headline| Hashes::of(page, headline));
+        let is_quoted = headline
+            .is_some_and(|hashes| hashes.are_among(&self.repeated) && !hashes.are_among(&self.universal));
+        let known = if is_quoted { &self.universal } else { &self.repeated };
+        let is_repeated = |number: usize| {
+            page.layout.display[blocks[number].element] != Display::Code
+                && !is_price(&blocks[number].text)
+                && Hashes::of(page, number).are_among(known)
+        };
+        let mut repeated: Vec<_> = (0..blocks.len()).map(is_repeated).collect();
         if blocks.iter().zip(&repeated).all(|(block, &is_repeated)| is_repeated || block.words == 0.0) {
             repeated.fill(false);
         }
@@ -131,6 +136,11 @@ impl Template {
     }
 }
 
+/// Many products of a shop can have the same price, which is still a fact about each.
+fn is_price(text: &str) -> bool {
+    text.len() <= 16 && text.contains(['$', '€', '£', '¥', '₹'])
+}
+
 /// The hashes of a block's text and, if it could be a navigation bar, of the texts of its links.
 struct Hashes {
     text: u64,
@@ -138,8 +148,8 @@ struct Hashes {
 }
 
 impl Hashes {
-    fn of(page: &Page, block: &Block) -> Self {
-        let dom = &page.dom;
+    fn of(page: &Page, number: usize) -> Self {
+        let (dom, block) = (&page.dom, &page.blocks.list[number]);
         let may_be_bar = block.links >= 2.0
             && block.words <= MAX_BAR_WORDS
             && page.blocks.of_node[block.element].len() == 1
@@ -147,10 +157,18 @@ impl Hashes {
         let links = dom.subtree(block.element).take_while(|_| may_be_bar).filter(|&id| dom.name(id) == "a");
         let hash = |link| {
             let alt = dom.find(link, "img").and_then(|image| dom.attribute(image, "alt"));
-            xxh3_64_with_seed((dom.text(link) + alt.unwrap_or_default()).trim().as_bytes(), 1)
+            xxh3_64_with_seed((dom.text(link) + alt.unwrap_or_default()).trim().as_bytes(), 2)
         };
         let with_href = links.filter(|&id| dom.attribute(id, "href").is_some());
-        Self { text: xxh3_64(block.text.as_bytes()), links: with_href.map(hash).collect() }
+        let text = xxh3_64_with_seed(block.text.as_bytes(), page.heading_of(number).is_some().into());
+        Self { text, links: with_href.map(hash).collect() }
+    }
+
+    /// A bar that names the previous and the next page differs on each page, but most of its links do not.
+    fn are_among(&self, known: &[u64]) -> bool {
+        let is_known = |hash: &u64| known.binary_search(hash).is_ok();
+        let known_links = self.links.iter().filter(|hash| is_known(hash)).count();
+        is_known(&self.text) || known_links >= 2 && 2 * known_links > self.links.len()
     }
 
     fn all(&self) -> impl Iterator<Item = u64> {
@@ -176,9 +194,9 @@ impl Sample {
             return None;
         }
         let kept = super::find(page, model, &Template::default());
-        let blocks = page.blocks.list.iter().zip(kept);
-        let blocks = blocks.map(|(block, is_kept)| SampleBlock {
-            hashes: Hashes::of(page, block),
+        let blocks = page.blocks.list.iter().zip(kept).enumerate();
+        let blocks = blocks.map(|(number, (block, is_kept))| SampleBlock {
+            hashes: Hashes::of(page, number),
             words: block.words,
             is_kept,
         });
