@@ -1,7 +1,7 @@
 """Trains the model that finds a page's main content, on the labelled pages that are not set aside.
 
-Each step learns from scores that the step before gave to sites that it had not seen. So the script trains one
-model for each fold of the sites, and one on all of them, which it writes. Build the core again afterwards.
+The forest learns from the scores that a vocabulary gave to sites that it had not seen. So the script trains
+a model for each fold of the sites, and one on all of them, which it writes. Build the core again afterwards.
 """
 
 import argparse
@@ -39,8 +39,15 @@ FOLDS = 4
 MIN_SITES_FOR_A_WORD = 8
 """A rarer word could stand for one site."""
 VOCABULARY_STRENGTH = 3.0
-FORESTS = [{"iterations": 450, "depth": 6}]
-BOOSTING = {"learning_rate": 0.05, "l2_leaf_reg": 100, "border_count": 48, "rsm": 0.12, "random_strength": 5}
+BOOSTING = {
+    "iterations": 450,
+    "depth": 6,
+    "learning_rate": 0.05,
+    "l2_leaf_reg": 100,
+    "border_count": 48,
+    "rsm": 0.12,
+    "random_strength": 5,
+}
 SET_WEIGHTS = {"mixed": 1.0, "articles": 2.5, "manuals": 0.7}
 PAGES_OF_A_MANUAL = 12
 MIN_WEIGHT = 0.006
@@ -108,11 +115,9 @@ def train_vocabulary(examples: list[Example]) -> str:
     return "".join(f"word {word} {_numbers(row, 2)}\n" for word, row in zip(common, table, strict=True))
 
 
-def train_forest(
-    examples: list[Example], tables: list[np.ndarray], names: list[str], size: dict[str, int]
-) -> str:
+def train_forest(examples: list[Example], tables: list[np.ndarray], names: list[str]) -> str:
     model = CatBoostClassifier(
-        loss_function="CrossEntropy", verbose=False, allow_writing_files=False, **size, **BOOSTING
+        loss_function="CrossEntropy", verbose=False, allow_writing_files=False, **BOOSTING
     )
     labels = np.concatenate([each.labels for each in examples])
     weights = np.concatenate([each.weights for each in examples])
@@ -136,7 +141,7 @@ def features(examples: list[Example], models: list[str]) -> tuple[list[str], lis
     loaded = [_core.ContentModel(model) for model in models]
     tables = []
     for each in examples:
-        names, values = loaded[each.fold].next_features(each.page.html.encode())
+        names, values = loaded[each.fold].features(each.page.html.encode())
         tables.append(np.frombuffer(values, np.float32).reshape(len(names), -1).T[each.rows])
     return names, tables
 
@@ -155,13 +160,10 @@ def train(examples: list[Example]) -> list[str]:
     subsets = [[at for at, each in enumerate(examples) if each.fold != fold] for fold in range(FOLDS + 1)]
     models = [HEADER + train_vocabulary([examples[at] for at in subset]) for subset in subsets]
     print_scores("the vocabulary", examples, models)
-    for number, size in enumerate(FORESTS, 1):
-        names, tables = features(examples, models)
-        for fold, subset in enumerate(subsets):
-            models[fold] += train_forest(
-                [examples[at] for at in subset], [tables[at] for at in subset], names, size
-            )
-        print_scores(f"forest {number}", examples, models)
+    names, tables = features(examples, models)
+    for fold, subset in enumerate(subsets):
+        models[fold] += train_forest([examples[at] for at in subset], [tables[at] for at in subset], names)
+    print_scores("the forest", examples, models)
     return models
 
 

@@ -54,7 +54,7 @@ def html_limit_error(html: bytes) -> str | None:
 def css_urls(css: str) -> list[str]:
     """Returns the unescaped URLs in a stylesheet or a `style` attribute, in order."""
 
-_Template = tuple[list[int], int | None]
+_Template = tuple[list[int], list[int], int | None]
 _Candidate = tuple[str, str, int]
 
 @final
@@ -88,7 +88,7 @@ def read_page(
     """
 
 def learn_template(pages: Iterable[bytes]) -> _Template:
-    """Returns the hashes of the blocks that a site's pages repeat, and that of their content's container."""
+    """Returns the hashes of the blocks on many and on all of a site's pages, and that of their container."""
 
 def settle_language(text: str, declared: str | None) -> str | None:
     """Returns the ISO 639-1 code of the declared language, unless the text is clearly in another."""
@@ -104,8 +104,8 @@ class ContentModel:
     """For training: a model of the main content, from the text of its weights."""
 
     def __new__(cls, weights: str) -> Self: ...
-    def next_features(self, html: bytes) -> tuple[list[str], bytes]:
-        """Returns the names and the columns, in float32, of the features that one more forest would get."""
+    def features(self, html: bytes) -> tuple[list[str], bytes]:
+        """Returns the names and the columns, in float32, of the features that its forest gets."""
     def read(self, html: bytes) -> Reading: ...
 
 def fingerprinted_text(html: bytes) -> bytes:

@@ -55,6 +55,8 @@ def test_headline(page, headline):
             "Ann Writer",
         ),
         ("<meta name=author content='By Ann Writer'>", "Ann Writer"),
+        ("<meta name=author content='Von Writer'>", "Von Writer"),
+        ("<h1>T</h1><p>Von Anna Schreiber", "Anna Schreiber"),
         (
             "<h1>T</h1><p>By <a href=/a>Ann Writer</a> and <b>Bo Editor</b> on May 4, 2024",
             "Ann Writer, Bo Editor",

@@ -9,17 +9,21 @@ from fastcrawl._content.sources import Sources, tidy
 
 MAX_AUTHORS = 50
 MAX_NAME_WORDS = 5
+MAX_NAME_CHARS = 200
+_METAS = ("citation_author", "author", "article:author", "dc.creator", "parsely-author", "sailthru.author")
 _BY = (
-    r"(?:(?:written|posted|published|authored|words|story|text|article|interview|started|created)\s+)?by"
-    r"|authors?|thread starter|von|par|por|作者|记者"
+    r"(?:(?:written|posted|published|authored|words|story|text|article|interview|started|created)\s+)?by\b"
+    r"|authors?\b|thread starter|作者|记者"
 )
-_PREFIX = re.compile(rf"^(?:about the author|(?:{_BY})(?![a-z]))\s*[:：]?\s*", re.IGNORECASE)
-_BYLINE = re.compile(rf"(?:^|[|•·–—\n\d] ?)(?:{_BY})[:：\s]+(.+)", re.IGNORECASE | re.DOTALL)
+_PREFIX = re.compile(rf"^(?:about the author|{_BY})\s*[:：]?\s*", re.IGNORECASE)
+# The words for "by" in other languages are also names, so they count only in a byline.
+_BYLINE = re.compile(rf"(?:^|[|•·–—\n\d] ?)(?:{_BY}|von|par|por)[:：\s]+(.+)", re.IGNORECASE | re.DOTALL)
 _END_OF_NAMES = re.compile(
     r"\s*(?:[|•·/<\n]|\s[-–—]\s|\s(?:on|in|at|for|[Uu]pdated|[Pp]ublished)\b|,?\s+\w+\.? \d)"
 )
 _NOT_A_NAME = re.compile(
-    r"https?:|www\.|@|:|\b\d{4}\b|^\d+[,\s]|^(?:admin|administrator|author|authors|user|unknown|none|null|share|follow|about|name)$"
+    r"https?:|www\.|@|:|\b\d{4}\b|^\d+[,\s]"
+    r"|^(?:admin|administrator|author|authors|user|unknown|none|null|share|follow|about|name)$"
     r"|\b(?:posts?|more|read|view|comments?|min|bio|profile|reviewed|updated|published)\b",
     re.IGNORECASE,
 )
@@ -40,14 +44,7 @@ def find(sources: Sources) -> str | None:
 
 def _declared_authors(sources: Sources) -> Iterator[list[str]]:
     yield from sources.json_ld("author")
-    for meta in (
-        "citation_author",
-        "author",
-        "article:author",
-        "dc.creator",
-        "parsely-author",
-        "sailthru.author",
-    ):
+    for meta in _METAS:
         yield list(sources.metas(meta))
 
 
@@ -71,8 +68,5 @@ def _names_in_byline(text: str) -> list[str]:
 def _name_in(text: str) -> str | None:
     name = _PREFIX.sub("", tidy(text)).strip(" ,:|-")
     is_short = all(len(part.split()) <= MAX_NAME_WORDS for part in re.split(r",|&| and ", name))
-    return (
-        name
-        if is_short and 1 < len(name) < 200 and any(map(str.isalpha, name)) and not _NOT_A_NAME.search(name)
-        else None
-    )
+    is_plausible = is_short and 1 < len(name) <= MAX_NAME_CHARS and any(map(str.isalpha, name))
+    return name if is_plausible and not _NOT_A_NAME.search(name) else None

@@ -38,6 +38,7 @@ _FORMS = [
         r"(?<!\d)(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)(?!\d)",
         rf"{_MONTH}\s+{_DAY},?\s+{_YEAR}",
         rf"{_DAY}[\s-]+(?:of |de )?{_MONTH},?[\s-]+(?:de )?{_YEAR}",
+        rf"{_YEAR} {_MONTH} {_DAY}(?!\d)",
         rf"(?<![\d.])(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_YEAR}",
         rf"(?<![\d/-])(?P<first>\d\d?)[/-](?P<second>\d\d?)[/-]{_YEAR}",
     )

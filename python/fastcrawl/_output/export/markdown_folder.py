@@ -84,8 +84,7 @@ def _write_file(root: str, names: list[str], text: str) -> None:
             stack.callback(os.close, folder)
         with contextlib.suppress(FileNotFoundError):
             os.unlink(_UNFINISHED, dir_fd=folder)
-        with open(
-            os.open(_UNFINISHED, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder), "wb"
-        ) as file:
+        descriptor = os.open(_UNFINISHED, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
+        with open(descriptor, "wb") as file:
             file.write(text.encode())
         os.replace(_UNFINISHED, names[-1], src_dir_fd=folder, dst_dir_fd=folder)

@@ -16,7 +16,7 @@ from fastcrawl.errors import UsageError
 
 MAX_BUNDLE_BYTES = 100_000_000
 """The largest upload that Ray's API server accepts."""
-_NOT_SHIPPED = ("ray", "rich", "html-to-markdown", "surt")
+_NOT_SHIPPED = ("ray", "rich", "surt")
 """The cluster has its own Ray, and only a terminal or an export needs the others."""
 _PACKAGE = Path(__file__).parents[2]
 

@@ -42,8 +42,8 @@ impl ContentModel {
         Model::parse(weights).map(Self).ok_or_else(|| PyValueError::new_err("the weights cannot be read"))
     }
 
-    fn next_features(&self, py: Python, html: &[u8]) -> PyResult<(Vec<String>, Vec<u8>)> {
-        let columns = with_page(py, html, |page| self.0.next_features(page))?;
+    fn features(&self, py: Python, html: &[u8]) -> PyResult<(Vec<String>, Vec<u8>)> {
+        let columns = with_page(py, html, |page| self.0.first_scores_and_features(page).1)?;
         Ok((columns.full_names(), columns.values.iter().flat_map(|value| value.to_ne_bytes()).collect()))
     }
 

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-#[derive(Default)]
 pub struct Columns {
     pub rows: usize,
     /// Each name has two parts: what is measured, such as a neighbour or an ancestor, and the measure.
@@ -23,11 +22,6 @@ impl Columns {
 
     pub fn column(&self, number: usize) -> &[f32] {
         &self.values[number * self.rows..][..self.rows]
-    }
-
-    pub fn truncate(&mut self, columns: usize) {
-        self.names.truncate(columns);
-        self.values.truncate(columns * self.rows);
     }
 
     pub fn full_names(&self) -> Vec<String> {

@@ -1,4 +1,4 @@
-//! The features of a block that come from the previous step's scores of the blocks around it.
+//! The features of a block that come from the vocabulary's scores of the blocks around it.
 
 use std::ops::Range;
 

@@ -9,10 +9,7 @@ pub struct Tree {
     pub leaves: Vec<f32>,
 }
 
-#[derive(Default)]
 pub struct Forest {
-    /// The names of the features that it was trained with, in their order.
-    pub features: Vec<String>,
     pub bias: f32,
     pub trees: Vec<Tree>,
 }

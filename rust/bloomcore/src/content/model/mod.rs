@@ -1,6 +1,6 @@
 //! The model that scores each block of a page. `benches/train_content.py` trains it and writes `weights.txt`.
 //!
-//! A vocabulary gives the first scores. Each forest then improves them, from the features of a block and from
+//! A vocabulary gives the first scores. A forest then improves them, from the features of a block and from
 //! the scores around it.
 
 pub mod columns;
@@ -18,13 +18,16 @@ use forest::{Forest, Tree, sigmoid};
 use structure::Structure;
 use vocabulary::Vocabulary;
 
+const WEIGHTS: &str = include_str!("weights.txt");
+
 pub static TRAINED: LazyLock<Model> =
-    LazyLock::new(|| Model::parse(include_str!("weights.txt")).expect("a test has read the weights"));
+    LazyLock::new(|| Model::parse(WEIGHTS).expect("a test has read the weights"));
 
 #[derive(Default)]
 pub struct Model {
     vocabulary: Vocabulary,
-    forests: Vec<Forest>,
+    /// None only during training, while the vocabulary is all that has been learned.
+    forest: Option<Forest>,
 }
 
 impl Model {
@@ -38,9 +41,8 @@ impl Model {
                 ["word", word, weights @ ..] => {
                     model.vocabulary.add(word, numbers(weights)?.try_into().ok()?)
                 }
-                ["forest", bias, features @ ..] => {
-                    let features = features.iter().map(|name| name.to_string()).collect();
-                    model.forests.push(Forest { features, bias: bias.parse().ok()?, trees: Vec::new() });
+                ["forest", bias, ..] => {
+                    model.forest = Some(Forest { bias: bias.parse().ok()?, trees: Vec::new() })
                 }
                 ["tree", fields @ ..] => {
                     let (splits, leaves) =
@@ -53,7 +55,7 @@ impl Model {
                         splits: splits.iter().map(split).collect::<Option<_>>()?,
                         leaves: numbers(leaves)?,
                     };
-                    model.forests.last_mut()?.trees.push(tree);
+                    model.forest.as_mut()?.trees.push(tree);
                 }
                 _ => return None,
             }
@@ -63,31 +65,19 @@ impl Model {
 
     /// Returns the probability that each block is content.
     pub fn scores(&self, page: &Page) -> Vec<f32> {
-        self.run(page).0
+        let (first_scores, columns) = self.first_scores_and_features(page);
+        self.forest.as_ref().map_or(first_scores, |forest| forest.predict(&columns))
     }
 
-    /// Returns the features that one more forest would be given.
-    pub fn next_features(&self, page: &Page) -> Columns {
-        let (scores, mut columns, structure) = self.run(page);
-        context::add(&mut columns, page, &structure, &scores);
-        columns
-    }
-
-    fn run(&self, page: &Page) -> (Vec<f32>, Columns, Structure) {
+    /// Returns the vocabulary's scores, and the features that the forest is given.
+    pub fn first_scores_and_features(&self, page: &Page) -> (Vec<f32>, Columns) {
         let structure = Structure::of(page);
         let evidence = self.vocabulary.weigh(page);
+        let scores: Vec<_> =
+            evidence.iter().map(|lists| sigmoid(lists.iter().map(|list| list.sum).sum())).collect();
         let mut columns = features::of(page, &structure, &evidence);
-        let fixed_columns = columns.names.len();
-        let first_score =
-            |lists: &[vocabulary::Evidence; 3]| sigmoid(lists.iter().map(|list| list.sum).sum());
-        let mut scores: Vec<_> = evidence.iter().map(first_score).collect();
-        for forest in &self.forests {
-            context::add(&mut columns, page, &structure, &scores);
-            debug_assert_eq!(forest.features.len(), columns.names.len());
-            scores = forest.predict(&columns);
-            columns.truncate(fixed_columns);
-        }
-        (scores, columns, structure)
+        context::add(&mut columns, page, &structure, &scores);
+        (scores, columns)
     }
 }
 
@@ -97,8 +87,8 @@ mod tests {
 
     #[test]
     fn the_model_was_trained_with_the_current_features() {
-        let names = Page::with("<p>a", |page| TRAINED.next_features(page).full_names()).unwrap();
-        assert!(!TRAINED.forests.is_empty());
-        assert!(TRAINED.forests.iter().all(|forest| forest.features == names));
+        let (_, columns) = Page::with("<p>a", |page| TRAINED.first_scores_and_features(page)).unwrap();
+        let forest = WEIGHTS.lines().find(|line| line.starts_with("forest ")).unwrap();
+        assert_eq!(forest.split(' ').skip(2).collect::<Vec<_>>(), columns.full_names());
     }
 }

@@ -19,7 +19,7 @@ const SCHEMA_TYPES: [&str; 7] =
 
 pub fn of(page: &Page, structure: &Structure, evidence: &[[Evidence; 3]]) -> Columns {
     let rows = page.blocks.list.len();
-    let mut columns = Columns { rows, names: Vec::new(), values: Vec::with_capacity(256 * rows) };
+    let mut columns = Columns { rows, names: Vec::new(), values: Vec::with_capacity(320 * rows) };
     let texts: Vec<_> = page.blocks.list.iter().map(|block| TextCounts::of(&block.text)).collect();
     text::add_text(&mut columns, page, &texts);
     text::add_words(&mut columns, structure, evidence);
