@@ -4,12 +4,21 @@ from typing import TYPE_CHECKING
 
 from fastcrawl._core import VERSION as __version__
 from fastcrawl._core import BloomFilter, CountingBloomFilter, UrlSet, normalize, resolve
-from fastcrawl.errors import ContentError, CrawlError, FastcrawlError, IncompleteError, JobError, UsageError
+from fastcrawl.errors import (
+    ContentError,
+    CrawlError,
+    FastcrawlError,
+    FetchError,
+    IncompleteError,
+    JobError,
+    UsageError,
+)
 
 if TYPE_CHECKING:
     from fastcrawl._settings.keywords import CrawlOptions
-    from fastcrawl.api import crawl, recrawl
+    from fastcrawl.api import Stream, crawl, recrawl, stream
     from fastcrawl.content import Content, read
+    from fastcrawl.fetching import fetch
     from fastcrawl.job import Job, Record, Status
     from fastcrawl.page import FetchedPage
 
@@ -21,25 +30,32 @@ __all__ = [
     "CrawlError",
     "CrawlOptions",
     "FastcrawlError",
+    "FetchError",
     "FetchedPage",
     "IncompleteError",
     "Job",
     "JobError",
     "Record",
     "Status",
+    "Stream",
     "UrlSet",
     "UsageError",
     "__version__",
     "crawl",
+    "fetch",
     "normalize",
     "read",
     "recrawl",
     "resolve",
+    "stream",
 ]
 
 _LAZY_MODULES = {
     "crawl": "api",
     "recrawl": "api",
+    "stream": "api",
+    "Stream": "api",
+    "fetch": "fetching",
     "read": "content",
     "Content": "content",
     "CrawlOptions": "_settings.keywords",

@@ -21,9 +21,7 @@ class IncompleteError(CrawlError):
     """A crawl with `strict=True` has ended, and its job lacks something. `Status.problems` says what."""
 
 
-class ContentError(FastcrawlError, ValueError):
-    """A page or a PDF whose content cannot be read. `name` is the cause, such as "pdf_locked"."""
-
+class _NamedError(FastcrawlError):
     def __init__(self, name: str, cause: str) -> None:
         super().__init__(name, cause)
         self.name = name
@@ -31,3 +29,11 @@ class ContentError(FastcrawlError, ValueError):
 
     def __str__(self) -> str:
         return f"{self.cause} ({self.name})"
+
+
+class ContentError(_NamedError, ValueError):
+    """A page or a PDF whose content cannot be read. `name` is the cause, such as "pdf_locked"."""
+
+
+class FetchError(_NamedError):
+    """`fetch` got no whole response. `name` is the error that a record would have, or "robots"."""

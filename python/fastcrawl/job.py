@@ -5,15 +5,17 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.extractor import Function
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.status import Status, read_status
 from fastcrawl._output.export import columns
+from fastcrawl._output.export.column_types import MAX_EXACT_FLOAT
 from fastcrawl._output.export.losses import Losses
-from fastcrawl._output.export.tables import MAX_EXACT_FLOAT, import_extra
+from fastcrawl._output.export.options import ExportKeywords, read_export_options
+from fastcrawl._output.export.tables import import_extra
 from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import read_options
 from fastcrawl._store.catalog import Catalog
@@ -149,6 +151,36 @@ class Job:
         for name in ("fetched_at", "changed_at", "due_at"):
             frame[name] = pandas.to_datetime(frame[name], utc=True, format="ISO8601")
         return frame
+
+    def export(self, path: str | os.PathLike[str], **options: Unpack[ExportKeywords]) -> int:
+        """Does what `fastcrawl export JOB -o PATH` does, in this process. Warnings go to standard error.
+
+        Args:
+            path: The file, whose ending chooses the format. With `markdown`, it may be a folder, which
+                either exists or is written with a closing slash.
+            **options: The options of the command, with underscores.
+
+        Returns:
+            The number of rows or files that were written.
+
+        Raises:
+            UsageError: An option cannot be used.
+            JobError: The job is damaged. If only some bodies are lost, this is raised after the export.
+            FastcrawlError: The file cannot be written.
+
+        Example:
+            job.export("shop.parquet", items=True, item_key="sku")
+        """
+        from fastcrawl._output.display.stderr import print_warning
+        from fastcrawl._output.export.exporter import Exporter
+
+        output = os.fspath(path)
+        checked = read_export_options(output, options, print_warning)
+        with Catalog.reading(self._folder) as catalog:
+            exporter = Exporter(catalog, checked, print_warning, may_fork=False)
+            count = exporter.write(output, lambda items, noun, total: iter(items))
+        exporter.losses.raise_if_any()
+        return count
 
     def status(self) -> Status:
         """Returns the job's counts and state as they are now. Raises JobError if the job is damaged."""

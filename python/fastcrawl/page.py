@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Any
 from requests.structures import CaseInsensitiveDict
 from selectolax.lexbor import LexborHTMLParser
 
-from fastcrawl._content import responses
 from fastcrawl._content.record import Content
-from fastcrawl._content.selectors import Selectors
 from fastcrawl._model.items import to_json
 
 if TYPE_CHECKING:
@@ -20,7 +18,7 @@ __all__ = ["FetchedPage"]
 
 
 class FetchedPage:
-    """A page that was fetched with a 2xx status. fastcrawl makes these; your extractor only receives them.
+    """A page that was fetched. `fetch` returns one, and an extractor receives each that has a 2xx status.
 
     Example:
         def book(page: FetchedPage):
@@ -71,6 +69,9 @@ class FetchedPage:
         They are read from the body, so changes to `html` do not show. The text is empty unless the page is
         HTML, plain text or a PDF. A PDF that cannot be read raises ContentError.
         """
+        from fastcrawl._content import responses
+        from fastcrawl._content.selectors import Selectors
+
         return responses.read(self._body, Selectors())[0] or Content()
 
     def json(self) -> Any:

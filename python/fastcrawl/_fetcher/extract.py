@@ -6,7 +6,7 @@
 import os
 import threading
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self, cast
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -111,14 +111,15 @@ class Extraction:
 
     def select(self, body: Body) -> Items:
         """Gives the items of --select, leaving out any in which no selector matches."""
-        items = []
+        return Items(list(self.selected_items(body)), is_list=bool(self._each))
+
+    def selected_items(self, body: Body) -> Iterator[dict[str, object]]:
         if body.document and self._selections:
             tree = body.document.tree
             for scope in tree.css(self._each) if self._each else [tree]:
-                item = {each.name: _first_match(scope, each, body) for each in self._selections}
-                if any(value is not None for value in item.values()):
-                    items.append(item)
-        return Items(items, is_list=bool(self._each))
+                item = {each.name: _field(scope, each, body) for each in self._selections}
+                if any(value not in (None, []) for value in item.values()):
+                    yield item
 
     def call(self, body: Body, data: str | None) -> ExtractorOutput:
         """The user's function may change the DOM, so nothing else should read the DOM after this."""
@@ -147,14 +148,22 @@ def failed_call(error: Exception, frames: Iterable[traceback.FrameSummary] = ())
     return ExtractorOutput(error=line, traceback=trace)
 
 
-def _first_match(scope: LexborHTMLParser | LexborNode, selection: Selection, body: Body) -> str | None:
-    node = cast(LexborNode, scope) if selection.css == EACH_MATCH else scope.css_first(selection.css)
-    if node is None:
-        return None
+def _field(scope: LexborHTMLParser | LexborNode, selection: Selection, body: Body) -> object:
+    if selection.css == EACH_MATCH:
+        nodes = [cast(LexborNode, scope)]
+    elif selection.is_list:
+        nodes = scope.css(selection.css)
+    else:
+        nodes = [node] if (node := scope.css_first(selection.css)) else []
+    values = [value for node in nodes if (value := _value_of(node, selection, body)) is not None]
+    return values if selection.is_list else next(iter(values), None)
+
+
+def _value_of(node: LexborNode, selection: Selection, body: Body) -> str | None:
     if selection.attribute is None:
         return visible_text(node)
     if selection.attribute not in node.attrs:
-        return None
+        return node.html if selection.attribute == "html" else None
     value = (node.attrs[selection.attribute] or "").strip()
     return body.absolute([value])[0] if selection.attribute in ("href", "src") else value
 

@@ -5,6 +5,8 @@ from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
 MAX_REDIRECTS = 20
+MAX_ROBOTS_REDIRECTS = 5
+"""After more redirects, robots.txt counts as missing (RFC 9309, section 2.3.1.2)."""
 MAX_EXCUSED = 3
 """A page that makes its server crash looks like an outage each time, so only so many failures are excused."""
 

@@ -58,20 +58,33 @@ class RunResult(NamedTuple):
         return self.settings.strict and not (self.status and self.status.complete)
 
 
-def run(given: GivenOptions, display: Display, revisit: opening.Revisit = None) -> RunResult:
+def run(
+    given: GivenOptions,
+    display: Display,
+    revisit: opening.Revisit = None,
+    *,
+    signals: Signals | None = None,
+    on_open: Callable[[], None] = lambda: None,
+) -> RunResult:
+    """Another thread can stop the run through `signals`. `on_open` is called once the job is locked."""
     folder = Folder(given.get("job", Settings.job))
     with RunLog(given.get("log_file"), folder, display.warn) as log:
         try:
-            return _open_and_run(folder, given, display, log, revisit)
+            return _open_and_run(folder, given, display, log, revisit, signals or Signals(), on_open)
         except FastcrawlError as error:
             log.write(logging.ERROR, str(error))
             raise
 
 
 def _open_and_run(
-    folder: Folder, given: GivenOptions, display: Display, log: RunLog, revisit: opening.Revisit
+    folder: Folder,
+    given: GivenOptions,
+    display: Display,
+    log: RunLog,
+    revisit: opening.Revisit,
+    signals: Signals,
+    on_open: Callable[[], None],
 ) -> RunResult:
-    signals = Signals()
     try:
         with (
             signals,
@@ -79,6 +92,7 @@ def _open_and_run(
             opening.open_job(folder, given, functools.partial(_warn, display, log), revisit) as opened,
         ):
             signals.defer()
+            on_open()
             display.begin(opened)
             with Catalog.reading(folder) as catalog:
                 status = _Run(catalog, opened, display, log, signals, publish).run()

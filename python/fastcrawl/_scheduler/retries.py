@@ -5,7 +5,7 @@ import random
 
 from fastcrawl._model.lease import MAX_WAIT_IN_FETCHER
 from fastcrawl._model.reasons import WaitReason
-from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.request import MAX_ROBOTS_REDIRECTS, Kind, Request
 from fastcrawl._model.result import Failure, LeaseEnd, Retry, SiteCheck
 from fastcrawl._politeness.token_bucket import backoff
 from fastcrawl._scheduler.failing_sites import FailingSites
@@ -18,8 +18,6 @@ from fastcrawl._scheduler.site import BrokenOff, Site
 from fastcrawl._settings import Settings
 from fastcrawl._settings.values import without_login
 
-MAX_ROBOTS_REDIRECTS = 5
-"""After more redirects, robots.txt counts as missing (RFC 9309, section 2.3.1.2)."""
 _LEAD_TIME = MAX_WAIT_IN_FETCHER / 2
 """A domain is leased this long before its wait ends, so that the lease is at the Fetcher in time."""
 

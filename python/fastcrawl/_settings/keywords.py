@@ -1,4 +1,4 @@
-"""The types of the keywords of `crawl` and `recrawl`, for editors and type checkers.
+"""The types of the keywords of `crawl`, `recrawl` and `fetch`, for editors and type checkers.
 
 `Settings` defines the options, and a test keeps this file in step with it. These types are wider than its
 fields, since they describe a value before it is read: "10k" is a count, and None means the default.
@@ -17,7 +17,31 @@ Strings = str | Iterable[str | None] | None
 Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str] | None] | None
 
 
-class _SharedOptions(TypedDict, total=False):
+class FetchOptions(TypedDict, total=False):
+    """The keywords of `fetch`: those that apply to a single request."""
+
+    contact: str | None
+    user_agent: str | None
+    ignore_robots: bool | None
+    no_ignore_robots: bool | None
+    allow_private: bool | None
+    no_allow_private: bool | None
+    timeout: Quantity
+    stall_timeout: Quantity
+    retries: Quantity
+    backoff: Quantity
+    max_size: Quantity
+    header: Mapping[str, str] | Strings
+    cookies: FilePath
+    proxy: Strings
+    ca_bundle: FilePath
+    insecure: bool | None
+    no_insecure: bool | None
+    legacy_tls: bool | None
+    no_legacy_tls: bool | None
+
+
+class _SharedOptions(FetchOptions, total=False):
     workers: Quantity
     rate: Quantity
     max_pages: Quantity
@@ -45,8 +69,6 @@ class _SharedOptions(TypedDict, total=False):
     exclude: Patterns
     follow: bool | None
     no_follow: bool | None
-    allow_private: bool | None
-    no_allow_private: bool | None
     skip_logout: bool | Literal["none"] | None
     no_skip_logout: bool | None
     assets: bool | None
@@ -65,32 +87,15 @@ class _SharedOptions(TypedDict, total=False):
     hours: str | None
     timezone: str | tzinfo | None
     domains: Mapping[str, Mapping[str, object]] | Literal["none"] | None
-    contact: str | None
-    ignore_robots: bool | None
-    no_ignore_robots: bool | None
     ignore_nofollow: bool | None
     no_ignore_nofollow: bool | None
-    user_agent: str | None
 
     transport: Literal["requests", "native"] | None
-    timeout: Quantity
-    stall_timeout: Quantity
-    retries: Quantity
-    backoff: Quantity
-    max_size: Quantity
     content_type: Strings
     documents: bool | None
     no_documents: bool | None
-    header: Mapping[str, str] | Strings
     referer: bool | None
     no_referer: bool | None
-    cookies: FilePath
-    proxy: Strings
-    ca_bundle: FilePath
-    insecure: bool | None
-    no_insecure: bool | None
-    legacy_tls: bool | None
-    no_legacy_tls: bool | None
 
     max_url_length: Quantity
     max_repeats: Quantity

@@ -1,4 +1,4 @@
-"""Parses `--select NAME=CSS[@attribute]`, and checks the options of extraction against each other."""
+"""Parses `--select NAME=CSS` in all its forms, and checks the options of extraction against each other."""
 
 import re
 from collections import Counter
@@ -18,10 +18,14 @@ class Selection(NamedTuple):
     name: str
     css: str
     attribute: str | None
+    is_list: bool = False
+    """Whether the field lists all the matches."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
         name, equals, css = (part.strip() for part in text.partition("="))
+        is_list = name.endswith("[]")
+        name = name.removesuffix("[]").rstrip()
         if not (name and equals and css) or "[" in name:
             raise ValueError(f"must be NAME=CSS, such as price=.price, not {text!r}")
         attribute = None
@@ -29,7 +33,9 @@ class Selection(NamedTuple):
             css = css[: match.start()]
             attribute = match[1].lower()
         try:
-            return cls(name, EACH_MATCH if css.strip() in ("", EACH_MATCH) else check_css(css), attribute)
+            return cls(
+                name, EACH_MATCH if css.strip() in ("", EACH_MATCH) else check_css(css), attribute, is_list
+            )
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
 

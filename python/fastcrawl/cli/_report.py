@@ -2,9 +2,9 @@
 
 from fastcrawl._files.folder import Folder
 from fastcrawl._output.display.stderr import print_message
+from fastcrawl._output.export.destination import exiting_on_sigterm, open_output
 from fastcrawl._output.report.page import render
 from fastcrawl._store.catalog import Catalog
-from fastcrawl.cli._output import open_output
 from fastcrawl.cli._parser import Parser
 
 DESCRIPTION = "Writes one HTML page about a job: its progress, statuses, slowest domains and broken links."
@@ -19,7 +19,7 @@ def main(arguments: list[str]) -> int:
     with Catalog.reading(folder) as catalog:
         page = render(catalog)
     output = parsed.output or str(folder.path / "report.html")
-    with open_output(output, folder.path) as file:
+    with exiting_on_sigterm(), open_output(output, folder.path) as file:
         file.write(page.encode())
     if output != "-":
         print_message(f"Wrote {output}")

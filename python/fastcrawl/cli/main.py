@@ -13,6 +13,7 @@ from fastcrawl.errors import FastcrawlError, UsageError
 COMMANDS = {
     "run": "crawl from URLs, or resume a job",
     "recrawl": "revisit the pages that are due, and find what changed",
+    "get": "fetch one page, and print it or its main content",
     "demo": "crawl a generated bookshop, with no network",
     "status": "show a job's counts and what its domains wait for",
     "export": "write a job's records, items, content or links",

@@ -17,6 +17,10 @@ def print_message(text: str) -> None:
         print(printable(text), file=sys.stderr, flush=True)
 
 
+def print_warning(text: str) -> None:
+    print_message(f"warning: {text}")
+
+
 def with_progress(
     items: Iterable[T], noun: str, total: Callable[[], int] | None, *, redraws: bool
 ) -> Iterator[T]:

@@ -1,9 +1,10 @@
 """Runs one export: chooses the rows that were asked for, and writes them in the format that was asked for."""
 
 import contextlib
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from fastcrawl import _core
 from fastcrawl._inputs.extractor import TRIAL_PAGES
@@ -11,39 +12,32 @@ from fastcrawl._jobs import saved_settings
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._output.export import cdxj, columns, links, markdown_folder, tables
 from fastcrawl._output.export.content import ContentOptions, ContentReport
+from fastcrawl._output.export.destination import open_output
 from fastcrawl._output.export.files import write_jsonl
+from fastcrawl._output.export.latest import latest_items
 from fastcrawl._output.export.losses import Losses
+from fastcrawl._output.export.options import FOLDER, ExportOptions
+from fastcrawl._output.export.workers import Mapper, in_this_process, on_all_cores
 from fastcrawl._settings import Settings
 from fastcrawl._settings.selection import Selection
 from fastcrawl._store.bodies.archive import short_segments
 from fastcrawl._store.catalog import Catalog
-from fastcrawl._store.catalog.exports import ArchivedResponse, RecordFilter, Row
+from fastcrawl._store.catalog.exports import ArchivedResponse, Row
 from fastcrawl.errors import FastcrawlError, JobError, UsageError
 
 if TYPE_CHECKING:
     from fastcrawl._output.export.reextract import Output, Reextractor
 
-FOLDER = "folder"
-"""The format of `--markdown -o DIR/`."""
-
 ShowProgress = Callable[[Iterable[Any], str, Callable[[], int] | None], Iterator[Any]]
 """Passes items through and shows the progress. It takes the items, their name and a way to count them."""
 
 
-class ExportOptions(NamedTuple):
-    format: str
-    extraction: Settings
-    """Holds --select and the like, if items are to be extracted anew."""
-    content: ContentOptions
-    which: RecordFilter
-    items: bool
-    links: bool
-    broken: bool
-
-
 class Exporter:
-    def __init__(self, catalog: Catalog, options: ExportOptions, warn: Callable[[str], None]) -> None:
-        """Refuses what cannot be done, before anything is written."""
+    def __init__(
+        self, catalog: Catalog, options: ExportOptions, warn: Callable[[str], None], *, may_fork: bool
+    ) -> None:
+        """Refuses what cannot be done, before anything is written. With `may_fork`, it uses all cores."""
+        self._map: Mapper = on_all_cores if may_fork else in_this_process
         self._catalog = catalog
         self._options = options
         self._warn = warn
@@ -84,15 +78,25 @@ class Exporter:
             return "links"
         return "items" if self._options.items else "records"
 
-    def write(self, file: BinaryIO, spool: str | None, show_progress: ShowProgress) -> int:
-        """Gives the number of rows. CSV and Parquet rows wait in a temporary file in the folder `spool`."""
+    def write(self, output: str, show_progress: ShowProgress) -> int:
+        """Gives the number of rows or files. `-` is standard output."""
+        if self._options.format == FOLDER:
+            return markdown_folder.write(self._records(show_progress), output)
+        folder = os.path.dirname(os.path.abspath(output))
+        spool = folder if output != "-" and not folder.startswith("/dev") else None
+        with open_output(output, self._catalog.folder.path) as file:
+            return self._write_file(file, spool, show_progress)
+
+    def _write_file(self, file: BinaryIO, spool: str | None, show_progress: ShowProgress) -> int:
+        """CSV and Parquet rows wait in a temporary file in the folder `spool`."""
         options = self._options
         if options.format == "cdxj":
             return cdxj.write_sorted(show_progress(cdxj.lines(self._catalog), "responses", None), file)
         if options.links:
             rows, known = self._links(show_progress), links.COLUMNS
         elif options.items:
-            rows, known = self._items(self._records(show_progress)), {"url": str}
+            rows = self._items(self._records(show_progress))
+            known = {"url": str}
         else:
             rows = self._records(show_progress)
             known = columns.RECORD_COLUMNS | dict.fromkeys(self._added_fields, str)
@@ -104,10 +108,6 @@ class Exporter:
         else:
             tables.write_parquet(table, file)
         return table.rows
-
-    def write_folder(self, folder: str, show_progress: ShowProgress) -> int:
-        """Gives the number of files."""
-        return markdown_folder.write(self._records(show_progress), folder)
 
     def _records(self, show_progress: ShowProgress) -> Iterator[Row]:
         exports, which = self._catalog.exports, self._options.which
@@ -125,7 +125,6 @@ class Exporter:
     ) -> Iterator["Output"]:
         from fastcrawl._output.export.reextract import Input
         from fastcrawl._output.export.templates import SiteTemplates
-        from fastcrawl._output.export.workers import on_all_cores
 
         options, rules = self._options, self._settings.rules("any")
 
@@ -136,11 +135,11 @@ class Exporter:
                 original = self._catalog.exports.response_of(rules.key(row["duplicate_of"]))
             return Input(row, response, template, original)
 
-        with contextlib.closing(SiteTemplates(self._catalog)) as templates:
+        with contextlib.closing(SiteTemplates(self._catalog, self._map)) as templates:
             if options.content.needs_content:
                 templates.learn(options.which, lambda samples: show_progress(samples, "sites sampled", None))
             inputs = (input_of(row, response) for row, response in records)
-            yield from on_all_cores(reextractor.process, inputs, lambda each: each.row["size"] or 0)
+            yield from self._map(reextractor.process, inputs, lambda each: each.row["size"] or 0)
 
     def _with_warnings(self, extracted: Iterable["Output"]) -> Iterator[Row]:
         """Stops an extractor that fails on all of its first pages, and warns of what looks wrong."""
@@ -163,7 +162,9 @@ class Exporter:
                 break
             for item in columns.as_item_list(row["data"]):
                 if unmatched and isinstance(item, dict):
-                    unmatched = {name: text for name, text in unmatched.items() if item.get(name) is None}
+                    unmatched = {
+                        name: text for name, text in unmatched.items() if item.get(name) in (None, [])
+                    }
             yield row
         if failed and not passed:
             raise FastcrawlError(f"the extractor failed on each of the first {failed} pages. {first_failure}")
@@ -180,11 +181,16 @@ class Exporter:
             )
 
     def _items(self, records: Iterator[Row]) -> Iterator[Row]:
+        if key := self._options.item_key:
+            return latest_items(self._timed_items(records), key, self._warn)
+        return (item for _, item in self._timed_items(records))
+
+    def _timed_items(self, records: Iterator[Row]) -> Iterator[tuple[str, Row]]:
         has_any = False
         for record in records:
             for item in columns.item_rows(record, self._added_fields):
                 has_any = True
-                yield item
+                yield record["fetched_at"], item
         if not has_any and self._options.extraction == Settings():
             self._warn(
                 "these records hold no items; --select or --extract takes them from the stored bodies."

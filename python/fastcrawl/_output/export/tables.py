@@ -8,16 +8,17 @@ import pickle
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import date, datetime
 from types import ModuleType
 from typing import Any, BinaryIO
 
+from fastcrawl._output.export.column_types import ColumnType, Scalar, TypeFinder
 from fastcrawl._store.catalog.exports import Row
 from fastcrawl.errors import UsageError
 
 MAX_CELL_LENGTH = 32_767
 """Excel's limit, in UTF-16 units. It spills a longer cell into the rows below."""
 MAX_COLUMNS = 16_384
-MAX_EXACT_FLOAT = 2**53
 _MAX_GROUP_ROWS = 10_000
 _MAX_GROUP_BYTES = 16_000_000
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
@@ -32,28 +33,18 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise UsageError(f"that needs {module.split('.')[0]}: pip install 'fastcrawl[{extra}]'") from None
 
 
-class _LargeInt(int):
-    """Stands for the integers that fit in 64 bits, and that a float would round."""
-
-
-def _type_of(value: object) -> type:
-    if type(value) is not int or abs(value) <= MAX_EXACT_FLOAT:
-        return type(value)
-    return _LargeInt if -(2**63) <= value < 2**63 else str
-
-
 class Table:
     """Rows spooled to a temporary file, since their columns are known only after the last row."""
 
     def __init__(self, rows: Iterable[Row], known: Mapping[str, type], folder: str | None) -> None:
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        self._types = {name: {kind} for name, kind in known.items()}
+        self._types = {name: TypeFinder(kind) for name, kind in known.items()}
         self.rows = 0
         for row in rows:
             for name, value in row.items():
-                kinds = self._types.get(name) or self._types.setdefault(name, set())
-                if value is not None:
-                    kinds.add(_type_of(value))
+                if name not in self._types:
+                    self._types[name] = TypeFinder()
+                self._types[name].add(value)
             if len(self._types) > MAX_COLUMNS:
                 raise UsageError(
                     f"the items have more than {MAX_COLUMNS:,} fields; export them as JSON Lines."
@@ -62,17 +53,8 @@ class Table:
             self.rows += 1
 
     @property
-    def columns(self) -> dict[str, type]:
-        """Each column's type: `bool`, `int`, `float` or `str`. Lists and mappings become `str`, as JSON."""
-
-        def common_type(kinds: set[type]) -> type:
-            if kinds == {bool}:
-                return bool
-            if kinds and kinds <= {int, _LargeInt}:
-                return int
-            return float if kinds and kinds <= {int, float} else str
-
-        return {name: common_type(kinds) for name, kinds in self._types.items()}
+    def columns(self) -> dict[str, ColumnType]:
+        return {name: finder.result() for name, finder in self._types.items()}
 
     def groups(self) -> Iterator[list[Row]]:
         """Reads the rows back, once, in groups of a bounded size."""
@@ -127,16 +109,36 @@ def write_csv(table: Table, file: BinaryIO, warn: Callable[[str], None]) -> None
 def write_parquet(table: Table, file: BinaryIO) -> None:
     arrow = import_extra("pyarrow", "parquet")
     parquet = import_extra("pyarrow.parquet", "parquet")
-    types = {bool: arrow.bool_(), int: arrow.int64(), float: arrow.float64(), str: arrow.string()}
-    convert: dict[type, Callable[[Any], object]] = {
-        str: _as_text,
-        float: lambda value: value and float(value),
+    types = {
+        Scalar.TEXT: arrow.string(),
+        Scalar.BOOLEAN: arrow.bool_(),
+        Scalar.INTEGER: arrow.int64(),
+        Scalar.FLOAT: arrow.float64(),
+        Scalar.DATE: arrow.date32(),
+        Scalar.LOCAL_TIME: arrow.timestamp("us"),
+        Scalar.ZONED_TIME: arrow.timestamp("us", "UTC"),
     }
     columns = table.columns
-    schema = arrow.schema([(name, types[kind]) for name, kind in columns.items()])
+    schema = arrow.schema(
+        (name, arrow.list_(types[scalar]) if is_list else types[scalar])
+        for name, (scalar, is_list) in columns.items()
+    )
     with parquet.ParquetWriter(file, schema, compression="zstd") as writer:
         for group in table.groups():
-            cells = {name: [row.get(name) for row in group] for name in columns}
-            for name, kind in columns.items():
-                cells[name] = list(map(convert[kind], cells[name])) if kind in convert else cells[name]
+            cells = {name: [_typed(row.get(name), *kind) for row in group] for name, kind in columns.items()}
             writer.write_table(arrow.table(cells, schema))
+
+
+def _typed(value: Any, scalar: Scalar, is_list: bool) -> object:
+    if value is not None and is_list:
+        return [_typed(each, scalar, False) for each in value]
+    return value if value is None or scalar not in _CONVERSIONS else _CONVERSIONS[scalar](value)
+
+
+_CONVERSIONS: dict[Scalar, Callable[[Any], object]] = {
+    Scalar.TEXT: _as_text,
+    Scalar.FLOAT: float,
+    Scalar.DATE: date.fromisoformat,
+    Scalar.LOCAL_TIME: datetime.fromisoformat,
+    Scalar.ZONED_TIME: datetime.fromisoformat,
+}

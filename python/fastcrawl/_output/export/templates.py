@@ -15,7 +15,7 @@ from fastcrawl import _core
 from fastcrawl._content.html_page import Template
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._jobs.archived import read_response
-from fastcrawl._output.export.workers import on_all_cores
+from fastcrawl._output.export.workers import Mapper
 from fastcrawl._store.bodies.archive import body_store_of
 from fastcrawl._store.bodies.body_store import ArchiveDamage
 from fastcrawl._store.catalog import Catalog
@@ -36,7 +36,8 @@ class Sample(NamedTuple):
 class SiteTemplates:
     """A site's sample is chosen by the hashes of its URLs, whatever the order of the crawl or the filters."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, mapper: Mapper) -> None:
+        self._map = mapper
         self._catalog = catalog
         self._bodies = body_store_of(catalog)
         self._db = sqlite3.connect("")
@@ -60,7 +61,7 @@ class SiteTemplates:
         self._db.executemany("INSERT OR IGNORE INTO sites (origin) VALUES (?)", origins)
         self._db.executemany("INSERT OR IGNORE INTO candidates VALUES (?, ?, ?)", self._candidates())
         samples = show_progress(self._samples())
-        for origin, template in on_all_cores(self._learn_one, samples, _size):
+        for origin, template in self._map(self._learn_one, samples, _size):
             self._db.execute(
                 "UPDATE sites SET template = ? WHERE origin = ?", (pickle.dumps(template), origin)
             )

@@ -1,7 +1,6 @@
 """Applies a function to many inputs on all cores, in order and with a bound on the work under way."""
 
 import contextlib
-import multiprocessing
 import os
 import signal
 import sys
@@ -9,9 +8,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from fastcrawl._settings.options import cores
 from fastcrawl.errors import FastcrawlError
@@ -26,10 +23,27 @@ _function: Callable[[Any], Any]
 """Forked workers find the function here, since it may hold a user's function that cannot be pickled."""
 
 
+class Mapper(Protocol):
+    def __call__(
+        self, function: Callable[[Input], Output], inputs: Iterable[Input], size_of: Callable[[Input], int]
+    ) -> Iterator[Output]: ...
+
+
+def in_this_process(
+    function: Callable[[Input], Output], inputs: Iterable[Input], size_of: Callable[[Input], int]
+) -> Iterator[Output]:
+    """For a caller that may have threads or children of its own."""
+    return map(function, inputs)
+
+
 def on_all_cores(
     function: Callable[[Input], Output], inputs: Iterable[Input], size_of: Callable[[Input], int]
 ) -> Iterator[Output]:
     """It forks, so the process must have one thread. `size_of` gives the bytes that an input stands for."""
+    import multiprocessing
+    from concurrent.futures import Future
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
     global _function
     _function = function
     waiting: deque[Future[list[Output]]] = deque()

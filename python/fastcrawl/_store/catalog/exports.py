@@ -1,7 +1,7 @@
 """The read-only queries behind `fastcrawl export` and `Job.records`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fastcrawl._model.capture import Place
@@ -61,10 +61,13 @@ class Exports(Tables):
         # The reads are short, so that a slow reader does not keep a running crawl's log from being reused.
         for rows in self._chunks(query, self._last_id("pages"), size=200):
             for row in rows:
-                record = dict(zip(names, row[1:], strict=False))
-                record["data"] = record["data"] and json.loads(record["data"])
-                record["noindex"] = bool(record["noindex"])
-                yield record, _response(*row[1 + len(names) :]) if with_responses else None
+                yield _record(names, row[1:]), _response(*row[1 + len(names) :]) if with_responses else None
+
+    def next_records(self, after: int) -> list[tuple[int, Row]]:
+        """Some of the records whose ids follow this one, each with its id."""
+        query = f"SELECT id, {', '.join(RECORD_FIELDS)} FROM pages WHERE id > ?"
+        rows: list[Any] = next(self._chunks(query, size=200, after=after), [])
+        return [(row[0], _record(RECORD_FIELDS, row[1:])) for row in rows]
 
     def successes(self) -> Iterator[tuple[Request, int, ArchivedResponse | None]]:
         """The request, size and archived response of each page or stylesheet that was downloaded."""
@@ -120,6 +123,13 @@ class Exports(Tables):
         changes = f"SELECT change FROM changes WHERE changes.key = pages.key AND {when} ORDER BY recrawl"
         first, last = f"({changes} LIMIT 1)", f"({changes} DESC LIMIT 1)"
         return f"iif({last} = 'gone', 'gone', replace({first}, 'gone', 'changed'))"
+
+
+def _record(names: Sequence[str], values: Sequence[Any]) -> Row:
+    record = dict(zip(names, values, strict=False))
+    record["data"] = record["data"] and json.loads(record["data"])
+    record["noindex"] = bool(record["noindex"])
+    return record
 
 
 def _response(url: str | None, kind: str | None, data: str | None, *places: int) -> ArchivedResponse | None:

@@ -103,5 +103,5 @@ class Statistics(Tables):
             FROM (SELECT data FROM pages WHERE id > ? AND data IS NOT NULL),
                 json_each(iif(data LIKE '[%', data, '[' || data || ']')) AS item,
                 json_each(iif(item.type = 'object', item.value, '{}')) AS field
-            WHERE field.type != 'null' GROUP BY 1"""
+            WHERE field.type != 'null' AND NOT (field.type = 'array' AND field.value = '[]') GROUP BY 1"""
         return dict(self._rows(query, self._last_id("pages") - RECENT_RECORDS))

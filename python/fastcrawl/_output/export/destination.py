@@ -24,8 +24,6 @@ def open_output(output: str, job: Path) -> Iterator[BinaryIO]:
     if is_folder(output):
         raise UsageError(f"{output} is a folder; name a file.")
     Folder(job).refuse_own_file(output)
-    # Exiting by an exception lets SIGTERM remove the unfinished file.
-    previous_handler = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         if output == "-":
             yield sys.stdout.buffer
@@ -38,5 +36,13 @@ def open_output(output: str, job: Path) -> Iterator[BinaryIO]:
     except OSError as error:
         name = "standard output" if output == "-" else output
         raise FastcrawlError(f"cannot write to {name}: {error.strerror}.") from None
+
+
+@contextlib.contextmanager
+def exiting_on_sigterm() -> Iterator[None]:
+    """For a command: exiting by an exception removes the unfinished file."""
+    previous_handler = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    try:
+        yield
     finally:
         signal.signal(signal.SIGTERM, previous_handler)

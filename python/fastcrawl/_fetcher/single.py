@@ -1,0 +1,125 @@
+"""Fetches one page through the Fetcher's pipeline, with no ring and no job."""
+
+import dataclasses
+import logging
+import random
+import time
+
+from fastcrawl import _core
+from fastcrawl._fetcher.http import guard
+from fastcrawl._fetcher.http.requests_transport import RequestsTransport
+from fastcrawl._fetcher.http.resolver import Resolver
+from fastcrawl._fetcher.outcome import DownloadOutcome
+from fastcrawl._fetcher.parse.body import Body
+from fastcrawl._fetcher.pipeline import Pipeline
+from fastcrawl._inputs.access import Access, basic_login
+from fastcrawl._inputs.addresses import ALL_RANGES
+from fastcrawl._model.http import HttpResponse
+from fastcrawl._model.lease import DomainLimits, Lease
+from fastcrawl._model.request import MAX_ROBOTS_REDIRECTS, Kind, Request
+from fastcrawl._model.result import Result, Retry, SiteCheck
+from fastcrawl._politeness.token_bucket import backoff
+from fastcrawl._settings import Settings
+from fastcrawl._settings.values import without_login
+from fastcrawl.errors import FetchError
+
+MAX_RETRY_AFTER = 60.0
+"""A site that asks for a longer wait is not asked again."""
+
+log = logging.getLogger("fastcrawl.fetcher")
+
+
+def fetch_page(url: str, settings: Settings) -> Body:
+    """Gives the response that the redirects end in, whatever its status, or raises FetchError."""
+    return _Fetch(url, settings).run()
+
+
+class _Fetch:
+    def __init__(self, url: str, settings: Settings) -> None:
+        # One page is kept in no archive, and is wanted whatever its type.
+        self._settings = settings = dataclasses.replace(
+            settings, bodies=False, follow=False, content_type=("*",)
+        )
+        origin = _core.origin_of(url)
+        access = Access.read(settings, log.warning)
+        login = basic_login(url)
+        access = dataclasses.replace(
+            access, header_origins=frozenset([origin]), logins={origin: login} if login else {}
+        )
+        ranges = ALL_RANGES if settings.allow_private else guard.ranges_of_seeds([origin], access.proxies)
+        self._url = without_login(url)
+        self._pipeline = Pipeline(settings, access)
+        self._transport = RequestsTransport(
+            settings, 1, Resolver(ranges, access.proxies), access.certificates
+        )
+        self._robots: dict[str, _core.Robots] = {}
+
+    def run(self) -> Body:
+        request = Request(b"", self._url, 0, None)
+        while True:
+            self._check_robots(request.current_url)
+            result, response = self._send_with_retries(request)
+            if isinstance(result, Request):
+                request = result
+            elif isinstance(result, Result) and result.is_redirect and result.location:
+                request = Request(b"", result.location, 0, None, hops=request.hops + 1)
+            elif isinstance(result, Result | Retry) and result.error:
+                raise _error(result.error, request.current_url, result.cause or "the response cannot be used")
+            else:
+                return Body(request.current_url, response)
+
+    def _check_robots(self, url: str) -> None:
+        if self._settings.ignore_robots:
+            return
+        origin = _core.origin_of(url)
+        if origin not in self._robots:
+            self._robots[origin] = _core.Robots(self._fetch_robots(origin), self._settings.user_agent)
+        if rule := self._robots[origin].disallowing_rule(url):
+            raise _error("robots", url, f"robots.txt forbids it, by the rule {rule}")
+
+    def _fetch_robots(self, origin: str) -> bytes:
+        url = f"{origin}/robots.txt"
+        for _ in range(1 + MAX_ROBOTS_REDIRECTS):
+            result, response = self._send_with_retries(Request(b"", url, 0, origin, kind=Kind.ROBOTS))
+            if isinstance(result, Retry) and not response.was_sent:
+                raise _error(result.error or "connection", origin, result.cause)
+            if isinstance(result, Retry):
+                raise _error("robots_unreachable", origin, f"its robots.txt cannot be read: {result.cause}")
+            assert isinstance(result, SiteCheck)
+            if not result.location:
+                return result.body
+            url = result.location
+        return b""
+
+    def _send_with_retries(
+        self, request: Request
+    ) -> tuple[Result | Retry | SiteCheck | Request, HttpResponse]:
+        """The result is a Retry only if the last attempt has failed."""
+        while True:
+            outcome, response = self._send(request)
+            result = outcome.result
+            if isinstance(result, Request) and not outcome.was_answered:
+                # The server had closed an idle connection, and the next one is new.
+                request = result
+                continue
+            is_hopeless = (outcome.retry_after or 0.0) > MAX_RETRY_AFTER or response.is_permanent
+            if not isinstance(result, Retry) or is_hopeless or request.attempts >= self._settings.retries:
+                return result, response
+            request = request._replace(attempts=request.attempts + 1)
+            time.sleep(
+                max(
+                    outcome.retry_after or 0.0,
+                    backoff(self._settings.backoff, request.attempts, random.Random()),
+                )
+            )
+
+    def _send(self, request: Request) -> tuple[DownloadOutcome, HttpResponse]:
+        lease = Lease((0, 0), "", "", 0.0, DomainLimits(1, 1, 0, 1, 1), (request,))
+        sent = self._pipeline.prepare(lease, request)
+        received = self._transport.send(sent)
+        response = self._pipeline.decompress(request, sent, received)
+        return self._pipeline.process(lease, request, sent, received, response), response
+
+
+def _error(name: str, url: str, cause: str) -> FetchError:
+    return FetchError(name, f"cannot fetch {without_login(url)}: {cause}")

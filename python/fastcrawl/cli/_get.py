@@ -1,0 +1,67 @@
+"""`fastcrawl get`: fetches one page, and prints its body, its content or its items."""
+
+import sys
+
+from fastcrawl._fetcher.extract import Extraction
+from fastcrawl._fetcher.parse.body import Body
+from fastcrawl._fetcher.single import fetch_page
+from fastcrawl._model.text import printable
+from fastcrawl._settings import Settings, flag
+from fastcrawl._settings.keywords import FetchOptions
+from fastcrawl._settings.selection import check_extraction_options
+from fastcrawl._settings.sources import read_options
+from fastcrawl.cli._parser import Parser, options_in
+from fastcrawl.errors import FastcrawlError, UsageError
+
+DESCRIPTION = "Fetches one page, with robots.txt and redirects but with no job, and prints its body."
+
+
+def main(arguments: list[str]) -> int:
+    parsed = _parser().read(arguments)
+    settings = Settings(**options_in(parsed), **read_options({"urls": [parsed.url]}))
+    check_extraction_options(settings.select, settings.each, None, ())
+    if len(forms := [name for name in ("text", "markdown", "select") if getattr(parsed, name, None)]) > 1:
+        raise UsageError(f"{flag(forms[0])} and {flag(forms[1])} print different things; choose one.")
+    body = fetch_page(settings.urls[0], settings)
+    if not body.response.is_success:
+        raise FastcrawlError(f"{body.url} answered with the status {body.response.status}.")
+    if settings.select:
+        _print_items(body, settings)
+    elif forms:
+        sys.stdout.buffer.write(_content(body, forms[0]).encode() + b"\n")
+    elif not sys.stdout.isatty():
+        sys.stdout.buffer.write(body.content)
+    elif body.encoding or not body.content:
+        print(printable(body.text.replace("\r\n", "\n")))
+    else:
+        raise UsageError(f"{body.media_type or 'that body'} is not for a terminal; redirect it to a file.")
+    return 0
+
+
+def _parser() -> Parser:
+    parser = Parser("get", "URL [--text | --markdown | --select NAME=CSS] [OPTION ...]", DESCRIPTION)
+    parser.add_argument("url", metavar="URL", help="the page")
+    parser.add_argument("--text", action="store_true", help="print the main content, as plain text")
+    parser.add_argument("--markdown", action="store_true", help="print the main content, as Markdown")
+    parser.add_options(("select", "each"), "Items, as JSON Lines")
+    parser.add_options((name for name in FetchOptions.__annotations__ if not name.startswith("no_")), "HTTP")
+    return parser
+
+
+def _content(body: Body, form: str) -> str:
+    from fastcrawl._content import responses
+    from fastcrawl._content.selectors import Selectors
+
+    content, _ = responses.read(body, Selectors())
+    if content is None:
+        raise FastcrawlError(
+            f"{body.url} is {body.media_type}, which has no main content; leave out --{form}."
+        )
+    return content.text if form == "text" else content.markdown
+
+
+def _print_items(body: Body, settings: Settings) -> None:
+    from fastcrawl._output.export.files import write_jsonl
+
+    if not write_jsonl(Extraction(settings).selected_items(body), sys.stdout.buffer):
+        raise FastcrawlError(f"no selector matched on {body.url}.")

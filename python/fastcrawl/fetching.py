@@ -1,0 +1,45 @@
+"""`fetch`: one page, with no Ray and no job."""
+
+from collections.abc import Mapping
+from typing import Unpack
+
+from fastcrawl._fetcher.single import fetch_page
+from fastcrawl._settings import Settings
+from fastcrawl._settings.keywords import FetchOptions
+from fastcrawl._settings.sources import read_options
+from fastcrawl.errors import UsageError
+from fastcrawl.page import FetchedPage
+
+__all__ = ["fetch"]
+
+
+def fetch(url: str, **options: Unpack[FetchOptions]) -> FetchedPage:
+    """Fetches one page as a crawl would: with robots.txt, redirects, retries, limits and the address guard.
+
+    Each call stands alone, with its own cookies and no rate limit. For many pages, use `crawl` or `stream`.
+
+    Args:
+        url: The page's address.
+        **options: The options of `fastcrawl get` for HTTP, with underscores, such as `timeout` or `header`.
+
+    Returns:
+        The page at the end of the redirects, whatever its status and its type.
+
+    Raises:
+        UsageError: The URL or an option cannot be used.
+        FetchError: No whole response came, or robots.txt forbids the page.
+
+    Example:
+        print(fastcrawl.fetch("https://shop.example/").content.markdown)
+    """
+    settings = _settings_of(url, options)
+    return FetchedPage(fetch_page(settings.urls[0], settings), None)
+
+
+def _settings_of(url: str, options: Mapping[str, object]) -> Settings:
+    given = read_options({"urls": [url], **options})
+    if not given["urls"]:
+        raise UsageError(f"fetch takes a URL, not {url!r}.")
+    for name in options.keys() - FetchOptions.__annotations__.keys():
+        raise UsageError(f"{name} is an option of a crawl, and has no effect on one page.")
+    return Settings(**given)
