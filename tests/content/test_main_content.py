@@ -67,6 +67,13 @@ def test_the_markdown_begins_with_a_headline_outside_the_article(before):
         assert read(page).markdown.split("\n\n") == ["# The Bridge", *PARAGRAPHS]
 
 
+def test_a_footnote_is_content_even_if_it_is_mostly_links():
+    page = (
+        "<main><p>Tea<aside class=footnote><a href=#a>1</a> See <a href=/b>the long list</a></aside></main>"
+    )
+    assert read(page).text == "Tea\n\n1 See the long list"
+
+
 def test_an_index_is_its_links():
     assert (
         read("<ul><li><a href=a>Ant</a><li><a href=b>Bee</a><li><a href=c>Cat</a></ul>").text

@@ -55,6 +55,7 @@ def test_text():
         ("2<sup>n+1</sup> 10<sup>-3</sup>", "2^(n+1) 10^-3", "2<sup>n+1</sup> 10<sup>-3</sup>"),
         ("1<sup>st</sup> Tea<sup>®</sup>", "1st Tea®", "1<sup>st</sup> Tea<sup>®</sup>"),
         ("<code>2<sup>31</sup></code>", "2^31", "`2`<sup>`31`</sup>"),
+        ("<pre>\n\n a \n b \n \n</pre>", " a \n b ", "```\n a \n b \n```"),
         ("<pre>2<sup>31</sup></pre>", "2^31", "```\n2^31\n```"),
         ("one<br>two<br><br>three", "one\ntwo\n\nthree", "one  \ntwo\n\nthree"),
         ("<b>bold </b>x<i>(y)</i>z", "bold x(y)z", "**bold** x(y)z"),

@@ -43,7 +43,14 @@ pub fn text(dom: &Dom, layout: &Layout, pre: Id) -> String {
     code.retain(|letter| !letter.is_control() || matches!(letter, '\n' | '\t'));
     let indentation = code.len() - code.trim_start().len();
     let first_line = code[..indentation].rfind('\n').map_or(0, |at| at + 1);
-    code[first_line..].trim_end().replace('\u{a0}', " ")
+    let code = &code[first_line..];
+    let last_letter = code.trim_end().len();
+    let end = if last_letter == 0 {
+        0
+    } else {
+        code[last_letter..].find('\n').map_or(code.len(), |at| last_letter + at)
+    };
+    code[..end].replace('\u{a0}', " ")
 }
 
 fn write(dom: &Dom, layout: &Layout, id: Id, code: &mut String) {

@@ -31,6 +31,7 @@ const FRAME_WORDS: [&str; 12] = [
 const INSERT: u32 = 1;
 const FRAME: u32 = 2;
 const MENU: u32 = 4;
+const FOOTNOTE: u32 = 8;
 
 pub struct Declared {
     /// The blocks of the page's `<main>`, or of its only `<article>`.
@@ -47,7 +48,7 @@ impl Declared {
         let mut declared = Self {
             root: None,
             is_boilerplate: vec![false; blocks.list.len()],
-            names: page.names.matches(&[&INSERT_WORDS, &FRAME_WORDS, &["menu"]]),
+            names: page.names.matches(&[&INSERT_WORDS, &FRAME_WORDS, &["menu"], &["footnote", "footnotes"]]),
             words: Sums::of(blocks.list.iter().map(|block| block.words)),
             link_words: Sums::of(blocks.list.iter().map(|block| block.link_words)),
         };
@@ -115,7 +116,11 @@ impl Declared {
         let (name, role) = (dom.name(id), dom.attribute(id, "role").unwrap_or_default());
         let holds_root =
             self.root.as_ref().is_some_and(|root| blocks.start <= root.start && root.end <= blocks.end);
-        if holds_root || matches!(name, "html" | "body") || dom.heading_level(id).is_some() {
+        if holds_root
+            || self.names[id] & FOOTNOTE != 0
+            || matches!(name, "html" | "body")
+            || dom.heading_level(id).is_some()
+        {
             return false;
         }
         if name == "nav" || matches!(role, "navigation" | "banner" | "contentinfo" | "search" | "dialog") {
