@@ -12,7 +12,7 @@ from harness.measure import FASTCRAWL, machine
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=30, help="of each, in turns; medians are shown")
+    parser.add_argument("--runs", type=int, default=40, help="of each, in turns; medians are shown")
     arguments = parser.parse_args()
     with nginx.serving({"127.0.0.2": nginx.PYTHON}) as server:
         url = server.seeds[0]

@@ -45,12 +45,12 @@ def test_the_rate_is_used_and_never_passed(rate):
     assert len(hits) / (hits[-1].arrived - hits[0].arrived) > 0.9 * rate
 
 
-@pytest.mark.parametrize("rate", [20.0, "inf"])
+@pytest.mark.parametrize("rate", [20.0, math.inf])
 def test_hundreds_of_subdomains_keep_to_the_limits_of_their_domain(rate):
     web = sites([f"site{number}.a.com" for number in range(600)], 2)
     hits = crawl(web, rate=rate, per_domain=4, latency=(0.005, 0.01)).hits
     assert most_at_once(hits) <= 4
-    assert rate == "inf" or not offences(hits, rate, 5, 4)
+    assert math.isinf(rate) or not offences(hits, rate, 5, 4)
 
 
 def test_overrides_hold_for_their_domain_alone():

@@ -74,7 +74,7 @@ class Settings:
     max_depth: int | None = _option("Common", None, values.count(0, 2**31), "N", "links from a seed")
     select: tuple[str, ...] = _option(
         "Common", (), values.selection, "NAME=CSS",
-        "extract the first match's text, or an attribute with CSS@attr")
+        "extract the first match's text; CSS@attr and CSS@html take those, NAME[] all matches")
 
     config: str | None = _option(
         "Job", None, values.path, "FILE", "read options from this file (./fastcrawl.toml)", saved=False)

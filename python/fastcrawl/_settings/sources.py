@@ -5,7 +5,6 @@ import difflib
 import os
 import re
 import shlex
-import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -68,6 +67,8 @@ def _read_value(name: str, option: Option, value: object) -> object:
 
 def read_file(path: str) -> GivenOptions:
     """Reads a TOML file of options. A relative path in it starts from the file's folder."""
+    import tomllib
+
     try:
         with open(path, "rb") as file:
             content = file.read()
