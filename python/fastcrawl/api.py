@@ -11,6 +11,7 @@ from fastcrawl._jobs.opening import Revisit
 from fastcrawl._output.display import display_for
 from fastcrawl._runtime.run import RunResult, run
 from fastcrawl._runtime.streaming import records_of_run
+from fastcrawl._settings import Settings
 from fastcrawl._settings.keywords import CrawlOptions, RecrawlOptions
 from fastcrawl._settings.sources import GivenOptions, read_options, with_file
 from fastcrawl.errors import IncompleteError
@@ -93,7 +94,9 @@ def stream(urls: str | Iterable[str] | None = (), **options: Unpack[CrawlOptions
         for record in fastcrawl.stream("https://shop.example/", job="shop", select={"name": "h1"}):
             print(record.url, record.data)
     """
-    return Stream({"quiet": True} | with_file(read_options({"urls": urls, **options}), default_path=None))
+    given = with_file(read_options({"urls": urls, **options}), default_path=None)
+    # The loop's body runs during the crawl, and may change the working folder.
+    return Stream({"quiet": True} | given | {"job": os.path.abspath(given.get("job", Settings.job))})
 
 
 class Stream:

@@ -107,6 +107,14 @@ def test_a_plain_loop_works_inside_a_running_event_loop_as_in_a_notebook(serve):
     assert asyncio.run(cell()) == [200] * 5
 
 
+def test_the_loop_may_change_the_working_folder(serve, monkeypatch, tmp_path_factory):
+    count = 0
+    for _ in stream(serve(tree(PAGES)).url):
+        monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
+        count += 1
+    assert count == PAGES
+
+
 def test_errors_come_after_the_records(serve):
     with pytest.raises(fastcrawl.UsageError, match="no seed"):
         list(stream())

@@ -11,7 +11,6 @@ from concurrent.futures import Future
 from fastcrawl._files.folder import Folder
 from fastcrawl._runtime.run import Display, RunResult, run
 from fastcrawl._runtime.signals import Signals
-from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import GivenOptions
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.exports import Row
@@ -44,7 +43,7 @@ def records_of_run(
         while not is_open.is_set() and not outcome.done():
             yield None
         if is_open.is_set():
-            yield from _follow(Folder(given.get("job", Settings.job)), outcome)
+            yield from _follow(Folder(given["job"]), outcome)
         on_end(outcome.result())
     finally:
         signals.first_signal = signal.SIGTERM
