@@ -3,7 +3,7 @@
 use super::blocks::Blocks;
 use super::dom::{Dom, Id};
 use super::head::Head;
-use super::layout::Layout;
+use super::layout::{Display, Layout};
 use super::names::Names;
 use super::words;
 use crate::html_limits;
@@ -49,10 +49,14 @@ impl Page<'_> {
         Ok(read(&page))
     }
 
-    /// Returns the heading element that a block is in, and its level.
-    pub fn heading_of(&self, block: usize) -> Option<(Id, u8)> {
+    /// Returns the level of the heading that a block is in.
+    pub fn heading_level(&self, block: usize) -> Option<u8> {
         let mut around = self.dom.lineage(self.blocks.list[block].element).take(3);
-        around.find_map(|id| Some((id, self.dom.heading_level(id)?)))
+        around.find_map(|id| self.dom.heading_level(id))
+    }
+
+    pub fn display_of(&self, block: usize) -> Display {
+        self.layout.display[self.blocks.list[block].element]
     }
 
     /// Takes the heading that agrees best with the page's titles. An `<h1>` needs no agreement.
@@ -65,7 +69,7 @@ impl Page<'_> {
         let mut best = None;
         let mut best_score = 0.3;
         for (number, block) in self.blocks.list.iter().enumerate() {
-            let level = self.heading_of(number).map(|(_, level)| level);
+            let level = self.heading_level(number);
             let could_be_title = block.words >= 4.0 && block.link.is_none();
             if !(0.5..=MAX_HEADLINE_WORDS).contains(&block.words) || level.is_none() && !could_be_title {
                 continue;

@@ -4,6 +4,8 @@
 const MAX_WORD_BYTES: usize = 16;
 const MAX_HASHED_WORDS: usize = 100;
 
+pub const CURRENCY_SIGNS: [char; 5] = ['$', '€', '£', '¥', '₹'];
+
 pub fn is_blank(text: &str) -> bool {
     text.chars().all(is_space)
 }

@@ -86,7 +86,7 @@ fn ancestors(page: &Page, block: &Block) -> [Id; 4] {
 fn sections(page: &Page) -> Vec<Range<usize>> {
     let count = page.blocks.list.len();
     let mut sections = Vec::with_capacity(count);
-    for end in (1..=count).filter(|&end| end == count || page.heading_of(end).is_some()) {
+    for end in (1..=count).filter(|&end| end == count || page.heading_level(end).is_some()) {
         sections.resize(end, sections.len()..end);
     }
     sections

@@ -45,7 +45,7 @@ pub fn marked(page: &Page) -> Vec<bool> {
 pub fn missing_headline(page: &Page, kept: &[bool]) -> Option<usize> {
     let headline = page.headline.filter(|&headline| !kept[headline])?;
     let first = (0..kept.len()).find(|&number| kept[number] && page.blocks.list[number].words > 0.0)?;
-    let has_own_heading = page.heading_of(first).is_some() && page.head.title.is_empty();
+    let has_own_heading = page.heading_level(first).is_some() && page.head.title.is_empty();
     let is_site_name = has_own_heading && Declared::of(page).is_boilerplate[headline];
     Some(headline).filter(|_| !is_site_name)
 }

@@ -61,7 +61,7 @@ fn drop_repeats(page: &Page, kept: &mut [bool]) {
 }
 
 fn is_code(page: &Page, number: usize) -> bool {
-    page.layout.display[page.blocks.list[number].element] == Display::Code
+    page.display_of(number) == Display::Code
 }
 
 struct Choice<'a> {
@@ -116,7 +116,7 @@ impl Choice<'_> {
         for number in
             first.saturating_sub(MAX_CODE_DISTANCE)..self.kept.len().min(last + 1 + MAX_CODE_DISTANCE)
         {
-            let is_table = self.page.layout.display[self.page.blocks.list[number].element] == Display::Table;
+            let is_table = self.page.display_of(number) == Display::Table;
             let is_between_kept =
                 number > first && number < last && self.kept[number - 1] && self.kept[number + 1];
             if is_code(self.page, number) || is_table && is_between_kept {
@@ -127,9 +127,9 @@ impl Choice<'_> {
 
     fn add_headings(&mut self) {
         let (page, (first, last)) = (self.page, self.bounds());
-        for number in (first..last).filter(|&number| page.heading_of(number).is_some()) {
+        for number in (first..last).filter(|&number| page.heading_level(number).is_some()) {
             let next = (number + 1..=last).take(3).find(|&other| page.blocks.list[other].words > 0.0);
-            if next.is_some_and(|next| self.kept[next] && page.heading_of(next).is_none()) {
+            if next.is_some_and(|next| self.kept[next] && page.heading_level(next).is_none()) {
                 self.keep(number);
             }
         }

@@ -11,6 +11,7 @@ use crate::content::layout::Display;
 use crate::content::model::Model;
 use crate::content::model::columns::{Sums, ratio};
 use crate::content::page::Page;
+use crate::content::words;
 
 /// A block must be on this many pages, and on this share of them, to count as repeated.
 pub const MIN_PAGES: usize = 4;
@@ -95,7 +96,7 @@ impl Template {
             .is_some_and(|hashes| hashes.are_among(&self.repeated) && !hashes.are_among(&self.universal));
         let known = if is_quoted { &self.universal } else { &self.repeated };
         let is_repeated = |number: usize| {
-            page.layout.display[blocks[number].element] != Display::Code
+            page.display_of(number) != Display::Code
                 && !is_price(&blocks[number].text)
                 && Hashes::of(page, number).are_among(known)
         };
@@ -125,7 +126,7 @@ impl Template {
         for number in (0..blocks.len()).filter(|&number| repeated[number] && blocks[number].words > 0.0) {
             let is_label = blocks[number].words < MIN_REPEATED_WORDS && blocks[number].link.is_none();
             let is_amid_content = own.first() < Some(&number) && own.last() > Some(&number);
-            let is_heading = page.heading_of(number).is_some() && own.binary_search(&(number + 1)).is_ok();
+            let is_heading = page.heading_level(number).is_some() && own.binary_search(&(number + 1)).is_ok();
             kept[number] = is_label && (is_heading || kept[number] && is_amid_content);
         }
     }
@@ -138,7 +139,7 @@ impl Template {
 
 /// Many products of a shop can have the same price, which is still a fact about each.
 fn is_price(text: &str) -> bool {
-    text.len() <= 16 && text.contains(['$', '€', '£', '¥', '₹'])
+    text.len() <= 16 && text.contains(words::CURRENCY_SIGNS)
 }
 
 /// The hashes of a block's text and, if it could be a navigation bar, of the texts of its links.
@@ -160,7 +161,7 @@ impl Hashes {
             xxh3_64_with_seed((dom.text(link) + alt.unwrap_or_default()).trim().as_bytes(), 2)
         };
         let with_href = links.filter(|&id| dom.attribute(id, "href").is_some());
-        let text = xxh3_64_with_seed(block.text.as_bytes(), page.heading_of(number).is_some().into());
+        let text = xxh3_64_with_seed(block.text.as_bytes(), page.heading_level(number).is_some().into());
         Self { text, links: with_href.map(hash).collect() }
     }
 

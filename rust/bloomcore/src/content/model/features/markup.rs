@@ -30,9 +30,9 @@ pub fn add_markup(columns: &mut Columns, page: &Page) {
     for tag in OWN_TAGS {
         columns.flag("tag", tag, |row| dom.name(blocks[row].element) == tag);
     }
-    columns.flag("tag", "code", |row| page.layout.display[blocks[row].element] == Display::Code);
-    columns.flag("tag", "table", |row| page.layout.display[blocks[row].element] == Display::Table);
-    columns.add("tag", "heading", |row| page.heading_of(row).map_or(7.0, |(_, level)| level.into()));
+    columns.flag("tag", "code", |row| page.display_of(row) == Display::Code);
+    columns.flag("tag", "table", |row| page.display_of(row) == Display::Table);
+    columns.add("tag", "heading", |row| page.heading_level(row).map_or(7.0, f32::from));
 
     // For each node, one bit for each of the tags around it, and a last one for being revealed.
     let mut within = vec![0u32; dom.ids().len()];

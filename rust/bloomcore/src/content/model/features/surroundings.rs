@@ -58,7 +58,7 @@ pub fn add_relatives(columns: &mut Columns, page: &Page, structure: &Structure) 
             of(row, &|other| blocks[other].link_words / blocks[other].words)
         });
         if offset.abs() == 1 {
-            let level = |other| page.heading_of(other).map_or(7.0, |(_, level)| level.into());
+            let level = |other| page.heading_level(other).map_or(7.0, f32::from);
             let is_peer =
                 |row: usize, other: usize| structure.peers.first[row] == structure.peers.first[other];
             columns.add(subject, "heading", |row| of(row, &level));
@@ -85,9 +85,7 @@ pub fn add_relatives(columns: &mut Columns, page: &Page, structure: &Structure) 
     let section = |row: usize| &structure.sections[row];
     columns.add("section", "blocks_before", |row| (row - section(row).start) as f32);
     columns.flag("heading", "is_link", |row| is_linked_heading(page, section(row).start));
-    columns.add("heading", "level", |row| {
-        page.heading_of(section(row).start).map_or(7.0, |(_, level)| level.into())
-    });
+    columns.add("heading", "level", |row| page.heading_level(section(row).start).map_or(7.0, f32::from));
     columns.add("section", "prose", |row| structure.prose.over(section(row)));
     columns.add("section", "link_share", |row| {
         ratio(structure.link_words.over(section(row)), structure.words.over(section(row)))
@@ -97,7 +95,7 @@ pub fn add_relatives(columns: &mut Columns, page: &Page, structure: &Structure) 
 /// Such a heading usually belongs to the teaser of another page.
 fn is_linked_heading(page: &Page, row: usize) -> bool {
     let href = page.blocks.list[row].link.and_then(|link| page.dom.attribute(link, "href"));
-    page.heading_of(row).is_some() && href.is_some_and(|href| !href.starts_with('#'))
+    page.heading_level(row).is_some() && href.is_some_and(|href| !href.starts_with('#'))
 }
 
 pub fn add_ancestors(columns: &mut Columns, page: &Page, structure: &Structure, texts: &[TextCounts]) {
@@ -111,7 +109,7 @@ pub fn add_ancestors(columns: &mut Columns, page: &Page, structure: &Structure, 
         ("sentences", Sums::of(texts.iter().map(|text| text.stops.min(5.0)))),
         ("prices", Sums::of(texts.iter().map(|text| text.has_price.into()))),
         ("years", Sums::of(texts.iter().map(|text| text.has_year.into()))),
-        ("headings", Sums::of((0..blocks.len()).map(|row| page.heading_of(row).is_some().into()))),
+        ("headings", Sums::of((0..blocks.len()).map(|row| page.heading_level(row).is_some().into()))),
     ];
     let words = &structure.words;
     for (level, subject) in ANCESTORS.into_iter().enumerate() {
