@@ -32,7 +32,7 @@ _OTHER_PEOPLE = re.compile(r"comment|review|related|reply|avatar|bio |descriptio
 
 def find(sources: Sources) -> str | None:
     """Several authors are joined by commas. The site's own name counts only if a byline shows it."""
-    site_names = {name.lower() for name in sources.site_names()}
+    site_names = {name.lower() for name in sources.site_names}
     declared = (
         [name for name in names if name.lower() not in site_names] for names in _declared_authors(sources)
     )

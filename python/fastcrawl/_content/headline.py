@@ -12,7 +12,7 @@ MIN_AGREEMENT = 0.34
 
 def find(sources: Sources, url: str | None) -> str | None:
     reading = sources.reading
-    site_names = {_letters(name) for name in [*sources.site_names(), *_host_labels(url)]}
+    site_names = {_letters(name) for name in [*sources.site_names, *_host_labels(url)]}
     declared = [*sources.metas("og:title"), tidy(reading.title), *next(sources.json_ld("headline"), [])]
     titles = [title for title in (_without_site(each, site_names) for each in declared) if title]
     heading = tidy(reading.heading or "")
@@ -22,7 +22,7 @@ def find(sources: Sources, url: str | None) -> str | None:
 
 
 def _without_site(title: str, site_names: set[str]) -> str:
-    """Removes a first or last part that names the site. After a bar, a short last part always does."""
+    """Removes a first or last part that names the site. A last part that is short or follows a bar does."""
     parts = _SEPARATOR.split(title)
 
     def is_site(part: str) -> bool:

@@ -22,7 +22,7 @@ def read(
     body: "Body", selectors: Selectors, template: Template | None = None
 ) -> tuple[Content | None, set[str]]:
     """Gives None for any other type, and also the selectors that matched. It may raise ContentError."""
-    language = next(iter(body.response.headers.get("content-language", ())), None)
+    language = body.response.header("content-language")
     if body.document or body.limit_error:
         utf8 = body.document.utf8 if body.document else body.utf8
         page = Html(utf8, body.url, body.encoding or "utf-8", language, _canonical_in_header(body))

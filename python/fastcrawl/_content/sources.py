@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterator
+from functools import cached_property
 
 from fastcrawl import _core
 from fastcrawl._content.json_ld import Entity, entities
@@ -42,6 +43,7 @@ class Sources:
             if found := list(filter(None, names)):
                 yield found
 
+    @cached_property
     def site_names(self) -> list[str]:
         names = [
             *self.metas("og:site_name", "application-name"),

@@ -1,13 +1,17 @@
 """Reads a response back from a job's archive."""
 
 import io
+from typing import TYPE_CHECKING
 
 from fastcrawl._fetcher.http.compression import decompress
 from fastcrawl._fetcher.http.head import read_head
 from fastcrawl._model.http import HttpResponse, Spooling
 from fastcrawl._store.bodies.archive import read_record
-from fastcrawl._store.bodies.body_store import BodyStore
+from fastcrawl._store.bodies.body_store import ArchiveDamage, BodyStore
 from fastcrawl._store.catalog.exports import ArchivedResponse
+
+if TYPE_CHECKING:
+    from fastcrawl._fetcher.parse.body import Body
 
 
 def read_response(bodies: BodyStore, archived: ArchivedResponse, size: int) -> HttpResponse:
@@ -17,3 +21,13 @@ def read_response(bodies: BodyStore, archived: ArchivedResponse, size: int) -> H
         _, payload = read_record(bodies, archived.payload_place)
     parsed = read_head(io.BufferedReader(io.BytesIO(head)), len(head))
     return decompress(HttpResponse(parsed.status, parsed.headers, payload), size, Spooling(size))
+
+
+def read_body_unless_lost(bodies: BodyStore, archived: ArchivedResponse, size: int) -> "Body | None":
+    """For a caller that only consults a page. Whoever exports that page reports its loss."""
+    from fastcrawl._fetcher.parse.body import Body
+
+    try:
+        return Body(archived.url, read_response(bodies, archived, size))
+    except ArchiveDamage:
+        return None

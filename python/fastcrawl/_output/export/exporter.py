@@ -1,6 +1,7 @@
 """Runs one export: chooses the rows that were asked for, and writes them in the format that was asked for."""
 
 import contextlib
+import itertools
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -126,7 +127,15 @@ class Exporter:
         from fastcrawl._output.export.reextract import Input
         from fastcrawl._output.export.templates import SiteTemplates
 
-        options, rules = self._options, self._settings.rules("any")
+        options = self._options
+
+        def size_of(given: Input) -> int:
+            return given.row["size"] or 0
+
+        if not options.content.needs_content:
+            yield from self._map(reextractor.process, itertools.starmap(Input, records), size_of)
+            return
+        rules = self._settings.rules("any")
 
         def input_of(row: Row, response: ArchivedResponse | None) -> Input:
             template = templates.template_of(_core.origin_of(response.url)) if response else None
@@ -136,10 +145,8 @@ class Exporter:
             return Input(row, response, template, original)
 
         with contextlib.closing(SiteTemplates(self._catalog, self._map)) as templates:
-            if options.content.needs_content:
-                templates.learn(options.which, lambda samples: show_progress(samples, "sites sampled", None))
-            inputs = (input_of(row, response) for row, response in records)
-            yield from self._map(reextractor.process, inputs, lambda each: each.row["size"] or 0)
+            templates.learn(options.which, lambda samples: show_progress(samples, "sites sampled", None))
+            yield from self._map(reextractor.process, itertools.starmap(input_of, records), size_of)
 
     def _with_warnings(self, extracted: Iterable["Output"]) -> Iterator[Row]:
         """Stops an extractor that fails on all of its first pages, and warns of what looks wrong."""

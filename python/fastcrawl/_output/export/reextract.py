@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fastcrawl._content.html_page import Template
 from fastcrawl._fetcher.extract import Extraction, ExtractorOutput, ExtractorTimeout
 from fastcrawl._fetcher.parse.body import Body
-from fastcrawl._jobs.archived import read_response
+from fastcrawl._jobs.archived import read_body_unless_lost, read_response
 from fastcrawl._model.request import Kind
 from fastcrawl._output.export.content import ContentOptions, Outcome, add_content
 from fastcrawl._settings import Settings
@@ -70,11 +70,7 @@ class Reextractor:
         return Output(row, trace, damage, outcome)
 
     def _original(self, given: Input) -> Body | None:
-        if given.original:
-            response, size = given.original
-            with contextlib.suppress(ArchiveDamage):
-                return Body(response.url, read_response(self._bodies, response, size))
-        return None
+        return read_body_unless_lost(self._bodies, *given.original) if given.original else None
 
     def _add_items(self, row: Row, response: ArchivedResponse | None, body: Body | None) -> str | None:
         """Gives the extractor's traceback."""

@@ -3,7 +3,6 @@
 The candidates and the templates wait in a temporary database, so memory does not grow with the job.
 """
 
-import contextlib
 import functools
 import hashlib
 import pickle
@@ -13,11 +12,9 @@ from typing import NamedTuple
 
 from fastcrawl import _core
 from fastcrawl._content.html_page import Template
-from fastcrawl._fetcher.parse.body import Body
-from fastcrawl._jobs.archived import read_response
+from fastcrawl._jobs.archived import read_body_unless_lost
 from fastcrawl._output.export.workers import Mapper
 from fastcrawl._store.bodies.archive import body_store_of
-from fastcrawl._store.bodies.body_store import ArchiveDamage
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.exports import ArchivedResponse, RecordFilter
 
@@ -86,14 +83,10 @@ class SiteTemplates:
             )
 
     def _learn_one(self, sample: Sample) -> tuple[str, Template]:
-        def pages() -> Iterator[bytes]:
-            for response, size in sample.pages:
-                # The export itself reports a body that is lost.
-                with contextlib.suppress(ArchiveDamage):
-                    if document := Body(response.url, read_response(self._bodies, response, size)).document:
-                        yield document.utf8
-
-        return sample.origin, _core.learn_template(pages())
+        bodies = (read_body_unless_lost(self._bodies, *page) for page in sample.pages)
+        return sample.origin, _core.learn_template(
+            body.document.utf8 for body in bodies if body and body.document
+        )
 
     def _load(self, origin: str) -> Template | None:
         row = self._db.execute("SELECT template FROM sites WHERE origin = ?", (origin,)).fetchone()
