@@ -15,6 +15,7 @@ from fastcrawl.errors import (
 )
 
 if TYPE_CHECKING:
+    from fastcrawl._model.user_request import Request
     from fastcrawl._settings.keywords import CrawlOptions
     from fastcrawl.api import Stream, crawl, recrawl, stream
     from fastcrawl.content import Content, read
@@ -36,6 +37,7 @@ __all__ = [
     "Job",
     "JobError",
     "Record",
+    "Request",
     "Status",
     "Stream",
     "UrlSet",
@@ -61,6 +63,7 @@ _LAZY_MODULES = {
     "CrawlOptions": "_settings.keywords",
     "Job": "job",
     "Record": "job",
+    "Request": "_model.user_request",
     "Status": "job",
     "FetchedPage": "page",
 }

@@ -43,6 +43,12 @@ def root_of(url: str) -> tuple[str, str]:
 def decode(body: bytes, label: str | None, is_markup: bool, url: str = "") -> tuple[bytes, str]:
     """Returns the body in UTF-8 and the name of its charset. `label` is the charset in Content-Type."""
 
+def form_charset(label: str) -> str | None:
+    """Returns the name of the charset in which a browser sends a form, or None if the label is unknown."""
+
+def encode(text: str, charset: str) -> bytes:
+    """Encodes a form's text. A character that the charset lacks becomes a reference such as `&#8364;`."""
+
 def decompress(
     body: bytes | Spool, codings: str, max_bytes: int, spooling: tuple[int, str | None]
 ) -> tuple[bytes | Spool, str | None]:
@@ -277,6 +283,7 @@ class Rules:
         encoding: str = "utf-8",
         robots: Robots | None = None,
         max_links: int | None = None,
+        space: str = "",
     ) -> tuple[bytes, bool]:
         """Resolves, filters and packs a page's distinct links. Also returns whether those are all."""
 

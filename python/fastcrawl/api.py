@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Generator, Iterable, Iterator
 from typing import Unpack
 
 from fastcrawl._jobs.opening import Revisit
+from fastcrawl._model.user_request import Request
 from fastcrawl._output.display import display_for
 from fastcrawl._runtime.run import RunResult, run
 from fastcrawl._runtime.streaming import records_of_run
@@ -19,15 +20,18 @@ from fastcrawl.job import Job, Record
 
 _POLL_INTERVAL = 0.05
 
+Seeds = str | Request | Iterable[str | Request] | None
 
-def crawl(urls: str | Iterable[str] | None = (), **options: Unpack[CrawlOptions]) -> Job:
+
+def crawl(urls: Seeds = (), **options: Unpack[CrawlOptions]) -> Job:
     """Crawls from `urls`, or resumes the job if its folder already holds one.
 
     If the caller has started Ray, the crawl runs there; otherwise it runs in a private instance.
     Ctrl+C saves the job, and then has its usual effect.
 
     Args:
-        urls: One seed URL or several. None are needed to resume, or with `seeds` or `sitemap`.
+        urls: One seed or several, each a URL or a `Request`. None are needed to resume, or with
+            `seeds` or `sitemap`.
         **options: The options of `fastcrawl run`, with underscores. A file of options is read
             only if `config` names it.
 
@@ -74,14 +78,14 @@ def recrawl(
     return _run({"job": job, **options}, revisit="all" if all else "due")
 
 
-def stream(urls: str | Iterable[str] | None = (), **options: Unpack[CrawlOptions]) -> "Stream":
+def stream(urls: Seeds = (), **options: Unpack[CrawlOptions]) -> "Stream":
     """Crawls as `crawl` does, and gives each record once it is committed, to `for` or to `async for`.
 
     The crawl starts with the loop, and does not wait for it. Leaving the loop stops the crawl and saves the
     job. The next stream of that job goes on with the first record that was not given.
 
     Args:
-        urls: One seed URL or several. None are needed to resume.
+        urls: One seed or several, each a URL or a `Request`. None are needed to resume.
         **options: The options of `crawl`. `quiet` is on unless you turn it off.
 
     Returns:

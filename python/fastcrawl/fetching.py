@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Unpack
 
 from fastcrawl._fetcher.single import fetch_page
+from fastcrawl._model.user_request import Request
 from fastcrawl._settings import Settings
 from fastcrawl._settings.keywords import FetchOptions
 from fastcrawl._settings.sources import read_options
@@ -13,13 +14,13 @@ from fastcrawl.page import FetchedPage
 __all__ = ["fetch"]
 
 
-def fetch(url: str, **options: Unpack[FetchOptions]) -> FetchedPage:
+def fetch(url: str | Request, **options: Unpack[FetchOptions]) -> FetchedPage:
     """Fetches one page as a crawl would: with robots.txt, redirects, retries, limits and the address guard.
 
     Each call stands alone, with its own cookies and no rate limit. For many pages, use `crawl` or `stream`.
 
     Args:
-        url: The page's address.
+        url: The page's address, or a `Request`.
         **options: The options of `fastcrawl get` for HTTP, with underscores, such as `timeout` or `header`.
 
     Returns:
@@ -33,10 +34,12 @@ def fetch(url: str, **options: Unpack[FetchOptions]) -> FetchedPage:
         print(fastcrawl.fetch("https://shop.example/").content.markdown)
     """
     settings = _settings_of(url, options)
-    return FetchedPage(fetch_page(settings.urls[0], settings), None)
+    if isinstance(url, Request) and (url.handler or url._spec.priority):
+        raise UsageError("a handler and a priority are for a crawl, and have no effect on one page.")
+    return FetchedPage(fetch_page(settings), url._spec.data if isinstance(url, Request) else None)
 
 
-def _settings_of(url: str, options: Mapping[str, object]) -> Settings:
+def _settings_of(url: str | Request, options: Mapping[str, object]) -> Settings:
     given = read_options({"urls": [url], **options})
     if not given["urls"]:
         raise UsageError(f"fetch takes a URL, not {url!r}.")

@@ -56,6 +56,7 @@ class Record:
     """When a recrawl will visit the page again."""
     body: str = "none"
     """Either "stored" or "partial", or why it is neither: "content_type", "no_bodies" or "none"."""
+    method: str = "GET"
 
     def as_dict(self) -> dict[str, Any]:
         """Returns the fields by name, as a line of `fastcrawl export` has them."""

@@ -3,13 +3,15 @@
 import json
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from requests.structures import CaseInsensitiveDict
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from fastcrawl import _core
 from fastcrawl._content.record import Content
-from fastcrawl._model.items import to_json
+from fastcrawl._model.form_encoding import Fields
+from fastcrawl._model.user_request import Handler, Request, RequestKeywords
 
 if TYPE_CHECKING:
     from fastcrawl._fetcher.parse.body import Body
@@ -37,7 +39,7 @@ class FetchedPage:
 
     def __init__(self, body: "Body", data: str | None) -> None:
         self._body = body
-        self._follows: list[tuple[str, str | None]] = []
+        self._follows: list[Request] = []
         self.url = body.url
         self.status = body.response.status or 0
         self.body = body.content
@@ -78,19 +80,73 @@ class FetchedPage:
         """Parses the body as JSON and returns the value. Raises ValueError if it is not valid JSON."""
         return json.loads(self.text)
 
-    def follow(self, url: str, data: object = None) -> None:
-        """Queues a URL, even under `follow=False`. Scope, filters and robots.txt still apply to it.
+    def follow(self, url: str | Request, data: object = None, **keywords: Unpack[RequestKeywords]) -> None:
+        """Queues a request, even under `follow=False`. Scope, filters and robots.txt still apply to it.
 
         Args:
-            url: An absolute URL, or one relative to this page.
+            url: An absolute URL, one relative to this page, or a `Request`.
             data: Any value that JSON can hold. It arrives as the `data` of the page that is fetched.
+            **keywords: Those of `Request`: method, json, form, body, headers, handler, priority and retry.
 
         Raises:
-            TypeError: If `url` is not a str, or `data` cannot be written as JSON.
+            TypeError: An argument has the wrong type, or the handler is a lambda.
+            ValueError: The arguments contradict each other, or exceed a limit.
 
         Example:
-            page.follow("/item/7", data={"shelf": 3})
+            page.follow("/item/7", handler=detail, data={"shelf": 3})
+            page.follow("/api/search", json={"page": 2})
         """
-        if not isinstance(url, str):
+        if isinstance(url, Request) and (keywords or data is not None):
+            raise TypeError("follow takes a Request alone; give the other arguments to Request")
+        if not isinstance(url, str | Request):
             raise TypeError(f"follow takes a URL as a str, not {url!r}")
-        self._follows.append((url.encode(errors="replace").decode(), None if data is None else to_json(data)))
+        self._follows.append(url if isinstance(url, Request) else Request(url, data=data, **keywords))
+
+    def submit(
+        self,
+        form: str | LexborNode = "form",
+        fields: Fields = (),
+        *,
+        button: str | bool = True,
+        headers: Mapping[str, str] | None = None,
+        handler: Handler | None = None,
+        data: object = None,
+        priority: int = 0,
+        retry: bool = True,
+    ) -> Request:
+        """Queues the request that a browser would send for a form, with its hidden and default fields.
+
+        Args:
+            form: A CSS selector or a node of `html`: the form, or something inside it.
+            fields: Values by name. True ticks a checkbox, a list sends several values, and None sends none.
+            button: A CSS selector of the button to press. True presses the first, and False presses none.
+            headers: As for `Request`, and so are `handler`, `data`, `priority` and `retry`.
+
+        Returns:
+            The request. For a page that `fetch` gave, pass it to `fetch`.
+
+        Raises:
+            TypeError: An argument has the wrong type, or the handler is a lambda.
+            ValueError: The page has no such form or button, or the form is not sent over HTTP.
+
+        Example:
+            page.submit("form#search", {"q": "tea"}, handler=results)
+        """
+        from fastcrawl._content.forms import Form
+
+        sent = Form.find(self.html, form).submission(fields, button, self.url, *self._body.link_context)
+        own = {}
+        if sent.content_type:
+            own = {"Content-Type": sent.content_type, "Origin": _core.origin_of(self.url)}
+        request = Request(
+            sent.url,
+            method=sent.method,
+            body=sent.body,
+            headers={**own, **(headers or {})},
+            handler=handler,
+            data=data,
+            priority=priority,
+            retry=retry,
+        )
+        self._follows.append(request)
+        return request

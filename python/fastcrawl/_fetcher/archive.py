@@ -38,8 +38,11 @@ def exchange_of(request: HttpRequest, response: HttpResponse, now: float) -> Exc
     url = without_login(request.url)
     media_type, _ = response_headers.content_type(response)
     lines = _response_head(response, len(payload))
-    head = ResponseHead(url, iso_time(now), _core.warc_id(), status, media_type, response.is_http2, lines)
-    may_be_revisit = bool(payload) and not truncation and not response.is_redirect
+    head = ResponseHead(
+        url, iso_time(now), _core.warc_id(), status, media_type, response.is_http2, lines, request.method
+    )
+    # A revisit record names its original by URL and date, which does not tell one POST from another.
+    may_be_revisit = bool(payload) and not truncation and not response.is_redirect and request.method == "GET"
     return Exchange(head, payload, _request_content(request, url), truncation, may_be_revisit)
 
 

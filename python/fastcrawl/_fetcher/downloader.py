@@ -183,7 +183,7 @@ class Downloader(abc.ABC):
                 on_output = functools.partial(self._on_extracted, job, given)
                 pool = self._large_page_extractor if given.response.is_large else self._extractors
                 pool.submit(
-                    Call(given.body, job.request.data, job.active.lease.isolates_extractor, on_output)
+                    Call(given.body, job.request.spec, job.active.lease.isolates_extractor, on_output)
                 )
 
         return complete

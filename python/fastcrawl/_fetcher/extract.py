@@ -19,6 +19,8 @@ from fastcrawl._inputs import extractor
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.items import is_one_item, to_json, to_plain
 from fastcrawl._model.result import Result
+from fastcrawl._model.spec import PLAIN, Spec
+from fastcrawl._model.user_request import Request
 from fastcrawl._settings import Settings
 from fastcrawl._settings.selection import EACH_MATCH, Selection
 from fastcrawl.page import FetchedPage
@@ -46,8 +48,8 @@ class ExtractorOutput(NamedTuple):
     """What came of one call of the user's function."""
 
     items: Items = Items()
-    follows: tuple[tuple[str, str | None], ...] = ()
-    """The href and the data of each call of `page.follow`."""
+    follows: tuple[tuple[str, Spec], ...] = ()
+    """The href and the spec of each request that it asked for."""
     error: str | None = None
     traceback: str | None = None
 
@@ -77,8 +79,11 @@ class ExtractorInput(NamedTuple):
         page_url = self.result.request.current_url
         urls = _core.resolve_all(page_url, [href for href, _ in asked], *self.link_context) if asked else []
         follows = tuple(
-            (rules.links(page_url, [url or href], robots=robots)[0], data)
-            for url, (href, data) in zip(urls, asked, strict=True)
+            (
+                rules.links(page_url, [url or href], robots=robots, space=spec.key_space)[0],
+                None if spec == PLAIN else spec,
+            )
+            for url, (href, spec) in zip(urls, asked, strict=True)
         )
         result = self.result._replace(
             data=self.selected.plus(output.items).to_json(),
@@ -98,19 +103,21 @@ class Extraction:
     def __init__(self, settings: Settings) -> None:
         self._selections = [Selection.parse(text) for text in settings.select]
         self._each = settings.each
-        self._function = extractor.load_function(settings.extract) if settings.extract else None
+        self.code = extractor.load(settings.extract)
+        self._has_code = bool(settings.extract)
         self._url_filter = _core.Rules("any", settings.extract_on, ())
         self.timeout = settings.extract_timeout
 
-    @property
-    def has_function(self) -> bool:
-        return self._function is not None
-
-    def applies_to(self, url: str) -> bool:
-        return bool(self._selections or self._function) and not self._url_filter.refusal(url)
+    def has_function_for(self, url: str, handler: str | None) -> bool:
+        """A page that was requested for a handler gets it, whatever --extract-on says."""
+        if handler:
+            return self._has_code
+        return self.code.function is not None and not self._url_filter.refusal(url)
 
     def select(self, body: Body) -> Items:
         """Gives the items of --select, leaving out any in which no selector matches."""
+        if not self._selections or self._url_filter.refusal(body.url):
+            return Items()
         return Items(list(self.selected_items(body)), is_list=bool(self._each))
 
     def selected_items(self, body: Body) -> Iterator[dict[str, object]]:
@@ -121,21 +128,37 @@ class Extraction:
                 if any(value not in (None, []) for value in item.values()):
                     yield item
 
-    def call(self, body: Body, data: str | None) -> ExtractorOutput:
+    def call(self, body: Body, spec: Spec) -> ExtractorOutput:
         """The user's function may change the DOM, so nothing else should read the DOM after this."""
-        page = FetchedPage(body, data)
+        page = FetchedPage(body, spec.data)
         items: list[object] = []
         is_list = False
-        error = trace = None
+        failure = None
         try:
-            returned = self._function(page) if self._function else None
+            returned = self._function_for(spec.handler)(page)
             is_list = not is_one_item(returned)
             for item in cast(Iterable[object], returned) if is_list else [returned]:
-                if item is not None:
+                if isinstance(item, Request):
+                    page.follow(item)
+                elif item is not None:
                     items.append(to_plain(item))
         except (Exception, SystemExit) as raised:
-            error, trace = _describe(raised, traceback.extract_tb(raised.__traceback__))
-        return ExtractorOutput(Items(items, is_list), tuple(page._follows), error, trace)
+            failure = _describe(raised, traceback.extract_tb(raised.__traceback__))
+        follows = []
+        # `page.submit` has queued the request that it returns, which the function may then yield as well.
+        for request in dict.fromkeys(page._follows):
+            try:
+                follows.append((request.url, self.code.handlers.spec_of(request)))
+            except TypeError as raised:
+                failure = failure or _describe(raised, ())
+        error, trace = failure or (None, None)
+        return ExtractorOutput(Items(items, is_list), tuple(follows), error, trace)
+
+    def _function_for(self, handler: str | None) -> extractor.Function:
+        function = self.code.handlers.find(handler) if handler else self.code.function
+        if function is None:
+            raise LookupError(f"there is no handler {handler}")
+        return function
 
     def timed_out(self, frames: Iterable[traceback.FrameSummary] = ()) -> ExtractorOutput:
         """The output of a call that was given up. `frames` show where it was."""

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from fastcrawl._fetcher.extract import Extraction, ExtractorOutput, ExtractorTimeout
 from fastcrawl._fetcher.extractor_process import ExtractorProcess
 from fastcrawl._fetcher.parse.body import Body
+from fastcrawl._model.spec import Spec
 from fastcrawl._settings import Settings
 
 MAX_PROCESSES = 4
@@ -24,7 +25,7 @@ MAX_PROCESSES = 4
 
 class Call(NamedTuple):
     body: Callable[[], Body]
-    data: str | None
+    spec: Spec
     must_be_isolated: bool
     on_output: Callable[[ExtractorOutput], None]
 
@@ -100,7 +101,7 @@ class ExtractorPool:
         thread, body = threading.get_ident(), call.body()
         with self._lock:
             self._running[thread] = time.monotonic() + self._extraction.timeout, call
-        output = self._extraction.call(body, call.data)
+        output = self._extraction.call(body, call.spec)
         with self._lock:
             if self._running.pop(thread, None) is None:
                 raise ExtractorTimeout
@@ -109,6 +110,6 @@ class ExtractorPool:
     def _call_in_process(self, call: Call) -> ExtractorOutput:
         process = self._processes.get()
         try:
-            return process.call(call.body(), call.data)
+            return process.call(call.body(), call.spec)
         finally:
             self._processes.put(process)

@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection
 from fastcrawl._fetcher.extract import Extraction, ExtractorOutput, failed_call
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._inputs.extractor import Extractor
+from fastcrawl._model.spec import Spec
 from fastcrawl._settings import Settings
 
 ORPHAN_GRACE = 5.0
@@ -24,10 +25,10 @@ class ExtractorProcess:
         self._source = settings.extract
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
 
-    def call(self, body: Body, data: str | None) -> ExtractorOutput:
+    def call(self, body: Body, spec: Spec) -> ExtractorOutput:
         process, pipe = self._child = self._child or self._start()
         try:
-            pipe.send((body.url, body.response._replace(body=body.content), data))
+            pipe.send((body.url, body.response._replace(body=body.content), spec))
             if pipe.poll(self._extraction.timeout):
                 output: ExtractorOutput = pipe.recv()
                 return output
@@ -64,8 +65,8 @@ def serve(descriptor: int) -> None:
     with contextlib.suppress(EOFError, ConnectionError):
         pipe.send("ready")
         while True:
-            url, response, data = pipe.recv()
+            url, response, spec = pipe.recv()
             signal.setitimer(signal.ITIMER_REAL, timeout + ORPHAN_GRACE)
-            output = extraction.call(Body(url, response), data)
+            output = extraction.call(Body(url, response), spec)
             signal.setitimer(signal.ITIMER_REAL, 0)
             pipe.send(output)

@@ -41,7 +41,7 @@ def outcome_without_attempt(
     lease: LeaseId, request: Request, response: HttpResponse, is_quick_try: bool
 ) -> DownloadOutcome | None:
     """The outcome of a failure that is neither the page's nor the site's, and so costs no attempt."""
-    if response.status is not None or request.method not in ("GET", "HEAD"):
+    if response.status is not None or not request.retry:
         return None
     result: Request | Retry
     if response.was_reused and response.error in ("connection", "tls"):
@@ -59,6 +59,8 @@ def retry_for(lease: LeaseId, request: Request, response: HttpResponse, retries:
     status = response.status or 0
     if not response.was_sent:
         should_retry = True
+    elif not request.retry:
+        should_retry = False
     elif request.kind in (Kind.PING, Kind.WITNESS):
         should_retry = not status
     elif request.kind.is_site_check:
@@ -79,6 +81,7 @@ def unless_in_doubt(lease: LeaseId, result: Result, response: HttpResponse) -> R
         response.error
         and _failure_of(response) is Failure.BROKEN_OFF
         and result.request.excused < MAX_EXCUSED
+        and result.request.retry
     ):
         return Retry(lease, result.request, response.cause, Failure.BROKEN_OFF, response.error, result)
     return result

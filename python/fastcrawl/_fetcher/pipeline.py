@@ -28,7 +28,7 @@ from fastcrawl._inputs.access import Access
 from fastcrawl._model.http import LARGE_BODY_BYTES, HttpRequest, HttpResponse, Spooling, Timeouts, Transport
 from fastcrawl._model.lease import Lease, Standing
 from fastcrawl._model.request import Kind, Request
-from fastcrawl._model.result import Result, Retry, SiteCheck
+from fastcrawl._model.result import OUTCOME_UNKNOWN, Result, Retry, SiteCheck
 from fastcrawl._settings import Settings, media_types
 
 BYTES_IN_FLIGHT = 64_000_000
@@ -68,7 +68,7 @@ class Pipeline:
         received = transport.send(sent)
         outcome = self.process(lease, request, sent, received, self.decompress(request, sent, received))
         if given := outcome.extractor_input:
-            output = self.extraction.call(given.body(), request.data)
+            output = self.extraction.call(given.body(), request.spec)
             return outcome._replace(result=self.add_items(lease, given, output), extractor_input=None)
         return outcome
 
@@ -85,11 +85,12 @@ class Pipeline:
             headers=self._headers.for_request(request, time.time()),
             max_bytes=max_bytes,
             wants_body=functools.partial(self._wants_body, request.kind),
-            timeouts=self._timeouts(lease, is_quick_try and request.method == "GET"),
+            timeouts=self._timeouts(lease, is_quick_try and request.method == "GET" and request.retry),
             spooling=self._spooling,
             method=request.method,
             body=request.body,
-            new_connection=request.excused > 0 or request.kind is Kind.WITNESS,
+            # A connection that the server has closed meanwhile would waste a request's only attempt.
+            new_connection=request.excused > 0 or request.kind is Kind.WITNESS or not request.retry,
             new_lookup=request.kind is Kind.WITNESS,
         )
 
@@ -192,12 +193,10 @@ class Pipeline:
             return _unreadable(result, error)
 
     def _select(self, result: Result, body: Body) -> Result | ExtractorInput:
-        if not self.extraction.applies_to(body.url):
-            return result
         selected = self.extraction.select(body)
-        if self.extraction.has_function:
+        if self.extraction.has_function_for(body.url, result.request.handler):
             return ExtractorInput.of(result, selected, body)
-        return result._replace(data=selected.to_json())
+        return result._replace(data=selected.to_json()) if selected.items else result
 
 
 def _unreadable(result: Result, error: Exception) -> Result:
@@ -210,7 +209,7 @@ def _new_result(request: Request, response: HttpResponse, now: float) -> Result:
         request=request,
         fetched_at=now,
         status=response.status,
-        error=response.error,
+        error=response.error if request.retry or response.status else OUTCOME_UNKNOWN,
         location=request.redirected_to,
         content_type=response_headers.content_type(response)[0],
         size=None if response.body is None else len(response.body),

@@ -9,13 +9,13 @@ import logging
 import math
 import random
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from fastcrawl._fetcher.concurrency import ConcurrencyLimits
 from fastcrawl._fetcher.outbox import Outbox
 from fastcrawl._fetcher.outcome import DownloadOutcome
 from fastcrawl._fetcher.slots import ActiveLease, DnsLookup, DomainSlot, Download
-from fastcrawl._model.lease import MAX_WAIT_IN_FETCHER, Heartbeat, Pause, Standing
+from fastcrawl._model.lease import MAX_WAIT_IN_FETCHER, Heartbeat, Lease, LeaseId, Pause, Standing
 from fastcrawl._model.reasons import SkipReason, WaitReason
 from fastcrawl._model.request import Request
 from fastcrawl._model.result import LeaseEnd, NewCookies, Result, Retry, Skip
@@ -59,6 +59,8 @@ class FetchQueue:
         self._tie_breaker = itertools.count()
         self._halted = False
         self._unsent = 0
+        self._leases_to_send_once: dict[LeaseId, float] = {}
+        """Each is kept until it expires, since a lease that comes twice is given two permits."""
 
     @property
     def next_job_at(self) -> float:
@@ -101,7 +103,8 @@ class FetchQueue:
         """
         lease = permit.lease
         if claimed is None:
-            self.outbox.add(LeaseEnd(lease.id, wait=REDIS_RETRY_DELAY, wait_reason=WaitReason.REDIS), now)
+            end = LeaseEnd(lease.id, wait=REDIS_RETRY_DELAY, wait_reason=WaitReason.REDIS)
+            self.outbox.add(end._replace(unspent=_unspent(lease.requests)), now)
         for request in claimed or ():
             self.outbox.add(Skip(request, SkipReason.CLAIMED), now)
         left_out = {request.key for request in (lease.requests if claimed is None else claimed)}
@@ -180,6 +183,9 @@ class FetchQueue:
     def tick(self, now: float) -> None:
         """Gives back the leases that expired while every worker was busy, and forgets old slots."""
         self.concurrency.forget_empty_groups()
+        self._leases_to_send_once = {
+            lease: good_until for lease, good_until in self._leases_to_send_once.items() if now <= good_until
+        }
         for domain, slot in list(self._slots.items()):
             if slot.in_flight and now > slot.good_until:
                 self.outbox.renew_loan(slot)
@@ -212,13 +218,20 @@ class FetchQueue:
             return
         slot.serial = permit.serial
         slot.good_until = max(slot.good_until, lease.good_until)
-        if lease.requests:
-            slot.leases.append(ActiveLease(lease, deque(lease.requests), now))
-        else:
+        if not lease.requests:
             self.outbox.add(LeaseEnd(lease.id), now)
-        self._unsent += len(lease.requests)
+        elif lease.requests[0].retry or self._is_first_arrival(lease, now):
+            slot.leases.append(ActiveLease(lease, deque(lease.requests), now))
+            self._unsent += len(lease.requests)
         self.outbox.keep_loan(slot)
         self._schedule(slot, now)
+
+    def _is_first_arrival(self, lease: Lease, now: float) -> bool:
+        """For a request that may be sent only once. An expired lease may have come before."""
+        if lease.id in self._leases_to_send_once or now >= lease.good_until:
+            return False
+        self._leases_to_send_once[lease.id] = lease.good_until
+        return True
 
     def _first_due_heap(self, now: float) -> list[tuple[float, int, DomainSlot]]:
         heaps = map(self._due.__getitem__, self.concurrency.serving_order())
@@ -295,6 +308,7 @@ class FetchQueue:
     def _drop_first_lease(self, slot: DomainSlot, now: float) -> None:
         active = slot.leases.popleft()
         active.redirected += tuple(request for request in active.unsent if request.redirected_to)
+        active.unspent += _unspent(active.unsent)
         self._unsent -= len(active.unsent)
         active.unsent.clear()
         self._end_lease_if_done(slot, active, now)
@@ -313,5 +327,10 @@ class FetchQueue:
             wait_reason=reason if moment > now else slot.wait_reason,
             redirected=active.redirected,
             was_answered=active.was_answered,
+            unspent=active.unspent,
         )
         self.outbox.add(end, now)
+
+
+def _unspent(requests: Iterable[Request]) -> tuple[bytes, ...]:
+    return tuple(request.key for request in requests if request.is_unspent)

@@ -18,9 +18,10 @@ from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.lease import DomainLimits, Lease
 from fastcrawl._model.request import MAX_ROBOTS_REDIRECTS, Kind, Request
 from fastcrawl._model.result import Result, Retry, SiteCheck
+from fastcrawl._model.spec import PLAIN, Spec
 from fastcrawl._politeness.token_bucket import backoff
 from fastcrawl._settings import Settings
-from fastcrawl._settings.values import without_login
+from fastcrawl._settings.values import url_of, without_login
 from fastcrawl.errors import FetchError
 
 MAX_RETRY_AFTER = 60.0
@@ -29,9 +30,10 @@ MAX_RETRY_AFTER = 60.0
 log = logging.getLogger("fastcrawl.fetcher")
 
 
-def fetch_page(url: str, settings: Settings) -> Body:
-    """Gives the response that the redirects end in, whatever its status, or raises FetchError."""
-    return _Fetch(url, settings).run()
+def fetch_page(settings: Settings) -> Body:
+    """Gives the response that the seed's redirects end in, whatever its status, or raises FetchError."""
+    (seed,) = settings.urls
+    return _Fetch(url_of(seed), settings).run(PLAIN if isinstance(seed, str) else seed._spec)
 
 
 class _Fetch:
@@ -54,8 +56,8 @@ class _Fetch:
         )
         self._robots: dict[str, _core.Robots] = {}
 
-    def run(self) -> Body:
-        request = Request(b"", self._url, 0, None)
+    def run(self, spec: Spec) -> Body:
+        request = Request(b"", self._url, 0, None).with_spec(spec)
         while True:
             self._check_robots(request.current_url)
             result, response = self._send_with_retries(request)
@@ -63,6 +65,7 @@ class _Fetch:
                 request = result
             elif isinstance(result, Result) and result.is_redirect and result.location:
                 request = Request(b"", result.location, 0, None, hops=request.hops + 1)
+                request = request.with_spec(result.spec_of_target)
             elif isinstance(result, Result | Retry) and result.error:
                 raise _error(result.error, request.current_url, result.cause or "the response cannot be used")
             else:

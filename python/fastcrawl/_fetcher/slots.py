@@ -27,6 +27,8 @@ class ActiveLease:
     was_answered: bool = False
     redirected: tuple[Request, ...] = ()
     """The requests that are being given back in the middle of a redirect."""
+    unspent: tuple[bytes, ...] = ()
+    """As in `LeaseEnd`."""
 
     @property
     def is_busy(self) -> bool:

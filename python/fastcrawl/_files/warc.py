@@ -29,7 +29,7 @@ def blocks(record: Record) -> Iterable[bytes]:
 
 
 def split(member: bytes) -> tuple[bytes, bytes]:
-    """The HTTP head and the payload of a response or revisit record. Raises ValueError if it is damaged."""
+    """The HTTP head and the payload of any record but a warcinfo. Raises ValueError if it is damaged."""
     try:
         plain = zlib.decompress(member, wbits=31)
     except zlib.error as error:

@@ -17,6 +17,7 @@ from fastcrawl.errors import UsageError
 
 _HARMLESS_HEADERS = {"host", "user-agent", "from", "dnt", "accept", "accept-encoding", "accept-language"}
 _HARMLESS_HEADERS |= {"cache-control", "if-none-match", "if-modified-since", "referer"}
+_HARMLESS_HEADERS |= {"content-type", "origin", "x-requested-with"}
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
 
 

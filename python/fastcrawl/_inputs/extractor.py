@@ -1,14 +1,16 @@
 """Loads the user's `--extract` function, and holds it in a form that can be sent to the Fetchers."""
 
 import contextlib
+import dataclasses
 import os
 import sys
 import traceback
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
+from fastcrawl._inputs.handlers import Handlers
 from fastcrawl.errors import UsageError
 
 Function = Callable[[Any], object]
@@ -17,34 +19,54 @@ TRIAL_PAGES = 10
 """An extractor that fails on each of its first so many pages stops the run or the export."""
 
 
+class UserCode(NamedTuple):
+    function: Function | None
+    """It is None if there is no extractor, but a seed has a handler."""
+    handlers: Handlers
+
+    @classmethod
+    def of(cls, function: Function | None, handlers: Sequence[Function] = ()) -> Self:
+        return cls(function, Handlers([function, *handlers] if function else handlers))
+
+
 @dataclass(frozen=True, repr=False)
 class Extractor:
-    """The user's function with its code, so that a process on another node can load it."""
+    """The user's function and handlers with their code, so that a process on another node can load them."""
 
     name: str
     file: str | None
     code: bytes
-    """The file's content, or else the pickled function."""
+    """The file's content."""
+    pickled: bytes
+    """The function unless it is in the file, and the handlers that it may not refer to."""
     folder: str
     paths: tuple[str, ...]
     """`folder` and `paths` are the user's working folder and import path."""
 
     @classmethod
-    def from_source(cls, source: str | Function) -> Self:
-        """Captures a function, or FILE.py:FUNCTION. Raises UsageError if it cannot be loaded."""
-        folder = os.getcwd()
+    def from_source(
+        cls, source: str | Function | None, handlers: Sequence[Function] = (), names: Sequence[str] = ()
+    ) -> Self:
+        """Captures a function, or FILE.py:FUNCTION. Raises UsageError if it cannot be read or pickled.
+
+        `handlers` are those of the seeds, and `names` those that the job has saved.
+        """
+        function = source if callable(source) else None
+        roots = [*filter(None, [function]), *handlers]
+        # A script's function is pickled with only the globals that it uses.
+        named = filter(None, map(Handlers(roots).find, names))
+        name = _name_of(roots[0]) if roots else ""
+        pickled = _pickled(name, (function, [*handlers, *named])) if roots else b""
         paths = tuple(map(os.path.abspath, sys.path))
+        extractor = cls(name, file=None, code=b"", pickled=pickled, folder=os.getcwd(), paths=paths)
         if not isinstance(source, str):
-            return cls(_name_of(source), file=None, code=_pickled(source), folder=folder, paths=paths)
+            return extractor
         path, _, name = source.rpartition(":")
         try:
             with open(path, "rb") as file:
-                code = file.read()
+                return dataclasses.replace(extractor, name=name, file=os.path.abspath(path), code=file.read())
         except OSError as error:
             raise UsageError(f"cannot read the extractor {path}: {error.strerror}.") from None
-        extractor = cls(name, file=os.path.abspath(path), code=code, folder=folder, paths=paths)
-        extractor.load()
-        return extractor
 
     def restore_context(self) -> None:
         """For a Fetcher's process: relative paths and imports then mean what they did to the user."""
@@ -52,12 +74,17 @@ class Extractor:
         with contextlib.suppress(OSError):
             os.chdir(self.folder)
 
-    def load(self) -> Function:
-        """Unpickles the function, or runs the file's code and returns the function that it defines."""
-        if self.file is None:
+    def load(self) -> UserCode:
+        """Raises UsageError if the file's code fails, or does not define the function."""
+        function, handlers = None, []
+        if self.pickled:
             import cloudpickle
 
-            return cast(Function, cloudpickle.loads(self.code))
+            function, handlers = cloudpickle.loads(self.pickled)
+        return UserCode.of(self._run_file() if self.file else function, handlers)
+
+    def _run_file(self) -> Function:
+        assert self.file
         module = sys.modules[_MODULE] = types.ModuleType(_MODULE)
         module.__file__ = self.file
         if os.path.dirname(self.file) not in sys.path:
@@ -81,10 +108,20 @@ class Extractor:
 Source = str | Function | Extractor
 
 
-def load_function(source: Source) -> Function:
+def load(source: Source | None) -> UserCode:
     if isinstance(source, str):
         source = Extractor.from_source(source)
-    return source.load() if isinstance(source, Extractor) else source
+    return source.load() if isinstance(source, Extractor) else UserCode.of(source)
+
+
+def missing_handlers(code: UserCode, names: Sequence[str], where: str) -> str | None:
+    """The sentence that says which of a job's handlers the user's code lacks, if it lacks any."""
+    if not (missing := [name for name in names if not code.handlers.find(name)]):
+        return None
+    return (
+        f"the job's requests name the handler {', '.join(missing)}, which {where} no longer defines. "
+        f"Put it back, or write `{missing[0].rpartition(':')[2]} = NEW_NAME` if it has been renamed."
+    )
 
 
 def _name_of(function: Function) -> str:
@@ -96,15 +133,15 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
-def _pickled(function: Function) -> bytes:
+def _pickled(name: str, functions: object) -> bytes:
     import cloudpickle
 
     try:
-        pickled: bytes = cloudpickle.dumps(function)
+        pickled: bytes = cloudpickle.dumps(functions)
         cloudpickle.loads(pickled)
     except Exception as error:
         raise UsageError(
-            f"the extractor {_name_of(function)} cannot be sent to the Fetchers ({describe_error(error)}); "
+            f"the extractor {name} cannot be sent to the Fetchers ({describe_error(error)}); "
             "make files, locks and connections inside it."
         ) from None
     return pickled

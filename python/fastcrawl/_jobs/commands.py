@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from fastcrawl._settings import OPTIONS, Settings
 from fastcrawl._settings.sources import CONFIG_FILE, GivenOptions, as_arguments, read_file
-from fastcrawl._settings.values import without_login
+from fastcrawl._settings.values import url_of, without_login
 from fastcrawl._store.catalog import Catalog
 from fastcrawl.errors import UsageError
 
@@ -29,7 +29,7 @@ def flags_to_repeat(given: GivenOptions) -> list[str]:
         if own != value and OPTIONS[name].saved and name not in _MAY_HOLD_SECRETS and not callable(own):
             repeated[name] = own
     if given.get("urls") and given["urls"] != from_file.get("urls", given["urls"]):
-        return [without_login(given["urls"][0]), *as_arguments(repeated)]
+        return [without_login(url_of(given["urls"][0])), *as_arguments(repeated)]
     return as_arguments(repeated)
 
 
@@ -43,7 +43,9 @@ class Commands(NamedTuple):
     @classmethod
     def of(cls, catalog: Catalog, repeated: Sequence[str] = ()) -> Self:
         job = str(catalog.folder)
-        needs_python = bool(catalog.meta.get("extractor", None))
+        has_file = "extract" in catalog.meta.get("settings", {})
+        has_handlers = bool(catalog.handovers.handler_names()) and not catalog.meta.get("runs_no_code", False)
+        needs_python = bool(catalog.meta.get("extractor", None)) or (has_handlers and not has_file)
         return cls(f"./{job}" if job.startswith("-") else job, repeated, needs_python)
 
     def run(self, *urls: str, **options: object) -> str:

@@ -13,8 +13,7 @@ from fastcrawl import _core
 from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.access import Access
-from fastcrawl._inputs.extractor import Extractor
-from fastcrawl._jobs import recrawl, saved_settings
+from fastcrawl._jobs import recrawl, saved_settings, user_code
 from fastcrawl._jobs.commands import Commands, flags_to_repeat
 from fastcrawl._jobs.resuming import apply_settings
 from fastcrawl._jobs.seeding import Seeder
@@ -97,11 +96,13 @@ def open_job(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit =
 
 
 def create(folder: Folder, given: GivenOptions, warn: Warn) -> OpenedJob:
-    settings = _checked(Settings(**given), given)
+    settings = Settings(**given)
+    _check(settings, given)
+    settings, code = user_code.load(settings)
     access = Access.read(settings, warn)
     with Catalog.creating(folder) as catalog:
         seeder = Seeder(catalog, LinkAdmission(catalog, settings), settings, warn)
-        seeds = seeder.add_seeds(is_new_job=True)
+        seeds = seeder.add_seeds(code.handlers, is_new_job=True)
         catalog.meta.set("scope_grew", False)
         catalog.meta.set("fingerprint_version", _core.FINGERPRINT_VERSION)
         saved_settings.save(catalog, {}, given, settings, seeder.logins, warn)
@@ -118,8 +119,9 @@ def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = N
         before = Settings(**saved)
         settings = Settings(**saved | given)
         saved_settings.check_fixed_options(folder, before, settings)
-        settings = _checked(settings, given)
-        saved_settings.check_extractor_is_given(catalog, given)
+        _check(settings, given)
+        settings, code = user_code.load(settings, catalog.handovers.handler_names())
+        user_code.check_is_given(catalog, given, settings, code)
         access = Access.read(settings, warn)
         admission = LinkAdmission(catalog, settings)
         commands = Commands.of(catalog, flags_to_repeat(given))
@@ -128,7 +130,7 @@ def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = N
             catalog.migrate()
             _warn_of_short_segments(catalog, commands, warn)
             seeder = Seeder(catalog, admission, settings, warn)
-            seeds = seeder.add_seeds(is_new_job=False)
+            seeds = seeder.add_seeds(code.handlers, is_new_job=False)
             apply_settings(catalog, admission, before, settings, warn)
             replaced = saved_settings.replaced(saved, given)
             saved_settings.warn_of_dropped_entries(replaced, warn)
@@ -185,7 +187,7 @@ def _with_credentials(
     access = dataclasses.replace(access, header_origins=origins, logins=logins, job_id=job_id)
     settings = dataclasses.replace(
         settings,
-        urls=tuple(map(values.without_login, settings.urls)),
+        urls=tuple(values.without_login(values.url_of(seed)) for seed in settings.urls),
         sitemap=tuple(map(values.without_login, settings.sitemap)),
         skip_logout=access.has_credentials(settings)
         if settings.skip_logout is None
@@ -194,8 +196,8 @@ def _with_credentials(
     return settings, access
 
 
-def _checked(settings: Settings, given: GivenOptions) -> Settings:
-    """Refuses options that cannot work together, and gives the settings with the extractor loaded."""
+def _check(settings: Settings, given: GivenOptions) -> None:
+    """Refuses options that cannot work together."""
     check_extraction_options(settings.select, settings.each, settings.extract, settings.extract_on)
     check_workers(settings)
     if "fetcher_cpus" in given and not settings.address:
@@ -209,9 +211,6 @@ def _checked(settings: Settings, given: GivenOptions) -> Settings:
         settings.url_set()
     except MemoryError as error:
         raise UsageError(f"{error} (--capacity, --error-rate).") from None
-    if settings.extract is None or isinstance(settings.extract, Extractor):
-        return settings
-    return dataclasses.replace(settings, extract=Extractor.from_source(settings.extract))
 
 
 def _check_can_create(folder: Folder, given: GivenOptions) -> None:

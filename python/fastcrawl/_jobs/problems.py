@@ -93,6 +93,7 @@ class _Finder:
     def failures(self) -> Iterator[_Found]:
         gaps, commands = self._gaps, self._commands
         yield _Found(ProblemKind.FAILED, gaps.failed(), self._retry)
+        yield _Found(ProblemKind.NOT_RETRIED, gaps.not_retried(), "see at the site whether they took effect")
         yield _Found(ProblemKind.OLD_TLS, gaps.old_tls(), commands.run(retry_failed=True, legacy_tls=True))
         yield _Found(ProblemKind.SITE_DOWN, gaps.skipped_as_down(), self._retry)
         yield _Found(ProblemKind.FAILED_VISITS, gaps.visits(VisitOutcome.FAILED), commands.recrawl(all=True))

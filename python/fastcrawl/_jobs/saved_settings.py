@@ -49,8 +49,9 @@ def save(
     catalog.meta.set("settings", _without_secrets(saved | given))
     if "extract" in given:
         extractor = settings.extract
-        function = extractor.name if isinstance(extractor, Extractor) and not extractor.file else None
+        function = extractor.name if isinstance(extractor, Extractor) and callable(given["extract"]) else None
         catalog.meta.set("extractor", function)
+        catalog.meta.set("runs_no_code", extractor is None)
     catalog.meta.set("extractor_digest", _extractor_digest(settings))
     secrets = _secrets_given(given, logins)
     for note, warning in _WARNINGS.items():
@@ -121,15 +122,6 @@ def check_fixed_options(folder: Folder, before: Settings, settings: Settings) ->
                 f"{flag(name)} is fixed for the life of a job, and the one in {folder} has "
                 f"{as_flags({name: old}) or 'none'}. Start another job with --job DIR."
             )
-
-
-def check_extractor_is_given(catalog: Catalog, given: GivenOptions) -> None:
-    """A Python function cannot be saved, and going on without it would lose the pages that it leads to."""
-    if "extract" not in given and (function := catalog.meta.get("extractor", None)):
-        raise UsageError(
-            f"the job in {catalog.folder} was crawled with the Python function {function}, which it cannot "
-            "keep. Give it again, or --extract none to go on without."
-        )
 
 
 def _without_secrets(options: GivenOptions) -> GivenOptions:

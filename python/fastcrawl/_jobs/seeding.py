@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 from fastcrawl import _core
 from fastcrawl._inputs.access import basic_login
+from fastcrawl._inputs.handlers import Handlers
 from fastcrawl._inputs.lines import display_name
 from fastcrawl._inputs.seeds import Seed, read_seeds
 from fastcrawl._model.batch import Batch
@@ -35,7 +36,7 @@ class Seeder:
         self.logins: dict[str, str] = {}
         """The Authorization header for each origin whose seed had a password. The job does not store it."""
 
-    def add_seeds(self, *, is_new_job: bool) -> int:
+    def add_seeds(self, handlers: Handlers, *, is_new_job: bool) -> int:
         """Gives the number of seeds that it read, and of the lines that it has left for the Store to read."""
         admission, scope = self._admission, self._catalog.scope
         # --header goes only to the seeds' origins, so all of those must be known before the crawl starts.
@@ -43,8 +44,10 @@ class Seeder:
             self._long_list.admit_more()
         may_put_off = (is_new_job or self._settings.add_seeds) and not self._settings.header
         in_file = self._seeds_in_file(may_put_off and not self._long_list.progress.lines_left)
-        all_seeds = itertools.chain((Seed(0, url) for url in self._settings.urls), in_file)
-        total = 0
+        all_seeds = itertools.chain(
+            (Seed(0, url) for url in self._settings.urls if isinstance(url, str)), in_file
+        )
+        total = self._add_requests(handlers, is_new_job)
         while some := list(itertools.islice(all_seeds, seeds.SEEDS_PER_BATCH)):
             urls = self._checked([seed.url for seed in some], is_new_job)
             without_logins = [
@@ -62,6 +65,18 @@ class Seeder:
         sitemaps.queue(admission.rules, urls, None, batch)
         self._catalog.journal.append(batch)
         return total + len(urls) + self._long_list.progress.lines_left
+
+    def _add_requests(self, handlers: Handlers, is_new_job: bool) -> int:
+        requests = [seed for seed in self._settings.urls if not isinstance(seed, str)]
+        for start in range(0, len(requests), seeds.SEEDS_PER_BATCH):
+            some = requests[start : start + seeds.SEEDS_PER_BATCH]
+            urls = self._checked([request.url for request in some], is_new_job)
+            try:
+                specs = list(map(handlers.spec_of, some))
+            except TypeError as error:
+                raise UsageError(f"{error}.") from None
+            seeds.admit_requests(self._catalog, self._admission, list(zip(urls, specs, strict=True)))
+        return len(requests)
 
     def _checked(self, urls: list[str], is_new_job: bool) -> list[str]:
         """Refuses hosts that are new to a resumed job, and gives the URLs without their passwords."""

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from fastcrawl import _core
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Report, Result
+from fastcrawl._model.spec import Spec
 
 
 class Links(NamedTuple):
@@ -18,11 +19,13 @@ class Links(NamedTuple):
     referrer: str | None
     hops: int = 0
     kind: Kind = Kind.PAGE
-    data: str | None = None
+    spec: Spec | None = None
+    """What the user's code has asked for. If it is set, there is only one link."""
 
     def request(self, key: bytes, url: str) -> Request:
         """The request for one of the links."""
-        return Request(key, url, self.depth, self.referrer, self.hops, kind=self.kind, data=self.data)
+        request = Request(key, url, self.depth, self.referrer, self.hops, kind=self.kind)
+        return request.with_spec(self.spec) if self.spec else request
 
 
 class Outcome(StrEnum):

@@ -27,6 +27,7 @@ class ResponseHead(NamedTuple):
     is_http2: bool
     lines: bytes
     """The status line and the headers."""
+    method: str = "GET"
 
 
 class Exchange(NamedTuple):

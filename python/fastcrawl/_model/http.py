@@ -13,7 +13,20 @@ LARGE_BODY_BYTES = 2_000_000
 """A Fetcher spools every larger body, and parses only one of them at a time."""
 
 PDF_TYPES = ("application/pdf", "application/x-pdf")
+TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+"""The form of a method, and of a header's name."""
+_TRANSPORT_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding")
 _TEXTUAL = re.compile(r"text/.*|.*[/+](xml|json)")
+
+
+def check_header(name: str, value: str) -> None:
+    """For a header that the user sets. The error never repeats the value, which may be a password."""
+    if not TOKEN.fullmatch(name):
+        raise ValueError("has a name that is no header's; write Name: value")
+    if name.lower() in _TRANSPORT_HEADERS:
+        raise ValueError(f"cannot set {name}, which belongs to the transport")
+    if not (value and value.isascii() and value.isprintable()):
+        raise ValueError(f"must give {name} one line of ASCII text")
 
 
 def is_text(media_type: str | None) -> bool:

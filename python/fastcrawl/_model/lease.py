@@ -58,6 +58,13 @@ class Lease(NamedTuple):
     """As in `SeedProgress`."""
 
 
+class SendOnce(NamedTuple):
+    """The lease of one request that may be sent only once. The Store notes it, and then passes it on."""
+
+    lease: Lease
+    rate_limiter: str
+
+
 class Pause(NamedTuple):
     """A domain has asked us to slow down, and gets no request from any Fetcher for this long."""
 

@@ -107,6 +107,7 @@ class ProblemKind(StrEnum):
     SEED_SKIPPED = auto()
     SITEMAPS = auto()
     FAILED = auto()
+    NOT_RETRIED = auto()
     OLD_TLS = auto()
     SITE_DOWN = auto()
     FAILED_VISITS = auto()

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
+from fastcrawl._model.spec import Spec
+
 MAX_REDIRECTS = 20
 MAX_ROBOTS_REDIRECTS = 5
 """After more redirects, robots.txt counts as missing (RFC 9309, section 2.3.1.2)."""
@@ -61,7 +63,8 @@ class Request(NamedTuple):
     """Copy one with `_replace`. Jobs store it as a list, so a new field goes last and has a default."""
 
     key: bytes
-    """The hash of the normalized URL, by which the crawl knows that it has seen a request before."""
+    """By this the crawl knows that it has seen a request before. It is the hash of the normalized URL and,
+    unless the request is a GET, of the method and the body."""
     url: str
     depth: int
     referrer: str | None
@@ -78,11 +81,24 @@ class Request(NamedTuple):
     validators: Sequence[str | None] | None = None
     """The ETag and Last-Modified of an earlier visit. It is None unless this is a revisit."""
     method: str = "GET"
-    headers: Sequence[Sequence[str]] = ()
+    headers: Sequence[tuple[str, str]] = ()
     """Pairs of name and value, which are sent on top of the crawl's own headers."""
     body: bytes | None = None
     excused: int = 0
     """The number of failures that cost no attempt. After one, the request always gets a new connection."""
+    handler: str | None = None
+    """The name of the user's function that gets the page, if that is not the job's extractor."""
+    priority: int = 0
+    """A domain's requests with a higher number go first."""
+    retry: bool = True
+    """If this is False, the request is sent at most once."""
+
+    @property
+    def spec(self) -> Spec:
+        return Spec(self.data, self.method, self.headers, self.body, self.handler, self.priority, self.retry)
+
+    def with_spec(self, spec: Spec) -> Self:
+        return self._replace(**spec._asdict())
 
     @property
     def current_url(self) -> str:
@@ -97,6 +113,11 @@ class Request(NamedTuple):
     def adds_record(self) -> bool:
         """Whether its result counts towards the page limits, which a revisit does not."""
         return self.validators is None and self.kind.has_record
+
+    @property
+    def is_unspent(self) -> bool:
+        """For a request that comes back unsent: whether it may be sent only once, and still has that once."""
+        return not self.retry and not self.redirected_to
 
     def to_stored(self) -> tuple[Any, ...]:
         """The fields as a job stores them. Those at the end that have their defaults are left out."""

@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import NamedTuple, Self
 
+from fastcrawl import _core
 from fastcrawl._model.capture import Capture, Exchange, SegmentWrite
 from fastcrawl._model.cookies import Cookie
 from fastcrawl._model.lease import LeaseId, Pause
 from fastcrawl._model.reasons import Placeholder, SkipReason, WaitReason
 from fastcrawl._model.request import Request
+from fastcrawl._model.spec import Spec
 
 _COPIES_OF_A_MESSAGE = 5
 """On their way to the Scheduler, links and items are held this many times at once. A payload is not sent."""
@@ -48,8 +50,8 @@ class Result(NamedTuple):
     capture: Capture | None = None
     """It replaces `exchange` before the result leaves its Fetcher."""
     extractor_called: bool = False
-    follows: tuple[tuple[bytes, str | None], ...] = ()
-    """The links that the extractor asked for, each with its data."""
+    follows: tuple[tuple[bytes, Spec | None], ...] = ()
+    """The links that the extractor asked for, each with its spec unless that is plain."""
     assets: bytes = b""
     anchors: bytes = b""
     """The target and text of every link, in msgpack. Only --check-links needs them."""
@@ -67,10 +69,19 @@ class Result(NamedTuple):
         return not self.failed and 200 <= (self.status or 0) < 300
 
     @property
+    def spec_of_target(self) -> Spec:
+        """What the request to `location` inherits from this one."""
+        is_same_origin = _core.origin_of(self.location or "") == _core.origin_of(self.request.url)
+        return self.request.spec.after_redirect(self.status, is_same_origin=is_same_origin)
+
+    @property
     def nbytes(self) -> int:
         """The memory that the fields which can be large will take."""
         payload = len(self.exchange.payload) if self.exchange else 0
         sent = len(self.links) + len(self.assets) + len(self.anchors) + len(self.data or "")
+        if self.follows or self.request.body:
+            bodies = [self.request.body, *(spec.body for _, spec in self.follows if spec)]
+            sent += sum(map(len, filter(None, bodies)))
         return payload + _COPIES_OF_A_MESSAGE * sent + _BYTES_OF_A_DATE * len(self.sitemap_dates)
 
     def with_links(self, links: bytes, are_all: bool) -> Self:
@@ -78,6 +89,10 @@ class Result(NamedTuple):
         if are_all:
             return self._replace(links=links)
         return self._replace(links=links, error=self.error or "too_many_links", failed=True)
+
+
+OUTCOME_UNKNOWN = "outcome_unknown"
+"""The error of a request that may be sent only once, may have been sent, and has had no answer."""
 
 
 class Skip(NamedTuple):
@@ -152,6 +167,8 @@ class LeaseEnd(NamedTuple):
     """The requests that are given back in the middle of a redirect."""
     was_answered: bool = False
     """Whether any of its requests got a status."""
+    unspent: tuple[bytes, ...] = ()
+    """The keys of the requests that may be sent only once, and are given back unsent."""
 
 
 class NewCookies(NamedTuple):

@@ -70,11 +70,19 @@ class Explainer:
         """The label and the text of each line of the explanation of a fetch URL."""
         key = self._rules.key(url)
         finding = self._find(url, key) or self._find(url, self._rules.key(url, Kind.SITEMAP))
+        other_methods = self._catalog.pages.other_methods(url)
+        if other_methods and not finding:
+            finding = self._find(url, other_methods[0][2])
         outcome, why, request = finding or self._never_met(url, key)
         yield "URL", url
         yield "Key", self._settings.normalize(url)
         if request and request.url != url:
             yield "Met as", f"{request.url}, which has the same key"
+        for method, count, _ in other_methods:
+            yield (
+                "Method",
+                f"{count:,} of the records for this URL {'is' if count == 1 else 'are'} of a {method}",
+            )
         yield "Outcome", outcome
         for number, line in enumerate((why or "").splitlines()):
             yield "" if number else "Why", line

@@ -6,7 +6,7 @@ import math
 from fastcrawl import _core
 from fastcrawl._model import STORE, Outgoing
 from fastcrawl._model.cookies import CookieJar
-from fastcrawl._model.lease import LEASE_LIFETIME, DomainLimits, Lease, Standing
+from fastcrawl._model.lease import LEASE_LIFETIME, DomainLimits, Lease, SendOnce, Standing
 from fastcrawl._model.reasons import SkipReason, StopReason
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Failure, LeaseEnd, Result, ResultBatch, Skip
@@ -18,7 +18,7 @@ from fastcrawl._scheduler.frontier import Frontier
 from fastcrawl._scheduler.leases import ISOLATE_AFTER_CRASHES, NO_FETCHER, Leases
 from fastcrawl._scheduler.network import NetworkWatch, Witness
 from fastcrawl._scheduler.page_limits import PageLimits
-from fastcrawl._scheduler.placement import MAX_LEASE_SIZE, Placement, expected_speed
+from fastcrawl._scheduler.placement import MAX_LEASE_SIZE, MIN_OPEN_LEASES, Placement, expected_speed
 from fastcrawl._scheduler.site import Site
 from fastcrawl._settings import Settings
 from fastcrawl._settings.refusal import refusal
@@ -30,6 +30,7 @@ IDLE_TURN = 5.0
 RESULT_GRACE = 20.0
 """The last result of a lease gets this long to pass through the Store."""
 MAX_REFUSALS_IN_FLIGHT = 4096
+MAX_LEASE_BODY_BYTES = 1_000_000
 FAIL_AFTER_CRASHES = ISOLATE_AFTER_CRASHES + 3
 """Any one death may be chance, so a request fails only after three Fetchers died with nothing else."""
 
@@ -105,7 +106,7 @@ class Dispatcher:
         is_turn_over = self._is_turn_over(domain, now)
         wants_more = False
         while not is_turn_over and not wants_more and domain.free_at <= now:
-            site = next((site for site in domain.sites.values() if _is_ready(site, now)), None)
+            site = self._next_site(domain, now)
             if site is None or self._page_limits.left(domain) <= 0 < self._page_limits.left():
                 break
             if (chosen := self.placement.fetcher_for(domain, site, all_limits)) is None:
@@ -125,6 +126,12 @@ class Dispatcher:
         else:
             self._schedule_wake_up(domain, now)
         return wants_more
+
+    def _next_site(self, domain: Domain, now: float) -> Site | None:
+        ready = (site for site in domain.sites.values() if _is_ready(site, now))
+        if self._frontier.has_priorities:
+            return max(ready, key=lambda site: site.top_priority, default=None)
+        return next(ready, None)
 
     def _is_turn_over(self, domain: Domain, now: float) -> bool:
         # If all domains have the same crawl hours, none could use the turn of one that is outside them.
@@ -186,7 +193,7 @@ class Dispatcher:
     def _lease_pages(
         self, domain: Domain, site: Site, fetcher: int, limits: DomainLimits, fetcher_count: int, now: float
     ) -> bool:
-        """Gives False if the site's next request must wait for a Fetcher that has no other work."""
+        """Gives False if the site's next request must wait until other leases have ended."""
         size = max(expected_speed(domain, limits), limits.share)
         size = min(size, MAX_LEASE_SIZE, len(site) / fetcher_count, self._page_limits.left(domain))
         if not (requests := self._take(domain, site, math.ceil(size), now)):
@@ -194,6 +201,10 @@ class Dispatcher:
         name = self._fetchers.name(fetcher)
         if requests[0].crashes >= ISOLATE_AFTER_CRASHES and self._leases.load[name]:
             self.placement.draining.add(name)
+            self._frontier.put_back(site.origin, requests)
+            return False
+        if not requests[0].retry and site.open_leases >= MIN_OPEN_LEASES:
+            # After a crash the outcome of each such lease is unknown, so only a few are out at a time.
             self._frontier.put_back(site.origin, requests)
             return False
         site.pages_this_turn += len(requests)
@@ -236,14 +247,25 @@ class Dispatcher:
             isolates_extractor=self.isolates_extractor,
             seed_ranges=self.seed_ranges,
         )
-        self._outgoing.append((self.placement.rate_limiter_for(target), lease))
+        rate_limiter = self.placement.rate_limiter_for(target)
+        if requests[0].retry:
+            self._outgoing.append((rate_limiter, lease))
+        else:
+            self._outgoing.append((STORE, SendOnce(lease, rate_limiter)))
 
     def _take(self, domain: Domain, site: Site, size: int, now: float) -> list[Request]:
         """Up to `size` requests to fetch. Those that are refused on the way go straight to the Store."""
         requests: list[Request] = []
         refused: list[Result | Skip] = []
         room, limit = self._page_limits.room_in_recrawl(domain)
-        while len(requests) < size and len(refused) < MAX_LEASE_SIZE:
+        body_bytes = 0
+        rivals = domain.sites.values() if self._frontier.has_priorities else ()
+        floor = max(
+            (each.top_priority for each in rivals if each is not site and _is_ready(each, now)), default=None
+        )
+        while len(requests) < size and len(refused) < MAX_LEASE_SIZE and body_bytes < MAX_LEASE_BODY_BYTES:
+            if requests and floor is not None and site.top_priority < floor:
+                break
             if (request := self._frontier.pop(domain, site, now)) is None:
                 break
             reason = self._refusal(site, request)
@@ -254,10 +276,11 @@ class Dispatcher:
                 refused.append(Skip(request, reason))
             elif site.unconfirmed and (failure := self._failing_sites.confirmed_failure(site, request)):
                 refused.append(failure)
-            elif not request.crashes:
+            elif not request.crashes and request.retry:
                 requests.append(request)
+                body_bytes += len(request.body or b"")
             else:
-                # A request that may have killed a Fetcher gets a lease to itself.
+                # A request that may have killed a Fetcher, or may be sent only once, gets a lease to itself.
                 if requests:
                     self._frontier.put_back(site.origin, [request])
                 elif request.crashes >= FAIL_AFTER_CRASHES:

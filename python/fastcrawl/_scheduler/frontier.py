@@ -1,4 +1,4 @@
-"""The frontier: every request that waits to be fetched, in a breadth-first queue for each site.
+"""The frontier: every request that waits to be fetched, in breadth-first queues by site and priority.
 
 A limited number of domains are active at a time. The others wait for their turn on disk.
 """
@@ -27,6 +27,10 @@ def pack(request: Request) -> bytes:
     return packed
 
 
+def unpack(packed: bytes) -> Request:
+    return Request.from_stored(msgpack.unpackb(packed))
+
+
 class Frontier:
     """Invariants:
 
@@ -46,6 +50,7 @@ class Frontier:
         self._parked = SpillQueue("#parked", spill, state.get("parked"))
         self._cancelled: set[bytes] = set(state.get("done", ()))
         self._queued: int = state.get("queued", 0)
+        self.has_priorities: bool = state.get("has_priorities", False)
         self.ready: dict[str, Domain] = dict(self.active)
         """The active domains that the dispatcher should look at, in the order in which it does."""
         self.parked_urls: Counter[str] = Counter()
@@ -63,6 +68,7 @@ class Frontier:
             "parked": self._parked.state(),
             "done": list(self._cancelled),
             "queued": self._queued,
+            "has_priorities": self.has_priorities,
         }
 
     def __len__(self) -> int:
@@ -89,15 +95,13 @@ class Frontier:
         domain = self._cache[name] = Domain(name, self._spill, msgpack.unpackb(packed) if packed else None)
         return domain
 
-    def add(self, origin: str, packed_requests: list[bytes], *, at_front: bool = False) -> None:
+    def add(
+        self, origin: str, packed_requests: list[bytes], priority: int = 0, *, at_front: bool = False
+    ) -> None:
         domain = self.domain(_core.domain_of(origin))
         site = domain.open_site(origin)
-        if at_front:
-            for packed in reversed(packed_requests):
-                site.queue.push_front(packed)
-        else:
-            for packed in packed_requests:
-                site.queue.push(packed)
+        site.push(packed_requests, priority, at_front=at_front)
+        self.has_priorities |= priority != 0
         domain.close_site(site)
         self._count(domain, len(packed_requests))
         if site.parked:
@@ -106,7 +110,12 @@ class Frontier:
             self._mark_ready(domain)
 
     def put_back(self, origin: str, requests: Iterable[Request]) -> None:
-        self.add(origin, [pack(request) for request in requests], at_front=True)
+        """Even with no request, the dispatcher then looks at the domain again."""
+        by_priority: dict[int, list[bytes]] = {0: []}
+        for request in requests:
+            by_priority.setdefault(request.priority, []).append(pack(request))
+        for priority, packed in by_priority.items():
+            self.add(origin, packed, priority, at_front=True)
 
     def delay(self, domain: Domain, site: Site, request: Request, until: float) -> None:
         site.delay(pack(request), until)
@@ -115,7 +124,7 @@ class Frontier:
     def pop(self, domain: Domain, site: Site, now: float) -> Request | None:
         while packed := site.pop(now):
             self._count(domain, -1)
-            request = Request.from_stored(msgpack.unpackb(packed))
+            request = unpack(packed)
             if request.key not in self._cancelled:
                 return request
             self._cancelled.remove(request.key)

@@ -57,7 +57,11 @@ class RetryPolicy:
             self._on_failed_request(lease, report, now)
 
     def on_page_served(self, site: Site, request: Request) -> None:
-        site.last_good_url = request.current_url
+        # A probe is a GET of this URL, so it must be one that can safely be asked for again.
+        is_repeatable = request.method == "GET" and request.retry
+        site.last_good_url = (
+            request.current_url if is_repeatable else site.last_good_url or f"{site.origin}/robots.txt"
+        )
         if site.health.cause:
             site.health = Health()
 
@@ -160,7 +164,7 @@ class RetryPolicy:
         request = request._replace(attempts=request.attempts + 1)
         if is_overload:
             # The whole domain is pausing, so the request needs no delay of its own.
-            self._frontier.add(site.origin, [pack(request)])
+            self._frontier.add(site.origin, [pack(request)], request.priority)
             when = "after its domain's pause"
         else:
             wait = backoff(self._settings.backoff, request.attempts, self._rng)

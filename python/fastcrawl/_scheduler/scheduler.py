@@ -18,7 +18,7 @@ from fastcrawl._politeness.politeness import Politeness
 from fastcrawl._scheduler.dispatcher import RESULT_GRACE, Dispatcher
 from fastcrawl._scheduler.failing_sites import FailingSites
 from fastcrawl._scheduler.fetchers import FetcherRegistry
-from fastcrawl._scheduler.frontier import Frontier, pack
+from fastcrawl._scheduler.frontier import Frontier, pack, unpack
 from fastcrawl._scheduler.leases import Leases
 from fastcrawl._scheduler.network import NetworkWatch
 from fastcrawl._scheduler.page_limits import PageLimits
@@ -77,7 +77,7 @@ class Scheduler:
         self._frontier = Frontier(storage.spill, max_active_domains or usual_max, state.get("frontier"))
         self._frontier.unpark_all()
         for origin, requests in reversed(state.get("leased", [])):
-            self._frontier.add(origin, requests, at_front=True)
+            self._frontier.put_back(origin, map(unpack, requests))
         for domain in self._frontier.active.values():
             domain.active_since = now
         self._leases = Leases(epoch)
@@ -277,13 +277,13 @@ class Scheduler:
 
     def _queue_requests(self, batch: Batch) -> None:
         """Adds a batch's requeued requests, and those of its links that are new, to the frontier."""
-        by_origin: defaultdict[str, list[bytes]] = defaultdict(list)
+        by_priority: defaultdict[int, defaultdict[str, list[bytes]]] = defaultdict(lambda: defaultdict(list))
         for request in batch.requeued:
             if request.is_seed and not request.hops and request.validators is None:
                 # Someone who tries a seed again may just have changed the site's robots.txt.
                 self._frontier.expire_robots(_core.origin_of(request.url))
             if not self._frontier.uncancel(request.key):
-                by_origin[_core.origin_of(request.url)].append(pack(request))
+                by_priority[request.priority][_core.origin_of(request.url)].append(pack(request))
         packer = msgpack.Packer()
         for links in batch.links:
             if links.depth == 0 and links.kind in (Kind.PAGE, Kind.BARE_SEED):
@@ -293,7 +293,9 @@ class Scheduler:
             if new := self._storage.admit(links.packed):
                 # These requests differ only in key and URL, so the other fields are prepared once.
                 common = links.request(b"", "").to_stored()[2:]
+                by_origin = by_priority[links.spec.priority if links.spec else 0]
                 for origin, key, url in new:
                     by_origin[origin].append(packer.pack((key, url, *common)))
-        for origin, requests in by_origin.items():
-            self._frontier.add(origin, requests)
+        for priority, by_origin in by_priority.items():
+            for origin, requests in by_origin.items():
+                self._frontier.add(origin, requests, priority)

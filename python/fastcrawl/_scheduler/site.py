@@ -14,7 +14,7 @@ ROBOTS_LIFETIME = 86400.0
 MAX_CRAWL_DELAY = 3600.0
 MAX_DELAYED = 1024
 """While this many retries are waiting, a site is given no new pages."""
-_NEW_STATE: list[Any] = [None, [], None, 0.0, None, None, False, 0, None, 0.0, [], False]
+_NEW_STATE: list[Any] = [None, [], None, 0.0, None, None, False, 0, None, 0.0, [], False, []]
 """Earlier releases stored only the first seven of these."""
 
 
@@ -33,8 +33,12 @@ class Site:
         self._spill = spill
         state = [*state, *_NEW_STATE[len(state) :]] if state else _NEW_STATE
         queue, delayed, robots_read_at, not_before, last_good_url, parked, is_waiting = state[:7]
-        epoch, health, answered_at, robots_redirects, robots_sets_cookies = state[7:]
-        self.queue = SpillQueue(origin, spill, queue)
+        epoch, health, answered_at, robots_redirects, robots_sets_cookies, ranked = state[7:]
+        self._queues = {0: SpillQueue(origin, spill, queue)}
+        """The queues by priority. Only that of priority 0 may be empty."""
+        for priority, stored in ranked:
+            self._queues[priority] = SpillQueue(f"{origin} priority {priority}", spill, stored)
+        self._queued = sum(each.size for each in self._queues.values())
         self._delayed: list[tuple[float, bytes]] = [(due, request) for due, request in delayed]
         """The retries, as a heap by the time at which they are due."""
         self._robots_read_at: float | None = robots_read_at
@@ -61,7 +65,7 @@ class Site:
 
     def state(self) -> list[Any]:
         return [
-            self.queue.state(),
+            self._queues[0].state(),
             self._delayed,
             self._robots_read_at,
             self.not_before,
@@ -73,6 +77,7 @@ class Site:
             self.answered_at,
             self.robots_redirects,
             self.robots_sets_cookies,
+            [(priority, queue.state()) for priority, queue in self._queues.items() if priority],
         ]
 
     def enter_epoch(self, epoch: int) -> None:
@@ -86,7 +91,7 @@ class Site:
                 self.expire_robots()
 
     def __len__(self) -> int:
-        return self.queue.size + len(self._delayed)
+        return self._queued + len(self._delayed)
 
     @property
     def has_work(self) -> bool:
@@ -96,21 +101,46 @@ class Site:
     def has_answered(self) -> bool:
         return bool(self.answered_at or self.last_good_url) or self._robots_read_at is not None
 
+    @property
+    def top_priority(self) -> int:
+        """The priority of the first request in the queue."""
+        if len(self._queues) == 1:
+            return 0
+        return max(priority for priority, queue in self._queues.items() if queue.size)
+
+    def push(self, requests: list[bytes], priority: int, *, at_front: bool) -> None:
+        """Unless the priority is 0, there must be at least one request."""
+        if priority not in self._queues:
+            self._queues[priority] = SpillQueue(f"{self.origin} priority {priority}", self._spill)
+        queue = self._queues[priority]
+        if at_front:
+            for request in reversed(requests):
+                queue.push_front(request)
+        else:
+            for request in requests:
+                queue.push(request)
+        self._queued += len(requests)
+
     def delay(self, request: bytes, until: float) -> None:
         heapq.heappush(self._delayed, (until, request))
 
     def ready_at(self) -> float:
         """The time from which `pop` has a request to give."""
-        if self.queue.size and len(self._delayed) < MAX_DELAYED:
+        if self._queued and len(self._delayed) < MAX_DELAYED:
             return self.not_before
         return max(self.not_before, self._delayed[0][0]) if self._delayed else math.inf
 
     def pop(self, now: float) -> bytes | None:
         if self._delayed and self._delayed[0][0] <= now:
             return heapq.heappop(self._delayed)[1]
-        if self.queue.size and len(self._delayed) < MAX_DELAYED:
-            return self.queue.pop()
-        return None
+        if not self._queued or len(self._delayed) >= MAX_DELAYED:
+            return None
+        priority = self.top_priority
+        queue = self._queues[priority]
+        if priority and queue.size == 1:
+            del self._queues[priority]
+        self._queued -= 1
+        return queue.pop()
 
     def needs_robots(self, now: float) -> bool:
         return self._robots_read_at is None or now - self._robots_read_at >= ROBOTS_LIFETIME

@@ -6,6 +6,8 @@ from typing import Any, Protocol
 import msgpack
 
 CHUNK_ITEMS = 64
+LARGE_ITEM_BYTES = 16_000
+"""An item of this size ends its chunk, so that the ends of a queue hold few such items."""
 
 
 class SpillStore(Protocol):
@@ -28,25 +30,27 @@ class SpillQueue:
     def __init__(self, name: str, spill: SpillStore, state: list[Any] | None = None) -> None:
         self._name = name
         self._spill = spill
-        head, first, last, tail = state or ([], 0, 0, [])
+        head, first, last, tail, *size = state or ([], 0, 0, [])
         self._first: int = first
         self._last: int = last
         self._head: deque[bytes] = deque(head)
         self._tail: list[bytes] = tail
-        self.size: int = len(head) + (last - first) * CHUNK_ITEMS + len(tail)
+        # Before format 4, every chunk was full.
+        self.size: int = size[0] if size else len(head) + (last - first) * CHUNK_ITEMS + len(tail)
 
     def __len__(self) -> int:
         return self.size
 
     def state(self) -> list[Any]:
-        return [list(self._head), self._first, self._last, list(self._tail)]
+        return [list(self._head), self._first, self._last, list(self._tail), self.size]
 
     def push(self, item: bytes) -> None:
-        if self.size == len(self._head) < CHUNK_ITEMS:
+        is_large = len(item) >= LARGE_ITEM_BYTES
+        if self.size == len(self._head) < CHUNK_ITEMS and not is_large:
             self._head.append(item)
         else:
             self._tail.append(item)
-            if len(self._tail) == CHUNK_ITEMS:
+            if len(self._tail) == CHUNK_ITEMS or is_large:
                 self._spill.put(f"{self._name} {self._last}", msgpack.packb(self._tail))
                 self._last += 1
                 self._tail = []

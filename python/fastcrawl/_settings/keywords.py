@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import tzinfo
 from typing import Any, Literal, SupportsFloat, TypedDict
 
+from fastcrawl._model.user_request import Request
+
 Quantity = SupportsFloat | str | None
 """A number, or text such as "10k", "30s", "10MB", "inf" or "none"."""
 FilePath = str | os.PathLike[str] | None
@@ -150,4 +152,4 @@ class CrawlOptions(_SharedOptions, total=False):
 class RecrawlOptions(_SharedOptions, total=False):
     """The keywords of `recrawl`, which takes the job as an argument, as `crawl` takes the URLs."""
 
-    urls: Strings
+    urls: str | Request | Iterable[str | Request | None] | None

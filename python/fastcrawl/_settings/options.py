@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from fastcrawl import _core
+from fastcrawl._model.user_request import Request
 from fastcrawl._settings import overrides, values
 
 if TYPE_CHECKING:
@@ -63,7 +64,8 @@ def _switch(group: str, default: bool | None, help: str, *, saved: bool = True, 
 class Settings:
     """The value of every option for one run. Each field also holds its `Option`, as metadata."""
 
-    urls: tuple[str, ...] = _option("Common", (), values.url, "URL", "where the crawl starts", saved=False)
+    urls: tuple[str | Request, ...] = _option(
+        "Common", (), values.seed, "URL", "where the crawl starts", saved=False)
     job: str = _option(
         "Common", "crawl", values.path, "DIR", "the folder that holds the crawl (./crawl)", saved=False)
     workers: int = _option("Common", 16, values.count(1, 10_000), "N", "downloads in flight on a node (16)")

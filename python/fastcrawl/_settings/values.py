@@ -11,6 +11,8 @@ import re
 from collections.abc import Callable, Mapping
 
 from fastcrawl import _core
+from fastcrawl._model.http import check_header
+from fastcrawl._model.user_request import Request
 
 Reader = Callable[[object], object]
 
@@ -20,8 +22,6 @@ _SIZE_UNITS = {"": 1, "b": 1}
 for _power, _prefix in enumerate("kmg", 1):
     _SIZE_UNITS |= {_prefix: 1000**_power, f"{_prefix}b": 1000**_power, f"{_prefix}ib": 1024**_power}
 _QUANTITY = re.compile(r"([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?) *([a-z]*)", re.ASCII)
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_TRANSPORT_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding")
 _LOGIN = re.compile(r"(?<=//)[^/\s]*@")
 _TIME_SPAN = re.compile(r"\s*(\d\d?):([0-5]\d)\s*[-–]\s*(\d\d?):([0-5]\d)\s*", re.ASCII)
 _MINUTES_A_DAY = 24 * 60
@@ -113,12 +113,7 @@ def header_text(value: object) -> str:
 def header(value: object) -> str:
     """Reads "Name: value". An error never repeats the value, which may be a password."""
     name, colon, content = (part.strip() for part in str(value).partition(":"))
-    if not colon or not _HEADER_NAME.fullmatch(name):
-        raise ValueError("has a name that is no header's; write Name: value")
-    if name.lower() in _TRANSPORT_HEADERS:
-        raise ValueError(f"cannot set {name}, which belongs to the transport")
-    if not (content and content.isascii() and content.isprintable()):
-        raise ValueError(f"must give {name} one line of ASCII text")
+    check_header(name if colon else "", content)
     return f"{name.title()}: {content}"
 
 
@@ -264,8 +259,16 @@ def contact(value: object) -> str:
     return address
 
 
+def seed(value: object) -> str | Request:
+    return value._with_url(url(value.url)) if isinstance(value, Request) else url(value)
+
+
+def url_of(seed: str | Request) -> str:
+    return seed if isinstance(seed, str) else seed.url
+
+
 def url(value: object) -> str:
-    """Reads a seed. Its errors name the value themselves, so they are whole sentences."""
+    """Its errors name the value themselves, so they are whole sentences."""
     if not isinstance(value, str):
         raise ValueError(f"{value!r} is not a URL")
     try:

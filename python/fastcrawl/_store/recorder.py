@@ -5,6 +5,7 @@ from fastcrawl._model.batch import Batch, Done, Links, Outcome
 from fastcrawl._model.reasons import SkipReason, VisitOutcome
 from fastcrawl._model.request import MAX_REDIRECTS, Kind
 from fastcrawl._model.result import Result, Skip
+from fastcrawl._model.spec import PLAIN
 from fastcrawl._settings import Settings
 from fastcrawl._settings.refusal import refusal
 from fastcrawl._store.admission import freshness, handovers, page_limits, redirects, seed_redirects, sitemaps
@@ -46,7 +47,7 @@ class Recorder:
             request = result.request
             if request.key in known or result.is_redirect or not request.kind.has_record:
                 others.append(result)
-            elif not (result.extractor_called and self._lacked_its_data(result, batch)):
+            elif not (result.extractor_called and self._lacked_its_spec(result, batch)):
                 plain.append(result)
             known.add(request.key)
         accepted = self._within_limits(plain, batch)
@@ -88,7 +89,7 @@ class Recorder:
         if skipped := catalog.skipped.get(request.key):
             catalog.skipped.delete(request.key)
         if is_first and not (skipped and skipped.was_queued):
-            if (result.extractor_called or result.is_redirect) and self._lacked_its_data(result, batch):
+            if (result.extractor_called or result.is_redirect) and self._lacked_its_spec(result, batch):
                 return False
             batch.done.append(Done.of(request, Outcome.of(result)))
         if request.kind is Kind.SITEMAP:
@@ -103,7 +104,7 @@ class Recorder:
     def _record_revisit(self, result: Result, batch: Batch, is_hinted: bool) -> bool:
         catalog, request = self._catalog, result.request
         if earlier := catalog.pages.get(request.key):
-            if not result.failed and self._lacked_its_data(result, batch):
+            if not result.failed and self._lacked_its_spec(result, batch):
                 return False
             checked = redirects.check_revisit(catalog, self._admission.rules, result, earlier, batch)
             if checked is None:
@@ -162,8 +163,8 @@ class Recorder:
         if self._catalog.skipped.add_queued(skip, self._catalog.results_of(skip.request.kind)):
             batch.done.append(Done.of(skip.request, Outcome.SKIPPED))
 
-    def _lacked_its_data(self, result: Result, batch: Batch) -> bool:
-        return handovers.requeue_if_data_was_missing(self._catalog, result.request, batch)
+    def _lacked_its_spec(self, result: Result, batch: Batch) -> bool:
+        return handovers.requeue_if_spec_was_missing(self._catalog, result.request, batch)
 
     def _limit_frame(self, result: Result) -> Result:
         """A page fetched as an asset, such as a frame, gives links and items only if a link to it would."""
@@ -180,26 +181,26 @@ class Recorder:
     def _admit_links(self, result: Result, depth: int, batch: Batch) -> None:
         request = result.request
         if result.is_redirect:
+            kind = Kind.PAGE if request.kind is Kind.BARE_SEED else request.kind
+            spec = result.spec_of_target
+            target = Links(
+                result.links, depth, request.url, request.hops + 1, kind, None if spec == PLAIN else spec
+            )
+            target = self._with_kept_spec(target, batch)
             if request.is_seed and result.location:
-                if seed_redirects.admit_stray(
-                    self._catalog, self._admission, request, result.location, batch
-                ):
+                if seed_redirects.admit_stray(self._catalog, self._admission, request, target, batch):
                     return
                 self._admission.widen_scope([result.location])
-            kind = Kind.PAGE if request.kind is Kind.BARE_SEED else request.kind
-            self._admit(Links(result.links, depth, request.url, request.hops + 1, kind, request.data), batch)
+            self._admission.admit(target, batch)
             return
-        for packed, data in result.follows:
-            self._admit(Links(packed, depth + 1, request.url, kind=Kind.FOLLOWED, data=data), batch)
+        for packed, own_spec in result.follows:
+            link = Links(packed, depth + 1, request.url, kind=Kind.FOLLOWED, spec=own_spec)
+            self._admission.admit(self._with_kept_spec(link, batch), batch)
         if result.links:
-            self._admit(Links(result.links, depth + 1, request.url), batch)
+            self._admission.admit(Links(result.links, depth + 1, request.url), batch)
         if result.assets:
             hops = request.hops + _HOPS_PER_ASSET if request.kind is Kind.ASSET else 0
-            self._admit(Links(result.assets, depth + 1, request.url, hops, Kind.ASSET), batch)
+            self._admission.admit(Links(result.assets, depth + 1, request.url, hops, Kind.ASSET), batch)
 
-    def _admit(self, links: Links, batch: Batch) -> None:
-        admitted = self._admission.admit(links, batch)
-        if links.data:
-            handovers.keep(
-                self._catalog, links._replace(packed=admitted), self._revisits.recrawl.number, batch
-            )
+    def _with_kept_spec(self, link: Links, batch: Batch) -> Links:
+        return handovers.keep(self._catalog, link, self._revisits.recrawl.number, batch)

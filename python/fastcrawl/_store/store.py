@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from fastcrawl._files.folder import Folder
 from fastcrawl._model import SCHEDULER, Outgoing
 from fastcrawl._model.batch import Batch, Commits, Poll
+from fastcrawl._model.lease import SendOnce
 from fastcrawl._model.result import ResultBatch, SiteCheck
 from fastcrawl._settings import Settings
+from fastcrawl._store import send_once
 from fastcrawl._store.admission import sitemaps
 from fastcrawl._store.admission.copies import CopyDetector
 from fastcrawl._store.admission.links import RECENT_LINKS, LinkAdmission
@@ -37,9 +39,14 @@ class Store:
     def receive(self, messages: list[object], now: float) -> Outgoing:
         """All the results go into one commit, because each commit costs a sync of the disk."""
         batches = [message for message in messages if isinstance(message, ResultBatch)]
+        leases: Outgoing = []
+        if to_send_once := [message for message in messages if isinstance(message, SendOnce)]:
+            with self._transaction():
+                leases, ended = send_once.note_leases(self._catalog, to_send_once, now)
+            batches += [ended] if ended else []
         answers = [self._commit(batches, now)] if batches else []
         answers += [self._answer(message) for message in messages if isinstance(message, Poll)]
-        return [(SCHEDULER, answer) for answer in answers]
+        return [*leases, *((SCHEDULER, answer) for answer in answers)]
 
     def close(self) -> None:
         self._copies.after_commit(is_last=True)
@@ -67,6 +74,7 @@ class Store:
             for skip in results.skips:
                 self._recorder.skip(skip, batch, now)
             for report in results.reports:
+                send_once.note_report(self._catalog, report)
                 if isinstance(report, SiteCheck) and report.robots_of:
                     self._keep_robots_txt(report.robots_of, report.body, batch)
             batches = [batch] if journal.append(batch, even_if_empty=has_recorded) else []

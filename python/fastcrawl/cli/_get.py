@@ -22,7 +22,7 @@ def main(arguments: list[str]) -> int:
     check_extraction_options(settings.select, settings.each, None, ())
     if len(forms := [name for name in ("text", "markdown", "select") if getattr(parsed, name, None)]) > 1:
         raise UsageError(f"{flag(forms[0])} and {flag(forms[1])} print different things; choose one.")
-    body = fetch_page(settings.urls[0], settings)
+    body = fetch_page(settings)
     if not body.response.is_success:
         raise FastcrawlError(f"{body.url} answered with the status {body.response.status}.")
     if settings.select:

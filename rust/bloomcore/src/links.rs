@@ -47,6 +47,11 @@ pub fn unpack(mut packed: &[u8]) -> impl Iterator<Item = Link<'_>> {
     })
 }
 
+/// Hashes a key within a namespace. Pages use the empty one, and no key in another can equal a page's.
+pub fn key_in(space: &str, key: &[u8]) -> u128 {
+    if space.is_empty() { hash(key) } else { hash(&[space.as_bytes(), b" ", key].concat()) }
+}
+
 /// The page that links were found on.
 pub struct Source<'a> {
     pub url: &'a str,
@@ -55,6 +60,8 @@ pub struct Source<'a> {
     /// The robots.txt of the page's own origin.
     pub robots: Option<&'a Robots>,
     pub max_links: usize,
+    /// The namespace of the links' keys.
+    pub space: &'a str,
 }
 
 /// Packs each distinct link of a page once. Each href comes with whether it is marked `nofollow`.
@@ -90,7 +97,7 @@ pub fn extract<'h>(
                     .refusal(&url)
                     .or_else(|| robots?.disallowing_rule(parts.target).map(|_| Refusal::Robots));
                 let refusal = if nofollow { Some(Refusal::Nofollow) } else { refusal };
-                Link { refusal, key: hash(keys.key_of(parts)), url: &url }.pack(&mut packed);
+                Link { refusal, key: key_in(source.space, keys.key_of(parts)), url: &url }.pack(&mut packed);
             }
             other => {
                 let refusal =
@@ -118,6 +125,7 @@ mod tests {
             encoding: encoding_rs::UTF_8,
             robots: Some(&robots),
             max_links: 9,
+            space: "",
         };
         let mut rules = Rules::new(Scope::Host, &[], &[]).unwrap();
         rules.add_root(&UrlParts::of(url));

@@ -33,7 +33,7 @@ class RequestHeaders:
             headers.setdefault("Referer", referer)
         for name, value in request.headers:
             headers[name.title()] = value
-        if request.validators:
+        if request.validators and request.method == "GET":
             headers |= _conditional_headers(*request.validators)
         return headers
 

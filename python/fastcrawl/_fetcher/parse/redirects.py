@@ -34,12 +34,14 @@ class Redirects:
         has_cookies = "Cookie" in self._headers.for_url(target, time.time())
         placeholder = placeholder_of_redirect(url, target)
         result = result._replace(location=target, target_has_cookies=has_cookies, placeholder=placeholder)
+        own_space, space = request.spec.key_space, result.spec_of_target.key_space
         # A site may set a cookie and send the visitor back, to see whether it accepts cookies.
         is_cookie_check = has_cookies and ("set-cookie" in response.headers or target != url)
-        if request.hops >= MAX_REDIRECTS or (target in (url, request.url) and not is_cookie_check):
+        is_way_back = target in (url, request.url) and space == own_space
+        if request.hops >= MAX_REDIRECTS or (is_way_back and not is_cookie_check):
             return result._replace(error="redirect_loop", failed=True)
         is_excluded = self._rules.is_excluded(target)
-        if self._rules.key(target) == self._rules.key(request.url):
+        if self._rules.key(target, space) == self._rules.key(request.url, own_space):
             if target != request.url and (is_excluded or (robots and robots.disallowing_rule(target))):
                 return result
             return request._replace(redirected_to=target, hops=request.hops + 1)
@@ -47,7 +49,7 @@ class Redirects:
             return result._replace(sitemaps=(target,))
         if request.is_seed and not is_excluded:
             # The target of a seed counts as a seed, so --include does not apply to it.
-            return result._replace(links=self._rules.pack([target]), is_redirect=True)
+            return result._replace(links=self._rules.pack([target], space), is_redirect=True)
         rules = self._offsite_rules if request.kind.ignores_scope else self._rules
-        links, _ = rules.links(url, [target], robots=robots)
+        links, _ = rules.links(url, [target], robots=robots, space=space)
         return result._replace(links=links, is_redirect=True)

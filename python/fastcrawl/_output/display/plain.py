@@ -14,6 +14,7 @@ from fastcrawl._output.display.stderr import print_message
 from fastcrawl._scheduler.progress import Outage
 from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import as_flags
+from fastcrawl._settings.values import url_of
 from fastcrawl._store.catalog.recrawls import Recrawl
 
 FIRST_INTERVAL = 5.0
@@ -53,7 +54,7 @@ class PlainDisplay:
             if opened.recrawl:
                 self._info(formatting.recrawl_plan(opened.recrawl))
             return
-        given_urls = settings.urls + settings.sitemap
+        given_urls = [*map(url_of, settings.urls), *settings.sitemap]
         seeds = given_urls[0] if opened.seeds == 1 and given_urls else f"{opened.seeds:,} seeds"
         workers = f"{settings.workers} workers a node" if settings.address else f"{settings.workers} workers"
         self._info(f"Crawling {seeds} into {settings.job} ({workers}, {formatting.politeness(settings)})")

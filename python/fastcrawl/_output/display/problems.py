@@ -15,6 +15,7 @@ _WORDS: dict[str, tuple[str, str]] = {
     ProblemKind.SEED_SKIPPED: ("seed", "skipped"),
     ProblemKind.SITEMAPS: ("sitemap", "not read"),
     ProblemKind.FAILED: ("page", "failed"),
+    ProblemKind.NOT_RETRIED: ("request", "failed, and not sent again because of retry=False"),
     ProblemKind.OLD_TLS: ("page", "on servers with old TLS"),
     ProblemKind.SITE_DOWN: ("file", "on sites that were down"),
     ProblemKind.FAILED_VISITS: ("page", "left as before, since the recrawl failed there"),

@@ -7,7 +7,10 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
-from fastcrawl._store.bodies.archive import body_store_of
+from fastcrawl._model.capture import Place
+from fastcrawl._output.export.request_query import request_as_query
+from fastcrawl._store.bodies.archive import body_store_of, read_record
+from fastcrawl._store.bodies.body_store import ArchiveDamage
 from fastcrawl._store.catalog import Catalog
 
 
@@ -25,7 +28,15 @@ def lines(catalog: Catalog) -> Iterator[str]:
             "filename": bodies.name(capture.segment),
         }
         timestamp = re.sub("[^0-9]", "", capture.date)[:14]
-        yield f"{index_key(capture.url)} {timestamp} {json.dumps(fields)}\n"
+        url = capture.url
+        if capture.request_length:
+            place = Place(capture.segment, capture.offset + capture.length, capture.request_length)
+            # The entry of a lost response is of no use under any key.
+            with contextlib.suppress(ArchiveDamage):
+                method, query = request_as_query(*read_record(bodies, place))
+                fields |= {"method": method, "requestBody": query}
+                url += f"{'&' if '?' in url else '?'}__wb_method={method}{query and '&'}{query}"
+        yield f"{index_key(url)} {timestamp} {json.dumps(fields)}\n"
 
 
 def write_sorted(lines: Iterable[str], file: BinaryIO) -> int:

@@ -113,6 +113,11 @@ class Exporter:
     def _records(self, show_progress: ShowProgress) -> Iterator[Row]:
         exports, which = self._catalog.exports, self._options.which
         records = exports.records(which, with_responses=bool(self._reextractor))
+        if self._options.format == FOLDER:
+            records = (
+                (row | {"key_space": response.spec.key_space if response else ""}, response)
+                for row, response in records
+            )
         shown = show_progress(records, "records", lambda: exports.count(which))
         if self._reextractor:
             return self._with_warnings(self._read_again(self._reextractor, shown, show_progress))

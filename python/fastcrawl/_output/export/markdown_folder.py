@@ -21,10 +21,11 @@ _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGN
 _NOT_FOR_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-def path_of(url: str) -> list[str]:
-    """The folders and the file name. They depend on the URL alone, and no two URLs share them.
+def path_of(url: str, key_space: str = "") -> list[str]:
+    """The folders and the file name. They depend on the request alone, and no two requests share them.
 
-    If the names do not spell out the whole URL in lower case, the file's name ends in a hash of it.
+    If the names do not spell out the whole URL in lower case, or the request is not a GET and so has a
+    `key_space`, the file's name ends in a hash.
     """
     parts = urlsplit(url)
     port = parts.port or (80 if parts.scheme == "http" else None)
@@ -33,9 +34,16 @@ def path_of(url: str) -> list[str]:
     safe_folders = [re.sub(r"(?i)\.md$", "_md", _safe(name)) for name in folders[:MAX_FOLDERS]]
     name = _safe(last or "index")
     is_spelled_out = [*safe_folders, name] == [each.lower() for each in (*folders, last or "index")]
-    if not is_spelled_out or last == "index" or "?" in url or parts.username or not url.isascii():
+    if (
+        key_space
+        or not is_spelled_out
+        or last == "index"
+        or "?" in url
+        or parts.username
+        or not url.isascii()
+    ):
         name = _safe(f"{name}_{parts.query}") if parts.query else name
-        name += "~" + hashlib.blake2b(url.encode(), digest_size=6).hexdigest()
+        name += "~" + hashlib.blake2b(f"{url}{key_space}".encode(), digest_size=6).hexdigest()
     return [*safe_folders, f"{name}.md"]
 
 
@@ -62,7 +70,7 @@ def write(rows: Iterable[Row], folder: str) -> int:
         os.makedirs(folder, exist_ok=True)
         for row in rows:
             if row["markdown"]:
-                names = path_of(row["url"])
+                names = path_of(row["url"], row.get("key_space", ""))
                 _write_file(folder, names, f"{front_matter(row)}\n{row['markdown']}\n")
                 count += 1
     except OSError as error:

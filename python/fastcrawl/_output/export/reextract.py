@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import signal
 import sys
 import threading
@@ -11,8 +12,10 @@ from typing import NamedTuple
 from fastcrawl._content.html_page import Template
 from fastcrawl._fetcher.extract import Extraction, ExtractorOutput, ExtractorTimeout
 from fastcrawl._fetcher.parse.body import Body
+from fastcrawl._inputs.extractor import UserCode, missing_handlers
 from fastcrawl._jobs.archived import read_body_unless_lost, read_response
 from fastcrawl._model.request import Kind
+from fastcrawl._model.spec import Spec
 from fastcrawl._output.export.content import ContentOptions, Outcome, add_content
 from fastcrawl._settings import Settings
 from fastcrawl._settings.selection import check_extraction_options
@@ -20,7 +23,7 @@ from fastcrawl._store.bodies.archive import body_store_of
 from fastcrawl._store.bodies.body_store import ArchiveDamage
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.exports import ArchivedResponse, Row
-from fastcrawl.errors import JobError
+from fastcrawl.errors import JobError, UsageError
 
 
 class Input(NamedTuple):
@@ -53,6 +56,7 @@ class Reextractor:
         with contextlib.redirect_stdout(sys.stderr):
             self._extraction = Extraction(settings) if settings.select or settings.extract else None
         self._content = content
+        self._uses_handlers = bool(self._extraction and _uses_handlers(catalog, self._extraction.code))
 
     def process(self, given: Input) -> Output:
         row, response = given.row, given.response
@@ -84,21 +88,34 @@ class Reextractor:
             or (response.kind is Kind.ASSET and not body.document)
         ):
             return None
-        if not self._extraction.applies_to(body.url):
-            return None
+        spec = response.spec if self._uses_handlers else response.spec._replace(handler=None)
         items, trace = self._extraction.select(body), None
-        if self._extraction.has_function:
-            output = _call_in_time(self._extraction, body, response.data)
+        if self._extraction.has_function_for(body.url, spec.handler):
+            output = _call_in_time(self._extraction, body, spec)
             items, trace = items.plus(output.items), output.traceback or ""
             row["extract_error"] = output.error
         row["data"] = json.loads(items.to_json() or "null")
         return trace
 
 
-def _call_in_time(extraction: Extraction, body: Body, data: str | None) -> ExtractorOutput:
+def _uses_handlers(catalog: Catalog, code: UserCode) -> bool:
+    """A function that has nothing to do with the crawl's code gets every page."""
+    names = catalog.handovers.handler_names()
+    if not names or code.function is None:
+        return False
+    saved = catalog.meta.get("extractor", None) or catalog.meta.get("settings", {}).get("extract", "")
+    is_same_function = re.split("[:.]", saved)[-1] == getattr(code.function, "__name__", None)
+    if not is_same_function and not any(map(code.handlers.find, names)):
+        return False
+    if complaint := missing_handlers(code, names, "the extractor's code"):
+        raise UsageError(complaint)
+    return True
+
+
+def _call_in_time(extraction: Extraction, body: Body, spec: Spec) -> ExtractorOutput:
     """Only the main thread gets signals, so on any other thread the call has no time limit."""
     if threading.current_thread() is not threading.main_thread():
-        return extraction.call(body, data)
+        return extraction.call(body, spec)
 
     def interrupt(*_: object) -> None:
         raise ExtractorTimeout
@@ -107,7 +124,7 @@ def _call_in_time(extraction: Extraction, body: Body, data: str | None) -> Extra
     earlier_timer = signal.setitimer(signal.ITIMER_REAL, extraction.timeout)
     try:
         try:
-            return extraction.call(body, data)
+            return extraction.call(body, spec)
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
     except ExtractorTimeout as timeout:

@@ -13,7 +13,7 @@ from fastcrawl.errors import JobError
 CURRENT = "checkpoint.msgpack"
 PREVIOUS = "checkpoint.previous.msgpack"
 SEEN_LOG = "seen.log"
-VERSION = 3
+VERSION = 4
 ALL_DAMAGED = f"its checkpoints, {SEEN_LOG} or {spill_store.FILE} are missing or damaged"
 _TEMPORARY = "checkpoint.tmp"
 

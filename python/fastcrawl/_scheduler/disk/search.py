@@ -27,9 +27,12 @@ def find_queued(folder: Folder, key: bytes, url: str) -> Request | None:
 
 
 def _request_in(content: bytes, key: bytes) -> Request | None:
-    """A packed request of up to 15 fields begins with a list header of one byte, and then its key."""
+    """A packed request begins with a list header, and then its key."""
     if (start := content.find(msgpack.packb(key)) - 1) < 0:
         return None
+    if content[start] <= len(Request._fields):
+        # The header of a list with over 15 fields has three bytes, of which the last is their number.
+        start -= 2
     with contextlib.suppress(ValueError, TypeError, msgpack.UnpackException):
         unpacker = msgpack.Unpacker()
         unpacker.feed(content[start : start + (1 << 24)])

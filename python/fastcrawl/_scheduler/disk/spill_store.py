@@ -9,7 +9,7 @@ from fastcrawl._files.folder import Folder
 from fastcrawl.errors import JobError
 
 FILE = "frontier.sqlite"
-VERSION = 3
+VERSION = 4
 
 _SCHEMA = (
     "CREATE TABLE entries (id INTEGER PRIMARY KEY, name TEXT NOT NULL, checksum INTEGER, value BLOB)",

@@ -8,6 +8,7 @@ from fastcrawl._model.batch import Batch, Links
 from fastcrawl._model.reasons import SkipReason
 from fastcrawl._model.request import MAX_REDIRECTS, Kind
 from fastcrawl._model.result import Result
+from fastcrawl._model.spec import PLAIN
 from fastcrawl._settings import Settings
 from fastcrawl._settings.refusal import distance_refusal, refusal
 from fastcrawl._store.admission.sessions import Sessions
@@ -92,9 +93,9 @@ class LinkAdmission:
                 if skipped.was_queued:
                     batch.requeued.append(request)
                 else:
-                    links = Links(
-                        self.rules.pack([request.url]), request.depth, request.referrer, kind=request.kind
-                    )
+                    packed = self.rules.pack([request.url], request.spec.key_space)
+                    spec = None if request.spec == PLAIN else request.spec
+                    links = Links(packed, request.depth, request.referrer, kind=request.kind, spec=spec)
                     self.admit(links, batch, is_growing=skipped.reason == SkipReason.TRAP_GROWTH)
             catalog.journal.append(batch)
         catalog.meta.set("scope_grew", False)
@@ -112,7 +113,8 @@ class LinkAdmission:
         self._catalog.skipped.add_links(refused, links)
         if admitted:
             batch.links.append(links._replace(packed=admitted))
-        if self._settings.check_links and links.kind is not Kind.LISTED:
+        is_link = links.kind is not Kind.LISTED and (links.spec or PLAIN).method == "GET"
+        if self._settings.check_links and is_link:
             self._queue_checks(
                 [url for key, url, why in refused if self._needs_check(key, url, why)], links, batch
             )
@@ -121,7 +123,7 @@ class LinkAdmission:
     def _filter(self, links: Links, is_growing: bool) -> tuple[bytes, list[RefusedLink]]:
         """Applies scope, filters and trap detection. Only a page's own links can be taken for a trap."""
         packed, depth, page = links.packed, links.depth, links.referrer
-        if links.kind is Kind.FOLLOWED or links.data:
+        if links.kind is Kind.FOLLOWED or links.spec:
             # An empty cache is used, because a plain link to the same page may just have passed.
             return _core.RecentLinks(1).filter(packed, depth, self.rules)
         if not depth or not page:
@@ -164,7 +166,7 @@ class LinkAdmission:
     def _queue_checks(self, urls: list[str], source: Links, batch: Batch) -> None:
         if urls:
             packed = self.rules.pack(urls, Kind.CHECK)
-            batch.links.append(source._replace(packed=packed, kind=Kind.CHECK, data=None))
+            batch.links.append(source._replace(packed=packed, kind=Kind.CHECK, spec=None))
 
     def _keys_to_track(self, links: Links, admitted: bytes) -> list[bytes]:
         """Sitemaps list millions of URLs. One that no link has led to needs no row, as its depth is final."""

@@ -7,6 +7,7 @@ from fastcrawl import _core
 from fastcrawl._model.batch import Batch, Done, Outcome
 from fastcrawl._model.request import MAX_REDIRECTS, Request
 from fastcrawl._model.result import Result
+from fastcrawl._model.spec import PLAIN
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.pages import StoredPage
 
@@ -18,8 +19,9 @@ def check_first_visit(catalog: Catalog, rules: _core.Rules, result: Result, batc
         return result
     if not result.target_has_cookies or request.referrer != hops[-1].url:
         return result._replace(error="redirect_loop", failed=True)
-    if catalog.pages.delete_unless_pending(hops[0].key):
-        batch.requeued.append(hops[0]._replace(hops=request.hops + 1, data=request.data))
+    spec = catalog.handovers.get(hops[0].key) or PLAIN
+    if spec.retry and catalog.pages.delete_unless_pending(hops[0].key):
+        batch.requeued.append(hops[0].with_spec(spec)._replace(hops=request.hops + 1))
         batch.removed.append(_core.domain_of(hops[0].url))
     return result
 
@@ -43,12 +45,13 @@ def _way_back(catalog: Catalog, rules: _core.Rules, result: Result) -> list[Requ
     """The recorded redirects that lead from a redirect's target back to it. It is empty if none do."""
     hops: list[Request] = []
     location = result.location if result.is_redirect else None
+    spec = result.request.spec.after_redirect(result.status)
     while location and len(hops) <= MAX_REDIRECTS:
-        if (key := rules.key(location)) == result.request.key:
+        if (key := rules.key(location, spec.key_space)) == result.request.key:
             return hops
         page = catalog.pages.get(key)
         if not page or not 300 <= (page.status or 0) < 400:
             break
         hops.append(page.request)
-        location = page.location
+        location, spec = page.location, spec.after_redirect(page.status)
     return []

@@ -11,16 +11,17 @@ from fastcrawl._store.admission.links import LinkAdmission
 from fastcrawl._store.catalog import Catalog
 
 
-def admit_stray(catalog: Catalog, admission: LinkAdmission, seed: Request, target: str, batch: Batch) -> bool:
+def admit_stray(catalog: Catalog, admission: LinkAdmission, seed: Request, link: Links, batch: Batch) -> bool:
     """Gives True if the redirect strays from the prefix. Its target is then fetched, but widens no scope."""
     rules = admission.rules
+    ((target_key, target),) = _core.unpack_links(link.packed)
     strays = catalog.scope.take_strays_to(seed.key)
     if rules.refusal(target) != "out_of_scope" or not (strays or _leads_up(seed.url, target)):
         return False
     for url in strays or [seed.url]:
-        catalog.scope.add_stray(url, target, rules.key(target))
+        catalog.scope.add_stray(url, target, target_key)
     if not rules.is_excluded(target):
-        batch.links.append(Links(rules.pack([target]), 0, seed.url, seed.hops + 1, data=seed.data))
+        batch.links.append(link._replace(depth=0))
     return True
 
 

@@ -13,6 +13,8 @@ from fastcrawl._inputs.seeds import Seed, is_named_as_table, read_seeds
 from fastcrawl._model.batch import Batch, Links, SeedProgress
 from fastcrawl._model.reasons import SkipReason
 from fastcrawl._model.request import Kind
+from fastcrawl._model.spec import Spec
+from fastcrawl._store.admission import handovers
 from fastcrawl._store.admission.links import LinkAdmission
 from fastcrawl._store.catalog import Catalog
 
@@ -31,6 +33,19 @@ def admit(catalog: Catalog, admission: LinkAdmission, seeds: Sequence[Seed]) -> 
         admission.widen_scope(urls)
         kind = Kind.BARE_SEED if is_bare else Kind.PAGE
         admission.admit(_AS_SEEDS._replace(packed=admission.rules.pack(urls), kind=kind), batch)
+    catalog.journal.append(batch)
+
+
+def admit_requests(catalog: Catalog, admission: LinkAdmission, seeds: Sequence[tuple[str, Spec]]) -> None:
+    """Like `admit`, for the seeds that are more than a URL."""
+    urls = [url for url, _ in seeds]
+    catalog.scope.add_seed_origins(set(map(_core.origin_of, urls)))
+    admission.widen_scope(urls)
+    batch = Batch()
+    recrawl = catalog.recrawls.latest().number
+    for url, spec in seeds:
+        link = _AS_SEEDS._replace(packed=admission.rules.pack([url], spec.key_space), spec=spec)
+        admission.admit(handovers.keep(catalog, link, recrawl, batch), batch)
     catalog.journal.append(batch)
 
 

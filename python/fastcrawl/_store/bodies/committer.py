@@ -125,10 +125,16 @@ class CaptureCommitter:
 
 def _row(accepted: _Accepted, place: Place) -> CaptureRow:
     capture_id, capture, original = accepted
-    url, date, _, status, media_type, _, _ = capture.head
-    if original:
-        return CaptureRow(
-            capture_id, url, date, status, media_type, capture.digest, *place, original.id, None
-        )
-    payload_hash = capture.payload_hash or None
-    return CaptureRow(capture_id, url, date, status, media_type, capture.digest, *place, None, payload_hash)
+    head = capture.head
+    return CaptureRow(
+        capture_id,
+        head.url,
+        head.date,
+        head.status,
+        head.media_type,
+        capture.digest,
+        *place,
+        original=original.id if original else None,
+        payload_hash=None if original else capture.payload_hash or None,
+        request_length=None if head.method == "GET" else capture.request_length,
+    )

@@ -20,6 +20,7 @@ _COLUMNS = (
     "length",
     "original",
     "print",
+    "request_length",
 )
 
 
@@ -38,6 +39,8 @@ class CaptureRow(NamedTuple):
     original: int | None
     """For a revisit record, the id of the capture that holds the payload."""
     payload_hash: bytes | None
+    request_length: int | None = None
+    """The length of the request record that follows. It is kept only if the request is not a GET."""
 
     @property
     def place(self) -> Place:

@@ -13,9 +13,10 @@ from fastcrawl._store.catalog.captures import Captures
 from fastcrawl._store.catalog.displaced import Displaced
 from fastcrawl._store.catalog.exports import Exports
 from fastcrawl._store.catalog.gaps import Gaps
+from fastcrawl._store.catalog.handovers import Handovers
 from fastcrawl._store.catalog.journal import Journal
 from fastcrawl._store.catalog.pages import Originals, Pages
-from fastcrawl._store.catalog.recrawls import Handovers, Recrawls
+from fastcrawl._store.catalog.recrawls import Recrawls
 from fastcrawl._store.catalog.scope import Scope
 from fastcrawl._store.catalog.segments import Segments
 from fastcrawl._store.catalog.sitemaps_and_checks import Checks, Sitemaps

@@ -6,19 +6,21 @@ from typing import Any, NamedTuple
 
 from fastcrawl._model.capture import Place
 from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.spec import Spec
 from fastcrawl._store.catalog.recrawls import Recrawls
-from fastcrawl._store.catalog.sql import Tables, request_from_row
+from fastcrawl._store.catalog.sql import SPEC_COLUMNS, Tables, request_from_row, spec_from_row
 
 RECORD_FIELDS = (
     "url", "status", "error", "depth", "referrer", "location", "fetched_at", "content_type", "encoding",
     "size", "title", "data", "extract_error", "duplicate_of", "changed_at", "noindex", "due_at", "body",
+    "method",
 )  # fmt: skip
 
 Row = dict[str, Any]
 
-_WITH_RESPONSES = """
-    , captures.url, kind, handovers.data, captures.file, captures.offset, captures.length,
-    first.file, first.offset, first.length
+_WITH_RESPONSES = f"""
+    , captures.url, kind, captures.file, captures.offset, captures.length,
+    first.file, first.offset, first.length, {SPEC_COLUMNS}
     FROM pages LEFT JOIN captures ON captures.id = capture
     LEFT JOIN captures AS first ON first.id = captures.original LEFT JOIN handovers USING (key)"""
 
@@ -37,8 +39,7 @@ class RecordFilter(NamedTuple):
 class ArchivedResponse(NamedTuple):
     url: str
     kind: Kind
-    data: str | None
-    """What the extractor passed to `page.follow` for this page."""
+    spec: Spec
     place: Place
     payload_place: Place | None
     """Where the payload is, if `place` holds a revisit record."""
@@ -129,11 +130,13 @@ def _record(names: Sequence[str], values: Sequence[Any]) -> Row:
     record = dict(zip(names, values, strict=False))
     record["data"] = record["data"] and json.loads(record["data"])
     record["noindex"] = bool(record["noindex"])
+    record["method"] = record["method"] or "GET"
     return record
 
 
-def _response(url: str | None, kind: str | None, data: str | None, *places: int) -> ArchivedResponse | None:
+def _response(url: str | None, kind: str | None, *values: Any) -> ArchivedResponse | None:
     if url is None:
         return None
-    payload_place = None if places[3] is None else Place(*places[3:])
-    return ArchivedResponse(url, Kind(kind or ""), data, Place(*places[:3]), payload_place)
+    own, first, spec = values[:3], values[3:6], values[6:]
+    payload_place = None if first[0] is None else Place(*first)
+    return ArchivedResponse(url, Kind(kind or ""), spec_from_row(*spec), Place(*own), payload_place)

@@ -10,6 +10,8 @@ from fastcrawl._store.catalog.sql import Tables
 MIN_SAME_LOGIN = 3
 """Short pages may each have a form to log in. They count as a login page only if so many read the same."""
 
+_IS_SPENT = "EXISTS (SELECT 1 FROM handovers WHERE handovers.key = pages.key AND sent_in IS NOT NULL)"
+_FAILED = f"pages WHERE failed AND NOT {_IS_SPENT}"
 _IS_CUT = "status IS NOT NULL AND ifnull(error, '') IN ('truncated', 'timeout')"
 _IS_OLD_TLS = "error IS 'tls' AND ifnull(cause, '') LIKE '%--legacy-tls%'"
 _IS_SEED = "depth = 0 AND ifnull(kind, 'bare') = 'bare'"
@@ -22,19 +24,23 @@ class Gap(NamedTuple):
 
 class Gaps(Tables):
     def failed(self) -> Gap:
-        """The failures that none of the next three methods counts."""
+        """The failures that none of the next four methods counts."""
         return self._gap(
-            f"pages WHERE failed AND error IS NOT 'too_large' AND NOT ({_IS_CUT}) AND NOT ({_IS_OLD_TLS})"
+            f"{_FAILED} AND error IS NOT 'too_large' AND NOT ({_IS_CUT}) AND NOT ({_IS_OLD_TLS})"
         )
 
+    def not_retried(self) -> Gap:
+        """The failed requests that may be sent only once."""
+        return self._gap(f"pages WHERE failed AND {_IS_SPENT}")
+
     def too_large(self) -> Gap:
-        return self._gap("pages WHERE failed AND error = 'too_large'")
+        return self._gap(f"{_FAILED} AND error = 'too_large'")
 
     def cut_bodies(self) -> Gap:
-        return self._gap(f"pages WHERE failed AND {_IS_CUT}")
+        return self._gap(f"{_FAILED} AND {_IS_CUT}")
 
     def old_tls(self) -> Gap:
-        return self._gap(f"pages WHERE failed AND {_IS_OLD_TLS}")
+        return self._gap(f"{_FAILED} AND {_IS_OLD_TLS}")
 
     def refused(self) -> Gap:
         return self._gap("pages WHERE status IN (401, 403)")

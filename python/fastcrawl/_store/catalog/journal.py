@@ -5,12 +5,14 @@ Each batch is written in the same transaction as the records that it announces, 
 
 import contextlib
 import sqlite3
+from typing import Any
 
 import msgpack
 
 from fastcrawl import _core
 from fastcrawl._model.batch import Batch, Done, Links
 from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.spec import Spec
 from fastcrawl._store.catalog.pages import Pages
 from fastcrawl._store.catalog.sql import Meta, Tables
 
@@ -76,9 +78,17 @@ def _unpack(sequence: int, packed: bytes) -> Batch:
     return Batch(
         sequence=sequence,
         records=records,
-        links=[each._replace(kind=Kind(each.kind)) for each in (Links(*fields) for fields in links)],
+        links=[_links(*fields) for fields in links],
         done=[Done(*fields) for fields in done],
         requeued=[Request.from_stored(fields) for fields in requeued],
         removed=removed,
         pauses=pauses,
     )
+
+
+def _links(
+    packed: bytes, depth: int, referrer: str | None, hops: int = 0, kind: str = "", spec: Any = None
+) -> Links:
+    """Formats before 5 have only the data in the place of the spec."""
+    fields = [spec] if isinstance(spec, str) else spec
+    return Links(packed, depth, referrer, hops, Kind(kind), Spec(*fields) if fields else None)

@@ -8,12 +8,19 @@ from typing import NamedTuple
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Result
 from fastcrawl._model.times import iso_time, unix_time
-from fastcrawl._store.catalog.sql import NOT_PENDING, ResultTable, Tables, request_from_row
+from fastcrawl._store.catalog.sql import (
+    MAY_BE_SENT,
+    NOT_PENDING,
+    SPEC_COLUMNS,
+    ResultTable,
+    Tables,
+    request_from_row,
+)
 
 _INSERTED_COLUMNS = """
     id key url depth referrer domain kind fetched_at status error cause failed location content_type encoding
     size title noindex latency capture data extract_error extracted etag modified fingerprint history due_at
-    changed_at false_hints placeholder""".split()  # noqa: SIM905
+    changed_at false_hints placeholder method""".split()  # noqa: SIM905
 _IS_ORIGINAL = f"fingerprint IS NOT NULL AND duplicate_of IS NULL AND kind IS NOT '{Kind.ASSET}'"
 
 
@@ -97,6 +104,13 @@ class Pages(ResultTable):
         row = self._row(self._GET, key)
         return StoredPage._make(row) if row else None
 
+    def other_methods(self, url: str) -> list[tuple[str, int, bytes]]:
+        """For each method other than GET with which a URL was requested: how often, and the first key."""
+        query = (
+            "SELECT method, count(*), key, min(id) FROM pages WHERE method IS NOT NULL AND url = ? GROUP BY 1"
+        )
+        return [(method, count, key) for method, count, key, _ in self._rows(query, url)]
+
     def count(self) -> int:
         return int(self._value("SELECT total(pages) FROM outcomes"))
 
@@ -166,8 +180,8 @@ class Pages(ResultTable):
     def delete_all(self, which: Unsuccessful) -> Iterator[list[Request]]:
         """Deletes records, some at a time, and gives the requests that fetch them again."""
         query = (
-            "SELECT id, key, url, depth, referrer, kind, handovers.data FROM pages "
-            f"LEFT JOIN handovers USING (key) WHERE id > ? AND ({which.value}) AND {NOT_PENDING}"
+            f"SELECT id, key, url, depth, referrer, kind, {SPEC_COLUMNS} FROM pages LEFT JOIN handovers "
+            f"USING (key) WHERE id > ? AND ({which.value}) AND {NOT_PENDING} AND {MAY_BE_SENT}"
         )
         for rows in self._chunks(query):
             requests = [request_from_row(*row[1:]) for row in rows]
@@ -218,7 +232,7 @@ def _row(record: NewRecord, capture: int | None) -> tuple[object, ...]:
         int(result.noindex), result.latency, capture, result.data, result.extract_error,
         result.extractor_called or None, etag, modified, result.fingerprint if is_success else None,
         _pack_history(record.history), iso_time(record.due_at), record.changed_at, record.false_hints,
-        result.placeholder and result.placeholder.value,
+        result.placeholder and result.placeholder.value, None if request.method == "GET" else request.method,
     )  # fmt: skip
 
 

@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 from fastcrawl._model.reasons import VisitOutcome
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._store.catalog.schema import LOST_CAPTURE
-from fastcrawl._store.catalog.sql import NOT_PENDING, Meta, Tables, request_from_row
+from fastcrawl._store.catalog.sql import (
+    MAY_BE_SENT,
+    NOT_PENDING,
+    SPEC_COLUMNS,
+    Meta,
+    Tables,
+    request_from_row,
+)
 
 END_OF_TIME = "9"
 """As text, this is greater than any ISO time."""
@@ -18,8 +25,8 @@ _MAY_STAY = f"body = 'stored' AND fetched_at >= ifnull(({_EXTRACTION_SINCE}), ''
 """Whether a 304 would do: the job holds the page's body, and took its items with the present selectors."""
 _REVISITABLE = f"""
     SELECT pages.id, iif({_MAY_STAY}, etag, NULL), iif({_MAY_STAY}, modified, NULL),
-        key, url, depth, referrer, kind, handovers.data
-    FROM pages LEFT JOIN handovers USING (key) WHERE {NOT_PENDING}"""
+        key, url, depth, referrer, kind, {SPEC_COLUMNS}
+    FROM pages LEFT JOIN handovers USING (key) WHERE {NOT_PENDING} AND {MAY_BE_SENT}"""
 
 
 class Recrawl(NamedTuple):
@@ -112,19 +119,3 @@ class Recrawls(Tables):
             "INSERT INTO pending VALUES (?, ?)", [(each.key, is_hinted) for each in requests]
         )
         return requests
-
-
-class Handovers(Tables):
-    """The data that an extractor passed to `page.follow`, by the key of the page that it is for."""
-
-    def get(self, key: bytes) -> str | None:
-        data: str | None = self._value("SELECT data FROM handovers WHERE key = ?", key)
-        return data
-
-    def put(self, key: bytes, data: str | None, source: str | None, recrawl: int) -> bool:
-        """The first data for a key stays. Only the same source can replace it, in a later recrawl."""
-        statement = (
-            "INSERT INTO handovers VALUES (?1, ?2, ?3, ?4) "
-            "ON CONFLICT DO UPDATE SET data = ?2, recrawl = ?4 WHERE source = ?3 AND recrawl < ?4"
-        )
-        return self._write(statement, key, data, source, recrawl)

@@ -193,7 +193,31 @@ _TO_FORMAT_4 = Migration(
     finish=_finish_format_4,
 )
 
-MIGRATIONS = (_TO_FORMAT_2, _TO_FORMAT_3, _TO_FORMAT_4)
+
+def _finish_format_5(db: sqlite3.Connection) -> None:
+    db.execute("CREATE INDEX other_methods ON pages (url) WHERE method IS NOT NULL")
+
+
+# In these columns, NULL stands for what a plain GET has.
+_TO_FORMAT_5 = Migration(
+    columns={
+        "pages": ["method TEXT"],
+        "captures": ["request_length INTEGER"],
+        "handovers": [
+            "request_method TEXT",
+            "request_headers TEXT",
+            "request_body BLOB",
+            "handler TEXT",
+            "priority INTEGER",
+            "retry INTEGER",
+            "sent_in TEXT",
+        ],
+    },
+    tables=(),
+    finish=_finish_format_5,
+)
+
+MIGRATIONS = (_TO_FORMAT_2, _TO_FORMAT_3, _TO_FORMAT_4, _TO_FORMAT_5)
 VERSION = 1 + len(MIGRATIONS)
 
 
@@ -228,6 +252,7 @@ def present_as_current(db: sqlite3.Connection) -> None:
         return
     db.execute("PRAGMA temp_store = MEMORY")
     sources: dict[str, str] = {}
+    temporary: set[str] = set()
 
     def add_columns(table: str, columns: list[str]) -> None:
         source = sources.get(table, f"main.{table}")
@@ -235,9 +260,14 @@ def present_as_current(db: sqlite3.Connection) -> None:
 
     for migration in MIGRATIONS[version_of(db) - 1 :]:
         for table, columns in migration.columns.items():
-            add_columns(table, [f"NULL AS {column.split()[0]}" for column in columns])
+            if table in temporary:
+                for column in columns:
+                    db.execute(f"ALTER TABLE temp.{table} ADD COLUMN {column}")
+            else:
+                add_columns(table, [f"NULL AS {column.split()[0]}" for column in columns])
         add_columns("pages", [f"{expression} AS {name}" for name, expression in migration.generated.items()])
         for table in migration.tables:
             db.execute(f"CREATE TEMP TABLE {table}")
+            temporary.add(table.split()[0])
     for table, source in sources.items():
         db.execute(f"CREATE TEMP VIEW {table} AS SELECT * FROM {source}")

@@ -7,12 +7,14 @@ from fastcrawl._model.batch import Links
 from fastcrawl._model.reasons import SkipReason
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Skip
-from fastcrawl._store.catalog.sql import ResultTable, Tables, request_from_row
+from fastcrawl._store.catalog.sql import SPEC_COLUMNS, ResultTable, Tables, request_from_row
 
 RefusedLink = tuple[bytes, str, str]
 """The key, the URL and the reason."""
 
-_SELECT = "SELECT id, reason, queued, key, url, depth, referrer, kind FROM skipped"
+_SELECT = f"""
+    SELECT id, reason, queued, key, url, depth, referrer, kind, {SPEC_COLUMNS}
+    FROM skipped LEFT JOIN handovers USING (key)"""
 _UPSERT = """
     INSERT INTO skipped (key, url, reason, depth, referrer, kind, queued)
     SELECT ?1, ?2, ?3, ?4, ?5, ?6, {queued} WHERE NOT EXISTS (SELECT 1 FROM {results} WHERE key = ?1)

@@ -8,18 +8,40 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.spec import Spec
 
 NOT_PENDING = "key NOT IN (SELECT key FROM pending)"
 """The condition that a recrawl has not queued the row's URL again."""
+SPEC_COLUMNS = "handovers.data, request_method, request_headers, request_body, handler, priority, retry"
+"""A query joins `handovers` for these. The first is NULL only if the key has no row there."""
+MAY_BE_SENT = "sent_in IS NULL"
+"""The condition, in such a query, that the request has not used up its only attempt."""
 _STATEMENT_SIZES = (64, 8, 1)
 """Statements have only these numbers of rows, so that they stay in the connection's cache."""
 
 
 def request_from_row(
-    key: bytes, url: str, depth: int, referrer: str | None, kind: str | None, data: str | None = None
+    key: bytes, url: str, depth: int, referrer: str | None, kind: str | None, *spec: Any
 ) -> Request:
-    """The one place where a row becomes a Request. The kind of a plain page is stored as NULL."""
-    return Request(key, url, depth, referrer, kind=Kind(kind or ""), data=data)
+    """The one place where a row becomes a Request. The kind of a plain page is stored as NULL.
+
+    `spec` holds the values of SPEC_COLUMNS, if the query has them.
+    """
+    request = Request(key, url, depth, referrer, kind=Kind(kind or ""))
+    return request.with_spec(spec_from_row(*spec)) if spec and spec[0] is not None else request
+
+
+def spec_from_row(
+    data: str | None,
+    method: str | None,
+    headers: str | None,
+    body: bytes | None,
+    handler: str | None,
+    priority: int | None,
+    retry: int | None,
+) -> Spec:
+    pairs = tuple(json.loads(headers).items()) if headers else ()
+    return Spec(data or None, method or "GET", pairs, body, handler, priority or 0, retry != 0)
 
 
 class Tables:

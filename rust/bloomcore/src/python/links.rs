@@ -7,19 +7,13 @@ use pyo3::pybacked::PyBackedStr;
 
 use super::gil::detach_if_long;
 use super::urls::bad_url;
-use crate::hash;
-use crate::links::{self, Link, Source};
+use crate::links::{self, Link, Source, key_in};
 use crate::robots::{self, Robots};
 use crate::rules::{Refusal, Rules, Scope};
 use crate::url::{KeyRules, UrlParts};
 
 /// Resolving a link takes about as long as decoding this many bytes.
 const BYTES_PER_LINK: usize = 512;
-
-/// Hashes a key within a namespace. Pages use the empty one, and no key in another can equal a page's.
-fn key_in(space: &str, key: &[u8]) -> u128 {
-    if space.is_empty() { hash(key) } else { hash(&[space.as_bytes(), b" ", key].concat()) }
-}
 
 #[pyclass(name = "Robots", module = "fastcrawl._core", frozen)]
 pub struct PyRobots(Robots);
@@ -108,7 +102,7 @@ impl PyRules {
 
     #[pyo3(signature = (
         url, hrefs, nofollow = Vec::new(), base_href = None, encoding = "utf-8", robots = None,
-        max_links = None
+        max_links = None, space = ""
     ))]
     #[allow(clippy::too_many_arguments)]
     fn links(
@@ -121,10 +115,12 @@ impl PyRules {
         encoding: &str,
         robots: Option<&PyRobots>,
         max_links: Option<usize>,
+        space: &str,
     ) -> PyResult<(Vec<u8>, bool)> {
         let encoding = Encoding::for_label(encoding.as_bytes()).unwrap_or(UTF_8);
         let max_links = max_links.unwrap_or(usize::MAX);
-        let source = Source { url, base_href, encoding, robots: robots.map(|robots| &robots.0), max_links };
+        let robots = robots.map(|robots| &robots.0);
+        let source = Source { url, base_href, encoding, robots, max_links, space };
         let followed = hrefs.iter().flatten().map(|href| (&**href, false));
         let all = followed.chain(nofollow.iter().flatten().map(|href| (&**href, true)));
         let work = (hrefs.len() + nofollow.len()) * BYTES_PER_LINK;

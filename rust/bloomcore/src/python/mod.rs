@@ -41,7 +41,10 @@ mod _core {
     #[pymodule_export]
     use super::seen::{PySeenSet, crc32};
     #[pymodule_export]
-    use super::text::{css_urls, decode, decompress, html_limit_error, read_sitemap, repair_markup, skim};
+    use super::text::{
+        css_urls, decode, decompress, encode, form_charset, html_limit_error, read_sitemap, repair_markup,
+        skim,
+    };
     #[pymodule_export]
     use super::training::{ContentModel, content_blocks};
     #[pymodule_export]

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::Encoding;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
 use transport::{Body, Spooling};
@@ -33,6 +34,16 @@ pub fn decode<'py>(
         text => PyBytes::new(py, text.as_bytes()),
     };
     (utf8, encoding.name())
+}
+
+#[pyfunction]
+pub fn form_charset(label: &str) -> Option<&'static str> {
+    Encoding::for_label(label.as_bytes()).map(|encoding| encoding.output_encoding().name())
+}
+
+#[pyfunction]
+pub fn encode(text: &str, charset: &str) -> Vec<u8> {
+    Encoding::for_label(charset.as_bytes()).unwrap_or(encoding_rs::UTF_8).encode(text).0.into_owned()
 }
 
 #[pyfunction]

@@ -1,0 +1,78 @@
+"""Encodes a form's entries as a browser does, by the HTML standard's section on form submission."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+from urllib.parse import quote_plus
+
+from fastcrawl import _core
+
+URLENCODED = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+PLAIN_TEXT = "text/plain"
+
+Fields = Mapping[str, object] | Iterable[tuple[str, object]]
+"""Values by name, as the user gives them. A list sends its name several times, and None not at all."""
+
+
+class Entry(NamedTuple):
+    name: str
+    value: str
+    is_file: bool = False
+    """Whether it stands for a file input, in which no file is chosen."""
+
+
+def pairs_of(fields: Fields) -> list[tuple[str, object]]:
+    if isinstance(fields, str | bytes):
+        raise TypeError("a form's fields are a dict; give text that is already encoded as body")
+    return [(str(name), value) for name, value in (fields.items() if isinstance(fields, Mapping) else fields)]
+
+
+def entries_of(fields: Fields) -> list[Entry]:
+    """Raises TypeError for a value that is neither text nor a number."""
+    entries = []
+    for name, given in pairs_of(fields):
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if isinstance(value, bool):
+                entries.append(Entry(name, "true" if value else "false"))
+            elif isinstance(value, str | int | float):
+                entries.append(Entry(name, str(value)))
+            elif value is not None:
+                raise TypeError(f"the field {name} must be text or a number, not a {type(value).__name__}")
+    return entries
+
+
+def query(entries: Sequence[Entry], charset: str = "UTF-8") -> str:
+    def escaped(text: str) -> str:
+        return quote_plus(_bytes(text, charset), safe="*").replace("~", "%7E")
+
+    return "&".join(f"{escaped(entry.name)}={escaped(entry.value)}" for entry in entries)
+
+
+def body(entries: Sequence[Entry], media_type: str, charset: str) -> tuple[bytes, str]:
+    """Gives the body and its Content-Type."""
+    if media_type == MULTIPART:
+        return _multipart(entries, charset)
+    if media_type == PLAIN_TEXT:
+        return b"".join(_bytes(f"{each.name}={each.value}\n", charset) for each in entries), PLAIN_TEXT
+    return query(entries, charset).encode(), URLENCODED
+
+
+def _multipart(entries: Sequence[Entry], charset: str) -> tuple[bytes, str]:
+    parts = []
+    for entry in entries:
+        name = re.sub(rb'[\r\n"]', lambda match: b"%%%02X" % ord(match[0]), _bytes(entry.name, charset))
+        head = b'Content-Disposition: form-data; name="%s"' % name
+        if entry.is_file:
+            head += b'; filename=""\r\nContent-Type: application/octet-stream'
+        parts.append(head + b"\r\n\r\n" + _bytes(entry.value, charset))
+    # A random boundary would give the same form a new key each time.
+    boundary = b"----fastcrawl" + hashlib.blake2b(b"".join(parts), digest_size=12).hexdigest().encode()
+    content = b"".join(b"--%s\r\n%s\r\n" % (boundary, part) for part in parts) + b"--%s--\r\n" % boundary
+    return content, f"{MULTIPART}; boundary={boundary.decode()}"
+
+
+def _bytes(text: str, charset: str) -> bytes:
+    without_surrogates = text.encode(errors="replace").decode()
+    return _core.encode(re.sub(r"\r\n|\r|\n", "\r\n", without_surrogates), charset)
