@@ -51,6 +51,12 @@ $(BUILT): .venv/made pyproject.toml $(CORE)
 	$(BIN)/python -m compileall -q python
 	@touch $@
 
+# pywb pins old versions of libraries that fastcrawl uses, so it has an environment of its own.
+.venv/replay/made: .venv/made
+	$(PYTHON) -m venv .venv/replay
+	$(BIN)/python -m pip --python .venv/replay/bin/python install --quiet --group replay
+	@touch $@
+
 .PRECIOUS: .venv/group-%
 .venv/group-%: .venv/made pyproject.toml
 	$(BIN)/python -m pip install --quiet --group $*

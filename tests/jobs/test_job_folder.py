@@ -24,7 +24,7 @@ PORT, PAGES = 28431, 600
 JOB = Path("crawl")
 
 
-@pytest.fixture(params=[1, 2, 3, 4], ids="format {}".format)
+@pytest.fixture(params=[1, 2, 3, 4, 5], ids="format {}".format)
 def site(serve, request):
     with tarfile.open(ROOT / "tests" / "fixtures" / f"job-{request.param}.tar.gz") as archive:
         archive.extractall(filter="data")
@@ -109,7 +109,7 @@ def test_it_can_be_recrawled(site, crawl, exported):
     assert (len(site.pages), exported("--changes")) == (100, [])
 
 
-@pytest.mark.parametrize("site", [2, 3, 4], indirect=True)
+@pytest.mark.parametrize("site", [2, 3, 4, 5], indirect=True)
 def test_its_bodies_can_be_read_and_its_archive_goes_on(site, crawl):
     again = crawl(max_pages=None).records(select="name=title")
     assert all(record.data == {"name": record.title} for record in again)

@@ -45,16 +45,6 @@ def test_the_manuals_examples():
     assert Settings(**read_file("f.toml")).for_domain("example.com").per_domain == 1
 
 
-def test_the_spider_for_those_who_come_from_scrapy():
-    with serving() as url:
-        text = (ROOT / "docs" / "switching.md").read_text().replace("https://shop.example/", url)
-        Path("books.py").write_text(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[1])
-        for line in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)[0].splitlines():
-            fastcrawl_in_process(*shlex.split(line)[1:], *["--rate=inf"] * line.startswith("fastcrawl run"))
-    header, *rows = Path("books.csv").read_text("utf-8-sig").splitlines()
-    assert (header, len(rows)) == ('"url","title","price"', 240)
-
-
 def test_the_python(examples):
     output = subprocess.check_output([sys.executable, "-c", "\n".join(examples("python"))], text=True)
     assert "200 {'title': 'The Bookshop'}" in output

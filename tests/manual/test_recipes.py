@@ -1,5 +1,6 @@
 """The files of examples/, with a local server in the place of the one that each names."""
 
+import contextlib
 import csv
 import functools
 import json
@@ -10,10 +11,12 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import psutil
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
@@ -22,6 +25,7 @@ from fastcrawl._demo.shop import BOOKS
 from support.archive import assert_is_sound, stored
 from support.command import fastcrawl, wait_until
 from support.content import pdf, prose, rendered
+from support.members import PASSWORD, Members
 from support.server import links, reply
 from support.shared import ROOT
 
@@ -166,3 +170,34 @@ def test_a_json_api_with_an_extractor_in_main(serve):
 
     output = run("json_api.py", serve(route).url)
     assert [line.split()[-1] for line in output.splitlines()] == ["id", *"234567"]
+
+
+def test_a_post_api_that_is_killed_five_times_gives_each_item_once(serve):
+    def route(hit):
+        number = json.loads(hit.body)["page"]
+        results = [{"id": each} for each in range(10 * number - 10, 10 * number)]
+        return reply(json.dumps({"results": results, "pages": 60}), type="application/json")
+
+    server = serve({"/api/search": route})
+    Path("post_api.py").write_text(
+        (EXAMPLES / "post_api.py").read_text().replace("https://site.example", server.url)
+    )
+    chance = random.Random(0)
+    for requests in sorted(chance.sample(range(1, 55), 5)):
+        with psutil.Popen([sys.executable, "post_api.py"]) as script:
+            goal = max(requests, len(server.pages) + 1)
+            wait_until(lambda goal=goal: len(server.pages) >= goal)
+            time.sleep(chance.uniform(0, 0.1))
+            for process in [script, *script.children(recursive=True)]:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+    run("post_api.py", server.url)
+    assert [int(row["id"]) for row in rows_of("results.csv")] == list(range(600))
+    assert_is_sound("search")
+
+
+def test_a_site_behind_a_login(serve, monkeypatch):
+    monkeypatch.setenv("SITE_PASSWORD", PASSWORD)
+    Path("fastcrawl.toml").write_text('rate = "inf"')
+    run("login.sh", serve(Members(pages=60)).url)
+    assert len(list(Job("members").records())) == len(list(Path("pages").rglob("*.md"))) == 60

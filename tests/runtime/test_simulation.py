@@ -160,3 +160,18 @@ def test_a_recrawl_visits_every_page_once_and_finds_the_new(seed):
     assert simulation.query("SELECT DISTINCT title FROM pages") == [("second",)]
     expected = [(url, "changed") for url in old] + [("http://b.com/new", "new")]
     assert sorted(simulation.query("SELECT url, outcome FROM visits")) == sorted(expected)
+
+
+def test_no_schedule_sends_a_request_with_retry_false_twice():
+    outcomes = Counter()
+    for seed in range(400):
+        simulation = hostile(seed, max_depth=None)
+        simulation.web.orders = 6
+        assert simulation.run() == "finished", seed
+        sent = Counter(hit.url for hit in simulation.hits)
+        records = simulation.query("SELECT url, error FROM pages WHERE method = 'POST'")
+        assert len(records) == 6, seed
+        for url, error in records:
+            outcomes[error, sent[url]] += 1
+    assert outcomes.keys() == {(None, 1), ("outcome_unknown", 0), ("outcome_unknown", 1)}
+    assert outcomes[None, 1] > 0.8 * outcomes.total()

@@ -13,3 +13,9 @@ def conformance(name):
     if not (path := CONFORMANCE / name).exists():
         pytest.skip(f"{name} is not in {CONFORMANCE}; set FASTCRAWL_CONFORMANCE")
     return path
+
+
+def require(is_there, what):
+    """Skips a test that lacks a program. In CI, which installs them all, it fails instead."""
+    if not is_there:
+        (pytest.fail if os.environ.get("FASTCRAWL_CI") else pytest.skip)(f"needs {what}")

@@ -24,6 +24,7 @@ from fastcrawl._model.capture import Exchange, Place, ResponseHead
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.lease import FetcherLost
 from fastcrawl._model.result import Failure, Result, ResultBatch, Retry, SiteCheck
+from fastcrawl._model.spec import Spec
 from fastcrawl._runtime.plan import Plan
 from fastcrawl._runtime.ring import wire
 from fastcrawl._runtime.tracker import Tracker
@@ -73,6 +74,9 @@ class Web:
     """When our own network is down: the start and the end in seconds, and a key of NO_ANSWER."""
     dead: dict = field(default_factory=dict)
     """By host or by URL: from which second it gives no answer, and a key of NO_ANSWER."""
+
+    orders: int = 0
+    """The seed asks for so many requests that may be sent only once, with several priorities."""
 
     def failure(self, url, began, ended):
         """What becomes of a request that is under way between these times. It is None if it is answered."""
@@ -370,6 +374,10 @@ class Simulation:
         fetcher.queue.finish(job, outcome._replace(latency=latency), self.now + fetcher.skew)
         self.work(fetcher)
 
+    def order_link(self, number):
+        spec = Spec(method="POST", body=b"order", priority=number % 3, retry=False)
+        return self.rules.pack([f"{self.web.seeds[0]}order{number}"], spec.key_space), spec
+
     def no_reply(self, lease, request, response):
         record = Result(request, self.now, error=response.error, failed=True, cause=response.cause)
         retry = retry_for(lease.id, request, response, self.settings.retries)
@@ -377,7 +385,7 @@ class Simulation:
         return DownloadOutcome(result, healthy=False, was_answered=False)
 
     def reply(self, lease, request):
-        if self.happens("bad_reply"):
+        if request.retry and self.happens("bad_reply"):
             failure = self.chance.choice([Failure.TEMPORARY, Failure.OVERLOAD, Failure.UNREACHABLE])
             return DownloadOutcome(
                 Retry(lease.id, request, failure.name, failure),
@@ -387,11 +395,15 @@ class Simulation:
             )
         if request.kind.is_site_check:
             return DownloadOutcome(SiteCheck(lease.id, ROBOTS))
+        if not request.retry:
+            return DownloadOutcome(Result(request, self.now, 200))
         links = self.web.pages[request.url]
         location = links if isinstance(links, str) else None
         robots = _core.Robots(lease.robots_txt, "x")
         packed, _ = self.rules.links(request.url, [location] if location else links, robots=robots)
         result = Result(request, self.now, 200, location=location, links=packed, is_redirect=bool(location))
+        if request.is_seed:
+            result = result._replace(follows=tuple(map(self.order_link, range(self.web.orders))))
         head = ResponseHead(
             request.url, str(self.now), str(next(self.order)), 200, None, False, b"OK\r\n\r\n"
         )

@@ -49,8 +49,8 @@ class Form:
         return list(dict.fromkeys(filter(None, shown)))
 
     @property
-    def has_password(self) -> bool:
-        return any(_type_of(each) == "password" for each in self._controls)
+    def password_count(self) -> int:
+        return sum(_type_of(each) == "password" for each in self._controls)
 
     def submission(
         self, fields: Fields, button: str | bool, url: str, base_href: str | None, encoding: str

@@ -9,7 +9,7 @@ from fastcrawl._model.cookies import Cookie
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.lease import LeaseId
 from fastcrawl._model.request import MAX_EXCUSED, Kind, Request
-from fastcrawl._model.result import Failure, Result, Retry, SiteCheck
+from fastcrawl._model.result import Failure, LoginAnswer, Result, Retry, SessionPage, SiteCheck, Skip
 
 if TYPE_CHECKING:
     from fastcrawl._fetcher.extract import ExtractorInput
@@ -23,7 +23,7 @@ _SILENT_CAUSES = ("timed out", os.strerror(errno.EHOSTUNREACH).lower())
 class DownloadOutcome(NamedTuple):
     """What the pipeline made of one response."""
 
-    result: Result | Retry | SiteCheck | Request
+    result: Result | Skip | Retry | SiteCheck | LoginAnswer | Request
     """A Request is to be sent next: after a redirect to the same key, or on a new connection."""
     healthy: bool = True
     overloaded: bool = False
@@ -35,6 +35,7 @@ class DownloadOutcome(NamedTuple):
     was_answered: bool = True
     extractor_input: "ExtractorInput | None" = None
     """If this is set, the result still lacks what the user's function makes of the page."""
+    session_page: SessionPage | None = None
 
 
 def outcome_without_attempt(

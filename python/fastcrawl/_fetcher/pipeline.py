@@ -12,6 +12,7 @@ from fastcrawl._fetcher.extract import Extraction, ExtractorInput, ExtractorOutp
 from fastcrawl._fetcher.http import response_headers, timeouts
 from fastcrawl._fetcher.http.compression import decompress
 from fastcrawl._fetcher.http.request_headers import RequestHeaders
+from fastcrawl._fetcher.login import LoginPages, is_link_to_login
 from fastcrawl._fetcher.outcome import (
     OVERLOAD_STATUSES,
     RETRY_STATUSES,
@@ -28,7 +29,7 @@ from fastcrawl._inputs.access import Access
 from fastcrawl._model.http import LARGE_BODY_BYTES, HttpRequest, HttpResponse, Spooling, Timeouts, Transport
 from fastcrawl._model.lease import Lease, Standing
 from fastcrawl._model.request import Kind, Request
-from fastcrawl._model.result import OUTCOME_UNKNOWN, Result, Retry, SiteCheck
+from fastcrawl._model.result import OUTCOME_UNKNOWN, LoginAnswer, Result, Retry, SiteCheck, Skip
 from fastcrawl._settings import Settings, media_types
 
 BYTES_IN_FLIGHT = 64_000_000
@@ -57,6 +58,7 @@ class Pipeline:
         offsite_rules = settings.offsite_rules()
         self._redirects = Redirects(self._rules, offsite_rules, self._headers)
         self._parser = Parser(settings, self._rules, offsite_rules, fingerprint_version)
+        self._login = LoginPages(settings, access.login_fields)
         self.extraction = Extraction(settings)
         self._usual_timeouts = timeouts.usual(settings)
         self._quick_timeouts = timeouts.for_quick_try(self._usual_timeouts)
@@ -85,7 +87,7 @@ class Pipeline:
             headers=self._headers.for_request(request, time.time()),
             max_bytes=max_bytes,
             wants_body=functools.partial(self._wants_body, request.kind),
-            timeouts=self._timeouts(lease, is_quick_try and request.method == "GET" and request.retry),
+            timeouts=self._timeouts(lease, is_quick_try and request.is_repeatable),
             spooling=self._spooling,
             method=request.method,
             body=request.body,
@@ -114,24 +116,33 @@ class Pipeline:
             return outcome
         now = time.time()
         cookies = response_headers.cookies(response, sent.url, now)
+        if cookies and lease.is_in_session and is_link_to_login(request, response):
+            cookies = ()
         self._headers.remember_cookies(sent.url, cookies)
-        redirect_exchange = extractor_input = None
-        result: Result | Retry | SiteCheck | Request
+        redirect_exchange = extractor_input = session_page = None
+        result: Result | Skip | Retry | SiteCheck | LoginAnswer | Request
         if retry := retry_for(lease.id, request, response, self._settings.retries):
             result = retry
+        elif request.kind is Kind.LOGIN:
+            result = self._login.answer(lease.id, request, response)
         elif request.kind.is_site_check:
             result = _site_check(lease, request, response, sets_cookies=bool(cookies))
         else:
             downloaded = _new_result(request, response, now)
             if self._settings.bodies and request.kind.has_record:
                 downloaded = downloaded._replace(exchange=exchange_of(sent, received, now))
-            parsed = self._parse_and_select(lease, downloaded, response)
+            parsed, body = self._parse(lease, downloaded, response)
+            verdict = None
+            if lease.is_in_session and request.kind.has_record and isinstance(parsed, Result):
+                verdict = self._login.judge(lease.id, parsed, body)
             if isinstance(parsed, Request):
                 result, redirect_exchange = parsed, downloaded.exchange
-            elif isinstance(parsed, ExtractorInput):
-                result, extractor_input = parsed.result, parsed
+            elif isinstance(verdict, Retry | Skip):
+                result = verdict
+            elif isinstance(selected := self._select(parsed, body), ExtractorInput):
+                result, extractor_input, session_page = selected.result, selected, verdict
             else:
-                result = unless_in_doubt(lease.id, parsed, response)
+                result, session_page = unless_in_doubt(lease.id, selected, response), verdict
         overloaded = response.status in OVERLOAD_STATUSES
         return DownloadOutcome(
             result=result,
@@ -143,6 +154,7 @@ class Pipeline:
             redirect_exchange=redirect_exchange,
             was_answered=response.status is not None,
             extractor_input=extractor_input,
+            session_page=session_page,
         )
 
     def add_items(self, lease: Lease, given: ExtractorInput, output: ExtractorOutput) -> Result | Retry:
@@ -169,34 +181,39 @@ class Pipeline:
         if kind in (Kind.CHECK, Kind.PING, Kind.WITNESS) or response.is_redirect:
             return False
         media_type, _ = response_headers.content_type(response)
-        return media_type is None or kind is Kind.ASSET or media_types.is_wanted(self._settings, media_type)
+        takes_any_type = kind is Kind.ASSET or kind is Kind.LOGIN
+        return media_type is None or takes_any_type or media_types.is_wanted(self._settings, media_type)
 
-    def _parse_and_select(
+    def _parse(
         self, lease: Lease, result: Result, response: HttpResponse
-    ) -> Result | Request | ExtractorInput:
+    ) -> tuple[Result | Request, Body | None]:
+        """Also gives the body, if items may be extracted from it."""
         request = result.request
         if response.status == 304 and any(request.validators or ()):
-            return result
+            return result, None
         robots = self._robots(lease)
         if redirected := self._redirects.follow(result, response, robots):
-            return redirected
+            return redirected, None
         try:
             if request.kind is Kind.SITEMAP:
-                return self._parser.parse_sitemap(result, response, robots, with_dates=self._is_recrawl)
+                return self._parser.parse_sitemap(result, response, robots, with_dates=self._is_recrawl), None
             parsed, body = self._parser.parse_page(result, response, robots)
-            if body is None:
-                return parsed
-            if request.is_seed and (target := self._parser.forwarding_target(parsed, body)):
-                return self._redirects.follow_to(target, parsed, response, robots)
-            return self._select(parsed, body)
+            if body and request.is_seed and (target := self._parser.forwarding_target(parsed, body)):
+                return self._redirects.follow_to(target, parsed, response, robots), None
+            return parsed, body
+        except Exception as error:
+            return _unreadable(result, error), None
+
+    def _select(self, result: Result, body: Body | None) -> Result | ExtractorInput:
+        if body is None:
+            return result
+        try:
+            selected = self.extraction.select(body)
+            if self.extraction.has_function_for(body.url, result.request.handler):
+                return ExtractorInput.of(result, selected, body)
+            return result._replace(data=selected.to_json()) if selected.items else result
         except Exception as error:
             return _unreadable(result, error)
-
-    def _select(self, result: Result, body: Body) -> Result | ExtractorInput:
-        selected = self.extraction.select(body)
-        if self.extraction.has_function_for(body.url, result.request.handler):
-            return ExtractorInput.of(result, selected, body)
-        return result._replace(data=selected.to_json()) if selected.items else result
 
 
 def _unreadable(result: Result, error: Exception) -> Result:

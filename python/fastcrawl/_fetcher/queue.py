@@ -165,11 +165,14 @@ class FetchQueue:
             self.outbox.add(result, now)
         if outcome.redirect_exchange:
             self.outbox.add(outcome.redirect_exchange, now)
+        if outcome.session_page:
+            self.outbox.add(outcome.session_page, now)
         if outcome.cookies:
             self.outbox.add(NewCookies(slot.domain, outcome.cookies), now)
         self._update_bucket(download, outcome, now)
         self._end_lease_if_done(slot, active, now)
-        if outcome.overloaded or (isinstance(result, Retry) and not result.failure.was_sent):
+        failure = result.failure if isinstance(result, Retry) else None
+        if outcome.overloaded or (failure and (failure.doubts_session or not failure.was_sent)):
             self._give_back(slot, now)
         self._schedule(slot, now)
 

@@ -94,9 +94,7 @@ class _Fetch:
             url = result.location
         return b""
 
-    def _send_with_retries(
-        self, request: Request
-    ) -> tuple[Result | Retry | SiteCheck | Request, HttpResponse]:
+    def _send_with_retries(self, request: Request) -> tuple[object, HttpResponse]:
         """The result is a Retry only if the last attempt has failed."""
         while True:
             outcome, response = self._send(request)

@@ -10,6 +10,7 @@ from urllib.parse import unquote_to_bytes
 
 from fastcrawl._inputs.cookies import read_cookies
 from fastcrawl._inputs.lines import blocks
+from fastcrawl._inputs.login_fields import read_login_fields
 from fastcrawl._inputs.proxies import Proxies
 from fastcrawl._model.cookies import Cookie
 from fastcrawl._settings.options import Settings
@@ -33,6 +34,8 @@ class Access:
     """The origins to which `--header` is sent."""
     logins: Mapping[str, str] = field(default_factory=dict)
     """The Authorization header for each origin whose seed had a password."""
+    login_fields: tuple[tuple[str, str], ...] = ()
+    """The names and values of `--login-field`."""
     allowed_ranges: frozenset[str] = frozenset()
     """The kinds of non-public address, such as loopback, to which the run may connect."""
     job_id: bytes = b""
@@ -40,13 +43,19 @@ class Access:
 
     @classmethod
     def read(cls, settings: Settings, warn: Callable[[str], None]) -> Self:
-        """Reads the cookies, proxies and certificates from their files and from the environment."""
+        """Reads the secrets, proxies and certificates from their files and from the environment."""
         cookies = read_cookies(settings.cookies, warn) if settings.cookies else ()
         certificates = _read_certificates(settings.ca_bundle) if settings.ca_bundle else None
-        return cls(cookies, Proxies.read(settings.proxy), certificates)
+        return cls(
+            cookies,
+            Proxies.read(settings.proxy),
+            certificates,
+            login_fields=read_login_fields(settings.login_field),
+        )
 
     def has_credentials(self, settings: Settings) -> bool:
-        return bool(self.cookies or self.logins or any(map(is_secret, header_names(settings))))
+        has_login = self.cookies or self.logins or self.login_fields
+        return bool(has_login or any(map(is_secret, header_names(settings))))
 
 
 def header_names(settings: Settings) -> list[str]:

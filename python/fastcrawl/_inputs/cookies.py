@@ -1,16 +1,20 @@
-"""Reads `--cookies`: a file in the Netscape format that browser extensions, curl and wget write."""
+"""Reads `--cookies`: the Netscape format of curl and wget, or the JSON of browser extensions and drivers."""
 
+import json
 import math
 import re
 import time
 from collections.abc import Callable
+from typing import Any
 
 from fastcrawl import _core
 from fastcrawl._inputs.lines import numbered_lines
 from fastcrawl._model.cookies import Cookie
+from fastcrawl._model.times import unix_time
 from fastcrawl.errors import UsageError
 
 BAD_LINES_SHOWN = 10
+_NOT_IN_COOKIE = re.compile(r"[\x00-\x1f\x7f;]")
 # The pattern is lenient, since editors turn tabs into spaces, and trim the tab before an empty value.
 _LINE = re.compile(
     r"\s*(?:#HttpOnly_)?([^\s#]+)\s+(true|false)\s+(/[^\t]*?)\s+(true|false)"
@@ -21,9 +25,21 @@ _LINE = re.compile(
 
 def read_cookies(path: str, warn: Callable[[str], None]) -> tuple[Cookie, ...]:
     """The file's cookies that have not expired. No message repeats a line, which may hold a password."""
+    lines = list(numbered_lines(path))
+    is_json = bool(lines) and lines[0][1].lstrip().startswith(("[", "{"))
+    cookies = _from_json(path, lines, warn) if is_json else _from_netscape(path, lines, warn)
+    fresh = tuple(cookie for cookie in cookies if cookie.expires_at > time.time())
+    if not cookies:
+        warn(f"{path} holds no cookie.")
+    elif not fresh:
+        warn(f"every cookie in {path} has expired; export them again.")
+    return fresh
+
+
+def _from_netscape(path: str, lines: list[tuple[int, str]], warn: Callable[[str], None]) -> list[Cookie]:
     cookies: list[Cookie] = []
     bad_lines: list[int] = []
-    for number, line in numbered_lines(path):
+    for number, line in lines:
         if line.startswith('"'):  # A spreadsheet has quoted the fields.
             line = line.removeprefix('"').removesuffix('"').replace('"\t"', "\t").replace('""', '"')
         if cookie := _parse_line(line.encode(errors="surrogateescape").decode("latin-1")):
@@ -33,18 +49,65 @@ def read_cookies(path: str, warn: Callable[[str], None]) -> tuple[Cookie, ...]:
     if bad_lines and not cookies:
         raise UsageError(
             f"{path} is not a cookie file in Netscape format, with seven fields a line "
-            f"(see line {bad_lines[0]}); export it as cookies.txt."
+            f"(see line {bad_lines[0]}), and does not begin as JSON does; export it again."
         )
     if bad_lines:
-        more = ", ..." if len(bad_lines) > BAD_LINES_SHOWN else ""
-        numbers = ", ".join(map(str, bad_lines[:BAD_LINES_SHOWN])) + more
-        warn(f"{path} has no cookie on line {numbers}; the others are used.")
-    fresh = tuple(cookie for cookie in cookies if cookie.expires_at > time.time())
-    if not cookies:
-        warn(f"{path} holds no cookie.")
-    elif not fresh:
-        warn(f"every cookie in {path} has expired; export them again.")
-    return fresh
+        warn(f"{path} has no cookie on line {_listed(bad_lines)}; the others are used.")
+    return cookies
+
+
+def _from_json(path: str, lines: list[tuple[int, str]], warn: Callable[[str], None]) -> list[Cookie]:
+    """The file is a list of cookies, or an object that has one as its `cookies`."""
+    try:
+        content = json.loads("\n".join(line for _, line in lines), object_hook=_with_lower_case_keys)
+    except json.JSONDecodeError as error:
+        line = lines[error.lineno - 1][0]
+        raise UsageError(f"{path} is not valid JSON: {error.msg.lower()}, on line {line}.") from None
+    entries = content.get("cookies", [content]) if isinstance(content, dict) else content
+    parsed = list(map(_parse_entry, entries if isinstance(entries, list) else [entries]))
+    if parsed and not any(parsed):
+        raise UsageError(f"{path} holds no cookie that has a name, a value and a domain.")
+    if bad_entries := [number for number, cookie in enumerate(parsed, 1) if not cookie]:
+        warn(f"{path} has no cookie in entry {_listed(bad_entries)}; the others are used.")
+    return list(filter(None, parsed))
+
+
+def _listed(numbers: list[int]) -> str:
+    return ", ".join(map(str, numbers[:BAD_LINES_SHOWN])) + (
+        ", ..." if len(numbers) > BAD_LINES_SHOWN else ""
+    )
+
+
+def _with_lower_case_keys(entry: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower(): value for key, value in entry.items()}
+
+
+def _parse_entry(entry: Any) -> Cookie | None:
+    try:
+        name, value, domain = (
+            entry[key].encode(errors="surrogateescape").decode("latin-1")
+            for key in ("name", "value", "domain")
+        )
+        expires = next(filter(None, map(entry.get, ("expirationdate", "expires", "expiry"))), 0)
+        expires_at = unix_time(expires) if isinstance(expires, str) and "T" in expires else float(expires)
+        host = _host(domain)
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return None
+    if _NOT_IN_COOKIE.search(name + value) or "=" in name:
+        return None
+    return Cookie(
+        host=host,
+        path=str(entry.get("path") or "/"),
+        name=name,
+        value=value,
+        for_subdomains=not entry["hostonly"] if "hostonly" in entry else domain.startswith("."),
+        secure=entry.get("secure") is True,
+        expires_at=expires_at if expires_at > 0 else math.inf,
+    )
+
+
+def _host(domain: str) -> str:
+    return _core.host_of(_core.resolve(f"http://{domain.encode('latin-1').decode().lstrip('.')}/"))
 
 
 def _parse_line(line: str) -> Cookie | None:
@@ -52,12 +115,12 @@ def _parse_line(line: str) -> Cookie | None:
         return None
     domain, for_subdomains, path, secure, expires, name, value = match.groups("")
     try:
-        url = _core.resolve(f"http://{domain.encode('latin-1').decode().lstrip('.')}/")
+        host = _host(domain)
         expires_at = float(expires or 0)
     except ValueError:
         return None
     return Cookie(
-        host=_core.host_of(url),
+        host=host,
         path=path,
         name=name,
         value=value,

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
+from fastcrawl._inputs.login_fields import without_values
 from fastcrawl._settings import OPTIONS, Settings
 from fastcrawl._settings.sources import CONFIG_FILE, GivenOptions, as_arguments, read_file
 from fastcrawl._settings.values import url_of, without_login
@@ -28,6 +29,8 @@ def flags_to_repeat(given: GivenOptions) -> list[str]:
         own = given.get(name, value)
         if own != value and OPTIONS[name].saved and name not in _MAY_HOLD_SECRETS and not callable(own):
             repeated[name] = own
+    if given.get("login_field") and given["login_field"] != from_file.get("login_field"):
+        repeated["login_field"] = without_values(given["login_field"])
     if given.get("urls") and given["urls"] != from_file.get("urls", given["urls"]):
         return [without_login(url_of(given["urls"][0])), *as_arguments(repeated)]
     return as_arguments(repeated)

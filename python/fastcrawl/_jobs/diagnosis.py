@@ -21,6 +21,7 @@ _ERRORS = {
 }
 _SKIPS: dict[str, str] = {
     SkipReason.ROBOTS: "robots.txt forbids {}",
+    SkipReason.LOGIN_PAGE: "{} is the login page; give a page behind it as the seed",
     SkipReason.PRIVATE_ADDRESS: "{} has an address that is not public, which --allow-private allows",
 }
 

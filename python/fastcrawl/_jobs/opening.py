@@ -189,6 +189,7 @@ def _with_credentials(
         settings,
         urls=tuple(values.without_login(values.url_of(seed)) for seed in settings.urls),
         sitemap=tuple(map(values.without_login, settings.sitemap)),
+        login_field=(),
         skip_logout=access.has_credentials(settings)
         if settings.skip_logout is None
         else settings.skip_logout,
@@ -200,6 +201,7 @@ def _check(settings: Settings, given: GivenOptions) -> None:
     """Refuses options that cannot work together."""
     check_extraction_options(settings.select, settings.each, settings.extract, settings.extract_on)
     check_workers(settings)
+    _check_login(settings, given)
     if "fetcher_cpus" in given and not settings.address:
         raise UsageError("--fetcher-cpus is what a Fetcher reserves on a cluster; give --address too.")
     if "min_interval" in given and settings.min_interval > settings.max_interval:
@@ -211,6 +213,18 @@ def _check(settings: Settings, given: GivenOptions) -> None:
         settings.url_set()
     except MemoryError as error:
         raise UsageError(f"{error} (--capacity, --error-rate).") from None
+
+
+def _check_login(settings: Settings, given: GivenOptions) -> None:
+    if settings.login_field and not settings.login:
+        raise UsageError("--login-field needs --login URL, the page that has the form.")
+    if settings.login and not settings.login_field:
+        if "login" in given:
+            raise UsageError("--login needs --login-field NAME=VALUE for each field that you would fill in.")
+        raise UsageError(
+            f"the job logs in at {settings.login}, and keeps no passwords. Give --login-field again, "
+            "or --login none to go on without."
+        )
 
 
 def _check_can_create(folder: Folder, given: GivenOptions) -> None:

@@ -102,7 +102,11 @@ class _Finder:
         gaps, commands = self._gaps, self._commands
         cookies = {} if "--cookies" in commands.repeated else {"cookies": "cookies.txt"}
         advice = f"save the cookies of a browser that is logged in {'as cookies.txt' if cookies else 'anew'}"
+        if not self._settings.login:
+            advice = f"log in with --login, or {advice}"
         log_in = f"{advice}, then {commands.run(**cookies, retry_failed=True)}"
+        advice_on_test = "if your account may see them, give a --logged-in that matches them, and then"
+        yield _Found(ProblemKind.NOT_LOGGED_IN, gaps.not_logged_in(), f"{advice_on_test} {self._retry}")
         if self._are_many(refused := gaps.refused()):
             yield _Found(ProblemKind.REFUSED, refused, f"ask the site's owner for access, or {log_in}")
         logins = gaps.logins()

@@ -49,7 +49,7 @@ def apply_settings(
         requeue(catalog, catalog.checks.delete_all(Unsuccessful.FAILED))
         for requests in catalog.skipped.delete_as_down():
             catalog.journal.append(Batch(requeued=requests))
-    if settings.retry_failed and (settings.cookies or settings.header):
+    if settings.retry_failed and (settings.cookies or settings.header or settings.login):
         requeue(catalog, catalog.pages.delete_all(Unsuccessful.LEADS_TO_LOGIN))
         requeue(catalog, catalog.pages.delete_all(Unsuccessful.NEEDS_LOGIN))
     last_run = RunReport.read(catalog.folder) or RunReport()

@@ -56,6 +56,8 @@ class Lease(NamedTuple):
     """Whether the user's function must run in a process of its own, because it may have hung a Fetcher."""
     seed_ranges: tuple[str, ...] = ()
     """As in `SeedProgress`."""
+    is_in_session: bool = False
+    """Whether each response must be tested for signs that the session has ended."""
 
 
 class SendOnce(NamedTuple):

@@ -12,6 +12,8 @@ class SkipReason(StrEnum):
     NOT_INCLUDED = auto()
     EXCLUDED = auto()
     LOGOUT = auto()
+    LOGIN_PAGE = auto()
+    """It is the form of --login, which is not content."""
     NOFOLLOW = auto()
     """The link or its page is marked nofollow."""
     NO_FOLLOW = auto()
@@ -114,6 +116,7 @@ class ProblemKind(StrEnum):
     REFUSED = auto()
     LOGIN = auto()
     LOGIN_VISITS = auto()
+    NOT_LOGGED_IN = auto()
     SHELLS = auto()
     EXTRACTOR_ERRORS = auto()
     UNMATCHED_SELECTORS = auto()

@@ -37,6 +37,8 @@ class Kind(StrEnum):
     """A request to learn whether a site still answers. Any response will do."""
     WITNESS = "witness"
     """A ping of a site that has answered, to learn whether our network is why another site does not."""
+    LOGIN = "login"
+    """A step of logging in, or a request to learn whether the session is still live."""
 
     @property
     def has_record(self) -> bool:
@@ -45,7 +47,7 @@ class Kind(StrEnum):
 
     @property
     def is_site_check(self) -> bool:
-        """Whether the request asks about the site in `Request.referrer`. Such a request is never queued."""
+        """Whether the request is made on behalf of a whole site. Such a request is never queued."""
         return self in _SITE_CHECKS
 
     @property
@@ -54,7 +56,7 @@ class Kind(StrEnum):
         return self in _IGNORING_SCOPE
 
 
-_SITE_CHECKS = frozenset((Kind.ROBOTS, Kind.PROBE, Kind.PING, Kind.WITNESS))
+_SITE_CHECKS = frozenset((Kind.ROBOTS, Kind.PROBE, Kind.PING, Kind.WITNESS, Kind.LOGIN))
 _WITHOUT_RECORD = _SITE_CHECKS | {Kind.SITEMAP, Kind.CHECK}
 _IGNORING_SCOPE = frozenset((Kind.ASSET, Kind.CHECK))
 
@@ -113,6 +115,11 @@ class Request(NamedTuple):
     def adds_record(self) -> bool:
         """Whether its result counts towards the page limits, which a revisit does not."""
         return self.validators is None and self.kind.has_record
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether its URL may be asked for again, to learn something about the site."""
+        return self.method == "GET" and self.retry
 
     @property
     def is_unspent(self) -> bool:

@@ -93,6 +93,8 @@ class Result(NamedTuple):
 
 OUTCOME_UNKNOWN = "outcome_unknown"
 """The error of a request that may be sent only once, may have been sent, and has had no answer."""
+NOT_LOGGED_IN = "not_logged_in"
+"""The error of a page that looks as it does to a visitor who is not logged in."""
 
 
 class Skip(NamedTuple):
@@ -121,6 +123,14 @@ class Failure(StrEnum):
     """No connection was made, for a reason that waiting will not cure."""
     NOT_QUICK = auto()
     """A new site did not answer within the short time of a first try. That counts as no attempt."""
+    LOGGED_OUT = auto()
+    """The response is one that a visitor gets who is not logged in."""
+    TURNED_AWAY = auto()
+    """The response is a 403 or a redirect to the home page, by which some sites end a session."""
+
+    @property
+    def doubts_session(self) -> bool:
+        return self in (Failure.LOGGED_OUT, Failure.TURNED_AWAY)
 
     @property
     def was_sent(self) -> bool:
@@ -128,7 +138,7 @@ class Failure(StrEnum):
 
     @property
     def was_answered(self) -> bool:
-        return self in (Failure.TEMPORARY, Failure.OVERLOAD)
+        return self in (Failure.TEMPORARY, Failure.OVERLOAD) or self.doubts_session
 
 
 class Retry(NamedTuple):
@@ -141,7 +151,7 @@ class Retry(NamedTuple):
     error: str | None = None
     """The error name that a record would get. It is None if the failure was an HTTP status."""
     result: Result | None = None
-    """After a last attempt that was broken off: the record to make if the site turns out to be up."""
+    """The record to make if the site turns out to be up, or the session to be live."""
 
 
 class SiteCheck(NamedTuple):
@@ -153,6 +163,32 @@ class SiteCheck(NamedTuple):
     robots_of: str | None = None
     """The origin whose robots.txt `body` is. It is None for a probe or a redirect."""
     sets_cookies: bool = False
+
+
+class LoginAnswer(NamedTuple):
+    """What a Fetcher has found in the response to a request of the kind LOGIN."""
+
+    lease: LeaseId
+    status: int | None
+    redirect: Request | None = None
+    submission: Request | None = None
+    """The login form as filled in, if the page has it. It holds the password, and is never stored."""
+    no_form: str = ""
+    """Why there is no submission."""
+    passes: bool = False
+    """Whether it is a success with no sign that the session has ended."""
+    has_marker: bool = False
+    """Whether --logged-in matches."""
+
+
+class SessionPage(NamedTuple):
+    """A page has been served with no sign that the session has ended."""
+
+    lease: LeaseId
+    key: bytes
+    url: str | None
+    """It is None if the request was one that must not be repeated."""
+    has_marker: bool
 
 
 class LeaseEnd(NamedTuple):
@@ -178,7 +214,7 @@ class NewCookies(NamedTuple):
     cookies: tuple[Cookie, ...]
 
 
-Report = Retry | SiteCheck | LeaseEnd | NewCookies
+Report = Retry | SiteCheck | LoginAnswer | SessionPage | LeaseEnd | NewCookies
 
 
 @dataclass(slots=True)

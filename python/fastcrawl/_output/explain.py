@@ -31,6 +31,7 @@ _REASONS: dict[str, str] = {
     ),
     SkipReason.TRAP_SESSION: "it differs only in a session id from a link that was followed",
     SkipReason.LOGOUT: "it looks like a link that logs out; --no-skip-logout follows it",
+    SkipReason.LOGIN_PAGE: "it is the form of --login",
     SkipReason.PRIVATE_ADDRESS: "its address is private, unlike the seeds'; --allow-private allows it",
     SkipReason.NO_HTTPS: "the seed had no scheme and https failed, so http was tried",
     SkipReason.MAX_PAGES: "a recrawl met it with the job at --max-pages",

@@ -21,6 +21,7 @@ from fastcrawl._politeness.rate_limiter import RateLimiter
 from fastcrawl._runtime.plan import Plan
 from fastcrawl._scheduler.disk.storage import DiskStorage
 from fastcrawl._scheduler.scheduler import Scheduler
+from fastcrawl._scheduler.session import session_domains
 from fastcrawl._store.admission.links import RECENT_LINKS, rules_with_scope
 from fastcrawl._store.bodies.capture_writer import CaptureWriter
 from fastcrawl._store.catalog import Catalog
@@ -55,6 +56,8 @@ def wire(
     def scheduler(now: float) -> Scheduler:
         with Catalog.open(folder) as catalog:
             rules = rules_with_scope(catalog, settings)
+            seeds = catalog.scope.root_urls(one_per_host=True)
+            in_session = session_domains(settings, seeds, plan.access.cookies)
         return Scheduler(
             settings,
             DiskStorage(folder, settings),
@@ -62,6 +65,7 @@ def wire(
             epoch=plan.epoch.number,
             now=now,
             recrawling=plan.epoch.recrawling,
+            session_domains=in_session,
             max_active_domains=max_active_domains,
         )
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import logging
 import math
 import sys
@@ -9,6 +10,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+from fastcrawl import _core
 from fastcrawl._fetcher.http import guard
 from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
@@ -127,7 +129,9 @@ class _Run:
         self._settings = opened.settings
         ranges = frozenset(ALL_RANGES)
         if not opened.settings.allow_private:
-            ranges = guard.ranges_of_seeds(catalog.scope.seed_origins(), opened.access.proxies)
+            login = [_core.origin_of(opened.settings.login)] if opened.settings.login else []
+            origins = itertools.chain(catalog.scope.seed_origins(), login)
+            ranges = guard.ranges_of_seeds(origins, opened.access.proxies)
         self._access = dataclasses.replace(opened.access, allowed_ranges=ranges)
         self._is_recrawl = opened.recrawl is not None
         self._display = display

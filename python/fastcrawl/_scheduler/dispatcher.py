@@ -6,7 +6,7 @@ import math
 from fastcrawl import _core
 from fastcrawl._model import STORE, Outgoing
 from fastcrawl._model.cookies import CookieJar
-from fastcrawl._model.lease import LEASE_LIFETIME, DomainLimits, Lease, SendOnce, Standing
+from fastcrawl._model.lease import LEASE_LIFETIME, DomainLimits, Lease, LeaseId, SendOnce, Standing
 from fastcrawl._model.reasons import SkipReason, StopReason
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Failure, LeaseEnd, Result, ResultBatch, Skip
@@ -19,6 +19,7 @@ from fastcrawl._scheduler.leases import ISOLATE_AFTER_CRASHES, NO_FETCHER, Lease
 from fastcrawl._scheduler.network import NetworkWatch, Witness
 from fastcrawl._scheduler.page_limits import PageLimits
 from fastcrawl._scheduler.placement import MAX_LEASE_SIZE, MIN_OPEN_LEASES, Placement, expected_speed
+from fastcrawl._scheduler.session import Session
 from fastcrawl._scheduler.site import Site
 from fastcrawl._settings import Settings
 from fastcrawl._settings.refusal import refusal
@@ -47,6 +48,7 @@ class Dispatcher:
         politeness: Politeness,
         network: NetworkWatch,
         failing_sites: FailingSites,
+        session: Session,
     ) -> None:
         self._settings = settings
         self._rules = rules
@@ -57,6 +59,7 @@ class Dispatcher:
         self._politeness = politeness
         self._network = network
         self._failing_sites = failing_sites
+        self._session = session
         self.isolates_extractor = False
         self.seed_ranges: tuple[str, ...] = ()
         self.placement = Placement(fetchers, leases, settings.limiters)
@@ -116,6 +119,10 @@ class Dispatcher:
                 wants_more = True
             elif check := self._site_check(site, now):
                 self._lease_site_check(domain, site, check, fetcher, limits, now)
+            elif domain.name in self._session.domains and not self._session.is_live:
+                if step := self._session.next_request(site, now):
+                    self._session.lease = self._lease_site_check(domain, site, step, fetcher, limits, now)
+                wants_more = step is None
             else:
                 wants_more = not self._lease_pages(domain, site, fetcher, limits, len(all_limits), now)
             # The site goes to the back, so that a domain's sites take turns.
@@ -172,14 +179,15 @@ class Dispatcher:
 
     def _lease_site_check(
         self, domain: Domain, site: Site, check: Request, fetcher: int, limits: DomainLimits, now: float
-    ) -> None:
+    ) -> LeaseId | None:
         if (target := _core.domain_of(check.url)) != domain.name:
-            # robots.txt has redirected to another domain, whose own limits and hours apply.
-            limits = self._politeness.limits(target, fetchers=len(self._fetchers))[0]
+            # robots.txt or a login has led to another domain, whose own limits and hours apply.
+            delay = self._session.crawl_delay(check.url)
+            limits = self._politeness.limits(target, delay, len(self._fetchers))[0]
             site.not_before, _ = self._politeness.window(target, now)
             if site.not_before:
-                return
-        self._send_lease(domain, site, [check], fetcher, limits, b"", now)
+                return None
+        return self._send_lease(domain, site, [check], fetcher, limits, b"", now)
 
     def _lease_witness(self, domain: Domain, site: Site, witness: Witness, now: float) -> None:
         """The lease belongs to the site that needs the answer, and keeps to the witness's own limits."""
@@ -221,7 +229,7 @@ class Dispatcher:
         limits: DomainLimits,
         robots_txt: bytes,
         now: float,
-    ) -> None:
+    ) -> LeaseId:
         heartbeat = self._fetchers.heartbeats[fetcher]
         expires_at = now + LEASE_LIFETIME + self._settings.max_silence + RESULT_GRACE
         target = _core.domain_of(requests[0].url)
@@ -246,12 +254,14 @@ class Dispatcher:
             standing=Standing.ANSWERED if requests[0].kind is Kind.WITNESS else _standing(domain, site),
             isolates_extractor=self.isolates_extractor,
             seed_ranges=self.seed_ranges,
+            is_in_session=target in self._session.domains,
         )
         rate_limiter = self.placement.rate_limiter_for(target)
         if requests[0].retry:
             self._outgoing.append((rate_limiter, lease))
         else:
             self._outgoing.append((STORE, SendOnce(lease, rate_limiter)))
+        return lease.id
 
     def _take(self, domain: Domain, site: Site, size: int, now: float) -> list[Request]:
         """Up to `size` requests to fetch. Those that are refused on the way go straight to the Store."""
@@ -276,6 +286,8 @@ class Dispatcher:
                 refused.append(Skip(request, reason))
             elif site.unconfirmed and (failure := self._failing_sites.confirmed_failure(site, request)):
                 refused.append(failure)
+            elif self._session.confirmed and (own := self._session.confirmed.pop(request.key, None)):
+                refused.append(own)
             elif not request.crashes and request.retry:
                 requests.append(request)
                 body_bytes += len(request.body or b"")

@@ -3,10 +3,11 @@
 import logging
 import random
 
+from fastcrawl import _core
 from fastcrawl._model.lease import MAX_WAIT_IN_FETCHER
 from fastcrawl._model.reasons import WaitReason
 from fastcrawl._model.request import MAX_ROBOTS_REDIRECTS, Kind, Request
-from fastcrawl._model.result import Failure, LeaseEnd, Retry, SiteCheck
+from fastcrawl._model.result import Failure, LeaseEnd, LoginAnswer, Retry, SessionPage, SiteCheck
 from fastcrawl._politeness.token_bucket import backoff
 from fastcrawl._scheduler.failing_sites import FailingSites
 from fastcrawl._scheduler.frontier import Frontier, pack
@@ -14,6 +15,7 @@ from fastcrawl._scheduler.health import Health
 from fastcrawl._scheduler.leases import Leases, OpenLease
 from fastcrawl._scheduler.network import NetworkWatch
 from fastcrawl._scheduler.placement import ASSUMED_SPEED
+from fastcrawl._scheduler.session import Session
 from fastcrawl._scheduler.site import BrokenOff, Site
 from fastcrawl._settings import Settings
 from fastcrawl._settings.values import without_login
@@ -32,6 +34,7 @@ class RetryPolicy:
         leases: Leases,
         network: NetworkWatch,
         failing_sites: FailingSites,
+        session: Session,
         rng: random.Random,
     ) -> None:
         self._settings = settings
@@ -39,13 +42,20 @@ class RetryPolicy:
         self._leases = leases
         self._network = network
         self._failing_sites = failing_sites
+        self._session = session
         self._rng = rng
 
-    def on_report(self, report: Retry | SiteCheck | LeaseEnd, now: float) -> None:
+    def on_report(self, report: Retry | SiteCheck | LoginAnswer | SessionPage | LeaseEnd, now: float) -> None:
         # Leases are fenced: a report about one that is closed, or is from an earlier run, is ignored.
         if (lease := self._leases.get(report.lease)) is None:
             return
-        if lease.site_check is Kind.WITNESS:
+        if isinstance(report, SessionPage):
+            self._session.on_page(report)
+        elif isinstance(report, LoginAnswer) or (
+            lease.id == self._session.lease and not isinstance(report, LeaseEnd)
+        ):
+            self._on_login_report(lease, report, now)
+        elif lease.site_check is Kind.WITNESS:
             self._on_witness_report(lease, report, now)
         elif isinstance(report, LeaseEnd):
             self._on_lease_end(lease, report, now)
@@ -57,11 +67,10 @@ class RetryPolicy:
             self._on_failed_request(lease, report, now)
 
     def on_page_served(self, site: Site, request: Request) -> None:
-        # A probe is a GET of this URL, so it must be one that can safely be asked for again.
-        is_repeatable = request.method == "GET" and request.retry
-        site.last_good_url = (
-            request.current_url if is_repeatable else site.last_good_url or f"{site.origin}/robots.txt"
-        )
+        if request.is_repeatable:
+            site.last_good_url = request.current_url
+        elif not site.last_good_url:
+            site.last_good_url = f"{site.origin}/robots.txt"
         if site.health.cause:
             site.health = Health()
 
@@ -83,6 +92,17 @@ class RetryPolicy:
         else:
             self._network.on_witness_ended(not_before=now + report.wait - _LEAD_TIME)
         self.close(lease)
+
+    def _on_login_report(self, lease: OpenLease, report: Retry | SiteCheck | LoginAnswer, now: float) -> None:
+        self.close(lease)
+        if not isinstance(report, Retry):
+            self._session.on_answer(report)
+            return
+        is_own_site = _core.origin_of(report.request.url) == lease.site.origin
+        may_be_outage = is_own_site and not report.failure.was_sent
+        if may_be_outage:
+            self._failing_sites.add_strike(lease, report, now)
+        self._session.on_failure(report, now, may_be_outage=may_be_outage)
 
     def _on_lease_end(self, lease: OpenLease, end: LeaseEnd, now: float) -> None:
         domain = lease.domain
@@ -145,6 +165,10 @@ class RetryPolicy:
         if not retry.failure.was_sent:
             self._frontier.put_back(site.origin, [request])
             self._failing_sites.add_strike(lease, retry, now)
+            return
+        if retry.failure.doubts_session:
+            self._frontier.put_back(site.origin, [request])
+            self._session.on_doubt(retry)
             return
         is_overload = retry.failure is Failure.OVERLOAD
         # A page that fails a second time says nothing new about its site. An overload counts double.

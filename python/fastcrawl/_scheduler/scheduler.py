@@ -24,6 +24,7 @@ from fastcrawl._scheduler.network import NetworkWatch
 from fastcrawl._scheduler.page_limits import PageLimits
 from fastcrawl._scheduler.progress import Progress, SeenStats, busiest_domains, current_outage
 from fastcrawl._scheduler.retries import RetryPolicy
+from fastcrawl._scheduler.session import Session
 from fastcrawl._scheduler.spill_queue import SpillStore
 from fastcrawl._settings import Settings
 
@@ -65,6 +66,7 @@ class Scheduler:
         epoch: int,
         now: float,
         recrawling: bool,
+        session_domains: frozenset[str] = frozenset(),
         max_active_domains: int | None = None,
     ) -> None:
         """Unless `max_active_domains` is given, that number grows with the number of workers."""
@@ -87,6 +89,7 @@ class Scheduler:
         self._network = NetworkWatch(settings.give_up_after, self._free_at, state.get("witnesses"))
         rng = random.Random(epoch)
         failing_sites = FailingSites(settings, self._network, rng)
+        session = Session(settings, session_domains, self._leases, rng)
         self._dispatcher = Dispatcher(
             settings,
             rules,
@@ -97,8 +100,11 @@ class Scheduler:
             self._politeness,
             self._network,
             failing_sites,
+            session,
         )
-        self._retries = RetryPolicy(settings, self._frontier, self._leases, self._network, failing_sites, rng)
+        self._retries = RetryPolicy(
+            settings, self._frontier, self._leases, self._network, failing_sites, session, rng
+        )
         self._cursor: int = state.get("cursor", 0)
         """The number of the last batch that was applied."""
         self._earlier_seen_errors: float = state.get("errors", 0.0) - storage.seen.stats()[2]

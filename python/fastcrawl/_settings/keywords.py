@@ -99,6 +99,10 @@ class _SharedOptions(FetchOptions, total=False):
     referer: bool | None
     no_referer: bool | None
 
+    login: str | None
+    login_field: Mapping[str, str] | Strings
+    logged_in: str | None
+
     max_url_length: Quantity
     max_repeats: Quantity
     calendar_years: Quantity

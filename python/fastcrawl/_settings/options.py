@@ -149,13 +149,21 @@ class Settings:
         "HTTP", (), values.header, "'K: V'", "sent to the seeds' own origins, and never stored", saved=False)
     referer: bool = _switch("HTTP", True, "send the Referer header as a browser does (on)")
     cookies: str | None = _option(
-        "HTTP", None, values.path, "FILE", "start with these cookies, in Netscape format", saved=False)
+        "HTTP", None, values.path, "FILE", "start with these cookies: cookies.txt or JSON", saved=False)
     proxy: tuple[str, ...] = _option(
         "HTTP", (), values.proxy, "URL", "an HTTP proxy; of several, each domain keeps one ($https_proxy)")
     ca_bundle: str | None = _option(
         "HTTP", None, values.path, "FILE", "trust these certificates instead of the usual ones")
     insecure: bool = _switch("HTTP", False, "do not verify certificates")
     legacy_tls: bool = _switch("HTTP", False, "allow old TLS versions and ciphers that browsers refuse")
+
+    login: str | None = _option(
+        "Login", None, values.login_url, "URL", "send this page's form first, and whenever the session ends")
+    login_field: tuple[str, ...] = _option(
+        "Login", (), values.login_field, "NAME=VALUE",
+        "a field of that form, never stored; NAME=env:VAR reads a variable", saved=False)
+    logged_in: str | None = _option(
+        "Login", None, values.css, "CSS", "matches on every HTML page of a live session")
 
     max_url_length: int | None = _trap_limit(4096, _core.MAX_URL_BYTES, "bytes in a link")
     max_repeats: int | None = _trap_limit(

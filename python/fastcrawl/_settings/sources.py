@@ -17,7 +17,7 @@ GivenOptions = dict[str, Any]
 
 CONFIG_FILE = "fastcrawl.toml"
 SEED_OPTIONS = ("urls", "seeds", "sitemap")
-_MAY_BE_SECRET = re.compile("header|authorization|bearer|cookie|token|key|@", re.IGNORECASE)
+_MAY_BE_SECRET = re.compile("header|authorization|bearer|cookie|token|key|@|login|pass", re.IGNORECASE)
 
 
 def read_options(
@@ -52,6 +52,10 @@ def _read_value(name: str, option: Option, value: object) -> object:
             value = [f"{field}={css if css == '' else values.text(css)}" for field, css in value.items()]
         if isinstance(value, Mapping) and name == "header":
             value = [f"{field}: {text}" for field, text in value.items()]
+        if isinstance(value, Mapping) and name == "login_field":
+            if not all(isinstance(text, str | int) for text in value.values()):
+                raise ValueError("must give each field a text")
+            value = [f"{field}={text}" for field, text in value.items()]
         is_collection = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
         items = list(value) if is_collection else [value]  # type: ignore[call-overload]
         # An empty value on the command line clears a list that the job had saved.

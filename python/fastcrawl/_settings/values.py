@@ -117,6 +117,21 @@ def header(value: object) -> str:
     return f"{name.title()}: {content}"
 
 
+def login_url(value: object) -> str:
+    address = url(value)
+    if address != without_login(address):
+        raise ValueError("must have no password in it; give that with --login-field, or in the seed")
+    return address
+
+
+def login_field(value: object) -> str:
+    """Reads NAME=VALUE. An error never repeats the value, and its spaces are kept."""
+    name, equals, content = str(value).partition("=")
+    if not isinstance(value, str) or not equals or not name.strip():
+        raise ValueError("must be NAME=VALUE or NAME=env:VARIABLE")
+    return f"{name.strip()}={content}"
+
+
 def media_types(value: object) -> str:
     globs = [glob.strip().lower() for glob in text(value).split(",")]
     if not all(re.fullmatch(r"\*|[^\s/;]+/[^\s/;]+", glob) for glob in globs):

@@ -29,6 +29,10 @@ def is_short(fingerprint: bytes) -> bool:
     return len(fingerprint) == _SHORT_FINGERPRINT_BYTES
 
 
+def looks_like_login(url: str) -> bool:
+    return bool(_LOGIN_URL.search(url))
+
+
 def placeholder_of_redirect(url: str, target: str) -> Placeholder | None:
     return Placeholder.LOGIN if _LOGIN_URL.search(target) and not _LOGIN_URL.search(url) else None
 

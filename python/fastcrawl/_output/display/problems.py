@@ -22,6 +22,7 @@ _WORDS: dict[str, tuple[str, str]] = {
     ProblemKind.REFUSED: ("page", "refused with 401 or 403"),
     ProblemKind.LOGIN: ("page", "behind a login"),
     ProblemKind.LOGIN_VISITS: ("page", "left as before, since the recrawl met a login"),
+    ProblemKind.NOT_LOGGED_IN: ("page", "not stored, for looking logged out in a live session"),
     ProblemKind.SHELLS: ("page", "empty without JavaScript"),
     ProblemKind.EXTRACTOR_ERRORS: ("page", "on which the extractor failed"),
     ProblemKind.UNMATCHED_SELECTORS: ("selector", "matched nothing"),

@@ -11,6 +11,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from fastcrawl._inputs.login_fields import read_login_fields
 from fastcrawl._settings.sources import GivenOptions
 from fastcrawl.errors import UsageError
 
@@ -24,6 +25,10 @@ _PACKAGE = Path(__file__).parents[2]
 def pack(given: GivenOptions, manifest_name: str, manifest: dict[str, object]) -> bytes:
     """Returns the zip file. Its manifest also gets the options, with paths that point into the bundle."""
     options = dict(given)
+    if given.get("login_field"):
+        options["login_field"] = [
+            f"{name}={value}" for name, value in read_login_fields(given["login_field"])
+        ]
     content = io.BytesIO()
     with zipfile.ZipFile(
         content, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False

@@ -24,14 +24,18 @@ class Gap(NamedTuple):
 
 class Gaps(Tables):
     def failed(self) -> Gap:
-        """The failures that none of the next four methods counts."""
+        """The failures that none of the next five methods counts."""
         return self._gap(
-            f"{_FAILED} AND error IS NOT 'too_large' AND NOT ({_IS_CUT}) AND NOT ({_IS_OLD_TLS})"
+            f"{_FAILED} AND ifnull(error, '') NOT IN ('too_large', 'not_logged_in') "
+            f"AND NOT ({_IS_CUT}) AND NOT ({_IS_OLD_TLS})"
         )
 
     def not_retried(self) -> Gap:
         """The failed requests that may be sent only once."""
         return self._gap(f"pages WHERE failed AND {_IS_SPENT}")
+
+    def not_logged_in(self) -> Gap:
+        return self._gap(f"{_FAILED} AND error = 'not_logged_in'")
 
     def too_large(self) -> Gap:
         return self._gap(f"{_FAILED} AND error = 'too_large'")

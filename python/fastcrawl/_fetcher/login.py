@@ -1,0 +1,149 @@
+"""The Fetcher's part in a login: it fills in the form, and tests responses for a session that has ended."""
+
+from typing import NamedTuple
+
+from fastcrawl import _core
+from fastcrawl._content.forms import Form
+from fastcrawl._fetcher.http import response_headers
+from fastcrawl._fetcher.parse.body import Body
+from fastcrawl._fetcher.parse.document import instant_refresh_target
+from fastcrawl._fetcher.parse.placeholders import looks_like_login
+from fastcrawl._model.http import HttpResponse
+from fastcrawl._model.lease import LeaseId
+from fastcrawl._model.reasons import SkipReason
+from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.result import NOT_LOGGED_IN, Failure, LoginAnswer, Result, Retry, SessionPage, Skip
+from fastcrawl._settings import Settings
+
+
+class _Doubt(NamedTuple):
+    cause: str
+    """It completes a sentence that begins with the page's URL."""
+    failure: Failure = Failure.LOGGED_OUT
+
+
+class LoginPages:
+    def __init__(self, settings: Settings, fields: tuple[tuple[str, str], ...]) -> None:
+        self._login_url = settings.login
+        self._marker = settings.logged_in
+        self._fields = fields
+        self._names = {name for name, _ in fields}
+
+    def judge(self, lease: LeaseId, result: Result, body: Body | None) -> SessionPage | Retry | Skip | None:
+        """Tests a page of the crawl. `body` is given if it was read. None means that it shows nothing."""
+        request = result.request
+        doubt = self._doubt(
+            request.current_url, result.status, result.location if result.is_redirect else None, body
+        )
+        if doubt is None:
+            url = request.current_url if request.is_repeatable else None
+            has_marker = bool(self._marker and body and body.document)
+            return SessionPage(lease, request.key, url, has_marker) if result.is_success else None
+        if body and looks_like_login(body.url) and any(form.password_count for form in _forms(body)):
+            return Skip(request, SkipReason.LOGIN_PAGE)
+        if doubt.failure is Failure.LOGGED_OUT:
+            result = Result(
+                request,
+                result.fetched_at,
+                result.status,
+                error=NOT_LOGGED_IN,
+                failed=True,
+                cause=f"it {doubt.cause}",
+                latency=result.latency,
+            )
+        return Retry(lease, request, doubt.cause, doubt.failure, result=result)
+
+    def answer(self, lease: LeaseId, request: Request, response: HttpResponse) -> LoginAnswer:
+        """Reads the response to a request of the kind LOGIN."""
+        answer = LoginAnswer(lease, response.status)
+        body = Body(request.url, response)
+        try:
+            if target := response_headers.location(response, request.url):
+                is_same_origin = _core.origin_of(target) == _core.origin_of(request.url)
+                spec = request.spec.after_redirect(response.status, is_same_origin=is_same_origin)
+                return answer._replace(
+                    redirect=request._replace(url=target, hops=request.hops + 1).with_spec(spec)
+                )
+            has_marker = self._has_marker(body)
+            answer = answer._replace(
+                passes=response.is_success and not self._doubt(request.url, response.status, None, body),
+                has_marker=has_marker,
+            )
+            if form := self._login_form(body):
+                return answer._replace(submission=self._submission(form, body))
+            refreshes = body.document.refresh_tags if body.document and not has_marker else ()
+            if (href := instant_refresh_target(refreshes)) and (target := body.resolve([href])[0]):
+                return answer._replace(redirect=_step(target, body.url)._replace(hops=request.hops + 1))
+        except ValueError as error:
+            return answer._replace(no_form=str(error))
+        return answer._replace(no_form=self._why_no_form(body))
+
+    def _doubt(self, url: str, status: int | None, target: str | None, body: Body | None) -> _Doubt | None:
+        if status == 401:
+            return _Doubt("gave status 401")
+        if status == 403:
+            return _Doubt("gave status 403", Failure.TURNED_AWAY)
+        if target and not self._is_login_url(url):
+            if _is_home(target):
+                return None if _is_home(url) else _Doubt("redirected to the home page", Failure.TURNED_AWAY)
+            if self._is_login_url(target):
+                return _Doubt("redirected to the login")
+        if not body or not body.document:
+            return None
+        if self._marker:
+            return None if self._has_marker(body) else _Doubt("has nothing that --logged-in matches")
+        form = self._login_form(body) if b"assword" in body.document.utf8 else None
+        # A form to change a password has the same fields, and a second one for the password.
+        return _Doubt("has the login form") if form and form.password_count == 1 else None
+
+    def _is_login_url(self, url: str) -> bool:
+        own = self._login_url
+        return looks_like_login(url) or (own is not None and own in (url, url.partition("?")[0]))
+
+    def _has_marker(self, body: Body) -> bool:
+        return bool(self._marker and body.document and body.document.tree.css_first(self._marker))
+
+    def _login_form(self, body: Body) -> Form | None:
+        """Of the forms that have all the fields, a form to register is the one with more of them."""
+        fitting = [form for form in _forms(body) if self._names and self._names.issubset(form.names)]
+        return min(fitting, key=lambda form: len(form.visible_names), default=None)
+
+    def _submission(self, form: Form, body: Body) -> Request:
+        sent = form.submission(self._fields, True, body.url, *body.link_context)
+        if not sent.content_type:
+            raise ValueError(
+                "its form would put the password in a URL, so a script probably sends it; log in with a "
+                "browser, and give its --cookies"
+            )
+        headers = ("Content-Type", sent.content_type), ("Origin", _core.origin_of(body.url))
+        return _step(sent.url, body.url)._replace(method=sent.method, headers=headers, body=sent.body)
+
+    def _why_no_form(self, body: Body) -> str:
+        forms = sorted(_forms(body), key=lambda form: not form.password_count)
+        if not body.response.is_success:
+            return body.response.cause or f"it gave status {body.response.status}"
+        if not forms:
+            return "the page has no form; if a script makes it, log in with a browser, and give its --cookies"
+        missing = ", ".join(sorted(self._names.difference(forms[0].names)))
+        return f"its form has no field {missing}; it has {', '.join(forms[0].visible_names) or 'none'}"
+
+
+def is_link_to_login(request: Request, response: HttpResponse) -> bool:
+    """The cookies of such a response are not kept, since a login page often begins an anonymous session."""
+    is_page = request.kind.has_record and request.method == "GET" and response.is_success
+    return is_page and looks_like_login(request.current_url)
+
+
+def _forms(body: Body) -> list[Form]:
+    if not body.document:
+        return []
+    return [Form(body.document.tree, node) for node in body.document.tree.css("form")]
+
+
+def _step(url: str, page: str) -> Request:
+    """Its depth is 1, so that it has a Referer."""
+    return Request(key=b"", url=url, depth=1, referrer=page, kind=Kind.LOGIN)
+
+
+def _is_home(url: str) -> bool:
+    return url.partition("?")[0] == f"{_core.origin_of(url)}/"

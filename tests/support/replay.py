@@ -1,0 +1,39 @@
+"""Serves a job's archive with pywb, which has an environment of its own because it pins old libraries."""
+
+import contextlib
+import shutil
+import socket
+import subprocess
+from pathlib import Path
+
+from support.command import wait_until
+from support.shared import ROOT, require
+
+TOOLS = ROOT / ".venv" / "replay" / "bin"
+
+
+@contextlib.contextmanager
+def replaying(job, *, uses_our_index=False):
+    """Gives the URL that precedes a modifier such as id_, a slash and an archived URL."""
+    require((TOOLS / "wayback").exists(), "pywb; run `make .venv/replay/made`")
+    files = sorted((job.path / "warc").iterdir())
+    subprocess.run([TOOLS / "wb-manager", "init", "site"], check=True, capture_output=True)
+    if uses_our_index:
+        job.export("collections/site/indexes/index.cdxj")
+        for file in files:
+            shutil.copy(file, Path("collections/site/archive"))
+    else:
+        subprocess.run([TOOLS / "wb-manager", "add", "site", *files], check=True, capture_output=True)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    with subprocess.Popen([TOOLS / "wayback", "--bind", "127.0.0.1", "--port", str(port)]) as server:
+        try:
+            wait_until(lambda: _is_listening(port))
+            yield f"http://127.0.0.1:{port}/site/2"
+        finally:
+            server.kill()
+
+
+def _is_listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
