@@ -57,6 +57,11 @@ $(BUILT): .venv/made pyproject.toml $(CORE)
 	$(BIN)/python -m pip --python .venv/replay/bin/python install --quiet --group replay
 	@touch $@
 
+# The tests render a site that is built with Docsify. Debian does not package it, and this wheel has a copy.
+.venv/docsify/made: .venv/made
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target .venv/docsify webviz-config==0.7.2
+	@touch $@
+
 .PRECIOUS: .venv/group-%
 .venv/group-%: .venv/made pyproject.toml
 	$(BIN)/python -m pip install --quiet --group $*

@@ -57,6 +57,8 @@ class Record:
     body: str = "none"
     """Either "stored" or "partial", or why it is neither: "content_type", "no_bodies" or "none"."""
     method: str = "GET"
+    rendered: bool = False
+    """Whether the title, the links and the content come from a browser."""
 
     def as_dict(self) -> dict[str, Any]:
         """Returns the fields by name, as a line of `fastcrawl export` has them."""

@@ -4,6 +4,7 @@ They are recorded as they were on the wire, but without chunk framing and withou
 """
 
 import functools
+import hashlib
 import re
 
 from fastcrawl import _core
@@ -44,6 +45,27 @@ def exchange_of(request: HttpRequest, response: HttpResponse, now: float) -> Exc
     # A revisit record names its original by URL and date, which does not tell one POST from another.
     may_be_revisit = bool(payload) and not truncation and not response.is_redirect and request.method == "GET"
     return Exchange(head, payload, _request_content(request, url), truncation, may_be_revisit)
+
+
+def shared_exchange_of(request: HttpRequest, response: HttpResponse, now: float) -> Exchange | None:
+    """For a sub-request, which is archived once however often it gets the same answer."""
+    if not (exchange := exchange_of(request, response, now)):
+        return None
+    ((_, payload_hash),) = _core.warc_digests([exchange.payload])
+    parts = (
+        request.method,
+        request.url,
+        request.body,
+        response.status,
+        response.header("location"),
+        payload_hash,
+    )
+    return exchange._replace(identity=hashlib.blake2b(repr(parts).encode(), digest_size=16).digest())
+
+
+def made_by_browser(uri: str, media_type: str, content: bytes, now: float) -> Exchange:
+    head = ResponseHead(uri, iso_time(now), _core.warc_id(), 200, media_type, is_http2=False, lines=b"")
+    return Exchange(head, content, request=b"", identity=head.id.encode())
 
 
 def _request_content(request: HttpRequest, url: str) -> bytes:

@@ -16,20 +16,25 @@ from typing import TYPE_CHECKING, NamedTuple
 from fastcrawl._fetcher.extract import ExtractorInput, ExtractorOutput
 from fastcrawl._fetcher.extractor_pool import Call, ExtractorPool
 from fastcrawl._fetcher.http.resolver import Resolver
+from fastcrawl._fetcher.outcome import DownloadOutcome
 from fastcrawl._fetcher.pipeline import Pipeline
 from fastcrawl._fetcher.queue import FetchQueue
+from fastcrawl._fetcher.render.stage import RenderInput, RenderOutput
 from fastcrawl._fetcher.sender import Archive, ResultSender
 from fastcrawl._fetcher.slots import Download
 from fastcrawl._inputs.access import Access
 from fastcrawl._model import Outgoing
 from fastcrawl._model.http import HttpRequest, HttpResponse
 from fastcrawl._model.lease import Heartbeat
-from fastcrawl._model.request import Kind
+from fastcrawl._model.rendering import Resource
+from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import ResultBatch
 from fastcrawl._politeness.rate_limiter import Permit
 from fastcrawl._settings import Settings
 
 if TYPE_CHECKING:
+    from fastcrawl._fetcher.render.renderer import Renderer
+    from fastcrawl._fetcher.render.ring_network import RingNetwork
     from fastcrawl._fetcher.shared_seen import SharedSeen
 
 TICK_INTERVAL = 1.0
@@ -93,6 +98,15 @@ class Downloader(abc.ABC):
         self._shared_seen: SharedSeen | None = None
         self._unclaimed: queue.SimpleQueue[list[Permit]] = queue.SimpleQueue()
         loops = [self._timer_loop, self._sender.run, self._costly_loop, *self._worker_loops(settings, access)]
+        self._network: RingNetwork | None = None
+        self._renderer: Renderer | None = None
+        if pipeline.render_stage:
+            from fastcrawl._fetcher.render import renderer, ring_network
+
+            self._network = ring_network.RingNetwork(self._ask_for_resource)
+            fetch_queue.on_resource_delayed = self._network.on_delayed
+            self._renderer = renderer.Renderer(settings, pipeline.render_stage, self._network)
+            loops.append(self._renderer.run)
         if settings.redis:
             from fastcrawl._fetcher import shared_seen
 
@@ -131,7 +145,9 @@ class Downloader(abc.ABC):
         if self._failure:
             raise ThreadFailed("".join(traceback.format_exception(self._failure))) from self._failure
         overdue = (*heartbeat.overdue_leases, *self._sender.held_leases())
-        heartbeat = heartbeat._replace(overdue_leases=overdue)
+        heartbeat = heartbeat._replace(
+            overdue_leases=overdue, notice=self._renderer.notice if self._renderer else None
+        )
         return heartbeat._replace(problem=self._shared_seen.problem) if self._shared_seen else heartbeat
 
     def halt(self, timeout: float) -> None:
@@ -142,9 +158,13 @@ class Downloader(abc.ABC):
         while self._queue.unfinished and time.monotonic() < deadline:
             time.sleep(0.01)
         self._flush()
+        if self._renderer:
+            self._renderer.stop()
         self._sender.close(timeout)
 
     def _prepare(self, job_id: int, job: Download) -> HttpRequest:
+        if self._network and job.request.kind is Kind.RESOURCE:
+            self._network.on_sent(job.request.key)
         sent = self._pipeline.prepare(job.active.lease, job.request, is_quick_try=job.is_quick_try)
         self._stuck_at[job_id] = time.monotonic() + sent.timeouts.whole + self._max_step_seconds
         return sent
@@ -177,16 +197,36 @@ class Downloader(abc.ABC):
         response = decompressed or self._pipeline.decompress(job.request, sent, received)
         outcome = self._pipeline.process(job.active.lease, job.request, sent, received, response)
 
+        if isinstance(outcome.result, Resource) and self._network:
+            self._network.on_resource(job.request.key, outcome.result)
+
         def complete(now: float) -> None:
             self._queue.finish(job, outcome, now)
-            if given := outcome.extractor_input:
-                on_output = functools.partial(self._on_extracted, job, given)
-                pool = self._large_page_extractor if given.response.is_large else self._extractors
-                pool.submit(
-                    Call(given.body, job.request.spec, job.active.lease.isolates_extractor, on_output)
-                )
+            self._start_next_stage(job, outcome)
 
         return complete
+
+    def _start_next_stage(self, job: Download, outcome: DownloadOutcome) -> None:
+        if (page := outcome.render_input) and self._renderer:
+            self._renderer.submit(page, functools.partial(self._on_rendered, job, page))
+        elif given := outcome.extractor_input:
+            on_output = functools.partial(self._on_extracted, job, given)
+            pool = self._large_page_extractor if given.response.is_large else self._extractors
+            pool.submit(Call(given.body, job.request.spec, job.active.lease.isolates_extractor, on_output))
+
+    def _ask_for_resource(self, request: Request, crawl_delay: float) -> None:
+        with self._lock:
+            now = time.monotonic()
+            self._queue.ask_for_resource(request, crawl_delay, now)
+            self._wake_threads(now)
+
+    def _on_rendered(self, job: Download, page: RenderInput, output: RenderOutput | None) -> None:
+        outcome = self._pipeline.add_rendering(page, output)
+        with self._lock:
+            now = time.monotonic()
+            self._queue.rendered(job, page.nbytes, outcome, now)
+            self._start_next_stage(job, outcome)
+            self._wake_threads(now)
 
     def _on_extracted(self, job: Download, given: ExtractorInput, output: ExtractorOutput) -> None:
         result = self._pipeline.add_items(job.active.lease, given, output)

@@ -41,6 +41,9 @@ class Outbox:
         self._urgent.append((rate_limiter, pause))
         self.add(pause, now)
 
+    def add_urgent(self, receiver: str, message: object) -> None:
+        self._urgent.append((receiver, message))
+
     def return_loan(self, slot: DomainSlot, now: float) -> None:
         self._loans_to_return[slot] = None
         self._oldest_at = min(self._oldest_at, now)

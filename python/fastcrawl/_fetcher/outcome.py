@@ -8,11 +8,13 @@ from fastcrawl._model.capture import Exchange
 from fastcrawl._model.cookies import Cookie
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.lease import LeaseId
+from fastcrawl._model.rendering import Resource
 from fastcrawl._model.request import MAX_EXCUSED, Kind, Request
 from fastcrawl._model.result import Failure, LoginAnswer, Result, Retry, SessionPage, SiteCheck, Skip
 
 if TYPE_CHECKING:
     from fastcrawl._fetcher.extract import ExtractorInput
+    from fastcrawl._fetcher.render.stage import RenderInput
 
 OVERLOAD_STATUSES = frozenset((429, 503))
 RETRY_STATUSES = OVERLOAD_STATUSES | {408, 500, 502, 504, 520, 521, 522, 523, 524}
@@ -23,7 +25,7 @@ _SILENT_CAUSES = ("timed out", os.strerror(errno.EHOSTUNREACH).lower())
 class DownloadOutcome(NamedTuple):
     """What the pipeline made of one response."""
 
-    result: Result | Skip | Retry | SiteCheck | LoginAnswer | Request
+    result: Result | Skip | Retry | SiteCheck | LoginAnswer | Resource | Request
     """A Request is to be sent next: after a redirect to the same key, or on a new connection."""
     healthy: bool = True
     overloaded: bool = False
@@ -36,6 +38,8 @@ class DownloadOutcome(NamedTuple):
     extractor_input: "ExtractorInput | None" = None
     """If this is set, the result still lacks what the user's function makes of the page."""
     session_page: SessionPage | None = None
+    render_input: "RenderInput | None" = None
+    """If this is set, the result is that of the page as it came, which has yet to be rendered."""
 
 
 def outcome_without_attempt(
@@ -58,7 +62,9 @@ def outcome_without_attempt(
 def retry_for(lease: LeaseId, request: Request, response: HttpResponse, retries: int) -> Retry | None:
     """The report to the Scheduler, if the request has failed and should be tried again."""
     status = response.status or 0
-    if not response.was_sent:
+    if request.kind is Kind.RESOURCE:
+        should_retry = False
+    elif not response.was_sent:
         should_retry = True
     elif not request.retry:
         should_retry = False

@@ -1,4 +1,4 @@
-"""The pipeline that each request goes through: download, archive, parse, extract.
+"""The pipeline that each request goes through: download, archive, parse, render, extract.
 
 Each stage takes the result of the one before. Nothing here needs Ray, a job or a thread.
 """
@@ -7,11 +7,11 @@ import functools
 import time
 
 from fastcrawl import _core
-from fastcrawl._fetcher.archive import exchange_of
+from fastcrawl._fetcher.archive import exchange_of, shared_exchange_of
 from fastcrawl._fetcher.extract import Extraction, ExtractorInput, ExtractorOutput
 from fastcrawl._fetcher.http import response_headers, timeouts
 from fastcrawl._fetcher.http.compression import decompress
-from fastcrawl._fetcher.http.request_headers import RequestHeaders
+from fastcrawl._fetcher.http.request_headers import RequestHeaders, is_third_party
 from fastcrawl._fetcher.login import LoginPages, is_link_to_login
 from fastcrawl._fetcher.outcome import (
     OVERLOAD_STATUSES,
@@ -25,11 +25,14 @@ from fastcrawl._fetcher.outcome import (
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._fetcher.parse.parser import Parser
 from fastcrawl._fetcher.parse.redirects import Redirects
+from fastcrawl._fetcher.render.stage import RenderInput, RenderOutput, RenderStage
 from fastcrawl._inputs.access import Access
 from fastcrawl._model.http import LARGE_BODY_BYTES, HttpRequest, HttpResponse, Spooling, Timeouts, Transport
 from fastcrawl._model.lease import Lease, Standing
+from fastcrawl._model.rendering import Resource
 from fastcrawl._model.request import Kind, Request
-from fastcrawl._model.result import OUTCOME_UNKNOWN, LoginAnswer, Result, Retry, SiteCheck, Skip
+from fastcrawl._model.result import OUTCOME_UNKNOWN, Result, Retry, SiteCheck, Skip
+from fastcrawl._model.routes import without_route
 from fastcrawl._settings import Settings, media_types
 
 BYTES_IN_FLIGHT = 64_000_000
@@ -60,6 +63,11 @@ class Pipeline:
         self._parser = Parser(settings, self._rules, offsite_rules, fingerprint_version)
         self._login = LoginPages(settings, access.login_fields)
         self.extraction = Extraction(settings)
+        self.render_stage = None
+        if settings.may_render:
+            self.render_stage = RenderStage(
+                settings, self._parser, self._redirects, self._headers, self.extraction
+            )
         self._usual_timeouts = timeouts.usual(settings)
         self._quick_timeouts = timeouts.for_quick_try(self._usual_timeouts)
         self._parse_robots = functools.lru_cache(64)(lambda body: _core.Robots(body, settings.user_agent))
@@ -83,7 +91,7 @@ class Pipeline:
         elif request.kind is Kind.ROBOTS:
             max_bytes = _core.MAX_ROBOTS_BYTES + 1
         return HttpRequest(
-            url=request.current_url,
+            url=without_route(request.current_url),
             headers=self._headers.for_request(request, time.time()),
             max_bytes=max_bytes,
             wants_body=functools.partial(self._wants_body, request.kind),
@@ -116,46 +124,48 @@ class Pipeline:
             return outcome
         now = time.time()
         cookies = response_headers.cookies(response, sent.url, now)
-        if cookies and lease.is_in_session and is_link_to_login(request, response):
+        if cookies and (
+            is_third_party(request) or (lease.is_in_session and is_link_to_login(request, response))
+        ):
             cookies = ()
         self._headers.remember_cookies(sent.url, cookies)
-        redirect_exchange = extractor_input = session_page = None
-        result: Result | Skip | Retry | SiteCheck | LoginAnswer | Request
         if retry := retry_for(lease.id, request, response, self._settings.retries):
-            result = retry
+            outcome = DownloadOutcome(retry)
+        elif request.kind is Kind.RESOURCE:
+            exchange = shared_exchange_of(sent, received, now) if self._settings.bodies else None
+            outcome = DownloadOutcome(Resource(response, exchange))
         elif request.kind is Kind.LOGIN:
-            result = self._login.answer(lease.id, request, response)
+            outcome = DownloadOutcome(self._login.answer(lease.id, request, response))
         elif request.kind.is_site_check:
-            result = _site_check(lease, request, response, sets_cookies=bool(cookies))
+            outcome = DownloadOutcome(_site_check(lease, request, response, sets_cookies=bool(cookies)))
         else:
             downloaded = _new_result(request, response, now)
             if self._settings.bodies and request.kind.has_record:
                 downloaded = downloaded._replace(exchange=exchange_of(sent, received, now))
-            parsed, body = self._parse(lease, downloaded, response)
-            verdict = None
-            if lease.is_in_session and request.kind.has_record and isinstance(parsed, Result):
-                verdict = self._login.judge(lease.id, parsed, body)
-            if isinstance(parsed, Request):
-                result, redirect_exchange = parsed, downloaded.exchange
-            elif isinstance(verdict, Retry | Skip):
-                result = verdict
-            elif isinstance(selected := self._select(parsed, body), ExtractorInput):
-                result, extractor_input, session_page = selected.result, selected, verdict
-            else:
-                result, session_page = unless_in_doubt(lease.id, selected, response), verdict
+            outcome = self._process_page(lease, downloaded, response)
         overloaded = response.status in OVERLOAD_STATUSES
-        return DownloadOutcome(
-            result=result,
+        return outcome._replace(
             healthy=response.was_sent and not is_temporary_failure(response),
             overloaded=overloaded,
             retry_after=response_headers.retry_after(response, now) if overloaded else None,
             latency=response.latency,
             cookies=cookies,
-            redirect_exchange=redirect_exchange,
             was_answered=response.status is not None,
-            extractor_input=extractor_input,
-            session_page=session_page,
         )
+
+    def add_rendering(self, given: RenderInput, output: RenderOutput | None) -> DownloadOutcome:
+        """Goes on with a page that was meant for the browser. `output` is None if it was not needed."""
+        assert self.render_stage
+        lease = given.lease
+        try:
+            result, body = self.render_stage.conclude(given, output, self._robots(lease))
+        except Exception as error:
+            result, body = _unreadable(given.result, error), None
+        if isinstance(result, Retry):
+            return DownloadOutcome(result)
+        # What a page shows without its scripts says nothing about the session.
+        is_tested = lease.is_in_session and not (output and output.error)
+        return self._test_and_select(lease, result, body, given.response, is_tested=is_tested)
 
     def add_items(self, lease: Lease, given: ExtractorInput, output: ExtractorOutput) -> Result | Retry:
         """The result of a page on which the user's function has been called."""
@@ -181,8 +191,33 @@ class Pipeline:
         if kind in (Kind.CHECK, Kind.PING, Kind.WITNESS) or response.is_redirect:
             return False
         media_type, _ = response_headers.content_type(response)
-        takes_any_type = kind is Kind.ASSET or kind is Kind.LOGIN
+        takes_any_type = kind in (Kind.ASSET, Kind.LOGIN, Kind.RESOURCE)
         return media_type is None or takes_any_type or media_types.is_wanted(self._settings, media_type)
+
+    def _process_page(self, lease: Lease, downloaded: Result, response: HttpResponse) -> DownloadOutcome:
+        parsed, body = self._parse(lease, downloaded, response)
+        if isinstance(parsed, Request):
+            return DownloadOutcome(parsed, redirect_exchange=downloaded.exchange)
+        if self.render_stage and body:
+            parsed = self.render_stage.decide(lease, parsed, body)
+            if parsed.rendering and parsed.rendering.reason.needs_browser:
+                return DownloadOutcome(parsed, render_input=RenderInput(lease, parsed, response))
+        return self._test_and_select(lease, parsed, body, response, is_tested=lease.is_in_session)
+
+    def _test_and_select(
+        self, lease: Lease, result: Result, body: Body | None, response: HttpResponse, *, is_tested: bool
+    ) -> DownloadOutcome:
+        verdict = (
+            self._login.judge(lease.id, result, body)
+            if is_tested and result.request.kind.has_record
+            else None
+        )
+        if isinstance(verdict, Retry | Skip):
+            return DownloadOutcome(verdict)
+        selected = self._select(result, body)
+        if isinstance(selected, ExtractorInput):
+            return DownloadOutcome(selected.result, extractor_input=selected, session_page=verdict)
+        return DownloadOutcome(unless_in_doubt(lease.id, selected, response), session_page=verdict)
 
     def _parse(
         self, lease: Lease, result: Result, response: HttpResponse

@@ -15,14 +15,19 @@ from fastcrawl._fetcher.concurrency import ConcurrencyLimits
 from fastcrawl._fetcher.outbox import Outbox
 from fastcrawl._fetcher.outcome import DownloadOutcome
 from fastcrawl._fetcher.slots import ActiveLease, DnsLookup, DomainSlot, Download
+from fastcrawl._model import SCHEDULER
 from fastcrawl._model.lease import MAX_WAIT_IN_FETCHER, Heartbeat, Lease, LeaseId, Pause, Standing
 from fastcrawl._model.reasons import SkipReason, WaitReason
+from fastcrawl._model.rendering import Resource, ResourceDelayed, ResourceWanted
 from fastcrawl._model.request import Request
 from fastcrawl._model.result import LeaseEnd, NewCookies, Result, Retry, Skip
 from fastcrawl._politeness.rate_limiter import Permit
 from fastcrawl._settings import Settings
 
 REDIS_RETRY_DELAY = 2 * MAX_WAIT_IN_FETCHER
+MAX_RENDERING_BYTES = 32_000_000
+"""While this much waits for the browser, only its sub-requests are downloaded."""
+BROWSER_RETRY_DELAY = MAX_WAIT_IN_FETCHER + 1
 MAX_UNANSWERED_LATENCY = 8.0
 """A timeout counts for no more than this. That marks its domain as slow, but does not stop it for minutes."""
 
@@ -59,6 +64,8 @@ class FetchQueue:
         self._tie_breaker = itertools.count()
         self._halted = False
         self._unsent = 0
+        self._rendering_bytes = 0
+        self.on_resource_delayed: Callable[[ResourceDelayed], None] = lambda _: None
         self._leases_to_send_once: dict[LeaseId, float] = {}
         """Each is kept until it expires, since a lease that comes twice is given two permits."""
 
@@ -92,6 +99,8 @@ class FetchQueue:
             match message:
                 case Permit():
                     self._accept(message, now)
+                case ResourceDelayed():
+                    self.on_resource_delayed(message)
                 case Pause() if slot := self._slots.get(message.domain):
                     slot.bucket.pause_until(now + message.seconds)
                     self._give_back(slot, now)
@@ -110,6 +119,9 @@ class FetchQueue:
         left_out = {request.key for request in (lease.requests if claimed is None else claimed)}
         own = tuple(request for request in lease.requests if request.key not in left_out)
         self._accept(permit._replace(lease=lease._replace(requests=own)), now)
+
+    def ask_for_resource(self, request: Request, crawl_delay: float, now: float) -> None:
+        self.outbox.add_urgent(SCHEDULER, ResourceWanted(self._name, now, request, crawl_delay))
 
     def take(self, now: float) -> Download | DnsLookup | None:
         """The next job for a worker, which must start it at once."""
@@ -153,20 +165,9 @@ class FetchQueue:
         active.in_flight -= 1
         active.finished += 1
         active.was_answered |= outcome.was_answered
-        if outcome.extractor_input:
-            active.extracting += 1
-            self._extracting += 1
-        elif isinstance(result, Request):
-            if not active.unsent:
-                slot.leases.appendleft(active)
-            active.unsent.appendleft(result)
-            self._unsent += 1
-        else:
-            self.outbox.add(result, now)
+        self._pass_on(download, outcome, now)
         if outcome.redirect_exchange:
             self.outbox.add(outcome.redirect_exchange, now)
-        if outcome.session_page:
-            self.outbox.add(outcome.session_page, now)
         if outcome.cookies:
             self.outbox.add(NewCookies(slot.domain, outcome.cookies), now)
         self._update_bucket(download, outcome, now)
@@ -175,6 +176,13 @@ class FetchQueue:
         if outcome.overloaded or (failure and (failure.doubts_session or not failure.was_sent)):
             self._give_back(slot, now)
         self._schedule(slot, now)
+
+    def rendered(self, download: Download, given_bytes: int, outcome: DownloadOutcome, now: float) -> None:
+        """Takes the further outcome of a download whose first had a `render_input` of so many bytes."""
+        download.active.rendering -= 1
+        self._rendering_bytes -= given_bytes
+        self._pass_on(download, outcome, now)
+        self._end_lease_if_done(download.slot, download.active, now)
 
     def extracted(self, download: Download, result: Result | Retry, now: float) -> None:
         """Takes the result of a download whose outcome had an `extractor_input`."""
@@ -203,6 +211,24 @@ class FetchQueue:
         for slot in self._slots.values():
             self._give_back(slot, now)
 
+    def _pass_on(self, download: Download, outcome: DownloadOutcome, now: float) -> None:
+        slot, active, result = download.slot, download.active, outcome.result
+        if outcome.render_input:
+            active.rendering += 1
+            self._rendering_bytes += outcome.render_input.nbytes
+        elif outcome.extractor_input:
+            active.extracting += 1
+            self._extracting += 1
+        elif isinstance(result, Request):
+            if not active.unsent:
+                slot.leases.appendleft(active)
+            active.unsent.appendleft(result)
+            self._unsent += 1
+        elif not isinstance(result, Resource):
+            self.outbox.add(result, now)
+        if outcome.session_page:
+            self.outbox.add(outcome.session_page, now)
+
     def _accept(self, permit: Permit, now: float) -> None:
         lease = permit.lease
         slot = self._slots.get(lease.domain)
@@ -223,6 +249,11 @@ class FetchQueue:
         slot.good_until = max(slot.good_until, lease.good_until)
         if not lease.requests:
             self.outbox.add(LeaseEnd(lease.id), now)
+        elif lease.is_for_resource:
+            # A tab is waiting for it, so it goes before the domain's pages.
+            place = sum(each.lease.is_for_resource for each in slot.leases)
+            slot.leases.insert(place, ActiveLease(lease, deque(lease.requests), now))
+            self._unsent += 1
         elif lease.requests[0].retry or self._is_first_arrival(lease, now):
             slot.leases.append(ActiveLease(lease, deque(lease.requests), now))
             self._unsent += len(lease.requests)
@@ -249,7 +280,8 @@ class FetchQueue:
         is_first_contact = active.lease.standing is Standing.NEW and not active.was_answered
         is_quick_try = is_first_contact and len(self._slots) > self.concurrency.workers
         download = Download(slot, active, active.unsent.popleft(), slot.bucket.throttle.is_slow, is_quick_try)
-        self._busy_leases[active] = None
+        if not active.lease.is_for_resource:
+            self._busy_leases[active] = None
         if not active.unsent:
             slot.leases.popleft()
         self._unsent -= 1
@@ -282,6 +314,12 @@ class FetchQueue:
         """When a slot may send its next request. Leases that cannot wait for that are given back."""
         while slot.leases and (self._halted or now >= slot.leases[0].lease.good_until):
             self._drop_first_lease(slot, now)
+        while (
+            self._rendering_bytes >= MAX_RENDERING_BYTES
+            and slot.leases
+            and not slot.leases[0].lease.is_for_resource
+        ):
+            self._drop_first_lease(slot, now)
         if not slot.leases or slot.is_resolving:
             return math.inf
         moment, reason = slot.bucket.ready_at(slot.leases[0].lease.limits, slot.in_flight)
@@ -310,6 +348,10 @@ class FetchQueue:
 
     def _drop_first_lease(self, slot: DomainSlot, now: float) -> None:
         active = slot.leases.popleft()
+        if active.lease.is_for_resource:
+            moment, _ = slot.bucket.ready_at(active.lease.limits, in_flight=0)
+            wait = max(0.0, moment - now - MAX_WAIT_IN_FETCHER / 2)
+            self.on_resource_delayed(ResourceDelayed(active.unsent[0].key, wait))
         active.redirected += tuple(request for request in active.unsent if request.redirected_to)
         active.unspent += _unspent(active.unsent)
         self._unsent -= len(active.unsent)
@@ -317,20 +359,32 @@ class FetchQueue:
         self._end_lease_if_done(slot, active, now)
 
     def _end_lease_if_done(self, slot: DomainSlot, active: ActiveLease, now: float) -> None:
-        if active.unsent or active.is_busy:
+        if active.unsent or active.is_busy or active.lease.is_for_resource:
             return
-        self._busy_leases.pop(active, None)
-        elapsed = now - max(active.began_at, slot.last_lease_ended_at)
-        slot.last_lease_ended_at = now
+        # A few pages that wait for the browser must not keep the Scheduler from sending the next lease.
+        if active.rendering and (active.has_reported_rendering or 2 * active.rendering > active.finished):
+            return
+        pages_per_second = None
+        if not active.has_reported_rendering:
+            elapsed = now - max(active.began_at, slot.last_lease_ended_at)
+            slot.last_lease_ended_at = now
+            pages_per_second = active.finished / max(elapsed, 1e-3) or None
+        if active.rendering:
+            active.has_reported_rendering = True
+        else:
+            self._busy_leases.pop(active, None)
         moment, reason = slot.bucket.ready_at(active.lease.limits, in_flight=0)
+        if self._rendering_bytes >= MAX_RENDERING_BYTES:
+            moment, reason = max((moment, reason), (now + BROWSER_RETRY_DELAY, WaitReason.BROWSER))
         end = LeaseEnd(
             lease=active.lease.id,
-            pages_per_second=active.finished / max(elapsed, 1e-3) if active.finished else None,
+            pages_per_second=pages_per_second,
             wait=max(0.0, moment - now),
             wait_reason=reason if moment > now else slot.wait_reason,
             redirected=active.redirected,
             was_answered=active.was_answered,
             unspent=active.unspent,
+            rendering=active.rendering,
         )
         self.outbox.add(end, now)
 

@@ -4,6 +4,7 @@ import dataclasses
 import logging
 import random
 import time
+from collections.abc import Callable
 
 from fastcrawl import _core
 from fastcrawl._fetcher.http import guard
@@ -12,17 +13,22 @@ from fastcrawl._fetcher.http.resolver import Resolver
 from fastcrawl._fetcher.outcome import DownloadOutcome
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._fetcher.pipeline import Pipeline
+from fastcrawl._fetcher.render.installation import check_browser
+from fastcrawl._fetcher.render.stage import RenderInput, RenderOutput
 from fastcrawl._inputs.access import Access, basic_login
 from fastcrawl._inputs.addresses import ALL_RANGES
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.lease import DomainLimits, Lease
+from fastcrawl._model.rendering import Resource
 from fastcrawl._model.request import MAX_ROBOTS_REDIRECTS, Kind, Request
 from fastcrawl._model.result import Result, Retry, SiteCheck
+from fastcrawl._model.routes import without_route
 from fastcrawl._model.spec import PLAIN, Spec
 from fastcrawl._politeness.token_bucket import backoff
 from fastcrawl._settings import Settings
+from fastcrawl._settings.rendering import check_render_options
 from fastcrawl._settings.values import url_of, without_login
-from fastcrawl.errors import FetchError
+from fastcrawl.errors import FetchError, UsageError
 
 MAX_RETRY_AFTER = 60.0
 """A site that asks for a longer wait is not asked again."""
@@ -30,31 +36,39 @@ MAX_RETRY_AFTER = 60.0
 log = logging.getLogger("fastcrawl.fetcher")
 
 
-def fetch_page(settings: Settings) -> Body:
+def fetch_page(settings: Settings, warn: Callable[[str], None] = log.warning) -> Body:
     """Gives the response that the seed's redirects end in, whatever its status, or raises FetchError."""
     (seed,) = settings.urls
-    return _Fetch(url_of(seed), settings).run(PLAIN if isinstance(seed, str) else seed._spec)
+    if settings.may_render:
+        check_browser(settings.browser)
+    elif settings.rate is not None:
+        raise UsageError(
+            "--rate has an effect on one page only with --render, where it paces the page's requests."
+        )
+    check_render_options(settings, vars(settings))
+    return _Fetch(url_of(seed), settings, warn).run(PLAIN if isinstance(seed, str) else seed._spec)
 
 
 class _Fetch:
-    def __init__(self, url: str, settings: Settings) -> None:
+    def __init__(self, url: str, settings: Settings, warn: Callable[[str], None]) -> None:
+        self._warn = warn
         # One page is kept in no archive, and is wanted whatever its type.
         self._settings = settings = dataclasses.replace(
             settings, bodies=False, follow=False, content_type=("*",)
         )
         origin = _core.origin_of(url)
-        access = Access.read(settings, log.warning)
+        access = Access.read(settings, warn)
         login = basic_login(url)
         access = dataclasses.replace(
             access, header_origins=frozenset([origin]), logins={origin: login} if login else {}
         )
         ranges = ALL_RANGES if settings.allow_private else guard.ranges_of_seeds([origin], access.proxies)
-        self._url = without_login(url)
+        self._url = without_login(url if settings.may_render else without_route(url))
         self._pipeline = Pipeline(settings, access)
         self._transport = RequestsTransport(
-            settings, 1, Resolver(ranges, access.proxies), access.certificates
+            settings, settings.per_domain, Resolver(ranges, access.proxies), access.certificates
         )
-        self._robots: dict[str, _core.Robots] = {}
+        self._robots_txt: dict[str, bytes] = {}
 
     def run(self, spec: Spec) -> Body:
         request = Request(b"", self._url, 0, None).with_spec(spec)
@@ -75,9 +89,9 @@ class _Fetch:
         if self._settings.ignore_robots:
             return
         origin = _core.origin_of(url)
-        if origin not in self._robots:
-            self._robots[origin] = _core.Robots(self._fetch_robots(origin), self._settings.user_agent)
-        if rule := self._robots[origin].disallowing_rule(url):
+        if origin not in self._robots_txt:
+            self._robots_txt[origin] = self._fetch_robots(origin)
+        if rule := _core.Robots(self._robots_txt[origin], self._settings.user_agent).disallowing_rule(url):
             raise _error("robots", url, f"robots.txt forbids it, by the rule {rule}")
 
     def _fetch_robots(self, origin: str) -> bytes:
@@ -119,7 +133,42 @@ class _Fetch:
         sent = self._pipeline.prepare(lease, request)
         received = self._transport.send(sent)
         response = self._pipeline.decompress(request, sent, received)
-        return self._pipeline.process(lease, request, sent, received, response), response
+        outcome = self._pipeline.process(lease, request, sent, received, response)
+        if not (page := outcome.render_input):
+            return outcome, response
+        robots_txt = self._robots_txt.get(_core.origin_of(page.url), b"")
+        output = self._render(page._replace(lease=lease._replace(robots_txt=robots_txt)))
+        return self._pipeline.add_rendering(page, output), response.with_dom(
+            output.dom
+        ) if output.dom else response
+
+    def _render(self, page: RenderInput) -> RenderOutput:
+        """The browser gets a thread, since the caller may be inside an event loop."""
+        from concurrent.futures import Future, ThreadPoolExecutor
+
+        from fastcrawl._fetcher.render.direct_network import DirectNetwork
+        from fastcrawl._fetcher.render.renderer import Renderer
+
+        assert self._pipeline.render_stage
+        network = DirectNetwork(self._settings, self._send_resource)
+        renderer = Renderer(self._settings, self._pipeline.render_stage, network)
+        output: Future[RenderOutput | None] = Future()
+        renderer.submit(page, output.set_result)
+        output.add_done_callback(lambda _: renderer.stop())
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                thread.submit(renderer.run).result()
+            finally:
+                renderer.stop()
+        if renderer.notice:
+            self._warn(renderer.notice)
+        return output.result() or RenderOutput()
+
+    def _send_resource(self, request: Request) -> Resource:
+        while isinstance(result := self._send(request)[0].result, Request):
+            request = result
+        assert isinstance(result, Resource)
+        return result
 
 
 def _error(name: str, url: str, cause: str) -> FetchError:

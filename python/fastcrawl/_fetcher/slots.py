@@ -23,6 +23,9 @@ class ActiveLease:
     in_flight: int = 0
     extracting: int = 0
     """The number of its pages that are with the user's function."""
+    rendering: int = 0
+    """The number of its pages that are with the browser, or wait for it."""
+    has_reported_rendering: bool = False
     finished: int = 0
     was_answered: bool = False
     redirected: tuple[Request, ...] = ()

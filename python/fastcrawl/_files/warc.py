@@ -35,7 +35,8 @@ def split(member: bytes) -> tuple[bytes, bytes]:
     except zlib.error as error:
         raise ValueError(error) from None
     start = plain.index(b"\r\n\r\n") + 4
-    end = plain.index(b"\r\n\r\n", start) + 4
+    has_head = b"\r\nWARC-Type: resource\r\n" not in plain[:start]
+    end = plain.index(b"\r\n\r\n", start) + 4 if has_head else start
     return plain[start:end], plain[end:-4]
 
 

@@ -102,6 +102,7 @@ def _parse_entry(entry: Any) -> Cookie | None:
         value=value,
         for_subdomains=not entry["hostonly"] if "hostonly" in entry else domain.startswith("."),
         secure=entry.get("secure") is True,
+        is_http_only=entry.get("httponly") is True,
         expires_at=expires_at if expires_at > 0 else math.inf,
     )
 
@@ -126,5 +127,6 @@ def _parse_line(line: str) -> Cookie | None:
         value=value,
         for_subdomains=for_subdomains.lower() == "true",
         secure=secure.lower() == "true",
+        is_http_only=line.lstrip().startswith("#HttpOnly_"),
         expires_at=expires_at if expires_at > 0 else math.inf,
     )

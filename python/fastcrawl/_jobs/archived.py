@@ -15,11 +15,18 @@ if TYPE_CHECKING:
 
 
 def read_response(bodies: BodyStore, archived: ArchivedResponse, size: int) -> HttpResponse:
-    """Gives it decompressed, to the `size` that its record has. Raises ArchiveDamage if it is lost."""
+    """Gives it decompressed, to the `size` that its record has. Raises ArchiveDamage if it is lost.
+
+    The body of a page that was rendered is its DOM.
+    """
     head, payload = read_record(bodies, archived.place)
+    parsed = read_head(io.BufferedReader(io.BytesIO(head)), len(head))
+    if archived.dom_place:
+        return HttpResponse(parsed.status, parsed.headers).with_dom(
+            read_record(bodies, archived.dom_place)[1]
+        )
     if archived.payload_place:
         _, payload = read_record(bodies, archived.payload_place)
-    parsed = read_head(io.BufferedReader(io.BytesIO(head)), len(head))
     return decompress(HttpResponse(parsed.status, parsed.headers, payload), size, Spooling(size))
 
 

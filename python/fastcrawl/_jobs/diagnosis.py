@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.status import Status
-from fastcrawl._model.reasons import SkipReason, StopReason
+from fastcrawl._model.reasons import ProblemKind, SkipReason, StopReason
 from fastcrawl._settings import Settings, flag, media_types
 from fastcrawl._store.admission.traps import OPTION_FOR_TRAP
 from fastcrawl._store.catalog import Catalog
@@ -60,6 +60,14 @@ def warnings(
     records = status.fetched + status.failed
     if SkipReason.CLAIMED in status.skipped and not records:
         yield "other jobs have claimed every seed; give this one seeds of its own, or a sitemap."
+    shells = catalog.gaps.shells()
+    if (
+        shells.urls
+        and not settings.may_render
+        and ProblemKind.SHELLS not in [each["kind"] for each in status.problems]
+    ):
+        command = commands.run(render="auto")
+        yield f"{shells.example} is empty without JavaScript; to render such pages: {command}"
     refused = sum(status.statuses.get(code, 0) for code in (401, 403, 429))
     if refused > records / 2:
         yield f"{refused:,} of {records:,} pages were refused (401, 403 or 429): the site may bar crawlers."

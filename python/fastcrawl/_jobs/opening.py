@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from fastcrawl import _core
+from fastcrawl._fetcher.render.installation import check_browser
 from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.access import Access
@@ -20,6 +21,7 @@ from fastcrawl._jobs.seeding import Seeder
 from fastcrawl._scheduler.disk import checkpoint
 from fastcrawl._settings import Settings, values
 from fastcrawl._settings.open_files import check_workers
+from fastcrawl._settings.rendering import check_render_options
 from fastcrawl._settings.selection import check_extraction_options
 from fastcrawl._settings.sources import CONFIG_FILE, SEED_OPTIONS, GivenOptions
 from fastcrawl._store.admission.links import LinkAdmission
@@ -202,6 +204,9 @@ def _check(settings: Settings, given: GivenOptions) -> None:
     check_extraction_options(settings.select, settings.each, settings.extract, settings.extract_on)
     check_workers(settings)
     _check_login(settings, given)
+    check_render_options(settings, given)
+    if settings.may_render and not settings.address:
+        check_browser(settings.browser)
     if "fetcher_cpus" in given and not settings.address:
         raise UsageError("--fetcher-cpus is what a Fetcher reserves on a cluster; give --address too.")
     if "min_interval" in given and settings.min_interval > settings.max_interval:

@@ -119,9 +119,9 @@ class _Finder:
     def extraction(self) -> Iterator[_Found]:
         gaps, commands = self._gaps, self._commands
         if self._are_many(shells := gaps.shells()):
-            yield _Found(
-                ProblemKind.SHELLS, shells, "no scripts are run, so crawl the API that these pages call"
-            )
+            advice = f"if they fill later, name their content: {commands.recrawl(all=True)} --wait-for CSS"
+            is_off = self._settings.render == "never"
+            yield _Found(ProblemKind.SHELLS, shells, commands.run(render="auto") if is_off else advice)
         yield _Found(ProblemKind.EXTRACTOR_ERRORS, gaps.extractor_errors(), self._retry)
         if self._catalog.statistics.has_success():
             unmatched = [

@@ -11,6 +11,7 @@ from fastcrawl._inputs.handlers import Handlers
 from fastcrawl._inputs.lines import display_name
 from fastcrawl._inputs.seeds import Seed, read_seeds
 from fastcrawl._model.batch import Batch
+from fastcrawl._model.routes import without_route
 from fastcrawl._settings import Settings
 from fastcrawl._settings.values import without_login
 from fastcrawl._store.admission import seeds, sitemaps
@@ -82,7 +83,11 @@ class Seeder:
         """Refuses hosts that are new to a resumed job, and gives the URLs without their passwords."""
         if not is_new_job and not self._settings.add_seeds:
             self._refuse_new_hosts(urls)
+        urls = [self._with_route_if_rendered(url) if "#" in url else url for url in urls]
         return [self._take_login(url) if "@" in url else url for url in urls]
+
+    def _with_route_if_rendered(self, url: str) -> str:
+        return without_route(url) if self._settings.render_mode(_core.domain_of(url)) == "never" else url
 
     def _take_login(self, url: str) -> str:
         if login := basic_login(url):

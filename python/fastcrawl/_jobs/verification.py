@@ -62,7 +62,7 @@ def examine(catalog: Catalog, show_progress: ShowProgress) -> Findings:
 
 def lost_urls(catalog: Catalog, findings: Findings) -> Iterator[str]:
     """The records whose bodies the archive should hold and does not."""
-    return (url for url, capture in catalog.captures.of_records() if capture in findings.lost_captures)
+    return (url for url, ids in catalog.captures.of_records() if not findings.lost_captures.isdisjoint(ids))
 
 
 def repair(folder: Folder, findings: Findings) -> None:

@@ -1,4 +1,4 @@
-"""Gets what earlier runs left out, once the settings ask for it: bodies, assets and links."""
+"""Gets what earlier runs left out, once the settings ask for it: bodies, rendered pages, assets and links."""
 
 import contextlib
 from collections.abc import Callable, Iterable
@@ -23,6 +23,8 @@ def refetch_bodies(catalog: Catalog, before: Settings, settings: Settings) -> No
             refetch(catalog, catalog.recrawls.revisit_left_out(media_type))
     if settings.max_size > before.max_size:
         refetch(catalog, catalog.recrawls.revisit_too_large())
+    if settings.render != "never" and before.render not in (settings.render, "always"):
+        refetch(catalog, catalog.recrawls.revisit_unrendered())
     if settings.bodies:
         refetch(catalog, catalog.recrawls.revisit_lost())
 

@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple, Self
 
 from fastcrawl import _core
+from fastcrawl._model.rendering import Shape
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Report, Result
 from fastcrawl._model.spec import Spec
@@ -68,6 +69,8 @@ class Batch:
     """The domain of each record that was removed or replaced."""
     pauses: list[tuple[str, float]] = field(default_factory=list)
     """Domains, each with the Unix time until which it gets no request."""
+    shapes: list[tuple[str, str, Shape]] = field(default_factory=list)
+    """The origin, the name and the new state of each shape about which more has been learnt."""
 
 
 class Poll(NamedTuple):

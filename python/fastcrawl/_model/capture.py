@@ -26,7 +26,7 @@ class ResponseHead(NamedTuple):
     media_type: str | None
     is_http2: bool
     lines: bytes
-    """The status line and the headers."""
+    """The status line and the headers. It is empty for what a browser has made, which has no request."""
     method: str = "GET"
 
 
@@ -39,6 +39,8 @@ class Exchange(NamedTuple):
     truncation: str | None = None
     """The WARC-Truncated field, if the payload is not whole."""
     may_be_revisit: bool = True
+    identity: bytes = b""
+    """If this is set, the exchange is archived only once, however many pages bring it along."""
 
 
 class Capture(NamedTuple):

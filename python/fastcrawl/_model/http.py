@@ -12,6 +12,7 @@ Payload = bytes | _core.Spool
 LARGE_BODY_BYTES = 2_000_000
 """A Fetcher spools every larger body, and parses only one of them at a time."""
 
+DOM_TYPE = "text/html; charset=utf-8"
 PDF_TYPES = ("application/pdf", "application/x-pdf")
 TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 """The form of a method, and of a header's name."""
@@ -96,6 +97,10 @@ class HttpResponse(NamedTuple):
     @property
     def is_redirect(self) -> bool:
         return 300 <= (self.status or 0) < 400 and "location" in self.headers
+
+    def with_dom(self, dom: bytes) -> "HttpResponse":
+        """The response with what a browser has made of its body."""
+        return self._replace(headers={**self.headers, "content-type": [DOM_TYPE]}, body=dom)
 
     def header(self, name: str) -> str | None:
         values = self.headers.get(name)

@@ -1,9 +1,11 @@
 """The Lease, by which the Scheduler hands requests to a Fetcher, and the messages about Fetchers."""
 
+from collections.abc import Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
 from fastcrawl._model.cookies import Cookie
+from fastcrawl._model.rendering import Shape
 from fastcrawl._model.request import Request
 
 LEASE_LIFETIME = 10.0
@@ -13,6 +15,7 @@ MAX_WAIT_IN_FETCHER = 3.0
 
 LeaseId = tuple[int, int]
 """The epoch, which rises each time the ring starts, and a serial number."""
+RESOURCE_LEASE: LeaseId = (0, -1)
 
 
 class DomainLimits(NamedTuple):
@@ -58,6 +61,13 @@ class Lease(NamedTuple):
     """As in `SeedProgress`."""
     is_in_session: bool = False
     """Whether each response must be tested for signs that the session has ended."""
+    shapes: Mapping[str, Shape] | None = None
+    """What --render auto has learnt about the site."""
+
+    @property
+    def is_for_resource(self) -> bool:
+        """Such a lease has one sub-request. The Scheduler keeps no account of it, and hears nothing of it."""
+        return self.id == RESOURCE_LEASE
 
 
 class SendOnce(NamedTuple):
@@ -90,6 +100,8 @@ class Heartbeat(NamedTuple):
     is_cpu_bound: bool = False
     overdue_leases: tuple[LeaseId, ...] = ()
     """The leases that are past their time, and that a download or an extraction still keeps open."""
+    notice: str | None = None
+    """A message that the user should see once."""
 
 
 class FetcherLost(NamedTuple):

@@ -54,6 +54,7 @@ class WaitReason(StrEnum):
     ADDRESS = auto()
     REDIS = auto()
     WORKER = auto()
+    BROWSER = auto()
     NETWORK = auto()
     """The site does not answer, and the fault may be that of our own network."""
 

@@ -39,6 +39,8 @@ class Kind(StrEnum):
     """A ping of a site that has answered, to learn whether our network is why another site does not."""
     LOGIN = "login"
     """A step of logging in, or a request to learn whether the session is still live."""
+    RESOURCE = "resource"
+    """A sub-request of the page in `Request.referrer`, which a browser is rendering. It is never queued."""
 
     @property
     def has_record(self) -> bool:
@@ -57,7 +59,7 @@ class Kind(StrEnum):
 
 
 _SITE_CHECKS = frozenset((Kind.ROBOTS, Kind.PROBE, Kind.PING, Kind.WITNESS, Kind.LOGIN))
-_WITHOUT_RECORD = _SITE_CHECKS | {Kind.SITEMAP, Kind.CHECK}
+_WITHOUT_RECORD = _SITE_CHECKS | {Kind.SITEMAP, Kind.CHECK, Kind.RESOURCE}
 _IGNORING_SCOPE = frozenset((Kind.ASSET, Kind.CHECK))
 
 

@@ -9,6 +9,7 @@ from fastcrawl._model.capture import Capture, Exchange, SegmentWrite
 from fastcrawl._model.cookies import Cookie
 from fastcrawl._model.lease import LeaseId, Pause
 from fastcrawl._model.reasons import Placeholder, SkipReason, WaitReason
+from fastcrawl._model.rendering import Rendering
 from fastcrawl._model.request import Request
 from fastcrawl._model.spec import Spec
 
@@ -63,6 +64,7 @@ class Result(NamedTuple):
     sitemap_dates: tuple[tuple[bytes, float], ...] = ()
     """The keys that a sitemap lists, each with the Unix time of its last change."""
     placeholder: Placeholder | None = None
+    rendering: Rendering | None = None
 
     @property
     def is_success(self) -> bool:
@@ -79,6 +81,8 @@ class Result(NamedTuple):
         """The memory that the fields which can be large will take."""
         payload = len(self.exchange.payload) if self.exchange else 0
         sent = len(self.links) + len(self.assets) + len(self.anchors) + len(self.data or "")
+        if self.rendering:
+            payload += sum(len(each.payload) for each in self.rendering.exchanges)
         if self.follows or self.request.body:
             bodies = [self.request.body, *(spec.body for _, spec in self.follows if spec)]
             sent += sum(map(len, filter(None, bodies)))
@@ -205,6 +209,8 @@ class LeaseEnd(NamedTuple):
     """Whether any of its requests got a status."""
     unspent: tuple[bytes, ...] = ()
     """The keys of the requests that may be sent only once, and are given back unsent."""
+    rendering: int = 0
+    """So many pages are still with the browser. If any are, the lease stays open until a second report."""
 
 
 class NewCookies(NamedTuple):

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from fastcrawl import _core
 from fastcrawl._jobs import saved_settings
 from fastcrawl._jobs.status import read_status
-from fastcrawl._model.reasons import SkipReason
+from fastcrawl._model.reasons import Placeholder, SkipReason
+from fastcrawl._model.rendering import RenderReason
 from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.routes import without_route
 from fastcrawl._output.display import formatting
 from fastcrawl._scheduler.disk.search import UNKNOWN_DEPTH, find_queued
 from fastcrawl._settings import Settings, flag
@@ -16,6 +18,7 @@ from fastcrawl._settings.sources import as_flags
 from fastcrawl._store.admission.links import rules_with_scope
 from fastcrawl._store.admission.traps import OPTION_FOR_TRAP
 from fastcrawl._store.catalog import Catalog
+from fastcrawl._store.catalog.pages import StoredPage
 
 MAX_PATH_STEPS = 1000
 
@@ -46,6 +49,16 @@ _REASONS: dict[str, str] = {
     SkipReason.NOFOLLOW: "the link or its page is marked nofollow; --ignore-nofollow follows it",
 }
 
+_RENDER_REASONS: dict[str, str] = {
+    RenderReason.ALWAYS: "--render always",
+    RenderReason.ROUTE: "only a script knows the route after its #",
+    RenderReason.SHELL: "it came empty, with a script to fill it",
+    RenderReason.SAMPLE: "as a sample of {like}",
+    RenderReason.LEARNT: "rendering has changed {like}",
+    RenderReason.NO_SCRIPT: "it has no script",
+    RenderReason.STATIC: "rendering changed none of the samples of {like}",
+}
+
 _BODIES = {
     "partial": "only a part of it is stored",
     "content_type": "not downloaded, because of its type; --content-type can ask for it",
@@ -69,6 +82,8 @@ class Explainer:
 
     def lines(self, url: str) -> Iterator[tuple[str, str]]:
         """The label and the text of each line of the explanation of a fetch URL."""
+        if self._settings.render_mode(_core.domain_of(url)) == "never":
+            url = without_route(url)
         key = self._rules.key(url)
         finding = self._find(url, key) or self._find(url, self._rules.key(url, Kind.SITEMAP))
         other_methods = self._catalog.pages.other_methods(url)
@@ -90,6 +105,7 @@ class Explainer:
         if page := self._catalog.pages.get(key):
             facts = {
                 "Body": _BODIES.get(page.body),
+                "Render": self._describe_rendering(page),
                 "Copy of": page.duplicate_of,
                 "Changed": page.changed_at,
                 "Due": page.due_at,
@@ -156,6 +172,24 @@ class Explainer:
         body = b"" if self._settings.ignore_robots else self._catalog.scope.robots_txt(origin)
         rule = _core.Robots(body, self._settings.user_agent).disallowing_rule(url)
         return rule and f"{origin}/robots.txt, line {rule[0]}: {rule[1]}"
+
+    def _describe_rendering(self, page: StoredPage) -> str | None:
+        if not page.render_reason:
+            return (
+                "no; it is empty without JavaScript, which --render auto runs"
+                if page.placeholder == Placeholder.SHELL
+                else None
+            )
+        answer = (
+            "yes" if page.rendered else "tried" if RenderReason(page.render_reason).needs_browser else "no"
+        )
+        pattern = (page.shape or "").partition(" ")[0]
+        like = (
+            f"pages like {pattern} with the same scripts"
+            if pattern.startswith("/")
+            else "the site's other pages"
+        )
+        return f"{answer}; {_RENDER_REASONS[page.render_reason].format(like=like)}"
 
     def _describe_wait(self, url: str) -> str:
         status = self._status

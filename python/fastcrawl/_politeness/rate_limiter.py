@@ -142,7 +142,8 @@ class RateLimiter:
         """The Fetcher's present loan or a new one. It is None while the connections are lent elsewhere."""
         wanted = lease.limits.share
         if loan := domain.loans.get(lease.fetcher):
-            return loan if loan.connections == wanted else None
+            fits = loan.connections == wanted or (lease.is_for_resource and loan.connections > wanted)
+            return loan if fits else None
         if wanted + sum(loan.connections for loan in domain.loans.values()) > lease.limits.connections:
             return None
         self._loans_made += 1

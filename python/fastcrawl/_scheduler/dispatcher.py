@@ -6,8 +6,18 @@ import math
 from fastcrawl import _core
 from fastcrawl._model import STORE, Outgoing
 from fastcrawl._model.cookies import CookieJar
-from fastcrawl._model.lease import LEASE_LIFETIME, DomainLimits, Lease, LeaseId, SendOnce, Standing
+from fastcrawl._model.lease import (
+    LEASE_LIFETIME,
+    MAX_WAIT_IN_FETCHER,
+    RESOURCE_LEASE,
+    DomainLimits,
+    Lease,
+    LeaseId,
+    SendOnce,
+    Standing,
+)
 from fastcrawl._model.reasons import SkipReason, StopReason
+from fastcrawl._model.rendering import ResourceDelayed, ResourceWanted
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Failure, LeaseEnd, Result, ResultBatch, Skip
 from fastcrawl._politeness.politeness import Politeness
@@ -60,6 +70,7 @@ class Dispatcher:
         self._network = network
         self._failing_sites = failing_sites
         self._session = session
+        self._min_lease_size = settings.tabs if settings.may_render else 1
         self.isolates_extractor = False
         self.seed_ranges: tuple[str, ...] = ()
         self.placement = Placement(fetchers, leases, settings.limiters)
@@ -94,6 +105,25 @@ class Dispatcher:
             outgoing.append((STORE, self._refusals))
             self._refusals = ResultBatch()
         return outgoing
+
+    def lease_resource(self, wanted: ResourceWanted, now: float) -> tuple[str, object]:
+        """The Fetcher has judged the sub-request by robots.txt. If this message is lost, it asks again."""
+        name = _core.domain_of(wanted.request.url)
+        opens_at, closes_at = self._politeness.window(name, now)
+        domain = self._frontier.domain(name)
+        if (wait := max(opens_at - now, domain.not_before - now - MAX_WAIT_IN_FETCHER)) > 0:
+            return wanted.fetcher, ResourceDelayed(wanted.request.key, wait)
+        delay = max(wanted.crawl_delay, self._crawl_delay(domain))
+        lease = Lease(
+            id=RESOURCE_LEASE,
+            domain=name,
+            fetcher=wanted.fetcher,
+            good_until=wanted.clock + min(LEASE_LIFETIME, closes_at - now),
+            limits=self._politeness.limits(name, delay, max(1, len(self._fetchers)))[-1],
+            requests=(wanted.request,),
+            cookies=self.cookies.set_by(name),
+        )
+        return self.placement.rate_limiter_for(name), lease
 
     def _has_room(self) -> bool:
         load = self._leases.load
@@ -202,7 +232,7 @@ class Dispatcher:
         self, domain: Domain, site: Site, fetcher: int, limits: DomainLimits, fetcher_count: int, now: float
     ) -> bool:
         """Gives False if the site's next request must wait until other leases have ended."""
-        size = max(expected_speed(domain, limits), limits.share)
+        size = max(expected_speed(domain, limits), limits.share, self._min_lease_size)
         size = min(size, MAX_LEASE_SIZE, len(site) / fetcher_count, self._page_limits.left(domain))
         if not (requests := self._take(domain, site, math.ceil(size), now)):
             return True
@@ -254,6 +284,7 @@ class Dispatcher:
             standing=Standing.ANSWERED if requests[0].kind is Kind.WITNESS else _standing(domain, site),
             isolates_extractor=self.isolates_extractor,
             seed_ranges=self.seed_ranges,
+            shapes=site.shapes or None,
             is_in_session=target in self._session.domains,
         )
         rate_limiter = self.placement.rate_limiter_for(target)

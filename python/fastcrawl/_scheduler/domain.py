@@ -43,7 +43,8 @@ class Domain:
         self._max_sites = LOADED_SITES
         self.open_leases: Counter[int] = Counter()
         self.leased_requests: Counter[int] = Counter()
-        """Both counts are by the number of the Fetcher."""
+        self.rendering_leases: Counter[int] = Counter()
+        """These are by Fetcher. The last counts the open leases that only a browser still works on."""
         self.active_since = 0.0
         self.wakes_at: float | None = None
 

@@ -12,6 +12,7 @@ import msgpack
 
 from fastcrawl import _core
 from fastcrawl._model.reasons import StopReason
+from fastcrawl._model.rendering import Shape
 from fastcrawl._model.request import Request
 from fastcrawl._scheduler.domain import Domain
 from fastcrawl._scheduler.site import Site
@@ -144,6 +145,13 @@ class Frontier:
         domain = self.domain(_core.domain_of(origin))
         site = domain.open_site(origin)
         site.expire_robots()
+        domain.close_site(site)
+
+    def set_shape(self, origin: str, name: str, shape: Shape) -> None:
+        domain = self.domain(_core.domain_of(origin))
+        site = domain.open_site(origin)
+        # Leases that are on their way refer to the old table.
+        site.shapes = site.shapes | {name: shape}
         domain.close_site(site)
 
     def park(self, site: Site, reason: StopReason) -> None:

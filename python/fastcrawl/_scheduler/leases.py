@@ -29,6 +29,7 @@ class OpenLease:
     """The requests that have no result yet, by key."""
     site_check: Kind | None
     """The kind of check, if the lease is for a site check. It then has no `requests`."""
+    is_rendering: bool = False
 
 
 class Leases:
@@ -88,11 +89,18 @@ class Leases:
         lease.domain.leased_requests[lease.fetcher] -= 1
         return lease, lease.requests.pop(key)
 
+    def mark_rendering(self, lease: OpenLease) -> None:
+        if not lease.is_rendering:
+            lease.is_rendering = True
+            lease.domain.rendering_leases[lease.fetcher] += 1
+
     def close(self, lease: OpenLease) -> None:
         del self._by_id[lease.id]
         for key in lease.requests:
             del self._by_key[key]
         self._count(lease, -1)
+        if lease.is_rendering:
+            lease.domain.rendering_leases[lease.fetcher] -= 1
         if self.isolating.get(lease.holder) == lease.id:
             del self.isolating[lease.holder]
 

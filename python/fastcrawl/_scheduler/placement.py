@@ -12,6 +12,8 @@ from fastcrawl._scheduler.site import Site
 MAX_LEASE_SIZE = 128
 MIN_OPEN_LEASES = 2
 """A Fetcher gets this many leases of a domain, so that the next is at hand when one ends."""
+MAX_PAGES_AHEAD_OF_BROWSER = 64
+"""Leases that wait for a browser hold up no others, until a Fetcher has so many pages of the domain."""
 MAX_SPEED = 8 * MAX_LEASE_SIZE
 """No domain is expected to serve one Fetcher more pages a second than this."""
 ASSUMED_SPEED = 16.0
@@ -27,6 +29,9 @@ def expected_speed(domain: Domain, limits: DomainLimits) -> float:
 def _needs_lease(domain: Domain, site: Site, fetcher: int, limits: DomainLimits) -> bool:
     if domain.open_leases[fetcher] < MIN_OPEN_LEASES:
         return True
+    if rendering := domain.rendering_leases[fetcher]:
+        has_room = domain.leased_requests[fetcher] < MAX_PAGES_AHEAD_OF_BROWSER
+        return has_room and domain.open_leases[fetcher] - rendering < MIN_OPEN_LEASES
     # A lease is for one site, so a domain of many small sites needs many leases to make a second of work.
     if not site.open_leases and domain.leased_requests[fetcher] < expected_speed(domain, limits):
         return True

@@ -118,7 +118,11 @@ class RetryPolicy:
             waiter.not_before = max(waiter.not_before, now + end.wait - _LEAD_TIME)
         if end.wait_reason is not WaitReason.NONE and (end.wait or domain.not_before <= now):
             domain.wait_reason = end.wait_reason
-        self.close(lease)
+        if end.rendering:
+            self._leases.mark_rendering(lease)
+            self._frontier.put_back(lease.site.origin, ())
+        else:
+            self.close(lease)
 
     def _on_site_check(self, lease: OpenLease, check: SiteCheck, now: float) -> None:
         site = lease.site

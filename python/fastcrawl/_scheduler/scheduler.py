@@ -12,6 +12,7 @@ from fastcrawl._model import STORE, Outgoing
 from fastcrawl._model.batch import Batch, Commits, Done, Outcome, Poll
 from fastcrawl._model.lease import FetcherLost, Heartbeat
 from fastcrawl._model.reasons import StopReason, WaitReason
+from fastcrawl._model.rendering import ResourceWanted
 from fastcrawl._model.request import Kind
 from fastcrawl._model.result import NewCookies
 from fastcrawl._politeness.politeness import Politeness
@@ -226,6 +227,8 @@ class Scheduler:
                 if self._grows_with_workers:
                     wanted = ACTIVE_DOMAINS_PER_WORKER * message.workers * len(self._fetchers)
                     self._frontier.max_active = max(self._frontier.max_active, wanted)
+            case ResourceWanted():
+                return [self._dispatcher.lease_resource(message, now)]
             case FetcherLost():
                 self._fetchers.on_lost(message.fetcher)
                 self._dispatcher.isolates_extractor |= message.had_hung
@@ -263,6 +266,8 @@ class Scheduler:
             self._frontier.domain(name).records -= 1
         if self.caught_up:
             self._revisits += len(batch.removed)
+        for origin, name, shape in batch.shapes:
+            self._frontier.set_shape(origin, name, shape)
         self._queue_requests(batch)
         for name, until in batch.pauses:
             domain = self._frontier.domain(name)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from fastcrawl import _core
 from fastcrawl._model.reasons import StopReason
+from fastcrawl._model.rendering import Shape
 from fastcrawl._model.result import Result
 from fastcrawl._scheduler.health import Health
 from fastcrawl._scheduler.spill_queue import SpillQueue, SpillStore
@@ -14,7 +15,7 @@ ROBOTS_LIFETIME = 86400.0
 MAX_CRAWL_DELAY = 3600.0
 MAX_DELAYED = 1024
 """While this many retries are waiting, a site is given no new pages."""
-_NEW_STATE: list[Any] = [None, [], None, 0.0, None, None, False, 0, None, 0.0, [], False, []]
+_NEW_STATE: list[Any] = [None, [], None, 0.0, None, None, False, 0, None, 0.0, [], False, [], {}]
 """Earlier releases stored only the first seven of these."""
 
 
@@ -33,7 +34,7 @@ class Site:
         self._spill = spill
         state = [*state, *_NEW_STATE[len(state) :]] if state else _NEW_STATE
         queue, delayed, robots_read_at, not_before, last_good_url, parked, is_waiting = state[:7]
-        epoch, health, answered_at, robots_redirects, robots_sets_cookies, ranked = state[7:]
+        epoch, health, answered_at, robots_redirects, robots_sets_cookies, ranked, shapes = state[7:]
         self._queues = {0: SpillQueue(origin, spill, queue)}
         """The queues by priority. Only that of priority 0 may be empty."""
         for priority, stored in ranked:
@@ -54,6 +55,7 @@ class Site:
         """When the latest lease that got an answer was issued. It is 0 if none has in this run."""
         self.robots_redirects: list[str] = list(robots_redirects)
         self.robots_sets_cookies: bool = robots_sets_cookies
+        self.shapes = {name: Shape(*fields) for name, fields in shapes.items()}
 
         self._robots: tuple[bytes, _core.Robots] | None = None
         self.open_leases = 0
@@ -78,6 +80,7 @@ class Site:
             self.robots_redirects,
             self.robots_sets_cookies,
             [(priority, queue.state()) for priority, queue in self._queues.items() if priority],
+            self.shapes,
         ]
 
     def enter_epoch(self, epoch: int) -> None:

@@ -41,11 +41,16 @@ class FetchOptions(TypedDict, total=False):
     no_insecure: bool | None
     legacy_tls: bool | None
     no_legacy_tls: bool | None
+    render: Literal["never", "auto", "always"] | None
+    wait_for: str | None
+    scroll: Quantity
+    render_timeout: Quantity
+    browser: FilePath
+    rate: Quantity
 
 
 class _SharedOptions(FetchOptions, total=False):
     workers: Quantity
-    rate: Quantity
     max_pages: Quantity
     max_depth: Quantity
     select: Mapping[str, str] | Strings
@@ -102,6 +107,10 @@ class _SharedOptions(FetchOptions, total=False):
     login: str | None
     login_field: Mapping[str, str] | Strings
     logged_in: str | None
+
+    screenshots: bool | None
+    no_screenshots: bool | None
+    tabs: Quantity
 
     max_url_length: Quantity
     max_repeats: Quantity

@@ -165,6 +165,18 @@ class Settings:
     logged_in: str | None = _option(
         "Login", None, values.css, "CSS", "matches on every HTML page of a live session")
 
+    render: str = _option(
+        "Rendering", "never", values.render_mode, "never|auto|always",
+        "run the pages' scripts in a browser (never); auto learns which pages need it")
+    wait_for: str | None = _option("Rendering", None, values.css, "CSS", "a page is ready when this matches")
+    scroll: int = _option("Rendering", 0, values.count(0, 1000), "N", "times to scroll to a page's end (0)")
+    screenshots: bool = _switch("Rendering", False, "archive a PNG of each rendered page")
+    render_timeout: float = _option(
+        "Rendering", 30.0, values.positive_duration, "D", "for a page, not counting waits for the rate (30s)")
+    tabs: int = _option("Rendering", 2, values.count(1, 64), "N", "pages that a Fetcher renders at once (2)")
+    browser: str | None = _option(
+        "Rendering", None, values.path, "PATH", "a Chromium (Playwright's own, or one on the path)")
+
     max_url_length: int | None = _trap_limit(4096, _core.MAX_URL_BYTES, "bytes in a link")
     max_repeats: int | None = _trap_limit(
         3, 10_000, "times that a link may hold one path segment or parameter")
@@ -242,6 +254,15 @@ class Settings:
     @property
     def obeys_nofollow(self) -> bool:
         return not self.ignore_nofollow and not self.ignore_robots
+
+    @property
+    def may_render(self) -> bool:
+        modes = [self.render, *(table.get("render", "never") for table in (self.domains or {}).values())]
+        return any(mode != "never" for mode in modes)
+
+    def render_mode(self, domain: str) -> str:
+        mode: str = (self.domains or {}).get(domain, {}).get("render", self.render)
+        return mode
 
     def for_domain(self, domain: str) -> Self:
         """These settings with the domain's overrides. Its delay applies on top of the general rate."""

@@ -17,6 +17,7 @@ _READERS: dict[str, values.Reader] = {
     "autothrottle": values.switch,
     "hours": values.hours,
     "timezone": values.timezone,
+    "render": values.render_mode,
 }
 _ALIASES = {"connections": "per_domain", "header": "headers"}
 

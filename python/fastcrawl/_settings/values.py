@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 
 from fastcrawl import _core
 from fastcrawl._model.http import check_header
+from fastcrawl._model.routes import route_in
 from fastcrawl._model.user_request import Request
 
 Reader = Callable[[object], object]
@@ -202,6 +203,9 @@ def choice(*names: str) -> Callable[[object], str]:
     return read
 
 
+render_mode = choice("never", "auto", "always")
+
+
 def pattern(value: object) -> str:
     source = text(value.pattern if isinstance(value, re.Pattern) else value)
     if isinstance(value, re.Pattern) and value.flags & re.IGNORECASE:
@@ -275,7 +279,10 @@ def contact(value: object) -> str:
 
 
 def seed(value: object) -> str | Request:
-    return value._with_url(url(value.url)) if isinstance(value, Request) else url(value)
+    """A seed keeps its route, for the case that it is rendered."""
+    if isinstance(value, Request):
+        return value._with_url(url(value.url) + route_in(value.url))
+    return url(value) + route_in(str(value))
 
 
 def url_of(seed: str | Request) -> str:

@@ -3,11 +3,13 @@
 from fastcrawl import _core
 from fastcrawl._model.batch import Batch, Done, Links, Outcome
 from fastcrawl._model.reasons import SkipReason, VisitOutcome
+from fastcrawl._model.rendering import DOM_PREFIX, Rendering
 from fastcrawl._model.request import MAX_REDIRECTS, Kind
 from fastcrawl._model.result import Result, Skip
 from fastcrawl._model.spec import PLAIN
 from fastcrawl._settings import Settings
 from fastcrawl._settings.refusal import refusal
+from fastcrawl._store import shapes
 from fastcrawl._store.admission import freshness, handovers, page_limits, redirects, seed_redirects, sitemaps
 from fastcrawl._store.admission.copies import CopyDetector
 from fastcrawl._store.admission.links import LinkAdmission
@@ -123,7 +125,7 @@ class Recorder:
         if record := self._revisits.replacement(result, earlier, outcome, is_hinted=is_hinted):
             # The archive keeps the earlier response too.
             catalog.pages.delete_with_anchors(request.key)
-            self._write([record])
+            self._write([record], batch)
             if outcome.is_change:
                 self._copies.recheck_copies_of(request.url)
             self._admit_links(result, self._admission.least_depth(result), batch)
@@ -136,21 +138,30 @@ class Recorder:
             history = (result.age,)
             due_at = freshness.due_at(self._settings, result.fetched_at, history, depth)
             records.append(NewRecord(result, depth, _core.domain_of(result.request.url), history, due_at))
-        self._write(records)
+        self._write(records, batch)
         for record in records:
             if self._revisits.recrawl.is_open and record.result.is_success:
                 self._revisits.log(record.result, VisitOutcome.NEW)
             self._admit_links(record.result, record.depth, batch)
         return records
 
-    def _write(self, records: list[NewRecord]) -> None:
+    def _write(self, records: list[NewRecord], batch: Batch) -> None:
         captures = self._archive.add([record.result.capture for record in records])
         first_id = self._catalog.pages.insert(records, captures)
         self._revisits.settle_displaced([record.result for record in records])
         for page_id, record in enumerate(records, first_id):
             result = record.result
+            if result.rendering:
+                self._add_rendering(result, result.rendering, batch)
             if result.fingerprint and result.is_success and result.request.kind is not Kind.ASSET:
                 self._copies.mark_or_index(page_id, result.fingerprint, record.domain)
+
+    def _add_rendering(self, result: Result, rendering: Rendering, batch: Batch) -> None:
+        for capture in rendering.captures:
+            capture_id = self._archive.add_once(capture)
+            if capture.head.url.startswith(DOM_PREFIX):
+                self._catalog.pages.set_dom(result.request.key, capture_id)
+        shapes.learn(self._catalog, result, batch)
 
     def _within_limits(self, results: list[Result], batch: Batch) -> list[Result]:
         """The results that the page limits have room for. The others are skipped until a limit is raised."""

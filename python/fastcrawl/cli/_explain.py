@@ -17,7 +17,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("url", metavar="URL", help="any URL, whether it was fetched or not")
     parsed = parser.read(arguments)
     try:
-        url = values.url(parsed.url)
+        url = values.url_of(values.seed(parsed.url))
     except ValueError as error:
         raise UsageError(str(error)) from None
     with Catalog.reading(Folder(parsed.job)) as catalog:

@@ -22,7 +22,7 @@ def main(arguments: list[str]) -> int:
     check_extraction_options(settings.select, settings.each, None, ())
     if len(forms := [name for name in ("text", "markdown", "select") if getattr(parsed, name, None)]) > 1:
         raise UsageError(f"{flag(forms[0])} and {flag(forms[1])} print different things; choose one.")
-    body = fetch_page(settings)
+    body = fetch_page(settings, _warn)
     if not body.response.is_success:
         raise FastcrawlError(f"{body.url} answered with the status {body.response.status}.")
     if settings.select:
@@ -36,6 +36,10 @@ def main(arguments: list[str]) -> int:
     else:
         raise UsageError(f"{body.media_type or 'that body'} is not for a terminal; redirect it to a file.")
     return 0
+
+
+def _warn(text: str) -> None:
+    print(f"warning: {printable(text)}", file=sys.stderr)
 
 
 def _parser() -> Parser:

@@ -64,7 +64,7 @@ pub fn site_name<'a>(url: &UrlParts<'a>) -> &'a str {
 
 /// Returns the path up to and including its last `/`.
 pub fn directory<'a>(url: &UrlParts<'a>) -> &'a str {
-    let (path, _) = url.path_and_query();
+    let (path, _) = url.split_route().0.path_and_query();
     &path[..path.rfind('/').map_or(0, |slash| slash + 1)]
 }
 

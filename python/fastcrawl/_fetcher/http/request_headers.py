@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from fastcrawl import _core
 from fastcrawl._inputs.access import Access, basic_login
 from fastcrawl._model.cookies import Cookie, CookieJar
-from fastcrawl._model.request import Request
+from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.routes import without_route
 from fastcrawl._settings import Settings
 from fastcrawl._settings.values import without_login
 
@@ -26,10 +27,12 @@ class RequestHeaders:
         self._lock = threading.Lock()
 
     def for_request(self, request: Request, now: float) -> dict[str, str]:
-        headers = self.for_url(request.current_url, now)
+        if request.kind is Kind.RESOURCE:
+            return self._for_resource(request, now)
+        headers = self.for_url(without_route(request.current_url), now)
         # A seed, what it redirects to and what a sitemap lists are at depth 0. No page has linked to them.
         page = request.referrer if self._sends_referer and request.depth else None
-        if page and (referer := _referer(page, request.current_url)):
+        if page and (referer := _referer(without_route(page), request.current_url)):
             headers.setdefault("Referer", referer)
         for name, value in request.headers:
             headers[name.title()] = value
@@ -37,29 +40,55 @@ class RequestHeaders:
             headers |= _conditional_headers(*request.validators)
         return headers
 
-    def for_url(self, url: str, now: float) -> dict[str, str]:
+    def for_url(self, url: str, now: float, *, with_credentials: bool = True) -> dict[str, str]:
         origin = _core.origin_of(url)
         headers = {"Host": origin.partition("//")[2], **self._common}
-        if origin in self._access.header_origins:
+        if origin in self._access.header_origins and with_credentials:
             headers |= self._from_user
         if self._by_domain:
             headers |= self._by_domain.get(_core.domain_of(url), {})
+        if not with_credentials:
+            return headers
         if login := ("@" in url and basic_login(url)) or self._access.logins.get(origin):
             headers["Authorization"] = login
         with self._lock:
             cookies = self._jar.header(url, now)
         if cookies:
-            # A cookie in the jar replaces one of the same name in the user's own Cookie header.
-            names = {pair.partition("=")[0] for pair in cookies.split("; ")}
-            from_user = (pair.strip() for pair in headers.get("Cookie", "").split(";"))
-            kept = [pair for pair in from_user if pair and pair.partition("=")[0] not in names]
-            headers["Cookie"] = "; ".join([*kept, cookies])
+            headers["Cookie"] = _merged(headers.get("Cookie", ""), cookies)
+        return headers
+
+    def cookies_for_scripts(self, url: str, now: float) -> list[Cookie]:
+        with self._lock:
+            return self._jar.for_scripts(_core.domain_of(url), now)
+
+    def _for_resource(self, request: Request, now: float) -> dict[str, str]:
+        """A page of another domain must not be able to act, or to read, with the user's session."""
+        headers = self.for_url(request.url, now, with_credentials=not is_third_party(request))
+        for name, value in request.headers:
+            if name.title() == "Cookie":
+                headers["Cookie"] = _merged(value, headers.get("Cookie", ""))
+            elif name.title() != "Referer" or self._sends_referer:
+                headers[name.title()] = value
         return headers
 
     def remember_cookies(self, url: str, cookies: Sequence[Cookie]) -> None:
         if cookies:
             with self._lock:
                 self._jar.add(_core.domain_of(url), cookies)
+
+
+def is_third_party(request: Request) -> bool:
+    """Whether it is a sub-request to a domain other than its page's."""
+    return request.kind is Kind.RESOURCE and _core.domain_of(request.url) != _core.domain_of(
+        request.referrer or ""
+    )
+
+
+def _merged(first: str, second: str) -> str:
+    """Joins two Cookie headers. A cookie of the second replaces one of the same name in the first."""
+    names = {pair.partition("=")[0] for pair in second.split("; ")}
+    kept = [pair for pair in map(str.strip, first.split(";")) if pair.partition("=")[0] not in names]
+    return "; ".join(filter(None, [*kept, second]))
 
 
 def _common_headers(settings: Settings) -> dict[str, str]:

@@ -57,9 +57,9 @@ def retry_after(response: HttpResponse, now: float) -> float | None:
     header = response.header("retry-after") or ""
     if re.fullmatch(r"[0-9]+(\.[0-9]*)?", header):
         return float(header) or None
-    if (until := _http_date(header)) is None:
+    if (until := http_date(header)) is None:
         return None
-    seconds = until - (_http_date(response.header("date") or "") or now)
+    seconds = until - (http_date(response.header("date") or "") or now)
     return seconds if seconds > 0 else None
 
 
@@ -76,7 +76,7 @@ def _if_sendable(value: str | None) -> str | None:
 def age(response: HttpResponse, now: float) -> float:
     """The seconds since the page was last modified, or 0 if it does not say."""
     modified = response.header("last-modified")
-    return max(0.0, now - (_http_date(modified) or now)) if modified else 0.0
+    return max(0.0, now - (http_date(modified) or now)) if modified else 0.0
 
 
 def cookies(response: HttpResponse, url: str, now: float) -> tuple[Cookie, ...]:
@@ -99,7 +99,7 @@ def _parse_cookie(line: str, url: str, now: float) -> Cookie | None:
     path = attributes.get("path", "")[:1024]
     if not path.startswith("/"):
         path = "/" + url.split("/", 3)[3].partition("?")[0].rpartition("/")[0]
-    expires_at = _http_date(attributes.get("expires", ""))
+    expires_at = http_date(attributes.get("expires", ""))
     if re.fullmatch("-?[0-9]+", max_age := attributes.get("max-age", "")):
         expires_at = now + float(max_age) if float(max_age) > 0 else 0.0
     return Cookie(
@@ -111,6 +111,7 @@ def _parse_cookie(line: str, url: str, now: float) -> Cookie | None:
         secure="secure" in attributes,
         expires_at=math.inf if expires_at is None else expires_at,
         set_at=now,
+        is_http_only="httponly" in attributes,
     )
 
 
@@ -119,10 +120,10 @@ def iso_or_http_date(text: str) -> float | None:
     try:
         return unix_time(text)
     except (ValueError, OverflowError):
-        return _http_date(text)
+        return http_date(text)
 
 
-def _http_date(text: str) -> float | None:
+def http_date(text: str) -> float | None:
     try:
         # Nearly every date has the standard form, for which this is much faster than the email module.
         if (date := _STANDARD_DATE.fullmatch(text)) and date[2] in _MONTHS:

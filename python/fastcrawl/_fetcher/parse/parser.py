@@ -1,7 +1,7 @@
 """The pipeline's parse stage: finds a page's title, fingerprint, links and assets, or a sitemap's URLs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgpack
 
@@ -19,6 +19,7 @@ from fastcrawl._fetcher.parse.document import (
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.request import Kind
 from fastcrawl._model.result import Result
+from fastcrawl._model.routes import route_in
 from fastcrawl._settings import Settings
 
 MAX_LINKS = 100_000
@@ -40,11 +41,20 @@ class Parser:
         self._agent = re.split(r"[^a-z_-]", settings.user_agent.lower())[0]
 
     def parse_page(
-        self, result: Result, response: HttpResponse, robots: _core.Robots | None
+        self,
+        result: Result,
+        response: HttpResponse,
+        robots: _core.Robots | None,
+        *,
+        encoding: str | None = None,
     ) -> tuple[Result, Body | None]:
-        """Gives the result with what was found, and the body if items may be extracted from it."""
+        """Gives the result with what was found, and the body if items may be extracted from it.
+
+        For a DOM from a browser, `encoding` is that of the page as it came, in which its links are encoded.
+        """
         settings = self._settings
         body = Body(result.request.current_url, response, self._agent)
+        body.encoding = encoding or body.encoding
         document = body.document
         tags = response.headers.get("x-robots-tag", [])
         directives = robots_directives(tags + document.robots_tags if document else tags, self._agent)
@@ -63,15 +73,33 @@ class Parser:
             result = result.with_links(*self._links(body, document, "nofollow" in directives, robots))
         asset_hrefs = assets.hrefs_in(body) if settings.assets else []
         if asset_hrefs:
-            base_href, encoding = body.link_context
             packed, _ = self._offsite_rules.links(
-                body.url, asset_hrefs, (), base_href, encoding, robots, MAX_LINKS
+                body.url, asset_hrefs, (), *body.link_context, robots, MAX_LINKS
             )
             result = result._replace(assets=packed)
         if settings.check_links:
             anchors = (document.anchors() if document else []) + [(href, "") for href in asset_hrefs]
             result = result._replace(anchors=_pack_anchors(body, anchors[:MAX_LINKS]))
         return result, body if document or result.request.kind is not Kind.ASSET else None
+
+    def with_browser_links(
+        self, result: Result, body: Body, urls: Sequence[str], robots: _core.Robots | None
+    ) -> Result:
+        """Adds the routes that a rendered page links to, and the `urls` that only its browser has seen."""
+        document = body.document
+        if not document or not self._settings.follow:
+            return result
+        tags = [*body.response.headers.get("x-robots-tag", ()), *document.robots_tags]
+        if self._settings.obeys_nofollow and "nofollow" in robots_directives(tags, self._agent):
+            return result
+        with_routes = [href for href in (*document.links()[0], *urls) if href and route_in(href)][:MAX_LINKS]
+        routes = {
+            url + route_in(href)
+            for href, url in zip(with_routes, body.resolve(with_routes), strict=True)
+            if url
+        }
+        packed, _ = self._rules.links(body.url, urls, robots=robots, max_links=MAX_LINKS)
+        return result._replace(links=result.links + packed + self._rules.pack(sorted(routes)))
 
     def forwarding_target(self, result: Result, body: Body) -> str | None:
         """Where a page sends its visitors at once, if it leads only away from its site or prefix."""

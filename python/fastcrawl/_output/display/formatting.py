@@ -34,6 +34,7 @@ _WAIT_REASONS = {
     "address": "a free connection to its shared server",
     "redis": "Redis",
     "worker": "a free worker",
+    "browser": "the browser",
     "network": "the network or the site to come back",
 }
 

@@ -9,6 +9,7 @@ RECORD_COLUMNS: dict[str, type] = dict.fromkeys(RECORD_FIELDS, str) | {
     "depth": int,
     "size": int,
     "noindex": bool,
+    "rendered": bool,
 }
 
 

@@ -27,7 +27,8 @@ def path_of(url: str, key_space: str = "") -> list[str]:
     If the names do not spell out the whole URL in lower case, or the request is not a GET and so has a
     `key_space`, the file's name ends in a hash.
     """
-    parts = urlsplit(url)
+    # The route of a single-page application is laid out like a path.
+    parts = urlsplit(re.sub("/?#!?/?", "/", url, count=1))
     port = parts.port or (80 if parts.scheme == "http" else None)
     site = f"{parts.hostname}_{port}" if port or parts.scheme != "https" else str(parts.hostname)
     *folders, last = [site, *parts.path.split("/")[1:]] if parts.path else [site, ""]
@@ -38,7 +39,7 @@ def path_of(url: str, key_space: str = "") -> list[str]:
         key_space
         or not is_spelled_out
         or last == "index"
-        or "?" in url
+        or re.search("[?#]", url)
         or parts.username
         or not url.isascii()
     ):

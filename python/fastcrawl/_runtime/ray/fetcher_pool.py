@@ -60,6 +60,7 @@ class FetcherPool:
         self._last_heartbeat_at = 0.0
         self._nodes_with_silence: set[str] = set()
         self._with_problem: set[int] = set()
+        self._notices: set[str] = set()
 
     def update(self, ready: list[object], now: float) -> None:
         """`ready` holds the calls to actors that have returned."""
@@ -86,6 +87,9 @@ class FetcherPool:
             self.for_scheduler.append(status.heartbeat)
             self._last_heartbeat_at = now
             self._note_problem(number, status.heartbeat.problem)
+            if (notice := status.heartbeat.notice) and notice not in self._notices:
+                self._notices.add(notice)
+                self._report(notice)
 
     def _live_nodes(self) -> list[Node]:
         settings = self._plan.settings

@@ -52,16 +52,30 @@ class CaptureWriter:
 
     def write(self, batch: ResultBatch) -> ResultBatch:
         """Gives the batch with captures in the place of its exchanges. They are durable when this returns."""
-        exchanges = [*batch.redirect_exchanges, *filter(None, (each.exchange for each in batch.results))]
+        renderings = [each.rendering for each in batch.results if each.rendering]
+        extras = self._not_yet_archived([exchange for each in renderings for exchange in each.exchanges])
+        exchanges = [
+            *extras,
+            *batch.redirect_exchanges,
+            *filter(None, (each.exchange for each in batch.results)),
+        ]
         captures = iter(self._append(exchanges) if self._folder and exchanges else _relayed(exchanges))
+        by_identity = {each.payload_hash: each for each in itertools.islice(captures, len(extras))}
+        redirect_captures = list(itertools.islice(captures, len(batch.redirect_exchanges)))
+        results = [_with(each, next(captures)) if each.exchange else each for each in batch.results]
         return dataclasses.replace(
             batch,
             redirect_exchanges=[],
-            redirect_captures=list(itertools.islice(captures, len(batch.redirect_exchanges))),
-            results=[_with(each, next(captures)) if each.exchange else each for each in batch.results],
+            redirect_captures=redirect_captures,
+            results=[_with_extras(each, by_identity) for each in results] if renderings else results,
             reports=list(map(_relayed_report, batch.reports)),
             written=self._uncommitted if exchanges else None,
         )
+
+    def _not_yet_archived(self, exchanges: list[Exchange]) -> list[Exchange]:
+        distinct = {exchange.identity: exchange for exchange in exchanges}
+        known = self._catalog.captures.urls_and_dates(list(distinct)) if self._folder and distinct else {}
+        return [exchange for identity, exchange in distinct.items() if identity not in known]
 
     @cached_property
     def _catalog(self) -> Catalog:
@@ -76,11 +90,11 @@ class CaptureWriter:
     def _append(self, exchanges: list[Exchange]) -> list[Capture]:
         digests = _digests(exchanges)
         refers_to = self._originals(exchanges, digests)
-        pairs = list(map(_record_pair, exchanges, digests, refers_to))
-        nbytes = sum(len(response.payload) + _BYTES_BESIDE_PAYLOAD for response, _ in pairs)
+        groups = list(map(_records_of, exchanges, digests, refers_to))
+        nbytes = sum(len(response.payload) + _BYTES_BESIDE_PAYLOAD for response, *_ in groups)
         self._segments.begin(nbytes, exchanges[0].head.date)
         written = SegmentWrite(self._segments.segment, next(self._serials), self._segments.length)
-        places = self._append_pairs(pairs)
+        places = self._append_groups(groups)
         self._segments.sync()
         self._uncommitted, self._written_at = written, math.inf
         captures = []
@@ -107,57 +121,71 @@ class CaptureWriter:
                 known.setdefault(payload_hash, (exchange.head.url, exchange.head.date))
         return originals
 
-    def _append_pairs(self, pairs: list[tuple[warc.Record, warc.Record]]) -> list[tuple[Place, int]]:
+    def _append_groups(self, groups: list[list[warc.Record]]) -> list[tuple[Place, int]]:
         """Gives the place of each response and the length of its request.
 
         Spooled payloads go first, because the Store must copy all that follows a capture that it refuses.
         """
         append = self._segments.append
         places = {}
-        for index, (response, request) in enumerate(pairs):
+        for index, (response, *request) in enumerate(groups):
             if not isinstance(response.payload, bytes):
-                places[index] = append(warc.blocks(response)), append(warc.blocks(request)).length
-        small = [index for index in range(len(pairs)) if index not in places]
-        members = warc.compressed([record for index in small for record in pairs[index]])
+                places[index] = append(warc.blocks(response)), append(warc.compressed(request)).length
+        small = [index for index in range(len(groups)) if index not in places]
+        members = warc.compressed([record for index in small for record in groups[index]])
         segment, offset, _ = append(members)
-        for index, response_member, request_member in zip(small, members[::2], members[1::2], strict=True):
-            places[index] = Place(segment, offset, len(response_member)), len(request_member)
-            offset += len(response_member) + len(request_member)
-        return [places[index] for index in range(len(pairs))]
+        lengths = map(len, members)
+        for index in small:
+            length, request_length = next(lengths), next(lengths) if len(groups[index]) > 1 else 0
+            places[index] = Place(segment, offset, length), request_length
+            offset += length + request_length
+        return [places[index] for index in range(len(groups))]
 
 
 def _digests(exchanges: Sequence[Exchange]) -> list[_Digests]:
     found = _core.warc_digests([exchange.payload for exchange in exchanges])
     return [
-        (digest, payload_hash if exchange.may_be_revisit else b"")
+        (digest, exchange.identity or (payload_hash if exchange.may_be_revisit else b""))
         for exchange, (digest, payload_hash) in zip(exchanges, found, strict=True)
     ]
 
 
-def _record_pair(
+def _records_of(
     exchange: Exchange, digests: _Digests, refers_to: tuple[str, str] | None
-) -> tuple[warc.Record, warc.Record]:
+) -> list[warc.Record]:
+    if not exchange.head.lines:
+        return [records.resource(exchange.head, digests[0], exchange.payload)]
     request = records.request(exchange.head, exchange.request)
     if refers_to:
-        return records.revisit(exchange.head, digests[0], refers_to), request
-    return records.response(exchange.head, digests[0], exchange.payload, exchange.truncation), request
+        return [records.revisit(exchange.head, digests[0], refers_to), request]
+    return [records.response(exchange.head, digests[0], exchange.payload, exchange.truncation), request]
 
 
 def _relayed(exchanges: Sequence[Exchange]) -> list[Capture]:
     captures = []
     for exchange, digests in zip(exchanges, _digests(exchanges), strict=True):
-        response, request = (b"".join(warc.blocks(each)) for each in _record_pair(exchange, digests, None))
-        place = Place(RELAYED, 0, len(response))
-        captures.append(Capture(exchange.head, *digests, place, len(request), records=response + request))
+        members = [b"".join(warc.blocks(each)) for each in _records_of(exchange, digests, None)]
+        place, whole = Place(RELAYED, 0, len(members[0])), b"".join(members)
+        captures.append(Capture(exchange.head, *digests, place, len(whole) - place.length, records=whole))
     return captures
 
 
 def _relayed_report(report: Report) -> Report:
     """The result in a Retry may never be recorded, so it stays out of the segment."""
-    if not isinstance(report, Retry) or not report.result or not (exchange := report.result.exchange):
+    if not isinstance(report, Retry) or not (result := report.result) or not result.exchange:
         return report
-    return report._replace(result=_with(report.result, _relayed([exchange])[0]))
+    own, *extras = _relayed([result.exchange, *(result.rendering.exchanges if result.rendering else ())])
+    return report._replace(
+        result=_with_extras(_with(result, own), {each.payload_hash: each for each in extras})
+    )
 
 
 def _with(result: Result, capture: Capture) -> Result:
     return result._replace(exchange=None, capture=capture)
+
+
+def _with_extras(result: Result, by_identity: dict[bytes, Capture]) -> Result:
+    if not (rendering := result.rendering):
+        return result
+    captures = filter(None, (by_identity.get(each.identity) for each in rendering.exchanges))
+    return result._replace(rendering=rendering._replace(exchanges=(), captures=tuple(captures)))

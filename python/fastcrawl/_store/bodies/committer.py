@@ -55,10 +55,13 @@ class CaptureCommitter:
 
     def add_redirect(self, capture: Capture) -> None:
         """For a capture that has no record. Its WARC id serves as its hash, so that a repeat is noticed."""
-        capture = capture._replace(payload_hash=capture.head.id.encode())
+        self.add_once(capture._replace(payload_hash=capture.head.id.encode()))
+
+    def add_once(self, capture: Capture) -> int:
+        """For a capture whose hash is its identity. Gives its id, or that of the same one added before."""
         self._look_up([capture.payload_hash])
-        if capture.payload_hash not in self._by_payload:
-            self._add(capture)
+        known = self._by_payload.get(capture.payload_hash)
+        return known.id if known else self._add(capture)
 
     def flush(self) -> None:
         places = self._keep_in_place()

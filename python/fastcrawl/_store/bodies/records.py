@@ -1,9 +1,9 @@
-"""The four kinds of WARC record that the archive holds."""
+"""The five kinds of WARC record that the archive holds."""
 
 from fastcrawl import _core
 from fastcrawl._files.warc import Record
 from fastcrawl._model.capture import ResponseHead
-from fastcrawl._model.http import Payload
+from fastcrawl._model.http import DOM_TYPE, Payload
 
 _REQUEST = "application/http; msgtype=request"
 _RESPONSE = "application/http; msgtype=response"
@@ -30,6 +30,13 @@ def response(head: ResponseHead, digest: str, payload: Payload, truncation: str 
     if head.is_http2:
         fields.append(("Protocol", "h2"))
     return Record(fields, _RESPONSE, head.lines, payload)
+
+
+def resource(head: ResponseHead, digest: str, payload: Payload) -> Record:
+    """For what a browser has made: a DOM or a screenshot."""
+    fields = _first_fields("resource", head.id, head.date)
+    fields += ("Target-URI", head.url), ("Payload-Digest", digest)
+    return Record(fields, DOM_TYPE if head.media_type == "text/html" else str(head.media_type), b"", payload)
 
 
 def revisit(head: ResponseHead, digest: str, refers_to: tuple[str, str]) -> Record:

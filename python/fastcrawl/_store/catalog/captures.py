@@ -83,17 +83,20 @@ class Captures(Tables):
         for rows in self._chunks(f"{self._SELECT} WHERE id > ? AND id <= ?", self.last_id()):
             yield from map(CaptureRow._make, rows)
 
-    def of_records(self) -> Iterator[tuple[str, int]]:
-        """The URL and the capture's id of each record that has had one."""
-        for rows in self._chunks("SELECT id, url, capture FROM pages WHERE id > ? AND capture IS NOT NULL"):
-            yield from ((url, capture) for _, url, capture in rows)
+    def of_records(self) -> Iterator[tuple[str, list[int | None]]]:
+        """The URL of each record that has had a capture, with the ids of that and of its rendered DOM."""
+        for rows in self._chunks(
+            "SELECT id, url, capture, dom FROM pages WHERE id > ? AND capture IS NOT NULL"
+        ):
+            yield from ((url, ids) for _, url, *ids in rows)
 
     def delete(self, ids: Iterable[int]) -> None:
         """Also marks each record whose capture does not exist, so that it is known to have lost its body."""
         self._db.executemany("DELETE FROM captures WHERE id = ?", zip(ids, strict=True))
         self._write(
-            f"UPDATE pages SET capture = {LOST_CAPTURE} "
-            "WHERE capture IS NOT NULL AND capture NOT IN (SELECT id FROM captures)"
+            f"UPDATE pages SET capture = {LOST_CAPTURE}, dom = NULL "
+            "WHERE capture IS NOT NULL AND capture NOT IN (SELECT id FROM captures) "
+            "OR dom IS NOT NULL AND dom NOT IN (SELECT id FROM captures)"
         )
 
     def missing(self) -> set[int]:

@@ -19,6 +19,7 @@ from fastcrawl._store.catalog.pages import Originals, Pages
 from fastcrawl._store.catalog.recrawls import Recrawls
 from fastcrawl._store.catalog.scope import Scope
 from fastcrawl._store.catalog.segments import Segments
+from fastcrawl._store.catalog.shapes import Shapes
 from fastcrawl._store.catalog.sitemaps_and_checks import Checks, Sitemaps
 from fastcrawl._store.catalog.skipped import Skipped
 from fastcrawl._store.catalog.sql import Meta, ResultTable
@@ -63,6 +64,7 @@ class Catalog:
         self.recrawls = Recrawls(db)
         self.handovers = Handovers(db)
         self.displaced = Displaced(db)
+        self.shapes = Shapes(db)
         self.gaps = Gaps(db)
         self.statistics = Statistics(db)
         self.exports = Exports(db)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fastcrawl._model.capture import Place
+from fastcrawl._model.rendering import DOM_PREFIX
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.spec import Spec
 from fastcrawl._store.catalog.recrawls import Recrawls
@@ -13,16 +14,17 @@ from fastcrawl._store.catalog.sql import SPEC_COLUMNS, Tables, request_from_row,
 RECORD_FIELDS = (
     "url", "status", "error", "depth", "referrer", "location", "fetched_at", "content_type", "encoding",
     "size", "title", "data", "extract_error", "duplicate_of", "changed_at", "noindex", "due_at", "body",
-    "method",
+    "method", "rendered",
 )  # fmt: skip
 
 Row = dict[str, Any]
 
 _WITH_RESPONSES = f"""
     , captures.url, kind, captures.file, captures.offset, captures.length,
-    first.file, first.offset, first.length, {SPEC_COLUMNS}
+    first.file, first.offset, first.length, made.url, made.file, made.offset, made.length, {SPEC_COLUMNS}
     FROM pages LEFT JOIN captures ON captures.id = capture
-    LEFT JOIN captures AS first ON first.id = captures.original LEFT JOIN handovers USING (key)"""
+    LEFT JOIN captures AS first ON first.id = captures.original LEFT JOIN captures AS made ON made.id = dom
+    LEFT JOIN handovers USING (key)"""
 
 
 class RecordFilter(NamedTuple):
@@ -43,6 +45,8 @@ class ArchivedResponse(NamedTuple):
     place: Place
     payload_place: Place | None
     """Where the payload is, if `place` holds a revisit record."""
+    dom_place: Place | None = None
+    """Where the DOM is, if the page was rendered."""
 
 
 class Exports(Tables):
@@ -130,6 +134,7 @@ def _record(names: Sequence[str], values: Sequence[Any]) -> Row:
     record = dict(zip(names, values, strict=False))
     record["data"] = record["data"] and json.loads(record["data"])
     record["noindex"] = bool(record["noindex"])
+    record["rendered"] = bool(record["rendered"])
     record["method"] = record["method"] or "GET"
     return record
 
@@ -137,6 +142,11 @@ def _record(names: Sequence[str], values: Sequence[Any]) -> Row:
 def _response(url: str | None, kind: str | None, *values: Any) -> ArchivedResponse | None:
     if url is None:
         return None
-    own, first, spec = values[:3], values[3:6], values[6:]
+    own, first, (dom_url, *dom), spec = values[:3], values[3:6], values[6:10], values[10:]
     payload_place = None if first[0] is None else Place(*first)
-    return ArchivedResponse(url, Kind(kind or ""), spec_from_row(*spec), Place(*own), payload_place)
+    response = ArchivedResponse(url, Kind(kind or ""), spec_from_row(*spec), Place(*own), payload_place)
+    return (
+        response._replace(url=dom_url.removeprefix(DOM_PREFIX), dom_place=Place(*dom))
+        if dom_url
+        else response
+    )

@@ -11,6 +11,7 @@ import msgpack
 
 from fastcrawl import _core
 from fastcrawl._model.batch import Batch, Done, Links
+from fastcrawl._model.rendering import Shape
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.spec import Spec
 from fastcrawl._store.catalog.pages import Pages
@@ -31,7 +32,7 @@ class Journal(Tables):
     def append(self, batch: Batch, *, even_if_empty: bool = False) -> bool:
         """Numbers a batch and adds it. Gives False if it was left out because it is empty."""
         requeued = [request.to_stored() for request in batch.requeued]
-        parts = [batch.links, batch.done, requeued, batch.removed, batch.pauses]
+        parts = [batch.links, batch.done, requeued, batch.removed, batch.pauses, batch.shapes]
         if not even_if_empty and not any(parts):
             return False
         self.head += 1
@@ -74,7 +75,7 @@ class Journal(Tables):
 
 
 def _unpack(sequence: int, packed: bytes) -> Batch:
-    records, links, done, requeued, removed, pauses = msgpack.unpackb(packed)
+    records, links, done, requeued, removed, pauses, *since_format_5 = msgpack.unpackb(packed)
     return Batch(
         sequence=sequence,
         records=records,
@@ -83,6 +84,7 @@ def _unpack(sequence: int, packed: bytes) -> Batch:
         requeued=[Request.from_stored(fields) for fields in requeued],
         removed=removed,
         pauses=pauses,
+        shapes=[(origin, name, Shape(*shape)) for part in since_format_5 for origin, name, shape in part],
     )
 
 

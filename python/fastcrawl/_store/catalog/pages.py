@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple
 
+from fastcrawl._model.rendering import Rendering
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Result
 from fastcrawl._model.times import iso_time, unix_time
@@ -20,7 +21,7 @@ from fastcrawl._store.catalog.sql import (
 _INSERTED_COLUMNS = """
     id key url depth referrer domain kind fetched_at status error cause failed location content_type encoding
     size title noindex latency capture data extract_error extracted etag modified fingerprint history due_at
-    changed_at false_hints placeholder method""".split()  # noqa: SIM905
+    changed_at false_hints placeholder method rendered render_reason shape""".split()  # noqa: SIM905
 _IS_ORIGINAL = f"fingerprint IS NOT NULL AND duplicate_of IS NULL AND kind IS NOT '{Kind.ASSET}'"
 
 
@@ -68,6 +69,9 @@ class StoredPage(NamedTuple):
     extract_error: str | None
     placeholder: str | None
     body: str
+    rendered: bool | None
+    render_reason: str | None
+    shape: str | None
 
     @property
     def request(self) -> Request:
@@ -151,6 +155,9 @@ class Pages(ResultTable):
             result.request.key,
         )
 
+    def set_dom(self, key: bytes, capture: int) -> None:
+        self._write("UPDATE pages SET dom = ? WHERE key = ?", capture, key)
+
     def set_due_at(self, key: bytes, moment: float) -> None:
         self._write("UPDATE pages SET due_at = ? WHERE key = ?", iso_time(moment), key)
 
@@ -233,7 +240,14 @@ def _row(record: NewRecord, capture: int | None) -> tuple[object, ...]:
         result.extractor_called or None, etag, modified, result.fingerprint if is_success else None,
         _pack_history(record.history), iso_time(record.due_at), record.changed_at, record.false_hints,
         result.placeholder and result.placeholder.value, None if request.method == "GET" else request.method,
+        *_rendering_columns(result.rendering),
     )  # fmt: skip
+
+
+def _rendering_columns(rendering: Rendering | None) -> tuple[object, ...]:
+    if rendering is None:
+        return None, None, None
+    return rendering.is_rendered or None, rendering.reason.value, rendering.shape
 
 
 def _pack_history(history: Sequence[float]) -> bytes:

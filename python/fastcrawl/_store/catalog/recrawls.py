@@ -21,8 +21,9 @@ from fastcrawl._store.catalog.sql import (
 END_OF_TIME = "9"
 """As text, this is greater than any ISO time."""
 _EXTRACTION_SINCE = "SELECT json_extract(value, '$') FROM meta WHERE name = 'extraction_since'"
-_MAY_STAY = f"body = 'stored' AND fetched_at >= ifnull(({_EXTRACTION_SINCE}), '')"
-"""Whether a 304 would do: the job holds the page's body, and took its items with the present selectors."""
+_MAY_STAY = f"body = 'stored' AND rendered IS NULL AND fetched_at >= ifnull(({_EXTRACTION_SINCE}), '')"
+"""Whether a 304 would do: the job holds the page's body, and took its items with the present selectors.
+A rendered page can change while its response stays the same."""
 _REVISITABLE = f"""
     SELECT pages.id, iif({_MAY_STAY}, etag, NULL), iif({_MAY_STAY}, modified, NULL),
         key, url, depth, referrer, kind, {SPEC_COLUMNS}
@@ -64,6 +65,15 @@ class Recrawls(Tables):
 
     def revisit_too_large(self) -> Iterator[list[Request]]:
         return self._revisit_all("failed AND error = 'too_large'")
+
+    def revisit_unrendered(self) -> Iterator[list[Request]]:
+        is_html = "ifnull(content_type, 'text/html') IN ('text/html', 'application/xhtml+xml')"
+        return self._revisit_all(f"rendered IS NULL AND status BETWEEN 200 AND 299 AND size AND {is_html}")
+
+    def revisit_taken_for_static(self, origin: str, shape: str) -> Iterator[list[Request]]:
+        return self._revisit_all(
+            "render_reason = 'static' AND shape = ? AND instr(url, ?) = 1", shape, f"{origin}/"
+        )
 
     def revisit_lost(self) -> Iterator[list[Request]]:
         return self._revisit_all(f"capture = {LOST_CAPTURE}")

@@ -196,12 +196,13 @@ _TO_FORMAT_4 = Migration(
 
 def _finish_format_5(db: sqlite3.Connection) -> None:
     db.execute("CREATE INDEX other_methods ON pages (url) WHERE method IS NOT NULL")
+    db.execute("CREATE INDEX taken_for_static ON pages (shape) WHERE render_reason = 'static'")
 
 
-# In these columns, NULL stands for what a plain GET has.
+# In these columns, NULL stands for what a plain GET has that is not rendered.
 _TO_FORMAT_5 = Migration(
     columns={
-        "pages": ["method TEXT"],
+        "pages": ["method TEXT", "rendered INTEGER", "render_reason TEXT", "shape TEXT", "dom INTEGER"],
         "captures": ["request_length INTEGER"],
         "handovers": [
             "request_method TEXT",
@@ -213,7 +214,12 @@ _TO_FORMAT_5 = Migration(
             "sent_in TEXT",
         ],
     },
-    tables=(),
+    tables=(
+        """shapes (
+        origin TEXT, name TEXT, samples INTEGER NOT NULL, is_dynamic INTEGER NOT NULL,
+        PRIMARY KEY (origin, name)
+    ) WITHOUT ROWID""",
+    ),
     finish=_finish_format_5,
 )
 

@@ -99,6 +99,7 @@ impl KeyRules {
 
     /// Returns the key of a fetch URL, which needs no parsing.
     pub fn key_of(&mut self, url: UrlParts) -> &[u8] {
+        let (url, route) = url.split_route();
         let (path, query) = url.path_and_query();
         self.key.clear();
         self.key.extend_from_slice(url.scheme.as_bytes());
@@ -107,6 +108,7 @@ impl KeyRules {
         if !query.is_empty() {
             self.push_query(query.as_bytes());
         }
+        self.key.extend_from_slice(route.as_bytes());
         &self.key
     }
 

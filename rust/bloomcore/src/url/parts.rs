@@ -42,6 +42,13 @@ impl<'a> UrlParts<'a> {
         self.scheme == other.scheme && self.host_and_port() == other.host_and_port()
     }
 
+    /// Splits off the fragment, with its `#`. Only the route of a single-page application has one.
+    pub fn split_route(&self) -> (Self, &'a str) {
+        let start = memchr(b'#', self.target.as_bytes()).unwrap_or(self.target.len());
+        let (target, route) = self.target.split_at(start);
+        (Self { target, ..*self }, route)
+    }
+
     /// Returns the path, and the query without its `?`.
     pub fn path_and_query(&self) -> (&'a str, &'a str) {
         match memchr(b'?', self.target.as_bytes()) {

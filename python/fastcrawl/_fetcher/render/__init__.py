@@ -1,0 +1,1 @@
+"""The render stage. Only `browser` and `tab` import Playwright, and only once a page needs it."""

@@ -1,0 +1,147 @@
+"""One browser process with its tabs, from its start until it is recycled.
+
+It has no network. Its proxy has a name that never resolves, so what a tab does not intercept goes nowhere.
+It ends with the Fetcher however that ends, because it exits when its pipe to Playwright's driver closes.
+"""
+
+import asyncio
+import contextlib
+import functools
+import os
+import signal
+import tempfile
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Self
+
+from playwright import async_api
+
+from fastcrawl._fetcher.render.resources import ResourceLoader
+from fastcrawl._fetcher.render.stage import RenderError, RenderInput, RenderOutput
+from fastcrawl._fetcher.render.tab import Tab
+from fastcrawl._fetcher.render.traffic import shows_media
+from fastcrawl._files.temporary import temporary_folder
+from fastcrawl._model.cookies import Cookie
+from fastcrawl._settings import Settings
+
+MAX_TAB_BYTES = 1_000_000_000
+MEMORY_CHECK_INTERVAL = 0.25
+START_TIMEOUT = 60.0
+CLOSE_TIMEOUT = 10.0
+_PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "LANG", "TZ", "FONTCONFIG_PATH")
+_ARGUMENTS = (
+    "--proxy-server=http://no-network.invalid",
+    "--proxy-bypass-list=<-loopback>",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--block-new-web-contents",
+    "--disable-gpu",
+)
+
+
+class Browser:
+    def __init__(self, browser: async_api.Browser, settings: Settings, *, has_sandbox: bool) -> None:
+        self._browser = browser
+        self._settings = settings
+        self._idle: list[Tab] = []
+        self._busy = 0
+        self._memory_kills = 0
+        self.has_sandbox = has_sandbox
+        self.is_broken = False
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def running(cls, program: str, settings: Settings) -> AsyncIterator[Self]:
+        with temporary_folder(tempfile.gettempdir(), "fastcrawl-browser-") as folder:
+            playwright = await _start_driver(folder)
+            try:
+                browser, has_sandbox = await _launch(playwright, program, settings, folder)
+                own = cls(browser, settings, has_sandbox=has_sandbox)
+                watch = asyncio.create_task(own._watch_memory())
+                try:
+                    yield own
+                finally:
+                    watch.cancel()
+                    with contextlib.suppress(Exception):
+                        await asyncio.wait_for(browser.close(), CLOSE_TIMEOUT)
+            finally:
+                with contextlib.suppress(Exception):
+                    await asyncio.wait_for(playwright.stop(), CLOSE_TIMEOUT)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._browser.is_connected() and not self.is_broken
+
+    async def render(self, given: RenderInput, loader: ResourceLoader, cookies: list[Cookie]) -> RenderOutput:
+        tab = (
+            self._idle.pop()
+            if self._idle
+            else await asyncio.wait_for(Tab.open(self._browser, self._settings), START_TIMEOUT)
+        )
+        kills_before = self._memory_kills
+        self._busy += 1
+        try:
+            output = await tab.render(given, loader, cookies)
+        finally:
+            self._busy -= 1
+        if not output.error and await tab.clear():
+            self._idle.append(tab)
+        else:
+            await tab.close()
+        if output.error is RenderError.CRASHED and self._memory_kills > kills_before:
+            return output._replace(
+                error=RenderError.MEMORY, cause=f"the page took over {MAX_TAB_BYTES:,} bytes"
+            )
+        return output
+
+    async def _watch_memory(self) -> None:
+        """A limit on the JavaScript heap would not cover buffers or the DOM."""
+        with contextlib.suppress(async_api.Error):
+            session = await self._browser.new_browser_cdp_session()
+            while True:
+                await asyncio.sleep(MEMORY_CHECK_INTERVAL)
+                if self._busy:
+                    for process in (await session.send("SystemInfo.getProcessInfo"))["processInfo"]:
+                        if process["type"] == "renderer" and process["id"] > 0:
+                            self._kill_if_too_large(process["id"])
+
+    def _kill_if_too_large(self, pid: int) -> None:
+        with contextlib.suppress(OSError):
+            resident_pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+            if resident_pages * os.sysconf("SC_PAGE_SIZE") > MAX_TAB_BYTES:
+                self._memory_kills += 1
+                os.kill(pid, signal.SIGKILL)
+
+
+async def _start_driver(folder: str) -> async_api.Playwright:
+    """The driver takes the place for its profiles from the environment, and leaves them there if killed."""
+    before = os.environ.get("TMPDIR")
+    os.environ["TMPDIR"] = folder
+    try:
+        return await async_api.async_playwright().start()
+    finally:
+        if before is None:
+            del os.environ["TMPDIR"]
+        else:
+            os.environ["TMPDIR"] = before
+
+
+async def _launch(
+    playwright: async_api.Playwright, program: str, settings: Settings, folder: str
+) -> tuple[async_api.Browser, bool]:
+    """Also gives whether the browser has its sandbox, which it refuses to root and in most containers."""
+    # The browser does not see the user's other variables, which may hold passwords.
+    environment: dict[str, str | float | bool] = {
+        name: os.environ[name] for name in _PASSED_ON if name in os.environ
+    }
+    launch = functools.partial(
+        playwright.chromium.launch,
+        executable_path=program,
+        args=[*_ARGUMENTS, *([] if shows_media(settings) else ["--blink-settings=imagesEnabled=false"])],
+        env=environment | {"HOME": folder, "TMPDIR": folder},
+        timeout=1000 * START_TIMEOUT,
+    )
+    if os.geteuid():
+        with contextlib.suppress(async_api.Error):
+            return await launch(chromium_sandbox=True), True
+    return await launch(chromium_sandbox=False), False

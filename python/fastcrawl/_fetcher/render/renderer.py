@@ -1,0 +1,123 @@
+"""The Renderer: takes a Fetcher's pages to the browser, in an event loop on a thread of its own."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from fastcrawl import _core
+from fastcrawl._fetcher.render.installation import find_browser
+from fastcrawl._fetcher.render.resources import Network, ResourceLoader
+from fastcrawl._fetcher.render.stage import RenderError, RenderInput, RenderOutput, RenderStage
+from fastcrawl._settings import Settings
+
+if TYPE_CHECKING:
+    from fastcrawl._fetcher.render.browser import Browser
+
+PAGES_PER_BROWSER = 200
+"""A browser grows with every page, so it is replaced after so many."""
+NO_SANDBOX = (
+    "the browser runs without its sandbox, which the system does not allow here: not for root, and not in "
+    "most containers. Render only sites that you trust, or crawl as another user."
+)
+
+log = logging.getLogger("fastcrawl.fetcher")
+
+
+class _Job(NamedTuple):
+    page: RenderInput
+    on_output: Callable[[RenderOutput | None], None]
+    has_met_crash: bool = False
+
+
+class Renderer:
+    def __init__(self, settings: Settings, stage: RenderStage, network: Network) -> None:
+        self._settings = settings
+        self._stage = stage
+        self._program = find_browser(settings.browser)
+        self._loader = ResourceLoader(settings, network)
+        self._loop = asyncio.new_event_loop()
+        self._jobs: asyncio.Queue[_Job] = asyncio.Queue()
+        self._stopped = asyncio.Event()
+        self.notice: str | None = None
+
+    def submit(self, page: RenderInput, on_output: Callable[[RenderOutput | None], None]) -> None:
+        """Any thread may call this. The output is None if the page turns out to need no browser."""
+        with contextlib.suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._jobs.put_nowait, _Job(page, on_output))
+
+    def stop(self) -> None:
+        """Makes `run` close the browser and return. The pages that are left get no output."""
+        with contextlib.suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._stopped.set)
+
+    def run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._serve_until_stopped())
+
+    async def _serve_until_stopped(self) -> None:
+        serving = asyncio.create_task(self._serve())
+        await asyncio.wait(
+            [serving, asyncio.create_task(self._stopped.wait())], return_when=asyncio.FIRST_COMPLETED
+        )
+        serving.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await serving
+
+    async def _serve(self) -> None:
+        """Each round starts a browser for the first page that needs one."""
+        while True:
+            first = await self._next_job()
+            from fastcrawl._fetcher.render.browser import Browser
+
+            async with contextlib.AsyncExitStack() as stack:
+                try:
+                    browser = await stack.enter_async_context(Browser.running(self._program, self._settings))
+                except Exception as error:
+                    self._finish(first, _crashed("the browser did not start", error))
+                    continue
+                self.notice = None if browser.has_sandbox else NO_SANDBOX
+                await self._use(browser, first)
+
+    async def _use(self, browser: "Browser", first: _Job) -> None:
+        free_tabs = asyncio.Semaphore(self._settings.tabs - 1)
+        async with asyncio.TaskGroup() as group:
+            job = first
+            for count in range(1, PAGES_PER_BROWSER + 1):
+                group.create_task(self._render(browser, job)).add_done_callback(lambda _: free_tabs.release())
+                if count == PAGES_PER_BROWSER:
+                    break
+                await free_tabs.acquire()
+                job = await self._next_job()
+                if not browser.is_alive:
+                    self._jobs.put_nowait(job)
+                    break
+
+    async def _next_job(self) -> _Job:
+        while not self._stage.is_still_needed((job := await self._jobs.get()).page):
+            job.on_output(None)
+        return job
+
+    async def _render(self, browser: "Browser", job: _Job) -> None:
+        page = job.page
+        self._loader.set_robots(_core.origin_of(page.url), page.lease.robots_txt)
+        try:
+            output = await browser.render(page, self._loader, self._stage.cookies_for(page.url))
+        except Exception as error:
+            browser.is_broken = True
+            output = _crashed("the browser failed", error)
+        self._finish(job, output)
+
+    def _finish(self, job: _Job, output: RenderOutput) -> None:
+        if output.error is RenderError.CRASHED and not job.has_met_crash:
+            # Another page may have been the cause.
+            log.debug("rendering %s again: %s", job.page.url, output.cause)
+            self._jobs.put_nowait(job._replace(has_met_crash=True))
+        else:
+            job.on_output(output)
+
+
+def _crashed(what: str, error: Exception) -> RenderOutput:
+    first_line = str(error).partition("\n")[0][:200] or type(error).__name__
+    return RenderOutput(error=RenderError.CRASHED, cause=f"{what}: {first_line}")
