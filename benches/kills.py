@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 import psutil
@@ -25,10 +26,16 @@ VICTIMS = ["everything"] * 4 + ["the command", "engine_main"]
 VICTIMS += ["ray::Fetcher", "ray::Scheduler", "ray::Store", "ray::RateLimiter"]
 
 
-def kill(command: "subprocess.Popen[bytes]", victim: str, chance: random.Random) -> str:
+def kill(
+    command: "subprocess.Popen[bytes]",
+    victim: str,
+    chance: random.Random,
+    spares: Collection[psutil.Process] = (),
+) -> str:
     """Gives what was killed: everything, if the victim does not exist yet."""
     root = psutil.Process(command.pid)
-    family, named = [root, *root.children(recursive=True)], []
+    family = [process for process in (root, *root.children(recursive=True)) if process not in spares]
+    named = []
     for process in family:
         with contextlib.suppress(psutil.Error):
             named += [process] * (victim in " ".join(process.cmdline()[:3]))

@@ -38,7 +38,7 @@ def measure(
     process = subprocess.Popen(command, cwd=folder)
     with open(os.pidfd_open(process.pid)) as ended:
         while not select.select([ended], [], [], sample_every if peak else sample_every / 2)[0]:
-            peak = max(peak, sum(map(_memory, set(psutil.Process().children(recursive=True)) - others)))
+            peak = max(peak, sum(map(memory_of, set(psutil.Process().children(recursive=True)) - others)))
     seconds = time.perf_counter() - began
     if process.wait() not in statuses:
         sys.exit(f"{command[0]} exited with status {process.returncode}")
@@ -59,7 +59,7 @@ def _cpu_of_children() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def _memory(process: psutil.Process) -> int:
+def memory_of(process: psutil.Process) -> int:
     with contextlib.suppress(psutil.Error):
         return int(process.memory_full_info().pss)
     return 0

@@ -5,6 +5,7 @@ import dataclasses
 import msgpack
 
 from fastcrawl._model.reasons import StopReason
+from fastcrawl._model.rendering import Shape
 from fastcrawl._model.result import Failure
 from fastcrawl._scheduler.health import Health
 from fastcrawl._scheduler.site import Site
@@ -20,14 +21,16 @@ class Spill(dict):
 
 def lasting(site):
     fields = {name: value for name, value in vars(site).items() if name not in ONLY_WHILE_LOADED}
-    return fields | {"queue": site.queue.state()}
+    return fields | {"_queues": {priority: queue.state() for priority, queue in site._queues.items()}}
 
 
 def test_all_of_its_state_survives_the_round_trip():
     spill = Spill()
     site, new = Site("http://a.com", spill), Site("http://new.com", spill)
     site.enter_epoch(3)
-    site.queue.push(b"queued")
+    site.push([b"queued"], 0, at_front=False)
+    site.push([b"urgent"], 5, at_front=False)
+    site.shapes = {"/*": Shape(1, True)}
     site.delay(b"delayed", 5.0)
     site.set_robots(b"User-agent: *", 6.0)
     site.not_before, site.answered_at, site.last_good_url = 7.0, 8.0, "http://a.com/"

@@ -85,7 +85,7 @@ def test_cookie_files_as_people_save_them(save):
 
 def test_a_cookie_file_in_another_format_is_refused_without_being_shown():
     Path("c.txt").write_text('[{"name": "sid", "value": "hush"}]')
-    with pytest.raises(UsageError, match="not a cookie file in Netscape format") as refusal:
+    with pytest.raises(UsageError, match="holds no cookie that has a name") as refusal:
         read_cookies("c.txt", print)
     assert "hush" not in str(refusal.value)
 

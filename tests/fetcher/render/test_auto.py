@@ -10,7 +10,9 @@ from support.server import by_path, links, reply
 
 
 def article(number, source="console.log(1)"):
-    return reply(f"<title>Page</title><main><p>{text_of(number)}</p></main><script>{source}</script>")
+    return reply(
+        f"<meta charset=utf-8><title>Page</title><main><p>&quot;\xa0{text_of(number)}</main><script>{source}</script>"
+    )
 
 
 def explained(url):

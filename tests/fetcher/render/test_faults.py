@@ -45,7 +45,7 @@ def test_a_fault_costs_its_page_an_error_and_keeps_its_unrendered_record(serve, 
         **{f"/{name}": (name, "Shell", False, "stored") for name in faults},
         **{f"/after-{name}": (None, "Good", True, "stored") for name in faults},
     }
-    assert [(each["kind"], each["count"]) for each in job.status().problems][0] == ("failed", 5)
+    assert [(each["kind"], each["count"]) for each in job.status().problems] == [("failed", 5)]
 
 
 def test_a_browser_that_dies_is_replaced(serve, render):
@@ -69,12 +69,8 @@ def test_browsers_start_when_they_are_needed_and_are_recycled(serve, crawl, monk
     earlier, seen = set(browsers_under(psutil.Process())), []
 
     def route(hit):
-        mains = {
-            each
-            for each in browsers_under(psutil.Process())
-            if each.parent().name() == "node" or each.parent().name() == "MainThread"
-        }
-        seen.append(mains - earlier)
+        browsers = browsers_under(psutil.Process())
+        seen.append({each for each in browsers if each.parent() not in browsers} - earlier)
         return (
             scripted(f"fetch('/data{hit.target}').then(() => show('text'))")
             if len(hit.target) == 2

@@ -1,5 +1,6 @@
 """The pipeline's render stage, without the browser: which pages go to it, and what becomes of its output."""
 
+import contextlib
 import time
 from enum import StrEnum
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._fetcher.parse.parser import Parser
 from fastcrawl._fetcher.parse.placeholders import is_short
 from fastcrawl._fetcher.parse.redirects import Redirects
+from fastcrawl._fetcher.parse.visible_text import visible_text
 from fastcrawl._fetcher.render import policy
 from fastcrawl._model.capture import Exchange
 from fastcrawl._model.cookies import Cookie
@@ -60,6 +62,7 @@ class Lack(NamedTuple):
     is_own: bool
     """Whether it is on the page's own domain."""
     may_pass: bool = False
+    is_script: bool = False
 
 
 class RenderOutput(NamedTuple):
@@ -141,12 +144,17 @@ class RenderStage:
         if body is None:
             return result._replace(error=rendered.error, failed=True), plain
         rendered = self._parser.with_browser_links(rendered, body, output.links, robots)
+        if rendered.placeholder is Placeholder.SHELL and rendered.fingerprint != result.fingerprint:
+            rendered = rendered._replace(placeholder=None)
         rendered = self._with_dom(rendered, given.url, output)
         if lack := passing or _decisive_lack(result, rendered, output.lacks):
             return rendered._replace(error=RenderError.INCOMPLETE.value, cause=lack.cause, failed=True), body
-        if result.rendering and result.rendering.shape:
-            rendered = self._learn(rendered, self._has_changed(result, plain, rendered, body))
-        return rendered, body
+        if not result.rendering or result.rendering.reason is not RenderReason.SAMPLE:
+            return rendered, body
+        if self._has_changed(result, plain, rendered, body):
+            return self._learn(rendered, has_changed=True), body
+        # A recrawl may not render this page, and a fingerprint depends on how the markup is spelt.
+        return self._learn(rendered._replace(fingerprint=result.fingerprint), has_changed=False), body
 
     def _by_shape(self, lease: Lease, result: Result, name: str) -> tuple[RenderReason, str]:
         request = result.request
@@ -171,7 +179,7 @@ class RenderStage:
         return result._replace(rendering=result.rendering._replace(is_rendered=True, exchanges=exchanges))
 
     def _has_changed(self, plain: Result, plain_body: Body, rendered: Result, body: Body) -> bool:
-        if (plain.fingerprint or b"")[:16] != (rendered.fingerprint or b"")[:16]:
+        if plain.title != rendered.title or self._words_of(plain_body) != self._words_of(body):
             return True
         domain = _core.domain_of(body.url)
         known = {plain.request.key, *(key for key, _ in _core.unpack_links(plain.links))}
@@ -179,6 +187,15 @@ class RenderStage:
         if any(url.startswith("http") and _core.domain_of(url) == domain for url in added):
             return True
         return self._extraction.select(plain_body) != self._extraction.select(body)
+
+    def _words_of(self, body: Body) -> list[str]:
+        """Those of the main content. The user's function may read any part of a page, so then all count."""
+        assert body.document
+        if self._settings.extract and body.document.tree.body:
+            return visible_text(body.document.tree.body).split()
+        with contextlib.suppress(ValueError):
+            return _core.read_page(body.document.utf8, body.url, "utf-8").text.split()
+        return body.text.split()
 
     def _learn(self, result: Result, has_changed: bool) -> Result:
         if not result.rendering or not result.rendering.shape:
@@ -188,10 +205,11 @@ class RenderStage:
 
 
 def _decisive_lack(plain: Result, rendered: Result, lacks: tuple[Lack, ...]) -> Lack | None:
-    """Most pages can do without some script, so a lack counts only if the page has stayed empty."""
-    is_unfilled = plain.placeholder is Placeholder.SHELL and plain.fingerprint == rendered.fingerprint
-    if is_unfilled or rendered.placeholder is Placeholder.SHELL:
-        return max(lacks, key=lambda lack: lack.is_own, default=None)
-    return (
-        next((lack for lack in lacks if lack.is_own), None) if is_short(rendered.fingerprint or b"") else None
-    )
+    """Most pages can do without some script, so a lack counts only if the page is nearly empty."""
+    if not is_short(rendered.fingerprint or b""):
+        return None
+    if plain.placeholder is not Placeholder.SHELL:
+        lacks = tuple(lack for lack in lacks if lack.is_own)
+    elif plain.fingerprint != rendered.fingerprint:
+        lacks = tuple(lack for lack in lacks if lack.is_own or not lack.is_script)
+    return max(lacks, key=lambda lack: lack.is_own, default=None)

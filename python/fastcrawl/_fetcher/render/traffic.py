@@ -128,7 +128,7 @@ class Traffic:
 
     def _note_lack(self, paused: Paused, lack: Lack) -> None:
         if paused["resourceType"] in _NEEDED_FOR_CONTENT:
-            self.lacks.append(lack)
+            self.lacks.append(lack._replace(is_script=paused["resourceType"] == "Script"))
 
 
 def without_headers(response: HttpResponse, *names: str) -> HttpResponse:
