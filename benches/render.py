@@ -93,7 +93,8 @@ def kills(count: int) -> None:
     left = [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
     print(f"{victims.total()} kills, none of a browser: {dict(victims)}")
     print(
-        f"Of {pages} pages, {pages - len(rendered)} are lost; {archived.total() - len(archived)} responses are archived twice."
+        f"Of {pages} pages, {pages - len(rendered)} are lost; "
+        f"{archived.total() - len(archived)} responses are archived twice."
     )
     print(f"Of {len(browsers)} browser processes, {len(left)} are left.")
 

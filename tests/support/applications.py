@@ -20,8 +20,9 @@ function Article() {
   React.useEffect(() => { fetch("/api" + location.pathname).then((r) => r.json()).then(setPage) }, []);
   React.useEffect(() => { if (page) document.title = page.title }, [page]);
   if (!page) return e("p", null, "Loading");
+  const article = e("article", null, e("h1", null, page.title), e("p", null, page.text));
   const links = page.links.map((href) => e("a", { key: href, href }, href));
-  return e("div", null, e("nav", null, links), e("article", null, e("h1", null, page.title), e("p", null, page.text)));
+  return e("div", null, e("nav", null, links), article);
 }
 ReactDOM.createRoot(document.getElementById("root")).render(e(Article));"""
 _VUE = """
@@ -37,9 +38,11 @@ new Vue({
   },
 });"""
 _SHELLS = {
-    "react": "<script src=/react.js></script><script src=/react-dom.js></script><script src=/react-app.js></script>",
+    "react": "<script src=/react.js></script><script src=/react-dom.js></script>"
+    "<script src=/react-app.js></script>",
     "vue": "<script src=/vue.js></script><script src=/vue-app.js></script>",
-    "docsify": "<script>$docsify = {el: '#root', loadSidebar: true}</script><script src=/docsify.js></script>",
+    "docsify": "<script>$docsify = {el: '#root', loadSidebar: true}</script>"
+    "<script src=/docsify.js></script>",
 }
 
 

@@ -11,7 +11,8 @@ from support.server import by_path, links, reply
 
 def article(number, source="console.log(1)"):
     return reply(
-        f"<meta charset=utf-8><title>Page</title><main><p>&quot;\xa0{text_of(number)}</main><script>{source}</script>"
+        f"<meta charset=utf-8><title>Page</title>"
+        f"<main><p>&quot;\xa0{text_of(number)}</main><script>{source}</script>"
     )
 
 
@@ -87,7 +88,8 @@ def test_pages_that_wait_for_a_tab_hold_up_no_others(serve, crawl):
 
 
 def test_a_script_that_holds_only_data_is_none():
-    html = b'<script type="application/ld+json">{}</script><SCRIPT src="/js/app.js?v=2"></script><body onload="f()">'
+    html = b'<script type="application/ld+json">{}</script><SCRIPT src="/js/app.js?v=2"></script>'
+    html += b'<body onload="f()">'
     assert policy.scripts_of(html) == [b"app.js", b""]
 
 

@@ -56,7 +56,8 @@ def test_nothing_gets_round_the_transport(serve, render):
             for rel in ("prefetch", "preload", "preconnect", "prerender")
         )
         markup += f"<iframe src={file}></iframe><object data={url}/object></object><p>{text_of(1)}"
-        markup += f"<script type=speculationrules>{json.dumps({kind: [{'urls': [f'{url}/rule', '/private/rule']}] for kind in ('prefetch', 'prerender')})}</script>"
+        rules = {kind: [{"urls": [f"{url}/rule", "/private/rule"]}] for kind in ("prefetch", "prerender")}
+        markup += f"<script type=speculationrules>{json.dumps(rules)}</script>"
         source = "".join(f"(async () => {{ {attempt} }})().catch(() => 0);" for attempt in attempts)
         routes = {
             "/robots.txt": ROBOTS,
@@ -137,7 +138,8 @@ def test_secrets_go_only_where_they_are_for(serve, render):
         ),
         hosts=2,
     )
-    source = f"fetch('/hop'); fetch('{other.urls[1]}/api', {{headers: {{'x-app': 'a'}}}}).then((r) => r.text()).then(show)"
+    source = f"fetch('/hop'); fetch('{other.urls[1]}/api', {{headers: {{'x-app': 'a'}}}})"
+    source += ".then((r) => r.text()).then(show)"
     site = serve(
         {
             "/": scripted(source, f"<a href={other.urls[1]}></a>", set_cookie="session=hunter2"),

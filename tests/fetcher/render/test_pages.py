@@ -80,7 +80,8 @@ def test_a_page_is_read_once_it_is_ready(serve, render):
             "show('<p>light</p>'); root.attachShadow({mode: 'open'}).innerHTML = 'dark <slot></slot>'"
         ),
         "/cookie": scripted(
-            "document.cookie = 'c=3'; fetch('/echo').then((r) => r.text()).then((t) => show(t + '|' + document.cookie))",
+            "document.cookie = 'c=3'; fetch('/echo').then((r) => r.text())"
+            ".then((t) => show(t + '|' + document.cookie))",
             set_cookie="a=1; HttpOnly\r\nset-cookie: b=2",
         ),
         "/charset": reply(
