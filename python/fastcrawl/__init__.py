@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fastcrawl._model.user_request import Request
     from fastcrawl._settings.keywords import CrawlOptions
     from fastcrawl.api import Stream, crawl, recrawl, stream
+    from fastcrawl.checking import CheckResult, check
     from fastcrawl.content import Content, read
     from fastcrawl.fetching import fetch
     from fastcrawl.job import Job, Record, Status
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BloomFilter",
+    "CheckResult",
     "Content",
     "ContentError",
     "CountingBloomFilter",
@@ -43,6 +45,7 @@ __all__ = [
     "UrlSet",
     "UsageError",
     "__version__",
+    "check",
     "crawl",
     "fetch",
     "normalize",
@@ -58,6 +61,8 @@ _LAZY_MODULES = {
     "stream": "api",
     "Stream": "api",
     "fetch": "fetching",
+    "check": "checking",
+    "CheckResult": "checking",
     "read": "content",
     "Content": "content",
     "CrawlOptions": "_settings.keywords",

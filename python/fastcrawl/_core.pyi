@@ -60,6 +60,9 @@ def html_limit_error(html: bytes) -> str | None:
 def css_urls(css: str) -> list[str]:
     """Returns the unescaped URLs in a stylesheet or a `style` attribute, in order."""
 
+def css_url_places(css: str) -> list[tuple[str, int, int]]:
+    """Like `css_urls`, with the start and the end in UTF-8 of each one's string or unquoted `url()`."""
+
 _Template = tuple[list[int], list[int], int | None]
 _Candidate = tuple[str, str, int]
 
@@ -164,7 +167,9 @@ class Spool:
 class BodyBuffer:
     """Collects a body in memory or, beyond the size in `spooling`, in the folder that it names."""
 
-    def __init__(self, spooling: tuple[int, str | None]) -> None: ...
+    def __init__(self, spooling: tuple[int, str | None], append_to: str | None = None) -> None:
+        """With `append_to`, the body is what that file holds, and all that is written goes there too."""
+
     def write(self, bytes: bytes) -> None: ...
     def take(self) -> bytes | Spool: ...
 
@@ -409,7 +414,7 @@ class HttpClient:
     ) -> None:
         """Queues a request. `proxy` is the proxy's origin and its Proxy-Authorization value."""
 
-    def set_wants_body(self, id: int, wants_body: bool) -> None:
+    def set_wants_body(self, id: int, wants_body: bool, append_to: str | None = None) -> None:
         """Answers a "head" event. The download waits for this while its timeout keeps running."""
 
     def look_up(self, id: int, host: str, timeout: float) -> None:

@@ -4,8 +4,9 @@ import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.extractor import Function
@@ -14,13 +15,18 @@ from fastcrawl._jobs.status import Status, read_status
 from fastcrawl._output.export import columns
 from fastcrawl._output.export.column_types import MAX_EXACT_FLOAT
 from fastcrawl._output.export.losses import Losses
-from fastcrawl._output.export.options import ExportKeywords, read_export_options
+from fastcrawl._output.export.options import ExportKeywords, parse_time, read_export_options
 from fastcrawl._output.export.tables import import_extra
 from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import read_options
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.exports import RECORD_FIELDS, RecordFilter, Row
 from fastcrawl.errors import UsageError
+
+if TYPE_CHECKING:
+    from fastcrawl._jobs.takedown import Removal
+    from fastcrawl._output.patterns import Pattern
+    from fastcrawl.page import FetchedPage
 
 __all__ = ["Job", "Record", "Status"]
 
@@ -189,6 +195,73 @@ class Job:
         """Returns the job's counts and state as they are now. Raises JobError if the job is damaged."""
         with Catalog.reading(self._folder) as catalog:
             return read_status(catalog)
+
+    def patterns(self) -> "list[Pattern]":
+        """Groups the records and the queue by the shape of their URLs, as `status --patterns --json` does."""
+        from fastcrawl._output.patterns import find_patterns
+
+        with Catalog.reading(self._folder) as catalog:
+            return find_patterns(catalog, read_status(catalog).queued)
+
+    def show(self, url: str, *, at: str | date | None = None) -> "FetchedPage":
+        """Reads one page from the archive, at the end of its redirects. A rendered page gives its DOM.
+
+        Args:
+            url: The page's address.
+            at: A time, or a duration such as "7d" counted back from now. The default is the latest version.
+
+        Raises:
+            FastcrawlError: The archive has no such version.
+
+        Example:
+            print(job.show("https://shop.example/", at="7d").content.markdown)
+        """
+        from fastcrawl._output.versions import History
+        from fastcrawl.page import FetchedPage
+
+        with Catalog.reading(self._folder) as catalog:
+            history = History(catalog)
+            return FetchedPage(history.body(history.version(url, parse_time(at, "at") if at else None)), None)
+
+    def diff(self, url: str | None = None, *, since: str | date | None = None) -> str:
+        """Gives what has changed in the main content and the items, as a unified diff.
+
+        Args:
+            url: One page, whose last change is given. The default is all that the last recrawl changed.
+            since: A time or a duration, since which all changes are given instead.
+
+        Raises:
+            FastcrawlError: The job has had no recrawl, or has not archived the page.
+
+        Example:
+            print(job.diff(since="7d"))
+        """
+        from fastcrawl._output.versions import History
+
+        with Catalog.reading(self._folder) as catalog:
+            lines = History(catalog).diff(url, parse_time(since, "since") if since else None)
+            return "".join(f"{line}\n" for line in lines)
+
+    def remove(self, pattern: str, *, dry_run: bool = False) -> "Removal":
+        """Takes the pages whose URLs match a regular expression out of the job and its archive, for good.
+
+        Args:
+            pattern: It may match any part of a URL.
+            dry_run: Whether only to find out what would be removed.
+
+        Returns:
+            The `urls` that were removed, and the `copies`: other URLs with the very same body, which stay.
+
+        Raises:
+            UsageError: The pattern is not a regular expression.
+            JobError: The job is running, or its archive is damaged.
+
+        Example:
+            job.remove(r"/private/")
+        """
+        from fastcrawl._jobs import takedown
+
+        return takedown.remove(self._folder, pattern, dry_run=dry_run)
 
     def _rows(self, extraction: Settings) -> Iterator[Row]:
         with Catalog.reading(self._folder) as catalog:

@@ -40,7 +40,15 @@ def exchange_of(request: HttpRequest, response: HttpResponse, now: float) -> Exc
     media_type, _ = response_headers.content_type(response)
     lines = _response_head(response, len(payload))
     head = ResponseHead(
-        url, iso_time(now), _core.warc_id(), status, media_type, response.is_http2, lines, request.method
+        url,
+        iso_time(now),
+        _core.warc_id(),
+        status,
+        media_type,
+        response.is_http2,
+        lines,
+        request.method,
+        response.address,
     )
     # A revisit record names its original by URL and date, which does not tell one POST from another.
     may_be_revisit = bool(payload) and not truncation and not response.is_redirect and request.method == "GET"

@@ -5,6 +5,7 @@ Each stage takes the result of the one before. Nothing here needs Ray, a job or 
 
 import functools
 import time
+from pathlib import Path
 
 from fastcrawl import _core
 from fastcrawl._fetcher.archive import exchange_of, shared_exchange_of
@@ -12,6 +13,7 @@ from fastcrawl._fetcher.extract import Extraction, ExtractorInput, ExtractorOutp
 from fastcrawl._fetcher.http import response_headers, timeouts
 from fastcrawl._fetcher.http.compression import decompress
 from fastcrawl._fetcher.http.request_headers import RequestHeaders, is_third_party
+from fastcrawl._fetcher.http.resuming import RANGE_HEADERS, PartialBody
 from fastcrawl._fetcher.login import LoginPages, is_link_to_login
 from fastcrawl._fetcher.outcome import (
     OVERLOAD_STATUSES,
@@ -22,10 +24,12 @@ from fastcrawl._fetcher.outcome import (
     retry_for,
     unless_in_doubt,
 )
+from fastcrawl._fetcher.parse import sniffing
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._fetcher.parse.parser import Parser
 from fastcrawl._fetcher.parse.redirects import Redirects
 from fastcrawl._fetcher.render.stage import RenderInput, RenderOutput, RenderStage
+from fastcrawl._files import partial
 from fastcrawl._inputs.access import Access
 from fastcrawl._model.http import LARGE_BODY_BYTES, HttpRequest, HttpResponse, Spooling, Timeouts, Transport
 from fastcrawl._model.lease import Lease, Standing
@@ -34,10 +38,14 @@ from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import OUTCOME_UNKNOWN, Result, Retry, SiteCheck, Skip
 from fastcrawl._model.routes import without_route
 from fastcrawl._settings import Settings, media_types
+from fastcrawl._settings.values import without_login
 
 BYTES_IN_FLIGHT = 64_000_000
 """A node's workers share this much memory for the bodies that they download, and spool the rest."""
 MIN_BYTES_PER_WORKER = 128_000
+ANY_SIZE = 2**62
+MAX_EXPANSION = 100
+"""With --files, a compressed body may grow to this many times its size, or to --max-size."""
 
 
 class Pipeline:
@@ -55,6 +63,9 @@ class Pipeline:
         self._spooling = Spooling(min(share, LARGE_BODY_BYTES), spool_folder)
         self._spooling_when_decompressed = Spooling(LARGE_BODY_BYTES, spool_folder)
         self._settings = settings
+        self._job = job = Path(spool_folder) if spool_folder else None
+        # The folder is listed once for each lease.
+        self._partial_keys = functools.lru_cache(64)(lambda lease: partial.keys_in(job) if job else set())
         self._headers = RequestHeaders(settings, access)
         # The Store judges the scope, because only it knows where the seeds have redirected.
         self._rules = settings.rules("any")
@@ -85,14 +96,20 @@ class Pipeline:
     def prepare(self, lease: Lease, request: Request, *, is_quick_try: bool = False) -> HttpRequest:
         """What to send."""
         self._headers.remember_cookies(request.current_url, lease.cookies)
-        max_bytes = self._settings.max_size
+        max_bytes = ANY_SIZE if self._settings.files and request.kind.has_record else self._settings.max_size
         if request.kind is Kind.SITEMAP:
             max_bytes = _core.MAX_SITEMAP_BYTES
         elif request.kind is Kind.ROBOTS:
             max_bytes = _core.MAX_ROBOTS_BYTES + 1
+        url, headers = without_route(request.current_url), self._headers.for_request(request, time.time())
+        partial_body = None
+        if self._job and request.kind.has_record and request.is_repeatable and "Range" not in headers:
+            partial_body = PartialBody(self._job, request.key, without_login(url), max_bytes)
+            if request.key in self._partial_keys(lease.id):
+                headers |= partial_body.resume()
         return HttpRequest(
-            url=without_route(request.current_url),
-            headers=self._headers.for_request(request, time.time()),
+            url=url,
+            headers=headers,
             max_bytes=max_bytes,
             wants_body=functools.partial(self._wants_body, request.kind),
             timeouts=self._timeouts(lease, is_quick_try and request.is_repeatable),
@@ -101,6 +118,7 @@ class Pipeline:
             body=request.body,
             # A connection that the server has closed meanwhile would waste a request's only attempt.
             new_connection=request.excused > 0 or request.kind is Kind.WITNESS or not request.retry,
+            partial=partial_body,
             new_lookup=request.kind is Kind.WITNESS,
         )
 
@@ -108,7 +126,10 @@ class Pipeline:
         if request.kind is Kind.SITEMAP:
             # It is decompressed as a stream while it is parsed.
             return received
-        return decompress(received, sent.max_bytes, self._spooling_when_decompressed)
+        max_bytes = sent.max_bytes
+        if max_bytes == ANY_SIZE:
+            max_bytes = max(self._settings.max_size, MAX_EXPANSION * len(received.body or b""))
+        return decompress(received, max_bytes, self._spooling_when_decompressed)
 
     def process(
         self,
@@ -119,6 +140,15 @@ class Pipeline:
         response: HttpResponse,
     ) -> DownloadOutcome:
         """All that follows, up to the user's function. `response` is `received` once it is decompressed."""
+        if sent.partial and sent.partial.is_in_use:
+            if (whole := sent.partial.conclude(received)) is None:
+                self._partial_keys.cache_clear()
+                return DownloadOutcome(request, latency=None)
+            if whole is not received:
+                received = response = whole
+                sent = sent._replace(
+                    headers={name: value for name, value in sent.headers.items() if name not in RANGE_HEADERS}
+                )
         is_quick_try = sent.timeouts is self._quick_timeouts
         if received.error and (outcome := outcome_without_attempt(lease.id, request, received, is_quick_try)):
             return outcome
@@ -226,6 +256,13 @@ class Pipeline:
         request = result.request
         if response.status == 304 and any(request.validators or ()):
             return result, None
+        if (
+            request.kind.has_record
+            and (result.size or 0) > self._settings.max_size
+            and _is_html(result, response)
+        ):
+            cause = "the page is stored, but is too large to be read"
+            return result._replace(error=result.error or "page_too_large", cause=cause, failed=True), None
         robots = self._robots(lease)
         if redirected := self._redirects.follow(result, response, robots):
             return redirected, None
@@ -251,6 +288,18 @@ class Pipeline:
             return _unreadable(result, error)
 
 
+def _is_html(result: Result, response: HttpResponse) -> bool:
+    start = (response.body or b"")[: sniffing.SNIFFED_BYTES]
+    return not sniffing.is_binary(start) and sniffing.is_html(result.content_type, start)
+
+
+def _error_of(request: Request, response: HttpResponse) -> str | None:
+    if not request.retry and not response.status:
+        return OUTCOME_UNKNOWN
+    is_challenge = response.status in (403, 503) and response.header("cf-mitigated") == "challenge"
+    return "challenge" if is_challenge else response.error
+
+
 def _unreadable(result: Result, error: Exception) -> Result:
     return result._replace(error="unreadable", cause=repr(error), failed=True)
 
@@ -261,7 +310,7 @@ def _new_result(request: Request, response: HttpResponse, now: float) -> Result:
         request=request,
         fetched_at=now,
         status=response.status,
-        error=response.error if request.retry or response.status else OUTCOME_UNKNOWN,
+        error=_error_of(request, response),
         location=request.redirected_to,
         content_type=response_headers.content_type(response)[0],
         size=None if response.body is None else len(response.body),

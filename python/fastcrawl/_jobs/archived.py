@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from fastcrawl._fetcher.http.compression import decompress
 from fastcrawl._fetcher.http.head import read_head
 from fastcrawl._model.http import HttpResponse, Spooling
-from fastcrawl._store.bodies.archive import read_record
+from fastcrawl._store.bodies.archive import read_payload, read_record
 from fastcrawl._store.bodies.body_store import ArchiveDamage, BodyStore
 from fastcrawl._store.catalog.exports import ArchivedResponse
 
@@ -19,15 +19,14 @@ def read_response(bodies: BodyStore, archived: ArchivedResponse, size: int) -> H
 
     The body of a page that was rendered is its DOM.
     """
-    head, payload = read_record(bodies, archived.place)
+    head, payload = read_payload(bodies, archived.place)
     parsed = read_head(io.BufferedReader(io.BytesIO(head)), len(head))
+    response = HttpResponse(parsed.status, parsed.headers, head_lines=parsed.lines)
     if archived.dom_place:
-        return HttpResponse(parsed.status, parsed.headers).with_dom(
-            read_record(bodies, archived.dom_place)[1]
-        )
+        return response.with_dom(read_record(bodies, archived.dom_place)[1])
     if archived.payload_place:
-        _, payload = read_record(bodies, archived.payload_place)
-    return decompress(HttpResponse(parsed.status, parsed.headers, payload), size, Spooling(size))
+        _, payload = read_payload(bodies, archived.payload_place)
+    return decompress(response._replace(body=payload), size, Spooling())
 
 
 def read_body_unless_lost(bodies: BodyStore, archived: ArchivedResponse, size: int) -> "Body | None":

@@ -31,6 +31,9 @@ def why_empty(catalog: Catalog, status: Status) -> str | None:
     ran_to_its_end = status.stop_reason in (StopReason.FINISHED, StopReason.PARKED)
     if not ran_to_its_end or catalog.statistics.has_success() or SkipReason.CLAIMED in status.skipped:
         return None
+    if not next(catalog.scope.root_urls(one_per_host=True, limit=1), None):
+        # A job without seeds only checks links.
+        return None
     causes = [f"{origin}: {cause}" for origin, cause in status.parked.items()] or _sitemap_problems(catalog)
     if causes:
         return causes[0]

@@ -14,7 +14,7 @@ from fastcrawl._fetcher.render.installation import check_browser
 from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.access import Access
-from fastcrawl._jobs import recrawl, saved_settings, user_code
+from fastcrawl._jobs import recrawl, saved_settings, takedown, user_code
 from fastcrawl._jobs.commands import Commands, flags_to_repeat
 from fastcrawl._jobs.resuming import apply_settings
 from fastcrawl._jobs.seeding import Seeder
@@ -26,7 +26,7 @@ from fastcrawl._settings.selection import check_extraction_options
 from fastcrawl._settings.sources import CONFIG_FILE, SEED_OPTIONS, GivenOptions
 from fastcrawl._store.admission.links import LinkAdmission
 from fastcrawl._store.admission.seeds import FILES as SEED_FILES
-from fastcrawl._store.bodies.archive import cut_off_uncommitted, short_segments
+from fastcrawl._store.bodies.archive import cut_off_uncommitted, remove_finished_downloads, short_segments
 from fastcrawl._store.catalog import FILE, Catalog
 from fastcrawl._store.catalog.catalog import UNFINISHED_FILES, check_sqlite_version
 from fastcrawl._store.catalog.recrawls import Recrawl
@@ -128,6 +128,7 @@ def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = N
         admission = LinkAdmission(catalog, settings)
         commands = Commands.of(catalog, flags_to_repeat(given))
         _recover_checkpoint(catalog, warn)
+        takedown.finish(catalog)
         with catalog.transaction():
             catalog.migrate()
             _warn_of_short_segments(catalog, commands, warn)
@@ -167,6 +168,7 @@ def end_epoch(folder: Folder) -> None:
     """Is called once the ring has stopped, so that the archive holds no response that was refused."""
     with folder.translating_errors(), Catalog.open(folder) as catalog:
         cut_off_uncommitted(catalog)
+        remove_finished_downloads(catalog)
 
 
 def _recover_checkpoint(catalog: Catalog, warn: Warn) -> None:
@@ -207,6 +209,8 @@ def _check(settings: Settings, given: GivenOptions) -> None:
     check_render_options(settings, given)
     if settings.may_render and not settings.address:
         check_browser(settings.browser)
+    if settings.files and given.get("content_type"):
+        raise UsageError("--files downloads every type; for some types, give --no-files and a --max-size.")
     if "fetcher_cpus" in given and not settings.address:
         raise UsageError("--fetcher-cpus is what a Fetcher reserves on a cluster; give --address too.")
     if "min_interval" in given and settings.min_interval > settings.max_interval:

@@ -1,6 +1,6 @@
 """Deletes a job's files, and nothing else that its folder holds."""
 
-from fastcrawl._files import locks
+from fastcrawl._files import locks, partial
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import run_report
 from fastcrawl._scheduler.disk import checkpoint, spill_store
@@ -31,5 +31,7 @@ def remove_job(folder: Folder) -> None:
             bodies = body_store_of(catalog)
         for segment in bodies.segments():
             bodies.remove(segment)
+        for key in partial.keys_in(folder.path):
+            partial.remove(folder.path, key)
         for name in _FILES:
             folder.remove(name)

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from fastcrawl._files import locks
+from fastcrawl._files import locks, partial
 from fastcrawl._jobs.problems import Problem, find_problems
 from fastcrawl._jobs.run_report import RunReport
 from fastcrawl._model.reasons import StopReason
@@ -51,6 +51,8 @@ class Status:
     """False if something that was asked for is missing, for a cause that the user did not choose."""
     problems: list[Problem] = field(default_factory=list)
     """What is missing. Each has a `kind`, a `count`, an `example` and a `remedy`."""
+    downloads: list[dict[str, Any]] = field(default_factory=list)
+    """The large bodies that have begun, each with its `url`, its `size` and the bytes `received`."""
 
 
 def read_status(catalog: Catalog) -> Status:
@@ -94,6 +96,10 @@ def status_of(catalog: Catalog, report: RunReport) -> Status:
         dedup=report.dedup,
         checkpoints=report.checkpoints,
         short_of_cpu=report.short_of_cpu,
+        downloads=[
+            {"url": note.url, "size": note.size, "received": received}
+            for note, received in partial.downloads_in(catalog.folder.path)
+        ],
     )
 
 

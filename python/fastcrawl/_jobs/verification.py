@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
-from fastcrawl._jobs import widening
+from fastcrawl._jobs import takedown, widening
 from fastcrawl._scheduler.disk import checkpoint
 from fastcrawl._store.bodies.archive import body_store_of, check_record, short_segments
 from fastcrawl._store.bodies.body_store import ArchiveDamage
@@ -56,6 +56,8 @@ def examine(catalog: Catalog, show_progress: ShowProgress) -> Findings:
         findings.beyond_repair.append(f"the job cannot be resumed: {checkpoint.ALL_DAMAGED}")
     elif usable != checkpoint.CURRENT and catalog.folder.exists(checkpoint.CURRENT):
         findings.damage.append(f"{checkpoint.CURRENT} is damaged, and can be rebuilt with nothing lost")
+    if takedown.is_unfinished(catalog):
+        findings.damage.append("`fastcrawl remove` was cut off, and the files may still hold what it removed")
     _examine_archive(catalog, findings, show_progress)
     return findings
 
@@ -69,6 +71,7 @@ def repair(folder: Folder, findings: Findings) -> None:
     """The records stay as they are until their pages have been fetched again."""
     with folder.translating_errors(), Catalog.open(folder) as catalog:
         checkpoint.recover(folder, catalog.journal.trimmed, catalog.journal.head)
+        takedown.finish(catalog)
         bodies = body_store_of(catalog)
         with catalog.transaction():
             catalog.migrate()

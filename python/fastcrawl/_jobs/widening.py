@@ -21,7 +21,7 @@ def refetch_bodies(catalog: Catalog, before: Settings, settings: Settings) -> No
     for media_type in catalog.gaps.left_out():
         if media_types.is_wanted(settings, media_type):
             refetch(catalog, catalog.recrawls.revisit_left_out(media_type))
-    if settings.max_size > before.max_size:
+    if settings.max_size > before.max_size or (settings.files and not before.files):
         refetch(catalog, catalog.recrawls.revisit_too_large())
     if settings.render != "never" and before.render not in (settings.render, "always"):
         refetch(catalog, catalog.recrawls.revisit_unrendered())

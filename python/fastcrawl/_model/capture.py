@@ -28,6 +28,7 @@ class ResponseHead(NamedTuple):
     lines: bytes
     """The status line and the headers. It is empty for what a browser has made, which has no request."""
     method: str = "GET"
+    address: str | None = None
 
 
 class Exchange(NamedTuple):
@@ -59,6 +60,8 @@ class Capture(NamedTuple):
     """Where that response is, if it was written together with this one, and so is not yet committed."""
     records: bytes = b""
     """Both records, if they are relayed."""
+    brought_by: bytes | None = None
+    """For a sub-request, the key of the page that it was first archived with."""
 
     @property
     def end(self) -> int:

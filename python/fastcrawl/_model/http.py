@@ -1,11 +1,14 @@
 """One HTTP exchange as the transports see it, and the interface that a transport implements."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from fastcrawl import _core
+
+if TYPE_CHECKING:
+    from fastcrawl._fetcher.http.resuming import PartialBody
 
 Payload = bytes | _core.Spool
 """A body, in memory or in a temporary file. Both have a length, can be sliced, and convert with `bytes`."""
@@ -18,6 +21,10 @@ TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 """The form of a method, and of a header's name."""
 _TRANSPORT_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding")
 _TEXTUAL = re.compile(r"text/.*|.*[/+](xml|json)")
+
+
+def pieces_of(payload: Payload) -> Iterator[bytes]:
+    return (payload[start : start + LARGE_BODY_BYTES] for start in range(0, len(payload), LARGE_BODY_BYTES))
 
 
 def check_header(name: str, value: str) -> None:
@@ -85,6 +92,8 @@ class HttpResponse(NamedTuple):
     drained: Payload = b""
     """A body that was not wanted, and was read only so that the connection can be used again."""
     is_http2: bool = False
+    address: str | None = None
+    """The server's IP address. It is None through a proxy."""
 
     @property
     def is_large(self) -> bool:
@@ -123,6 +132,8 @@ class HttpRequest(NamedTuple):
     """Whether connections that were kept alive must be passed over."""
     new_lookup: bool = False
     """Whether the host's cached addresses must be passed over."""
+    partial: "PartialBody | None" = None
+    """The transport asks it for a file to append the body to."""
 
 
 class Transport(Protocol):

@@ -29,6 +29,8 @@ class SkipReason(StrEnum):
     SITE_DOWN = auto()
     CLAIMED = auto()
     """Another job that shares the visited set in Redis fetches the URL."""
+    REMOVED = auto()
+    """The user has taken the page out of the job, which keeps only its key."""
     URL_TOO_LONG = auto()
     TRAP_REPEATS = auto()
     TRAP_CALENDAR = auto()

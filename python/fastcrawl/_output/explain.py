@@ -138,6 +138,8 @@ class Explainer:
             queued := catalog.journal.find_link(key) or find_queued(catalog.folder, key, url)
         ):
             return _Finding("queued", self._describe_wait(queued.url), queued)
+        if skipped and skipped.reason == SkipReason.REMOVED:
+            return _Finding("removed", "`fastcrawl remove` has taken it out, and it is not fetched again")
         if skipped:
             why = self._describe_reason(skipped.request, skipped.reason)
             return _Finding(f"skipped as {skipped.reason}", why, skipped.request)

@@ -101,6 +101,8 @@ class _SharedOptions(FetchOptions, total=False):
     content_type: Strings
     documents: bool | None
     no_documents: bool | None
+    files: bool | None
+    no_files: bool | None
     referer: bool | None
     no_referer: bool | None
 

@@ -10,6 +10,8 @@ _ASSET_TYPES = re.compile(r"(image|font|audio|video)/.*|text/css|.*(javascript|e
 
 
 def is_wanted(settings: Settings, media_type: str) -> bool:
+    if settings.files:
+        return True
     if settings.assets and _ASSET_TYPES.fullmatch(media_type):
         # A link may lead to an asset before the page that displays it has been fetched.
         return True

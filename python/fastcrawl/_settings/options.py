@@ -145,6 +145,7 @@ class Settings:
     content_type: tuple[str, ...] = _option(
         "HTTP", (), values.media_types, "GLOB", "bodies to download, as 'image/*' (text, HTML, XML, JSON)")
     documents: bool = _switch("HTTP", False, "also download PDFs, whose text `export` can give")
+    files: bool = _switch("HTTP", False, "download every type, of any size; --max-size then limits only HTML")
     header: tuple[str, ...] = _option(
         "HTTP", (), values.header, "'K: V'", "sent to the seeds' own origins, and never stored", saved=False)
     referer: bool = _switch("HTTP", True, "send the Referer header as a browser does (on)")

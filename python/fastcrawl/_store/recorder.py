@@ -123,7 +123,7 @@ class Recorder:
         outcome = self._revisits.compare(earlier, result)
         self._revisits.log(result, outcome)
         if record := self._revisits.replacement(result, earlier, outcome, is_hinted=is_hinted):
-            # The archive keeps the earlier response too.
+            catalog.versions.keep(request.key)
             catalog.pages.delete_with_anchors(request.key)
             self._write([record], batch)
             if outcome.is_change:
@@ -158,7 +158,7 @@ class Recorder:
 
     def _add_rendering(self, result: Result, rendering: Rendering, batch: Batch) -> None:
         for capture in rendering.captures:
-            capture_id = self._archive.add_once(capture)
+            capture_id = self._archive.add_once(capture._replace(brought_by=result.request.key))
             if capture.head.url.startswith(DOM_PREFIX):
                 self._catalog.pages.set_dom(result.request.key, capture_id)
         shapes.learn(self._catalog, result, batch)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from fastcrawl._files.folder import Folder
 from fastcrawl._model import SCHEDULER, Outgoing
 from fastcrawl._model.batch import Batch, Commits, Poll
+from fastcrawl._model.http import LARGE_BODY_BYTES
 from fastcrawl._model.lease import SendOnce
 from fastcrawl._model.result import ResultBatch, SiteCheck
 from fastcrawl._settings import Settings
@@ -14,6 +15,7 @@ from fastcrawl._store.admission import sitemaps
 from fastcrawl._store.admission.copies import CopyDetector
 from fastcrawl._store.admission.links import RECENT_LINKS, LinkAdmission
 from fastcrawl._store.admission.seeds import LongSeedList
+from fastcrawl._store.bodies.archive import remove_finished_downloads
 from fastcrawl._store.bodies.committer import CaptureCommitter
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.recorder import Recorder
@@ -78,6 +80,8 @@ class Store:
                 if isinstance(report, SiteCheck) and report.robots_of:
                     self._keep_robots_txt(report.robots_of, report.body, batch)
             batches = [batch] if journal.append(batch, even_if_empty=has_recorded) else []
+        if any((result.size or 0) > LARGE_BODY_BYTES for result in results.results):
+            remove_finished_downloads(self._catalog)
         return Commits(batches, journal.head, results.reports, self._seeds.progress)
 
     def _answer(self, poll: Poll) -> Commits:

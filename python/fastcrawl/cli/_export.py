@@ -13,7 +13,7 @@ from fastcrawl._store.catalog import Catalog
 from fastcrawl.cli._parser import Parser
 from fastcrawl.errors import UsageError
 
-DESCRIPTION = "Writes a job's records, items, content or links. It never uses the network."
+DESCRIPTION = "Writes a job's records, items, content, links or files. It never uses the network."
 _CONTENT_FIELDS = {
     "text": "add the main content, as plain text",
     "markdown": "add the main content, as Markdown",
@@ -26,8 +26,8 @@ def main(arguments: list[str]) -> int:
     parsed = _parser().read(arguments)
     keywords = {name: value for name, value in vars(parsed).items() if name not in ("job", "output")}
     options = read_export_options(parsed.output, keywords, print_warning)
-    if options.format == "parquet" and parsed.output == "-" and sys.stdout.isatty():
-        raise UsageError("Parquet is not for a terminal; give -o FILE.")
+    if options.format in ("parquet", "wacz") and parsed.output == "-" and sys.stdout.isatty():
+        raise UsageError(f"the format {options.format} is not for a terminal; give -o FILE.")
     redraws = sys.stderr.isatty() and parsed.output != "-"
     with Catalog.reading(Folder(parsed.job)) as catalog, exiting_on_sigterm():
         exporter = Exporter(catalog, options, print_warning, may_fork=True)
@@ -49,9 +49,14 @@ def _parser() -> Parser:
         "--output",
         default="-",
         metavar="FILE",
-        help="where to write (standard output); DIR/ for --markdown files",
+        help="where to write (standard output); DIR/ for --markdown, files and mirror",
     )
-    add("--format", choices=FORMATS, help="(by the ending of -o, or jsonl); cdxj is the archive's index")
+    add(
+        "--format",
+        choices=FORMATS,
+        metavar="FORMAT",
+        help=f"{', '.join(FORMATS)} (by the ending of -o, or jsonl)",
+    )
     add("--items", action="store_true", help="one flat row for each item, with its page's url")
     add("--item-key", metavar="NAME", help="one item for each value of this field: the latest")
     for name, help in _CONTENT_FIELDS.items():

@@ -10,6 +10,7 @@ from fastcrawl._settings import Settings, flag
 from fastcrawl._settings.keywords import FetchOptions
 from fastcrawl._settings.selection import check_extraction_options
 from fastcrawl._settings.sources import read_options
+from fastcrawl.cli._body import print_body, print_content
 from fastcrawl.cli._parser import Parser, options_in
 from fastcrawl.errors import FastcrawlError, UsageError
 
@@ -28,13 +29,9 @@ def main(arguments: list[str]) -> int:
     if settings.select:
         _print_items(body, settings)
     elif forms:
-        sys.stdout.buffer.write(_content(body, forms[0]).encode() + b"\n")
-    elif not sys.stdout.isatty():
-        sys.stdout.buffer.write(body.content)
-    elif body.encoding or not body.content:
-        print(printable(body.text.replace("\r\n", "\n")))
+        print_content(body, forms[0])
     else:
-        raise UsageError(f"{body.media_type or 'that body'} is not for a terminal; redirect it to a file.")
+        print_body(body)
     return 0
 
 
@@ -50,18 +47,6 @@ def _parser() -> Parser:
     parser.add_options(("select", "each"), "Items, as JSON Lines")
     parser.add_options((name for name in FetchOptions.__annotations__ if not name.startswith("no_")), "HTTP")
     return parser
-
-
-def _content(body: Body, form: str) -> str:
-    from fastcrawl._content import responses
-    from fastcrawl._content.selectors import Selectors
-
-    content, _ = responses.read(body, Selectors())
-    if content is None:
-        raise FastcrawlError(
-            f"{body.url} is {body.media_type}, which has no main content; leave out --{form}."
-        )
-    return content.text if form == "text" else content.markdown
 
 
 def _print_items(body: Body, settings: Settings) -> None:

@@ -7,7 +7,7 @@ from fastcrawl._output.report.page import render
 from fastcrawl._store.catalog import Catalog
 from fastcrawl.cli._parser import Parser
 
-DESCRIPTION = "Writes one HTML page about a job: its progress, statuses, slowest domains and broken links."
+DESCRIPTION = "Writes one HTML page about a job: what is missing or broken, other findings, and its progress."
 
 
 def main(arguments: list[str]) -> int:

@@ -6,28 +6,59 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fastcrawl._files.folder import Folder
+from fastcrawl._jobs import saved_settings
+from fastcrawl._jobs.commands import Commands
+from fastcrawl._jobs.run_report import RunReport
 from fastcrawl._jobs.status import Status, read_status
 from fastcrawl._model.text import printable
 from fastcrawl._output.display import formatting
 from fastcrawl._output.display.problems import problem_lines
+from fastcrawl._settings.sources import as_flags
 from fastcrawl._store.catalog import Catalog
 from fastcrawl.cli._parser import Parser
 
 
 def main(arguments: list[str]) -> int:
     parser = Parser(
-        "status", "[JOB] [--json]", "Shows a job's counts and domains, while it runs or afterwards."
+        "status",
+        "[JOB] [--patterns] [--json]",
+        "Shows a job's counts and domains, while it runs or afterwards.",
     )
     parser.add_job_argument()
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument(
+        "--patterns", action="store_true", help="group the records and the queue by the shape of their URLs"
+    )
     parsed = parser.read(arguments)
     with Catalog.reading(Folder(parsed.job)) as catalog:
         status = read_status(catalog)
+        if parsed.patterns:
+            _print_patterns(catalog, status, as_json=parsed.json)
+            return 0
     if parsed.json:
         print(json.dumps(dataclasses.asdict(status), indent=2))
     else:
         print(printable("\n".join(line.rstrip() for line in _lines(status))))
     return 0
+
+
+def _print_patterns(catalog: Catalog, status: Status, *, as_json: bool) -> None:
+    from fastcrawl._output.patterns import find_patterns
+
+    patterns = find_patterns(catalog, status.queued)
+    if as_json:
+        print(json.dumps(patterns, indent=2))
+        return
+    print(f"{'records':>10} {'queued':>10}  pattern")
+    for each in patterns:
+        print(printable(f"{each['records']:>10,} {each['queued']:>10,}  {each['pattern']}"))
+        if each["queued"]:
+            print(printable(f"{'':23}{as_flags({'exclude': each['exclude']})}"))
+    if (largest := max(patterns, key=lambda each: each["queued"], default=None)) and largest["queued"]:
+        commands = Commands.of(catalog, (RunReport.read(catalog.folder) or RunReport()).repeated_flags)
+        exclude = (*saved_settings.load(catalog).get("exclude", ()), largest["exclude"])
+        first = "stop the run with Ctrl+C, and then" if status.state == "running" else "run"
+        print(printable(f"\nTo leave out the longest queue, {first}: {commands.run(exclude=exclude)}"))
 
 
 def _lines(status: Status) -> Iterator[str]:
@@ -50,6 +81,8 @@ def _lines(status: Status) -> Iterator[str]:
     for label, by_name in rows.items():
         if by_name:
             yield f"  {label:10}{formatting.breakdown(by_name)}"
+    if downloads := formatting.downloads(status):
+        yield f"  {'Begun':10}{downloads}"
     for origin, cause in status.parked.items():
         yield f"  {'Parked':10}{origin}: {cause}"
     if status.domains:

@@ -10,20 +10,33 @@ from collections.abc import Callable
 from fastcrawl import __version__
 from fastcrawl.errors import FastcrawlError, UsageError
 
-COMMANDS = {
-    "run": "crawl from URLs, or resume a job",
-    "recrawl": "revisit the pages that are due, and find what changed",
-    "get": "fetch one page, and print it or its main content",
-    "demo": "crawl a generated bookshop, with no network",
-    "status": "show a job's counts and what its domains wait for",
-    "export": "write a job's records, items, content or links",
-    "report": "write an HTML page about a job",
-    "explain": "say what became of a URL, and why",
-    "verify": "check a job's files, and queue again what was lost",
-    "submit": "run a crawl on a Ray cluster",
-    "dedup": "print each URL of a list whose key is new",
-    "bench": "measure the dedup core on this machine",
+_GROUPS = {
+    "Crawl": {
+        "run": "crawl from URLs, or resume a job",
+        "recrawl": "revisit the pages that are due, and find what changed",
+        "get": "fetch one page, and print it or its main content",
+        "check": "find the broken links of a site or a folder",
+        "submit": "run a crawl on a Ray cluster",
+    },
+    "Read a job": {
+        "status": "show its counts, and what it waits for or spends itself on",
+        "export": "write its records, items, content, links or files",
+        "show": "print one stored page",
+        "diff": "print what has changed in its pages",
+        "explain": "say what became of a URL, and why",
+        "report": "write an HTML page of findings",
+    },
+    "Maintain a job": {
+        "verify": "check its files, and queue again what was lost",
+        "remove": "take pages out of it for good",
+    },
+    "Other": {
+        "demo": "crawl a generated bookshop, with no network",
+        "dedup": "print each URL of a list whose key is new",
+        "bench": "measure the dedup core on this machine",
+    },
 }
+COMMANDS = {name: summary for group in _GROUPS.values() for name, summary in group.items()}
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -69,7 +82,10 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _overview() -> str:
-    commands = "\n".join(f"  {name:9}{summary}" for name, summary in COMMANDS.items())
+    commands = "\n".join(
+        f"{title}:\n" + "\n".join(f"  {name:9}{summary}" for name, summary in group.items())
+        for title, group in _GROUPS.items()
+    )
     return f"""usage: fastcrawl COMMAND [OPTION ...]
 
 A fast, polite web crawler that never loses a page.

@@ -1,5 +1,7 @@
 //! Finds the URLs that a stylesheet or a `style` attribute refers to.
 
+use std::ops::Range;
+
 use cssparser::{Parser, Token};
 
 /// A bracket or function that is open at the current token.
@@ -13,16 +15,23 @@ enum Block {
 
 /// Returns the unescaped values of `url()`, `@import` and `image-set()`, in order. Empty ones are left out.
 pub fn urls(css: &str) -> Vec<String> {
+    urls_with_places(css).into_iter().map(|(url, _)| url).collect()
+}
+
+/// Like `urls`. Each comes with the bytes of its token, which is a string or a whole unquoted `url()`.
+pub fn urls_with_places(css: &str) -> Vec<(String, Range<usize>)> {
     let mut urls = Vec::new();
     let mut open_blocks = Vec::new();
     // The URL in a `@namespace` rule is a name, and nothing is fetched from it.
     let mut in_namespace = false;
     let mut expects_url = false;
-    for token in tokens(css) {
+    for (token, place) in tokens(css) {
         let string_is_url = std::mem::take(&mut expects_url) || open_blocks.last() == Some(&Block::ImageSet);
         match (token, open_blocks.last()) {
-            (Token::UnquotedUrl(url), _) if !in_namespace => urls.push(url.to_string()),
-            (Token::QuotedString(url), _) if string_is_url && !in_namespace => urls.push(url.to_string()),
+            (Token::UnquotedUrl(url), _) if !in_namespace => urls.push((url.to_string(), place)),
+            (Token::QuotedString(url), _) if string_is_url && !in_namespace => {
+                urls.push((url.to_string(), place))
+            }
             (Token::AtKeyword(name), _) => {
                 in_namespace = name.eq_ignore_ascii_case("namespace");
                 expects_url = name.eq_ignore_ascii_case("import");
@@ -47,7 +56,7 @@ pub fn urls(css: &str) -> Vec<String> {
             _ => {}
         }
     }
-    urls.retain(|url| !url.is_empty());
+    urls.retain(|(url, _)| !url.is_empty());
     urls
 }
 
@@ -59,12 +68,15 @@ fn is_image_set(function: &str) -> bool {
 ///
 /// A `Parser` either skips a block or enters it by recursion. Starting a new one for each token does
 /// neither, so any nesting is read in linear time and constant stack.
-fn tokens(mut css: &str) -> impl Iterator<Item = Token<'_>> {
+fn tokens(css: &str) -> impl Iterator<Item = (Token<'_>, Range<usize>)> {
+    let mut end = 0;
     std::iter::from_fn(move || {
-        let mut parser = Parser::new(css);
+        let mut parser = Parser::new(&css[end..]);
+        parser.skip_whitespace();
+        let start = end + parser.position().byte_index();
         let token = parser.next().ok()?.clone();
-        css = &css[parser.position().byte_index()..];
-        Some(token)
+        end += parser.position().byte_index();
+        Some((token, start..end))
     })
 }
 

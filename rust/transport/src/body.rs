@@ -1,7 +1,8 @@
-//! Collects a body in memory or, once it is large, in a temporary file that has no name.
+//! Collects a body in memory or, once it is large, in a file.
 
+use std::fs::File;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tempfile::{SpooledData, SpooledTempFile};
 
@@ -14,9 +15,23 @@ pub struct Spooling {
     pub folder: Option<PathBuf>,
 }
 
+/// What the caller wants done with a body, once it has seen the head.
+pub enum BodyUse {
+    Skip,
+    Read,
+    /// The body is added to this file, which holds its beginning or is empty.
+    AppendTo(PathBuf),
+}
+
+#[derive(Debug)]
+enum Content {
+    Temporary(SpooledTempFile),
+    Named(File),
+}
+
 #[derive(Debug)]
 pub struct Body {
-    content: SpooledTempFile,
+    content: Content,
     length: usize,
 }
 
@@ -26,7 +41,13 @@ impl Body {
             Some(folder) => SpooledTempFile::new_in(spooling.max_in_memory, folder),
             None => SpooledTempFile::new(spooling.max_in_memory),
         };
-        Self { content, length: 0 }
+        Self { content: Content::Temporary(content), length: 0 }
+    }
+
+    /// Continues a body whose beginning is in a file. The length includes that beginning.
+    pub fn appending_to(path: &Path) -> io::Result<Self> {
+        let file = File::options().read(true).append(true).open(path)?;
+        Ok(Self { length: file.metadata()?.len() as usize, content: Content::Named(file) })
     }
 
     pub fn length(&self) -> usize {
@@ -34,13 +55,19 @@ impl Body {
     }
 
     pub fn into_data(self) -> SpooledData {
-        self.content.into_inner()
+        match self.content {
+            Content::Temporary(file) => file.into_inner(),
+            Content::Named(file) => SpooledData::OnDisk(file),
+        }
     }
 }
 
 impl Write for Body {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.content.write(bytes)?;
+        let written = match &mut self.content {
+            Content::Temporary(file) => file.write(bytes)?,
+            Content::Named(file) => file.write(bytes)?,
+        };
         self.length += written;
         Ok(written)
     }

@@ -22,8 +22,15 @@ const MAX_READ_BUFFER_BYTES: usize = 128 * 1024;
 
 /// An open connection. Dropping the last handle to it closes it.
 pub enum Connection {
-    Http1(http1::SendRequest<Full<Bytes>>, HeadSlot),
-    Http2(http2::SendRequest<Full<Bytes>>),
+    Http1(http1::SendRequest<Full<Bytes>>, HeadSlot, IpAddr),
+    Http2(http2::SendRequest<Full<Bytes>>, IpAddr),
+}
+
+impl Connection {
+    pub fn address(&self) -> IpAddr {
+        let (Self::Http1(_, _, address) | Self::Http2(_, address)) = self;
+        *address
+    }
 }
 
 struct Endpoint {
@@ -50,7 +57,7 @@ pub async fn connect(
 ) -> Result<Connection, HttpError> {
     let site = Endpoint::parse(&request.origin)?;
     // With a proxy, the request's addresses are those of the proxy and not of the site.
-    let mut stream = match &request.proxy {
+    let (mut stream, address) = match &request.proxy {
         Some(proxy) => connect_via_proxy(proxy, &site, &request.addresses, tls, deadline).await?,
         None => connect_tcp(&request.addresses, site.port, deadline).await?,
     };
@@ -62,7 +69,7 @@ pub async fn connect(
             builder.max_header_list_size(head::MAX_BYTES as u32);
             let (sender, driver) = builder.handshake(TokioIo::new(stream)).await?;
             tokio::spawn(driver);
-            return Ok(Connection::Http2(sender));
+            return Ok(Connection::Http2(sender, address));
         }
     }
     let head_slot = HeadSlot::default();
@@ -71,11 +78,15 @@ pub async fn connect(
     let (sender, driver) =
         builder.handshake(TokioIo::new(LenientStream::new(stream, head_slot.clone()))).await?;
     tokio::spawn(driver);
-    Ok(Connection::Http1(sender, head_slot))
+    Ok(Connection::Http1(sender, head_slot, address))
 }
 
 /// Tries each address in turn. If all fail, returns the last error.
-async fn connect_tcp(addresses: &[IpAddr], port: u16, deadline: Instant) -> Result<Stream, HttpError> {
+async fn connect_tcp(
+    addresses: &[IpAddr],
+    port: u16,
+    deadline: Instant,
+) -> Result<(Stream, IpAddr), HttpError> {
     let mut last_error = HttpError::NoSuchName;
     for (tried, &address) in addresses.iter().enumerate() {
         // An address that does not answer, as with a broken IPv6 route, must leave time for the next.
@@ -83,7 +94,7 @@ async fn connect_tcp(addresses: &[IpAddr], port: u16, deadline: Instant) -> Resu
         last_error = match timeout(attempt_timeout, TcpStream::connect((address, port))).await {
             Ok(Ok(stream)) => {
                 stream.set_nodelay(true)?;
-                return Ok(Box::new(stream));
+                return Ok((Box::new(stream), address));
             }
             Ok(Err(error)) => error.into(),
             Err(_) => HttpError::Timeout,
@@ -99,14 +110,14 @@ async fn connect_via_proxy(
     proxy_addresses: &[IpAddr],
     tls: &Tls,
     deadline: Instant,
-) -> Result<Stream, HttpError> {
+) -> Result<(Stream, IpAddr), HttpError> {
     let endpoint = Endpoint::parse(&proxy.origin)?;
-    let mut stream = connect_tcp(proxy_addresses, endpoint.port, deadline).await?;
+    let (mut stream, address) = connect_tcp(proxy_addresses, endpoint.port, deadline).await?;
     if endpoint.is_secure {
         (stream, _) = tls.handshake(stream, &endpoint.host, false).await?;
     }
     if !site.is_secure {
-        return Ok(stream);
+        return Ok((stream, address));
     }
     let target = format!("{}:{}", site.host, site.port);
     let authorization = proxy
@@ -123,7 +134,7 @@ async fn connect_via_proxy(
     loop {
         let length = stream.read(&mut buffer).await?;
         match reader.feed(&buffer[..length])?.map(|(head, _)| head.status) {
-            Some(200..300) => return Ok(stream),
+            Some(200..300) => return Ok((stream, address)),
             Some(status) => return Err(HttpError::Connection(format!("tunnel connection failed: {status}"))),
             None => {}
         }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
+use crate::body::BodyUse;
 use crate::dns::Dns;
 use crate::error::HttpError;
 use crate::exchange::Client;
@@ -45,7 +46,7 @@ struct Queue {
     responses: VecDeque<Event>,
     is_woken: bool,
     /// The downloads that are waiting for `set_wants_body`.
-    undecided: HashMap<u64, oneshot::Sender<bool>>,
+    undecided: HashMap<u64, oneshot::Sender<BodyUse>>,
 }
 
 /// The state that the caller's thread and the client's thread share.
@@ -79,7 +80,7 @@ impl Shared {
                 queue.undecided.insert(id, decision);
                 queue.urgent.push(Event::Head(id, head.clone()));
             });
-            async { decided.await == Ok(true) }
+            async { decided.await.unwrap_or(BodyUse::Skip) }
         };
         let response = self.client.fetch(&request, wants_body).await;
         self.notify(|queue| {
@@ -142,11 +143,11 @@ impl Engine {
     }
 
     /// Answers an `Event::Head`.
-    pub fn set_wants_body(&self, id: u64, wants_body: bool) {
+    pub fn set_wants_body(&self, id: u64, body_use: BodyUse) {
         let decision = self.shared.queue().undecided.remove(&id);
         if let Some(decision) = decision {
             // Sending fails only if the download has timed out meanwhile.
-            let _ = decision.send(wants_body);
+            let _ = decision.send(body_use);
         }
     }
 

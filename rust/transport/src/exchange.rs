@@ -11,7 +11,7 @@ use hyper::header::{CONTENT_LENGTH, HOST, TRANSFER_ENCODING};
 use hyper::{Method, Request, Response};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::body::Body;
+use crate::body::{Body, BodyUse};
 use crate::connect::{Connection, connect};
 use crate::error::{HttpError, was_not_processed};
 use crate::head::{Framing, Head};
@@ -45,7 +45,7 @@ impl Client {
 
     /// Performs a request. `wants_body` decides from the head whether the body is read. It is not called for
     /// a body of at most `MAX_DRAIN_BYTES`, which is always read.
-    pub async fn fetch<F: Future<Output = bool>>(
+    pub async fn fetch<F: Future<Output = BodyUse>>(
         &self,
         request: &HttpRequest,
         wants_body: impl FnOnce(&Head) -> F,
@@ -84,7 +84,7 @@ impl Client {
 }
 
 impl Exchange<'_> {
-    async fn run<F: Future<Output = bool>>(
+    async fn run<F: Future<Output = BodyUse>>(
         &mut self,
         wants_body: impl FnOnce(&Head) -> F,
     ) -> Result<(), HttpError> {
@@ -105,11 +105,15 @@ impl Exchange<'_> {
         let length = if let Framing::Length(length) = framing { length } else { u64::MAX };
         let keeps_alive = head.keeps_alive(framing);
         let head = self.response.head.insert(head);
-        if length <= MAX_DRAIN_BYTES || wants_body(head).await {
-            self.read_body(body).await?;
-            if keeps_alive && !self.response.is_http2 {
-                self.client.pool().put(self.key, connection);
-            }
+        let body_use = if length <= MAX_DRAIN_BYTES { BodyUse::Read } else { wants_body(head).await };
+        let destination = match body_use {
+            BodyUse::Skip => return Ok(()),
+            BodyUse::Read => Body::new(&self.request.spooling),
+            BodyUse::AppendTo(path) => Body::appending_to(&path).map_err(spool_error)?,
+        };
+        self.read_body(body, destination).await?;
+        if keeps_alive && !self.response.is_http2 {
+            self.client.pool().put(self.key, connection);
         }
         Ok(())
     }
@@ -134,7 +138,8 @@ impl Exchange<'_> {
             client.pool().share(self.key, &connection);
         }
         self.response.is_sent = true;
-        self.response.is_http2 = matches!(connection, Connection::Http2(_));
+        self.response.is_http2 = matches!(connection, Connection::Http2(..));
+        self.response.address = Some(connection.address());
         self.started_at = Instant::now();
         Ok(connection)
     }
@@ -145,14 +150,14 @@ impl Exchange<'_> {
         let message = build_request(self.request, self.response.is_http2)
             .map_err(|error| HttpError::Connection(error.to_string()))?;
         let (sent, head) = match connection {
-            Connection::Http1(sender, head_slot) => {
+            Connection::Http1(sender, head_slot, _) => {
                 if sender.ready().await.is_err() {
                     return Ok(None);
                 }
                 head_slot.expect(self.request.method.clone());
                 (sender.try_send_request(message).await, head_slot.take())
             }
-            Connection::Http2(sender) => (sender.try_send_request(message).await, None),
+            Connection::Http2(sender, _) => (sender.try_send_request(message).await, None),
         };
         let is_repeatable = matches!(self.request.method, Method::GET | Method::HEAD);
         match sent {
@@ -165,9 +170,9 @@ impl Exchange<'_> {
         }
     }
 
-    async fn read_body(&mut self, mut body: Incoming) -> Result<(), HttpError> {
+    async fn read_body(&mut self, mut body: Incoming, destination: Body) -> Result<(), HttpError> {
         let max_bytes = self.request.max_bytes;
-        let received = self.response.body.insert(Body::new(&self.request.spooling));
+        let received = self.response.body.insert(destination);
         if self.request.method == Method::HEAD {
             return Ok(());
         }
@@ -181,16 +186,18 @@ impl Exchange<'_> {
             let earned = Duration::from_secs(data.len() as u64) / timeouts.min_speed.max(1);
             received_at = Instant::now();
             too_slow_at = (too_slow_at + earned).min(received_at + timeouts.lag);
-            let room = max_bytes - received.length();
-            received
-                .write_all(&data[..data.len().min(room)])
-                .map_err(|error| HttpError::Spool(error.raw_os_error().unwrap_or(0)))?;
+            let room = max_bytes.saturating_sub(received.length());
+            received.write_all(&data[..data.len().min(room)]).map_err(spool_error)?;
             if data.len() > room {
                 return Err(HttpError::TooLarge);
             }
         }
         Ok(())
     }
+}
+
+fn spool_error(error: std::io::Error) -> HttpError {
+    HttpError::Spool(error.raw_os_error().unwrap_or(0))
 }
 
 fn build_request(request: &HttpRequest, is_http2: bool) -> hyper::http::Result<Request<Full<Bytes>>> {

@@ -17,7 +17,7 @@ mod pool;
 mod stream;
 mod tls;
 
-pub use body::{Body, Spooling};
+pub use body::{Body, BodyUse, Spooling};
 pub use engine::{Config, Engine, Event};
 pub use error::HttpError;
 pub use exchange::MAX_DRAIN_BYTES;

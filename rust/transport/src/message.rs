@@ -62,6 +62,8 @@ pub struct HttpResponse {
     /// Whether the connection came from the pool.
     pub is_reused: bool,
     pub is_http2: bool,
+    /// The address at the other end of the connection, which is the proxy's if there is one.
+    pub address: Option<IpAddr>,
     /// The time until the head arrived or the request failed, not counting a successful connect.
     pub latency: Duration,
 }

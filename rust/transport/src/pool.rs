@@ -38,10 +38,10 @@ impl Pool {
 
     /// Makes an HTTP/2 connection the only one for its key. An HTTP/1 connection cannot be shared.
     pub fn share(&mut self, key: &str, connection: &Connection) {
-        if let Connection::Http2(sender) = connection {
+        if let Connection::Http2(sender, address) = connection {
             self.remove_all(key);
             if !sender.is_closed() {
-                self.put(key, Connection::Http2(sender.clone()));
+                self.put(key, Connection::Http2(sender.clone(), *address));
             }
         }
     }

@@ -4,6 +4,7 @@ Unlike the stock ones, they send the request target byte for byte, connect only 
 allows, and keep the deadlines of `Timeouts`.
 """
 
+import contextlib
 import http.client
 import io
 import socket
@@ -43,6 +44,7 @@ class Exchange(threading.local):
     resolver: Resolver
     proxy: str | None
     head: Head
+    address: str | None
 
     def begin_step(self, seconds: float) -> None:
         self.deadline = min(self.ends_by, time.monotonic() + seconds)
@@ -95,6 +97,8 @@ class _TimedReader(io.RawIOBase):
 class _Response(http.client.HTTPResponse):
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
         super().__init__(_TimedReader(sock), *args, **kwargs)  # type: ignore[arg-type]
+        with contextlib.suppress(OSError, AttributeError):
+            exchange.address = None if exchange.proxy else sock.getpeername()[0]
 
     def begin(self) -> None:
         head = exchange.head = read_head(self.fp)

@@ -110,9 +110,12 @@ class NativeTransport:
                     pending.callback(response)
             elif event == "head":
                 # The download waits after its headers until it is told whether to read the body.
-                status, headers, _ = parts
-                head = HttpResponse(status=status, headers=headers)
-                self._client.set_wants_body(event_id, self._downloads[event_id].request.wants_body(head))
+                status, headers, lines = parts
+                head = HttpResponse(status, headers, head_lines=lines)
+                request = self._downloads[event_id].request
+                wants_body = request.wants_body(head)
+                file = request.partial.file_for(head) if wants_body and request.partial else None
+                self._client.set_wants_body(event_id, wants_body, file)
             else:
                 self._on_addresses(self._lookups.pop(event_id), *parts)
         while self._from_fallback:
@@ -189,15 +192,23 @@ def _response(
     head: Any,
     body: Payload | None,
     failure: tuple[str, str] | None,
-    connection: tuple[bool, bool, bool],
+    connection: tuple[bool, bool, bool, str | None],
     latency: float,
 ) -> HttpResponse:
     """Builds the response from the parts of the core's event. `head` is None if no headers arrived."""
     is_proxied = bool(pending.route.proxy)
-    was_sent, was_reused, is_http2 = connection
+    was_sent, was_reused, is_http2, address = connection
     if head:
         status, headers, lines = head
-        response = HttpResponse(status, headers, body, latency=latency, head_lines=lines, is_http2=is_http2)
+        response = HttpResponse(
+            status,
+            headers,
+            body,
+            latency=latency,
+            head_lines=lines,
+            is_http2=is_http2,
+            address=None if is_proxied else address,
+        )
         if is_proxied and status == 407:
             return PROXY_WANTS_LOGIN
         if not pending.request.wants_body(response):

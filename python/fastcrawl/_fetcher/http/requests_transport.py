@@ -72,13 +72,16 @@ class RequestsTransport:
         exchange.on_body_bytes(0)
         head = exchange.head
         latency = time.monotonic() - exchange.began_at
-        response = HttpResponse(stream.status, head.headers, latency=latency, head_lines=head.lines)
+        response = HttpResponse(
+            stream.status, head.headers, latency=latency, head_lines=head.lines, address=exchange.address
+        )
         if exchange.proxy and stream.status == 407:
             _close(stream)
             return PROXY_WANTS_LOGIN
         length = stream.length_remaining
         if request.wants_body(response):
-            return _with_body(response, stream, request.max_bytes, request.spooling)
+            file = request.partial.file_for(response) if request.partial else None
+            return _with_body(response, stream, request.max_bytes, request.spooling, file)
         if length is not None and length <= _core.MAX_DRAIN_BYTES:
             return response._replace(drained=_with_body(response, stream, length, Spooling()).body or b"")
         _close(stream)
@@ -86,7 +89,7 @@ class RequestsTransport:
 
     def _prepare(self, request: HttpRequest) -> requests.PreparedRequest:
         exchange.connecting = True
-        exchange.proxy = None
+        exchange.proxy = exchange.address = None
         exchange.resolver = self._resolver
         exchange.began_at = time.monotonic()
         exchange.timeouts = request.timeouts
@@ -114,9 +117,13 @@ class RequestsTransport:
 
 
 def _with_body(
-    response: HttpResponse, stream: urllib3.HTTPResponse, max_bytes: int, spooling: Spooling
+    response: HttpResponse,
+    stream: urllib3.HTTPResponse,
+    max_bytes: int,
+    spooling: Spooling,
+    file: str | None = None,
 ) -> HttpResponse:
-    body = _core.BodyBuffer(spooling)
+    body = _core.BodyBuffer(spooling, file)
     room = max_bytes
     while True:
         try:

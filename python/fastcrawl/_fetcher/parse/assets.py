@@ -12,15 +12,15 @@ _LAZY_URLS = ("data-src", "data-lazy-src", "data-lazy", "data-original", "data-l
 """Scripts that load media lazily keep its URL in these attributes."""
 _LAZY_BACKGROUNDS = ("data-bg", "data-background", "data-background-image", "data-bg-src", "data-poster")
 _MEDIA = frozenset(("img", "source", "video", "audio", "iframe", "script"))
-_SRCSETS = ("srcset", "imagesrcset", "data-srcset", "data-lazy-srcset", "data-bgset")
-_ATTRIBUTES = ("src", "poster", "background", "style", *_SRCSETS, *_LAZY_URLS, *_LAZY_BACKGROUNDS)
+SRCSETS = ("srcset", "imagesrcset", "data-srcset", "data-lazy-srcset", "data-bgset")
+_ATTRIBUTES = ("src", "poster", "background", "style", *SRCSETS, *_LAZY_URLS, *_LAZY_BACKGROUNDS)
 _ELEMENTS = f":is({', '.join(f'[{name}]' for name in _ATTRIBUTES)}, style, link, object, image, use)"
 _LOOKS_LIKE_URL = re.compile(r"\s*+(?![{\[])(?:[^\s/]*+/|\S*\.[a-zA-Z])")
 """Sites also use the attributes of lazy loading for flags, colours and numbers."""
 _LINK_RELATIONS = frozenset(
     ("stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload", "manifest")
 )
-_SRCSET_URL = re.compile(r"[\s,]*+(\S*[^\s,])(?:,++(?!\S)|[^,]*+)")
+SRCSET_URL = re.compile(r"[\s,]*+(\S*[^\s,])(?:,++(?!\S)|[^,]*+)")
 """Matches one candidate of a `srcset`, and captures its URL without the width or density that follows."""
 _SVG_REFERENCES = ("image", "use")
 _NOT_FETCHED = re.compile(r"#|(?:data|blob|about|javascript):", re.IGNORECASE)
@@ -36,6 +36,11 @@ def hrefs_in(body: Body) -> list[str]:
     return [href for href in stripped if href and not _NOT_FETCHED.match(href)]
 
 
+def is_lazy_url(tag: str | None, attribute: str, value: str) -> bool:
+    is_known = attribute in _LAZY_BACKGROUNDS or (attribute in _LAZY_URLS and tag in _MEDIA)
+    return is_known and (attribute == "data-src" or bool(_LOOKS_LIKE_URL.match(value)))
+
+
 def _in_page(tree: LexborHTMLParser) -> Iterator[str | None]:
     for node in tree.css(_ELEMENTS):
         tag, attributes = node.tag, node.attributes
@@ -44,10 +49,10 @@ def _in_page(tree: LexborHTMLParser) -> Iterator[str | None]:
             value = attributes.get(name) or ""
             if "url(" in value:
                 yield from _core.css_urls(value)
-            elif name == "data-src" or _LOOKS_LIKE_URL.match(value):
+            elif is_lazy_url(tag, name, value):
                 yield value
-        for name in _SRCSETS:
-            yield from _SRCSET_URL.findall(attributes.get(name) or "")
+        for name in SRCSETS:
+            yield from SRCSET_URL.findall(attributes.get(name) or "")
         yield from _core.css_urls(node.text() if tag == "style" else attributes.get("style") or "")
         relations = (attributes.get("rel") or "").lower().split()
         if tag in _SVG_REFERENCES or (tag == "link" and _LINK_RELATIONS.intersection(relations)):

@@ -66,6 +66,16 @@ def counts(status: Status) -> str:
     return f"{status.fetched:,} fetched, {status.failed:,} failed, {status.queued:,} queued"
 
 
+def downloads(status: Status) -> str | None:
+    """Such as "1,200 of 2,000 MB of disk.iso"."""
+    if not status.downloads:
+        return None
+    received, size = (sum(each[name] for each in status.downloads) / 1e6 for name in ("received", "size"))
+    first, count = status.downloads[0]["url"], len(status.downloads)
+    what = f"{count:,} large files" if count > 1 else first.partition("?")[0].rpartition("/")[2][:60] or first
+    return f"{received:,.0f} of {size:,.0f} MB of {what}"
+
+
 def breakdown(by_name: Mapping[Any, int]) -> str:
     """The counts as "name: count", the largest first."""
     return ", ".join(

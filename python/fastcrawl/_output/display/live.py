@@ -19,8 +19,8 @@ DOMAINS_SHOWN = 8
 class LiveDisplay(PlainDisplay):
     """Draws the progress with Rich. It ignores OSError, since the terminal may close before the job ends."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, *, sums_up: bool = True) -> None:
+        super().__init__(sums_up=sums_up)
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         self._live = Live(
             Text("Starting…", "dim"),
@@ -50,7 +50,15 @@ class LiveDisplay(PlainDisplay):
 
     def _render(self, status: Status) -> RenderableType:
         left = formatting.time_left(status, self._settings)
-        times = filter(None, [formatting.duration(status.seconds), left, formatting.cpu_limit(status)])
+        times = filter(
+            None,
+            [
+                formatting.duration(status.seconds),
+                left,
+                formatting.downloads(status),
+                formatting.cpu_limit(status),
+            ],
+        )
         headline = Text.assemble(
             (formatting.speed(status), "bold"),
             (f"   {status.fetched:,} fetched", "green"),

@@ -25,7 +25,8 @@ MAX_INTERVAL = 60.0
 class PlainDisplay:
     """Prints a run's start, progress, warnings and summary. `quiet` leaves warnings, problems and pages."""
 
-    def __init__(self, *, quiet: bool = False) -> None:
+    def __init__(self, *, quiet: bool = False, sums_up: bool = True) -> None:
+        self._sums_up = sums_up
         self._quiet = quiet
         self._settings = Settings()
         self._commands = Commands(Settings.job)
@@ -42,6 +43,8 @@ class PlainDisplay:
     def begin(self, opened: OpenedJob) -> None:
         settings = self._settings = opened.settings
         self._commands = opened.commands
+        if not self._sums_up:
+            return
         if not opened.is_new:
             per_domain = "per-domain settings" if opened.inherited.get("domains") else None
             inherited = " and ".join(filter(None, [as_flags(opened.inherited), per_domain]))
@@ -77,7 +80,7 @@ class PlainDisplay:
             formatting.speed(status),
             formatting.time_left(status, self._settings),
         ]
-        parts.append(formatting.cpu_limit(status))
+        parts += formatting.downloads(status), formatting.cpu_limit(status)
         waiting = [domain for domain in status.domains if domain["until"] or not status.pages_per_second]
         parts += [f"{domain['domain']} waits for {formatting.waiting(domain)}" for domain in waiting[:1]]
         self._info(f"{formatting.duration(status.seconds):>7}  {'; '.join(filter(None, parts))}")
@@ -98,6 +101,8 @@ class PlainDisplay:
         ]
         for line in problem_lines(shown):
             self._print(line)
+        if not self._sums_up:
+            return
         took = f"{formatting.duration(status.seconds)}, {formatting.speed(status)}"
         self._info(f"{formatting.state(status)}: {formatting.counts(status)} (this run: {took})")
         errors = {code: count for code, count in status.statuses.items() if code >= 400} | status.errors
@@ -118,7 +123,7 @@ class PlainDisplay:
         elif reason.startswith("max_pages"):
             self._info(f"To go on: {commands.run(**{reason: None})}")
         if has_left_out:
-            self._info(f"To download the bodies of all types: {commands.run(content_type='*/*')}")
+            self._info(f"To download the bodies of all types: {commands.run(files=True)}")
         if self._recrawl:
             self._info(f"To see what changed: {commands.on_job('export', '--changes')}")
         elif self._settings.check_links:

@@ -40,12 +40,20 @@ def lines(catalog: Catalog) -> Iterator[str]:
 
 
 def write_sorted(lines: Iterable[str], file: BinaryIO) -> int:
-    """Gives the number of lines. A temporary database sorts them, so that they need not fit in memory."""
+    """Gives the number of lines."""
+    count = 0
+    for line in in_order(lines):
+        file.write(line)
+        count += 1
+    return count
+
+
+def in_order(lines: Iterable[str]) -> Iterator[bytes]:
+    """A temporary database sorts them, so that they need not fit in memory."""
     with contextlib.closing(sqlite3.connect("")) as db:
         db.execute("CREATE TABLE lines (line)")
-        count = db.executemany("INSERT INTO lines VALUES (?)", zip(lines, strict=True)).rowcount
-        file.writelines(line.encode() for (line,) in db.execute("SELECT line FROM lines ORDER BY line"))
-    return count
+        db.executemany("INSERT INTO lines VALUES (?)", zip(lines, strict=True))
+        yield from (line.encode() for (line,) in db.execute("SELECT line FROM lines ORDER BY line"))
 
 
 def index_key(url: str) -> str:

@@ -11,13 +11,13 @@ from fastcrawl import _core
 from fastcrawl._inputs.extractor import TRIAL_PAGES
 from fastcrawl._jobs import saved_settings
 from fastcrawl._jobs.commands import Commands
-from fastcrawl._output.export import cdxj, columns, links, markdown_folder, tables
+from fastcrawl._output.export import cdxj, columns, links, markdown_folder, sitemap, tables, wacz
 from fastcrawl._output.export.content import ContentOptions, ContentReport
 from fastcrawl._output.export.destination import open_output
 from fastcrawl._output.export.files import write_jsonl
 from fastcrawl._output.export.latest import latest_items
 from fastcrawl._output.export.losses import Losses
-from fastcrawl._output.export.options import FOLDER, ExportOptions
+from fastcrawl._output.export.options import FOLDER, TREES, ExportOptions
 from fastcrawl._output.export.workers import Mapper, in_this_process, on_all_cores
 from fastcrawl._settings import Settings
 from fastcrawl._settings.selection import Selection
@@ -28,6 +28,10 @@ from fastcrawl.errors import FastcrawlError, JobError, UsageError
 
 if TYPE_CHECKING:
     from fastcrawl._output.export.reextract import Output, Reextractor
+
+_NOUNS = {"cdxj": "entries", "wacz": "pages", "sitemap": "URLs", FOLDER: "Markdown files"} | dict.fromkeys(
+    TREES, "files"
+)
 
 ShowProgress = Callable[[Iterable[Any], str, Callable[[], int] | None], Iterator[Any]]
 """Passes items through and shows the progress. It takes the items, their name and a way to count them."""
@@ -53,10 +57,10 @@ class Exporter:
             raise UsageError(f"{job} has had no recrawl, so no change; first: {commands.recrawl()}")
         if options.format == "parquet":
             tables.import_extra("pyarrow", "parquet")
-        if options.format == "cdxj" and not catalog.captures.last_id():
-            raise JobError(f"{job} has no archive to index; crawl without --no-bodies.")
+        if options.format in ("cdxj", "wacz", *TREES) and not catalog.captures.last_id():
+            raise JobError(f"{job} has no archive to index or to copy; crawl without --no-bodies.")
         self._settings = Settings()
-        if options.links or options.content.indexable:
+        if options.links or options.content.indexable or options.format in TREES:
             self._settings = Settings(**saved_settings.load(catalog))
         if options.links and not self._settings.check_links:
             raise UsageError(f"{job} has kept no links; crawl into a new one with --check-links.")
@@ -71,10 +75,8 @@ class Exporter:
     @property
     def noun(self) -> str:
         """What the rows are, for messages."""
-        if self._options.format == "cdxj":
-            return "entries"
-        if self._options.format == FOLDER:
-            return "Markdown files"
+        if self._options.format in _NOUNS:
+            return _NOUNS[self._options.format]
         if self._options.links:
             return "links"
         return "items" if self._options.items else "records"
@@ -83,16 +85,42 @@ class Exporter:
         """Gives the number of rows or files. `-` is standard output."""
         if self._options.format == FOLDER:
             return markdown_folder.write(self._records(show_progress), output)
+        if self._options.format in TREES:
+            return self._write_tree(output, show_progress)
+        if self._options.format == "sitemap":
+            return sitemap.write(self._records(show_progress), output, self._catalog.folder.path, self._warn)
         folder = os.path.dirname(os.path.abspath(output))
         spool = folder if output != "-" and not folder.startswith("/dev") else None
         with open_output(output, self._catalog.folder.path) as file:
             return self._write_file(file, spool, show_progress)
+
+    def _write_tree(self, root: str, show_progress: ShowProgress) -> int:
+        from fastcrawl._output.export.mirror import Mirror
+
+        is_mirror = self._options.format == "mirror"
+        commands = Commands.of(self._catalog)
+        if is_mirror and not self._settings.assets:
+            self._warn(
+                "the job has no images or styles, so the mirror loads them from the web. "
+                f"To get them: {commands.run(assets=True)}"
+            )
+        if left_out := sum(gap.urls for gap in self._catalog.gaps.left_out().values()):
+            self._warn(
+                f"{left_out:,} files were not downloaded, because of their types. "
+                f"To get them: {commands.run(files=True)}"
+            )
+        mirror = Mirror(self._catalog, self._settings, rewrites_links=is_mirror)
+        return mirror.write(root, lambda files: show_progress(files, "files", None), self.losses)
 
     def _write_file(self, file: BinaryIO, spool: str | None, show_progress: ShowProgress) -> int:
         """CSV and Parquet rows wait in a temporary file in the folder `spool`."""
         options = self._options
         if options.format == "cdxj":
             return cdxj.write_sorted(show_progress(cdxj.lines(self._catalog), "responses", None), file)
+        if options.format == "wacz":
+            return wacz.write(
+                self._catalog, show_progress(cdxj.lines(self._catalog), "responses", None), file
+            )
         if options.links:
             rows, known = self._links(show_progress), links.COLUMNS
         elif options.items:

@@ -1,23 +1,20 @@
 """Writes one Markdown file for each page, with YAML front matter, laid out by host and path."""
 
-import contextlib
 import hashlib
 import json
-import os
 import re
 import unicodedata
 from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit
 
 from fastcrawl._content.record import METADATA_FIELDS
+from fastcrawl._output.export import tree
+from fastcrawl._output.export.file_names import RESERVED_ON_WINDOWS
 from fastcrawl._store.catalog.exports import Row
-from fastcrawl.errors import FastcrawlError
 
 MAX_NAME_BYTES = 100
 MAX_FOLDERS = 12
 FRONT_MATTER = ("url", "title", "fetched_at", "change", *METADATA_FIELDS)
-_UNFINISHED = ".fastcrawl-unfinished"
-_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 _NOT_FOR_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
@@ -51,7 +48,7 @@ def path_of(url: str, key_space: str = "") -> list[str]:
 def _safe(segment: str) -> str:
     name = re.sub(r"[^\w.-]", "_", unicodedata.normalize("NFC", unquote(segment)))
     name = re.sub(r"^[.-]|\.$", "_", name.encode()[:MAX_NAME_BYTES].decode(errors="ignore"))
-    return f"_{name}" if not name or _RESERVED_ON_WINDOWS.match(name) else name
+    return f"_{name}" if not name or RESERVED_ON_WINDOWS.match(name) else name
 
 
 def front_matter(row: Row) -> str:
@@ -66,34 +63,10 @@ def front_matter(row: Row) -> str:
 def write(rows: Iterable[Row], folder: str) -> int:
     """Gives the number of files. A page without content gets none, and other files in the folder stay."""
     count = 0
-    names: list[str] = []
-    try:
-        os.makedirs(folder, exist_ok=True)
-        for row in rows:
-            if row["markdown"]:
-                names = path_of(row["url"], row.get("key_space", ""))
-                _write_file(folder, names, f"{front_matter(row)}\n{row['markdown']}\n")
-                count += 1
-    except OSError as error:
-        is_in_the_way = isinstance(error, NotADirectoryError | FileExistsError)
-        cause = "a file or a symbolic link is where a folder should be" if is_in_the_way else error.strerror
-        raise FastcrawlError(f"cannot write to {os.path.join(folder, *names)}: {cause}.") from None
+    tree.make_root(folder)
+    for row in rows:
+        if row["markdown"]:
+            text = f"{front_matter(row)}\n{row['markdown']}\n"
+            tree.write_file(folder, path_of(row["url"], row.get("key_space", "")), [text.encode()])
+            count += 1
     return count
-
-
-def _write_file(root: str, names: list[str], text: str) -> None:
-    """Follows no symbolic link below the root, so nothing is written outside it."""
-    with contextlib.ExitStack() as stack:
-        folder = os.open(root, os.O_DIRECTORY)
-        stack.callback(os.close, folder)
-        for name in names[:-1]:
-            with contextlib.suppress(FileExistsError):
-                os.mkdir(name, dir_fd=folder)
-            folder = os.open(name, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
-            stack.callback(os.close, folder)
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(_UNFINISHED, dir_fd=folder)
-        descriptor = os.open(_UNFINISHED, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
-        with open(descriptor, "wb") as file:
-            file.write(text.encode())
-        os.replace(_UNFINISHED, names[-1], src_dir_fd=folder, dst_dir_fd=folder)

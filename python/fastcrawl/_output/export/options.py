@@ -20,24 +20,26 @@ from fastcrawl._settings.sources import read_options
 from fastcrawl._store.catalog.exports import RecordFilter
 from fastcrawl.errors import UsageError
 
-FORMATS = ("jsonl", "csv", "parquet", "cdxj")
+FORMATS = ("jsonl", "csv", "parquet", "cdxj", "wacz", "sitemap", "files", "mirror")
+TREES = ("files", "mirror")
 FOLDER = "folder"
 """The format of `--markdown -o DIR/`."""
 EXTRACTION = ("select", "each", "extract", "extract_on", "extract_timeout")
 _LINK_OPTIONS = ("links", "broken")
-_ENDINGS = {f".{name}": name for name in FORMATS} | {".ndjson": "jsonl", ".pq": "parquet"}
+_ENDINGS = {f".{name}": name for name in ("jsonl", "csv", "parquet", "cdxj", "wacz")}
+_ENDINGS |= {".ndjson": "jsonl", ".pq": "parquet"}
 _UNSUPPORTED_ENDINGS = re.compile(
     r"\.(tsv|xls[xmb]?|ods|docx?|pdf|epub|md|markdown|x?html?|mhtml?|xml|rss|ya?ml|toml"
-    r"|warc|wacz|wet|wat|arc|har|zim|cdx|sqlite3?|db|duckdb|sql|msgpack|pkl|pickle"
+    r"|warc|wet|wat|arc|har|zim|cdx|sqlite3?|db|duckdb|sql|msgpack|pkl|pickle"
     r"|arrow|feather|ipc|orc|avro|h5|hdf5|gz|tgz|bz2|xz|zst|lz4|br|zip|7z|rar|tar)"
 )
-_WRITABLE = "JSON Lines (.jsonl), CSV (.csv), Parquet (.parquet) and CDXJ (.cdxj)"
+_WRITABLE = "JSON Lines (.jsonl), CSV (.csv), Parquet (.parquet), CDXJ (.cdxj) and WACZ (.wacz)"
 
 
 class ExportKeywords(TypedDict, total=False):
     """The options of `fastcrawl export`, with underscores."""
 
-    format: Literal["jsonl", "csv", "parquet", "cdxj"] | None
+    format: Literal["jsonl", "csv", "parquet", "cdxj", "wacz", "sitemap", "files", "mirror"] | None
     items: bool
     item_key: str | None
     text: bool
@@ -87,7 +89,7 @@ def read_export_options(
     extraction = read_options({name: given[name] for name in EXTRACTION if name in given}, spell=flag)
     _check_combination(format, given)
     statuses = frozenset(code for text in _as_texts(given.get("status")) for code in _parse_statuses(text))
-    since = _parse_since(str(given["since"])) if "since" in given else None
+    since = parse_time(given["since"], "--since") if "since" in given else None
     return ExportOptions(
         format=format,
         extraction=Settings(**extraction),
@@ -101,11 +103,15 @@ def read_export_options(
 
 
 def _format_of(output: str, given: Mapping[str, Any], warn: Callable[[str], None]) -> str:
+    if given.get("format") in TREES:
+        if output == "-" or os.path.isfile(output):
+            raise UsageError(f"--format {given['format']} writes a folder; give -o DIR.")
+        return str(given["format"])
     if is_folder(output):
         if "markdown" not in given:
             raise UsageError(
                 f"{output} is a folder, and export writes one file: {_WRITABLE}. "
-                "For a folder of Markdown files, add --markdown."
+                "For a folder, add --markdown, --format mirror or --format files."
             )
         return FOLDER
     if "format" in given:
@@ -115,6 +121,7 @@ def _format_of(output: str, given: Mapping[str, Any], warn: Callable[[str], None
     ending = os.path.splitext(output)[1].lower()
     if _UNSUPPORTED_ENDINGS.fullmatch(ending):
         hint = " For Markdown files, give --markdown -o DIR/." if ending in (".md", ".markdown") else ""
+        hint += " For a sitemap, give --format sitemap." if ending == ".xml" else ""
         raise UsageError(f"export writes {_WRITABLE}, not {ending}; end the name with one of those.{hint}")
     if ending == ".json":
         warn(f"{output} gets JSON Lines: one object on each line, and no array.")
@@ -127,6 +134,10 @@ def _check_combination(format: str, given: Mapping[str, Any]) -> None:
     for_records = [name for name in asked if name not in (*_LINK_OPTIONS, "status")]
     if format == "cdxj" and asked:
         raise UsageError(f"a CDXJ index lists the whole archive; leave out {flag(asked[0])}.")
+    if format in ("wacz", *TREES) and asked:
+        raise UsageError(f"--format {format} holds the whole archive; leave out {flag(asked[0])}.")
+    if format == "sitemap" and (unused := [name for name in asked if name not in ("indexable", "lang")]):
+        raise UsageError(f"a sitemap takes only --indexable and --lang; leave out {flag(unused[0])}.")
     if for_links and for_records:
         raise UsageError(
             f"{flag(for_links[0])} gives links and {flag(for_records[0])} pages; export them apart."
@@ -172,15 +183,16 @@ def _parse_languages(text: str) -> list[str]:
     return list(filter(None, codes))
 
 
-def _parse_since(text: str) -> str:
+def parse_time(value: object, option: str) -> str:
     """Reads a time, which is in UTC unless it names a zone, or a duration counted back from now."""
+    text = str(value)
     with contextlib.suppress(ValueError, OverflowError):
         return iso_time(unix_time(text.strip()))
     with contextlib.suppress(ValueError):
         if text.strip()[-1:].isalpha():
             return iso_time(time.time() - values.duration(text))
     raise UsageError(
-        f"--since must be a time such as 2026-01-31T08:00, or a duration such as 7d, not {text!r}."
+        f"{option} must be a time such as 2026-01-31T08:00, or a duration such as 7d, not {text!r}."
     )
 
 

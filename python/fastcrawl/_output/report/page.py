@@ -12,22 +12,24 @@ from fastcrawl._model.text import printable
 from fastcrawl._output.display import formatting
 from fastcrawl._output.display.problems import problem_lines
 from fastcrawl._output.report import figures
+from fastcrawl._output.report.findings import Entry, Finding, findings
 from fastcrawl._settings import Settings
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.statistics import DomainLatency
 
 SLOWEST_DOMAINS_SHOWN = 10
+MAX_UNFOLDED = 10
+MAX_RELATED_UNFOLDED = 3
 
 
 def render(catalog: Catalog) -> str:
     status = read_status(catalog)
     settings = Settings(**saved_settings.load(catalog))
-    links = figures.broken_links(catalog, settings)
     seeds = [_core.origin_of(url) for url in catalog.scope.root_urls(one_per_host=True, limit=2)]
     title = _text(f"Crawl of {seeds[0]}{' and others' if len(seeds) > 1 else ''}" if seeds else "Crawl")
     state = formatting.state(status)
     totals = {"fetched": status.fetched, "failed": status.failed, "queued": status.queued}
-    totals |= {"skipped": sum(status.skipped.values()), "broken links": links.broken}
+    totals |= {"skipped": sum(status.skipped.values())}
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -37,11 +39,11 @@ def render(catalog: Catalog) -> str:
 <p>{_text(state)}. Reported by fastcrawl {__version__} at {_time(datetime.now(UTC).timestamp())} UTC.</p>
 {"".join(f'<p class="bad">{_text(line)}</p>' for line in problem_lines(status.problems))}
 <div class="totals">{"".join(f"<div><b>{count:,}</b>{name}</div>" for name, count in totals.items())}</div>
+<h2>Findings</h2>{"".join(map(_finding, findings(catalog, settings)))}
 <h2>Records over time</h2>{_chart(figures.records_over_time(catalog))}
 <div class="pair"><div><h2>Statuses and errors</h2>{_outcomes(status)}</div>
 <div><h2>Reasons for skipping</h2>{_bars(status.skipped)}</div></div>
 <h2>Slowest domains</h2>{_slowest(catalog.statistics.slowest_domains(SLOWEST_DOMAINS_SHOWN))}
-<h2>Broken links</h2>{_broken(links, settings.check_links)}
 </html>
 """
 
@@ -113,24 +115,28 @@ def _slowest(domains: list[DomainLatency]) -> str:
     return _table(f"<tr><th>Domain</th>{head}</tr>", rows)
 
 
-def _broken(links: figures.BrokenLinks, was_checked: bool) -> str:
-    rows = []
-    for target, entry in sorted(links.targets.items(), key=lambda each: -each[1].links):
-        sources = [f"{_link(source)} <small>{_text(text)}</small>" for source, text in entry.sources]
-        if more := entry.links - len(sources):
-            sources.append(f"<small>and {more:,} more</small>")
-        rows.append(
-            f'<td>{_link(target)}</td><td class="bad">{_text(entry.outcome)}</td>'
-            f"<td>{'<br>'.join(sources)}</td>"
-        )
-    notes = []
-    if not was_checked:
-        notes.append(
-            "These are in scope, each with the first page that led to it. --check-links finds them all."
-        )
-    elif sum(len(entry.sources) for entry in links.targets.values()) < links.broken:
-        notes.append("<code>fastcrawl export JOB --links --broken</code> lists them all.")
-    if links.unverified:
-        notes.append(f"{links.unverified:,} other links could not be verified.")
-    table = _table("<tr><th>Target</th><th>Result</th><th>Found on</th></tr>", rows)
-    return f"{table}<p>{' '.join(notes)}</p>"
+def _finding(finding: Finding) -> str:
+    """A long list is folded, and a finding with no entries takes one line."""
+    count = len(finding.entries)
+    style = "none" if not count else "bad" if finding.is_fault else "some"
+    heading = f'<b class="{style}">{count:,}</b> {finding.name}'
+    if not count:
+        return f'<p class="finding">{heading}</p>'
+    head = "".join(f"<th>{name}</th>" for name in finding.columns if name)
+    rows = (
+        "".join(f"<td>{cell}</td>" for cell, name in zip(_cells(entry), finding.columns, strict=True) if name)
+        for entry in finding.entries
+    )
+    is_open = finding.is_fault and count <= MAX_UNFOLDED
+    return (
+        f'<details class="finding"{" open" if is_open else ""}><summary>{heading}</summary>'
+        f"<p>{finding.note}</p>{_table(f'<tr>{head}</tr>', rows)}</details>"
+    )
+
+
+def _cells(entry: Entry) -> tuple[str, str, str]:
+    lines = [f"{_link(url)} <small>{_text(remark)}</small>" for url, remark in entry.related]
+    related = "<br>".join(lines[:MAX_RELATED_UNFOLDED])
+    if rest := lines[MAX_RELATED_UNFOLDED:]:
+        related += f"<details><summary>{len(rest):,} more</summary>{'<br>'.join(rest)}</details>"
+    return _link(entry.subject), _text(entry.outcome), related

@@ -3,6 +3,7 @@
 import contextlib
 import sqlite3
 import zlib
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from fastcrawl._files.folder import Folder
@@ -122,3 +123,25 @@ def value_containing(folder: Folder, domain: str, origin: str, content: bytes) -
         for (value,) in db.execute(query, (domain, origin, content)):
             return bytes(value)
     return None
+
+
+def values_without_lock(folder: Folder) -> Iterator[bytes]:
+    """A running crawl may change the file meanwhile, in which case some values are missed."""
+    uri = f"{(folder.path / FILE).absolute().as_uri()}?immutable=1"
+    query = "SELECT checksum, value FROM entries WHERE id NOT IN (SELECT id FROM taken)"
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(uri, uri=True)) as db:
+        yield from (value for checksum, value in db.execute(query) if zlib.crc32(value) == checksum)
+
+
+def rewrite(folder: Folder, change: Callable[[bytes], bytes]) -> None:
+    """Changes the values of a file that is not in use, and leaves no trace of what they were."""
+    with contextlib.closing(folder.connect(FILE)) as db:
+        db.create_function("changed", 1, change)
+        db.create_function("crc32", 1, zlib.crc32)
+        db.execute("BEGIN")
+        db.execute(
+            "UPDATE entries SET value = changed(value), checksum = crc32(changed(value)) "
+            "WHERE checksum = crc32(value) AND value != changed(value)"
+        )
+        folder.commit(db)
+        db.execute("VACUUM")

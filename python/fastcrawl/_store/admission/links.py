@@ -23,6 +23,7 @@ CHECKED_REASONS = (
     SkipReason.NOT_INCLUDED,
     SkipReason.MAX_DEPTH,
     SkipReason.NO_FOLLOW,
+    SkipReason.NOFOLLOW,
 )
 """--check-links requests the target of a link that was skipped for one of these reasons."""
 

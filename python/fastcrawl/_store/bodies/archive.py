@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fastcrawl._files import warc
+from fastcrawl import _core
+from fastcrawl._files import partial, warc
 from fastcrawl._model.capture import Place
+from fastcrawl._model.http import Payload, Spooling
 from fastcrawl._store.bodies.body_store import ArchiveDamage, BodyStore, FolderBodyStore
 from fastcrawl._store.catalog import Catalog
 
@@ -53,6 +55,23 @@ def cut_off_uncommitted(catalog: Catalog) -> None:
             bodies.remove(number)
         elif (bodies.size(number) or 0) > lengths[number]:
             bodies.cut_back(number, lengths[number])
+
+
+def remove_finished_downloads(catalog: Catalog) -> None:
+    """The part of a body that has failed is kept, so that --retry-failed goes on with it."""
+    for key in partial.keys_in(catalog.folder.path):
+        if catalog.pages.has_failed(key) is False and catalog.recrawls.is_hinted(key) is None:
+            partial.remove(catalog.folder.path, key)
+
+
+def read_payload(bodies: BodyStore, place: Place) -> tuple[bytes, Payload]:
+    """Like `read_record`, but a large payload goes to a temporary file."""
+    buffer = _core.BodyBuffer(Spooling())
+    try:
+        head = warc.split_stream(read_blocks(bodies, place), buffer.write)
+    except ValueError:
+        raise _damage_at(bodies, place) from None
+    return head, buffer.take()
 
 
 def read_record(bodies: BodyStore, place: Place) -> tuple[bytes, bytes]:

@@ -140,4 +140,5 @@ def _row(accepted: _Accepted, place: Place) -> CaptureRow:
         original=original.id if original else None,
         payload_hash=None if original else capture.payload_hash or None,
         request_length=None if head.method == "GET" else capture.request_length,
+        brought_by=capture.brought_by,
     )

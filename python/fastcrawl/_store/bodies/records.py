@@ -1,19 +1,33 @@
 """The five kinds of WARC record that the archive holds."""
 
+import json
+from collections.abc import Mapping
+
 from fastcrawl import _core
 from fastcrawl._files.warc import Record
 from fastcrawl._model.capture import ResponseHead
 from fastcrawl._model.http import DOM_TYPE, Payload
 
+_PRIVATE_SETTINGS = ("ca_bundle", "extract", "browser", "proxy", "redis")
+"""An archive may be published, and these name files and hosts of the user's own."""
 _REQUEST = "application/http; msgtype=request"
 _RESPONSE = "application/http; msgtype=response"
 _IDENTICAL_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
 
 
-def warcinfo(file_name: str, date: str) -> Record:
-    about = f"software: fastcrawl/{_core.VERSION}\r\nformat: WARC File Format 1.1\r\n".encode()
+def warcinfo(file_name: str, date: str, settings: Mapping[str, object]) -> Record:
+    """`settings` are those that the job has saved, which hold no secret."""
+    about = {
+        "software": f"fastcrawl/{_core.VERSION}",
+        "format": "WARC File Format 1.1",
+        "robots": "ignore" if settings.get("ignore_robots") else "obey",
+        "fastcrawl-settings": json.dumps(
+            {name: value for name, value in settings.items() if name not in _PRIVATE_SETTINGS}
+        ),
+    }
+    block = "".join(f"{name}: {value}\r\n" for name, value in about.items()).encode()
     fields = [*_first_fields("warcinfo", _core.warc_id(), date), ("Filename", file_name)]
-    return Record(fields, "application/warc-fields", about)
+    return Record(fields, "application/warc-fields", block)
 
 
 def request(response_head: ResponseHead, content: bytes) -> Record:
@@ -27,9 +41,7 @@ def response(head: ResponseHead, digest: str, payload: Payload, truncation: str 
     fields += ("Target-URI", head.url), ("Payload-Digest", digest)
     if truncation:
         fields.append(("Truncated", truncation))
-    if head.is_http2:
-        fields.append(("Protocol", "h2"))
-    return Record(fields, _RESPONSE, head.lines, payload)
+    return Record(fields + _connection_fields(head), _RESPONSE, head.lines, payload)
 
 
 def resource(head: ResponseHead, digest: str, payload: Payload) -> Record:
@@ -44,7 +56,14 @@ def revisit(head: ResponseHead, digest: str, refers_to: tuple[str, str]) -> Reco
     fields = _first_fields("revisit", head.id, head.date)
     fields += ("Target-URI", head.url), ("Payload-Digest", digest), ("Profile", _IDENTICAL_PAYLOAD)
     fields += ("Refers-To-Target-URI", url), ("Refers-To-Date", date)
-    return Record(fields, _RESPONSE, head.lines)
+    # The payload is left out, which WARC 1.1, section 6.7.2, counts as a truncation.
+    fields.append(("Truncated", "length"))
+    return Record(fields + _connection_fields(head), _RESPONSE, head.lines)
+
+
+def _connection_fields(head: ResponseHead) -> list[tuple[str, str]]:
+    fields = [("IP-Address", head.address)] if head.address else []
+    return [*fields, ("Protocol", "h2")] if head.is_http2 else fields
 
 
 def _first_fields(kind: str, record_id: str, date: str) -> list[tuple[str, str]]:

@@ -34,7 +34,8 @@ class SegmentWriter:
             self.length = 0
             self._is_open = True
         if not self.length:
-            self.append(warc.blocks(records.warcinfo(self._bodies.name(self.segment), date)))
+            settings = self._catalog.meta.get("settings", {})
+            self.append(warc.blocks(records.warcinfo(self._bodies.name(self.segment), date, settings)))
 
     def append(self, blocks: Iterable[bytes]) -> Place:
         start = self.length

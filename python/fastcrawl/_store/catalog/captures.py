@@ -1,7 +1,7 @@
 """The index of the archive: a row for each response or revisit record."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from fastcrawl._model.capture import Place
@@ -21,6 +21,7 @@ _COLUMNS = (
     "original",
     "print",
     "request_length",
+    "brought_by",
 )
 
 
@@ -41,6 +42,7 @@ class CaptureRow(NamedTuple):
     payload_hash: bytes | None
     request_length: int | None = None
     """The length of the request record that follows. It is kept only if the request is not a GET."""
+    brought_by: bytes | None = None
 
     @property
     def place(self) -> Place:
@@ -82,6 +84,16 @@ class Captures(Tables):
     def all(self) -> Iterator[CaptureRow]:
         for rows in self._chunks(f"{self._SELECT} WHERE id > ? AND id <= ?", self.last_id()):
             yield from map(CaptureRow._make, rows)
+
+    def in_segment(self, segment: int) -> list[CaptureRow]:
+        return list(
+            map(CaptureRow._make, self._rows(f"{self._SELECT} WHERE file = ? ORDER BY offset", segment))
+        )
+
+    def versions_of(self, keys: Container[bytes]) -> set[int]:
+        """The ids of the responses that records with these keys have had before their present ones."""
+        rows = self._db.execute("SELECT id, version_of FROM captures WHERE version_of IS NOT NULL")
+        return {capture for capture, key in rows if key in keys}
 
     def of_records(self) -> Iterator[tuple[str, list[int | None]]]:
         """The URL of each record that has had a capture, with the ids of that and of its rendered DOM."""

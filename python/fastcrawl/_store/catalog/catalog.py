@@ -12,6 +12,7 @@ from fastcrawl._store.catalog import schema
 from fastcrawl._store.catalog.captures import Captures
 from fastcrawl._store.catalog.displaced import Displaced
 from fastcrawl._store.catalog.exports import Exports
+from fastcrawl._store.catalog.findings import Findings
 from fastcrawl._store.catalog.gaps import Gaps
 from fastcrawl._store.catalog.handovers import Handovers
 from fastcrawl._store.catalog.journal import Journal
@@ -24,6 +25,8 @@ from fastcrawl._store.catalog.sitemaps_and_checks import Checks, Sitemaps
 from fastcrawl._store.catalog.skipped import Skipped
 from fastcrawl._store.catalog.sql import Meta, ResultTable
 from fastcrawl._store.catalog.statistics import Statistics
+from fastcrawl._store.catalog.takedown import Takedown
+from fastcrawl._store.catalog.versions import Versions
 from fastcrawl.errors import FastcrawlError, JobError
 
 FILE = "pages.sqlite"
@@ -65,6 +68,9 @@ class Catalog:
         self.handovers = Handovers(db)
         self.displaced = Displaced(db)
         self.shapes = Shapes(db)
+        self.versions = Versions(db)
+        self.takedown = Takedown(db)
+        self.findings = Findings(db)
         self.gaps = Gaps(db)
         self.statistics = Statistics(db)
         self.exports = Exports(db)
@@ -134,6 +140,13 @@ class Catalog:
     def migrate(self) -> None:
         """Brings an older job to the present format, within the caller's transaction."""
         schema.migrate(self._db)
+
+    def erase_free_pages(self) -> None:
+        """Writes the file anew, so that neither it nor its log holds anything that has been deleted."""
+        self._db.execute("PRAGMA temp_store = FILE")
+        self._db.execute("VACUUM")
+        if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            raise JobError(f"another program is reading {FILE} in {self.folder}; end it, and try again.")
 
     def integrity_errors(self) -> list[str]:
         """What SQLite finds wrong with the file. It reads all of it."""

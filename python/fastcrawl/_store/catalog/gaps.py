@@ -26,7 +26,7 @@ class Gaps(Tables):
     def failed(self) -> Gap:
         """The failures that none of the next five methods counts."""
         return self._gap(
-            f"{_FAILED} AND ifnull(error, '') NOT IN ('too_large', 'not_logged_in') "
+            f"{_FAILED} AND ifnull(error, '') NOT IN ('too_large', 'page_too_large', 'not_logged_in') "
             f"AND NOT ({_IS_CUT}) AND NOT ({_IS_OLD_TLS})"
         )
 
@@ -38,7 +38,7 @@ class Gaps(Tables):
         return self._gap(f"{_FAILED} AND error = 'not_logged_in'")
 
     def too_large(self) -> Gap:
-        return self._gap(f"{_FAILED} AND error = 'too_large'")
+        return self._gap(f"{_FAILED} AND error IN ('too_large', 'page_too_large')")
 
     def cut_bodies(self) -> Gap:
         return self._gap(f"{_FAILED} AND {_IS_CUT}")

@@ -64,7 +64,7 @@ class Recrawls(Tables):
         return self._revisit_all("body = 'content_type' AND content_type = ?", media_type)
 
     def revisit_too_large(self) -> Iterator[list[Request]]:
-        return self._revisit_all("failed AND error = 'too_large'")
+        return self._revisit_all("failed AND error IN ('too_large', 'page_too_large')")
 
     def revisit_unrendered(self) -> Iterator[list[Request]]:
         is_html = "ifnull(content_type, 'text/html') IN ('text/html', 'application/xhtml+xml')"

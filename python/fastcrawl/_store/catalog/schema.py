@@ -203,7 +203,7 @@ def _finish_format_5(db: sqlite3.Connection) -> None:
 _TO_FORMAT_5 = Migration(
     columns={
         "pages": ["method TEXT", "rendered INTEGER", "render_reason TEXT", "shape TEXT", "dom INTEGER"],
-        "captures": ["request_length INTEGER"],
+        "captures": ["request_length INTEGER", "brought_by BLOB", "version_of BLOB", "items TEXT"],
         "handovers": [
             "request_method TEXT",
             "request_headers TEXT",

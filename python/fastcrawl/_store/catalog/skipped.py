@@ -59,7 +59,7 @@ class Skipped(Tables):
 
     def reversible(self, *, only_out_of_scope: bool) -> Iterator[list[SkippedUrl]]:
         """The URLs that other settings might allow, some at a time. Rows added meanwhile are left out."""
-        which = "reason NOT IN ('invalid_url', 'not_http', 'too_nested', 'no_https')"
+        which = "reason NOT IN ('invalid_url', 'not_http', 'too_nested', 'no_https', 'removed')"
         if only_out_of_scope:
             which = "reason = 'out_of_scope' AND NOT queued"
         for rows in self._chunks(f"{_SELECT} WHERE id > ? AND id <= ? AND {which}", self._last_id("skipped")):
@@ -75,7 +75,9 @@ class Skipped(Tables):
 
     def first(self) -> SkippedUrl | None:
         """The first that is a valid URL, and was not replaced by its plain HTTP form."""
-        row = self._row(f"{_SELECT} WHERE reason NOT IN ('invalid_url', 'no_https') ORDER BY id LIMIT 1")
+        row = self._row(
+            f"{_SELECT} WHERE reason NOT IN ('invalid_url', 'no_https', 'removed') ORDER BY id LIMIT 1"
+        )
         return _from_row(row) if row else None
 
     def first_sitemaps(self, count: int) -> list[SkippedUrl]:

@@ -2,13 +2,14 @@
 
 use std::io;
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
 use transport::head::{self, Framing, Head};
-use transport::{Config, Engine, Event, HttpError, HttpRequest, Method, Proxy, Timeouts};
+use transport::{BodyUse, Config, Engine, Event, HttpError, HttpRequest, Method, Proxy, Timeouts};
 
 use super::payload::{PySpooling, into_payload, os_error};
 
@@ -121,8 +122,11 @@ impl HttpClient {
         Ok(())
     }
 
-    fn set_wants_body(&self, id: u64, wants_body: bool) {
-        self.engine.set_wants_body(id, wants_body);
+    #[pyo3(signature = (id, wants_body, append_to = None))]
+    fn set_wants_body(&self, id: u64, wants_body: bool, append_to: Option<PathBuf>) {
+        let body_use =
+            if wants_body { append_to.map_or(BodyUse::Read, BodyUse::AppendTo) } else { BodyUse::Skip };
+        self.engine.set_wants_body(id, body_use);
     }
 
     fn look_up(&self, id: u64, host: String, timeout: f64) {
@@ -169,7 +173,8 @@ fn to_python(py: Python<'_>, event: Event) -> PyResult<Bound<'_, PyTuple>> {
             let head = response.head.as_ref().map(|head| head_parts(py, head)).transpose()?;
             let error = response.error.as_ref().map(HttpError::parts);
             let latency = response.latency.as_secs_f64();
-            let connection = (response.is_sent, response.is_reused, response.is_http2);
+            let address = response.address.map(|address| address.to_string());
+            let connection = (response.is_sent, response.is_reused, response.is_http2, address);
             let parts = (head, body, error, connection, latency);
             ("response", id, parts).into_pyobject(py)
         }

@@ -42,8 +42,8 @@ mod _core {
     use super::seen::{PySeenSet, crc32};
     #[pymodule_export]
     use super::text::{
-        css_urls, decode, decompress, encode, form_charset, html_limit_error, read_sitemap, repair_markup,
-        skim,
+        css_url_places, css_urls, decode, decompress, encode, form_charset, html_limit_error, read_sitemap,
+        repair_markup, skim,
     };
     #[pymodule_export]
     use super::training::{ContentModel, content_blocks};

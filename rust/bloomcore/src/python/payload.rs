@@ -142,9 +142,14 @@ pub struct BodyBuffer {
 #[pymethods]
 impl BodyBuffer {
     #[new]
-    fn new(spooling: PySpooling) -> Self {
+    #[pyo3(signature = (spooling, append_to = None))]
+    fn new(spooling: PySpooling, append_to: Option<PathBuf>) -> PyResult<Self> {
         let spooling = spooling.into();
-        Self { body: Body::new(&spooling), spooling }
+        let body = match append_to {
+            Some(path) => Body::appending_to(&path).map_err(os_error)?,
+            None => Body::new(&spooling),
+        };
+        Ok(Self { body, spooling })
     }
 
     fn write(&mut self, bytes: &[u8]) -> PyResult<()> {

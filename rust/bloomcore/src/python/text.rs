@@ -122,3 +122,9 @@ pub fn read_sitemap(py: Python, body: Payload, codings: &str) -> SitemapParts {
 pub fn css_urls(py: Python, css: &str) -> Vec<String> {
     detach_if_long(py, css.len(), || css::urls(css))
 }
+
+#[pyfunction]
+pub fn css_url_places(py: Python, css: &str) -> Vec<(String, usize, usize)> {
+    let found = detach_if_long(py, css.len(), || css::urls_with_places(css));
+    found.into_iter().map(|(url, place)| (url, place.start, place.end)).collect()
+}

@@ -1,0 +1,173 @@
+"""Continues a large body that has broken off, with Range and If-Range (RFC 9110, sections 13.1.5 and 14).
+
+The body is written to a file in the job folder as it arrives, so it also outlasts a kill.
+"""
+
+import contextlib
+import fcntl
+import functools
+import io
+import os
+import re
+from pathlib import Path
+from typing import BinaryIO
+
+from fastcrawl._fetcher.archive import MAX_BROKEN_OFF_BYTES
+from fastcrawl._fetcher.http import response_headers
+from fastcrawl._fetcher.http.compression import content_codings
+from fastcrawl._fetcher.http.head import read_head
+from fastcrawl._files import partial
+from fastcrawl._model.http import LARGE_BODY_BYTES, HttpResponse
+
+MIN_PROGRESS = 64_000
+"""An attempt that gains fewer bytes counts as failed. No range is shorter, or it would be drained."""
+RANGE_HEADERS = ("Range", "If-Range")
+
+
+class PartialBody:
+    """One attempt at a body that may have begun before, or may have to go on later."""
+
+    def __init__(self, job: Path, key: bytes, url: str, max_bytes: int) -> None:
+        self._job = job
+        self._key = key
+        self._url = url
+        self._max_bytes = max_bytes
+        self._file: BinaryIO | None = None
+        """It is locked while it is open, in case an expired lease is still at work."""
+        self._note: partial.Note | None = None
+        self._start = 0
+        self._is_appending = False
+        self._has_started_over = False
+
+    @property
+    def is_in_use(self) -> bool:
+        return self._file is not None
+
+    def resume(self) -> dict[str, str]:
+        """For a body that has a file. Gives the headers that ask for the rest, if that can be done."""
+        note = partial.Note.read(partial.paths_of(self._job, self._key)[1])
+        if not note or note.url != self._url or note.size > self._max_bytes or not (file := self._lock()):
+            return {}
+        validator = _validator(_response_of(note))
+        length = os.fstat(file.fileno()).st_size
+        self._start = min(
+            length if note.boot == _boot() else min(length, note.synced), note.size - MIN_PROGRESS
+        )
+        if not validator or self._start <= 0:
+            self._start = 0
+            return {}
+        file.truncate(self._start)
+        self._save(note._replace(boot=_boot(), synced=min(note.synced, self._start)))
+        return {"Range": f"bytes={self._start}-", "If-Range": validator, "Accept-Encoding": "identity"}
+
+    def file_for(self, response: HttpResponse) -> str | None:
+        """Takes the headers from the transport, and gives the file to which the body is appended, if any."""
+        if self._continues(response):
+            self._is_appending = True
+        elif (
+            response.status == 200
+            and (size := _size(response))
+            and size <= self._max_bytes
+            and (file := self._lock())
+        ):
+            self._has_started_over = os.fstat(file.fileno()).st_size > 0
+            file.truncate(0)
+            os.fsync(file.fileno())
+            self._start, self._is_appending = 0, True
+            self._save(partial.Note(self._url, size, _head_without_cookies(response), _boot()))
+        return self._file.name if self._file and self._is_appending else None
+
+    def conclude(self, response: HttpResponse) -> HttpResponse | None:
+        """The response as if it had come in one piece, or None if the request should be sent again."""
+        assert self._file
+        with self._file as file:
+            if not self._is_appending:
+                is_useless = self._start > 0 and response.status in (206, 416)
+                if is_useless:
+                    partial.remove(self._job, self._key)
+                return None if is_useless else response
+            assert self._note
+            first, length = _response_of(self._note), len(response.body or b"")
+            whole = response._replace(status=first.status, headers=first.headers, head_lines=first.head_lines)
+            if length == self._note.size:
+                return whole._replace(error=None, cause="") if self._start else response
+            os.fsync(file.fileno())
+            self._save(self._note._replace(synced=length))
+            if _validator(first) and length - self._start >= MIN_PROGRESS and not self._has_started_over:
+                return None
+            # The next attempt may cut the file, so the part that is archived for now is read at once.
+            kept = (response.body or b"")[:MAX_BROKEN_OFF_BYTES]
+            return whole._replace(
+                body=kept,
+                error=response.error or "truncated",
+                cause=response.cause or "the body was cut short",
+            )
+
+    def _continues(self, response: HttpResponse) -> bool:
+        """Some servers ignore If-Range, so the validator is compared here too."""
+        if response.status != 206 or not self._start or not self._note or content_codings(response):
+            return False
+        match = re.fullmatch(r"bytes (\d+)-\d+/(\d+)", response.header("content-range") or "")
+        pairs = zip(
+            response_headers.validators(response),
+            response_headers.validators(_response_of(self._note)),
+            strict=True,
+        )
+        is_same_file = all(new is None or new == old for new, old in pairs)
+        return (
+            is_same_file
+            and match is not None
+            and (int(match[1]), int(match[2])) == (self._start, self._note.size)
+        )
+
+    def _lock(self) -> BinaryIO | None:
+        if self._file is None:
+            path, _ = partial.paths_of(self._job, self._key)
+            path.parent.mkdir(exist_ok=True)
+            file = open(str(path), "ab")  # noqa: SIM115
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                self._file = file
+            except BlockingIOError:
+                file.close()
+        return self._file
+
+    def _save(self, note: partial.Note) -> None:
+        self._note = note
+        note.write(partial.paths_of(self._job, self._key)[1])
+
+
+def _size(response: HttpResponse) -> int | None:
+    """The length of a body that is worth a file of its own. A compressed one may differ each time."""
+    length = response.header("content-length") or ""
+    is_plain = not content_codings(response) and "transfer-encoding" not in response.headers
+    return (
+        int(length)
+        if is_plain and re.fullmatch("[0-9]{1,18}", length) and int(length) > LARGE_BODY_BYTES
+        else None
+    )
+
+
+def _validator(response: HttpResponse) -> str | None:
+    etag, modified = response_headers.validators(response)
+    if (response.header("accept-ranges") or "").lower() == "none":
+        return None
+    return etag if etag and not etag.startswith("W/") else modified
+
+
+def _head_without_cookies(response: HttpResponse) -> str:
+    head = b"".join(line.rstrip(b"\r\n") + b"\r\n" for line in response.head_lines if line.strip())
+    return re.sub(r"(?im)^set-cookie2?\s*:.*\n(?:[ \t].*\n)*", "", head.decode("latin-1"))
+
+
+def _response_of(note: partial.Note) -> HttpResponse:
+    content = f"{note.head}\r\n".encode("latin-1")
+    head = read_head(io.BufferedReader(io.BytesIO(content)), len(content))
+    return HttpResponse(head.status, head.headers, head_lines=head.lines)
+
+
+@functools.cache
+def _boot() -> str:
+    with contextlib.suppress(OSError):
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return str(os.getpid())

@@ -1,0 +1,27 @@
+"""`fastcrawl remove`: takes pages out of a job and its archive, for good."""
+
+from fastcrawl._files.folder import Folder
+from fastcrawl._jobs import takedown
+from fastcrawl._model.text import printable
+from fastcrawl._output.display.stderr import print_message, print_warning
+from fastcrawl.cli._parser import Parser
+
+DESCRIPTION = """Takes the pages whose URLs match out of a job for good: their records, and every version
+in the archive. They are not fetched again. It prints their URLs."""
+COPIES_NAMED = 10
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("remove", "JOB REGEX [--dry-run]", DESCRIPTION)
+    parser.add_argument("job", metavar="JOB", help="the job's folder")
+    parser.add_argument("pattern", metavar="REGEX", help="matches any part of a URL, as for --exclude")
+    parser.add_argument("--dry-run", action="store_true", help="only print what would be removed")
+    parsed = parser.read(arguments)
+    urls, copies = takedown.remove(Folder(parsed.job), parsed.pattern, dry_run=parsed.dry_run)
+    for url in urls:
+        print(printable(url))
+    print_message(f"{'Would remove' if parsed.dry_run else 'Removed'} {len(urls):,} URLs")
+    if copies:
+        named = ", ".join(copies[:COPIES_NAMED]) + (", ..." if len(copies) > COPIES_NAMED else "")
+        print_warning(f"{len(copies):,} other URLs have the very same body, and keep it: {named}")
+    return 0
