@@ -1,6 +1,8 @@
 """Real processes are killed, stopped and starved of disk in mid-crawl."""
 
 import contextlib
+import ctypes
+import functools
 import json
 import os
 import shutil
@@ -110,6 +112,22 @@ def test_a_page_that_kills_fetchers_fails_alone(serve, start):
     run.finish()
     errors = {record["url"].removeprefix(server.url): record["error"] for record in export()}
     assert errors == dict.fromkeys(["/", *others]) | {"/poison": "crashed"}
+
+
+def test_a_kill_of_the_command_and_the_engine_leaves_no_process_where_nothing_reaps_orphans(site, start):
+    set_child_subreaper = functools.partial(ctypes.CDLL(None).prctl, 36)
+    set_child_subreaper(1)
+    try:
+        run = start(*site.command)
+        site.wait_for_more()
+        engine = run.named("engine_main")[0]
+        engine.suspend()
+        run.process.kill()
+        engine.kill()
+        run.finish(-signal.SIGKILL)
+        wait_until(lambda: not run.processes(), 20)
+    finally:
+        set_child_subreaper(0)
 
 
 @pytest.mark.parametrize("whole_tree", [False, True])

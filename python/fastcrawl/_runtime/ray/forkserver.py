@@ -18,7 +18,10 @@ from typing import NoReturn
 
 
 def start(scratch: str, private_descriptors: Iterable[int]) -> list[str]:
-    """Must be called before this process has threads. Gives Python's options for running the client."""
+    """Gives Python's options for running the client.
+
+    This process must have no threads yet, and must lead its process group, which ends when it does.
+    """
     path = os.path.join(scratch, "forkserver")
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(path)
@@ -38,6 +41,10 @@ def _run(listener: socket.socket, parent_pipe: int, to_close: list[int]) -> NoRe
             os.close(descriptor)
         if request := _serve(listener, parent_pipe):
             _become_worker(*marshal.loads(request))
+        else:
+            # The command may have been killed along with the engine. Where no init process reaps the raylet,
+            # its workers would take it for alive, and hold the job's locks for ever.
+            os.killpg(0, signal.SIGKILL)
     except Exception:
         traceback.print_exc()
     finally:
