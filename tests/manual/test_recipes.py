@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 import time
+import zipfile
 from collections import Counter
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -22,11 +23,11 @@ from selectolax.lexbor import LexborHTMLParser
 
 from fastcrawl import Job
 from fastcrawl._demo.shop import BOOKS
-from support.archive import assert_is_sound, stored
+from support.archive import assert_is_sound, stored, unpacked
 from support.command import fastcrawl, wait_until
 from support.content import pdf, prose, rendered
 from support.members import PASSWORD, Members
-from support.server import links, reply
+from support.server import in_turn, links, reply
 from support.shared import ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -201,3 +202,27 @@ def test_a_site_behind_a_login(serve, monkeypatch):
     Path("fastcrawl.toml").write_text('rate = "inf"')
     run("login.sh", serve(Members(pages=60)).url)
     assert len(list(Job("members").records())) == len(list(Path("pages").rglob("*.md"))) == 60
+
+
+def test_a_link_check_in_ci():
+    Path("public").mkdir()
+    Path("public/index.html").write_text('<a href="https://site.example/#setup">Set up</a>')
+    with pytest.raises(subprocess.CalledProcessError, match="status 3"):
+        run("check.sh", "https://site.example")
+    assert '<failure message="missing anchor">on public/index.html: "Set up"' in Path("links.xml").read_text()
+
+
+def test_a_mirror_and_then_a_takedown(serve):
+    server = serve(
+        {"/": links("/private/a", "/a.zip"), "/private/a": reply("Leak"), "/a.zip": reply("PK", type="a/b")}
+    )
+    run("mirror.sh", server.url)
+    assert sorted(path.name for path in Path("mirror").glob("*/**/*.*")) == ["a.html", "a.zip", "index.html"]
+    assert Path("sitemap.xml").read_text().count("<url>") == 2 and zipfile.is_zipfile("site.wacz")
+    run("takedown.sh", server.url)
+    assert b"Leak" not in unpacked("site") and len(list(Job("site").records())) == 2
+
+
+def test_what_has_changed(serve):
+    server = serve({"/": links("/prices"), "/prices": in_turn(reply("<p>Tea: 2"), reply("<p>Tea: 3"))})
+    assert run("changes.sh", server.url).endswith("-Tea: 2\n+Tea: 3\nTea: 3\n")

@@ -106,7 +106,7 @@ def test_statuses_and_refusals(serve, crawl, exported):
         assert words in exported.errors
 
 
-@pytest.mark.parametrize("output", ["x.wacz", "x.WARC", "x.jsonl.zst", "x.arrow", "corpus/", "crawl"])
+@pytest.mark.parametrize("output", ["x.zip", "x.WARC", "x.jsonl.zst", "x.arrow", "corpus/", "crawl"])
 def test_a_format_that_cannot_be_written_is_refused_with_those_that_can(serve, crawl, output):
     crawl(serve({"/": reply("Text")}).url)
     message = fastcrawl_in_process("export", "-o", output, status=2).stderr

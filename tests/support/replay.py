@@ -13,12 +13,16 @@ TOOLS = ROOT / ".venv" / "replay" / "bin"
 
 
 @contextlib.contextmanager
-def replaying(job, *, uses_our_index=False):
+def replaying(job, *, uses_our_index=False, wacz=None):
     """Gives the URL that precedes a modifier such as id_, a slash and an archived URL."""
     require((TOOLS / "wayback").exists(), "pywb; run `make .venv/replay/made`")
     files = sorted((job.path / "warc").iterdir())
     subprocess.run([TOOLS / "wb-manager", "init", "site"], check=True, capture_output=True)
-    if uses_our_index:
+    if wacz:
+        subprocess.run(
+            [TOOLS / "wb-manager", "add", "--unpack-wacz", "site", wacz], check=True, capture_output=True
+        )
+    elif uses_our_index:
         job.export("collections/site/indexes/index.cdxj")
         for file in files:
             shutil.copy(file, Path("collections/site/archive"))

@@ -11,6 +11,7 @@ from fastcrawl import _core
 from fastcrawl._files import locks, partial
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import saved_settings
+from fastcrawl._jobs.removal import REPORT_FILE
 from fastcrawl._model.batch import Batch, Commits, Done, Outcome
 from fastcrawl._model.http import is_text
 from fastcrawl._model.rendering import DOM_PREFIX, SCREENSHOT_PREFIX
@@ -69,9 +70,10 @@ def is_unfinished(catalog: Catalog) -> bool:
 
 
 def finish(catalog: Catalog) -> None:
-    """Deletes the old segments and the deleted rows of a removal that has been committed, if there is one."""
+    """Deletes the old segments, the report and the deleted rows of a committed removal, if there is one."""
     if is_unfinished(catalog):
         cut_off_uncommitted(catalog)
+        catalog.folder.remove(REPORT_FILE)
         catalog.erase_free_pages()
         catalog.meta.set(_UNFINISHED, False)
 

@@ -16,13 +16,13 @@ Blank lines and # comments are passed over; other lines that are not http(s) URL
 
 def main(arguments: list[str]) -> int:
     parser = Parser("dedup", "[FILE ...] [OPTION ...]", DESCRIPTION)
-    parser.add_argument("files", nargs="*", metavar="FILE", help="one URL a line (standard input)")
+    parser.add_argument("inputs", nargs="*", metavar="FILE", help="one URL a line (standard input)")
     parser.add_options([name for name, option in OPTIONS.items() if option.group == "Dedup"] + ["quiet"])
     parsed = parser.read(arguments)
     settings = Settings(**options_in(parsed))
     try:
         seen = settings.url_set()
-        urls, bad = _print_new_urls(seen, parsed.files or ["-"])
+        urls, bad = _print_new_urls(seen, parsed.inputs or ["-"])
     except MemoryError as error:
         raise FastcrawlError(f"{error}.") from None
     if not settings.quiet or bad:

@@ -1,6 +1,7 @@
 """`fastcrawl report`: writes an HTML page about a job."""
 
 from fastcrawl._files.folder import Folder
+from fastcrawl._jobs.removal import REPORT_FILE
 from fastcrawl._output.display.stderr import print_message
 from fastcrawl._output.export.destination import exiting_on_sigterm, open_output
 from fastcrawl._output.report.page import render
@@ -18,7 +19,7 @@ def main(arguments: list[str]) -> int:
     folder = Folder(parsed.job)
     with Catalog.reading(folder) as catalog:
         page = render(catalog)
-    output = parsed.output or str(folder.path / "report.html")
+    output = parsed.output or str(folder.path / REPORT_FILE)
     with exiting_on_sigterm(), open_output(output, folder.path) as file:
         file.write(page.encode())
     if output != "-":

@@ -1,6 +1,7 @@
 """The five kinds of WARC record that the archive holds."""
 
 import json
+import math
 from collections.abc import Mapping
 
 from fastcrawl import _core
@@ -17,13 +18,17 @@ _IDENTICAL_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-
 
 def warcinfo(file_name: str, date: str, settings: Mapping[str, object]) -> Record:
     """`settings` are those that the job has saved, which hold no secret."""
+    # JSON has no infinity.
+    shown = {
+        name: "inf" if value == math.inf else value
+        for name, value in settings.items()
+        if name not in _PRIVATE_SETTINGS
+    }
     about = {
         "software": f"fastcrawl/{_core.VERSION}",
         "format": "WARC File Format 1.1",
         "robots": "ignore" if settings.get("ignore_robots") else "obey",
-        "fastcrawl-settings": json.dumps(
-            {name: value for name, value in settings.items() if name not in _PRIVATE_SETTINGS}
-        ),
+        "fastcrawl-settings": json.dumps(shown),
     }
     block = "".join(f"{name}: {value}\r\n" for name, value in about.items()).encode()
     fields = [*_first_fields("warcinfo", _core.warc_id(), date), ("Filename", file_name)]

@@ -1,0 +1,1 @@
+fastcrawl check public/ --base https://site.example/ --format junit > links.xml

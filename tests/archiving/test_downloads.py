@@ -1,0 +1,96 @@
+"""`--files`, and large bodies that break off and go on."""
+
+import signal
+from pathlib import Path
+
+import pytest
+
+from fastcrawl import Job
+from fastcrawl._files import partial
+from support.archive import assert_is_sound, stored
+from support.command import status_of, wait_until
+from support.large_file import MB, LargeFile
+from support.server import links, reply
+
+pytestmark = pytest.mark.both_transports
+SIZE = 14 * MB
+
+
+def assert_is_whole(job, file):
+    [record] = job.records()
+    assert (record.status, record.error, record.size) == (200, None, len(file.content))
+    [response] = [each for each in stored(job.path) if each.kind == "response"]
+    assert response.payload == file.content
+    assert (
+        response.headers["content-length"] == str(len(file.content))
+        and "content-range" not in response.headers
+    )
+    assert list(job.path.glob("partial/*")) == []
+    assert_is_sound(job.path)
+
+
+def test_files_downloads_every_type(serve, crawl):
+    server = serve({"/": links("/a.zip"), "/a.zip": reply(b"PK", type="application/zip")})
+    assert [each.body for each in crawl(server.url, job="without").records()] == ["stored", "content_type"]
+    assert [each.body for each in crawl(server.url, files=True).records()] == ["stored", "stored"]
+
+
+@pytest.mark.parametrize(
+    "validators", [{"etag": '"one"'}, {"last_modified": "Mon, 05 Jan 2026 08:00:00 GMT"}]
+)
+def test_attempts_that_make_progress_are_not_counted(serve, crawl, validators):
+    file = LargeFile(SIZE, breaks=[2 * MB] * 5, validators=validators)
+    server = serve({"/": file})
+    assert_is_whole(crawl(server.url, files=True, retries=0), file)
+    assert file.sent == SIZE
+    assert (server.hits[-1].headers["range"], server.hits[-1].headers["if-range"]) == (
+        f"bytes={10 * MB}-",
+        *validators.values(),
+    )
+
+
+@pytest.mark.parametrize("obeys_if_range", [True, False])
+def test_a_file_that_has_changed_starts_again(serve, crawl, obeys_if_range):
+    file = LargeFile(SIZE, breaks=[3 * MB], obeys_if_range=obeys_if_range)
+
+    def route(hit):
+        if "range" in hit.headers and file.validators["etag"] == '"one"':
+            file.change()
+        return file(hit)
+
+    assert_is_whole(crawl(serve({"/": route}).url, files=True), file)
+
+
+@pytest.mark.parametrize(
+    "server", [{"has_ranges": False}, {"validators": {}}, {"validators": {"etag": 'W/"a"'}}]
+)
+def test_a_file_that_cannot_be_continued_starts_again(serve, crawl, server):
+    file = LargeFile(SIZE, breaks=[3 * MB], **server)
+    assert_is_whole(crawl(serve({"/": file}).url, files=True), file)
+    assert file.sent == SIZE + 3 * MB
+
+
+@pytest.mark.parametrize(
+    "server", [{"breaks": [3 * MB] + [10] * 50}, {"breaks": [MB] * 50, "has_ranges": False}]
+)
+def test_attempts_without_progress_are_counted(serve, crawl, server):
+    server = serve({"/": LargeFile(SIZE, **server)})
+    job = crawl(server.url, serve({"/": links()}).url, files=True, retries=1)
+    assert {record.error for record in job.records()} == {"truncated", None}
+    assert len(server.pages) <= 4
+
+
+def test_a_download_goes_on_after_a_kill(serve, start, crawl, transport):
+    file = LargeFile(SIZE, breaks=[6 * MB], stall=100)
+    server = serve({"/": file})
+    first = start("run", server.url, "--files", "--transport", transport, "--fetchers", 1)
+    wait_until(lambda: any(size > 4 * MB for _, size in partial.downloads_in(Path("crawl"))))
+    [download] = wait_until(lambda: status_of()["downloads"])
+    assert (download["url"], download["size"]) == (f"{server.url}/", SIZE)
+    for process in first.processes():
+        process.kill()
+    first.process.kill()
+    first.finish(-signal.SIGKILL)
+    crawl(server.url)
+    assert_is_whole(Job("crawl"), file)
+    assert file.sent <= 1.1 * SIZE

@@ -1,0 +1,79 @@
+"""`export --format wacz` and `sitemap`, and what a WARC file says of itself."""
+
+import json
+import subprocess
+import zipfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import requests
+
+import fastcrawl
+from fastcrawl._output.export import sitemap
+from support import replay
+from support.archive import stored
+from support.server import links, redirect, reply
+from support.shared import require
+
+
+def locations(name):
+    return [
+        node.text for node in ElementTree.parse(name).iter("{http://www.sitemaps.org/schemas/sitemap/0.9}loc")
+    ]
+
+
+def test_a_wacz_is_valid_and_replays(serve, crawl):
+    require((replay.TOOLS / "wacz").exists(), "wacz; run `make .venv/replay/made`")
+    page = reply("<title>Thé</title>")
+    server = serve({"/": links("/a", "/copy", "/gone"), "/a": page, "/copy": page})
+    job = crawl(server.url)
+    server.close()
+    assert job.export("site.wacz") == 3
+    subprocess.run([replay.TOOLS / "wacz", "validate", "-f", "site.wacz"], check=True)
+    pages = map(json.loads, zipfile.ZipFile("site.wacz").read("pages/pages.jsonl").splitlines()[1:])
+    assert {each["url"]: each["title"] for each in pages}[f"{server.url}/a"] == "Thé"
+    with replay.replaying(job, wacz="site.wacz") as prefix:
+        for path in ("a", "copy"):
+            assert requests.get(f"{prefix}id_/{server.url}/{path}").content == "<title>Thé</title>".encode()
+
+
+@pytest.mark.both_transports
+def test_records_name_the_server_and_the_settings_without_secrets(serve, crawl):
+    crawl(serve({"/": links()}).url, max_depth=3, header=["X-Key: hunter2"])
+    records = {each.kind: each for each in stored()}
+    assert records["response"].fields["WARC-IP-Address"] == "127.0.0.1"
+    info = records["warcinfo"].payload.decode()
+    assert f"fastcrawl/{fastcrawl.__version__}" in info and "hunter2" not in info
+    settings = json.loads(info.partition("fastcrawl-settings: ")[2])
+    assert (settings["max_depth"], settings["rate"]) == (3, "inf")
+
+
+def test_a_revisit_says_that_its_body_is_left_out(serve, crawl):
+    crawl(serve({"/": links("/a", "/b"), "/a": reply("x" * 5000), "/b": reply("x" * 5000)}).url, workers=1)
+    assert [each.fields["WARC-Truncated"] for each in stored() if each.kind == "revisit"] == ["length"]
+
+
+def test_a_sitemap_lists_the_pages_that_a_search_engine_should_have(serve, crawl):
+    server = serve(
+        {
+            "/": links("/a?x=1&amp;y=2", "/old", "/hidden", "/gone", "/data.json"),
+            "/a?x=1&y=2": reply("a"),
+            "/old": redirect("/new"),
+            "/new": reply("new"),
+            "/hidden": reply("<meta name=robots content=noindex>"),
+            "/data.json": reply("{}", type="application/json"),
+        }
+    )
+    crawl(server.url).export("sitemap.xml", format="sitemap")
+    assert sorted(locations("sitemap.xml")) == [server.url + path for path in ("/", "/a?x=1&y=2", "/new")]
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_URLS", 4), ("MAX_BYTES", 210)])
+def test_a_sitemap_is_split_at_the_limits(serve, crawl, monkeypatch, limit, value):
+    monkeypatch.setattr(sitemap, limit, value)
+    server = serve(lambda hit: links(*"123456789", head=hit.target))
+    assert crawl(server.url).export("sitemap.xml", format="sitemap") == 10
+    parts = [url.removeprefix(f"{server.url}/") for url in locations("sitemap.xml")]
+    assert parts == ["sitemap-1.xml", "sitemap-2.xml", "sitemap-3.xml"]
+    assert len({url for part in parts for url in locations(Path(part))}) == 10
