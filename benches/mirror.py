@@ -9,7 +9,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Request, sync_playwright
 
 from fastcrawl._fetcher.render.installation import find_browser
 from harness import nginx
@@ -24,9 +24,15 @@ def pages_in(site: Path) -> set[str]:
 
 def failed_requests(site: Path, pages: list[str]) -> Counter[str]:
     failed: Counter[str] = Counter()
+
+    def note(request: Request) -> None:
+        # Going to the next page aborts the meta refresh of the one before.
+        if request.failure != "net::ERR_ABORTED":
+            failed[request.url] += 1
+
     with sync_playwright() as playwright:
         tab = playwright.chromium.launch(executable_path=find_browser(None)).new_page()
-        tab.on("requestfailed", lambda request: failed.update([request.url]))
+        tab.on("requestfailed", note)
         for page in pages:
             tab.goto((site / page).as_uri())
     return failed

@@ -1,16 +1,20 @@
 """`--files`, and large bodies that break off and go on."""
 
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
 from fastcrawl import Job
+from fastcrawl._fetcher.http.resuming import PartialBody
 from fastcrawl._files import partial
+from fastcrawl._model.http import HttpResponse
 from support.archive import assert_is_sound, stored
 from support.command import status_of, wait_until
 from support.large_file import MB, LargeFile
 from support.server import links, reply
+from support.shared import ROOT
 
 pytestmark = pytest.mark.both_transports
 SIZE = 14 * MB
@@ -94,3 +98,14 @@ def test_a_download_goes_on_after_a_kill(serve, start, crawl, transport):
     crawl(server.url)
     assert_is_whole(Job("crawl"), file)
     assert file.sent <= 1.1 * SIZE
+
+
+def test_a_note_of_version_1_is_trusted_as_far_as_it_was_synced_before_a_reboot():
+    body, note = partial.paths_of(Path(), bytes(16))
+    body.parent.mkdir()
+    body.write_bytes(bytes(2 * MB))
+    shutil.copy(ROOT / "tests" / "fixtures" / "partial-1.json", note)
+    download = PartialBody(Path(), bytes(16), "https://site.example/a.zip", SIZE)
+    headers = download.resume()
+    download.conclude(HttpResponse(503))
+    assert (headers["Range"], headers["If-Range"], body.stat().st_size) == (f"bytes={MB}-", '"one"', MB)

@@ -37,7 +37,7 @@ def test_the_findings_lead_and_each_has_its_full_list(serve, crawl):
                 finding.query_selector("summary").click()
             rows = [
                 row.inner_text().split("\t")[0].removeprefix(server.url)
-                for row in finding.query_selector_all("tbody tr")
+                for row in finding.query_selector_all("tr:has(td)")
             ]
             shown[finding.query_selector("summary").inner_text().lstrip("0123456789 \n")] = rows
         tab.set_viewport_size({"width": 400, "height": 800})

@@ -24,6 +24,7 @@ _OTHERS = (
     "max_pages",
     "rate",
     "workers",
+    "fetchers",
     "allow_private",
     "give_up_after",
     "quiet",
@@ -40,7 +41,9 @@ def main(arguments: list[str]) -> int:
         "--offline", action="store_true", help="leave out the links that lead out of the folder"
     )
     parser.add_argument("--base", metavar="URL", help="where the folder is published")
-    parser.add_options(_OTHERS, "Crawl")
+    parser.add_options(
+        _OTHERS, "Crawl", job="keep the crawl in this folder", config="read options from this file"
+    )
     parser.add_options(
         name for name, option in OPTIONS.items() if option.group in _GROUPS and name not in _LEFT_OUT
     )

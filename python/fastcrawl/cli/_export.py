@@ -33,7 +33,8 @@ def main(arguments: list[str]) -> int:
         exporter = Exporter(catalog, options, print_warning, may_fork=True)
         count = exporter.write(parsed.output, functools.partial(with_progress, redraws=redraws))
     if parsed.output != "-":
-        print_message(f"Wrote {count:,} {exporter.noun} to {parsed.output}")
+        noun = exporter.noun.replace("entries", "entry").removesuffix("s") if count == 1 else exporter.noun
+        print_message(f"Wrote {count:,} {noun} to {parsed.output}")
     if exporter.summary:
         print_message(exporter.summary)
     exporter.losses.raise_if_any()

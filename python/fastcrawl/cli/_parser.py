@@ -40,7 +40,7 @@ class Parser(argparse.ArgumentParser):
     def add_job_argument(self, name: str = "job", default: str | None = Settings.job) -> None:
         self.add_argument(name, nargs="?", default=default, metavar="JOB", help="the job's folder (./crawl)")
 
-    def add_options(self, names: Iterable[str], title: str | None = None) -> None:
+    def add_options(self, names: Iterable[str], title: str | None = None, **own_help: str) -> None:
         """Adds these options of `run` as flags. They have no defaults here, so that other sources apply."""
         groups: dict[str, argparse._ArgumentGroup] = {}
         for name in names:
@@ -48,7 +48,7 @@ class Parser(argparse.ArgumentParser):
             if option.group not in groups:
                 groups[option.group] = self.add_argument_group(option.group)
             add = groups[option.group].add_argument
-            help = option.help.replace("%", "%%")
+            help = own_help.get(name, option.help).replace("%", "%%")
             if name == "urls":
                 add(name, nargs="*", metavar=option.metavar, default=[], help=help)
             elif option.read is values.switch:

@@ -63,7 +63,6 @@ class Takedown(Tables):
     ) -> None:
         self._write(
             "UPDATE captures SET file = ?, offset = ?, length = ?, "
-"request_length = iif(request_length, ?, NULL), "
-            "original = ?, print = ? WHERE id = ?",
+            "request_length = iif(request_length, ?, NULL), original = ?, print = ? WHERE id = ?",
             *place, request_length, original, payload_hash, capture,
         )  # fmt: skip

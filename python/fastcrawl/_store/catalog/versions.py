@@ -13,11 +13,10 @@ from fastcrawl._store.catalog.sql import Tables
 
 _CAPTURES = """
     SELECT own.id, own.url, own.date, own.status, own.version_of, own.items, own.request_length,
-        own.brought_by,
-        own.file, own.offset, own.length, first.file, first.offset, first.length
+        own.brought_by, own.file, own.offset, own.length, first.file, first.offset, first.length
     FROM captures AS own LEFT JOIN captures AS first ON first.id = own.original
     WHERE own.url IN (SELECT value FROM json_each(?))
-        AND substr(CAST(ifnull(own.print, '') AS TEXT), 1, 5) != '<urn:'
+        AND (own.url LIKE 'urn:%' OR substr(CAST(ifnull(own.print, '') AS TEXT), 1, 5) != '<urn:')
     ORDER BY own.date, own.id"""
 """The last condition leaves out a redirect to another spelling of the same URL, whose hash is its WARC id."""
 
