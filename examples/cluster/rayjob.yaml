@@ -18,8 +18,10 @@ spec:
   runtimeEnvYAML: |
     env_vars: {RAY_JOB_STOP_WAIT_TIME_S: "30"}
   rayClusterSpec:
+    rayVersion: "2.61.0"  # That of the image.
+    authOptions: {mode: token}
     headGroupSpec:
-      rayStartParams: {num-cpus: "0"}
+      rayStartParams: {num-cpus: "0", disable-usage-stats: "true"}
       template:
         spec:
           containers:

@@ -5,13 +5,16 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import yaml
 
 from fastcrawl import Job
 from fastcrawl._runtime.submit import boot, bundle
+from fastcrawl._runtime.submit.jobs_api import JobsClient
 from support.cluster import Cluster, free_port
 from support.command import fastcrawl, wait_until
 from support.politeness import offences
 from support.server import reply, tree
+from support.shared import ROOT
 
 pytestmark = pytest.mark.xdist_group("one cluster")
 
@@ -130,6 +133,33 @@ def test_the_token_is_needed(cluster):
         )
     joining = fastcrawl("run", "http://127.0.0.1:9/", "--address", cluster.address, status=1, env=without)
     assert "wants its token" in joining.stderr
+
+
+def test_the_token_is_read_from_the_home_folder(cluster, tmp_path):
+    (tmp_path / ".ray").mkdir()
+    (tmp_path / ".ray" / "auth_token").write_text(cluster.environment["RAY_AUTH_TOKEN"] + "\n")
+    environment = {name: value for name, value in cluster.environment.items() if "AUTH" not in name}
+    environment["HOME"] = str(tmp_path)
+    command = "submit", "--address", cluster.url, "--status", "x"
+    assert "has no job x" in fastcrawl(*command, status=1, env=environment).stderr
+    environment["RAY_AUTH_MODE"] = "disabled"
+    assert "wants a token" in fastcrawl(*command, status=1, env=environment).stderr
+
+
+def test_a_token_is_no_obstacle_where_authentication_is_off(serve, monkeypatch):
+    def route(hit):
+        return reply(status=401) if "authorization" in hit.headers else reply('{"status": "RUNNING"}')
+
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "of another cluster")
+    assert JobsClient(serve(route).url).state("x").name == "running"
+
+
+def test_the_example_for_ray_up_fits_rays_schema():
+    from ray.autoscaler._private.util import prepare_config, validate_config
+
+    config = prepare_config(yaml.safe_load((ROOT / "examples" / "cluster" / "ray-up.yaml").read_text()))
+    validate_config(config)
+    assert config["docker"]["container_name"] == "fastcrawl"
 
 
 def test_what_cannot_work_is_named(serve):

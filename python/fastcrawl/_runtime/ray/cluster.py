@@ -38,7 +38,10 @@ def _check_reachable(address: str) -> str | None:
 def _describe(address: str, error: Exception) -> str:
     message = " ".join(str(error).split())
     if "uthentication" in message + type(error).__name__:
-        return f"the cluster at {address} wants its token; set RAY_AUTH_MODE=token and RAY_AUTH_TOKEN."
+        return (
+            f"the cluster at {address} wants its token; put that in ~/.ray/auth_token or RAY_AUTH_TOKEN. "
+            "If its authentication is off, set RAY_AUTH_MODE=disabled."
+        )
     if "Could not find any running Ray" in message:
         return "no Ray cluster runs on this machine; start one, or use `fastcrawl submit` to reach another."
     if "mismatch" in message:

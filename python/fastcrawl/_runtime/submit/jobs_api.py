@@ -38,7 +38,8 @@ class JobsClient:
                 f"--address must be the URL of Ray's API server, such as http://head:8265, not {address}."
             )
         self.address = (address if "://" in address else f"http://{address}").rstrip("/")
-        self._headers = {"Authorization": f"Bearer {token}"} if (token := _token()) else {}
+        self._token = _token()
+        self._headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
 
     def check_version(self) -> None:
         version = self._request("GET", "version").get("ray_version", "unknown")
@@ -88,9 +89,16 @@ class JobsClient:
             raise Unreachable(
                 f"cannot reach Ray's API server at {self.address}: {reason}. Its port is usually 8265."
             ) from None
+        if response.status_code in (401, 403) and self._headers:
+            # A cluster whose authentication is off refuses every token, such as one left from a local Ray.
+            self._headers = {}
+            return self._request(method, path, **content)
         if response.status_code in (401, 403):
-            problem = "refuses the token" if self._headers else "wants a token"
-            raise FastcrawlError(f"the cluster at {self.address} {problem}; set RAY_AUTH_TOKEN to its own.")
+            problem = "refuses the token" if self._token else "wants a token"
+            raise FastcrawlError(
+                f"the cluster at {self.address} {problem}; "
+                "put its own in ~/.ray/auth_token or RAY_AUTH_TOKEN."
+            )
         if response.status_code == 404 and path.startswith("jobs/"):
             raise FastcrawlError(f"the cluster at {self.address} has no job {path.split('/')[1]}.")
         if not response.ok and path != "version":
@@ -105,13 +113,14 @@ class JobsClient:
 
 
 def _token() -> str:
-    """Reads the token as Ray does. The file in the home folder counts only under RAY_AUTH_MODE=token."""
+    """Reads the token from where Ray's client does. It is empty if there is none."""
+    if os.environ.get("RAY_AUTH_MODE", "").lower() == "disabled":
+        return ""
     if token := os.environ.get("RAY_AUTH_TOKEN"):
         return token.strip()
     path = os.environ.get("RAY_AUTH_TOKEN_PATH")
-    if not path and os.environ.get("RAY_AUTH_MODE") != "token":
-        return ""
+    file = Path(path or "~/.ray/auth_token").expanduser()
     try:
-        return Path(path or "~/.ray/auth_token").expanduser().read_text().strip()
+        return file.read_text().strip() if path or file.exists() else ""
     except OSError as error:
         raise UsageError(f"cannot read Ray's token from {error.filename}: {error.strerror}.") from None
