@@ -406,13 +406,13 @@ class HttpClient:
         headers: Mapping[str, str],
         body: bytes | None,
         addresses: Sequence[str],
-        proxy: tuple[str, str | None] | None,
+        proxy: tuple[str, str | None, tuple[str, str] | None] | None,
         max_bytes: int,
         timeouts: tuple[float, float, float, float, int, float],
         new_connection: bool,
         spooling: tuple[int, str | None],
     ) -> None:
-        """Queues a request. `proxy` is the proxy's origin and its Proxy-Authorization value."""
+        """Queues a request. `proxy` is the proxy's origin, and its login for HTTP and for SOCKS."""
 
     def set_wants_body(self, id: int, wants_body: bool, append_to: str | None = None) -> None:
         """Answers a "head" event. The download waits for this while its timeout keeps running."""

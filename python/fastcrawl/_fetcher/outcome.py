@@ -52,6 +52,9 @@ def outcome_without_attempt(
     if response.was_reused and response.error in ("connection", "tls"):
         # The server had closed the connection while it was idle.
         result = request._replace(excused=request.excused + 1)
+    elif response.has_other_proxy and request.excused < MAX_EXCUSED:
+        # Silence through more proxies than that is the site's own.
+        result = request._replace(excused=request.excused + 1)
     elif is_quick_try and response.cause.endswith("timed out"):
         result = Retry(lease, request, response.cause, Failure.NOT_QUICK)
     else:

@@ -48,7 +48,7 @@ class Access:
         certificates = _read_certificates(settings.ca_bundle) if settings.ca_bundle else None
         return cls(
             cookies,
-            Proxies.read(settings.proxy),
+            Proxies.read(settings.proxy, settings.proxies),
             certificates,
             login_fields=read_login_fields(settings.login_field),
         )

@@ -1,15 +1,20 @@
-"""Chooses the proxy for a URL, from `--proxy` or from the usual environment variables."""
+"""Reads the proxies from `--proxy`, from `--proxies` or from the usual environment variables."""
 
 import contextlib
 import ipaddress
 import os
-import zlib
+import re
 from collections.abc import Sequence
 from typing import NamedTuple, Self
+from urllib.parse import quote, unquote, urlsplit
 
 from fastcrawl import _core
+from fastcrawl._inputs import lines
 from fastcrawl._settings import values
 from fastcrawl.errors import UsageError
+
+_WITH_LOGIN_LAST = re.compile(r"([\w.-]+:\d+):([^:]+):(.+)")
+"""The sellers of proxies often list them as HOST:PORT:USER:PASSWORD."""
 
 
 class Proxies(NamedTuple):
@@ -18,8 +23,9 @@ class Proxies(NamedTuple):
     no_proxy: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, given: Sequence[str]) -> Self:
-        """Takes the values of `--proxy`. The environment counts only when there are none."""
+    def read(cls, given: Sequence[str], file: str | None = None) -> Self:
+        """Takes the values of `--proxy` and `--proxies`. The environment counts only when there are none."""
+        given = [*given, *(_read_list(file) if file else ())]
         if "none" in given and len(given) > 1:
             raise UsageError("--proxy none cannot stand beside a proxy; give one or the other.")
         if given:
@@ -29,12 +35,40 @@ class Proxies(NamedTuple):
             return cls()
         return cls(_from_variable("http_proxy"), _from_variable("https_proxy"), no_proxy)
 
-    def for_url(self, url: str) -> str | None:
-        """The proxy for a URL, or None to connect directly. A domain always gets the same one."""
+    def for_url(self, url: str) -> tuple[str, ...]:
+        """The proxies through which a URL may go. There are none if it is fetched directly."""
         proxies = self.for_https if url.startswith("https") else self.for_http
-        if not proxies or any(_exempts(entry, url) for entry in self.no_proxy):
-            return None
-        return proxies[zlib.crc32(_core.domain_of(url).encode()) % len(proxies)]
+        return () if not proxies or any(_exempts(entry, url) for entry in self.no_proxy) else proxies
+
+
+def is_socks(proxy: str | None) -> bool:
+    return proxy is not None and proxy.startswith("socks5:")
+
+
+def login_of(proxy: str) -> tuple[str, str] | None:
+    parts = urlsplit(proxy)
+    return (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+
+
+def _read_list(path: str) -> list[str]:
+    """A message gives only a line's number, since the line may hold a password."""
+    proxies = []
+    for number, line in lines.numbered_lines(path):
+        if lines.is_comment(line) or not (line := line.strip('\t ,;"')):
+            continue
+        if match := _WITH_LOGIN_LAST.fullmatch(line):
+            line = f"{quote(match[2], safe='')}:{quote(match[3], safe='')}@{match[1]}"
+        try:
+            # Without a scheme or a port, a heading would pass for a host.
+            proxies.append(values.proxy(line if re.search(r"://|:\d+$", line) else ""))
+        except ValueError:
+            raise UsageError(
+                f"line {number} of {lines.display_name(path)} is not a proxy. Write each as "
+                "http://HOST:PORT, socks5://USER:PASSWORD@HOST:PORT or HOST:PORT:USER:PASSWORD."
+            ) from None
+    if not proxies:
+        raise UsageError(f"{lines.display_name(path)} lists no proxy.")
+    return list(dict.fromkeys(proxies))
 
 
 def _first_variable(*names: str) -> tuple[str, str]:

@@ -134,7 +134,7 @@ def _without_secrets(options: GivenOptions) -> GivenOptions:
         kept["redis"] = without_login(kept["redis"])
     if not isinstance(kept.get("extract"), str):
         kept.pop("extract", None)
-    for name in filter(kept.get, ("ca_bundle", "extract", "browser")):
+    for name in filter(kept.get, ("ca_bundle", "proxies", "extract", "browser")):
         kept[name] = os.path.abspath(kept[name])
     return kept
 

@@ -94,6 +94,8 @@ class HttpResponse(NamedTuple):
     is_http2: bool = False
     address: str | None = None
     """The server's IP address. It is None through a proxy."""
+    has_other_proxy: bool = False
+    """Whether the failure has put a proxy to rest, so that the next request will take another."""
 
     @property
     def is_large(self) -> bool:

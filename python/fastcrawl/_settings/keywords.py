@@ -36,6 +36,7 @@ class FetchOptions(TypedDict, total=False):
     header: Mapping[str, str] | Strings
     cookies: FilePath
     proxy: Strings
+    proxies: FilePath
     ca_bundle: FilePath
     insecure: bool | None
     no_insecure: bool | None

@@ -152,7 +152,8 @@ class Settings:
     cookies: str | None = _option(
         "HTTP", None, values.path, "FILE", "start with these cookies: cookies.txt or JSON", saved=False)
     proxy: tuple[str, ...] = _option(
-        "HTTP", (), values.proxy, "URL", "an HTTP proxy; of several, each domain keeps one ($https_proxy)")
+        "HTTP", (), values.proxy, "URL", "an HTTP or SOCKS5 proxy; several make a pool ($https_proxy)")
+    proxies: str | None = _option("HTTP", None, values.path, "FILE", "a pool of proxies, one on a line")
     ca_bundle: str | None = _option(
         "HTTP", None, values.path, "FILE", "trust these certificates instead of the usual ones")
     insecure: bool = _switch("HTTP", False, "do not verify certificates")

@@ -141,17 +141,27 @@ def media_types(value: object) -> str:
 
 
 def proxy(value: object) -> str:
+    """A SOCKS proxy is always written as socks5://, with its port."""
     address = text(value).strip()
     if address == "none":
         return address
+    socks = re.match(r"(?i)socks5h?://", address)
+    rest = address[socks.end() :] if socks else address
     try:
-        resolved = _core.resolve(address if "://" in address else f"http://{address}")
+        resolved = _core.resolve(rest if "://" in rest else f"http://{rest}")
     except ValueError:
         resolved = ""
     if resolved.count("/") != 3 or not resolved.endswith("/"):
-        shown = address.rpartition("@")[2] if "socks" not in address[:5] else "a SOCKS proxy"
-        raise ValueError(f"must be an HTTP or HTTPS proxy, such as http://proxy.example:3128, not {shown}")
-    return resolved.removesuffix("/")
+        raise ValueError(
+            "must be an HTTP, HTTPS or SOCKS5 proxy, such as http://proxy.example:3128, "
+            f"not {without_login(address) if '://' in address else address.rpartition('@')[2]}"
+        )
+    resolved = resolved.removesuffix("/")
+    if not socks:
+        return resolved
+    port = re.search(r":(\d+)/?$", rest)
+    server = re.sub(r":\d+$", "", resolved.partition("://")[2])
+    return f"socks5://{server}:{int(port[1]) if port else 1080}"
 
 
 def cpus(value: object) -> float:

@@ -15,6 +15,7 @@ use crate::error::HttpError;
 use crate::head;
 use crate::lenient::{HeadSlot, LenientStream};
 use crate::message::{HttpRequest, Proxy};
+use crate::socks;
 use crate::stream::Stream;
 use crate::tls::Tls;
 
@@ -103,7 +104,7 @@ async fn connect_tcp(
     Err(last_error)
 }
 
-/// Connects to a proxy. For HTTPS it also opens a CONNECT tunnel; plain HTTP is sent to the proxy itself.
+/// Connects to a proxy. It also opens a tunnel, except that plain HTTP is sent to an HTTP proxy itself.
 async fn connect_via_proxy(
     proxy: &Proxy,
     site: &Endpoint,
@@ -113,6 +114,10 @@ async fn connect_via_proxy(
 ) -> Result<(Stream, IpAddr), HttpError> {
     let endpoint = Endpoint::parse(&proxy.origin)?;
     let (mut stream, address) = connect_tcp(proxy_addresses, endpoint.port, deadline).await?;
+    if proxy.is_socks() {
+        socks::open_tunnel(&mut stream, proxy, site.host.trim_matches(['[', ']']), site.port).await?;
+        return Ok((stream, address));
+    }
     if endpoint.is_secure {
         (stream, _) = tls.handshake(stream, &endpoint.host, false).await?;
     }

@@ -50,8 +50,15 @@ impl Client {
         request: &HttpRequest,
         wants_body: impl FnOnce(&Head) -> F,
     ) -> HttpResponse {
-        let plain_proxy = request.proxy.as_ref().filter(|_| request.origin.starts_with("http:"));
-        let key = plain_proxy.map_or(request.origin.clone(), |proxy| format!("via {}", proxy.origin));
+        let key = match &request.proxy {
+            None => request.origin.clone(),
+            Some(proxy) => {
+                // A connection to an HTTP proxy serves all plain sites, and a tunnel only its own.
+                let is_tunnel = proxy.is_socks() || request.origin.starts_with("https:");
+                let site = if is_tunnel { request.origin.as_str() } else { "" };
+                format!("{site} via {} {}", proxy.origin, proxy.authorization.as_deref().unwrap_or_default())
+            }
+        };
         let started_at = Instant::now();
         let deadline = started_at + request.timeouts.whole;
         let mut exchange = Exchange {

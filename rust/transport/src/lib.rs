@@ -14,6 +14,7 @@ pub mod head;
 mod lenient;
 mod message;
 mod pool;
+mod socks;
 mod stream;
 mod tls;
 

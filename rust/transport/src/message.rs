@@ -48,6 +48,14 @@ pub struct Proxy {
     pub origin: String,
     /// The Proxy-Authorization value to send with CONNECT.
     pub authorization: Option<String>,
+    /// The user name and the password, for SOCKS.
+    pub login: Option<(String, String)>,
+}
+
+impl Proxy {
+    pub fn is_socks(&self) -> bool {
+        self.origin.starts_with("socks5:")
+    }
 }
 
 /// Whatever was received for a request. A response that failed midway has both a head and an error.

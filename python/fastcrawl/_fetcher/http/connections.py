@@ -16,8 +16,10 @@ import urllib3
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util.connection import create_connection
 
+from fastcrawl._fetcher.http import socks
 from fastcrawl._fetcher.http.head import Head, read_head
-from fastcrawl._fetcher.http.resolver import Resolver
+from fastcrawl._fetcher.http.resolver import Resolver, bare_host
+from fastcrawl._inputs.proxies import is_socks
 from fastcrawl._model.http import Timeouts
 
 READ_BYTES = 128 * 1024
@@ -130,7 +132,8 @@ class _PlainConnection(HTTPConnection):
         exchange.begin_step(exchange.timeouts.head)
 
     def _new_conn(self) -> socket.socket:
-        addresses = exchange.resolver.addresses(self._dns_host)
+        socks_proxy = exchange.proxy if is_socks(exchange.proxy) else None
+        addresses = exchange.resolver.addresses(bare_host(socks_proxy) if socks_proxy else self._dns_host)
         # The user chose the proxy, so the guard does not judge its address.
         if not exchange.proxy:
             addresses = exchange.resolver.allowed(addresses)
@@ -139,9 +142,12 @@ class _PlainConnection(HTTPConnection):
             # An address that does not answer, as with a broken IPv6 route, must leave time for the next.
             timeout = exchange.time_left() / min(len(addresses), 3)
             try:
-                sock = create_connection(
-                    (addresses[0], self.port), timeout, socket_options=self.socket_options
-                )
+                if socks_proxy:
+                    sock = socks.connect(socks_proxy, addresses[0], (self._dns_host, self.port), timeout)
+                else:
+                    sock = create_connection(
+                        (addresses[0], self.port), timeout, socket_options=self.socket_options
+                    )
             except OSError:
                 if not (addresses := addresses[1:]):
                     raise

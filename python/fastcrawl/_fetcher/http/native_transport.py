@@ -21,8 +21,10 @@ from fastcrawl._fetcher.http.requests_transport import RequestsTransport
 from fastcrawl._fetcher.http.resolver import DnsAnswer, Resolver, bare_host, dns_failure_kind
 from fastcrawl._fetcher.http.route import Route, max_idle_connections, route_of
 from fastcrawl._inputs.access import basic_login, certificates_in, default_ca_bundle
+from fastcrawl._inputs.proxies import login_of
 from fastcrawl._model.http import HttpRequest, HttpResponse, Payload
 from fastcrawl._settings import Settings
+from fastcrawl._settings.values import without_login
 from fastcrawl.errors import UsageError
 
 RESPONSES_PER_BATCH = 8
@@ -107,7 +109,7 @@ class NativeTransport:
                 if self._needs_fallback(response):
                     self._start_fallback(pending)
                 else:
-                    pending.callback(response)
+                    self._finish(pending, response)
             elif event == "head":
                 # The download waits after its headers until it is told whether to read the body.
                 status, headers, lines = parts
@@ -125,6 +127,13 @@ class NativeTransport:
     def wake(self) -> None:
         """Makes `run_callbacks` return. Any thread may call this."""
         self._client.wake()
+
+    def _finish(self, pending: _Pending, response: HttpResponse) -> None:
+        final = self._resolver.proxy_pool.report(pending.request.url, pending.route.proxy, response)
+        if final is None:
+            self.start(pending.request, pending.callback)
+        else:
+            pending.callback(final)
 
     def _needs_fallback(self, response: HttpResponse) -> bool:
         """Only the fallback can accept a certificate with a weak key or signature, for --legacy-tls."""
@@ -160,7 +169,7 @@ class NativeTransport:
         request, route, callback = pending
         is_proxied = bool(route.proxy)
         if isinstance(answer, Exception):
-            callback(failed(_UNSENT, dns_failure_kind(answer), "", is_proxied=is_proxied))
+            self._finish(pending, failed(_UNSENT, dns_failure_kind(answer), "", is_proxied=is_proxied))
             return
         download_id = next(self._ids)
         try:
@@ -173,7 +182,7 @@ class NativeTransport:
                 body=request.body,
                 # The user chose the proxy, so the guard does not judge its address.
                 addresses=answer if is_proxied else self._resolver.allowed(answer),
-                proxy=(_core.origin_of(route.proxy), basic_login(route.proxy)) if route.proxy else None,
+                proxy=_for_the_core(route.proxy) if route.proxy else None,
                 max_bytes=request.max_bytes,
                 timeouts=request.timeouts,
                 new_connection=request.new_connection,
@@ -185,6 +194,10 @@ class NativeTransport:
             callback(failed(HttpResponse(), "connection", str(error), is_proxied=is_proxied))
         else:
             self._downloads[download_id] = pending
+
+
+def _for_the_core(proxy: str) -> tuple[str, str | None, tuple[str, str] | None]:
+    return without_login(proxy), basic_login(proxy), login_of(proxy)
 
 
 def _response(
@@ -209,7 +222,7 @@ def _response(
             is_http2=is_http2,
             address=None if is_proxied else address,
         )
-        if is_proxied and status == 407:
+        if status == 407 and pending.route.target.startswith("http:"):
             return PROXY_WANTS_LOGIN
         if not pending.request.wants_body(response):
             return response._replace(body=None, drained=body or b"")

@@ -13,6 +13,7 @@ from urllib3.connection import ProxyConfig
 from fastcrawl._fetcher.http.connections import PlainPool, SecurePool
 from fastcrawl._fetcher.http.route import max_idle_connections
 from fastcrawl._inputs.access import basic_login
+from fastcrawl._inputs.proxies import is_socks
 
 
 class ConnectionPools:
@@ -21,18 +22,19 @@ class ConnectionPools:
         self._connections = connections
         self._max_origins = max(1, max_idle_connections(workers, connections) // connections)
         self._new_context = new_context
-        self._pools: OrderedDict[str, urllib3.HTTPConnectionPool] = OrderedDict()
+        self._pools: OrderedDict[tuple[str, str | None], urllib3.HTTPConnectionPool] = OrderedDict()
         self._lock = threading.Lock()
         self._tls: ssl.SSLContext | None = None
 
     def get(self, origin: str, proxy: str | None, *, close_idle: bool) -> urllib3.HTTPConnectionPool:
         with self._lock:
-            if (pool := self._pools.get(origin)) is not None:
-                self._pools.move_to_end(origin)
+            if (pool := self._pools.get((origin, proxy))) is not None:
+                self._pools.move_to_end((origin, proxy))
                 if close_idle:
                     _close_idle(pool)
                 return pool
-            pool = self._pools[origin] = self._new_pool(origin, proxy)
+            # A SOCKS proxy is the connection's own matter, and needs nothing from the pool.
+            pool = self._pools[origin, proxy] = self._new_pool(origin, None if is_socks(proxy) else proxy)
             if len(self._pools) > self._max_origins:
                 _close_idle(self._pools.popitem(last=False)[1])
             return pool

@@ -21,6 +21,7 @@ from fastcrawl._fetcher.http.head import BadHead
 from fastcrawl._fetcher.http.pools import ConnectionPools
 from fastcrawl._fetcher.http.resolver import Resolver, bare_host, dns_failure_kind
 from fastcrawl._fetcher.http.route import route_of
+from fastcrawl._fetcher.http.socks import SocksRefusal
 from fastcrawl._model.http import HttpRequest, HttpResponse, Spooling
 from fastcrawl._settings import Settings
 
@@ -59,6 +60,12 @@ class RequestsTransport:
         self._adapter = _Adapter(ConnectionPools(workers, connections, new_context))
 
     def send(self, request: HttpRequest) -> HttpResponse:
+        while True:
+            response = self._send_once(request)
+            if (final := self._resolver.proxy_pool.report(request.url, exchange.proxy, response)) is not None:
+                return final
+
+    def _send_once(self, request: HttpRequest) -> HttpResponse:
         try:
             prepared = self._prepare(request)
             timeout = request.timeouts.head
@@ -75,7 +82,7 @@ class RequestsTransport:
         response = HttpResponse(
             stream.status, head.headers, latency=latency, head_lines=head.lines, address=exchange.address
         )
-        if exchange.proxy and stream.status == 407:
+        if exchange.proxy and stream.status == 407 and exchange.target.startswith("http:"):
             _close(stream)
             return PROXY_WANTS_LOGIN
         length = stream.length_remaining
@@ -156,6 +163,8 @@ def _classify(error: Exception, was_sent: bool) -> tuple[str, str]:
     for cause in _causes(error):
         if isinstance(cause, AddressRefused):
             return "private_address", str(cause)
+        if isinstance(cause, SocksRefusal):
+            return "connection", str(cause)
         if isinstance(cause, BadHead):
             return cause.args[0], cause.args[1]
         if isinstance(cause, TimeoutError):

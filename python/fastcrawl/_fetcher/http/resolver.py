@@ -10,8 +10,9 @@ from collections.abc import Collection
 
 from fastcrawl import _core
 from fastcrawl._fetcher.http import guard
+from fastcrawl._fetcher.http.proxy_pool import ProxyPool
 from fastcrawl._inputs.addresses import ALL_RANGES, range_of, range_without_lookup
-from fastcrawl._inputs.proxies import Proxies
+from fastcrawl._inputs.proxies import Proxies, is_socks
 
 ANSWER_LIFETIME = 300.0
 FAILURE_LIFETIME = 0.5
@@ -27,7 +28,8 @@ class Resolver:
         """`ranges` are the kinds of address that are allowed besides public ones."""
         self._allowed_ranges = {None, *ranges}
         self._range_of = functools.lru_cache(MAX_CACHED_NAMES)(_range_of)
-        self.proxies = proxies or Proxies()
+        self._proxies = proxies or Proxies()
+        self.proxy_pool = ProxyPool(self._proxies)
         self._answers: OrderedDict[str, tuple[float, DnsAnswer]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -59,7 +61,7 @@ class Resolver:
 
     def cached_address_of(self, url: str) -> str | None:
         """Like `address_of`, but it gives None if a lookup would be needed."""
-        if self.proxies.for_url(url):
+        if self._proxies.for_url(url):
             return ""
         answer = self.cached(bare_host(url))
         return None if answer is None else server_address(answer)
@@ -92,8 +94,8 @@ class Resolver:
 
 
 def bare_host(url: str) -> str:
-    """The host, without the brackets around an IPv6 address."""
-    return _core.host_of(url).strip("[]")
+    """The host, without the brackets around an IPv6 address. The URL may be that of a proxy."""
+    return _core.host_of(url.replace("socks5", "http", 1) if is_socks(url) else url).strip("[]")
 
 
 def server_address(answer: DnsAnswer) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fastcrawl import _core
 from fastcrawl._fetcher.http.resolver import Resolver
 from fastcrawl._inputs.access import basic_login
+from fastcrawl._inputs.proxies import is_socks
 from fastcrawl._model.http import HttpRequest
 from fastcrawl._settings.open_files import RESERVED_FILES, max_open_files
 
@@ -19,13 +20,13 @@ class Route(NamedTuple):
 
 
 def route_of(request: HttpRequest, resolver: Resolver) -> Route:
-    """A proxy gets the whole URL of an HTTP request, and a tunnel for HTTPS. May raise AddressRefused."""
+    """An HTTP proxy gets the whole URL, unless it makes a tunnel for HTTPS. May raise AddressRefused."""
     url, headers = request.url, request.headers
     origin = _core.origin_of(url)
     target = url[url.index("/", 8) :]
-    if proxy := resolver.proxies.for_url(url):
+    if proxy := resolver.proxy_pool.choose(url):
         resolver.check_name(_core.host_of(url))
-    if proxy and url.startswith("http:"):
+    if proxy and url.startswith("http:") and not is_socks(proxy):
         target = origin + target
         if login := basic_login(proxy):
             headers = {**headers, "Proxy-Authorization": login}

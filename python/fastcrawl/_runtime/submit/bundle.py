@@ -36,7 +36,7 @@ def pack(given: GivenOptions, manifest_name: str, manifest: dict[str, object]) -
         for path, name in dict([*_files_in(_PACKAGE, "fastcrawl"), *_dependencies()]).items():
             bundle.write(path, name)
         bundle.write(Path(__file__).with_name("boot.py"), "fastcrawl_boot.py")
-        for option in filter(given.get, ("seeds", "cookies", "ca_bundle")):
+        for option in filter(given.get, ("seeds", "cookies", "proxies", "ca_bundle")):
             # The file keeps its name, since messages show it and the ending tells a table from a list.
             name = "stdin" if given[option] == "-" else os.path.basename(given[option])
             options[option] = f"inputs/{option}/{name}"

@@ -13,6 +13,9 @@ use transport::{BodyUse, Config, Engine, Event, HttpError, HttpRequest, Method, 
 
 use super::payload::{PySpooling, into_payload, os_error};
 
+/// The fields of a `Proxy`, in their order.
+type ProxyParts = (String, Option<String>, Option<(String, String)>);
+
 /// Timeouts are capped at this many seconds, because a longer one could overflow the clock.
 const MAX_TIMEOUT_SECONDS: f64 = 1e9;
 
@@ -94,7 +97,7 @@ impl HttpClient {
         headers: Bound<'_, PyDict>,
         body: Option<&[u8]>,
         addresses: Vec<String>,
-        proxy: Option<(String, Option<String>)>,
+        proxy: Option<ProxyParts>,
         max_bytes: usize,
         timeouts: PyTimeouts,
         new_connection: bool,
@@ -104,7 +107,7 @@ impl HttpClient {
         let body = body.map(|body| body.to_vec().into());
         let headers = encode_headers(&headers)?;
         let addresses = addresses.iter().map(|address| address.parse()).collect::<Result<_, _>>()?;
-        let proxy = proxy.map(|(origin, authorization)| Proxy { origin, authorization });
+        let proxy = proxy.map(|(origin, authorization, login)| Proxy { origin, authorization, login });
         let request = HttpRequest {
             method,
             origin,
