@@ -144,3 +144,10 @@ def test_text_from_pages_stays_text():
 )
 def test_what_cannot_be_checked(arguments, cause):
     assert cause in run("check", *arguments, status=2).stderr
+
+
+def test_a_check_says_what_it_missed_and_names_no_job(serve):
+    site = serve({"/": links("/a", "/b", "/c"), "/a": reply(status=500)})
+    done = run("check", site.url, *FAST, "--max-pages", 2, "--workers", 1, status=3)
+    assert "Missing: 1 page failed" in done.stderr and "--job" not in done.stderr
+    assert "Could not be checked: 2." in done.stderr

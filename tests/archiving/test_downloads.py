@@ -11,7 +11,7 @@ from fastcrawl._fetcher.http.resuming import PartialBody
 from fastcrawl._files import partial
 from fastcrawl._model.http import HttpResponse
 from support.archive import assert_is_sound, stored
-from support.command import status_of, wait_until
+from support.command import fastcrawl_in_process, status_of, wait_until
 from support.large_file import MB, LargeFile
 from support.server import links, reply
 from support.shared import ROOT
@@ -109,3 +109,24 @@ def test_a_note_of_version_1_is_trusted_as_far_as_it_was_synced_before_a_reboot(
     headers = download.resume()
     download.conclude(HttpResponse(503))
     assert (headers["Range"], headers["If-Range"], body.stat().st_size) == (f"bytes={MB}-", '"one"', MB)
+
+
+def test_max_size_still_limits_the_html_that_is_read(serve, crawl):
+    server = serve({"/": links("/long"), "/long": links("/behind", head="x" * 5000), "/behind": reply("")})
+    job = crawl(server.url, files=True, max_size=1000)
+    assert [(each.error, each.body) for each in job.records()] == [
+        (None, "stored"),
+        ("page_too_large", "stored"),
+    ]
+    assert [each.error for each in crawl(max_size="100MB").records()] == [None] * 3
+
+
+def test_a_failed_download_is_shown_and_goes_on_when_it_is_retried(serve, crawl):
+    file = LargeFile(SIZE, breaks=[3 * MB] + [0] * 50)
+    server = serve({"/": file})
+    assert crawl(server.url, files=True, retries=0).status().errors == {"truncated": 1}
+    assert "3 of 14 MB" in fastcrawl_in_process("status").stdout
+    file.breaks.clear()
+    job = crawl(retry_failed=True)
+    assert ([each.error for each in job.records()], file.sent) == ([None], SIZE)
+    assert stored()[-2].payload == file.content

@@ -99,7 +99,7 @@ class PlainDisplay:
         shown = [
             each for each in status.problems if not self._quiet or each["kind"] != ProblemKind.UNFINISHED
         ]
-        for line in problem_lines(shown):
+        for line in problem_lines(shown, with_remedies=self._sums_up):
             self._print(line)
         if not self._sums_up:
             return

@@ -34,7 +34,7 @@ _WORDS: dict[str, tuple[str, str]] = {
 _GO_ON = (ProblemKind.UNFINISHED, ProblemKind.PARKED, ProblemKind.NETWORK)
 
 
-def problem_lines(problems: Sequence[Problem]) -> Iterator[str]:
+def problem_lines(problems: Sequence[Problem], *, with_remedies: bool = True) -> Iterator[str]:
     """A remedy ends its line, so that it is easy to copy."""
     for problem in problems:
         noun, fault = _WORDS[problem["kind"]]
@@ -43,4 +43,5 @@ def problem_lines(problems: Sequence[Problem]) -> Iterator[str]:
         if example:
             line += f": {example}" if count == 1 else f", such as {example}"
         yield line
-        yield f"  {'To go on' if problem['kind'] in _GO_ON else 'To mend it'}: {problem['remedy']}"
+        if with_remedies:
+            yield f"  {'To go on' if problem['kind'] in _GO_ON else 'To mend it'}: {problem['remedy']}"
