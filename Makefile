@@ -52,7 +52,7 @@ $(BUILT): .venv/made pyproject.toml $(CORE)
 	@touch $@
 
 # pywb pins old versions of libraries that fastcrawl uses, so it has an environment of its own.
-.venv/replay/made: .venv/made
+.venv/replay/made: .venv/made pyproject.toml
 	$(PYTHON) -m venv .venv/replay
 	$(BIN)/python -m pip --python .venv/replay/bin/python install --quiet --group replay
 	@touch $@

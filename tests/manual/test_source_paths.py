@@ -13,7 +13,7 @@ SOURCE_PATH = re.compile(
     r"|[\w/]+\.(?:py|rs)"  # or it is code,
     r"|\w+/"  # or it is a bare folder.
 )
-NOT_SOURCE = {"addresses.py", "books.py", "corpus/", "shop.py", "warc/", "encoding/", "sitemaps/"}
+NOT_SOURCE = {"addresses.py", "books.py", "corpus/", "public/", "shop.py", "warc/", "encoding/", "sitemaps/"}
 """Files that the reader writes, a job's archive, and folders of the conformance data."""
 
 

@@ -64,7 +64,8 @@ class Gaps(Tables):
         return {media_type: Gap(count, url) for media_type, count, url in self._rows(query)}
 
     def shells(self) -> Gap:
-        return self._gap("pages WHERE placeholder = ?", Placeholder.SHELL)
+        """A page whose rendering has failed counts as failed instead."""
+        return self._gap("pages WHERE placeholder = ? AND error IS NULL", Placeholder.SHELL)
 
     def logins(self, *, only_seeds: bool = False) -> Gap:
         """The URLs that gave the same login page as others did, or that redirect to a login."""
