@@ -35,7 +35,7 @@ def assert_is_whole(job, file):
 
 def test_files_downloads_every_type(serve, crawl):
     server = serve({"/": links("/a.zip"), "/a.zip": reply(b"PK", type="application/zip")})
-    assert [each.body for each in crawl(server.url, job="without").records()] == ["stored", "content_type"]
+    assert [each.body for each in crawl(server.url).records()] == ["stored", "content_type"]
     assert [each.body for each in crawl(server.url, files=True).records()] == ["stored", "stored"]
 
 

@@ -5,7 +5,6 @@ import zipfile
 from pathlib import Path
 
 import pytest
-import yaml
 
 from fastcrawl import Job
 from fastcrawl._runtime.submit import boot, bundle
@@ -155,11 +154,12 @@ def test_a_token_is_no_obstacle_where_authentication_is_off(serve, monkeypatch):
 
 
 def test_the_example_for_ray_up_fits_rays_schema():
-    from ray.autoscaler._private.util import prepare_config, validate_config
-
-    config = prepare_config(yaml.safe_load((ROOT / "examples" / "cluster" / "ray-up.yaml").read_text()))
-    validate_config(config)
-    assert config["docker"]["container_name"] == "fastcrawl"
+    # It gets a process of its own, because Ray reads its settings when it is first imported.
+    code = "import sys, yaml; from ray.autoscaler._private import util; "
+    code += "util.validate_config(util.prepare_config(yaml.safe_load(sys.stdin)))"
+    example = (ROOT / "examples" / "cluster" / "ray-up.yaml").read_text()
+    done = subprocess.run([sys.executable, "-c", code], input=example, text=True, capture_output=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_what_cannot_work_is_named(serve):

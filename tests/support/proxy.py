@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 class Proxy(socketserver.ThreadingTCPServer):
     daemon_threads = True
+    request_queue_size = 256
 
     def __init__(self, login=None, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)

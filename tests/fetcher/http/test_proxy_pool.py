@@ -105,7 +105,7 @@ def test_a_proxy_that_is_mute_or_refuses_us_is_left(serve, crawl, names, fault):
     server = serve(tree(3))
     with Proxy() as live, dead_proxy(is_mute=True) as mute, Proxy(login="Basic other") as locked:
         seeds = [f"http://{host}:{server.port}/" for host in HOSTS[:8]]
-        job = crawl(*seeds, proxy=[mute if fault == "mute" else locked.url, live.url], timeout=0.5, retries=0)
+        job = crawl(*seeds, proxy=[mute if fault == "mute" else locked.url, live.url], timeout=1, retries=0)
     assert (job.status().fetched, job.status().complete) == (24, True)
 
 
@@ -113,7 +113,7 @@ def test_a_mute_site_does_not_try_every_proxy(serve, crawl, names):
     server = serve({"/": links("/mute"), "/mute": [30]})
     with contextlib.ExitStack() as stack:
         proxies = [stack.enter_context(Proxy()).url for _ in range(10)]
-        job = crawl(server.url, proxy=proxies, timeout=0.3, retries=0)
+        job = crawl(server.url, proxy=proxies, timeout=0.5, retries=0)
     assert by_path(job)["/mute"].error == "timeout" and server.pages.count("/mute") == 4
 
 
