@@ -6,6 +6,7 @@ Each stage takes the result of the one before. Nothing here needs Ray, a job or 
 import functools
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fastcrawl import _core
 from fastcrawl._fetcher.archive import exchange_of, shared_exchange_of
@@ -28,7 +29,6 @@ from fastcrawl._fetcher.parse import sniffing
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._fetcher.parse.parser import Parser
 from fastcrawl._fetcher.parse.redirects import Redirects
-from fastcrawl._fetcher.render.stage import RenderInput, RenderOutput, RenderStage
 from fastcrawl._files import partial
 from fastcrawl._inputs.access import Access
 from fastcrawl._model.http import LARGE_BODY_BYTES, HttpRequest, HttpResponse, Spooling, Timeouts, Transport
@@ -39,6 +39,9 @@ from fastcrawl._model.result import OUTCOME_UNKNOWN, Result, Retry, SiteCheck, S
 from fastcrawl._model.routes import without_route
 from fastcrawl._settings import Settings, media_types
 from fastcrawl._settings.values import without_login
+
+if TYPE_CHECKING:
+    from fastcrawl._fetcher.render.stage import RenderInput, RenderOutput
 
 BYTES_IN_FLIGHT = 64_000_000
 """A node's workers share this much memory for the bodies that they download, and spool the rest."""
@@ -76,6 +79,8 @@ class Pipeline:
         self.extraction = Extraction(settings)
         self.render_stage = None
         if settings.may_render:
+            from fastcrawl._fetcher.render.stage import RenderStage
+
             self.render_stage = RenderStage(
                 settings, self._parser, self._redirects, self._headers, self.extraction
             )
@@ -183,7 +188,7 @@ class Pipeline:
             was_answered=response.status is not None,
         )
 
-    def add_rendering(self, given: RenderInput, output: RenderOutput | None) -> DownloadOutcome:
+    def add_rendering(self, given: "RenderInput", output: "RenderOutput | None") -> DownloadOutcome:
         """Goes on with a page that was meant for the browser. `output` is None if it was not needed."""
         assert self.render_stage
         lease = given.lease
@@ -231,6 +236,8 @@ class Pipeline:
         if self.render_stage and body:
             parsed = self.render_stage.decide(lease, parsed, body)
             if parsed.rendering and parsed.rendering.reason.needs_browser:
+                from fastcrawl._fetcher.render.stage import RenderInput
+
                 return DownloadOutcome(parsed, render_input=RenderInput(lease, parsed, response))
         return self._test_and_select(lease, parsed, body, response, is_tested=lease.is_in_session)
 

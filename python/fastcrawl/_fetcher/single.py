@@ -5,6 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from fastcrawl import _core
 from fastcrawl._fetcher.http import guard
@@ -13,8 +14,6 @@ from fastcrawl._fetcher.http.resolver import Resolver
 from fastcrawl._fetcher.outcome import DownloadOutcome
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._fetcher.pipeline import Pipeline
-from fastcrawl._fetcher.render.installation import check_browser
-from fastcrawl._fetcher.render.stage import RenderInput, RenderOutput
 from fastcrawl._inputs.access import Access, basic_login
 from fastcrawl._inputs.addresses import ALL_RANGES
 from fastcrawl._model.http import HttpResponse
@@ -30,6 +29,9 @@ from fastcrawl._settings.rendering import check_render_options
 from fastcrawl._settings.values import url_of, without_login
 from fastcrawl.errors import FetchError, UsageError
 
+if TYPE_CHECKING:
+    from fastcrawl._fetcher.render.stage import RenderInput, RenderOutput
+
 MAX_RETRY_AFTER = 60.0
 """A site that asks for a longer wait is not asked again."""
 
@@ -40,6 +42,8 @@ def fetch_page(settings: Settings, warn: Callable[[str], None] = log.warning) ->
     """Gives the response that the seed's redirects end in, whatever its status, or raises FetchError."""
     (seed,) = settings.urls
     if settings.may_render:
+        from fastcrawl._fetcher.render.installation import check_browser
+
         check_browser(settings.browser)
     elif settings.rate is not None:
         raise UsageError(
@@ -142,12 +146,13 @@ class _Fetch:
             output.dom
         ) if output.dom else response
 
-    def _render(self, page: RenderInput) -> RenderOutput:
+    def _render(self, page: "RenderInput") -> "RenderOutput":
         """The browser gets a thread, since the caller may be inside an event loop."""
         from concurrent.futures import Future, ThreadPoolExecutor
 
         from fastcrawl._fetcher.render.direct_network import DirectNetwork
         from fastcrawl._fetcher.render.renderer import Renderer
+        from fastcrawl._fetcher.render.stage import RenderOutput
 
         assert self._pipeline.render_stage
         network = DirectNetwork(self._settings, self._send_resource)
