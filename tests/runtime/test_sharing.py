@@ -1,9 +1,7 @@
 """--redis and --metrics-port."""
 
-import contextlib
 import shutil
 import signal
-import socket
 import subprocess
 import threading
 
@@ -14,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from fastcrawl import Job, UsageError
 from support.archive import holders_of
 from support.cluster import free_port
-from support.command import wait_until
+from support.command import is_listening, wait_until
 from support.server import tree
 
 
@@ -26,15 +24,11 @@ class Redis:
     def start(self):
         options = f"--bind 127.0.0.1 --port {self.port} --requirepass hush --appendonly yes".split()
         self.process = subprocess.Popen(["redis-server", *options], stdout=subprocess.DEVNULL)
-        wait_until(self._listens)
+        wait_until(lambda: is_listening(self.port))
 
     def stop(self):
         self.process.terminate()
         self.process.wait()
-
-    def _listens(self):
-        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
-            return True
 
 
 @pytest.fixture

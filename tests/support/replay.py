@@ -2,11 +2,11 @@
 
 import contextlib
 import shutil
-import socket
 import subprocess
 from pathlib import Path
 
-from support.command import wait_until
+from support.cluster import free_port
+from support.command import is_listening, wait_until
 from support.shared import ROOT, require
 
 TOOLS = ROOT / ".venv" / "replay" / "bin"
@@ -28,16 +28,10 @@ def replaying(job, *, uses_our_index=False, wacz=None):
             shutil.copy(file, Path("collections/site/archive"))
     else:
         subprocess.run([TOOLS / "wb-manager", "add", "site", *files], check=True, capture_output=True)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
+    port = free_port()
     with subprocess.Popen([TOOLS / "wayback", "--bind", "127.0.0.1", "--port", str(port)]) as server:
         try:
-            wait_until(lambda: _is_listening(port))
+            wait_until(lambda: is_listening(port))
             yield f"http://127.0.0.1:{port}/site/2"
         finally:
             server.kill()
-
-
-def _is_listening(port):
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0

@@ -1,10 +1,9 @@
 """Reads a response back from a job's archive."""
 
-import io
 from typing import TYPE_CHECKING
 
 from fastcrawl._fetcher.http.compression import decompress
-from fastcrawl._fetcher.http.head import read_head
+from fastcrawl._fetcher.http.head import response_from_head
 from fastcrawl._model.http import HttpResponse, Spooling
 from fastcrawl._store.bodies.archive import read_payload, read_record
 from fastcrawl._store.bodies.body_store import ArchiveDamage, BodyStore
@@ -20,8 +19,7 @@ def read_response(bodies: BodyStore, archived: ArchivedResponse, size: int) -> H
     The body of a page that was rendered is its DOM.
     """
     head, payload = read_payload(bodies, archived.place)
-    parsed = read_head(io.BufferedReader(io.BytesIO(head)), len(head))
-    response = HttpResponse(parsed.status, parsed.headers, head_lines=parsed.lines)
+    response = response_from_head(head)
     if archived.dom_place:
         return response.with_dom(read_record(bodies, archived.dom_place)[1])
     if archived.payload_place:

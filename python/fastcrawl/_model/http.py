@@ -113,6 +113,9 @@ class HttpResponse(NamedTuple):
         """The response with what a browser has made of its body."""
         return self._replace(headers={**self.headers, "content-type": [DOM_TYPE]}, body=dom)
 
+    def without_headers(self, *names: str) -> "HttpResponse":
+        return self._replace(headers={name: each for name, each in self.headers.items() if name not in names})
+
     def header(self, name: str) -> str | None:
         values = self.headers.get(name)
         return values[0].strip(" \t") if values else None

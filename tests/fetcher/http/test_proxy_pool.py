@@ -16,7 +16,7 @@ from fastcrawl._inputs.proxies import Proxies
 from fastcrawl._model.http import HttpResponse
 from support.archive import holders_of
 from support.cluster import free_port
-from support.command import wait_until
+from support.command import is_listening, wait_until
 from support.proxy import Proxy
 from support.server import by_path, certified, links, reply, tree
 from support.shared import require
@@ -36,11 +36,6 @@ def microsocks(*options):
             yield f"127.0.0.1:{port}"
         finally:
             server.kill()
-
-
-def is_listening(port):
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextlib.contextmanager

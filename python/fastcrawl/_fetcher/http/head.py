@@ -8,6 +8,7 @@ import io
 from typing import NamedTuple
 
 from fastcrawl import _core
+from fastcrawl._model.http import HttpResponse
 
 
 class BadHead(http.client.HTTPException):
@@ -34,3 +35,9 @@ def read_head(stream: io.BufferedReader, max_bytes: int = _core.MAX_HEAD_BYTES) 
         raise BadHead(*error.args) from None
     stream.read(parsed[0])
     return Head._make(parsed[1:])
+
+
+def response_from_head(content: bytes) -> HttpResponse:
+    """For a status line and headers that were stored, with their closing empty line."""
+    head = read_head(io.BufferedReader(io.BytesIO(content)), len(content))
+    return HttpResponse(head.status, head.headers, head_lines=head.lines)

@@ -82,7 +82,7 @@ class RequestsTransport:
         response = HttpResponse(
             stream.status, head.headers, latency=latency, head_lines=head.lines, address=exchange.address
         )
-        if exchange.proxy and stream.status == 407 and exchange.target.startswith("http:"):
+        if stream.status == 407 and exchange.target.startswith("http:"):
             _close(stream)
             return PROXY_WANTS_LOGIN
         length = stream.length_remaining

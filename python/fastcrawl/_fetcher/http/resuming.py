@@ -6,7 +6,6 @@ The body is written to a file in the job folder as it arrives, so it also outlas
 import contextlib
 import fcntl
 import functools
-import io
 import os
 import re
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import BinaryIO
 from fastcrawl._fetcher.archive import MAX_BROKEN_OFF_BYTES
 from fastcrawl._fetcher.http import response_headers
 from fastcrawl._fetcher.http.compression import content_codings
-from fastcrawl._fetcher.http.head import read_head
+from fastcrawl._fetcher.http.head import response_from_head
 from fastcrawl._files import partial
 from fastcrawl._model.http import LARGE_BODY_BYTES, HttpResponse
 
@@ -161,9 +160,7 @@ def _head_without_cookies(response: HttpResponse) -> str:
 
 
 def _response_of(note: partial.Note) -> HttpResponse:
-    content = f"{note.head}\r\n".encode("latin-1")
-    head = read_head(io.BufferedReader(io.BytesIO(content)), len(content))
-    return HttpResponse(head.status, head.headers, head_lines=head.lines)
+    return response_from_head(f"{note.head}\r\n".encode("latin-1"))
 
 
 @functools.cache

@@ -69,8 +69,7 @@ class HttpCache:
         lifetime = _lifetime(response, now)
         if lifetime <= 0 and not (response.is_success and any(response_headers.validators(response))):
             return
-        without_cookies = {name: values for name, values in response.headers.items() if name != "set-cookie"}
-        resource = resource._replace(response=response._replace(headers=without_cookies))
+        resource = resource._replace(response=response.without_headers("set-cookie"))
         entry = self._entries[key] = Entry(
             resource, now + lifetime, {name: headers.get(name) for name in varying}
         )
@@ -81,7 +80,7 @@ class HttpCache:
 
 def revalidated(entry: Entry, not_modified: HttpResponse) -> Resource:
     old = entry.resource.response
-    headers = {name: values for name, values in old.headers.items() if name not in ("age", "date")}
+    headers = dict(old.without_headers("age", "date").headers)
     headers |= {name: not_modified.headers[name] for name in _UPDATED_BY_304 if name in not_modified.headers}
     return entry.resource._replace(response=old._replace(headers=headers))
 

@@ -15,7 +15,7 @@ from playwright.async_api import Browser, CDPSession, Dialog, Error, Page
 from fastcrawl import _core
 from fastcrawl._fetcher.render.resources import ResourceLoader
 from fastcrawl._fetcher.render.stage import Lack, RenderError, RenderInput, RenderOutput
-from fastcrawl._fetcher.render.traffic import Paused, Traffic, as_fulfilment, without_headers
+from fastcrawl._fetcher.render.traffic import Paused, Traffic, as_fulfilment
 from fastcrawl._model.cookies import Cookie
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.routes import without_route
@@ -266,7 +266,7 @@ class Tab:
 
 def _document(given: RenderInput) -> HttpResponse:
     """The response that we have, in the charset in which we have read it."""
-    response = without_headers(given.response, "content-disposition", "set-cookie")
+    response = given.response.without_headers("content-disposition", "set-cookie")
     media_type = (
         "application/xhtml+xml" if given.result.content_type == "application/xhtml+xml" else "text/html"
     )

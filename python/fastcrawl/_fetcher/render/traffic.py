@@ -124,22 +124,16 @@ class Traffic:
         self._bytes += len(response.body or b"")
         if exchange:
             self.exchanges.append(exchange)
-        return response if is_own else without_headers(response, "set-cookie")
+        return response if is_own else response.without_headers("set-cookie")
 
     def _note_lack(self, paused: Paused, lack: Lack) -> None:
         if paused["resourceType"] in _NEEDED_FOR_CONTENT:
             self.lacks.append(lack._replace(is_script=paused["resourceType"] == "Script"))
 
 
-def without_headers(response: HttpResponse, *names: str) -> HttpResponse:
-    return response._replace(
-        headers={name: values for name, values in response.headers.items() if name not in names}
-    )
-
-
 def as_fulfilment(response: HttpResponse) -> dict[str, object]:
     """The arguments of Fetch.fulfillRequest for a response whose body is decompressed."""
-    headers = without_headers(response, *_OWN_RESPONSE_HEADERS).headers
+    headers = response.without_headers(*_OWN_RESPONSE_HEADERS).headers
     lines = (f"{name}: {value.strip()}" for name, values in headers.items() for value in values)
     return {
         "responseCode": response.status,
