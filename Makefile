@@ -62,6 +62,11 @@ $(BUILT): .venv/made pyproject.toml $(CORE)
 	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target .venv/docsify webviz-config==0.7.2
 	@touch $@
 
+# The tests' S3 server, and their server of RedisBloom's commands. They come from conda-forge.
+.venv/servers/made: .venv/made
+	micromamba create --yes --quiet --prefix $(CURDIR)/.venv/servers --override-channels --channel conda-forge minio-server kvrocks
+	@touch $@
+
 .PRECIOUS: .venv/group-%
 .venv/group-%: .venv/made pyproject.toml
 	$(BIN)/python -m pip install --quiet --group $*

@@ -161,7 +161,7 @@ def run(pages: int, profiles: dict[str, cProfile.Profile]) -> tuple[int, Counter
         ring = wire(Plan(opened.settings, path, epoch, 0.0, opened.access), folder)
         store, scheduler, limiter = ring.store(), ring.scheduler(now), ring.rate_limiter("limiter-0", 0.0)
         fetchers = Fetchers(opened.settings.rules())
-        writers = [ring.capture_writer() for _ in range(FETCHERS)]
+        writers = [CaptureWriter(folder) for _ in range(FETCHERS)]
         gc.freeze()
         gc.set_threshold(GC_THRESHOLD)
         for beat in itertools.count():

@@ -3,9 +3,11 @@ import functools
 import json
 import os
 import resource
+import secrets
 import socket
 import subprocess
 import tempfile
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -16,6 +18,7 @@ from support.command import COMMAND, Running
 from support.name_server import NameServer
 from support.ring import without_ray
 from support.server import Server
+from support.servers import Minio, Redis
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,6 +34,8 @@ with contextlib.suppress(ValueError, OSError):
 def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("both_transports") and "transport" in metafunc.fixturenames:
         metafunc.parametrize("transport", ["requests", "native"])
+    if metafunc.definition.get_closest_marker("both_stores") and "archive" in metafunc.fixturenames:
+        metafunc.parametrize("archive", ["folder", "bucket"], indirect=True)
 
 
 @pytest.fixture
@@ -86,6 +91,35 @@ def exported():
     return export
 
 
+@pytest.fixture(scope="session")
+def _minio(tmp_path_factory):
+    with Minio(tmp_path_factory.mktemp("minio") / "data") as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(_minio, monkeypatch):
+    """A prefix of the test's own in a real bucket, whose keys are in the environment."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in _minio.variables.items():
+        monkeypatch.setenv(name, value)
+    prefix = secrets.token_hex(4)
+    return SimpleNamespace(url=f"s3://pages/{prefix}", store=_minio.store(prefix), server=_minio)
+
+
+@pytest.fixture
+def redis(tmp_path):
+    with Redis(tmp_path / "redis") as server:
+        yield server
+
+
+@pytest.fixture
+def archive(request):
+    """The value of --archive. A test that is marked `both_stores` also runs with a bucket."""
+    return request.getfixturevalue("bucket").url if getattr(request, "param", None) == "bucket" else None
+
+
 @pytest.fixture
 def start():
     commands = []
@@ -117,7 +151,9 @@ def crawl_on_ray(ray_session, transport):
 
 
 @pytest.fixture
-def crawl(transport):
+def crawl(transport, archive):
     """The same with the ring in this process, for tests that are not about processes."""
     with without_ray():
-        yield functools.partial(_hasty_crawl, transport=transport)
+        yield functools.partial(
+            _hasty_crawl, transport=transport, **({"archive": archive} if archive else {})
+        )

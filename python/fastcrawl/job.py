@@ -16,8 +16,8 @@ from fastcrawl._output.export import columns
 from fastcrawl._output.export.column_types import MAX_EXACT_FLOAT
 from fastcrawl._output.export.losses import Losses
 from fastcrawl._output.export.options import ExportKeywords, parse_time, read_export_options
-from fastcrawl._output.export.tables import import_extra
 from fastcrawl._settings import Settings
+from fastcrawl._settings.extras import import_extra
 from fastcrawl._settings.sources import read_options
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.exports import RECORD_FIELDS, RecordFilter, Row
@@ -166,7 +166,7 @@ class Job:
 
         Args:
             path: The file, whose ending chooses the format. With `markdown`, it may be a folder, which
-                either exists or is written with a closing slash.
+                either exists or is written with a closing slash. It may also be s3://BUCKET/NAME.
             **options: The options of the command, with underscores.
 
         Returns:
@@ -186,9 +186,9 @@ class Job:
         output = os.fspath(path)
         checked = read_export_options(output, options, print_warning)
         with Catalog.reading(self._folder) as catalog:
-            exporter = Exporter(catalog, checked, print_warning, may_fork=False)
+            exporter = Exporter([catalog], checked, print_warning, may_fork=False)
             count = exporter.write(output, lambda items, noun, total: iter(items))
-        exporter.losses.raise_if_any()
+        exporter.raise_if_bodies_were_lost()
         return count
 
     def status(self) -> Status:

@@ -23,6 +23,7 @@ def locations(name):
     ]
 
 
+@pytest.mark.both_stores
 def test_a_wacz_is_valid_and_replays(serve, crawl):
     require((replay.TOOLS / "wacz").exists(), "wacz; run `make .venv/replay/made`")
     page = reply("<title>Thé</title>")
@@ -49,6 +50,7 @@ def test_records_name_the_server_and_the_settings_without_secrets(serve, crawl):
     assert (settings["max_depth"], settings["rate"]) == (3, "inf")
 
 
+@pytest.mark.both_stores
 def test_a_revisit_says_that_its_body_is_left_out(serve, crawl):
     crawl(serve({"/": links("/a", "/b"), "/a": reply("x" * 5000), "/b": reply("x" * 5000)}).url, workers=1)
     assert [each.fields["WARC-Truncated"] for each in stored() if each.kind == "revisit"] == ["length"]

@@ -13,7 +13,7 @@ from fastcrawl import Job
 from fastcrawl._jobs import takedown
 from fastcrawl._store.bodies.rewriting import Rewriter
 from fastcrawl._store.catalog import Catalog
-from support.archive import assert_is_sound
+from support.archive import assert_is_sound, files_of
 from support.command import fastcrawl_in_process as run
 from support.content import prose
 from support.server import by_path, links, reply
@@ -22,7 +22,7 @@ from support.shared import ROOT
 
 def holders_of(*secrets, job="crawl"):
     found = []
-    for path in filter(Path.is_file, Path(job).rglob("*")):
+    for path in {*filter(Path.is_file, Path(job).rglob("*")), *files_of(job)}:
         content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
         found += (f"{path}: {secret}" for secret in secrets if secret.encode() in content)
     return found
@@ -45,6 +45,7 @@ def bodies_of(job):
     return {record.url: record.data for record in job.records(extract=lambda page: page.text)}
 
 
+@pytest.mark.both_stores
 def test_every_version_leaves_every_file(site, crawl):
     job = crawl(site.url, select={"heading": "h1"}, check_links=True)
     site.routes["/leak"] = leak("SECRET-TWO")
@@ -80,6 +81,7 @@ def test_a_secret_in_a_url_leaves_an_unfinished_job(serve, crawl):
     run("verify", "crawl")
 
 
+@pytest.mark.both_stores
 def test_a_copy_stays_whole_and_is_named(site, crawl):
     site.routes["/child"] = site.routes["/leak"]
     job = crawl(site.url)

@@ -37,6 +37,7 @@ def shop(serve, crawl):
     return server
 
 
+@pytest.mark.both_stores
 def test_show_gives_any_version(shop):
     url = f"{shop.url}/tea"
     assert "<b>3</b>" in run("show", "crawl", url).stdout
@@ -64,6 +65,7 @@ def changes(text):
     return [line.strip() for line in text.splitlines() if line[:1] in "+-" and line[:3] not in ("+++", "---")]
 
 
+@pytest.mark.both_stores
 def test_diff_gives_the_changes_of_content_and_items(shop):
     def expected(old, new):
         return [

@@ -38,6 +38,7 @@ def front(*paths):
     return "<h1>News</h1>" + "".join(f"<nav><a href={path}>x</a></nav>" for path in paths)
 
 
+@pytest.mark.both_stores
 def test_an_unchanged_site_sends_no_body(serve, crawl, exported, capsys):
     site = Site(serve, {"/": front("/a", "/b"), "/a": "A", "/b": redirect("/b/"), "/b/": "B"})
     site.pages["/map"] = f"<urlset><url><loc>{site.url}/a</loc></url></urlset>"
@@ -178,6 +179,7 @@ def test_a_page_that_a_rule_now_refuses_keeps_its_record(serve, crawl, capsys):
     assert f"skipped as excluded {server.url}/2" in capsys.readouterr().err
 
 
+@pytest.mark.both_stores
 def test_a_site_that_is_down_loses_nothing_and_is_visited_when_it_is_back(serve, crawl):
     server = serve(tree(5))
     crawl(server.url, backoff=0.002, give_up_after=0.5)

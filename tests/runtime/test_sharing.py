@@ -1,8 +1,6 @@
 """--redis and --metrics-port."""
 
-import shutil
 import signal
-import subprocess
 import threading
 
 import pytest
@@ -12,33 +10,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from fastcrawl import Job, UsageError
 from support.archive import holders_of
 from support.cluster import free_port
-from support.command import is_listening, wait_until
+from support.command import wait_until
 from support.server import tree
-
-
-class Redis:
-    def __init__(self):
-        self.port, self.process = free_port(), None
-        self.url = f"redis://:hush@127.0.0.1:{self.port}/0"
-
-    def start(self):
-        options = f"--bind 127.0.0.1 --port {self.port} --requirepass hush --appendonly yes".split()
-        self.process = subprocess.Popen(["redis-server", *options], stdout=subprocess.DEVNULL)
-        wait_until(lambda: is_listening(self.port))
-
-    def stop(self):
-        self.process.terminate()
-        self.process.wait()
-
-
-@pytest.fixture
-def redis():
-    if not shutil.which("redis-server"):
-        pytest.skip("redis-server is not installed")
-    server = Redis()
-    server.start()
-    yield server
-    server.stop()
 
 
 def urls(*jobs):

@@ -28,6 +28,7 @@ def responses(server):
     }
 
 
+@pytest.mark.both_stores
 def test_the_stored_headers_agree_with_the_stored_bytes(serve, crawl):
     server = serve(
         {
@@ -56,6 +57,7 @@ def test_the_stored_headers_agree_with_the_stored_bytes(serve, crawl):
     assert requests[kept["/a"].fields["WARC-Record-ID"]].headers == hit.headers
 
 
+@pytest.mark.both_stores
 def test_an_identical_payload_is_a_revisit_and_reads_the_same(serve, crawl):
     server = serve({"/": links("/a", "/b"), "/a": reply("<p>Same"), "/b": reply("<p>Same", x_mark="b")})
     job = crawl(server.url, per_domain=1)
@@ -131,6 +133,7 @@ def test_no_bodies(serve, crawl, exported):
     assert "without --no-bodies" in exported.errors
 
 
+@pytest.mark.both_stores
 def test_a_large_file_is_spooled_and_comes_back_whole(serve, crawl):
     noise, text = random.Random(1).randbytes(5_000_000), b"words " * 1_000_000
     server = serve(
@@ -165,6 +168,7 @@ def test_copies_that_two_fetchers_write_at_once_are_stored_once(serve, crawl):
     assert {record.data for record in job.records(extract=lambda page: page.text.count("<a "))} == {50}
 
 
+@pytest.mark.both_stores
 def test_results_past_a_page_limit_leave_nothing_in_the_archive(serve, crawl):
     server = serve(tree(40), hosts=4)
     job = crawl(*server.urls, fetchers=2, max_pages=30)

@@ -4,10 +4,16 @@ import base64
 import gzip
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from obstore.store import S3Store
 from warcio.archiveiterator import ArchiveIterator
+
+from fastcrawl._files.folder import Folder
+from fastcrawl._store.bodies.archive import bucket_of, label_of
+from fastcrawl._store.catalog import Catalog
 
 
 class Stored(NamedTuple):
@@ -19,7 +25,16 @@ class Stored(NamedTuple):
 
 
 def files_of(job="crawl"):
-    return sorted(Path(job, "warc").iterdir())
+    """Those in a bucket are downloaded."""
+    with Catalog.reading(Folder(job)) as catalog:
+        url, name = bucket_of(catalog), label_of(catalog).name
+    if not url:
+        return sorted(Path(job, "warc").iterdir())
+    store = S3Store.from_url(f"{url}/{name}", client_options={"allow_http": True})
+    folder = Path(tempfile.mkdtemp(dir="."))
+    for each in store.list().collect():
+        (folder / each["path"]).write_bytes(store.get(each["path"]).bytes())
+    return sorted(folder.iterdir())
 
 
 def stored(job="crawl"):

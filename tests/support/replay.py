@@ -16,7 +16,7 @@ TOOLS = ROOT / ".venv" / "replay" / "bin"
 def replaying(job, *, uses_our_index=False, wacz=None):
     """Gives the URL that precedes a modifier such as id_, a slash and an archived URL."""
     require((TOOLS / "wayback").exists(), "pywb; run `make .venv/replay/made`")
-    files = sorted((job.path / "warc").iterdir())
+    files = [path.absolute() for path in files_of(job.path)]
     subprocess.run([TOOLS / "wb-manager", "init", "site"], check=True, capture_output=True)
     if wacz:
         subprocess.run(

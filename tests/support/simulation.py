@@ -137,7 +137,7 @@ class Fetcher:
         self.name = name
         self.queue = ring.fetch_queue(name, number, lambda url: chance.choice([SERVER, SERVER, None]), chance)
         # One in three stands for a Fetcher on another node, which relays its records.
-        self.archive = CaptureWriter(None) if chance.random() < 1 / 3 else ring.capture_writer()
+        self.archive = CaptureWriter(None) if chance.random() < 1 / 3 else ring.archive("", send=None)
         self.unsent = ResultBatch()
         self.idle = self.queue.concurrency.workers
         self.skew = chance.uniform(-1000, 1000)

@@ -20,10 +20,12 @@ from fastcrawl._fetcher.outcome import DownloadOutcome
 from fastcrawl._fetcher.pipeline import Pipeline
 from fastcrawl._fetcher.queue import FetchQueue
 from fastcrawl._fetcher.render.stage import RenderInput, RenderOutput
-from fastcrawl._fetcher.sender import Archive, ResultSender
+from fastcrawl._fetcher.sender import ResultSender
 from fastcrawl._fetcher.slots import Download
 from fastcrawl._inputs.access import Access
 from fastcrawl._model import Outgoing
+from fastcrawl._model.archive import Archive
+from fastcrawl._model.capture import KnownPayloads
 from fastcrawl._model.http import HttpRequest, HttpResponse
 from fastcrawl._model.lease import Heartbeat
 from fastcrawl._model.rendering import Resource
@@ -80,6 +82,7 @@ class Downloader(abc.ABC):
         self._queue = fetch_queue
         self._resolver = resolver
         self._pipeline = pipeline
+        self._archive = archive
         self._send = send
         self._workers = fetch_queue.concurrency.workers
         self._sender = ResultSender(archive, send, self._on_sent)
@@ -127,6 +130,8 @@ class Downloader(abc.ABC):
         permits = [each for each in messages if isinstance(each, Permit)]
         for permit in permits:
             self._resolver.allow(permit.lease.seed_ranges)
+        for answer in (each for each in messages if isinstance(each, KnownPayloads)):
+            self._archive.on_answer(answer)
         if self._shared_seen:
             self._unclaimed.put(permits)
             messages = [each for each in messages if not isinstance(each, Permit)]
@@ -145,14 +150,16 @@ class Downloader(abc.ABC):
         if self._failure:
             raise ThreadFailed("".join(traceback.format_exception(self._failure))) from self._failure
         overdue = (*heartbeat.overdue_leases, *self._sender.held_leases())
-        heartbeat = heartbeat._replace(
-            overdue_leases=overdue, notice=self._renderer.notice if self._renderer else None
+        return heartbeat._replace(
+            overdue_leases=overdue,
+            notice=self._renderer.notice if self._renderer else None,
+            problem=self._archive.problem or (self._shared_seen.problem if self._shared_seen else None),
         )
-        return heartbeat._replace(problem=self._shared_seen.problem) if self._shared_seen else heartbeat
 
     def halt(self, timeout: float) -> None:
         """Starts no more downloads, waits a moment for those in flight, and sends the results."""
         deadline = time.monotonic() + timeout
+        self._archive.halt()
         with self._lock:
             self._queue.halt(time.monotonic())
         while self._queue.unfinished and time.monotonic() < deadline:

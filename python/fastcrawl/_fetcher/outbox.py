@@ -5,7 +5,7 @@ import math
 from fastcrawl._fetcher.slots import DomainSlot
 from fastcrawl._model import Outgoing
 from fastcrawl._model.capture import Exchange
-from fastcrawl._model.lease import Pause
+from fastcrawl._model.lease import UPLOAD_DELAY, Pause
 from fastcrawl._model.result import Report, Result, ResultBatch, Skip
 from fastcrawl._politeness.rate_limiter import LoanRenewal, LoanReturn
 
@@ -19,7 +19,8 @@ MAX_UNSENT_BYTES = 12_000_000
 
 
 class Outbox:
-    def __init__(self, fetcher: str) -> None:
+    def __init__(self, fetcher: str, *, uploads: bool) -> None:
+        self._flush_delay = UPLOAD_DELAY if uploads else FLUSH_DELAY
         self._fetcher = fetcher
         self._batch = ResultBatch()
         self._urgent: Outgoing = []
@@ -60,7 +61,7 @@ class Outbox:
         is_last = items and not unsent and not unfinished
         if self._urgent or is_last or items >= FLUSH_ITEMS or self._batch.nbytes >= FLUSH_BYTES:
             return -math.inf
-        return self._oldest_at + (FLUSH_DELAY if unsent else IDLE_FLUSH_DELAY)
+        return self._oldest_at + (self._flush_delay if unsent else IDLE_FLUSH_DELAY)
 
     def flush(self, now: float) -> tuple[Outgoing, ResultBatch]:
         """Gives the messages for RateLimiters, and the results. Those count until `on_sent` is called."""

@@ -50,7 +50,7 @@ class FetchQueue:
         self.concurrency = ConcurrencyLimits(
             workers[place], settings.address_connections_per_fetcher()[place]
         )
-        self.outbox = Outbox(name)
+        self.outbox = Outbox(name, uploads=bool(settings.archive))
         self._name = name
         self._number = number
         self._backoff = settings.backoff

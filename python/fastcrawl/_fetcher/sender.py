@@ -3,22 +3,14 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import Protocol
 
 from fastcrawl._model import STORE, Outgoing
+from fastcrawl._model.archive import Archive
 from fastcrawl._model.lease import LeaseId
 from fastcrawl._model.result import LeaseEnd, ResultBatch
 
 FIRST_POLL_DELAY = 0.002
 MAX_POLL_DELAY = 0.05
-
-
-class Archive(Protocol):
-    def is_ready(self, now: float) -> bool:
-        """Whether `write` may be called."""
-
-    def write(self, batch: ResultBatch) -> ResultBatch:
-        """Gives the batch with captures in the place of its exchanges."""
 
 
 class ResultSender:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import unquote_to_bytes
 
+from fastcrawl._bucket import variables_in_environment
 from fastcrawl._inputs.cookies import read_cookies
 from fastcrawl._inputs.lines import blocks
 from fastcrawl._inputs.login_fields import read_login_fields
@@ -40,6 +41,8 @@ class Access:
     """The kinds of non-public address, such as loopback, to which the run may connect."""
     job_id: bytes = b""
     """The name under which the job claims keys in Redis."""
+    bucket_variables: Mapping[str, str] = field(default_factory=dict)
+    """The AWS_* variables of the head, for --archive."""
 
     @classmethod
     def read(cls, settings: Settings, warn: Callable[[str], None]) -> Self:
@@ -51,6 +54,7 @@ class Access:
             Proxies.read(settings.proxy, settings.proxies),
             certificates,
             login_fields=read_login_fields(settings.login_field),
+            bucket_variables=variables_in_environment() if settings.archive else {},
         )
 
     def has_credentials(self, settings: Settings) -> bool:

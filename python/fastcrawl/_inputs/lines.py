@@ -8,6 +8,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 
+from fastcrawl._bucket import Bucket, BucketError, is_bucket_url
 from fastcrawl.errors import UsageError
 
 BLOCK_BYTES = 256 * 1024
@@ -32,13 +33,21 @@ def display_name(path: str) -> str:
 def blocks(path: str) -> Iterator[bytes]:
     """Yields blocks of whole lines in UTF-8, as soon as they can be read. `-` is standard input."""
     try:
-        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
+        with _open(path) as file:
             is_gzip = file.peek(2).startswith(_GZIP_MAGIC)
             yield from _whole_lines(_as_utf8(gzip.GzipFile(fileobj=file) if is_gzip else file, path))
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise UsageError(f"{display_name(path)} is a gzip file that is damaged or cut short.") from None
+    except BucketError as error:
+        raise UsageError(str(error)) from None
     except OSError as error:
         raise UsageError(f"cannot read {display_name(path)}: {error.strerror}.") from None
+
+
+def _open(path: str) -> io.BufferedReader:
+    if is_bucket_url(path):
+        return Bucket(path).open("")
+    return open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-")
 
 
 def numbered_lines(path: str) -> Iterator[tuple[int, str]]:

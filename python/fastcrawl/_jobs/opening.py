@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from fastcrawl import _core
+from fastcrawl._bucket import BucketError
 from fastcrawl._fetcher.render.installation import check_browser
 from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
@@ -18,6 +19,7 @@ from fastcrawl._jobs import recrawl, saved_settings, takedown, user_code
 from fastcrawl._jobs.commands import Commands, flags_to_repeat
 from fastcrawl._jobs.resuming import apply_settings
 from fastcrawl._jobs.seeding import Seeder
+from fastcrawl._model.capture import ArchiveLabel
 from fastcrawl._scheduler.disk import checkpoint
 from fastcrawl._settings import Settings, values
 from fastcrawl._settings.open_files import check_workers
@@ -26,7 +28,10 @@ from fastcrawl._settings.selection import check_extraction_options
 from fastcrawl._settings.sources import CONFIG_FILE, SEED_OPTIONS, GivenOptions
 from fastcrawl._store.admission.links import LinkAdmission
 from fastcrawl._store.admission.seeds import FILES as SEED_FILES
-from fastcrawl._store.bodies.archive import cut_off_uncommitted, remove_finished_downloads, short_segments
+from fastcrawl._store.bodies.archive import label_of, remove_finished_downloads, short_segments
+from fastcrawl._store.bodies.body_store import ArchiveDamage
+from fastcrawl._store.bodies.bucket.body_store import BucketBodyStore
+from fastcrawl._store.bodies.tidying import cut_off_uncommitted
 from fastcrawl._store.catalog import FILE, Catalog
 from fastcrawl._store.catalog.catalog import UNFINISHED_FILES, check_sqlite_version
 from fastcrawl._store.catalog.recrawls import Recrawl
@@ -61,6 +66,7 @@ class Epoch(NamedTuple):
     """It is counted only as far as matters for the number of RateLimiters."""
     recrawling: bool
     fingerprint_version: int
+    archive_label: ArchiveLabel
 
 
 @contextlib.contextmanager
@@ -102,7 +108,10 @@ def create(folder: Folder, given: GivenOptions, warn: Warn) -> OpenedJob:
     _check(settings, given)
     settings, code = user_code.load(settings)
     access = Access.read(settings, warn)
+    if settings.archive and not settings.bodies:
+        raise UsageError("--archive says where to keep the bodies; leave out that or --no-bodies.")
     with Catalog.creating(folder) as catalog:
+        _check_bucket(catalog, settings)
         seeder = Seeder(catalog, LinkAdmission(catalog, settings), settings, warn)
         seeds = seeder.add_seeds(code.handlers, is_new_job=True)
         catalog.meta.set("scope_grew", False)
@@ -125,6 +134,7 @@ def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = N
         settings, code = user_code.load(settings, catalog.handovers.handler_names())
         user_code.check_is_given(catalog, given, settings, code)
         access = Access.read(settings, warn)
+        _check_bucket(catalog, settings)
         admission = LinkAdmission(catalog, settings)
         commands = Commands.of(catalog, flags_to_repeat(given))
         _recover_checkpoint(catalog, warn)
@@ -152,23 +162,39 @@ def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = N
 
 def begin_epoch(folder: Folder, warn: Warn, *, is_restart: bool) -> Epoch:
     """Is called before each start of the ring. A restart recovers the checkpoint as a resume does."""
+    _tidy_archive(folder, warn)
     with Catalog.open(folder) as catalog:
         if is_restart:
             _recover_checkpoint(catalog, warn)
-        cut_off_uncommitted(catalog)
         with catalog.transaction():
             number = catalog.meta.get("epoch", 0) + 1
             catalog.meta.set("epoch", number)
         domains = set(map(_core.domain_of, catalog.scope.root_urls(one_per_host=True, limit=1000)))
         fingerprint_version = catalog.meta.get("fingerprint_version", 1)
-        return Epoch(number, len(domains), recrawl.is_under_way(catalog), fingerprint_version)
+        return Epoch(
+            number, len(domains), recrawl.is_under_way(catalog), fingerprint_version, label_of(catalog)
+        )
 
 
-def end_epoch(folder: Folder) -> None:
+def end_epoch(folder: Folder, warn: Warn) -> None:
     """Is called once the ring has stopped, so that the archive holds no response that was refused."""
+    _tidy_archive(folder, warn)
     with folder.translating_errors(), Catalog.open(folder) as catalog:
-        cut_off_uncommitted(catalog)
         remove_finished_downloads(catalog)
+
+
+def _tidy_archive(folder: Folder, warn: Warn) -> None:
+    """Only a bucket can fail in these ways. A crawl can go on, since it never adds to an object."""
+    try:
+        with folder.translating_errors(), Catalog.open(folder) as catalog:
+            cut_off_uncommitted(catalog)
+    except (BucketError, ArchiveDamage) as error:
+        warn(f"until a later run, the bucket may hold responses that the job has refused: {error}")
+
+
+def _check_bucket(catalog: Catalog, settings: Settings) -> None:
+    if settings.archive:
+        BucketBodyStore(settings.archive, label_of(catalog).name).check()
 
 
 def _recover_checkpoint(catalog: Catalog, warn: Warn) -> None:

@@ -12,7 +12,7 @@ from fastcrawl._jobs.run_report import RunReport
 from fastcrawl._model.reasons import ProblemKind, SkipReason, StopReason, VisitOutcome
 from fastcrawl._settings import Settings, media_types
 from fastcrawl._settings.selection import Selection
-from fastcrawl._store.bodies.archive import short_segments
+from fastcrawl._store.bodies.archive import short_files
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.gaps import Gap
 
@@ -144,7 +144,7 @@ class _Finder:
         if missing := [gap for gap in (gaps.lost_bodies(), *wanted) if gap.urls and settings.bodies]:
             total = Gap(sum(gap.urls for gap in missing), missing[0].example)
             yield _Found(ProblemKind.MISSING_BODIES, total, commands.run())
-        if short := short_segments(self._catalog):
+        if short := short_files(self._catalog):
             repair = commands.on_job("verify", "--repair")
             yield _Found(ProblemKind.DAMAGED_ARCHIVE, Gap(len(short), short[0].location), repair)
 

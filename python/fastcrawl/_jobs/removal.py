@@ -31,7 +31,7 @@ def remove_job(folder: Folder) -> None:
         locks.wait_for_writers(folder)
         with Catalog.reading(folder) as catalog:
             bodies = body_store_of(catalog)
-        for segment in bodies.segments():
+        for segment, _ in bodies.sizes():
             bodies.remove(segment)
         for key in partial.keys_in(folder.path):
             partial.remove(folder.path, key)

@@ -1,11 +1,13 @@
 """Adds seeds to a job: from the options, from a seed file and as sitemaps. They enter through the journal."""
 
+import contextlib
 import hashlib
 import itertools
 import os
 from collections.abc import Callable, Iterator
 
 from fastcrawl import _core
+from fastcrawl._bucket import Bucket, BucketError, is_bucket_url
 from fastcrawl._inputs.access import basic_login
 from fastcrawl._inputs.handlers import Handlers
 from fastcrawl._inputs.lines import display_name
@@ -113,13 +115,12 @@ class Seeder:
             if column:
                 raise UsageError("--seed-column names a column of --seeds FILE, which is not given.")
             return
-        digest = _digest(path, column)
+        digest, size = _identify(path, column)
         known = self._catalog.meta.get("seed_files", [])
         if digest in known:
             return
         has_logins = False
-        is_long = digest is not None and os.path.getsize(path) > LONG_LIST_BYTES
-        for seed in self._valid_seeds(path, column, may_put_off and is_long):
+        for seed in self._valid_seeds(path, column, may_put_off and size > LONG_LIST_BYTES):
             has_logins = has_logins or ("@" in seed.url and bool(basic_login(seed.url)))
             yield seed
         # Passwords are not stored, so a file that has any must be read by every run.
@@ -153,9 +154,14 @@ class Seeder:
             self._warn(f"{name} has {bad:,} lines that are not URLs; the rest are crawled.")
 
 
-def _digest(path: str, column: str | None) -> str | None:
-    """Identifies a file's content and column. It is None for standard input and other streams."""
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        return None
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() + (column or "")
+def _identify(path: str, column: str | None) -> tuple[str | None, int]:
+    """A digest of a file's content and column, and its size. A stream has neither."""
+    if is_bucket_url(path):
+        # Reading the object gives a more exact error than this does.
+        with contextlib.suppress(BucketError):
+            size, etag = Bucket(path).info("")
+            return etag + (column or ""), size
+    elif os.path.isfile(path) and os.access(path, os.R_OK):
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() + (column or ""), file.tell()
+    return None, 0

@@ -21,8 +21,9 @@ from fastcrawl._scheduler.scheduler import Scheduler
 from fastcrawl._settings import Settings, values
 from fastcrawl._store.admission.copies import CopyDetector
 from fastcrawl._store.admission.links import rules_with_scope
-from fastcrawl._store.bodies.archive import cut_off_uncommitted, short_segments
+from fastcrawl._store.bodies.archive import short_segments
 from fastcrawl._store.bodies.rewriting import Rewriter
+from fastcrawl._store.bodies.tidying import cut_off_uncommitted
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.captures import CaptureRow
 from fastcrawl._store.catalog.takedown import PageRow
@@ -105,11 +106,10 @@ def _plan(catalog: Catalog, rules: _core.Rules) -> _Plan:
         for row in catalog.captures.all()
         if row.id in ids or (row.brought_by in keys and _is_data(row))
     }
-    originals = {row.original or row.id for row in captures.values() if 200 <= row.status < 300}
+    ((digest_of_nothing, _),) = _core.warc_digests([b""])
+    digests = {row.digest for row in captures.values() if 200 <= row.status < 300} - {digest_of_nothing}
     copies = {
-        row.url
-        for row in catalog.captures.all()
-        if (row.original or row.id) in originals and row.id not in captures
+        url_of(row) for row in catalog.captures.all() if row.digest in digests and row.id not in captures
     }
     # The routes of an application share the URL of their response with a page that may stay.
     own_responses = {page.capture for page in pages}

@@ -1,5 +1,6 @@
 """The forms that a request and its response take on their way into the archive."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from fastcrawl._model.http import Payload
@@ -62,6 +63,8 @@ class Capture(NamedTuple):
     """Both records, if they are relayed."""
     brought_by: bytes | None = None
     """For a sub-request, the key of the page that it was first archived with."""
+    upload: tuple[int, int] | None = None
+    """In a bucket: the offset of the first capture in the object that holds this one, and its size."""
 
     @property
     def end(self) -> int:
@@ -76,3 +79,27 @@ class SegmentWrite(NamedTuple):
     """It rises with every write, so that a message which arrives again is recognized."""
     start: int
     """The offset of the first capture."""
+
+
+class ArchiveLabel(NamedTuple):
+    """What a writer needs to know of the job in order to begin a segment."""
+
+    name: str
+    settings: Mapping[str, object]
+    """The job's saved settings, which each segment's first record describes."""
+
+
+class PayloadQuery(NamedTuple):
+    """A Fetcher that is about to upload asks the Store which of these payloads the archive already holds."""
+
+    fetcher: str
+    serial: int
+    payload_hashes: list[bytes]
+
+
+class KnownPayloads(NamedTuple):
+    """The answer to the PayloadQuery that has the same serial number."""
+
+    serial: int
+    originals: dict[bytes, tuple[str, str]]
+    """The URL and the date of the response that holds each payload, by its hash."""

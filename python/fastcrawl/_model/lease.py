@@ -12,6 +12,8 @@ LEASE_LIFETIME = 10.0
 """No request starts later than this many seconds after its lease was issued."""
 MAX_WAIT_IN_FETCHER = 3.0
 """A domain that must wait more seconds than this gives its leases back and waits in the Scheduler."""
+UPLOAD_DELAY = 3.0
+"""A Fetcher that has work collects its results for this long before it uploads them to a bucket."""
 
 LeaseId = tuple[int, int]
 """The epoch, which rises each time the ring starts, and a serial number."""

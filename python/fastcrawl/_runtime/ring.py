@@ -17,12 +17,15 @@ from fastcrawl._fetcher.queue import FetchQueue
 from fastcrawl._fetcher.workers import NativeDownloader, ThreadedDownloader
 from fastcrawl._files.folder import Folder
 from fastcrawl._model import Outgoing
+from fastcrawl._model.archive import Archive
 from fastcrawl._politeness.rate_limiter import RateLimiter
 from fastcrawl._runtime.plan import Plan
 from fastcrawl._scheduler.disk.storage import DiskStorage
 from fastcrawl._scheduler.scheduler import Scheduler
 from fastcrawl._scheduler.session import session_domains
 from fastcrawl._store.admission.links import RECENT_LINKS, rules_with_scope
+from fastcrawl._store.bodies.bucket.body_store import BucketBodyStore
+from fastcrawl._store.bodies.bucket.writer import BucketWriter
 from fastcrawl._store.bodies.capture_writer import CaptureWriter
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.store import Store
@@ -31,6 +34,7 @@ GC_THRESHOLD = 50_000
 """The Store and the Scheduler collect garbage after this many objects, which is more than a batch holds."""
 
 CachedAddress = Callable[[str], str | None]
+Send = Callable[[Outgoing], None]
 
 
 class Ring(NamedTuple):
@@ -40,8 +44,8 @@ class Ring(NamedTuple):
     scheduler: Callable[[float], Scheduler]
     rate_limiter: Callable[[str, float], RateLimiter]
     fetch_queue: Callable[[str, int, CachedAddress, random.Random], FetchQueue]
-    capture_writer: Callable[[], CaptureWriter]
-    fetcher: Callable[[str, int, Callable[[Outgoing], None]], Downloader]
+    archive: Callable[[str, Send], Archive]
+    fetcher: Callable[[str, int, Send], Downloader]
 
 
 def wire(
@@ -76,10 +80,14 @@ def wire(
     def fetch_queue(name: str, number: int, cached_address: CachedAddress, rng: random.Random) -> FetchQueue:
         return FetchQueue(name, number, settings, cached_address, rng)
 
-    def capture_writer() -> CaptureWriter:
+    def archive(fetcher: str, send: Send) -> Archive:
+        if settings.archive:
+            label = plan.epoch.archive_label
+            bodies = BucketBodyStore(settings.archive, label.name, plan.access.bucket_variables)
+            return BucketWriter(fetcher, bodies, label, send)
         return CaptureWriter(folder if plan.is_on_head else None)
 
-    def fetcher(name: str, number: int, send: Callable[[Outgoing], None]) -> Downloader:
+    def fetcher(name: str, number: int, send: Send) -> Downloader:
         """A Fetcher is a FetchQueue, with threads that do its jobs and pass what they find to `send`."""
         resolver = Resolver(plan.access.allowed_ranges, plan.access.proxies)
         queue = fetch_queue(name, number, resolver.cached_address_of, random.Random())
@@ -92,6 +100,6 @@ def wire(
             fingerprint_version=plan.epoch.fingerprint_version,
         )
         downloader = NativeDownloader if settings.transport == "native" else ThreadedDownloader
-        return downloader(queue, resolver, pipeline, capture_writer(), settings, plan.access, send)
+        return downloader(queue, resolver, pipeline, archive(name, send), settings, plan.access, send)
 
-    return Ring(store, scheduler, rate_limiter, fetch_queue, capture_writer, fetcher)
+    return Ring(store, scheduler, rate_limiter, fetch_queue, archive, fetcher)

@@ -162,7 +162,7 @@ class _Run:
             ending = self._run_with_restarts()
             if ending.error:
                 raise CrawlError(ending.error)
-            opening.end_epoch(self._folder)
+            opening.end_epoch(self._folder, self._warn)
             if complaint := self._trial.complaint(has_items=self._status().items > 0):
                 stop_reason = StopReason.EXTRACTOR_FAILED
                 raise CrawlError(complaint)

@@ -28,7 +28,7 @@ from fastcrawl._scheduler.frontier import Frontier
 from fastcrawl._scheduler.leases import ISOLATE_AFTER_CRASHES, NO_FETCHER, Leases
 from fastcrawl._scheduler.network import NetworkWatch, Witness
 from fastcrawl._scheduler.page_limits import PageLimits
-from fastcrawl._scheduler.placement import MAX_LEASE_SIZE, MIN_OPEN_LEASES, Placement, expected_speed
+from fastcrawl._scheduler.placement import MAX_LEASE_SIZE, MIN_OPEN_LEASES, Placement
 from fastcrawl._scheduler.session import Session
 from fastcrawl._scheduler.site import Site
 from fastcrawl._settings import Settings
@@ -73,7 +73,7 @@ class Dispatcher:
         self._min_lease_size = settings.tabs if settings.may_render else 1
         self.isolates_extractor = False
         self.seed_ranges: tuple[str, ...] = ()
-        self.placement = Placement(fetchers, leases, settings.limiters)
+        self.placement = Placement(fetchers, leases, settings)
         self.cookies = CookieJar()
         self._wake_ups: list[tuple[float, str]] = []
         """A heap of the times at which domains that are waiting should be looked at again."""
@@ -232,7 +232,7 @@ class Dispatcher:
         self, domain: Domain, site: Site, fetcher: int, limits: DomainLimits, fetcher_count: int, now: float
     ) -> bool:
         """Gives False if the site's next request must wait until other leases have ended."""
-        size = max(expected_speed(domain, limits), limits.share, self._min_lease_size)
+        size = max(self.placement.pages_per_lease(domain, limits), limits.share, self._min_lease_size)
         size = min(size, MAX_LEASE_SIZE, len(site) / fetcher_count, self._page_limits.left(domain))
         if not (requests := self._take(domain, site, math.ceil(size), now)):
             return True

@@ -137,6 +137,7 @@ class _SharedOptions(FetchOptions, total=False):
 
     address: str | None
     fetcher_cpus: Quantity
+    archive: str | None
     redis: str | None
     metrics_port: Quantity
     metrics_host: str | None

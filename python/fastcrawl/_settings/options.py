@@ -81,8 +81,8 @@ class Settings:
     config: str | None = _option(
         "Job", None, values.path, "FILE", "read options from this file (./fastcrawl.toml)", saved=False)
     seeds: str | None = _option(
-        "Job", None, values.path, "FILE", "read seeds from a list or a CSV file; - is standard input",
-        saved=False)
+        "Job", None, values.path, "FILE",
+        "read seeds from a list or a CSV file, also in s3://; - is standard input", saved=False)
     seed_column: str | None = _option(
         "Job", None, values.column, "NAME-OR-NUMBER", "the column of --seeds with the URLs", saved=False)
     sitemap: tuple[str, ...] = _option(
@@ -215,6 +215,9 @@ class Settings:
         "Cluster", None, values.ray_address, "RAY", "join a cluster from one of its nodes: auto or HOST:PORT",
         saved=False)
     fetcher_cpus: float = _option("Cluster", 0.5, values.cpus, "N", "what a Fetcher reserves there (0.5)")
+    archive: str | None = _option(
+        "Cluster", None, values.bucket_url, "s3://BUCKET/PREFIX",
+        "keep the WARC files there, with the endpoint and keys of the AWS_* variables", fixed=True)
     redis: str | None = _option(
         "Cluster", None, values.redis_url, "URL", "share the visited set with the other jobs that use this")
     metrics_port: int | None = _option(

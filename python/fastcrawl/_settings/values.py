@@ -186,6 +186,14 @@ def redis_url(value: object) -> str:
     return str(value).strip()
 
 
+def bucket_url(value: object) -> str:
+    """Gives it without a closing slash. An error never repeats a password."""
+    match = re.fullmatch(r"(?i:s3)://([\w.-]+(?:/[^/\x00-\x1f\x7f]+)*)/?", text(value).strip())
+    if not match or {".", ".."} & set(match[1].split("/")):
+        raise ValueError(f"must be like s3://BUCKET/PREFIX, not {re.sub('//.*@', '//', str(value))}")
+    return f"s3://{match[1]}"
+
+
 def column(value: object) -> str:
     """Reads a column's name, or its number counted from 1."""
     return str(count(1)(value)) if isinstance(value, int) or str(value).isdecimal() else text(value).strip()

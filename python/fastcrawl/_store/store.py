@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from fastcrawl._files.folder import Folder
 from fastcrawl._model import SCHEDULER, Outgoing
 from fastcrawl._model.batch import Batch, Commits, Poll
+from fastcrawl._model.capture import KnownPayloads, PayloadQuery
 from fastcrawl._model.http import LARGE_BODY_BYTES
 from fastcrawl._model.lease import SendOnce
 from fastcrawl._model.result import ResultBatch, SiteCheck
@@ -16,7 +17,8 @@ from fastcrawl._store.admission.copies import CopyDetector
 from fastcrawl._store.admission.links import RECENT_LINKS, LinkAdmission
 from fastcrawl._store.admission.seeds import LongSeedList
 from fastcrawl._store.bodies.archive import remove_finished_downloads
-from fastcrawl._store.bodies.committer import CaptureCommitter
+from fastcrawl._store.bodies.bucket.committer import BucketCommitter
+from fastcrawl._store.bodies.folder_committer import FolderCommitter
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.recorder import Recorder
 
@@ -31,7 +33,7 @@ class Store:
         self._settings = settings
         self._catalog = Catalog.open(folder)
         self._admission = LinkAdmission(self._catalog, settings, recent_links)
-        self._archive = CaptureCommitter(self._catalog)
+        self._archive = (BucketCommitter if settings.archive else FolderCommitter)(self._catalog)
         self._copies = CopyDetector(self._catalog)
         self._seeds = LongSeedList(self._catalog, self._admission)
         self._seeds_sequence = self._catalog.journal.head
@@ -48,7 +50,8 @@ class Store:
             batches += [ended] if ended else []
         answers = [self._commit(batches, now)] if batches else []
         answers += [self._answer(message) for message in messages if isinstance(message, Poll)]
-        return [*leases, *((SCHEDULER, answer) for answer in answers)]
+        known = [self._find_payloads(message) for message in messages if isinstance(message, PayloadQuery)]
+        return [*leases, *known, *((SCHEDULER, answer) for answer in answers)]
 
     def close(self) -> None:
         self._copies.after_commit(is_last=True)
@@ -101,6 +104,10 @@ class Store:
                 self._admission.reconsider(only_out_of_scope=True)
         drained = is_idle and poll.cursor == journal.head
         return Commits(journal.after(poll.cursor), journal.head, [], self._seeds.progress, drained)
+
+    def _find_payloads(self, query: PayloadQuery) -> tuple[str, KnownPayloads]:
+        originals = self._catalog.captures.urls_and_dates(query.payload_hashes)
+        return query.fetcher, KnownPayloads(query.serial, originals)
 
     def _keep_robots_txt(self, origin: str, body: bytes, batch: Batch) -> None:
         """This copy serves `explain` and --follow-sitemaps. The Scheduler obeys a copy of its own."""

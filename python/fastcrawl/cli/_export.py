@@ -13,7 +13,7 @@ from fastcrawl._store.catalog import Catalog
 from fastcrawl.cli._parser import Parser
 from fastcrawl.errors import UsageError
 
-DESCRIPTION = "Writes a job's records, items, content, links or files. It never uses the network."
+DESCRIPTION = "Writes a job's records, items, content, links or files. It requests no page."
 _CONTENT_FIELDS = {
     "text": "add the main content, as plain text",
     "markdown": "add the main content, as Markdown",
@@ -30,14 +30,14 @@ def main(arguments: list[str]) -> int:
         raise UsageError(f"the format {options.format} is not for a terminal; give -o FILE.")
     redraws = sys.stderr.isatty() and parsed.output != "-"
     with Catalog.reading(Folder(parsed.job)) as catalog, exiting_on_sigterm():
-        exporter = Exporter(catalog, options, print_warning, may_fork=True)
+        exporter = Exporter([catalog], options, print_warning, may_fork=True)
         count = exporter.write(parsed.output, functools.partial(with_progress, redraws=redraws))
     if parsed.output != "-":
         noun = exporter.noun.replace("entries", "entry").removesuffix("s") if count == 1 else exporter.noun
         print_message(f"Wrote {count:,} {noun} to {parsed.output}")
     if exporter.summary:
         print_message(exporter.summary)
-    exporter.losses.raise_if_any()
+    exporter.raise_if_bodies_were_lost()
     return 0
 
 
@@ -50,7 +50,7 @@ def _parser() -> Parser:
         "--output",
         default="-",
         metavar="FILE",
-        help="where to write (standard output); DIR/ for --markdown, files and mirror",
+        help="where to write (standard output), also s3://...; DIR/ for --markdown, files and mirror",
     )
     add(
         "--format",

@@ -3,6 +3,8 @@
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from support.archive import assert_is_sound, unpacked
 from support.command import COMMAND
 from support.command import fastcrawl_in_process as run
@@ -26,6 +28,7 @@ def site(serve):
     )
 
 
+@pytest.mark.both_stores
 def test_a_rendered_page_is_shown_mirrored_and_removed_whole(serve, render):
     server = site(serve)
     job = render(server.url, screenshots=True)

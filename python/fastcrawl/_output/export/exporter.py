@@ -1,76 +1,68 @@
 """Runs one export: chooses the rows that were asked for, and writes them in the format that was asked for."""
 
-import contextlib
 import itertools
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, BinaryIO
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, BinaryIO
 
-from fastcrawl import _core
+from fastcrawl._bucket import is_bucket_url
 from fastcrawl._inputs.extractor import TRIAL_PAGES
-from fastcrawl._jobs import saved_settings
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._output.export import cdxj, columns, links, markdown_folder, sitemap, tables, wacz
-from fastcrawl._output.export.content import ContentOptions, ContentReport
+from fastcrawl._output.export.content import ContentReport
 from fastcrawl._output.export.destination import open_output
 from fastcrawl._output.export.files import write_jsonl
 from fastcrawl._output.export.latest import latest_items
-from fastcrawl._output.export.losses import Losses
 from fastcrawl._output.export.options import FOLDER, TREES, ExportOptions
+from fastcrawl._output.export.records import JobRecords, ShowProgress
+from fastcrawl._output.export.upload import Upload
 from fastcrawl._output.export.workers import Mapper, in_this_process, on_all_cores
 from fastcrawl._settings import Settings
+from fastcrawl._settings.extras import import_extra
 from fastcrawl._settings.selection import Selection
-from fastcrawl._store.bodies.archive import short_segments
 from fastcrawl._store.catalog import Catalog
-from fastcrawl._store.catalog.exports import ArchivedResponse, Row
+from fastcrawl._store.catalog.exports import Row
 from fastcrawl.errors import FastcrawlError, JobError, UsageError
 
 if TYPE_CHECKING:
-    from fastcrawl._output.export.reextract import Output, Reextractor
+    from fastcrawl._output.export.reextract import Output
 
 _NOUNS = {"cdxj": "entries", "wacz": "pages", "sitemap": "URLs", FOLDER: "Markdown files"} | dict.fromkeys(
     TREES, "files"
 )
 
-ShowProgress = Callable[[Iterable[Any], str, Callable[[], int] | None], Iterator[Any]]
-"""Passes items through and shows the progress. It takes the items, their name and a way to count them."""
-
 
 class Exporter:
     def __init__(
-        self, catalog: Catalog, options: ExportOptions, warn: Callable[[str], None], *, may_fork: bool
+        self,
+        catalogs: Sequence[Catalog],
+        options: ExportOptions,
+        warn: Callable[[str], None],
+        *,
+        may_fork: bool,
     ) -> None:
-        """Refuses what cannot be done, before anything is written. With `may_fork`, it uses all cores."""
+        """Takes one job, or the shards of one crawl. With `may_fork`, it uses all cores.
+
+        It refuses what cannot be done, before anything is written.
+        """
         self._map: Mapper = on_all_cores if may_fork else in_this_process
-        self._catalog = catalog
+        self._first = catalogs[0]
         self._options = options
         self._warn = warn
         self._added_fields = options.content.columns
         if options.which.changes:
             self._added_fields = ("change", *self._added_fields)
         self.summary = ""
-        commands = Commands.of(catalog)
-        self.losses = Losses(commands)
-        job = f"the job in {catalog.folder}"
-        if options.which.changes and not catalog.recrawls.latest().number:
-            raise UsageError(f"{job} has had no recrawl, so no change; first: {commands.recrawl()}")
         if options.format == "parquet":
-            tables.import_extra("pyarrow", "parquet")
-        if options.format in ("cdxj", "wacz", *TREES) and not catalog.captures.last_id():
+            import_extra("pyarrow", "parquet")
+        if len(catalogs) > 1 and options.format in ("wacz", "mirror"):
+            raise UsageError(f"--format {options.format} takes one job; export each shard by itself.")
+        has_archive = any(catalog.captures.last_id() for catalog in catalogs)
+        if options.format in ("cdxj", "wacz", *TREES) and not has_archive:
+            job = f"the job in {self._first.folder}"
             raise JobError(f"{job} has no archive to index or to copy; crawl without --no-bodies.")
-        self._settings = Settings()
-        if options.links or options.content.indexable or options.format in TREES:
-            self._settings = Settings(**saved_settings.load(catalog))
-        if options.links and not self._settings.check_links:
-            raise UsageError(f"{job} has kept no links; crawl into a new one with --check-links.")
-        self._reextractor = None
-        if options.content != ContentOptions() or options.extraction != Settings():
-            from fastcrawl._output.export.reextract import Reextractor
-
-            self._reextractor = Reextractor(catalog, options.extraction, options.content)
-        elif short := short_segments(catalog):
-            warn(f"{short[0]}. To see what is lost: {commands.on_job('verify')}")
+        self._jobs = [JobRecords(catalog, options, warn, self._map) for catalog in catalogs]
 
     @property
     def noun(self) -> str:
@@ -83,43 +75,60 @@ class Exporter:
 
     def write(self, output: str, show_progress: ShowProgress) -> int:
         """Gives the number of rows or files. `-` is standard output."""
+        if not is_bucket_url(output):
+            for job in self._jobs:
+                job.catalog.folder.refuse_own_file(output)
+            return self._write_locally(output, show_progress)
+        upload = Upload(output, is_folder=self._options.format in (FOLDER, *TREES))
+        # A process that has used a bucket cannot fork, so a worker makes this request.
+        list(self._map(Upload.check, [upload], lambda _: 0))
+        with upload.staged() as path:
+            return self._write_locally(path, show_progress)
+
+    def raise_if_bodies_were_lost(self) -> None:
+        if complaints := [complaint for job in self._jobs if (complaint := job.losses.complaint())]:
+            raise JobError("\n".join(complaints))
+
+    def _write_locally(self, output: str, show_progress: ShowProgress) -> int:
         if self._options.format == FOLDER:
             return markdown_folder.write(self._records(show_progress), output)
         if self._options.format in TREES:
-            return self._write_tree(output, show_progress)
+            return sum(self._write_tree(job, output, show_progress) for job in self._jobs)
         if self._options.format == "sitemap":
-            return sitemap.write(self._records(show_progress), output, self._catalog.folder.path, self._warn)
+            return sitemap.write(self._records(show_progress), output, self._first.folder.path, self._warn)
         folder = os.path.dirname(os.path.abspath(output))
         spool = folder if output != "-" and not folder.startswith("/dev") else None
-        with open_output(output, self._catalog.folder.path) as file:
+        with open_output(output, self._first.folder.path) as file:
             return self._write_file(file, spool, show_progress)
 
-    def _write_tree(self, root: str, show_progress: ShowProgress) -> int:
+    def _write_tree(self, job: JobRecords, root: str, show_progress: ShowProgress) -> int:
         from fastcrawl._output.export.mirror import Mirror
 
         is_mirror = self._options.format == "mirror"
-        commands = Commands.of(self._catalog)
-        if is_mirror and not self._settings.assets:
+        commands = Commands.of(job.catalog)
+        if is_mirror and not job.settings.assets:
             self._warn(
                 "the job has no images or styles, so the mirror loads them from the web. "
                 f"To get them: {commands.run(assets=True)}"
             )
-        if left_out := sum(gap.urls for gap in self._catalog.gaps.left_out().values()):
+        if left_out := sum(gap.urls for gap in job.catalog.gaps.left_out().values()):
             self._warn(
                 f"{left_out:,} files were not downloaded, because of their types. "
                 f"To get them: {commands.run(files=True)}"
             )
-        mirror = Mirror(self._catalog, self._settings, rewrites_links=is_mirror)
-        return mirror.write(root, lambda files: show_progress(files, "files", None), self.losses)
+        mirror = Mirror(job.catalog, job.settings, rewrites_links=is_mirror)
+        return mirror.write(root, lambda files: show_progress(files, "files", None), job.losses)
 
     def _write_file(self, file: BinaryIO, spool: str | None, show_progress: ShowProgress) -> int:
         """CSV and Parquet rows wait in a temporary file in the folder `spool`."""
         options = self._options
-        if options.format == "cdxj":
-            return cdxj.write_sorted(show_progress(cdxj.lines(self._catalog), "responses", None), file)
-        if options.format == "wacz":
-            return wacz.write(
-                self._catalog, show_progress(cdxj.lines(self._catalog), "responses", None), file
+        if options.format in ("cdxj", "wacz"):
+            lines = (line for job in self._jobs for line in cdxj.lines(job.catalog))
+            index = show_progress(lines, "responses", None)
+            return (
+                cdxj.write_sorted(index, file)
+                if options.format == "cdxj"
+                else wacz.write(self._first, index, file)
             )
         if options.links:
             rows, known = self._links(show_progress), links.COLUMNS
@@ -139,47 +148,9 @@ class Exporter:
         return table.rows
 
     def _records(self, show_progress: ShowProgress) -> Iterator[Row]:
-        exports, which = self._catalog.exports, self._options.which
-        records = exports.records(which, with_responses=bool(self._reextractor))
-        if self._options.format == FOLDER:
-            records = (
-                (row | {"key_space": response.spec.key_space if response else ""}, response)
-                for row, response in records
-            )
-        shown = show_progress(records, "records", lambda: exports.count(which))
-        if self._reextractor:
-            return self._with_warnings(self._read_again(self._reextractor, shown, show_progress))
-        return (row for row, _ in shown)
-
-    def _read_again(
-        self,
-        reextractor: "Reextractor",
-        records: Iterable[tuple[Row, ArchivedResponse | None]],
-        show_progress: ShowProgress,
-    ) -> Iterator["Output"]:
-        from fastcrawl._output.export.reextract import Input
-        from fastcrawl._output.export.templates import SiteTemplates
-
-        options = self._options
-
-        def size_of(given: Input) -> int:
-            return given.row["size"] or 0
-
-        if not options.content.needs_content:
-            yield from self._map(reextractor.process, itertools.starmap(Input, records), size_of)
-            return
-        rules = self._settings.rules("any")
-
-        def input_of(row: Row, response: ArchivedResponse | None) -> Input:
-            template = templates.template_of(_core.origin_of(response.url)) if response else None
-            original = None
-            if options.content.indexable and row["duplicate_of"]:
-                original = self._catalog.exports.response_of(rules.key(row["duplicate_of"]))
-            return Input(row, response, template, original)
-
-        with contextlib.closing(SiteTemplates(self._catalog, self._map)) as templates:
-            templates.learn(options.which, lambda samples: show_progress(samples, "sites sampled", None))
-            yield from self._map(reextractor.process, itertools.starmap(input_of, records), size_of)
+        if self._options.reads_bodies:
+            return self._with_warnings(each for job in self._jobs for each in job.read_again(show_progress))
+        return itertools.chain.from_iterable(job.as_stored(show_progress) for job in self._jobs)
 
     def _with_warnings(self, extracted: Iterable["Output"]) -> Iterator[Row]:
         """Stops an extractor that fails on all of its first pages, and warns of what looks wrong."""
@@ -187,10 +158,8 @@ class Exporter:
         first_failure = ""
         unmatched = {Selection.parse(text).name: text for text in self._options.extraction.select}
         report = ContentReport(self._options.content)
-        for row, trace, damage, outcome in extracted:
+        for row, trace, _, outcome in extracted:
             report.add(row["url"], outcome)
-            if damage:
-                self.losses.add(row["url"], damage)
             if outcome.left_out:
                 continue
             if trace:
@@ -215,7 +184,7 @@ class Exporter:
         for warning in report.warnings():
             self._warn(warning)
         self.summary = report.summary()
-        if count := self._catalog.exports.count_without_bodies():
+        if count := sum(job.catalog.exports.count_without_bodies() for job in self._jobs):
             self._warn(
                 f"{count:,} pages were crawled without keeping their bodies, and could not be read again."
             )
@@ -238,8 +207,9 @@ class Exporter:
 
     def _links(self, show_progress: ShowProgress) -> Iterator[Row]:
         statuses = self._options.which.statuses
+        checker = links.LinkChecker(self._first, self._jobs[0].settings)
         verdicts: Counter[str] = Counter()
-        for row in show_progress(links.LinkChecker(self._catalog, self._settings).rows(), "links", None):
+        for row in show_progress(checker.rows(), "links", None):
             verdicts[row["verdict"]] += 1
             is_wanted = row["verdict"] == links.Verdict.BROKEN or not self._options.broken
             if is_wanted and (not statuses or row["status"] in statuses):

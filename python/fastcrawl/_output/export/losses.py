@@ -20,8 +20,12 @@ class Losses:
             self._urls.append(url)
 
     def raise_if_any(self) -> None:
+        if complaint := self.complaint():
+            raise JobError(complaint)
+
+    def complaint(self) -> str | None:
         if not self._count:
-            return
+            return None
         repair = self._commands.on_job("verify", "--repair")
         lines = [f"the bodies of {self._count:,} pages could not be read:"]
         lines += [f"  {url}" for url in self._urls]
@@ -29,4 +33,4 @@ class Losses:
             lines.append(f"  and {self._count - MAX_NAMED:,} more")
         lines.append(f"The first: {self._first_cause}.")
         lines.append(f"Put the job's archive back, or list them all and queue them again: {repair}")
-        raise JobError("\n".join(lines))
+        return "\n".join(lines)

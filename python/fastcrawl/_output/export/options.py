@@ -74,6 +74,10 @@ class ExportOptions(NamedTuple):
     links: bool
     broken: bool
 
+    @property
+    def reads_bodies(self) -> bool:
+        return self.content != ContentOptions() or self.extraction != Settings()
+
 
 def read_export_options(
     output: str, keywords: Mapping[str, Any], warn: Callable[[str], None]

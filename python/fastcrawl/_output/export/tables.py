@@ -1,7 +1,6 @@
 """Writes rows as CSV or Parquet."""
 
 import csv
-import importlib
 import io
 import json
 import pickle
@@ -9,10 +8,10 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, datetime
-from types import ModuleType
 from typing import Any, BinaryIO
 
 from fastcrawl._output.export.column_types import ColumnType, Scalar, TypeFinder
+from fastcrawl._settings.extras import import_extra
 from fastcrawl._store.catalog.exports import Row
 from fastcrawl.errors import UsageError
 
@@ -23,14 +22,6 @@ _MAX_GROUP_ROWS = 10_000
 _MAX_GROUP_BYTES = 16_000_000
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _FORMULA = re.compile(r"[\t\r]|\s*+(?![-+]\d++(?:[.,]\d++)*+%?\Z)[=+\-@＝＋－＠]")
-
-
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Imports an optional dependency, or raises UsageError with the command that installs it."""
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        raise UsageError(f"that needs {module.split('.')[0]}: pip install 'fastcrawl[{extra}]'") from None
 
 
 class Table:

@@ -11,7 +11,9 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from fastcrawl._bucket import is_bucket_url
 from fastcrawl._inputs.login_fields import read_login_fields
+from fastcrawl._settings.extras import import_extra
 from fastcrawl._settings.sources import GivenOptions
 from fastcrawl.errors import UsageError
 
@@ -33,10 +35,12 @@ def pack(given: GivenOptions, manifest_name: str, manifest: dict[str, object]) -
     with zipfile.ZipFile(
         content, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
     ) as bundle:
-        for path, name in dict([*_files_in(_PACKAGE, "fastcrawl"), *_dependencies()]).items():
+        for path, name in dict([*_files_in(_PACKAGE, "fastcrawl"), *_dependencies(given)]).items():
             bundle.write(path, name)
         bundle.write(Path(__file__).with_name("boot.py"), "fastcrawl_boot.py")
         for option in filter(given.get, ("seeds", "cookies", "proxies", "ca_bundle")):
+            if is_bucket_url(given[option]):
+                continue
             # The file keeps its name, since messages show it and the ending tells a table from a list.
             name = "stdin" if given[option] == "-" else os.path.basename(given[option])
             options[option] = f"inputs/{option}/{name}"
@@ -69,9 +73,13 @@ def _files_in(folder: Path, name: str) -> Iterator[tuple[Path, str]]:
             yield path, f"{name}/{path.relative_to(folder)}"
 
 
-def _dependencies() -> Iterator[tuple[Path, str]]:
+def _dependencies(given: GivenOptions) -> Iterator[tuple[Path, str]]:
     """The files of the dependencies as they are installed here, so that the nodes need no package index."""
     pending = list(importlib.metadata.requires("fastcrawl") or ())
+    if given.get("archive") or is_bucket_url(given.get("seeds") or ""):
+        import_extra("obstore", "s3")
+    # A job that is resumed may have a bucket among its saved settings.
+    pending.append("obstore")
     seen = set(_NOT_SHIPPED)
     while pending:
         requirement = pending.pop()

@@ -1,20 +1,35 @@
 """Reads the archive, and compares its segments with the lengths that the catalog has committed."""
 
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from fastcrawl import _core
 from fastcrawl._files import partial, warc
-from fastcrawl._model.capture import Place
+from fastcrawl._model.capture import ArchiveLabel, Place
 from fastcrawl._model.http import Payload, Spooling
 from fastcrawl._store.bodies.body_store import ArchiveDamage, BodyStore, FolderBodyStore
+from fastcrawl._store.bodies.bucket.body_store import BucketBodyStore
 from fastcrawl._store.catalog import Catalog
 
 _BLOCK_BYTES = 1 << 20
 
 
-def body_store_of(catalog: Catalog) -> FolderBodyStore:
-    return FolderBodyStore(catalog.folder, catalog.meta.get("archive_name", ""))
+def label_of(catalog: Catalog) -> ArchiveLabel:
+    return ArchiveLabel(catalog.meta.get("archive_name", ""), catalog.meta.get("settings", {}))
+
+
+def bucket_of(catalog: Catalog) -> str | None:
+    """The job's --archive. It is None if the archive is in the job folder."""
+    url: str | None = catalog.meta.get("settings", {}).get("archive")
+    return url
+
+
+def body_store_of(catalog: Catalog) -> BodyStore:
+    name = label_of(catalog).name
+    if url := bucket_of(catalog):
+        return BucketBodyStore(url, name)
+    return FolderBodyStore(catalog.folder, name, catalog.segments.next_number)
 
 
 class ShortSegment(NamedTuple):
@@ -33,28 +48,23 @@ class ShortSegment(NamedTuple):
 def short_segments(catalog: Catalog) -> list[ShortSegment]:
     """The segments that hold less than was committed. Only their lengths are looked at."""
     bodies = body_store_of(catalog)
-    return [
-        ShortSegment(number, bodies.location(number), size, expected)
-        for number, expected in sorted(catalog.segments.lengths().items())
-        if ((size := bodies.size(number)) or 0) < expected
-    ]
+    short = []
+    # A bucket can hold millions of segments, so its listing is read alongside the catalog's rows.
+    listing = bodies.sizes()
+    listed, listed_size = -1, 0
+    for number, expected in catalog.segments.in_order():
+        while listed < number:
+            listed, listed_size = next(listing, (sys.maxsize, 0))
+        # A crawl that is running may have written more since the listing.
+        is_whole = not expected or (listed == number and listed_size >= expected)
+        if not is_whole and ((size := bodies.size(number)) or 0) < expected:
+            short.append(ShortSegment(number, bodies.location(number), size, expected))
+    return short
 
 
-def cut_off_uncommitted(catalog: Catalog) -> None:
-    """Removes all that was written and not committed. The ring must not be running."""
-    bodies = body_store_of(catalog)
-    existing = bodies.segments()
-    if unknown := set(existing) - catalog.segments.lengths().keys():
-        # Their numbers are never used again, since a Fetcher can outlive a killed run by a moment.
-        with catalog.transaction():
-            for number in unknown:
-                catalog.segments.set_length(number, 0)
-    lengths = catalog.segments.exact_lengths()
-    for number in filter(lengths.__contains__, existing):
-        if not lengths[number]:
-            bodies.remove(number)
-        elif (bodies.size(number) or 0) > lengths[number]:
-            bodies.cut_back(number, lengths[number])
+def short_files(catalog: Catalog) -> list[ShortSegment]:
+    """Like `short_segments`, for a command that reads no body, and so must not need a bucket or its keys."""
+    return [] if bucket_of(catalog) else short_segments(catalog)
 
 
 def remove_finished_downloads(catalog: Catalog) -> None:

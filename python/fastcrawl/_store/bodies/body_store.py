@@ -1,6 +1,7 @@
 """The BodyStore: numbered, append-only segments that hold the archive's bytes. Each is one WARC file."""
 
 import re
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from fastcrawl._files.folder import Folder
@@ -21,11 +22,14 @@ class BodyStore(Protocol):
     def location(self, segment: int) -> str:
         """Where the segment is, for messages."""
 
-    def segments(self) -> list[int]:
-        """The numbers of those that exist."""
+    def sizes(self) -> Iterator[tuple[int, int]]:
+        """The number and the size of each segment that exists, in the order of the numbers."""
 
-    def create(self, lowest: int) -> int:
-        """Makes an empty segment, and gives its number. No other process can get the same one."""
+    def create(self) -> int:
+        """Makes an empty segment, and gives its number. No other segment has had that, or will."""
+
+    def can_continue(self, segment: int, length: int) -> bool:
+        """Whether more can be appended to a segment that was synced at this length."""
 
     def append(self, segment: int, data: bytes) -> None:
         """The data is not durable until `sync` is called."""
@@ -44,10 +48,18 @@ class BodyStore(Protocol):
     def remove(self, segment: int) -> None: ...
 
 
+def number_in(file_name: str, archive_name: str) -> int | None:
+    """It is None if the file is no segment of this archive."""
+    match = re.fullmatch(rf"{re.escape(archive_name)}-([0-9]{{5,19}})\.warc\.gz", file_name)
+    return int(match[1]) if match else None
+
+
 class FolderBodyStore:
     """Keeps the segments in the job folder."""
 
-    def __init__(self, folder: Folder, archive_name: str) -> None:
+    def __init__(self, folder: Folder, archive_name: str, next_number: Callable[[], int]) -> None:
+        """`next_number` gives a number above that of every segment which has been committed."""
+        self._next_number = next_number
         self._folder = folder
         self._archive_name = archive_name
         self._has_new_file = False
@@ -58,16 +70,16 @@ class FolderBodyStore:
     def location(self, segment: int) -> str:
         return str(self._folder.path / self._path(segment))
 
-    def segments(self) -> list[int]:
-        pattern = re.compile(rf"{re.escape(self._archive_name)}-([0-9]{{5,}})\.warc\.gz")
-        return sorted(
-            int(match[1]) for match in map(pattern.fullmatch, self._folder.names(SUBFOLDER)) if match
-        )
+    def sizes(self) -> Iterator[tuple[int, int]]:
+        numbers = (number_in(name, self._archive_name) for name in self._folder.names(SUBFOLDER))
+        for segment in sorted(number for number in numbers if number is not None):
+            if (size := self.size(segment)) is not None:
+                yield segment, size
 
-    def create(self, lowest: int) -> int:
+    def create(self) -> int:
         self._folder.make_folder(SUBFOLDER)
         self._has_new_file = True
-        segment = lowest
+        segment = self._next_number()
         while True:
             try:
                 self._folder.create(self._path(segment))
@@ -75,6 +87,10 @@ class FolderBodyStore:
                 segment += 1
             else:
                 return segment
+
+    def can_continue(self, segment: int, length: int) -> bool:
+        """A file that was moved away or changed is not continued."""
+        return self.size(segment) == length
 
     def append(self, segment: int, data: bytes) -> None:
         self._folder.write(self._path(segment), data, append=True)

@@ -9,7 +9,7 @@ from fastcrawl._files.warc import Record
 from fastcrawl._model.capture import ResponseHead
 from fastcrawl._model.http import DOM_TYPE, Payload
 
-_PRIVATE_SETTINGS = ("ca_bundle", "extract", "browser", "proxy", "proxies", "redis")
+_PRIVATE_SETTINGS = ("archive", "ca_bundle", "extract", "browser", "proxy", "proxies", "redis")
 """An archive may be published, and these name files and hosts of the user's own."""
 _REQUEST = "application/http; msgtype=request"
 _RESPONSE = "application/http; msgtype=response"

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from fastcrawl._files import warc
 from fastcrawl._model.capture import Place, ResponseHead
 from fastcrawl._store.bodies import records
-from fastcrawl._store.bodies.archive import body_store_of, read_blocks, read_payload
+from fastcrawl._store.bodies.archive import body_store_of, label_of, read_blocks, read_payload
 from fastcrawl._store.bodies.body_store import ArchiveDamage
 from fastcrawl._store.bodies.segment_writer import SegmentWriter
 from fastcrawl._store.catalog import Catalog
@@ -24,23 +24,25 @@ class Rewriter:
         """`urls` are taken out of the Referer headers of the requests that stay."""
         self._catalog = catalog
         self._bodies = body_store_of(catalog)
-        self._writer = SegmentWriter(catalog)
+        self._writer = SegmentWriter(self._bodies, label_of(catalog))
         self._dropped = dropped
         self._urls = urls
         self._heirs: dict[int, CaptureRow] = {}
         """For each dropped response that has revisits, the one that now holds its payload."""
 
-    def rewrite(self, referring: Collection[int]) -> None:
-        """`referring` are the captures whose requests may name one of the URLs."""
+    def rewrite(self, referring: Collection[int], also: Collection[int] = ()) -> None:
+        """`referring` are the captures whose requests may name one of the URLs. `also` are more segments."""
         catalog = self._catalog
-        segments = {
+        segments = set(also) | {
             row.segment
             for row in catalog.captures.all()
             if row.id in self._dropped or row.original in self._dropped or row.id in referring
         }
         catalog.takedown.delete_captures(self._dropped)
+        id_ranges = catalog.captures.id_ranges(segments)
         for segment in sorted(segments):
-            if rows := catalog.captures.in_segment(segment):
+            if segment in id_ranges:
+                rows = catalog.captures.in_segment(segment, *id_ranges[segment])
                 self._writer.leave_segment()
                 self._writer.begin(0, rows[0].date)
                 for row in rows:

@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 
 from fastcrawl._files import warc
-from fastcrawl._model.capture import Place
+from fastcrawl._model.capture import ArchiveLabel, Place
 from fastcrawl._store.bodies import records
-from fastcrawl._store.bodies.archive import body_store_of
-from fastcrawl._store.catalog import Catalog
+from fastcrawl._store.bodies.body_store import BodyStore
 
 MAX_SEGMENT_BYTES = 1_000_000_000
 """One group of records always goes into one segment, so only a larger group makes a larger file."""
@@ -16,9 +15,9 @@ _BUFFER_BYTES = 1 << 20
 class SegmentWriter:
     """A group of records is written by one `begin`, any number of `append` calls and one `sync`."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
-        self._bodies = body_store_of(catalog)
+    def __init__(self, bodies: BodyStore, label: ArchiveLabel) -> None:
+        self._bodies = bodies
+        self._settings = label.settings
         self._is_open = False
         self._buffer: list[bytes] = []
         self._buffered_bytes = 0
@@ -27,15 +26,14 @@ class SegmentWriter:
         """It includes what is still in the buffer."""
 
     def begin(self, nbytes: int, date: str) -> None:
-        """Makes sure of a segment that has room. One that was moved away or changed is not continued."""
+        """Makes sure of a segment that has room."""
         has_room = not self.length or self.length + nbytes <= MAX_SEGMENT_BYTES
-        if not (self._is_open and has_room and self._bodies.size(self.segment) == self.length):
-            self.segment = self._bodies.create(self._catalog.segments.next_number())
+        if not (self._is_open and has_room and self._bodies.can_continue(self.segment, self.length)):
+            self.segment = self._bodies.create()
             self.length = 0
             self._is_open = True
         if not self.length:
-            settings = self._catalog.meta.get("settings", {})
-            self.append(warc.blocks(records.warcinfo(self._bodies.name(self.segment), date, settings)))
+            self.append(warc.blocks(records.warcinfo(self._bodies.name(self.segment), date, self._settings)))
 
     def append(self, blocks: Iterable[bytes]) -> Place:
         start = self.length

@@ -73,7 +73,7 @@ class Captures(Tables):
         return {row[0]: Original._make(row[1:]) for row in rows}
 
     def urls_and_dates(self, payload_hashes: Sequence[bytes]) -> dict[bytes, tuple[str, str]]:
-        """Like `originals`, for a Fetcher. It reads few rows, as each makes its thread wait for the GIL."""
+        """Like `originals`, for a Fetcher. It reads few rows, as each makes a thread wait for the GIL."""
         query = "SELECT json_group_array(json_array(hex(print), url, date)) FROM captures WHERE print IN {}"
         return {
             bytes.fromhex(payload_hash): (url, date)
@@ -85,10 +85,19 @@ class Captures(Tables):
         for rows in self._chunks(f"{self._SELECT} WHERE id > ? AND id <= ?", self.last_id()):
             yield from map(CaptureRow._make, rows)
 
-    def in_segment(self, segment: int) -> list[CaptureRow]:
-        return list(
-            map(CaptureRow._make, self._rows(f"{self._SELECT} WHERE file = ? ORDER BY offset", segment))
-        )
+    def get(self, capture: int) -> CaptureRow | None:
+        row = self._row(f"{self._SELECT} WHERE id = ?", capture)
+        return CaptureRow._make(row) if row else None
+
+    def id_ranges(self, segments: Iterable[int]) -> dict[int, tuple[int, int]]:
+        """The lowest and the highest id in each segment that has a capture. It reads the whole table."""
+        query = "SELECT file, min(id), max(id) FROM captures WHERE file IN (SELECT value FROM json_each(?))"
+        rows = self._rows(f"{query} GROUP BY 1", json.dumps(list(segments)))
+        return {segment: (first, last) for segment, first, last in rows}
+
+    def in_segment(self, segment: int, first_id: int, last_id: int) -> list[CaptureRow]:
+        query = f"{self._SELECT} WHERE file = ? AND id BETWEEN ? AND ? ORDER BY offset"
+        return list(map(CaptureRow._make, self._rows(query, segment, first_id, last_id)))
 
     def versions_of(self, keys: Container[bytes]) -> set[int]:
         """The ids of the responses that records with these keys have had before their present ones."""

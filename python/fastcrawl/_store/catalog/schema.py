@@ -223,7 +223,17 @@ _TO_FORMAT_5 = Migration(
     finish=_finish_format_5,
 )
 
-MIGRATIONS = (_TO_FORMAT_2, _TO_FORMAT_3, _TO_FORMAT_4, _TO_FORMAT_5)
+_TO_FORMAT_6 = Migration(
+    columns={},
+    tables=(
+        "partly_committed (segment INTEGER NOT NULL, stand_in INTEGER)",
+        """outgoing (
+        shard INTEGER, sequence INTEGER, links BLOB NOT NULL, PRIMARY KEY (shard, sequence))""",
+    ),
+    finish=lambda db: None,
+)
+
+MIGRATIONS = (_TO_FORMAT_2, _TO_FORMAT_3, _TO_FORMAT_4, _TO_FORMAT_5, _TO_FORMAT_6)
 VERSION = 1 + len(MIGRATIONS)
 
 

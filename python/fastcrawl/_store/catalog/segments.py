@@ -4,6 +4,8 @@ A segment that has no row in `writes` was closed by an earlier format or by a re
 only the least that it must have.
 """
 
+from collections.abc import Iterator
+
 from fastcrawl._model.capture import SegmentWrite
 from fastcrawl._store.catalog.sql import Meta, Tables
 
@@ -18,6 +20,22 @@ class Segments(Tables):
 
     def exact_lengths(self) -> dict[int, int]:
         return dict(self._rows("SELECT number, length FROM segments JOIN writes USING (number)"))
+
+    def in_order(self) -> Iterator[tuple[int, int]]:
+        """Like `lengths`, without holding them all."""
+        if Meta(self._db).get("archive", None):
+            yield from sorted(self.lengths().items())
+            return
+        for rows in self._chunks("SELECT number, length FROM segments WHERE number > ?", after=-1):
+            yield from rows
+
+    def is_known(self, segment: int) -> bool:
+        return bool(self._row("SELECT 1 FROM segments WHERE number = ?", segment))
+
+    def exact_length(self, segment: int) -> int | None:
+        query = "SELECT length FROM segments JOIN writes USING (number) WHERE number = ?"
+        length: int | None = self._value(query, segment)
+        return length
 
     def next_number(self) -> int:
         return int(self._value("SELECT ifnull(max(number) + 1, 0) FROM segments"))
@@ -44,3 +62,18 @@ class Segments(Tables):
         query = "SELECT length FROM segments JOIN writes USING (number) WHERE number = ? AND serial >= ?"
         length: int | None = self._value(query, write.segment, write.serial)
         return length
+
+    def note_partly_committed(self, segment: int, stand_in: int | None = None) -> None:
+        """For an object that holds refused captures. A stand-in is a row that one of those has been given."""
+        self._write("INSERT INTO partly_committed VALUES (?, ?)", segment, stand_in)
+
+    def partly_committed(self) -> tuple[set[int], list[int]]:
+        """The segments, and the ids of the stand-ins."""
+        rows = self._rows("SELECT segment, stand_in FROM partly_committed")
+        return {segment for segment, _ in rows}, [stand_in for _, stand_in in rows if stand_in]
+
+    def forget_partly_committed(self) -> None:
+        """Forgets those that have been rewritten."""
+        self._write(
+            "DELETE FROM partly_committed WHERE NOT (SELECT length FROM segments WHERE number = segment)"
+        )

@@ -1,0 +1,1 @@
+"""The archive in a bucket: Fetchers upload whole segments, and the Store commits only their rows."""
