@@ -92,20 +92,20 @@ def exported():
 
 
 @pytest.fixture(scope="session")
-def _minio(tmp_path_factory):
+def minio(tmp_path_factory):
     with Minio(tmp_path_factory.mktemp("minio") / "data") as server:
         yield server
 
 
 @pytest.fixture
-def bucket(_minio, monkeypatch):
+def bucket(minio, monkeypatch):
     """A prefix of the test's own in a real bucket, whose keys are in the environment."""
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)
-    for name, value in _minio.variables.items():
+    for name, value in minio.variables.items():
         monkeypatch.setenv(name, value)
     prefix = secrets.token_hex(4)
-    return SimpleNamespace(url=f"s3://pages/{prefix}", store=_minio.store(prefix), server=_minio)
+    return SimpleNamespace(url=f"s3://pages/{prefix}", store=minio.store(prefix), server=minio)
 
 
 @pytest.fixture

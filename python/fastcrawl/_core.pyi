@@ -155,6 +155,12 @@ def facets_of(url: str) -> list[tuple[str, str]]:
 def unpack_links(packed: bytes) -> list[tuple[bytes, str]]:
     """Returns the key and URL of each packed link."""
 
+def shard_of(url: str, shards: int) -> int:
+    """Returns the shard, counted from 1, that takes a fetch URL's registered domain."""
+
+def split_by_shard(packed: bytes, shards: int) -> dict[int, bytes]:
+    """Returns the packed links that each shard takes. A shard that takes none is left out."""
+
 @final
 class Spool:
     """A body in a temporary file that has no name. The file goes when the object does."""

@@ -10,9 +10,9 @@ from fastcrawl import Job
 from fastcrawl._runtime.submit import boot, bundle
 from fastcrawl._runtime.submit.jobs_api import JobsClient
 from support.cluster import Cluster, free_port
-from support.command import fastcrawl, wait_until
+from support.command import export, fastcrawl, wait_until
 from support.politeness import offences
-from support.server import reply, tree
+from support.server import links, reply, tree
 from support.shared import ROOT
 
 pytestmark = pytest.mark.xdist_group("one cluster")
@@ -26,8 +26,8 @@ def node(page):
 
 
 @pytest.fixture(scope="module")
-def cluster():
-    with contextlib.closing(Cluster()) as cluster:
+def cluster(minio):
+    with contextlib.closing(Cluster(**minio.variables)) as cluster:
         cluster.workers = [cluster.add_node(), cluster.add_node()]
         yield cluster
 
@@ -102,6 +102,20 @@ def test_two_jobs_share_it_and_one_is_stopped_and_resumed(cluster, serve, tmp_pa
     submit("--", "--job", tmp_path / "long", "--rate", "inf")
     assert (Job("long").status().fetched, long.repeats()) == (400, 0)
     assert "is new to it" in submit("--", "http://127.0.0.2:9/", "--job", tmp_path / "long", status=2).stderr
+
+
+@pytest.mark.timeout(400)
+def test_one_submit_runs_all_shards_with_a_bucket(cluster, serve, bucket, redis, tmp_path):
+    server = serve(lambda hit: links(*server.urls), hosts=6)
+    options = "--job", tmp_path / "job", "--scope", "any", "--redis", redis.url, "--archive", bucket.url
+    submit = "submit", "--address", cluster.url, "--shards"
+    log = fastcrawl(*submit, 2, "--", server.url, *options, "--limiters", 1, env=cluster.environment).stderr
+    assert all(f"[{number}/2] Finished" in log for number in (1, 2)), log
+    assert (len(export("job")), server.repeats(), list(Path("job").glob("*/warc"))) == (6, 0, [])
+    assert fastcrawl("verify", "job/shard-1-of-2").stdout.startswith("Sound")
+    assert (
+        "give --shards 2" in fastcrawl(*submit, 3, "--", *options, status=2, env=cluster.environment).stderr
+    )
 
 
 def test_a_node_without_fastcrawl_is_named_and_left_out(cluster, serve, start, tmp_path):

@@ -25,7 +25,7 @@ def free_port():
 
 
 class Cluster:
-    def __init__(self):
+    def __init__(self, **variables_of_head):
         addresses = (
             each.address
             for link in psutil.net_if_addrs().values()
@@ -60,6 +60,7 @@ class Cluster:
             "--num-cpus=0",
             f"--port={ports[0]}",
             f"--dashboard-port={ports[1]}",
+            **variables_of_head,
         )
         wait_until(self._is_up, 150)
 

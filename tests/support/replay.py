@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from support.archive import files_of
 from support.cluster import free_port
 from support.command import is_listening, wait_until
 from support.shared import ROOT, require

@@ -110,10 +110,10 @@ class Downloader(abc.ABC):
             fetch_queue.on_resource_delayed = self._network.on_delayed
             self._renderer = renderer.Renderer(settings, pipeline.render_stage, self._network)
             loops.append(self._renderer.run)
-        if settings.redis:
+        if settings.shared_set:
             from fastcrawl._fetcher import shared_seen
 
-            self._shared_seen = shared_seen.SharedSeen(settings.redis, access.job_id)
+            self._shared_seen = shared_seen.SharedSeen(settings, access.job_id)
             loops.append(functools.partial(self._claim_loop, self._shared_seen))
         for loop in loops:
             self._start_thread(loop)

@@ -31,6 +31,9 @@ def why_empty(catalog: Catalog, status: Status) -> str | None:
     ran_to_its_end = status.stop_reason in (StopReason.FINISHED, StopReason.PARKED)
     if not ran_to_its_end or catalog.statistics.has_success() or SkipReason.CLAIMED in status.skipped:
         return None
+    if catalog.meta.get("settings", {}).get("shard"):
+        # The seeds that could be fetched may all be other shards'.
+        return None
     if not next(catalog.scope.root_urls(one_per_host=True, limit=1), None):
         # A job without seeds only checks links.
         return None
@@ -53,7 +56,12 @@ def warnings(
     """
     sitemap_problems = _sitemap_problems(catalog)
     yield from (f"{problem}." for problem in sitemap_problems)
-    if settings.follow_sitemaps and not sitemap_problems and catalog.sitemaps.is_empty():
+    if (
+        settings.follow_sitemaps
+        and not settings.shard
+        and not sitemap_problems
+        and catalog.sitemaps.is_empty()
+    ):
         yield "robots.txt names no sitemap; --sitemap URL gives one."
     for reason, option in OPTION_FOR_TRAP.items():
         if count := status.skipped.get(reason):
@@ -63,6 +71,8 @@ def warnings(
     records = status.fetched + status.failed
     if SkipReason.CLAIMED in status.skipped and not records:
         yield "other jobs have claimed every seed; give this one seeds of its own, or a sitemap."
+    if settings.follow and not settings.redis and (count := status.skipped.get(SkipReason.OTHER_SHARD)):
+        yield f"{count:,} seeds and links are other shards'; with --redis, links are forwarded to them."
     shells = catalog.gaps.shells()
     if (
         shells.urls
@@ -105,6 +115,7 @@ def _sitemap_problems(catalog: Catalog) -> list[str]:
         for each in catalog.sitemaps.first_failed(MAX_SITES_NAMED)
     ]
     skipped = catalog.skipped.first_sitemaps(MAX_SITES_NAMED)
+    skipped = [each for each in skipped if each.reason != SkipReason.OTHER_SHARD]
     return failed + [f"the sitemap {each.request.url} was skipped as {each.reason}" for each in skipped]
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import hashlib
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -141,6 +140,7 @@ def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = N
         takedown.finish(catalog)
         with catalog.transaction():
             catalog.migrate()
+            catalog.forwarding.begin_run()
             _warn_of_short_segments(catalog, commands, warn)
             seeder = Seeder(catalog, admission, settings, warn)
             seeds = seeder.add_seeds(code.handlers, is_new_job=False)
@@ -213,8 +213,7 @@ def _with_credentials(
 ) -> tuple[Settings, Access]:
     """Moves the seeds' passwords from the settings to `access`, and says where --header may go."""
     origins = frozenset(catalog.scope.seed_origins() if settings.header else ())
-    job_id = hashlib.blake2b(catalog.meta.get("archive_name", "").encode(), digest_size=8).digest()
-    access = dataclasses.replace(access, header_origins=origins, logins=logins, job_id=job_id)
+    access = dataclasses.replace(access, header_origins=origins, logins=logins, job_id=catalog.job_id())
     settings = dataclasses.replace(
         settings,
         urls=tuple(values.without_login(values.url_of(seed)) for seed in settings.urls),
@@ -232,6 +231,7 @@ def _check(settings: Settings, given: GivenOptions) -> None:
     check_extraction_options(settings.select, settings.each, settings.extract, settings.extract_on)
     check_workers(settings)
     _check_login(settings, given)
+    _check_sharing(settings, given)
     check_render_options(settings, given)
     if settings.may_render and not settings.address:
         check_browser(settings.browser)
@@ -248,6 +248,17 @@ def _check(settings: Settings, given: GivenOptions) -> None:
         settings.url_set()
     except MemoryError as error:
         raise UsageError(f"{error} (--capacity, --error-rate).") from None
+
+
+def _check_sharing(settings: Settings, given: GivenOptions) -> None:
+    if given.get("redis_set") and not settings.redis:
+        raise UsageError("--redis-set chooses the kind of set in Redis; give --redis URL too.")
+    if settings.shard and settings.check_links:
+        raise UsageError("--check-links needs the links and their targets in one job; leave out --shard.")
+    if settings.redis:
+        from fastcrawl._redis.shared_set import check_server
+
+        check_server(settings)
 
 
 def _check_login(settings: Settings, given: GivenOptions) -> None:

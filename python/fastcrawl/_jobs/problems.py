@@ -71,6 +71,15 @@ class _Finder:
             yield _Found(ProblemKind.NETWORK, Gap(report.queued - sum(report.held.values()), None), go_on)
         elif report.stop_reason not in (StopReason.FINISHED, *_LIMITS):
             yield _Found(ProblemKind.UNFINISHED, Gap(report.queued - parked, None), go_on)
+        if report.stop_reason and (waiting := self._catalog.forwarding.waiting_urls()):
+            advice = f"run all shards again, this one with: {go_on}"
+            yield _Found(ProblemKind.NOT_FORWARDED, Gap(sum(waiting.values()), None), advice)
+        if self._settings.shared_set == "bloom":
+            claims = self._catalog.pages.count() + self._catalog.skipped.counts().get(SkipReason.CLAIMED, 0)
+            wrongly_claimed = Gap(round(claims * self._settings.error_rate), None)
+            yield _Found(
+                ProblemKind.BLOOM_FILTER, wrongly_claimed, "crawl into new jobs with --redis-set exact"
+            )
         wrongly_seen = Gap(round(report.dedup.get("expected_errors", 0)), None)
         yield _Found(ProblemKind.BLOOM_FILTER, wrongly_seen, "crawl into a new job with --dedup exact")
 

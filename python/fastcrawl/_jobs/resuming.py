@@ -21,6 +21,7 @@ _OPTIONS_THAT_SKIP |= {
     "skip_logout",
     "assets",
     "redis",
+    "redis_set",
     "ignore_nofollow",
     *OPTION_FOR_TRAP.values(),
 }
@@ -38,7 +39,7 @@ def apply_settings(
     if settings.follow_sitemaps and not before.follow_sitemaps:
         for origin, body in catalog.scope.all_robots_txt():
             batch = Batch()
-            sitemaps.queue_from_robots(catalog, admission.rules, origin, body, batch)
+            sitemaps.queue_from_robots(catalog, admission, origin, body, batch)
             catalog.journal.append(batch)
     # A job that has not one page to show is tried afresh.
     is_empty = not catalog.statistics.has_success() and not catalog.recrawls.latest().number
@@ -68,4 +69,5 @@ def requeue(catalog: Catalog, deleted: Iterable[list[Request]]) -> None:
     """Queues again the requests whose results are being deleted."""
     for requests in deleted:
         removed = [_core.domain_of(request.url) for request in requests if request.kind.has_record]
-        catalog.journal.append(Batch(requeued=requests, removed=removed))
+        again = [request._replace(had_record=True) for request in requests]
+        catalog.journal.append(Batch(requeued=again, removed=removed))

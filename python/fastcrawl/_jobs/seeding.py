@@ -65,7 +65,7 @@ class Seeder:
         if urls:
             self._catalog.meta.set("has_sitemaps", True)
         batch = Batch()
-        sitemaps.queue(admission.rules, urls, None, batch)
+        sitemaps.queue(admission, urls, None, batch)
         self._catalog.journal.append(batch)
         return total + len(urls) + self._long_list.progress.lines_left
 

@@ -163,6 +163,7 @@ def _commit(catalog: Catalog, plan: _Plan) -> None:
         for page in plan.pages:
             catalog.takedown.delete_page(page.key)
         catalog.takedown.forget_urls(urls)
+        catalog.forwarding.replace_referrers({url: f"{_core.origin_of(url)}/" for url in urls})
         for url in urls:
             copies.recheck_copies_of(url)
         catalog.journal.append(Batch(removed=[page.domain for page in plan.pages]))

@@ -69,7 +69,7 @@ def admit_unread_links(
         if wants_links and request.kind is not Kind.ASSET:
             admission.admit(Links(result.links, depth, request.url), batch)
         admission.admit(Links(result.assets, depth, request.url, kind=Kind.ASSET), batch)
-        if len(batch.links) >= LINK_GROUPS_PER_BATCH:
+        if len(batch.links) + len(batch.forwarded) >= LINK_GROUPS_PER_BATCH:
             catalog.journal.append(batch)
             batch = Batch()
     catalog.journal.append(batch)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from fastcrawl import _core
 from fastcrawl._model.rendering import Shape
@@ -27,6 +27,25 @@ class Links(NamedTuple):
         """The request for one of the links."""
         request = Request(key, url, self.depth, self.referrer, self.hops, kind=self.kind)
         return request.with_spec(self.spec) if self.spec else request
+
+    @classmethod
+    def from_stored(
+        cls, packed: bytes, depth: int, referrer: str | None, hops: int = 0, kind: str = "", spec: Any = None
+    ) -> Self:
+        """Formats before 5 have only the data in the place of the spec."""
+        fields = [spec] if isinstance(spec, str) else spec
+        return cls(packed, depth, referrer, hops, Kind(kind), Spec(*fields) if fields else None)
+
+    @property
+    def are_seeds(self) -> bool:
+        """Whether they are seeds, or URLs that seeds redirect to."""
+        return self.depth == 0 and self.kind in (Kind.PAGE, Kind.BARE_SEED)
+
+
+class NewRoot(NamedTuple):
+    """A URL that has widened the scope while the crawl ran, and so must widen that of every shard."""
+
+    url: str
 
 
 class Outcome(StrEnum):
@@ -71,6 +90,8 @@ class Batch:
     """Domains, each with the Unix time until which it gets no request."""
     shapes: list[tuple[str, str, Shape]] = field(default_factory=list)
     """The origin, the name and the new state of each shape about which more has been learnt."""
+    forwarded: list[tuple[int, Links | NewRoot]] = field(default_factory=list)
+    """What is for other shards, each with the shard's number. The journal takes it out of the batch."""
 
 
 class Poll(NamedTuple):
@@ -102,3 +123,5 @@ class Commits(NamedTuple):
     seeds: SeedProgress = SeedProgress()
     drained: bool = False
     """In answer to an idle Scheduler: the Store has nothing more to send after `head`."""
+    notice: str | None = None
+    """In answer to a poll: what the Store waits for, as a message for the user, or else the empty text."""

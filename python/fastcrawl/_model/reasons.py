@@ -29,6 +29,8 @@ class SkipReason(StrEnum):
     SITE_DOWN = auto()
     CLAIMED = auto()
     """Another job that shares the visited set in Redis fetches the URL."""
+    OTHER_SHARD = auto()
+    """Its domain is another shard's, and there is no Redis through which to forward it."""
     REMOVED = auto()
     """The user has taken the page out of the job, which keeps only its key."""
     URL_TOO_LONG = auto()
@@ -107,6 +109,8 @@ class ProblemKind(StrEnum):
     UNFINISHED = auto()
     PARKED = auto()
     NETWORK = auto()
+    NOT_FORWARDED = auto()
+    MISSING_SHARDS = auto()
     BLOOM_FILTER = auto()
     SEED_REDIRECTED = auto()
     SEED_SKIPPED = auto()

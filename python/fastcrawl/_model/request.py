@@ -96,6 +96,8 @@ class Request(NamedTuple):
     """A domain's requests with a higher number go first."""
     retry: bool = True
     """If this is False, the request is sent at most once."""
+    had_record: bool = False
+    """Whether the job has deleted a record of this request in order to fetch it again."""
 
     @property
     def spec(self) -> Spec:

@@ -40,6 +40,7 @@ _REASONS: dict[str, str] = {
     SkipReason.MAX_PAGES: "a recrawl met it with the job at --max-pages",
     SkipReason.MAX_PAGES_PER_DOMAIN: "a recrawl met it with its domain at --max-pages-per-domain",
     SkipReason.CLAIMED: "another job has claimed it in --redis",
+    SkipReason.OTHER_SHARD: "its domain is another shard's, and without --redis no link is forwarded",
     SkipReason.NO_ASSETS: "it is an asset, and --assets is off",
     SkipReason.TOO_NESTED: "it is an asset more than five steps from a page",
     SkipReason.SITE_DOWN: "its site kept failing",
@@ -146,6 +147,10 @@ class Explainer:
         return None
 
     def _never_met(self, url: str, key: bytes) -> _Finding:
+        if (shard := self._settings.own_shard) and (
+            owner := _core.shard_of(url, shard.total)
+        ) != shard.number:
+            return _Finding("not this shard's", f"its domain belongs to shard {owner}/{shard.total}")
         why = "no page that was fetched links to it"
         if errors := self._status.dedup.get("expected_errors"):
             why += f", unless it is one of the about {errors:,.2f} URLs that the Bloom filter took for seen"

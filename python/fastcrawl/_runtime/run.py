@@ -148,6 +148,7 @@ class _Run:
             is_new=opened.is_new,
         )
         self._outage: Outage | None = None
+        self._notice: str | None = None
         self._trial = ExtractorTrial(catalog)
         self._last_page_shown = catalog.pages.last_id()
         self._last_visit_shown = catalog.recrawls.last_visit_id()
@@ -264,6 +265,9 @@ class _Run:
         self._ring_is_up = True
         self._tracker.update(progress)
         self._announce_outage(progress.outage)
+        if progress.notice and progress.notice != self._notice:
+            self._warn(progress.notice)
+        self._notice = progress.notice
         if time.monotonic() - self._displayed_at >= DISPLAY_INTERVAL:
             self._displayed_at = time.monotonic()
             if self._settings.extract:

@@ -64,6 +64,8 @@ class Progress(NamedTuple):
     short_of_cpu: str | None = None
     """Where the CPU holds the crawl back, if it does: "fetchers" or "store"."""
     outage: Outage | None = None
+    notice: str | None = None
+    """A message for the user, while a shard waits for Redis or for shards that are not running."""
 
 
 def current_outage(frontier: Frontier, network: NetworkWatch, now: float) -> Outage | None:

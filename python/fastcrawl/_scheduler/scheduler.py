@@ -13,7 +13,6 @@ from fastcrawl._model.batch import Batch, Commits, Done, Outcome, Poll
 from fastcrawl._model.lease import FetcherLost, Heartbeat
 from fastcrawl._model.reasons import StopReason, WaitReason
 from fastcrawl._model.rendering import ResourceWanted
-from fastcrawl._model.request import Kind
 from fastcrawl._model.result import NewCookies
 from fastcrawl._politeness.politeness import Politeness
 from fastcrawl._scheduler.dispatcher import RESULT_GRACE, Dispatcher
@@ -30,6 +29,8 @@ from fastcrawl._scheduler.spill_queue import SpillStore
 from fastcrawl._settings import Settings
 
 POLL_INTERVAL = 1.0
+SHARD_POLL_INTERVAL = 0.2
+"""A shard polls more often, since its Store exchanges links with the others at each poll."""
 MIN_ACTIVE_DOMAINS = 2048
 ACTIVE_DOMAINS_PER_WORKER = 8
 
@@ -115,6 +116,8 @@ class Scheduler:
         self._seed_lines_left = 0
         self._last_poll: Poll | None = None
         self._polled_at = now
+        self._poll_interval = SHARD_POLL_INTERVAL if settings.forwards_links else POLL_INTERVAL
+        self._notice: str | None = None
         self._store_drained_at: int | None = None
         self.caught_up = False
         """Nothing is leased until the journal has been replayed, or finished pages would be fetched again."""
@@ -130,7 +133,7 @@ class Scheduler:
         if self.caught_up and not self.halted and not self._network.has_given_up:
             outgoing += self._dispatcher.dispatch(now)
         poll = Poll(self._cursor, self._storage.oldest_cursor, self._is_idle(), self._must_stop())
-        is_due = self._last_poll is None or now - self._polled_at >= POLL_INTERVAL
+        is_due = self._last_poll is None or now - self._polled_at >= self._poll_interval
         if is_due or (poll.idle and poll != self._last_poll):
             outgoing += self._send_poll(poll, now)
         return outgoing
@@ -193,6 +196,7 @@ class Scheduler:
             revisits=self._revisits,
             short_of_cpu="fetchers" if self._fetchers.is_cpu_bound else None,
             outage=current_outage(self._frontier, self._network, now),
+            notice=self._notice,
         )
 
     def _free_at(self, domain: str, now: float) -> float:
@@ -241,6 +245,8 @@ class Scheduler:
     def _on_commits(self, commits: Commits, now: float) -> Outgoing:
         if commits.head >= self._cursor:
             self._seed_lines_left, self._dispatcher.seed_ranges = commits.seeds
+        if commits.notice is not None:
+            self._notice = commits.notice or None
         for batch in commits.batches:
             if batch.sequence == self._cursor + 1:
                 self._apply(batch)
@@ -297,7 +303,7 @@ class Scheduler:
                 by_priority[request.priority][_core.origin_of(request.url)].append(pack(request))
         packer = msgpack.Packer()
         for links in batch.links:
-            if links.depth == 0 and links.kind in (Kind.PAGE, Kind.BARE_SEED):
+            if links.are_seeds:
                 # A seed widens the scope, and so does a URL that it redirects to.
                 for _, url in _core.unpack_links(links.packed):
                     self._rules.add_root(url)

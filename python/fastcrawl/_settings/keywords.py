@@ -138,7 +138,9 @@ class _SharedOptions(FetchOptions, total=False):
     address: str | None
     fetcher_cpus: Quantity
     archive: str | None
+    shard: str | None
     redis: str | None
+    redis_set: Literal["exact", "bloom"] | None
     metrics_port: Quantity
     metrics_host: str | None
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from fastcrawl import _core
+from fastcrawl._model.shard import Shard
 from fastcrawl._model.user_request import Request
 from fastcrawl._settings import overrides, values
 
@@ -218,8 +219,14 @@ class Settings:
     archive: str | None = _option(
         "Cluster", None, values.bucket_url, "s3://BUCKET/PREFIX",
         "keep the WARC files there, with the endpoint and keys of the AWS_* variables", fixed=True)
+    shard: str | None = _option(
+        "Cluster", None, values.shard, "K/N", "take only the K-th of N shares of the domains", fixed=True)
     redis: str | None = _option(
-        "Cluster", None, values.redis_url, "URL", "share the visited set with the other jobs that use this")
+        "Cluster", None, values.redis_url, "URL",
+        "share the visited set with other jobs there; shards forward links through it instead")
+    redis_set: str | None = _option(
+        "Cluster", None, values.choice("exact", "bloom"), "exact|bloom",
+        "that set (exact); bloom needs RedisBloom, and follows --capacity and --error-rate")
     metrics_port: int | None = _option(
         "Cluster", None, values.count(1, 65535), "N", "serve Prometheus metrics", saved=False)
     metrics_host: str = _option(
@@ -259,6 +266,21 @@ class Settings:
     @property
     def obeys_nofollow(self) -> bool:
         return not self.ignore_nofollow and not self.ignore_robots
+
+    @property
+    def own_shard(self) -> Shard | None:
+        return Shard.parse(self.shard) if self.shard else None
+
+    @property
+    def forwards_links(self) -> bool:
+        return bool(self.shard and self.redis)
+
+    @property
+    def shared_set(self) -> str | None:
+        """The kind of visited set in Redis. Shards never meet one page twice, so they need none."""
+        if not self.redis:
+            return None
+        return self.redis_set or (None if self.shard else "exact")
 
     @property
     def may_render(self) -> bool:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping
 from fastcrawl import _core
 from fastcrawl._model.http import check_header
 from fastcrawl._model.routes import route_in
+from fastcrawl._model.shard import MAX_SHARDS, Shard
 from fastcrawl._model.user_request import Request
 
 Reader = Callable[[object], object]
@@ -184,6 +185,15 @@ def redis_url(value: object) -> str:
     if not re.fullmatch(r"rediss?://(\S*@)?(\[[\da-f:]+\]|[\w.-]+)(:\d{1,5})?(/\d*)?", str(value).strip()):
         raise ValueError("must be like redis://[:PASSWORD@]HOST:6379/0")
     return str(value).strip()
+
+
+def shard(value: object) -> str:
+    match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", str(value), re.ASCII)
+    if not match or not 1 <= int(match[1]) <= int(match[2]) <= MAX_SHARDS:
+        raise ValueError(
+            f"must be K/N such as 1/4, with K from 1 to N and N up to {MAX_SHARDS}, not {value!r}"
+        )
+    return str(Shard(int(match[1]), int(match[2])))
 
 
 def bucket_url(value: object) -> str:

@@ -69,7 +69,7 @@ class Recorder:
         self._add_skip(skip, batch)
         if skip.reason is SkipReason.NO_HTTPS:
             url = _core.resolve("http" + request.url.removeprefix("https"))
-            self._admission.widen_scope([url])
+            self._admission.follow_seed(url, batch)
             self._admission.admit(Links(self._admission.rules.pack([url]), 0, request.url), batch)
 
     def _record_one(self, result: Result, batch: Batch) -> bool:
@@ -201,7 +201,7 @@ class Recorder:
             if request.is_seed and result.location:
                 if seed_redirects.admit_stray(self._catalog, self._admission, request, target, batch):
                     return
-                self._admission.widen_scope([result.location])
+                self._admission.follow_seed(result.location, batch)
             self._admission.admit(target, batch)
             return
         for packed, own_spec in result.follows:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from fastcrawl._files.folder import Folder
 from fastcrawl._model import SCHEDULER, Outgoing
@@ -22,6 +23,10 @@ from fastcrawl._store.bodies.folder_committer import FolderCommitter
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.recorder import Recorder
 
+if TYPE_CHECKING:
+    from fastcrawl._store.claims import ClaimReleaser
+    from fastcrawl._store.shard_exchange import ShardExchange
+
 MAX_GROUP_BYTES = 3_000_000
 """A Store that is behind takes up to this many bytes of messages into one commit."""
 
@@ -39,6 +44,17 @@ class Store:
         self._seeds_sequence = self._catalog.journal.head
         """No more seeds are read until the Scheduler has applied the batches up to this one."""
         self._recorder = Recorder(self._catalog, settings, self._admission, self._archive, self._copies)
+        self._shards: ShardExchange | None = None
+        self._claims: ClaimReleaser | None = None
+        # These are imported only when they are needed, since the client for Redis is slow to import.
+        if settings.forwards_links:
+            from fastcrawl._store import shard_exchange
+
+            self._shards = shard_exchange.ShardExchange(self._catalog, self._admission, settings)
+        if settings.redis and settings.shared_set == "bloom":
+            from fastcrawl._store import claims
+
+            self._claims = claims.ClaimReleaser(self._catalog, settings.redis)
 
     def receive(self, messages: list[object], now: float) -> Outgoing:
         """All the results go into one commit, because each commit costs a sync of the disk."""
@@ -49,11 +65,13 @@ class Store:
                 leases, ended = send_once.note_leases(self._catalog, to_send_once, now)
             batches += [ended] if ended else []
         answers = [self._commit(batches, now)] if batches else []
-        answers += [self._answer(message) for message in messages if isinstance(message, Poll)]
+        answers += [self._answer(message, now) for message in messages if isinstance(message, Poll)]
         known = [self._find_payloads(message) for message in messages if isinstance(message, PayloadQuery)]
         return [*leases, *known, *((SCHEDULER, answer) for answer in answers)]
 
     def close(self) -> None:
+        if self._claims:
+            self._claims.release()
         self._copies.after_commit(is_last=True)
         self._catalog.close()
 
@@ -83,11 +101,13 @@ class Store:
                 if isinstance(report, SiteCheck) and report.robots_of:
                     self._keep_robots_txt(report.robots_of, report.body, batch)
             batches = [batch] if journal.append(batch, even_if_empty=has_recorded) else []
+        if self._claims:
+            self._claims.on_commit(batch)
         if any((result.size or 0) > LARGE_BODY_BYTES for result in results.results):
             remove_finished_downloads(self._catalog)
         return Commits(batches, journal.head, results.reports, self._seeds.progress)
 
-    def _answer(self, poll: Poll) -> Commits:
+    def _answer(self, poll: Poll, now: float) -> Commits:
         journal = self._catalog.journal
         if poll.trim > journal.trimmed:
             with self._transaction():
@@ -102,8 +122,13 @@ class Store:
         if is_idle and poll.cursor == journal.head and self._catalog.meta.get("scope_grew", False):
             with self._transaction():
                 self._admission.reconsider(only_out_of_scope=True)
+        if self._claims:
+            self._claims.release()
+        if self._shards:
+            is_idle = self._shards.exchange(poll.cursor if is_idle else None, now)
         drained = is_idle and poll.cursor == journal.head
-        return Commits(journal.after(poll.cursor), journal.head, [], self._seeds.progress, drained)
+        notice = self._shards.notice if self._shards else ""
+        return Commits(journal.after(poll.cursor), journal.head, [], self._seeds.progress, drained, notice)
 
     def _find_payloads(self, query: PayloadQuery) -> tuple[str, KnownPayloads]:
         originals = self._catalog.captures.urls_and_dates(query.payload_hashes)
@@ -113,4 +138,4 @@ class Store:
         """This copy serves `explain` and --follow-sitemaps. The Scheduler obeys a copy of its own."""
         self._catalog.scope.set_robots_txt(origin, body)
         if body and self._settings.follow_sitemaps:
-            sitemaps.queue_from_robots(self._catalog, self._admission.rules, origin, body, batch)
+            sitemaps.queue_from_robots(self._catalog, self._admission, origin, body, batch)

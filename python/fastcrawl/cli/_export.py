@@ -3,13 +3,12 @@
 import functools
 import sys
 
-from fastcrawl._files.folder import Folder
+from fastcrawl._jobs import shards
 from fastcrawl._output.display.stderr import print_message, print_warning, with_progress
 from fastcrawl._output.export.destination import exiting_on_sigterm
 from fastcrawl._output.export.exporter import Exporter
 from fastcrawl._output.export.options import EXTRACTION, FORMATS, read_export_options
 from fastcrawl._settings import flag
-from fastcrawl._store.catalog import Catalog
 from fastcrawl.cli._parser import Parser
 from fastcrawl.errors import UsageError
 
@@ -24,13 +23,17 @@ _CONTENT_FIELDS = {
 
 def main(arguments: list[str]) -> int:
     parsed = _parser().read(arguments)
-    keywords = {name: value for name, value in vars(parsed).items() if name not in ("job", "output")}
+    keywords = {name: value for name, value in vars(parsed).items() if name not in ("jobs", "output")}
     options = read_export_options(parsed.output, keywords, print_warning)
     if options.format in ("parquet", "wacz") and parsed.output == "-" and sys.stdout.isatty():
         raise UsageError(f"the format {options.format} is not for a terminal; give -o FILE.")
     redraws = sys.stderr.isatty() and parsed.output != "-"
-    with Catalog.reading(Folder(parsed.job)) as catalog, exiting_on_sigterm():
-        exporter = Exporter([catalog], options, print_warning, may_fork=True)
+    with shards.reading(parsed.jobs) as jobs, exiting_on_sigterm():
+        if jobs.missing:
+            print_warning(
+                f"the export lacks the shards that are not here: {', '.join(map(str, jobs.missing))}."
+            )
+        exporter = Exporter(jobs.catalogs, options, print_warning, may_fork=True)
         count = exporter.write(parsed.output, functools.partial(with_progress, redraws=redraws))
     if parsed.output != "-":
         noun = exporter.noun.replace("entries", "entry").removesuffix("s") if count == 1 else exporter.noun
@@ -42,9 +45,9 @@ def main(arguments: list[str]) -> int:
 
 
 def _parser() -> Parser:
-    parser = Parser("export", "[JOB] [-o FILE] [OPTION ...]", DESCRIPTION)
+    parser = Parser("export", "[JOB ...] [-o FILE] [OPTION ...]", DESCRIPTION)
     add = parser.add_argument
-    parser.add_job_argument()
+    parser.add_jobs_argument()
     add(
         "-o",
         "--output",

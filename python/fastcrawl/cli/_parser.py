@@ -40,6 +40,10 @@ class Parser(argparse.ArgumentParser):
     def add_job_argument(self, name: str = "job", default: str | None = Settings.job) -> None:
         self.add_argument(name, nargs="?", default=default, metavar="JOB", help="the job's folder (./crawl)")
 
+    def add_jobs_argument(self) -> None:
+        help = "the job's folder (./crawl), or the shards of one crawl, or a folder that holds them"
+        self.add_argument("jobs", nargs="*", default=[Settings.job], metavar="JOB", help=help)
+
     def add_options(self, names: Iterable[str], title: str | None = None, **own_help: str) -> None:
         """Adds these options of `run` as flags. They have no defaults here, so that other sources apply."""
         groups: dict[str, argparse._ArgumentGroup] = {}

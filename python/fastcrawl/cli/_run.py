@@ -2,11 +2,14 @@
 
 import os
 import signal
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from fastcrawl._settings import OPTIONS
 from fastcrawl._settings.sources import CONFIG_FILE, GivenOptions, with_file
 from fastcrawl.cli._parser import Parser, options_in
+
+if TYPE_CHECKING:
+    from fastcrawl._runtime.signals import Signals
 
 DESCRIPTION = f"""Crawls from the URLs, or resumes the job if its folder holds one. Each option is also
 a key of {CONFIG_FILE}. A flag beats the file, which beats what the job saved. Durations read 30s, 5m, 2h
@@ -29,13 +32,15 @@ def with_local_file(given: GivenOptions) -> GivenOptions:
     return with_file(given, CONFIG_FILE if os.path.lexists(CONFIG_FILE) else None)
 
 
-def run_crawl(given: GivenOptions, revisit: Literal["due", "all"] | None = None) -> int:
+def run_crawl(
+    given: GivenOptions, revisit: Literal["due", "all"] | None = None, signals: "Signals | None" = None
+) -> int:
     """Runs a crawl or a recrawl with its display, and returns the exit status."""
     from fastcrawl._output.display import display_for
     from fastcrawl._runtime.run import run
 
     with display_for(given) as display:
-        result = run(given, display, revisit)
+        result = run(given, display, revisit, signals=signals)
     if result.signal is None:
         return 3 if result.fails_strict else 0
     return 130 if result.signal == signal.SIGINT else 143

@@ -5,40 +5,44 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fastcrawl._files.folder import Folder
-from fastcrawl._jobs import saved_settings
+from fastcrawl._jobs import saved_settings, shards
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.run_report import RunReport
-from fastcrawl._jobs.status import Status, read_status
+from fastcrawl._jobs.status import Status
+from fastcrawl._model.shard import Shard
 from fastcrawl._model.text import printable
 from fastcrawl._output.display import formatting
 from fastcrawl._output.display.problems import problem_lines
 from fastcrawl._settings.sources import as_flags
 from fastcrawl._store.catalog import Catalog
 from fastcrawl.cli._parser import Parser
+from fastcrawl.errors import UsageError
 
 
 def main(arguments: list[str]) -> int:
     parser = Parser(
         "status",
-        "[JOB] [--patterns] [--json]",
+        "[JOB ...] [--patterns] [--json]",
         "Shows a job's counts and domains, while it runs or afterwards.",
     )
-    parser.add_job_argument()
+    parser.add_jobs_argument()
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument(
         "--patterns", action="store_true", help="group the records and the queue by the shape of their URLs"
     )
     parsed = parser.read(arguments)
-    with Catalog.reading(Folder(parsed.job)) as catalog:
-        status = read_status(catalog)
+    with shards.reading(parsed.jobs) as jobs:
+        status, of_each = shards.status_of_all(jobs)
+        if parsed.patterns and jobs.shards:
+            raise UsageError("--patterns takes one job; name one of the shards.")
         if parsed.patterns:
-            _print_patterns(catalog, status, as_json=parsed.json)
+            _print_patterns(jobs.catalogs[0], status, as_json=parsed.json)
             return 0
     if parsed.json:
         print(json.dumps(dataclasses.asdict(status), indent=2))
     else:
-        print(printable("\n".join(line.rstrip() for line in _lines(status))))
+        lines = _lines(status, dict(zip(jobs.shards, of_each, strict=False)))
+        print(printable("\n".join(line.rstrip() for line in lines)))
     return 0
 
 
@@ -61,7 +65,7 @@ def _print_patterns(catalog: Catalog, status: Status, *, as_json: bool) -> None:
         print(printable(f"\nTo leave out the longest queue, {first}: {commands.run(exclude=exclude)}"))
 
 
-def _lines(status: Status) -> Iterator[str]:
+def _lines(status: Status, of_shards: Mapping[Shard, Status]) -> Iterator[str]:
     reason = status.stop_reason
     yield f"{formatting.state(status)}: {formatting.counts(status)}"
     if reason:
@@ -85,6 +89,8 @@ def _lines(status: Status) -> Iterator[str]:
         yield f"  {'Begun':10}{downloads}"
     for origin, cause in status.parked.items():
         yield f"  {'Parked':10}{origin}: {cause}"
+    for shard, own in of_shards.items():
+        yield f"  {'Shard':10}{shard}: {formatting.state(own)}, {formatting.counts(own)}"
     if status.domains:
         width = max(len("domain"), *(len(domain["domain"]) for domain in status.domains))
         waits = [formatting.waiting(domain) for domain in status.domains]

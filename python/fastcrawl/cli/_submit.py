@@ -3,10 +3,12 @@
 import os
 import time
 
+from fastcrawl._model.shard import MAX_SHARDS
 from fastcrawl._model.text import printable
 from fastcrawl._output.display.stderr import print_message
 from fastcrawl._runtime.submit import boot, bundle
 from fastcrawl._runtime.submit.jobs_api import JobsClient, Unreachable
+from fastcrawl._settings import values
 from fastcrawl._settings.sources import GivenOptions
 from fastcrawl.cli._parser import Parser
 from fastcrawl.cli._run import read_run_arguments
@@ -20,13 +22,18 @@ LINES_SHOWN = 8
 
 
 def main(arguments: list[str]) -> int:
-    usage = "--address URL ([--no-wait] -- RUN-ARGUMENTS | --status ID | --follow ID | --stop ID)"
+    usage = (
+        "--address URL ([--no-wait] [--shards N] -- RUN-ARGUMENTS | --status ID | --follow ID | --stop ID)"
+    )
     parser = Parser("submit", usage, DESCRIPTION)
     parser.add_argument(
         "--address", required=True, metavar="URL", help="Ray's API server, such as http://head:8265"
     )
     parser.add_argument("--no-wait", action="store_true", help="print the job's id, and do not follow it")
     parser.add_argument("--recrawl", choices=["due", "all"], help="submit `recrawl` in the place of `run`")
+    parser.add_argument(
+        "--shards", metavar="N", help="start N shards, each in a folder of its own below --job"
+    )
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--status", metavar="ID", help="show a job's state and the end of its log")
     action.add_argument("--follow", metavar="ID", help="follow a job again")
@@ -36,7 +43,7 @@ def main(arguments: list[str]) -> int:
     run_arguments = arguments[dashes + 1 :]
     client = JobsClient(parsed.address)
     id = parsed.status or parsed.follow or parsed.stop
-    if id and (run_arguments or parsed.no_wait or parsed.recrawl):
+    if id and (run_arguments or parsed.no_wait or parsed.recrawl or parsed.shards):
         parser.error("--status, --follow and --stop take only --address")
     if parsed.status:
         state = client.state(id)
@@ -48,8 +55,9 @@ def main(arguments: list[str]) -> int:
         _follow(client, id, shown)
         return 0
     if not id:
-        manifest = {"built_for": boot.describe(), "revisit": parsed.recrawl}
         given = _job_options(run_arguments)
+        shards = _shard_count(parsed.shards, given) if parsed.shards is not None else None
+        manifest = {"built_for": boot.describe(), "revisit": parsed.recrawl, "shards": shards}
         content = bundle.pack(given, boot.MANIFEST, manifest)
         client.check_version()
         id = client.submit(content, os.path.basename(given["job"].rstrip("/")))
@@ -83,6 +91,15 @@ def _job_options(arguments: list[str]) -> GivenOptions:
         )
     given.pop("config", None)
     return given | {"address": "auto"}
+
+
+def _shard_count(text: str, given: GivenOptions) -> int:
+    if given.get("shard"):
+        raise UsageError("--shards starts every shard; leave out --shard.")
+    try:
+        return values.count(1, MAX_SHARDS)(text)
+    except ValueError as error:
+        raise UsageError(f"--shards {error}.") from None
 
 
 def _follow(client: JobsClient, id: str, shown: int) -> int:

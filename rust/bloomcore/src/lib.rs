@@ -15,6 +15,7 @@ pub mod recent_links;
 pub mod robots;
 pub mod rules;
 pub mod seen;
+pub mod shards;
 pub mod sitemap;
 pub mod skim;
 mod tags;

@@ -60,6 +60,7 @@ class PlainDisplay:
         given_urls = [*map(url_of, settings.urls), *settings.sitemap]
         seeds = given_urls[0] if opened.seeds == 1 and given_urls else f"{opened.seeds:,} seeds"
         workers = f"{settings.workers} workers a node" if settings.address else f"{settings.workers} workers"
+        seeds += f", as shard {settings.shard}," if settings.shard else ""
         self._info(f"Crawling {seeds} into {settings.job} ({workers}, {formatting.politeness(settings)})")
 
     def warn(self, text: str) -> None:

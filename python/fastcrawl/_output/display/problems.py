@@ -10,6 +10,8 @@ _WORDS: dict[str, tuple[str, str]] = {
     ProblemKind.UNFINISHED: ("URL", "still queued"),
     ProblemKind.PARKED: ("URL", "still queued for sites that kept failing"),
     ProblemKind.NETWORK: ("URL", "still queued, because the network stayed down"),
+    ProblemKind.NOT_FORWARDED: ("link", "for other shards, which have not confirmed them"),
+    ProblemKind.MISSING_SHARDS: ("shard", "not among the folders"),
     ProblemKind.BLOOM_FILTER: ("URL", "likely to have been taken for seen by the Bloom filter"),
     ProblemKind.SEED_REDIRECTED: ("seed", "redirected out of --scope prefix"),
     ProblemKind.SEED_SKIPPED: ("seed", "skipped"),

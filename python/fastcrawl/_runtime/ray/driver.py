@@ -74,7 +74,7 @@ class Driver:
         last_moment = time.monotonic()
         while not should_stop():
             calls = [monitor.call for monitor in self._monitors() if monitor.call is not None]
-            ready = ray.wait(calls, num_returns=len(calls), timeout=0)[0] if calls else []
+            ready = set(ray.wait(calls, num_returns=len(calls), timeout=0)[0] if calls else ())
             self._fetchers.update(ready, now)
             for name, monitor in list(self._others.items()):
                 if (status := monitor.poll(ready, now)) and (ending := self._on_status(name, status, now)):

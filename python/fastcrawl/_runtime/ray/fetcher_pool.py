@@ -39,6 +39,8 @@ class Node(NamedTuple):
     id: str
     address: str
     fetchers: int
+    cpus_per_fetcher: float = 0
+    """What each Fetcher reserves."""
 
 
 class FetcherPool:
@@ -62,7 +64,7 @@ class FetcherPool:
         self._with_problem: set[int] = set()
         self._notices: set[str] = set()
 
-    def update(self, ready: list[object], now: float) -> None:
+    def update(self, ready: set[object], now: float) -> None:
         """`ready` holds the calls to actors that have returned."""
         if now - self._nodes_checked_at >= NODE_CHECK_INTERVAL:
             self._nodes_checked_at = now
@@ -96,14 +98,18 @@ class FetcherPool:
         if not settings.address:
             return [Node(self._own_node, "", len(settings.workers_per_fetcher()))]
         return [
-            Node(
-                node["NodeID"],
-                node["NodeManagerAddress"],
-                min(settings.fetchers or math.ceil(cpus), settings.workers),
-            )
+            Node(node["NodeID"], node["NodeManagerAddress"], *self._share_of(cpus))
             for node in ray.nodes()  # type: ignore[no-untyped-call]
             if node["Alive"] and (cpus := node["Resources"].get("CPU"))
         ]
+
+    def _share_of(self, cpus: float) -> tuple[int, float]:
+        """The Fetchers for a node, and what each reserves. All shards together reserve what one job would."""
+        settings = self._plan.settings
+        shards = settings.own_shard.total if settings.own_shard else 1
+        fetchers = min(settings.fetchers or math.ceil(cpus / shards), settings.workers)
+        share = 1.0 if shards == 1 else min(1.0, cpus / (shards * fetchers))
+        return fetchers, math.floor(settings.fetcher_cpus * share * 1000 + 1e-6) / 1000
 
     def _check_nodes(self) -> None:
         nodes = {node.id: node for node in self._live_nodes()}
@@ -127,7 +133,7 @@ class FetcherPool:
             settings=dataclasses.replace(settings, fetchers=node.fetchers),
             is_on_head=node.id == self._own_node,
         )
-        cpus = settings.fetcher_cpus if settings.address else 0
+        cpus = node.cpus_per_fetcher
         handle = spawn(Fetcher, name, self._namespace, plan, number, node=node.id, cpus=cpus)
         # On a cluster, a Fetcher may have to wait for CPUs that another job holds.
         start_timeout = math.inf if cpus else START_TIMEOUT

@@ -59,7 +59,7 @@ class ActorMonitor:
         self.call = self.handle.tick.remote(*args)
         self._asked_at = now
 
-    def poll(self, ready: list[Any], now: float) -> ActorStatus | None:
+    def poll(self, ready: set[Any], now: float) -> ActorStatus | None:
         """`ready` holds the calls that have returned. Gives None if this actor's is not among them."""
         if self.call is None:
             return None

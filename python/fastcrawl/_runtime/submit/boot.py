@@ -40,6 +40,11 @@ def main() -> int:
     from fastcrawl.cli._run import run_crawl
     from fastcrawl.cli.main import report_errors
 
+    if manifest["shards"]:
+        from fastcrawl.cli._shards import run_shards
+
+        options, revisit = manifest["options"], manifest["revisit"]
+        return report_errors(lambda: run_shards(read_options(options), revisit, manifest["shards"]))
     return report_errors(lambda: run_crawl(read_options(manifest["options"]), manifest["revisit"]))
 
 

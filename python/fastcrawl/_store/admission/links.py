@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from fastcrawl import _core
-from fastcrawl._model.batch import Batch, Links
+from fastcrawl._model.batch import Batch, Links, NewRoot
 from fastcrawl._model.reasons import SkipReason
 from fastcrawl._model.request import MAX_REDIRECTS, Kind
 from fastcrawl._model.result import Result
@@ -42,6 +42,7 @@ class LinkAdmission:
     def __init__(self, catalog: Catalog, settings: Settings, recent_links: int = RECENT_LINKS) -> None:
         self._catalog = catalog
         self._settings = settings
+        self._shard = settings.own_shard
         self._cache_size = recent_links
         self._clear_caches()
         self.rules = rules_with_scope(catalog, settings)
@@ -52,12 +53,33 @@ class LinkAdmission:
         self._tracks_depths = settings.max_depth is not None or has_sitemaps
         """A sitemap may list a page that links have already led to, which lowers its depth to 0."""
 
-    def widen_scope(self, urls: Iterable[str]) -> None:
-        """Takes seeds, or the URLs that they redirect to, into the scope."""
+    def widen_scope(self, urls: Iterable[str]) -> bool:
+        """Takes seeds, or the URLs that they redirect to, into the scope. Gives whether it has grown."""
         distinct = {_core.root_of(url): url for url in urls}.values()
         self._catalog.scope.add_roots(distinct)
-        if sum(map(self.rules.add_root, distinct)):
+        if has_grown := sum(map(self.rules.add_root, distinct)) > 0:
             self._catalog.meta.set("scope_grew", True)
+        return has_grown
+
+    def follow_seed(self, url: str, batch: Batch) -> None:
+        """Takes a URL that a seed has led to into the scope, also into that of the other shards."""
+        if self.widen_scope([url]) and self._shard and self._settings.redis:
+            batch.forwarded += [(other, NewRoot(url)) for other in self._shard.others]
+
+    def pass_on(self, links: Links, batch: Batch) -> bytes:
+        """For links that need no more judging. Gives those that this job queues, and not another shard."""
+        if self._shard:
+            parts = _core.split_by_shard(links.packed, self._shard.total)
+            own = parts.pop(self._shard.number, b"")
+            if self._settings.redis:
+                batch.forwarded += [(other, links._replace(packed=part)) for other, part in parts.items()]
+            else:
+                foreign = b"".join(parts.values())
+                self._catalog.skipped.add_links(_all_refused(foreign, SkipReason.OTHER_SHARD), links)
+            links = links._replace(packed=own)
+        if links.packed:
+            batch.links.append(links)
+        return links.packed
 
     def admit(self, links: Links, batch: Batch, *, is_growing: bool = False) -> bytes:
         """Gives the links that were admitted. `is_growing` says that their page is in a suspected trap."""
@@ -93,6 +115,9 @@ class LinkAdmission:
                 catalog.skipped.delete(request.key)
                 if skipped.was_queued:
                     batch.requeued.append(request)
+                elif request.kind is Kind.SITEMAP:
+                    packed = self.rules.pack([request.url], Kind.SITEMAP)
+                    self.pass_on(Links(packed, 0, request.referrer, kind=Kind.SITEMAP), batch)
                 else:
                     packed = self.rules.pack([request.url], request.spec.key_space)
                     spec = None if request.spec == PLAIN else request.spec
@@ -113,7 +138,7 @@ class LinkAdmission:
             admitted, refused = b"", refused + _all_refused(admitted, reason)
         self._catalog.skipped.add_links(refused, links)
         if admitted:
-            batch.links.append(links._replace(packed=admitted))
+            admitted = self.pass_on(links._replace(packed=admitted), batch)
         is_link = links.kind is not Kind.LISTED and (links.spec or PLAIN).method == "GET"
         if self._settings.check_links and is_link:
             self._queue_checks(
@@ -154,7 +179,7 @@ class LinkAdmission:
         if links.kind is Kind.CHECK:
             self._queue_checks([url for _, url in _core.unpack_links(admitted)], links, batch)
         elif admitted:
-            batch.links.append(links._replace(packed=admitted))
+            admitted = self.pass_on(links._replace(packed=admitted), batch)
         return admitted
 
     def _needs_check(self, key: bytes, url: str, reason: str) -> bool:

@@ -21,7 +21,7 @@ def check_first_visit(catalog: Catalog, rules: _core.Rules, result: Result, batc
         return result._replace(error="redirect_loop", failed=True)
     spec = catalog.handovers.get(hops[0].key) or PLAIN
     if spec.retry and catalog.pages.delete_unless_pending(hops[0].key):
-        batch.requeued.append(hops[0].with_spec(spec)._replace(hops=request.hops + 1))
+        batch.requeued.append(hops[0].with_spec(spec)._replace(hops=request.hops + 1, had_record=True))
         batch.removed.append(_core.domain_of(hops[0].url))
     return result
 

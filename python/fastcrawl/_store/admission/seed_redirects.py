@@ -21,7 +21,7 @@ def admit_stray(catalog: Catalog, admission: LinkAdmission, seed: Request, link:
     for url in strays or [seed.url]:
         catalog.scope.add_stray(url, target, target_key)
     if not rules.is_excluded(target):
-        batch.links.append(link._replace(depth=0))
+        admission.pass_on(link._replace(depth=0), batch)
     return True
 
 

@@ -19,21 +19,29 @@ MAX_FALSE_HINTS = 2
 """After this many visits that found no change, a page's date in a sitemap is ignored until it does change."""
 
 
-def queue(rules: _core.Rules, urls: Sequence[str], referrer: str | None, batch: Batch, hops: int = 0) -> None:
+def queue(
+    admission: LinkAdmission, urls: Sequence[str], referrer: str | None, batch: Batch, hops: int = 0
+) -> None:
     """The protocol allows sitemaps on any host, so the scope does not apply to them."""
     if urls:
-        batch.links.append(Links(rules.pack(urls, Kind.SITEMAP), 0, referrer, hops, Kind.SITEMAP))
+        packed = admission.rules.pack(urls, Kind.SITEMAP)
+        admission.pass_on(Links(packed, 0, referrer, hops, Kind.SITEMAP), batch)
 
 
-def queue_from_robots(catalog: Catalog, rules: _core.Rules, origin: str, body: bytes, batch: Batch) -> None:
+def queue_from_robots(
+    catalog: Catalog, admission: LinkAdmission, origin: str, body: bytes, batch: Batch
+) -> None:
     """Queues the sitemaps that a robots.txt names, if its site is one that is being crawled."""
     source = f"{origin}/robots.txt"
     urls = []
-    if catalog.scope.has_root_on_host_of(source) or rules.refusal(source) != SkipReason.OUT_OF_SCOPE:
+    if (
+        catalog.scope.has_root_on_host_of(source)
+        or admission.rules.refusal(source) != SkipReason.OUT_OF_SCOPE
+    ):
         for href in _core.sitemaps_in(body):
             with contextlib.suppress(ValueError):
                 urls.append(_core.resolve(href, source))
-    queue(rules, urls, source, batch)
+    queue(admission, urls, source, batch)
 
 
 def record(catalog: Catalog, admission: LinkAdmission, result: Result, batch: Batch) -> None:
@@ -44,7 +52,7 @@ def record(catalog: Catalog, admission: LinkAdmission, result: Result, batch: Ba
         result = result._replace(error="too_deep", failed=True, sitemaps=())
     catalog.sitemaps.put(result)
     _revisit_changed_pages(catalog, result, batch)
-    queue(admission.rules, result.sitemaps, request.current_url, batch, hops)
+    queue(admission, result.sitemaps, request.current_url, batch, hops)
     admission.admit(Links(result.links, depth=0, referrer=request.url, kind=Kind.LISTED), batch)
 
 

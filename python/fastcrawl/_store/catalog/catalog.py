@@ -1,6 +1,7 @@
 """The Catalog: an open connection to pages.sqlite, with an attribute for each group of its tables."""
 
 import contextlib
+import hashlib
 import sqlite3
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,6 +14,7 @@ from fastcrawl._store.catalog.captures import Captures
 from fastcrawl._store.catalog.displaced import Displaced
 from fastcrawl._store.catalog.exports import Exports
 from fastcrawl._store.catalog.findings import Findings
+from fastcrawl._store.catalog.forwarding import Forwarding
 from fastcrawl._store.catalog.gaps import Gaps
 from fastcrawl._store.catalog.handovers import Handovers
 from fastcrawl._store.catalog.journal import Journal
@@ -67,6 +69,7 @@ class Catalog:
         self.recrawls = Recrawls(db)
         self.handovers = Handovers(db)
         self.displaced = Displaced(db)
+        self.forwarding = Forwarding(db)
         self.shapes = Shapes(db)
         self.versions = Versions(db)
         self.takedown = Takedown(db)
@@ -78,6 +81,10 @@ class Catalog:
     @cached_property
     def journal(self) -> Journal:
         return Journal(self._db)
+
+    def job_id(self) -> bytes:
+        """The name under which the job is known in Redis. A copy of its folder has the same."""
+        return hashlib.blake2b(self.meta.get("archive_name", "").encode(), digest_size=8).digest()
 
     def results_of(self, kind: Kind) -> ResultTable:
         if kind.has_record:

@@ -5,15 +5,14 @@ Each batch is written in the same transaction as the records that it announces, 
 
 import contextlib
 import sqlite3
-from typing import Any
 
 import msgpack
 
 from fastcrawl import _core
 from fastcrawl._model.batch import Batch, Done, Links
 from fastcrawl._model.rendering import Shape
-from fastcrawl._model.request import Kind, Request
-from fastcrawl._model.spec import Spec
+from fastcrawl._model.request import Request
+from fastcrawl._store.catalog.forwarding import Forwarding
 from fastcrawl._store.catalog.pages import Pages
 from fastcrawl._store.catalog.sql import Meta, Tables
 
@@ -31,6 +30,9 @@ class Journal(Tables):
 
     def append(self, batch: Batch, *, even_if_empty: bool = False) -> bool:
         """Numbers a batch and adds it. Gives False if it was left out because it is empty."""
+        if batch.forwarded:
+            Forwarding(self._db).add(batch.forwarded)
+            batch.forwarded = []
         requeued = [request.to_stored() for request in batch.requeued]
         parts = [batch.links, batch.done, requeued, batch.removed, batch.pauses, batch.shapes]
         if not even_if_empty and not any(parts):
@@ -79,18 +81,10 @@ def _unpack(sequence: int, packed: bytes) -> Batch:
     return Batch(
         sequence=sequence,
         records=records,
-        links=[_links(*fields) for fields in links],
+        links=[Links.from_stored(*fields) for fields in links],
         done=[Done(*fields) for fields in done],
         requeued=[Request.from_stored(fields) for fields in requeued],
         removed=removed,
         pauses=pauses,
         shapes=[(origin, name, Shape(*shape)) for part in since_format_5 for origin, name, shape in part],
     )
-
-
-def _links(
-    packed: bytes, depth: int, referrer: str | None, hops: int = 0, kind: str = "", spec: Any = None
-) -> Links:
-    """Formats before 5 have only the data in the place of the spec."""
-    fields = [spec] if isinstance(spec, str) else spec
-    return Links(packed, depth, referrer, hops, Kind(kind), Spec(*fields) if fields else None)

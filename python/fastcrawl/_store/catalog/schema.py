@@ -228,7 +228,8 @@ _TO_FORMAT_6 = Migration(
     tables=(
         "partly_committed (segment INTEGER NOT NULL, stand_in INTEGER)",
         """outgoing (
-        shard INTEGER, sequence INTEGER, links BLOB NOT NULL, PRIMARY KEY (shard, sequence))""",
+        shard INTEGER, sequence INTEGER, urls INTEGER NOT NULL, message BLOB NOT NULL,
+        PRIMARY KEY (shard, sequence))""",
     ),
     finish=lambda db: None,
 )

@@ -1,5 +1,8 @@
 //! Bindings for robots.txt, the scope and filter rules, and link extraction.
 
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+
 use encoding_rs::{Encoding, UTF_8};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -10,6 +13,7 @@ use super::urls::bad_url;
 use crate::links::{self, Link, Source, key_in};
 use crate::robots::{self, Robots};
 use crate::rules::{Refusal, Rules, Scope};
+use crate::shards;
 use crate::url::{KeyRules, UrlParts};
 
 /// Resolving a link takes about as long as decoding this many bytes.
@@ -137,4 +141,14 @@ pub fn unpack_links(packed: &[u8]) -> Vec<([u8; 16], &str)> {
 #[pyfunction]
 pub fn sitemaps_in(robots_txt: &[u8]) -> Vec<&str> {
     robots::sitemaps(robots_txt).collect()
+}
+
+#[pyfunction]
+pub fn shard_of(url: &str, shards: NonZeroU64) -> u64 {
+    shards::shard_of(url, shards)
+}
+
+#[pyfunction]
+pub fn split_by_shard(packed: &[u8], shards: NonZeroU64) -> BTreeMap<u64, Vec<u8>> {
+    shards::split(packed, shards)
 }

@@ -35,7 +35,7 @@ mod _core {
     #[pymodule_export]
     use super::http::{HeadReader, HttpClient};
     #[pymodule_export]
-    use super::links::{PyRobots, PyRules, sitemaps_in, unpack_links};
+    use super::links::{PyRobots, PyRules, shard_of, sitemaps_in, split_by_shard, unpack_links};
     #[pymodule_export]
     use super::payload::{BodyBuffer, Spool};
     #[pymodule_export]

@@ -1,0 +1,44 @@
+"""Opens the visited set that several jobs share. A key belongs for good to the first job that claims it."""
+
+import contextlib
+import json
+
+from fastcrawl._redis.bloom_set import BloomSet, Layout, has_bloom_commands
+from fastcrawl._redis.connection import Connection, RedisFailed
+from fastcrawl._redis.exact_set import ExactSet
+from fastcrawl._settings import Settings
+from fastcrawl.errors import UsageError
+
+_DESCRIPTION = "fastcrawl:1:set"
+"""The key that holds the kind of the set, and its layout."""
+
+
+def check_server(settings: Settings) -> None:
+    """Raises UsageError if the server cannot be used. One that does not answer is waited for later."""
+    assert settings.redis
+    connection = Connection(settings.redis)
+    with contextlib.suppress(RedisFailed):
+        if settings.shared_set:
+            open_set(connection, settings, job_id=b"")
+        else:
+            connection.refuse_cluster()
+
+
+def open_set(connection: Connection, settings: Settings, job_id: bytes) -> ExactSet | BloomSet:
+    """Raises RedisFailed, or UsageError if the server cannot be used."""
+    connection.refuse_cluster()
+    is_bloom = settings.shared_set == "bloom"
+    layout = Layout.for_size(settings.capacity, settings.error_rate)._asdict() if is_bloom else {}
+    with connection.client() as client:
+        if is_bloom and not has_bloom_commands(client):
+            raise UsageError(
+                f"the server at {connection.server} lacks RedisBloom's commands; load that module, "
+                "use Redis 8 or Kvrocks, or give --redis-set exact."
+            )
+        client.set(_DESCRIPTION, json.dumps({"kind": settings.shared_set, **layout}), nx=True)
+        stored = json.loads(client.get(_DESCRIPTION) or b"")
+    if (kind := stored.pop("kind")) != settings.shared_set:
+        raise UsageError(
+            f"the other jobs at {connection.server} use --redis-set {kind}; give that, or another database."
+        )
+    return BloomSet(job_id, Layout(**stored)) if is_bloom else ExactSet(job_id)

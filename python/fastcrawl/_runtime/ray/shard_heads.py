@@ -1,0 +1,196 @@
+"""Starts the shards of a submitted crawl on the nodes of a cluster, and follows them to their end."""
+
+import contextlib
+import io
+import os
+import queue
+import re
+import signal
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from fastcrawl._model.shard import Shard
+from fastcrawl._runtime.signals import Signals
+from fastcrawl._store.catalog import FILE
+from fastcrawl.errors import CrawlError, JobError, UsageError
+
+POLL_INTERVAL = 0.3
+MAX_RESTARTS = 5
+NODE_TIMEOUT = 300.0
+_STOPPED = 128 + signal.SIGTERM
+
+RunShard = Callable[[Shard, Signals], int]
+"""Runs one shard in this process, and gives its exit status. It writes its messages to standard error."""
+
+
+def folder_of(job: str, shard: Shard) -> str:
+    return os.path.join(job, f"shard-{shard.number}-of-{shard.total}")
+
+
+class ShardHead(io.TextIOBase):
+    """The actor in whose process a shard's driver runs. It is also that process's standard error."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        os.environ.update(variables)
+        self._signals = Signals()
+        self._texts: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._unfinished_line = ""
+
+    def run(self, run_shard: RunShard, shard: Shard) -> int:
+        with contextlib.redirect_stderr(self):
+            return run_shard(shard, self._signals)
+
+    def stop(self) -> None:
+        self._signals.first_signal = signal.SIGTERM
+
+    def write(self, text: str) -> int:
+        self._texts.put(text)
+        return len(text)
+
+    def new_lines(self) -> list[str]:
+        text = self._unfinished_line + "".join(self._texts.get() for _ in range(self._texts.qsize()))
+        *lines, self._unfinished_line = text.split("\n")
+        return lines
+
+
+@dataclass
+class _Running:
+    node: str
+    head: Any = None
+    call: Any = None
+    starts: int = 0
+
+
+class ShardHeads:
+    def __init__(
+        self, run_shard: RunShard, variables: Mapping[str, str], report: Callable[[Shard, str], None]
+    ) -> None:
+        """`variables` are added to each shard's environment."""
+        self._run_shard = run_shard
+        self._variables = variables
+        self._report = report
+        self._is_stopping = False
+
+    def run(self, job: str, total: int, should_stop: Callable[[], bool]) -> dict[Shard, int]:
+        """Gives each shard's exit status. If one fails the rest are stopped, or they would wait for it."""
+        nodes = _live_nodes()
+        running = {shard: _Running(node) for shard, node in _place(job, total, nodes).items()}
+        for shard, each in running.items():
+            self._report(shard, f"Its folder is {folder_of(job, shard)} on the node {nodes[each.node]}")
+            self._start(shard, each)
+        statuses: dict[Shard, int] = {}
+        while running:
+            time.sleep(POLL_INTERVAL)
+            for shard, each in list(running.items()):
+                if (status := self._poll(shard, each)) is not None:
+                    statuses[shard] = status
+                    del running[shard]
+            if not self._is_stopping and (should_stop() or {1, 2} & set(statuses.values())):
+                self._is_stopping = True
+                for each in running.values():
+                    each.head.stop.remote()
+        return statuses
+
+    def _start(self, shard: Shard, running: _Running) -> None:
+        actor: Any = ray.remote(ShardHead)
+        running.head = actor.options(max_concurrency=3, **_on(running.node)).remote(self._variables)
+        running.call = running.head.run.remote(self._run_shard, shard)
+        running.starts += 1
+
+    def _poll(self, shard: Shard, running: _Running) -> int | None:
+        has_ended = bool(ray.wait([running.call], timeout=0)[0])
+        with contextlib.suppress(ray.exceptions.RayError):
+            for line in ray.get(running.head.new_lines.remote()):
+                self._report(shard, line)
+        if not has_ended:
+            return None
+        try:
+            return int(ray.get(running.call))
+        except ray.exceptions.RayError as error:
+            ray.kill(running.head)
+            return self._on_death(shard, running, error)
+
+    def _on_death(self, shard: Shard, running: _Running, error: Exception) -> int | None:
+        if self._is_stopping:
+            return _STOPPED
+        if running.node not in _live_nodes():
+            self._report(shard, "fastcrawl: its node is lost. Bring that or its disk back, and submit again.")
+            return 1
+        if running.starts > MAX_RESTARTS:
+            self._report(
+                shard, f"fastcrawl: gave up after {MAX_RESTARTS} restarts, with the job saved: {error}"
+            )
+            return 1
+        self._report(shard, "warning: its process died; resuming.")
+        self._start(shard, running)
+        return None
+
+
+def _live_nodes() -> dict[str, str]:
+    """Their addresses by their ids. Those that have no CPUs, and so run no Fetchers, come first."""
+    nodes = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+    nodes.sort(key=lambda node: (bool(node["Resources"].get("CPU")), node["NodeManagerAddress"]))
+    return {node["NodeID"]: node["NodeManagerAddress"] for node in nodes}
+
+
+def _place(job: str, total: int, nodes: dict[str, str]) -> dict[Shard, str]:
+    """Each shard goes to a node that has its folder, and among those to the one with the fewest shards."""
+    found = dict(zip(nodes, _call_on_nodes([(node, _shards_in, job) for node in nodes]), strict=True))
+    if other := next((each for shards in found.values() for each in shards if each.total != total), None):
+        raise UsageError(f"the crawl in {job} has {other.total} shards; give --shards {other.total}.")
+    is_new = not any(found.values())
+    load: Counter[str] = Counter()
+    places = {}
+    for shard in (Shard(number, total) for number in range(1, total + 1)):
+        candidates = [node for node in nodes if is_new or shard in found[node]]
+        if not candidates:
+            raise JobError(
+                f"no node has {folder_of(job, shard)}; start the one that had it, and submit again."
+            )
+        places[shard] = min(candidates, key=load.__getitem__)
+        load[places[shard]] += 1
+    # All folders are made before any shard starts, so that one which is missing later is known to be lost.
+    calls = [(node, _make_folder, folder_of(job, shard)) for shard, node in places.items()]
+    for (node, _, folder), cause in zip(calls, _call_on_nodes(calls), strict=True):
+        if cause:
+            raise UsageError(
+                f"cannot make {folder} on the node {nodes[node]}: {cause}; choose another --job."
+            )
+    return places
+
+
+def _call_on_nodes(calls: list[tuple[str, Any, str]]) -> list[Any]:
+    started = [ray.remote(function).options(**_on(node)).remote(path) for node, function, path in calls]
+    try:
+        return list(ray.get(started, timeout=NODE_TIMEOUT))
+    except ray.exceptions.RayError as error:
+        if isinstance(cause := getattr(error, "cause", None), UsageError):
+            raise cause from None
+        raise CrawlError(f"cannot look for the shards' folders on every node: {error}") from None
+
+
+def _on(node: str) -> dict[str, Any]:
+    return {"num_cpus": 0, "scheduling_strategy": NodeAffinitySchedulingStrategy(node, soft=False)}
+
+
+def _shards_in(job: str) -> list[Shard]:
+    """It is called on every node."""
+    names = os.listdir(job) if os.path.isdir(job) else []
+    if FILE in names:
+        raise UsageError(f"the job in {job} has no shards; leave out --shards, or choose another --job.")
+    matches = filter(None, (re.fullmatch(r"shard-(\d+)-of-(\d+)", name) for name in names))
+    return [Shard(int(match[1]), int(match[2])) for match in matches]
+
+
+def _make_folder(path: str) -> str | None:
+    try:
+        os.makedirs(path, exist_ok=True)
+    except OSError as error:
+        return str(error.strerror).lower()
+    return None

@@ -1,0 +1,47 @@
+"""What `fastcrawl submit --shards N` runs on the cluster."""
+
+import functools
+import os
+
+from fastcrawl._bucket import variables_in_environment
+from fastcrawl._jobs.opening import Revisit
+from fastcrawl._model.shard import Shard
+from fastcrawl._output.display.stderr import print_message
+from fastcrawl._runtime.ray import cluster
+from fastcrawl._runtime.signals import Signals
+from fastcrawl._settings.sources import GivenOptions
+from fastcrawl.cli._run import run_crawl
+from fastcrawl.cli.main import report_errors
+from fastcrawl.errors import CrawlError
+
+_STATUSES_BY_GRAVITY = (2, 1, 143, 3, 0)
+
+
+def run_shards(given: GivenOptions, revisit: Revisit, total: int) -> int:
+    """Gives the gravest of the shards' exit statuses."""
+    if error := cluster.join("auto"):
+        raise CrawlError(error)
+    from fastcrawl._runtime.ray.shard_heads import ShardHeads
+
+    heads = ShardHeads(
+        functools.partial(_run_shard, given, revisit),
+        variables_in_environment(),
+        lambda shard, line: print_message(f"[{shard}] {line}"),
+    )
+    with Signals() as signals:
+        signals.defer()
+        statuses = heads.run(given["job"], total, lambda: bool(signals.first_signal))
+    return min(statuses.values(), key=_STATUSES_BY_GRAVITY.index)
+
+
+def _run_shard(given: GivenOptions, revisit: Revisit, shard: Shard, signals: Signals) -> int:
+    from fastcrawl._runtime.ray.shard_heads import folder_of
+
+    own = given | {"shard": str(shard), "job": folder_of(given["job"], shard)}
+    # Several shards may be on one node, or share a disk.
+    if given.get("log_file"):
+        stem, ending = os.path.splitext(given["log_file"])
+        own["log_file"] = f"{stem}-{shard.number}{ending}"
+    if given.get("metrics_port"):
+        own["metrics_port"] = given["metrics_port"] + shard.number - 1
+    return report_errors(lambda: run_crawl(own, revisit, signals))
