@@ -11,7 +11,6 @@ import cProfile
 import gc
 import itertools
 import pickle
-import random
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -19,35 +18,26 @@ from collections.abc import Callable
 from pathlib import Path
 
 from fastcrawl import _core
-from fastcrawl._fetcher.archive import exchange_of
-from fastcrawl._fetcher.http import timeouts
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import opening
 from fastcrawl._model import SCHEDULER, STORE, Outgoing
-from fastcrawl._model.http import HttpRequest, HttpResponse
 from fastcrawl._model.lease import Heartbeat
-from fastcrawl._model.request import Request
-from fastcrawl._model.result import LeaseEnd, Result, ResultBatch, SiteCheck
+from fastcrawl._model.result import LeaseEnd, ResultBatch, SiteCheck
 from fastcrawl._politeness.rate_limiter import LoanReturn, Permit
 from fastcrawl._runtime.plan import Plan
 from fastcrawl._runtime.ring import GC_THRESHOLD, wire
-from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import read_options
+from fastcrawl._store import budgets
 from fastcrawl._store.bodies.capture_writer import CaptureWriter
-from fastcrawl._store.store import MAX_GROUP_BYTES
 from harness.measure import machine
+from harness.stand_ins import LINKS, ROBOTS_TXT, Pages, cost_of_a_call
 
-LINKS, DOMAINS, FETCHERS = 50, 200, 8
-TIMEOUTS = timeouts.usual(Settings())
-HEAD = [b"HTTP/1.1 200 OK", b"Content-Type: text/html"]
+DOMAINS, FETCHERS = 200, 8
 
 
 class Fetchers:
-    """A page has one new link, and 49 to earlier pages of its site: 25 as in a menu, and 24 at random."""
-
     def __init__(self, rules: _core.Rules) -> None:
-        self._rules, self._chance = rules, random.Random(1)
-        self._known: defaultdict[str, list[bytes]] = defaultdict(list)
+        self._pages = Pages(rules)
 
     def answer(self, permits: list[Permit], writer: CaptureWriter) -> Outgoing:
         """All that comes in while a Fetcher waits for the Store goes into its next message."""
@@ -57,9 +47,9 @@ class Fetchers:
             lease = permit.lease
             for request in lease.requests:
                 results.add(
-                    SiteCheck(lease.id, b"User-agent: *\nDisallow: /x")
+                    SiteCheck(lease.id, ROBOTS_TXT)
                     if request.kind.is_site_check
-                    else self._page(request)
+                    else self._pages.result_of(request)
                 )
             results.add(LeaseEnd(lease.id, 100.0))
             outgoing.append(
@@ -70,45 +60,6 @@ class Fetchers:
             )
         assert writer.is_ready(0.0)
         return [*outgoing, (STORE, writer.write(results))]
-
-    def _page(self, request: Request) -> Result:
-        origin, chance = _core.origin_of(request.url), self._chance
-        known = self._known[origin]
-        for _ in range(1 if known else 300):
-            known.append(self._rules.pack([f"{origin}/articles/{len(known)}/a-title-of-some-length.html"]))
-        links = known if len(known) == 300 else [known[-1], *known[:25], *chance.choices(known, k=LINKS - 26)]
-        body = chance.randbytes(2500).hex(" ", 4)[:5000].encode()
-        page = Result(
-            request, 1e9, 200, None, None, "text/html", "UTF-8", len(body), request.url, links=b"".join(links)
-        )
-        exchange = exchange_of(
-            HttpRequest(request.url, {"Host": origin}, 0, bool, TIMEOUTS),
-            HttpResponse(200, body=body, head_lines=HEAD),
-            1e9,
-        )
-        return page._replace(exchange=exchange, fingerprint=_core.fingerprint(body, "html"), latency=0.1)
-
-
-def cost_of_a_call() -> float:
-    """The CPU that an actor spends to get one call and to make one."""
-    from fastcrawl._runtime.ray import instance
-
-    with tempfile.TemporaryDirectory(prefix="fc-", dir="/tmp", ignore_cleanup_errors=True) as scratch:
-        instance.start(scratch, 2)
-        import ray
-
-        class Relay:
-            def receive(self, bundle: bytes, other: "ray.actor.ActorHandle | None" = None) -> float:
-                self.other = other or getattr(self, "other", None)
-                if self.other:
-                    self.other.receive.remote(bundle)
-                return time.process_time()
-
-        first, second = (ray.remote(Relay).remote() for _ in range(2))
-        began = ray.get(first.receive.remote(b"", second))
-        times = [ray.get(first.receive.remote(bytes(50_000))) for _ in range(1000)]
-        ray.shutdown()
-    return float(times[-1] - began) / len(times)
 
 
 def run(pages: int, profiles: dict[str, cProfile.Profile]) -> tuple[int, Counter[str], Counter[str]]:
@@ -137,7 +88,7 @@ def run(pages: int, profiles: dict[str, cProfile.Profile]) -> tuple[int, Counter
         waiting = boxes.pop(STORE, [])
         while waiting:
             held = [waiting.pop(0)]
-            while waiting and sum(map(len, held)) < MAX_GROUP_BYTES:
+            while waiting and sum(map(len, held)) < budgets.USUAL.group_bytes:
                 held.append(waiting.pop(0))
             with profiles.get(STORE) or contextlib.nullcontext():
                 began = time.perf_counter()

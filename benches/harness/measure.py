@@ -10,7 +10,8 @@ import select
 import subprocess
 import sys
 import time
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,6 +47,19 @@ def measure(
         for orphan in orphans:
             os.waitpid(orphan.pid, 0)
     return Cost(seconds, _cpu_of_children() - cpu_before, peak / 1e6)
+
+
+def greatest_burst(arrivals: Iterable[tuple[str, float]], rate: float) -> float:
+    """The most requests beyond the rate that any domain got in any span. It takes domains and times."""
+    times = defaultdict(list)
+    for domain, at in arrivals:
+        times[domain].append(at)
+    return max(
+        last - first + 1 - rate * (each[last] - each[first])
+        for each in map(sorted, times.values())
+        for last in range(len(each))
+        for first in range(last + 1)
+    )
 
 
 def machine() -> str:

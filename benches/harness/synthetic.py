@@ -6,6 +6,7 @@ It runs in a process of its own, and logs each request when it has answered it.
 import asyncio
 import contextlib
 import multiprocessing
+import random
 import socket
 import tempfile
 import time
@@ -23,6 +24,8 @@ class Shape(NamedTuple):
     latency: float = 0.0
     troubles: Mapping[str, str] | None = None
     """By address: "stall" never answers for a page, "mute" never answers, and "pause" asks for a rest."""
+    linked_sites: int = 0
+    """Each page also links to two of the first so many sites."""
 
 
 class Hit(NamedTuple):
@@ -81,10 +84,19 @@ class _Site(asyncio.Protocol):
             first = int(target[1:]) * self._shape.fanout + 1
             linked = [0, *range(first, min(first + self._shape.fanout, self._shape.pages))]
             status, body = "200 OK", _FILLER + "".join(f'<a href="/{page}">{page}</a>' for page in linked)
+            body += self._links_to_other_sites(target)
         self._log.write(f"{self._domain} {target} {arrived} {time.monotonic()}\n")
         head = f"HTTP/1.1 {status}\r\nContent-Type: text/html; charset=utf-8\r\nContent-Length: {len(body)}"
         if not self._transport.is_closing():
             self._transport.write(f"{head}\r\n\r\n{body}".encode())
+
+    def _links_to_other_sites(self, target: str) -> str:
+        if not (sites := self._shape.linked_sites):
+            return ""
+        chance, port = random.Random(self._domain + target), self._transport.get_extra_info("sockname")[1]
+        return "".join(
+            f'<a href="http://{address(chance.randrange(sites))}:{port}/0">x</a>' for _ in range(2)
+        )
 
 
 async def _serve(listener: socket.socket, shape: Shape, path: Path) -> None:

@@ -110,7 +110,7 @@ class Bucket:
         size = file.seek(0, os.SEEK_END)
         file.seek(0)
         part_bytes = max(_PART_BYTES, size // _MAX_PARTS)
-        with self._translating_errors("write to", name):
+        with self._translating_errors("write to", ""):
             content = file.read() if size <= 2 * part_bytes else file
             self._store.put(
                 self._key(name),

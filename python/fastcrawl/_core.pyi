@@ -301,7 +301,7 @@ class Rules:
 class CopyIndex:
     """An on-disk index from fingerprints to the earlier pages that they may be copies of."""
 
-    def __init__(self, path: PathLike[str], last_page: int) -> None: ...
+    def __init__(self, path: PathLike[str], last_page: int, filter_bytes: int = 0) -> None: ...
     @property
     def synced(self) -> int:
         """The last page whose entries are known to be on disk."""

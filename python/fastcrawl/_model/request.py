@@ -132,7 +132,8 @@ class Request(NamedTuple):
 
     def to_stored(self) -> tuple[Any, ...]:
         """The fields as a job stores them. Those at the end that have their defaults are left out."""
-        length = len(self)
+        # Most requests are plain, and one comparison then does for all their last fields.
+        length = _USUAL_FIELDS if self[_USUAL_FIELDS:] == _UNUSUAL_DEFAULTS else len(self)
         while length > _REQUIRED_FIELDS and self[length - 1] == _DEFAULTS[length - 1]:
             length -= 1
         return self[:length]
@@ -144,4 +145,6 @@ class Request(NamedTuple):
 
 
 _DEFAULTS = tuple(map(Request._field_defaults.get, Request._fields))
+_USUAL_FIELDS = Request._fields.index("attempts")
+_UNUSUAL_DEFAULTS = _DEFAULTS[_USUAL_FIELDS:]
 _REQUIRED_FIELDS = len(Request._fields) - len(Request._field_defaults)

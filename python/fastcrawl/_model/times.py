@@ -3,10 +3,13 @@
 import functools
 from datetime import UTC, datetime
 
+_SECONDS = [f":{second:02}" for second in range(60)]
+_MILLISECONDS = [f".{millisecond:03}Z" for millisecond in range(1000)]
+
 
 def iso_time(moment: float) -> str:
     minute, milliseconds = divmod(int(moment * 1000), 60_000)
-    return f"{_iso_minute(minute)}:{milliseconds // 1000:02}.{milliseconds % 1000:03}Z"
+    return _iso_minute(minute) + _SECONDS[milliseconds // 1000] + _MILLISECONDS[milliseconds % 1000]
 
 
 def unix_time(iso: str) -> float:

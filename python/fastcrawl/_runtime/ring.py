@@ -23,10 +23,11 @@ from fastcrawl._runtime.plan import Plan
 from fastcrawl._scheduler.disk.storage import DiskStorage
 from fastcrawl._scheduler.scheduler import Scheduler
 from fastcrawl._scheduler.session import session_domains
-from fastcrawl._store.admission.links import RECENT_LINKS, rules_with_scope
+from fastcrawl._store.admission.links import rules_with_scope
 from fastcrawl._store.bodies.bucket.body_store import BucketBodyStore
 from fastcrawl._store.bodies.bucket.writer import BucketWriter
 from fastcrawl._store.bodies.capture_writer import CaptureWriter
+from fastcrawl._store.budgets import budgets_for
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.store import Store
 
@@ -49,13 +50,14 @@ class Ring(NamedTuple):
 
 
 def wire(
-    plan: Plan, folder: Folder, *, max_active_domains: int | None = None, recent_links: int = RECENT_LINKS
+    plan: Plan, folder: Folder, *, max_active_domains: int | None = None, recent_links: int | None = None
 ) -> Ring:
     """The simulation makes the last two small, so that its little webs overflow them."""
     settings = plan.settings
 
     def store() -> Store:
-        return Store(folder, settings, recent_links)
+        budgets = budgets_for(settings)
+        return Store(folder, settings, budgets._replace(recent_links=recent_links or budgets.recent_links))
 
     def scheduler(now: float) -> Scheduler:
         with Catalog.open(folder) as catalog:

@@ -19,12 +19,14 @@ from fastcrawl._scheduler.site import Site
 from fastcrawl._scheduler.spill_queue import SpillQueue, SpillStore
 
 MAX_FAILED_SITES_SHOWN = 20
+_PACKER = msgpack.Packer()
+"""Making one takes longer than packing a request does."""
 
 log = logging.getLogger("fastcrawl.scheduler")
 
 
 def pack(request: Request) -> bytes:
-    packed: bytes = msgpack.packb(request.to_stored())
+    packed: bytes = _PACKER.pack(request.to_stored())
     return packed
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from fastcrawl._model.lease import LeaseId
+from fastcrawl._model.lease import LEASE_LIFETIME, LeaseId
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._scheduler.domain import Domain
 from fastcrawl._scheduler.site import Site
@@ -13,6 +13,8 @@ from fastcrawl._scheduler.site import Site
 NO_FETCHER = -1
 ISOLATE_AFTER_CRASHES = 2
 """A request that was in this many Fetchers when they died gets a Fetcher to itself."""
+MIN_LEASE_AGE = LEASE_LIFETIME
+"""No lease expires sooner."""
 
 
 @dataclass(slots=True, eq=False)
@@ -54,6 +56,11 @@ class Leases:
     @property
     def request_count(self) -> int:
         return len(self._by_key)
+
+    def expired(self, now: float) -> list[OpenLease]:
+        """Leases are in the order in which they were issued, so only the oldest are looked at."""
+        old = itertools.takewhile(lambda lease: now >= lease.issued_at + MIN_LEASE_AGE, self._by_id.values())
+        return [lease for lease in old if now >= lease.expires_at]
 
     def get(self, lease: LeaseId) -> OpenLease | None:
         return self._by_id.get(lease)

@@ -22,7 +22,14 @@ from fastcrawl._scheduler.frontier import Frontier, pack, unpack
 from fastcrawl._scheduler.leases import Leases
 from fastcrawl._scheduler.network import NetworkWatch
 from fastcrawl._scheduler.page_limits import PageLimits
-from fastcrawl._scheduler.progress import Progress, SeenStats, busiest_domains, current_outage
+from fastcrawl._scheduler.progress import (
+    DomainProgress,
+    Outage,
+    Progress,
+    SeenStats,
+    busiest_domains,
+    current_outage,
+)
 from fastcrawl._scheduler.retries import RetryPolicy
 from fastcrawl._scheduler.session import Session
 from fastcrawl._scheduler.spill_queue import SpillStore
@@ -33,6 +40,8 @@ SHARD_POLL_INTERVAL = 0.2
 """A shard polls more often, since its Store exchanges links with the others at each poll."""
 MIN_ACTIVE_DOMAINS = 2048
 ACTIVE_DOMAINS_PER_WORKER = 8
+DOMAINS_SURVEYED_PER_SECOND = 5000
+"""The progress of single domains is renewed less often if there are many, since that looks at each."""
 
 log = logging.getLogger("fastcrawl.scheduler")
 
@@ -113,6 +122,8 @@ class Scheduler:
         self._saved_at = now
         self._saved_records = self._limits.records
         self._revisits = 0
+        self._survey: tuple[list[DomainProgress], Outage | None] = [], None
+        self._next_survey_at = now
         self._seed_lines_left = 0
         self._last_poll: Poll | None = None
         self._polled_at = now
@@ -140,10 +151,9 @@ class Scheduler:
 
     def tick(self, messages: list[object], now: float) -> Outgoing:
         """Like `receive`, but it also takes back the leases that have expired."""
-        for lease in self._leases:
-            if now >= lease.expires_at:
-                log.debug("a lease of %s to %s has expired", lease.site.origin, lease.holder)
-                self._retries.close(lease)
+        for lease in self._leases.expired(now):
+            log.debug("a lease of %s to %s has expired", lease.site.origin, lease.holder)
+            self._retries.close(lease)
         return self.receive(messages, now)
 
     def is_checkpoint_due(self, now: float) -> bool:
@@ -185,6 +195,13 @@ class Scheduler:
         return StopReason.MAX_PAGES_PER_DOMAIN
 
     def progress(self, now: float) -> Progress:
+        if now >= self._next_survey_at or self.halted:
+            self._survey = (
+                busiest_domains(self._frontier, now),
+                current_outage(self._frontier, self._network, now),
+            )
+            self._next_survey_at = now + len(self._frontier.active) / DOMAINS_SURVEYED_PER_SECOND
+        domains, outage = self._survey
         return Progress(
             records=self._limits.records,
             queued=len(self._frontier) + self._leases.request_count + self._seed_lines_left,
@@ -192,10 +209,10 @@ class Scheduler:
             seen_stats=self._seen_stats(),
             parked_urls={reason: urls for reason, urls in self._frontier.parked_urls.items() if urls > 0},
             failed_sites=list(self._frontier.failed_sites),
-            domains=busiest_domains(self._frontier, now),
+            domains=domains,
             revisits=self._revisits,
             short_of_cpu="fetchers" if self._fetchers.is_cpu_bound else None,
-            outage=current_outage(self._frontier, self._network, now),
+            outage=outage,
             notice=self._notice,
         )
 

@@ -15,11 +15,12 @@ from fastcrawl._settings import Settings
 from fastcrawl._store import send_once
 from fastcrawl._store.admission import sitemaps
 from fastcrawl._store.admission.copies import CopyDetector
-from fastcrawl._store.admission.links import RECENT_LINKS, LinkAdmission
+from fastcrawl._store.admission.links import LinkAdmission
 from fastcrawl._store.admission.seeds import LongSeedList
 from fastcrawl._store.bodies.archive import remove_finished_downloads
 from fastcrawl._store.bodies.bucket.committer import BucketCommitter
 from fastcrawl._store.bodies.folder_committer import FolderCommitter
+from fastcrawl._store.budgets import USUAL, Budgets
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.recorder import Recorder
 
@@ -27,19 +28,18 @@ if TYPE_CHECKING:
     from fastcrawl._store.claims import ClaimReleaser
     from fastcrawl._store.shard_exchange import ShardExchange
 
-MAX_GROUP_BYTES = 3_000_000
-"""A Store that is behind takes up to this many bytes of messages into one commit."""
-
 
 class Store:
     """It must not be used after an exception, since its caches may hold links that were never committed."""
 
-    def __init__(self, folder: Folder, settings: Settings, recent_links: int = RECENT_LINKS) -> None:
+    def __init__(self, folder: Folder, settings: Settings, budgets: Budgets = USUAL) -> None:
         self._settings = settings
         self._catalog = Catalog.open(folder)
-        self._admission = LinkAdmission(self._catalog, settings, recent_links)
+        if budgets.database_bytes:
+            self._catalog.use_memory(budgets.database_bytes)
+        self._admission = LinkAdmission(self._catalog, settings, budgets.recent_links)
         self._archive = (BucketCommitter if settings.archive else FolderCommitter)(self._catalog)
-        self._copies = CopyDetector(self._catalog)
+        self._copies = CopyDetector(self._catalog, budgets.copy_index_bytes)
         self._seeds = LongSeedList(self._catalog, self._admission)
         self._seeds_sequence = self._catalog.journal.head
         """No more seeds are read until the Scheduler has applied the batches up to this one."""

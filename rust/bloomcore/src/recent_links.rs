@@ -26,6 +26,12 @@ impl RecentLinks {
         Self { slots: vec![EMPTY; slots.max(1)] }
     }
 
+    /// Reads the slots of links that are about to be inserted, so that the cache misses overlap.
+    pub fn preload(&self, links: &[Link]) {
+        let indexes: Vec<_> = links.iter().map(|link| self.place(link).1).collect();
+        std::hint::black_box(indexes.into_iter().fold(0, |all, index| all ^ self.slots[index].url_hash));
+    }
+
     /// Records a link. Returns false if it was recorded recently at this depth or a smaller one.
     pub fn insert_if_new(&mut self, link: &Link, depth: u32) -> bool {
         let (url_hash, slot) = self.slot(link);
@@ -44,10 +50,14 @@ impl RecentLinks {
     }
 
     fn slot(&mut self, link: &Link) -> (u64, &mut Slot) {
+        let (url_hash, index) = self.place(link);
+        (url_hash, &mut self.slots[index])
+    }
+
+    fn place(&self, link: &Link) -> (u64, usize) {
         let url_hash =
             xxh3_64_with_seed(link.url.as_bytes(), link.refusal.map_or(0, |refusal| refusal as u64));
-        let index = (url_hash % self.slots.len() as u64) as usize;
-        (url_hash, &mut self.slots[index])
+        (url_hash, (url_hash % self.slots.len() as u64) as usize)
     }
 }
 

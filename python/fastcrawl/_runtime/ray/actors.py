@@ -29,7 +29,7 @@ from fastcrawl._runtime.ray import instance
 from fastcrawl._runtime.ray.messaging import Messenger, spawn, unpack
 from fastcrawl._runtime.ring import GC_THRESHOLD, wire
 from fastcrawl._scheduler.progress import CheckpointStats, Progress
-from fastcrawl._store.store import MAX_GROUP_BYTES
+from fastcrawl._store.budgets import budgets_for
 from fastcrawl.errors import FastcrawlError
 
 BACK_TO_BACK = 0.002
@@ -214,6 +214,7 @@ class Store(_Writer):
     def __init__(self, name: str, namespace: str, plan: Plan) -> None:
         self._cpu = CpuLoad()
         self._waiting: list[bytes] = []
+        self._group_bytes = budgets_for(plan.settings).group_bytes
         self._committed_at = -math.inf
         super().__init__(name, namespace, plan, self._start)
 
@@ -222,7 +223,7 @@ class Store(_Writer):
         is_first = not self._waiting
         is_behind = time.monotonic() - self._committed_at < BACK_TO_BACK
         self._waiting.append(bundle)
-        if sum(map(len, self._waiting)) >= MAX_GROUP_BYTES or (is_first and not is_behind):
+        if sum(map(len, self._waiting)) >= self._group_bytes or (is_first and not is_behind):
             self.commit()
         elif is_first:
             ray.get_runtime_context().current_actor.commit.remote()
@@ -247,3 +248,5 @@ class Store(_Writer):
 
     def _start(self) -> None:
         self._store = self._ring.store()
+        # The Store must be able to go on while the Scheduler applies its last commit.
+        self._messenger.max_backlog_bytes = max(self._messenger.max_backlog_bytes, 4 * self._group_bytes // 3)

@@ -19,12 +19,13 @@ class Messenger:
     """Makes one Ray call for each receiver, without waiting. Messages to a dead actor are dropped."""
 
     def __init__(self, namespace: str, downstream: str | None = None) -> None:
-        """It does wait for the `downstream` actor, when that has yet to handle MAX_BACKLOG_BYTES."""
+        """It does wait for the `downstream` actor, when that has yet to handle `max_backlog_bytes`."""
         self._namespace = namespace
         self._downstream = downstream
         self._backlog: deque[tuple[Any, int]] = deque()
         """The latest calls to that actor, each with its size."""
         self._backlog_bytes = 0
+        self.max_backlog_bytes = MAX_BACKLOG_BYTES
         self.handles: dict[str, Any] = {}
         self._last_calls: dict[str, Any] = {}
 
@@ -51,8 +52,8 @@ class Messenger:
         """Calls are handled in order, so it waits only for the latest of those that exceed the limit."""
         self._backlog.append((call, size))
         self._backlog_bytes += size
-        if self._backlog_bytes > MAX_BACKLOG_BYTES:
-            while self._backlog_bytes > MAX_BACKLOG_BYTES // 2:
+        if self._backlog_bytes > self.max_backlog_bytes:
+            while self._backlog_bytes > self.max_backlog_bytes // 2:
                 call, size = self._backlog.popleft()
                 self._backlog_bytes -= size
             ray.wait([call], timeout=BACKLOG_TIMEOUT)

@@ -16,7 +16,8 @@ class CopyDetector:
     The index is written after each commit. It can always be built again from the records.
     """
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, filter_bytes: int = 0) -> None:
+        self._filter_bytes = filter_bytes
         self._path = catalog.folder.path / FILE
         self._originals = catalog.originals
         self._last_page = catalog.originals.highest_page_id()
@@ -56,7 +57,7 @@ class CopyDetector:
     @cached_property
     def _index(self) -> _core.CopyIndex:
         """Opens the index, and adds the originals that were recorded since it was last synced."""
-        index = _core.CopyIndex(self._path, self._last_page)
+        index = _core.CopyIndex(self._path, self._last_page, self._filter_bytes)
         self._is_open = True
         for originals in self._originals.between(index.synced, self._last_page):
             for page_id, fingerprint in originals:

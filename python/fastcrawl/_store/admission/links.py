@@ -13,11 +13,10 @@ from fastcrawl._settings import Settings
 from fastcrawl._settings.refusal import distance_refusal, refusal
 from fastcrawl._store.admission.sessions import Sessions
 from fastcrawl._store.admission.traps import SUSPECTED_TRAPS, Traps
+from fastcrawl._store.budgets import USUAL
 from fastcrawl._store.catalog import Catalog
 from fastcrawl._store.catalog.skipped import RefusedLink, SkippedUrl
 
-RECENT_LINKS = 1 << 18
-"""The size of the cache that drops the links which every page of a site repeats."""
 CHECKED_REASONS = (
     SkipReason.OUT_OF_SCOPE,
     SkipReason.NOT_INCLUDED,
@@ -39,7 +38,7 @@ def rules_with_scope(catalog: Catalog, settings: Settings) -> _core.Rules:
 class LinkAdmission:
     """It works within the caller's transaction, and adds the links that it admits to the given batch."""
 
-    def __init__(self, catalog: Catalog, settings: Settings, recent_links: int = RECENT_LINKS) -> None:
+    def __init__(self, catalog: Catalog, settings: Settings, recent_links: int = USUAL.recent_links) -> None:
         self._catalog = catalog
         self._settings = settings
         self._shard = settings.own_shard

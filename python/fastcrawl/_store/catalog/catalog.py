@@ -144,6 +144,12 @@ class Catalog:
         yield
         self.folder.commit(self._db)
 
+    def use_memory(self, nbytes: int) -> None:
+        """Lets the cache and the log each grow to this size."""
+        self._db.execute(f"PRAGMA cache_size = {-nbytes // 1024}")
+        self._db.execute(f"PRAGMA wal_autocheckpoint = {nbytes // 4096}")
+        self._db.execute(f"PRAGMA journal_size_limit = {2 * nbytes}")
+
     def migrate(self) -> None:
         """Brings an older job to the present format, within the caller's transaction."""
         schema.migrate(self._db)

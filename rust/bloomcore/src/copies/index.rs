@@ -22,6 +22,7 @@ const BUCKET_BYTES: usize = BUCKET_SLOTS * 8;
 const INITIAL_BUCKETS: u64 = 256;
 /// Entries wait in memory until there are this many, and are then written in one pass through the file.
 const MAX_PENDING: usize = 400_000;
+const FILTER_BYTES_PER_PENDING: usize = 40;
 /// The size of a page in the operating system's cache.
 const BLOCK_BYTES: u64 = 4096;
 
@@ -36,6 +37,8 @@ pub struct Index {
     pub synced: u64,
     /// The entries that are not in the file yet.
     pending: HashMap<u32, u32>,
+    /// If it is not empty, a key whose bit is clear has no entry. Keys share bits.
+    filter: Vec<u8>,
 }
 
 /// Yields the key and the page of each used slot in a bucket.
@@ -65,7 +68,8 @@ impl Index {
         let buckets = (length / BUCKET_BYTES as u64).saturating_sub(1);
         let is_intact = buckets.is_power_of_two() && file.read_exact_at(&mut header, 0).is_ok();
         let [_, _, entries, synced] = [0, 1, 2, 3].map(|at| u64::from_le_bytes(header.as_chunks().0[at]));
-        let mut index = Self { path, file, buckets, entries, synced, pending: HashMap::default() };
+        let mut index =
+            Self { path, file, buckets, entries, synced, pending: HashMap::default(), filter: Vec::new() };
         if !is_intact
             || !header.starts_with(MAGIC)
             || synced > last_page
@@ -81,10 +85,36 @@ impl Index {
         Ok(index)
     }
 
+    /// Spends memory on speed: lookups go through a filter of this size, and more entries wait in memory.
+    pub fn use_filter(&mut self, bytes: usize) -> Result<()> {
+        self.write()?;
+        self.filter = vec![0; bytes.next_power_of_two()];
+        let mut block = vec![0; INITIAL_BUCKETS.min(self.buckets) as usize * BUCKET_BYTES];
+        for offset in (0..self.buckets * BUCKET_BYTES as u64).step_by(block.len()) {
+            self.file.read_exact_at(&mut block, BUCKET_BYTES as u64 + offset)?;
+            block.chunks(BUCKET_BYTES).flat_map(slots).for_each(|(key, _)| self.mark(key));
+        }
+        Ok(())
+    }
+
+    fn mark(&mut self, key: u32) {
+        if let Some(mask) = self.filter.len().checked_sub(1) {
+            self.filter[(key >> 3) as usize & mask] |= 1 << (key & 7);
+        }
+    }
+
+    fn may_have(&self, key: u32) -> bool {
+        let mask = self.filter.len().checked_sub(1);
+        mask.is_none_or(|mask| self.filter[(key >> 3) as usize & mask] & (1 << (key & 7)) != 0)
+    }
+
     /// Returns the pages that share a key with the fingerprint, the earliest first.
     pub fn candidates(&self, fingerprint: &Fingerprint) -> Result<Vec<u32>> {
+        // The filter is read for all keys in one loop, so that its cache misses overlap.
+        let mut keys: Vec<_> = fingerprint.keys().collect();
+        keys.retain(|&key| self.may_have(key));
         let mut pages =
-            fingerprint.keys().filter_map(|key| self.page_of(key).transpose()).collect::<Result<Vec<_>>>()?;
+            keys.into_iter().filter_map(|key| self.page_of(key).transpose()).collect::<Result<Vec<_>>>()?;
         pages.sort_unstable();
         pages.dedup();
         Ok(pages)
@@ -103,6 +133,7 @@ impl Index {
             let current = if candidates.is_empty() { None } else { self.page_of(key)? };
             if current.is_none_or(|current| stale.contains(&current)) {
                 self.pending.insert(key, page);
+                self.mark(key);
             }
         }
         Ok(())
@@ -111,7 +142,11 @@ impl Index {
     /// Writes the pending entries if there are many. Call it once the added pages are committed, since no
     /// entry may reach the file before its page does.
     pub fn commit(&mut self) -> Result<()> {
-        if self.pending.len() < MAX_PENDING { Ok(()) } else { self.write() }
+        if self.pending.len() < MAX_PENDING.max(self.filter.len() / FILTER_BYTES_PER_PENDING) {
+            Ok(())
+        } else {
+            self.write()
+        }
     }
 
     /// Writes all pending entries. An entry whose bucket is full is dropped, which is rare.

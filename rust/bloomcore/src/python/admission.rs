@@ -59,12 +59,13 @@ impl PyRecentLinks {
         grows: bool,
     ) -> (Vec<u8>, Vec<Refused<'a>>) {
         let page = UrlParts::of(page);
-        let path_grows = grows
-            || (traps.is_some()
-                && traps::links_repeat_path(&page, links::unpack(packed).map(|link| link.url)));
+        let links: Vec<_> = links::unpack(packed).collect();
+        self.0.preload(&links);
+        let path_grows =
+            grows || (traps.is_some() && traps::links_repeat_path(&page, links.iter().map(|link| link.url)));
         let source = LinkSource { page, depth, path_grows };
-        let (mut followed, mut refused) = (Vec::new(), Vec::new());
-        for link in links::unpack(packed) {
+        let (mut followed, mut refused) = (Vec::with_capacity(packed.len()), Vec::new());
+        for link in links {
             if !self.0.insert_if_new(&link, depth) {
                 continue;
             }

@@ -51,8 +51,13 @@ pub struct CopyIndex(Index);
 #[pymethods]
 impl CopyIndex {
     #[new]
-    fn new(path: PathBuf, last_page: u64) -> PyResult<Self> {
-        Index::open(path, last_page).map(Self).map_err(os_error)
+    #[pyo3(signature = (path, last_page, filter_bytes = 0))]
+    fn new(path: PathBuf, last_page: u64, filter_bytes: usize) -> PyResult<Self> {
+        let mut index = Index::open(path, last_page).map_err(os_error)?;
+        if filter_bytes > 0 {
+            index.use_filter(filter_bytes).map_err(os_error)?;
+        }
+        Ok(Self(index))
     }
 
     #[getter]
