@@ -4,6 +4,7 @@ import random
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 
 from fastcrawl import _core
 from fastcrawl._fetcher.archive import exchange_of
@@ -14,6 +15,7 @@ from fastcrawl._model.result import Result
 from fastcrawl._settings import Settings
 
 LINKS = 50
+TITLE = "a-title-of-some-length.html"
 ROBOTS_TXT = b"User-agent: *\nDisallow: /x"
 TIMEOUTS = timeouts.usual(Settings())
 HEAD = [b"HTTP/1.1 200 OK", b"Content-Type: text/html"]
@@ -22,7 +24,9 @@ HEAD = [b"HTTP/1.1 200 OK", b"Content-Type: text/html"]
 class Pages:
     """A page has one new link, and 49 to earlier pages of its site: 25 as in a menu, and 24 at random."""
 
-    def __init__(self, rules: _core.Rules) -> None:
+    def __init__(self, rules: _core.Rules, other_sites: Sequence[str] = ()) -> None:
+        """With `other_sites`, two of the random links go to pages of those."""
+        self._other_sites = other_sites
         self._rules, self._chance = rules, random.Random(1)
         self._known: defaultdict[str, list[bytes]] = defaultdict(list)
 
@@ -30,8 +34,14 @@ class Pages:
         origin, chance = _core.origin_of(request.url), self._chance
         known = self._known[origin]
         for _ in range(1 if known else 300):
-            known.append(self._rules.pack([f"{origin}/articles/{len(known)}/a-title-of-some-length.html"]))
+            known.append(self._rules.pack([f"{origin}/articles/{len(known)}/{TITLE}"]))
         links = known if len(known) == 300 else [known[-1], *known[:25], *chance.choices(known, k=LINKS - 26)]
+        if self._other_sites:
+            away = [
+                f"{site}articles/{chance.randrange(300)}/{TITLE}"
+                for site in chance.choices(self._other_sites, k=2)
+            ]
+            links = [*links[:-2], self._rules.pack(away)]
         body = chance.randbytes(2500).hex(" ", 4)[:5000].encode()
         page = Result(
             request, 1e9, 200, None, None, "text/html", "UTF-8", len(body), request.url, links=b"".join(links)
