@@ -14,7 +14,7 @@ FROM python:3.11-slim-bookworm
 RUN apt-get update && apt-get install -y --no-install-recommends openssh-client rsync wget \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /wheels /wheels
-RUN pip install --no-cache-dir /wheels/*.whl 'ray[default]' && rm -r /wheels
+RUN pip install --no-cache-dir /wheels/*.whl 'ray[default]' obstore && rm -r /wheels
 # With this file, Ray does not ask the cloud's metadata addresses where it runs.
 RUN echo '{}' > /root/ray_bootstrap_config.yaml
 # Ray sends one report even when they are off, so its address for them is a closed port.

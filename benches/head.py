@@ -28,7 +28,7 @@ from fastcrawl._settings.sources import read_options
 from harness.measure import machine
 from harness.servers import running
 from harness.simulated_cluster import Clock, EmptyBucket, SimulatedJob
-from harness.stand_ins import LINKS, Pages, cost_of_a_call
+from harness.stand_ins import Pages, PagesWithRealLinks, cost_of_a_call
 
 WARM_UP = 20.0
 FETCHERS_PER_NODE, WORKERS_PER_NODE = 2, 128
@@ -59,7 +59,7 @@ def start_jobs(
         if shards > 1:
             options |= {"shard": f"{number}/{shards}", "redis": f"redis://127.0.0.1:{REDIS_PORT}"}
         plan = stack.enter_context(opened_plan(Path(folder, str(number)), options))
-        pages = Pages(plan.settings.rules(), seeds)
+        pages = (PagesWithRealLinks if arguments.real else Pages)(plan.settings.rules(), seeds)
         jobs.append(SimulatedJob(plan, arguments.nodes * fetchers, pages, clock, call_seconds))
     return jobs
 
@@ -84,7 +84,7 @@ def report(jobs: list[SimulatedJob], pages: int, seconds: float, call_seconds: f
     # The driver asks each Fetcher for its heartbeat once a second.
     fetchers = sum(name.startswith("fetcher") for job in jobs for name in job.network.receivers)
     rows["driver"]["ray"] = 2 * call_seconds * fetchers * seconds
-    print(f"{pages:,} pages of {LINKS} links in {seconds:g} s, from {fetchers} Fetchers")
+    print(f"{pages:,} pages in {seconds:g} s, from {fetchers} Fetchers")
     print(f"{'':12}{'own work':>12}{'Ray':>10}{'cores':>8}")
     for name, spent in rows.items():
         own, ray = spent["own"] / pages * 1e6, spent["ray"] / pages * 1e6
@@ -101,6 +101,7 @@ def main() -> None:
     parser.add_argument("--shards", type=int, default=1, help="on the one head")
     parser.add_argument("--domains", type=int, default=10_000, help="each at the default two pages a second")
     parser.add_argument("--seconds", type=float, default=40, help="to measure, on the simulated clock")
+    parser.add_argument("--real", action="store_true", help="give the pages the links of real pages")
     parser.add_argument("--profile", choices=[SCHEDULER, STORE])
     arguments = parser.parse_args()
     call_seconds = cost_of_a_call() / 2

@@ -1,10 +1,14 @@
 """What the benchmarks of the ring's components share: made-up pages, and the cost of a Ray call."""
 
+import functools
 import random
+import re
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+
+from selectolax.lexbor import LexborHTMLParser
 
 from fastcrawl import _core
 from fastcrawl._fetcher.archive import exchange_of
@@ -13,6 +17,7 @@ from fastcrawl._model.http import HttpRequest, HttpResponse
 from fastcrawl._model.request import Request
 from fastcrawl._model.result import Result
 from fastcrawl._settings import Settings
+from harness import labelled
 
 LINKS = 50
 TITLE = "a-title-of-some-length.html"
@@ -35,7 +40,11 @@ class Pages:
         known = self._known[origin]
         for _ in range(1 if known else 300):
             known.append(self._rules.pack([f"{origin}/articles/{len(known)}/{TITLE}"]))
-        links = known if len(known) == 300 else [known[-1], *known[:25], *chance.choices(known, k=LINKS - 26)]
+        links = (
+            known
+            if len(known) == 300
+            else [known[-1], *self._menu(origin), *chance.choices(known, k=LINKS - 26)]
+        )
         if self._other_sites:
             away = [
                 f"{site}articles/{chance.randrange(300)}/{TITLE}"
@@ -52,6 +61,35 @@ class Pages:
             1e9,
         )
         return page._replace(exchange=exchange, fingerprint=_core.fingerprint(body, "html"), latency=0.1)
+
+    def _menu(self, origin: str) -> list[bytes]:
+        return self._known[origin][:25]
+
+
+class PagesWithRealLinks(Pages):
+    """In the place of the menu, the pages of a site have all the links of one real page."""
+
+    def __init__(self, rules: _core.Rules, other_sites: Sequence[str]) -> None:
+        super().__init__(rules, other_sites)
+        self._real = _real_links()
+        self._menus: dict[str, list[bytes]] = {}
+
+    def _menu(self, origin: str) -> list[bytes]:
+        if origin not in self._menus:
+            hrefs = self._chance.choice(self._real)
+            self._menus[origin] = [Settings().rules("any").links(f"{origin}/", hrefs)[0]]
+        return self._menus[origin]
+
+
+@functools.cache
+def _real_links() -> list[list[str]]:
+    """The hrefs of each real page. Those within its site are made relative."""
+    pages = []
+    for page in labelled.load():
+        own_site = re.compile(rf"^(https?:)?//(www\.)?{re.escape(page.site)}")
+        anchors = LexborHTMLParser(page.html).css("a[href]")
+        pages.append([own_site.sub("", anchor.attributes["href"] or "") for anchor in anchors])
+    return pages
 
 
 def cost_of_a_call() -> float:

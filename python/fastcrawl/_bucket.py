@@ -8,7 +8,6 @@ import contextlib
 import io
 import os
 import re
-import secrets
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from functools import cache, cached_property
@@ -94,7 +93,7 @@ class Bucket:
 
     def check(self, *, reads: bool) -> None:
         """Raises UsageError unless objects can be written and deleted and, if `reads`, read and listed."""
-        name = f".fastcrawl-probe-{secrets.token_hex(4)}"
+        name = f".fastcrawl-probe-{os.urandom(4).hex()}"
         try:
             with self._translating_errors("use", ""):
                 self._store.put(self._key(name), b"probe")

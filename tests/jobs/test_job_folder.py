@@ -7,6 +7,7 @@ Each fixture is a crawl of `site` with --select name=title --exclude /7$ --check
 import sqlite3
 import tarfile
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgpack
@@ -24,7 +25,7 @@ PORT, PAGES = 28431, 600
 JOB = Path("crawl")
 
 
-@pytest.fixture(params=[1, 2, 3, 4, 5], ids="format {}".format)
+@pytest.fixture(params=[1, 2, 3, 4, 5, 6], ids="format {}".format)
 def site(serve, request):
     with tarfile.open(ROOT / "tests" / "fixtures" / f"job-{request.param}.tar.gz") as archive:
         archive.extractall(filter="data")
@@ -109,8 +110,22 @@ def test_it_can_be_recrawled(site, crawl, exported):
     assert (len(site.pages), exported("--changes")) == (100, [])
 
 
-@pytest.mark.parametrize("site", [2, 3, 4, 5], indirect=True)
+@pytest.mark.parametrize("site", [2, 3, 4, 5, 6], indirect=True)
 def test_its_bodies_can_be_read_and_its_archive_goes_on(site, crawl):
     again = crawl(max_pages=None).records(select="name=title")
     assert all(record.data == {"name": record.title} for record in again)
     assert_is_sound()
+
+
+def test_a_shard_with_a_bucket_opens_and_forwards_what_it_holds(serve, crawl, bucket, redis):
+    """The fixture is shard 2/2, with a link for the other shard, and its objects in s3://pages/fixture."""
+    with tarfile.open(ROOT / "tests" / "fixtures" / "shard-6.tar.gz") as archive:
+        archive.extractall(filter="data")
+    for path in Path("fixture").rglob("*.gz"):
+        bucket.server.store("fixture").put(path.relative_to("fixture").as_posix(), path)
+    server = serve(tree(1), port=PORT)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(crawl, redis=redis.url)
+        other = crawl(f"{server.url}/", job="other", shard="1/2", scope="any", redis=redis.url)
+    assert [record.data for record in first.result().records(select="name=title")] == [{"name": "Seed"}]
+    assert sorted(record.url for record in other.records()) == [f"{server.url}/", f"{server.url}/9"]

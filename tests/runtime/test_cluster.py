@@ -4,7 +4,9 @@ import sys
 import zipfile
 from pathlib import Path
 
+import kubernetes_validate
 import pytest
+import yaml
 
 from fastcrawl import Job
 from fastcrawl._runtime.submit import boot, bundle
@@ -174,6 +176,17 @@ def test_the_example_for_ray_up_fits_rays_schema():
     example = (ROOT / "examples" / "cluster" / "ray-up.yaml").read_text()
     done = subprocess.run([sys.executable, "-c", code], input=example, text=True, capture_output=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_volume_and_the_pods_of_the_rayjob_fit_the_schemas_of_kubernetes():
+    claim, job = yaml.safe_load_all((ROOT / "examples" / "cluster" / "rayjob.yaml").read_text())
+    cluster = job["spec"]["rayClusterSpec"]
+    pods = [
+        {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "node"}, **group["template"]}
+        for group in (cluster["headGroupSpec"], *cluster["workerGroupSpecs"])
+    ]
+    for resource in (claim, *pods):
+        assert kubernetes_validate.validate(resource, kubernetes_validate.latest_version(), strict=True)
 
 
 def test_what_cannot_work_is_named(serve):

@@ -183,6 +183,22 @@ def test_a_folder_that_was_restored_alone_is_refused(web, crawl, redis):
         shard("older", "1/2")
 
 
+def test_a_removed_url_leaves_the_links_that_wait(web, crawl, redis):
+    web.extra[0, "/SECRET"] = links(other_shards_url(web, web.url, 2))
+    options = {"scope": "any", "redis": redis.url, "max_time": 1}
+    job = crawl(f"{web.url}/SECRET", shard=f"{_core.shard_of(web.url, 2)}/2", **options)
+    job.remove("SECRET")
+    assert [each["kind"] for each in job.status().problems] == ["not_forwarded"]
+    assert not any(b"SECRET" in path.read_bytes() for path in job.path.iterdir() if path.is_file())
+
+
+def test_jobs_that_are_no_shards_are_not_read_together(web, crawl):
+    for job in "ab":
+        crawl(web.url, job=job, max_pages=1)
+    assert "is no shard" in run("export", "a", "b", status=2).stderr
+    assert "there is no job in ." in run("status", ".", status=1).stderr
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [

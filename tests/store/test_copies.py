@@ -111,3 +111,15 @@ def test_a_job_keeps_the_version_of_its_fingerprints(serve, crawl, exported, mon
     crawl(max_pages=None)
     assert copies(recrawl(all=True)) == {"/b": "a", "/c": "a"}
     assert (server.targets.count("/a"), exported("--changes")) == (2, [])
+
+
+def test_the_filter_of_a_large_head_hides_no_entry_of_the_index(tmp_path):
+    prints = [_core.fingerprint(english(200).encode(), "text") for _ in range(200)]
+    index = _core.CopyIndex(tmp_path / "index", 0)
+    for page, fingerprint in enumerate(prints[:100], 1):
+        index.add(fingerprint, page, [], ())
+    index.sync(100)
+    index = _core.CopyIndex(tmp_path / "index", 100, filter_bytes=4096)
+    for page, fingerprint in enumerate(prints[100:], 101):
+        index.add(fingerprint, page, [], ())
+    assert all(page in index.candidates(fingerprint) for page, fingerprint in enumerate(prints, 1))

@@ -153,7 +153,7 @@ class Downloader(abc.ABC):
         return heartbeat._replace(
             overdue_leases=overdue,
             notice=self._renderer.notice if self._renderer else None,
-            problem=self._archive.problem or (self._shared_seen.problem if self._shared_seen else None),
+            problem=self._archive.problem(now) or (self._shared_seen.problem if self._shared_seen else None),
         )
 
     def halt(self, timeout: float) -> None:

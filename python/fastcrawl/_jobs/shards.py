@@ -45,16 +45,27 @@ def reading(paths: Sequence[str]) -> Iterator[Jobs]:
 def _jobs_in(path: str) -> list[str]:
     if os.path.isdir(path) and not Folder(path).exists(FILE):
         inner = [os.path.join(path, name) for name in Folder(path).names("")]
-        return sorted(each for each in inner if os.path.isfile(os.path.join(each, FILE))) or [path]
+        return sorted(filter(_is_shard, inner)) or [path]
     return [path]
+
+
+def _is_shard(path: str) -> bool:
+    if not os.path.isfile(os.path.join(path, FILE)):
+        return False
+    with Catalog.reading(Folder(path)) as catalog:
+        return bool(_shard_of(catalog))
+
+
+def _shard_of(catalog: Catalog) -> Shard | None:
+    text = catalog.meta.get("settings", {}).get("shard")
+    return Shard.parse(text) if text else None
 
 
 def _by_shard(catalogs: list[Catalog]) -> dict[Shard, Catalog]:
     found: dict[Shard, Catalog] = {}
     for catalog in catalogs:
-        if not (text := catalog.meta.get("settings", {}).get("shard")):
+        if not (shard := _shard_of(catalog)):
             raise UsageError(f"the job in {catalog.folder} is no shard, so it is read alone; name only that.")
-        shard = Shard.parse(text)
         for other, its_catalog in found.items():
             if other == shard or other.total != shard.total:
                 raise UsageError(

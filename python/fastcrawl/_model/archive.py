@@ -9,8 +9,9 @@ from fastcrawl._model.result import ResultBatch
 class Archive(abc.ABC):
     """One thread calls `is_ready` and `write`. Any other may use the rest."""
 
-    problem: str | None = None
-    """A message for the user, while `write` has to wait for something that has failed."""
+    def problem(self, now: float) -> str | None:
+        """A message for the user, while `write` has to wait for something that has failed."""
+        return None
 
     def is_ready(self, now: float) -> bool:
         """Whether `write` may be called."""

@@ -23,6 +23,7 @@ from fastcrawl._runtime.plan import Plan
 from fastcrawl._scheduler.disk.storage import DiskStorage
 from fastcrawl._scheduler.scheduler import Scheduler
 from fastcrawl._scheduler.session import session_domains
+from fastcrawl._settings.extras import import_extra
 from fastcrawl._store.admission.links import rules_with_scope
 from fastcrawl._store.bodies.bucket.body_store import BucketBodyStore
 from fastcrawl._store.bodies.bucket.writer import BucketWriter
@@ -84,6 +85,8 @@ def wire(
 
     def archive(fetcher: str, send: Send) -> Archive:
         if settings.archive:
+            # A node that lacks the library is then left out, before it has taken any work.
+            import_extra("obstore", "s3")
             label = plan.epoch.archive_label
             bodies = BucketBodyStore(settings.archive, label.name, plan.access.bucket_variables)
             return BucketWriter(fetcher, bodies, label, send)

@@ -85,8 +85,9 @@ class ShardExchange:
         for number, state in states.items():
             is_self = number == self._number
             own_place = state.job if is_self else state.jobs.get(self._number, self._job)
-            has_exchanged = ledger.received.get(number) or self._confirmed.get(number)
-            is_replaced = has_exchanged and state.job != ledger.jobs.get(number)
+            is_replaced = state.job != ledger.jobs.get(number, state.job) and self._has_exchanged(
+                number, ledger
+            )
             is_foreign = own_place != self._job or is_replaced or state.total != self._shard.total
             if is_foreign and state.has_ended:
                 continue
@@ -104,6 +105,10 @@ class ShardExchange:
             if not is_self:
                 peers[number] = state
         return peers
+
+    def _has_exchanged(self, other: str, ledger: Ledger) -> bool:
+        has_confirmed = ledger.sent.get(other, 0) > self._catalog.forwarding.count_for(int(other))
+        return has_confirmed or other in ledger.received
 
     def _commit(self, mail: Mail, peers: dict[str, ShardState]) -> Ledger:
         """Admits the links that have come, and deletes those that have been confirmed."""

@@ -74,6 +74,9 @@ class Forwarding(Tables):
     def delete_up_to(self, shard: int, sequence: int) -> None:
         self._write("DELETE FROM outgoing WHERE shard = ? AND sequence <= ?", shard, sequence)
 
+    def count_for(self, shard: int) -> int:
+        return int(self._value("SELECT count(*) FROM outgoing WHERE shard = ?", shard))
+
     def waiting_urls(self) -> dict[int, int]:
         """How many links each shard has yet to confirm."""
         return dict(self._rows("SELECT shard, sum(urls) FROM outgoing GROUP BY 1"))

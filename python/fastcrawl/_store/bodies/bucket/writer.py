@@ -2,8 +2,10 @@
 
 import dataclasses
 import itertools
+import math
 import queue
 import threading
+import time
 from collections.abc import Callable
 
 from fastcrawl._bucket import BucketError
@@ -18,6 +20,7 @@ from fastcrawl._store.bodies.segment_writer import SegmentWriter
 ANSWER_TIMEOUT = 10.0
 """Without the Store's answer, payloads are uploaded even if the archive has them."""
 RETRY_DELAY = 1.0
+SLOW_UPLOAD = 30.0
 
 
 class BucketWriter(Archive):
@@ -30,6 +33,13 @@ class BucketWriter(Archive):
         self._serials = itertools.count()
         self._answers: queue.SimpleQueue[KnownPayloads | None] = queue.SimpleQueue()
         self._halted = threading.Event()
+        self._failure: str | None = None
+        self._uploading_since = math.inf
+
+    def problem(self, now: float) -> str | None:
+        is_slow = now - self._uploading_since > SLOW_UPLOAD
+        cause = self._failure or (f"an upload has taken over {SLOW_UPLOAD:g} seconds." if is_slow else None)
+        return cause and f"the crawl waits for its bucket: {cause}"
 
     def write(self, batch: ResultBatch) -> ResultBatch:
         """Results that are often refused get an object of their own, so the other needs no rewriting."""
@@ -77,15 +87,16 @@ class BucketWriter(Archive):
 
     def _sync_when_the_bucket_answers(self) -> None:
         """The Fetcher's outbox fills meanwhile, and then it starts no more downloads."""
+        self._uploading_since = time.monotonic()
         while True:
             try:
                 self._segments.sync()
             except BucketError as error:
-                self.problem = f"the crawl waits for its bucket: {error}"
+                self._failure = str(error)
                 if self._halted.wait(RETRY_DELAY):
                     raise
             else:
-                self.problem = None
+                self._failure, self._uploading_since = None, math.inf
                 return
 
 
