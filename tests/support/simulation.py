@@ -193,7 +193,7 @@ class Simulation:
                     action(*arguments)
                 self.scheduler.checkpoint(self.now)
                 self.folder.kill()
-                opening.end_epoch(self.folder)
+                opening.end_epoch(self.folder, print)
                 self.quiet_since = self.now
                 return stop_reason
             except Crash:

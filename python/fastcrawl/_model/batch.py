@@ -95,7 +95,7 @@ class Batch:
 
 
 class Poll(NamedTuple):
-    """The Scheduler asks the Store for the batches after `cursor`."""
+    """The Scheduler tells the Store how far it has come, and asks for the batches that it lacks."""
 
     cursor: int
     trim: int
@@ -103,6 +103,8 @@ class Poll(NamedTuple):
     idle: bool
     must_stop: bool = False
     """Whether the crawl ends even if more is queued, so that there is no point in reading further seeds."""
+    is_behind: bool = True
+    """Whether the Scheduler knows of batches that it lacks. If not, later ones may be on their way."""
 
 
 class SeedProgress(NamedTuple):

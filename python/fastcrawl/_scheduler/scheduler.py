@@ -118,6 +118,7 @@ class Scheduler:
         )
         self._cursor: int = state.get("cursor", 0)
         """The number of the last batch that was applied."""
+        self._known_head = 0
         self._earlier_seen_errors: float = state.get("errors", 0.0) - storage.seen.stats()[2]
         self._saved_at = now
         self._saved_records = self._limits.records
@@ -143,7 +144,8 @@ class Scheduler:
         outgoing = [each for message in messages for each in self._handle(message, now)]
         if self.caught_up and not self.halted and not self._network.has_given_up:
             outgoing += self._dispatcher.dispatch(now)
-        poll = Poll(self._cursor, self._storage.oldest_cursor, self._is_idle(), self._must_stop())
+        is_behind = not self.caught_up or self._cursor < self._known_head
+        poll = Poll(self._cursor, self._storage.oldest_cursor, self._is_idle(), self._must_stop(), is_behind)
         is_due = self._last_poll is None or now - self._polled_at >= self._poll_interval
         if is_due or (poll.idle and poll != self._last_poll):
             outgoing += self._send_poll(poll, now)
@@ -262,6 +264,7 @@ class Scheduler:
     def _on_commits(self, commits: Commits, now: float) -> Outgoing:
         if commits.head >= self._cursor:
             self._seed_lines_left, self._dispatcher.seed_ranges = commits.seeds
+        self._known_head = max(self._known_head, commits.head)
         if commits.notice is not None:
             self._notice = commits.notice or None
         for batch in commits.batches:
@@ -274,7 +277,7 @@ class Scheduler:
                 self._retries.on_report(report, now)
         if self._cursor < commits.head:
             # The Store is asked only once for each cursor, or every repeated answer would cause another poll.
-            if self._last_poll and self._last_poll.cursor == self._cursor:
+            if self._last_poll and self._last_poll.is_behind and self._last_poll.cursor == self._cursor:
                 return []
             return self._send_poll(Poll(self._cursor, self._storage.oldest_cursor, idle=False), now)
         self.caught_up = True

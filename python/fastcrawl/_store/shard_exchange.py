@@ -131,8 +131,7 @@ class ShardExchange:
             catalog.forwarding.save(ledger)
             for number, sequence in confirmed.items():
                 catalog.forwarding.delete_up_to(int(number), sequence)
-            for message in messages:
-                self._admit(forwarding.unpack(message))
+            self._admit(item for message in messages for item in forwarding.unpack(message))
         self._confirmed |= confirmed
         return catalog.forwarding.ledger()
 

@@ -65,7 +65,8 @@ class Store:
                 leases, ended = send_once.note_leases(self._catalog, to_send_once, now)
             batches += [ended] if ended else []
         answers = [self._commit(batches, now)] if batches else []
-        answers += [self._answer(message, now) for message in messages if isinstance(message, Poll)]
+        if polls := [message for message in messages if isinstance(message, Poll)]:
+            answers.append(self._answer(polls[-1], now))
         known = [self._find_payloads(message) for message in messages if isinstance(message, PayloadQuery)]
         return [*leases, *known, *((SCHEDULER, answer) for answer in answers)]
 
@@ -109,6 +110,7 @@ class Store:
 
     def _answer(self, poll: Poll, now: float) -> Commits:
         journal = self._catalog.journal
+        sent_up_to = poll.cursor if poll.is_behind else journal.head
         if poll.trim > journal.trimmed:
             with self._transaction():
                 journal.trim(poll.trim)
@@ -128,7 +130,7 @@ class Store:
             is_idle = self._shards.exchange(poll.cursor if is_idle else None, now)
         drained = is_idle and poll.cursor == journal.head
         notice = self._shards.notice if self._shards else ""
-        return Commits(journal.after(poll.cursor), journal.head, [], self._seeds.progress, drained, notice)
+        return Commits(journal.after(sent_up_to), journal.head, [], self._seeds.progress, drained, notice)
 
     def _find_payloads(self, query: PayloadQuery) -> tuple[str, KnownPayloads]:
         originals = self._catalog.captures.urls_and_dates(query.payload_hashes)
