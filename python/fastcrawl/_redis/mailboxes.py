@@ -54,11 +54,12 @@ class Mailboxes:
     def read(self, jobs: Mapping[str, str]) -> Mail:
         with self._connection.client() as client:
             pipeline = client.pipeline(transaction=False)
-            pipeline.hgetall(STATES)
-            pipeline.hgetall(_mailbox(self._job))
+            # A mailbox is emptied after its state is written, so in this order no parcel is sent twice.
             for job in jobs.values():
                 pipeline.hexists(_mailbox(job), self._number)
-            states, parcels, *are_full = pipeline.execute()
+            pipeline.hgetall(STATES)
+            pipeline.hgetall(_mailbox(self._job))
+            *are_full, states, parcels = pipeline.execute()
         return Mail(
             {number.decode(): ShardState(**json.loads(state)) for number, state in states.items()},
             {number.decode(): msgpack.unpackb(parcel) for number, parcel in parcels.items()},

@@ -59,9 +59,8 @@ class ShardExchange:
             peers = self._peers_in(mail.states)
             ledger = self._commit(mail, peers)
             # Skipped links are judged again before a shard whose scope has grown counts as idle.
-            is_idle = idle_at == self._catalog.journal.head and not self._catalog.meta.get(
-                "scope_grew", False
-            )
+            has_grown = self._catalog.meta.get("scope_grew", False)
+            is_idle = idle_at == self._catalog.journal.head and not has_grown
             state = ShardState(
                 self._job, self._shard.total, self._rules, is_idle, next(self._beats), **vars(ledger)
             )
@@ -85,9 +84,8 @@ class ShardExchange:
         for number, state in states.items():
             is_self = number == self._number
             own_place = state.job if is_self else state.jobs.get(self._number, self._job)
-            is_replaced = state.job != ledger.jobs.get(number, state.job) and self._has_exchanged(
-                number, ledger
-            )
+            is_other_job = state.job != ledger.jobs.get(number, state.job)
+            is_replaced = is_other_job and self._has_exchanged(number, ledger)
             is_foreign = own_place != self._job or is_replaced or state.total != self._shard.total
             if is_foreign and state.has_ended:
                 continue
@@ -190,8 +188,7 @@ class ShardExchange:
                 self._last_heard[number] = beat, now
             if now - self._last_heard[number][1] >= SILENT_AFTER:
                 silent.append(f"{number}/{self._shard.total}")
-        subject = f"shard {silent[0]} is" if len(silent) == 1 else f"shards {', '.join(silent)} are"
-        is_waiting = silent and not ledger.has_ended
-        self.notice = (
-            f"{subject} not running; this one finishes only together with all." if is_waiting else ""
-        )
+        self.notice = ""
+        if silent and not ledger.has_ended:
+            subject = f"shard {silent[0]} is" if len(silent) == 1 else f"shards {', '.join(silent)} are"
+            self.notice = f"{subject} not running; this one finishes only together with all."
