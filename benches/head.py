@@ -4,7 +4,7 @@ The head is real: the Scheduler, the RateLimiters, and the Store with its databa
 Fetcher's queue, outbox and uploads, but its downloads are made up and its bucket keeps nothing. All run in
 one process on a simulated clock, on which each of the head's actors has a core of its own. An actor is busy
 for as long as its work really takes, and for the CPU that Ray takes here for each bundle in or out.
-The sites allow more pages than the head can carry, so the speed that results is the head's limit.
+If the Store's row shows a whole core for each shard, the speed that results is the head's limit.
 """
 
 import argparse
