@@ -99,7 +99,7 @@ def test_models_are_items_and_parquet_has_their_types(serve, crawl):
 
 
 def test_job_export_takes_every_option_of_the_command(serve, crawl, exported):
-    flags = {action.dest for action in reference.parser_of("export")._actions} - {"help", "job", "output"}
+    flags = {action.dest for action in reference.parser_of("export")._actions} - {"help", "jobs", "output"}
     assert flags == set(ExportKeywords.__annotations__)
     job = crawl(serve({"/": reply(f"<html lang=en>{PAGE}")}).url)
     assert job.export("a.jsonl", text=True, status=[200, "3xx"], drop="a", lang="en", select={"n": "b"}) == 1

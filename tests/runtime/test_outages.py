@@ -148,6 +148,7 @@ def test_a_site_that_comes_back_is_waited_for_and_the_run_says_so(serve, crawl, 
     assert "a site has stopped answering" in capsys.readouterr().err
 
 
+@pytest.mark.waits
 def test_five_sites_whose_route_is_gone_for_100_seconds_end_whole():
     in_namespace = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     if os.geteuid() or not shutil.which("ip"):
