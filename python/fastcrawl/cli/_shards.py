@@ -14,7 +14,8 @@ from fastcrawl.cli._run import run_crawl
 from fastcrawl.cli.main import report_errors
 from fastcrawl.errors import CrawlError
 
-_STATUSES_BY_GRAVITY = (2, 1, 143, 3, 0)
+_STOPPED = 143
+_STATUSES_BY_GRAVITY = (2, 1, _STOPPED, 3, 0)
 
 
 def run_shards(given: GivenOptions, revisit: Revisit, total: int) -> int:
@@ -31,6 +32,8 @@ def run_shards(given: GivenOptions, revisit: Revisit, total: int) -> int:
     with Signals() as signals:
         signals.defer()
         statuses = heads.run(given["job"], total, lambda: bool(signals.first_signal))
+    if _STOPPED in statuses.values():
+        print_message("To go on with all the shards, submit the same command again.")
     return min(statuses.values(), key=_STATUSES_BY_GRAVITY.index)
 
 
