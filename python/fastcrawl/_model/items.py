@@ -5,10 +5,8 @@ import json
 import math
 from collections.abc import Iterable, Mapping
 from datetime import date, time
-from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
-from uuid import UUID
 
 MAX_NESTING = 100
 
@@ -36,6 +34,10 @@ def to_plain(value: object, depth: int = 0) -> object:
         raise ValueError(f"an item is nested more than {MAX_NESTING} deep")
     if isinstance(value, date | time):
         return value.isoformat()
+    # These are imported late, since `fastcrawl get` would spend milliseconds on them.
+    from decimal import Decimal
+    from uuid import UUID
+
     if isinstance(value, Decimal | UUID | PurePath):
         return str(value)
     if isinstance(value, Mapping):

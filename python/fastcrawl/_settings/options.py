@@ -61,7 +61,7 @@ def _switch(group: str, default: bool | None, help: str, *, saved: bool = True, 
 
 
 # fmt: off
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Settings:
     """The value of every option for one run. Each field also holds its `Option`, as metadata."""
 
