@@ -48,6 +48,12 @@ def test_a_site_whose_sessions_end_is_crawled_whole(log_in, ending, logged_in):
     assert (site.attempts, job.status().skipped) == (7, {"logout": 1, "login_page": 1})
 
 
+def test_short_sessions_are_not_taken_for_failed_logins_while_the_queue_is_long(log_in):
+    home = links(*(f"/{number}" for number in range(1, 60)), head="<title>Page 0</title>")
+    site = Members(pages=60, lifetime=6, own={"/": home})
+    assert_is_whole(log_in(site, logged_in=None, per_domain=1), 60)
+
+
 def test_the_command_keeps_no_secret_and_resumes(serve, start, monkeypatch):
     site = Members(pages=100)
     server = serve(site)

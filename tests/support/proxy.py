@@ -1,7 +1,7 @@
 """A real forward proxy. It takes every host for 127.0.0.1, so it reaches nothing but the tests' servers."""
 
 import contextlib
-import select
+import selectors
 import socket
 import socketserver
 import threading
@@ -45,6 +45,9 @@ class _Handler(socketserver.StreamRequestHandler):
             self.wfile.write(site.makefile("rb").read().replace(b"\r\n", b"\r\nConnection: close\r\n", 1))
 
     def _relay(self, site):
-        other = {site: self.connection, self.connection: site}
-        while (ready := select.select(other, [], [], 30)[0]) and (data := ready[0].recv(65536)):
-            other[ready[0]].sendall(data)
+        # `select.select` fails on descriptors above 1,023, which a long run of tests reaches.
+        with selectors.DefaultSelector() as selector:
+            selector.register(site, selectors.EVENT_READ, self.connection)
+            selector.register(self.connection, selectors.EVENT_READ, site)
+            while (ready := selector.select(30)) and (data := ready[0][0].fileobj.recv(65536)):
+                ready[0][0].data.sendall(data)

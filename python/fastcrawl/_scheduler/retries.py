@@ -171,7 +171,8 @@ class RetryPolicy:
             self._failing_sites.add_strike(lease, retry, now)
             return
         if retry.failure.doubts_session:
-            self._frontier.put_back(site.origin, [request])
+            # A retry that is due goes before the whole queue. This page shows whether a login has worked.
+            self._frontier.delay(lease.domain, site, request, now)
             self._session.on_doubt(retry)
             return
         is_overload = retry.failure is Failure.OVERLOAD
