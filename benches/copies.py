@@ -20,9 +20,9 @@ import datasketch
 import numpy
 
 from fastcrawl import _core
+from fastcrawl._catalog import Catalog, migrating
 from fastcrawl._files.folder import Folder
-from fastcrawl._store.admission import copies
-from fastcrawl._store.catalog import Catalog, schema
+from fastcrawl._store import copies
 from harness import manuals, nginx
 from harness.measure import FASTCRAWL, Cost, machine, measure
 
@@ -31,7 +31,8 @@ Finder = Callable[[int, bytes], int | None]
 
 _SWITCH_OFF = """
 import fastcrawl._core
-fastcrawl._core.fingerprint = lambda body, form: b""
+reader = fastcrawl._core.PageReader
+fastcrawl._core.PageReader = lambda agent, version=None, *rest: reader(agent, None, *rest)
 """
 
 
@@ -41,7 +42,7 @@ class Job:
     def __init__(self, folder: str) -> None:
         self.db = sqlite3.connect(Path(folder, "pages.sqlite"), isolation_level=None)
         self.db.execute("PRAGMA cache_size = -16384")
-        schema.create(self.db)
+        migrating.create(self.db)
         self.copies = copies.CopyDetector(Catalog(Folder(folder), self.db))
         self.seconds = 0.0
 

@@ -5,7 +5,7 @@ import math
 import random
 from collections.abc import Callable, Generator
 
-from fastcrawl._store.admission import freshness
+from fastcrawl import _core
 
 HOUR, DAY, YEAR = 3600.0, 86400.0, 365 * 86400.0
 GREATEST = 90 * DAY
@@ -26,10 +26,10 @@ def nutch(least: float) -> Generator[float, bool, None]:
 
 
 def fastcrawl(least: float) -> Generator[float, bool, None]:
-    history: freshness.History = [0.0]
+    history = [0.0]
     while True:
-        interval = freshness.interval(history, least, GREATEST)
-        history = freshness.after_visit(history, interval, (yield interval))
+        interval = _core.visit_interval(history, least, GREATEST)
+        history = _core.after_visit(history, interval, (yield interval))
 
 
 def simulate(schedule: Schedule, knob: float, pages: int, seconds: float) -> tuple[float, int]:

@@ -19,16 +19,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from fastcrawl._catalog import Catalog
+from fastcrawl._engine.plan import Plan
+from fastcrawl._engine.wiring import GC_THRESHOLD
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import opening
 from fastcrawl._model import SCHEDULER, STORE
-from fastcrawl._runtime.plan import Plan
-from fastcrawl._runtime.ring import GC_THRESHOLD
 from fastcrawl._settings.sources import read_options
 from harness.measure import machine
 from harness.servers import running
 from harness.simulated_cluster import Clock, EmptyBucket, SimulatedJob
-from harness.stand_ins import Pages, PagesWithRealLinks, cost_of_a_call
+from harness.stand_ins import Pages, cost_of_a_call
 
 WARM_UP = 20.0
 FETCHERS_PER_NODE, WORKERS_PER_NODE = 2, 128
@@ -40,7 +41,10 @@ def opened_plan(path: Path, options: dict[str, object]) -> Iterator[Plan]:
     folder = Folder(path)
     with opening.open_job(folder, read_options(options), print) as opened:
         epoch = opening.begin_epoch(folder, print, is_restart=False)
+        # The bucket is named only now, since opening a job would check that it exists.
         settings = dataclasses.replace(opened.settings, archive="s3://none", address="auto")
+        with Catalog.open(folder) as catalog:
+            catalog.meta.set("settings", catalog.meta.get("settings", {}) | {"archive": settings.archive})
         yield Plan(settings, str(path), epoch, -math.inf, opened.access)
 
 
@@ -59,7 +63,7 @@ def start_jobs(
         if shards > 1:
             options |= {"shard": f"{number}/{shards}", "redis": f"redis://127.0.0.1:{REDIS_PORT}"}
         plan = stack.enter_context(opened_plan(Path(folder, str(number)), options))
-        pages = (PagesWithRealLinks if arguments.real else Pages)(plan.settings.rules(), seeds)
+        pages = Pages(plan.settings.rules(), seeds)
         jobs.append(SimulatedJob(plan, arguments.nodes * fetchers, pages, clock, call_seconds))
     return jobs
 
@@ -101,7 +105,6 @@ def main() -> None:
     parser.add_argument("--shards", type=int, default=1, help="on the one head")
     parser.add_argument("--domains", type=int, default=10_000, help="each at the default two pages a second")
     parser.add_argument("--seconds", type=float, default=40, help="to measure, on the simulated clock")
-    parser.add_argument("--real", action="store_true", help="give the pages the links of real pages")
     parser.add_argument("--profile", choices=[SCHEDULER, STORE])
     arguments = parser.parse_args()
     call_seconds = cost_of_a_call() / 2

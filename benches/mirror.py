@@ -11,7 +11,7 @@ from pathlib import Path
 
 from playwright.sync_api import Request, sync_playwright
 
-from fastcrawl._fetcher.render.installation import find_browser
+from fastcrawl._render.installation import find_browser
 from harness import nginx
 from harness.measure import FASTCRAWL, machine
 

@@ -3,13 +3,11 @@
 import argparse
 import os
 import time
-from pathlib import Path
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from isal import isal_zlib
 
 from harness import real_web
-from harness.chart import draw
 from harness.race import CRAWLERS, build_spider, print_ratios, print_table, race
 
 
@@ -37,7 +35,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of each crawler, in turns; medians are shown")
     parser.add_argument("--only", nargs="+", choices=CRAWLERS, default=list(CRAWLERS))
-    parser.add_argument("--chart", type=Path, help="an SVG file to draw")
     arguments = parser.parse_args()
     if "spider" in arguments.only:
         build_spider()
@@ -52,8 +49,6 @@ def main() -> None:
     print_table(results, arguments.runs)
     print_ratios(results)
     print_floor()
-    if arguments.chart:
-        draw(results, arguments.chart)
 
 
 if __name__ == "__main__":

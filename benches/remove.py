@@ -6,10 +6,10 @@ import tempfile
 from pathlib import Path
 
 from export import make_job
+from fastcrawl._catalog import Catalog
 from fastcrawl._files.folder import Folder
 from fastcrawl._scheduler.disk.storage import DiskStorage
 from fastcrawl._settings import Settings
-from fastcrawl._store.catalog import Catalog
 from harness.measure import FASTCRAWL, machine, measure
 
 PATTERNS = {"one page": "/item/7$", "a tenth": "7$"}

@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 
 import fastcrawl
-from fastcrawl._fetcher.render.installation import find_browser
+from fastcrawl._render.installation import find_browser
 from harness import mixed_site
 from harness.measure import FASTCRAWL, machine, measure, memory_of
 from harness.race import PEERS
@@ -82,7 +82,7 @@ def kills(count: int) -> None:
                 pass
             time.sleep(chance.uniform(0, 0.7))
             browsers |= _browsers_of(command)
-            victims[kill(command, chance.choice(VICTIMS), chance, spares=browsers)] += 1
+            victims[kill(command, chance.choice(VICTIMS["ray"]), chance, spares=browsers)] += 1
             if command.poll() is not None:
                 command = subprocess.Popen(run, stderr=subprocess.DEVNULL)
         if command.wait() != 0:

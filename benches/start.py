@@ -1,6 +1,7 @@
 """What starting and waiting cost: a tiny crawl, a huge list of seeds, many subdomains, and an idle crawl."""
 
 import argparse
+import compileall
 import contextlib
 import statistics
 import subprocess
@@ -12,30 +13,56 @@ from pathlib import Path
 
 import psutil
 
+import fastcrawl
 from harness import synthetic
-from harness.measure import FASTCRAWL, machine, measure
+from harness.measure import FASTCRAWL, Cost, machine, measure
 from harness.race import PEERS
+
+PEER, BARE_RAY = "requests.get", "bare Ray"
+MAX_TIMES_PEER, MAX_MEGABYTES, MAX_WAITING_SHARE = 4, 90, 0.005
+"""The targets of a crawl with the default engine."""
 
 
 def ten_pages(runs: int) -> None:
-    """Beside a script that only starts Ray and five actors, and shuts down."""
+    """Times a crawl of ten pages beside one `requests.get` from a new Python, and measures its memory."""
     with synthetic.serving(synthetic.Shape(pages=10)) as web:
         crawl = [*FASTCRAWL, "run", "--quiet", web.url(0)]
+        from_python = f"import fastcrawl; fastcrawl.crawl({web.url(0)!r}, rate='inf', quiet=True)"
         commands = {
-            "bare Ray": [sys.executable, str(PEERS / "bare_ray.py")],
+            PEER: [sys.executable, "-c", f"import requests; requests.get({web.url(0)!r})"],
             "--rate inf": [*crawl, "--rate", "inf"],
+            "from Python": [sys.executable, "-c", from_python],
             "default rate": crawl,
+            "--engine ray": [*crawl, "--rate", "inf", "--engine", "ray"],
+            BARE_RAY: [sys.executable, str(PEERS / "bare_ray.py")],
         }
-        seconds: dict[str, list[float]] = {name: [] for name in commands}
-        for name in list(commands) * runs:
+
+        def run(name: str, sample_every: float) -> Cost:
             with tempfile.TemporaryDirectory() as folder:
-                seconds[name].append(measure(commands[name], folder).seconds)
-            # With robots.txt.
-            if len(web.new_hits()) != (0 if name == "bare Ray" else 11):
+                cost = measure(commands[name], folder, sample_every=sample_every)
+            # A crawl also requests robots.txt.
+            if len(web.new_hits()) != {PEER: 1, BARE_RAY: 0}.get(name, 11):
                 sys.exit(f"{name} did not make the requests that it should")
-    medians = {name: statistics.median(each) for name, each in seconds.items()}
-    for name, median in medians.items():
-        print(f"{name:14}{median:6.2f} s{median / medians['bare Ray']:7.2f}×")
+            return cost
+
+        costs: dict[str, list[Cost]] = {name: [] for name in commands}
+        for name in list(commands) * runs:
+            costs[name].append(run(name, sample_every=60))
+        # Sampling the memory takes time, so it has runs of its own.
+        megabytes = {name: run(name, sample_every=0.01).megabytes for name in commands}
+    seconds = {name: statistics.median(cost.seconds for cost in each) for name, each in costs.items()}
+    print(f"{'Ten pages':14}{'time':>8}{'× peer':>8}{'CPU':>9}{'memory':>9}{'× peer':>8}")
+    for name, each in costs.items():
+        cpu_seconds = statistics.median(cost.cpu_seconds for cost in each)
+        print(
+            f"{name:14}{seconds[name]:6.2f} s{seconds[name] / seconds[PEER]:8.2f}{cpu_seconds:7.2f} s"
+            f"{megabytes[name]:6.0f} MB{megabytes[name] / megabytes[PEER]:8.2f}"
+        )
+    time_ratio = seconds["--rate inf"] / seconds[PEER] / MAX_TIMES_PEER
+    print(
+        f"--rate inf takes {time_ratio:.2f} of its target, {MAX_TIMES_PEER} times the peer's time,", end=" "
+    )
+    print(f"and {megabytes['--rate inf'] / MAX_MEGABYTES:.2f} of its target, {MAX_MEGABYTES} MB")
 
 
 @contextlib.contextmanager
@@ -59,7 +86,10 @@ def _crawling(folder: str, *options: str) -> Iterator[psutil.Process]:
 def many_seeds(runs: int, count: int = 5_000_000) -> None:
     """Each seed is on a host of its own."""
     seconds = []
-    with synthetic.serving(synthetic.Shape()) as web, _folder_with(map(web.url, range(count))) as folder:
+    with (
+        synthetic.serving(synthetic.Shape()) as web,
+        _folder_with(map(web.url, range(count))) as folder,
+    ):
         for run in range(runs):
             web.new_hits()
             began = time.monotonic()
@@ -88,21 +118,25 @@ def subdomains(runs: int, count: int = 20_000) -> None:
     print(f"CPU for each of {count:,} hosts: {apart:.2f} ms as domains, {together:.2f} ms as subdomains")
 
 
-def idle(runs: int, seconds: float = 20.0) -> None:
-    """Five sites that each get one request a minute."""
-    with (
-        synthetic.serving(synthetic.Shape(pages=100)) as web,
-        _folder_with(map(web.url, range(5))) as folder,
-        _crawling(folder, "--rate", "0.0167", "--burst", "1") as command,
-    ):
-        time.sleep(10)
-        processes = [command, *command.children(recursive=True)]
-        shares = []
-        for _ in range(runs):
-            before = sum(map(_cpu_seconds, processes))
-            time.sleep(seconds)
-            shares.append((sum(map(_cpu_seconds, processes)) - before) / seconds)
-    print(f"A waiting crawl uses {statistics.median(shares):.1%} of a core, in {len(processes)} processes")
+def idle(runs: int, seconds: float = 12.0) -> None:
+    """Measures the CPU of a crawl of five sites that each get one request a minute, on each engine."""
+    for engine in ("auto", "ray"):
+        with (
+            synthetic.serving(synthetic.Shape(pages=100)) as web,
+            _folder_with(map(web.url, range(5))) as folder,
+            _crawling(folder, "--rate", "0.0167", "--burst", "1", "--engine", engine) as command,
+        ):
+            time.sleep(10)
+            processes = [command, *command.children(recursive=True)]
+            shares = []
+            for _ in range(runs):
+                before = sum(map(_cpu_seconds, processes))
+                time.sleep(seconds)
+                shares.append((sum(map(_cpu_seconds, processes)) - before) / seconds)
+        share = statistics.median(shares)
+        text = f"--engine {engine}: a waiting crawl uses {share:.2%} of a core in {len(processes)} processes"
+        target = f": {share / MAX_WAITING_SHARE:.2f} of its target, {MAX_WAITING_SHARE:.1%}"
+        print(text + target if engine == "auto" else text, flush=True)
 
 
 def _cpu_seconds(process: psutil.Process) -> float:
@@ -117,6 +151,8 @@ def main() -> None:
     parser.add_argument("--trials", nargs="+", choices=trials, default=list(trials))
     parser.add_argument("--runs", type=int, default=3, help="of each, in turns; medians are shown")
     arguments = parser.parse_args()
+    # An installed package has its bytecode.
+    compileall.compile_dir(Path(fastcrawl.__file__).parent, quiet=1)
     print(f"Medians of {arguments.runs}; {machine()}")
     for name in arguments.trials:
         trials[name](arguments.runs)

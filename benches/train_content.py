@@ -22,7 +22,7 @@ from fastcrawl import _core
 from harness import labelled, marked_manuals
 from harness.alignment import block_labels
 
-WEIGHTS = Path(__file__).parents[1] / "rust/bloomcore/src/content/model/weights.txt"
+WEIGHTS = Path(__file__).parents[1] / "rust/content/src/model/weights.txt"
 HEADER = """\
 # Written by benches/train_content.py. It was trained on two thirds of the sites of:
 # - the web-content-extraction-benchmark, (c) 2026 Murrough Foley, CC BY 4.0, whose labels were drafted by a

@@ -13,14 +13,15 @@ import pytest
 from hypothesis import settings
 
 import fastcrawl
-from fastcrawl._fetcher import domain_gate, robots_cache
+from fastcrawl._fetcher.http import guard
 from fastcrawl._fetcher.http.native_transport import NativeTransport
+from fastcrawl._single import domain_gate, robots_cache
 from support.command import COMMAND, Running
+from support.engine import in_this_process
 from support.name_server import NameServer
-from support.ring import without_ray
 from support.server import Server
 from support.servers import Minio, Redis
-from support.web_apps import Cgit, DokuWiki, MediaWiki, WordPress
+from support.web_apps import Cgit, DokuWiki, MediaWiki, Oscar, WordPress
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,6 +32,11 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [_QUICK_START, os.enviro
 # One test listens on 5,000 addresses.
 with contextlib.suppress(ValueError, OSError):
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes may hold a time, as gzip's do, and all processes must give a test the same name."""
+    return argname if isinstance(val, bytes) else None
 
 
 def pytest_generate_tests(metafunc):
@@ -70,7 +76,8 @@ def state_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _with_no_memory_of_earlier_fetches(monkeypatch):
-    """All tests' servers are one domain, and a port may be used again."""
+    """All tests' servers are one domain, and a port may be used again. Some tests give an address a role."""
+    guard._range_of.cache_clear()
     monkeypatch.setattr(domain_gate, "shared", domain_gate.DomainGate())
     monkeypatch.setattr(robots_cache, "shared", robots_cache.RobotsCache())
 
@@ -147,7 +154,7 @@ def _started_applications(tmp_path_factory):
 
 @pytest.fixture
 def mediawiki(_started_applications):
-    """It is started once, and reset for each test. So are the next three."""
+    """It is started once, and reset for each test. So are the next four."""
     return _started_applications(MediaWiki).reset()
 
 
@@ -167,6 +174,11 @@ def cgit(_started_applications):
 
 
 @pytest.fixture
+def oscar(_started_applications):
+    return _started_applications(Oscar).reset()
+
+
+@pytest.fixture
 def archive(request):
     """The value of --archive. A test that is marked `both_stores` also runs with a bucket."""
     return request.getfixturevalue("bucket").url if getattr(request, "param", None) == "bucket" else None
@@ -182,7 +194,7 @@ def start():
 
 @pytest.fixture(scope="session")
 def ray_session():
-    from fastcrawl._runtime.ray import instance
+    from fastcrawl._engine.ray import instance
 
     with tempfile.TemporaryDirectory(prefix="fc-", dir="/tmp", ignore_cleanup_errors=True) as scratch:
         instance.start(scratch, 4)
@@ -204,8 +216,8 @@ def crawl_on_ray(ray_session, transport):
 
 @pytest.fixture
 def crawl(transport, archive):
-    """The same with the ring in this process, for tests that are not about processes."""
-    with without_ray():
+    """The same on the embedded engine, in this process, for tests that are not about processes."""
+    with in_this_process():
         yield functools.partial(
             _hasty_crawl, transport=transport, **({"archive": archive} if archive else {})
         )

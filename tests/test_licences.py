@@ -42,6 +42,9 @@ JUDGED = {
     "certifi": "Mozilla Public License 2.0 (MPL 2.0)",
     "cssparser": "MPL-2.0",
     "dtoa-short": "MPL-2.0",
+    "tqdm": "MPL-2.0 AND MIT",
+    # Twisted needs it. The Zope Public License is the BSD licence with a clause on trademarks.
+    "zope-interface": "ZPL-2.1",
     # The dependencies are PDFium's libraries and the compiler's runtime. None binds a program that uses it.
     "pypdfium2": "BSD-3-Clause, Apache-2.0, dependency licenses",
 }

@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborHTMLParser
 from harness import nginx
 
 REFERENCE = Path("/usr/share/debian-reference")
-_SENTENCE = re.compile(r".+?(?:[.!?]\s+|[。！？]|$)")
+SENTENCE = re.compile(r".+?(?:[.!?]\s+|[。！？]|$)")
 _WORD = re.compile(r"[一-鿿]|[^\W一-鿿]+")
 FEWEST_WORDS = 150
 
@@ -52,7 +52,7 @@ def _of(path: Path, language: str) -> Iterator[Text]:
             heading, paragraphs = text, []
         elif language == "English" or re.search("[一-鿿]", text):
             paragraphs.append(text + " ")
-            sentences = _SENTENCE.findall("".join(paragraphs))
+            sentences = SENTENCE.findall("".join(paragraphs))
             if len(words("".join(paragraphs))) >= FEWEST_WORDS and len(sentences) >= 6:
                 yield Text(language, heading, sentences)
                 paragraphs = []

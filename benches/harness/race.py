@@ -16,8 +16,12 @@ from harness.nginx import Nginx
 
 PEERS = Path(__file__).parents[1] / "peers"
 TRANSPORTS = ("requests", "native")
+OURS = {"requests": "Ray, requests", "native": "Ray, native", "embedded": "embedded, native"}
+"""The engine and the transport of each way to run fastcrawl."""
 _BUILT = PEERS.parents[1] / "target" / "peers"
 _WGET_SAW_A_404 = 8
+_INCOMPLETE = 3
+"""A few of the real pages are login forms, for which fastcrawl gives this status."""
 
 
 class Result(NamedTuple):
@@ -34,7 +38,9 @@ def ours(*options: str) -> dict[str, list[str]]:
     return {name: [*FASTCRAWL, "run", "--quiet", "--transport", name, *options] for name in TRANSPORTS}
 
 
-CRAWLERS = ours("--workers", "64", "--rate", "inf") | {
+_FLAT_OUT = ("--workers", "64", "--rate", "inf")
+CRAWLERS = ours(*_FLAT_OUT) | {
+    "embedded": ours(*_FLAT_OUT, "--engine", "embedded")["native"],
     "Scrapy": [sys.executable, str(PEERS / "scrapy_crawl.py")],
     "Crawlee": [sys.executable, str(PEERS / "crawlee_crawl.py")],
     "spider": [str(_BUILT / "release" / "spider_crawl")],
@@ -58,7 +64,7 @@ def race(
     for name in list(commands) * runs:
         with tempfile.TemporaryDirectory() as folder:
             cost = measure(
-                [*commands[name], *seeds], folder, (0, _WGET_SAW_A_404) if name == "wget2" else (0,)
+                [*commands[name], *seeds], folder, (0, _WGET_SAW_A_404 if name == "wget2" else _INCOMPLETE)
             )
         requests = server.take_hits()
         hits = [hit for hit in requests if hit.is_page]
@@ -89,9 +95,9 @@ def print_table(results: Mapping[str, Result], runs: int) -> None:
 
 
 def print_ratios(results: Mapping[str, Result]) -> None:
-    for name, own in ((name, results[name]) for name in TRANSPORTS if name in results):
-        for peer, other in ((peer, results[peer]) for peer in results if peer not in TRANSPORTS):
+    for name, own in ((name, results[name]) for name in OURS if name in results):
+        for peer, other in ((peer, results[peer]) for peer in results if peer not in OURS):
             print(
-                f"{name} against {peer}: {own.seconds / other.seconds:.2f}× the time, "
+                f"{OURS[name]} against {peer}: {own.seconds / other.seconds:.2f}× the time, "
                 f"{own.steady / other.steady:.2f}× the steady rate, {own.cpu_ms / other.cpu_ms:.2f}× the CPU"
             )

@@ -7,11 +7,16 @@ import heapq
 import itertools
 import pickle
 import random
+import sys
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from typing import Any
 
+from fastcrawl._archive.bucket import BucketArchive
+from fastcrawl._archive.writer import CaptureWriter
+from fastcrawl._engine.plan import Plan
+from fastcrawl._engine.wiring import Ring, wire
 from fastcrawl._fetcher.outcome import DownloadOutcome
 from fastcrawl._fetcher.queue import FetchQueue
 from fastcrawl._fetcher.slots import Download
@@ -21,11 +26,7 @@ from fastcrawl._model.capture import KnownPayloads
 from fastcrawl._model.lease import Heartbeat
 from fastcrawl._model.result import ResultBatch, SiteCheck
 from fastcrawl._politeness.rate_limiter import RateLimiter
-from fastcrawl._runtime.plan import Plan
-from fastcrawl._runtime.ring import Ring, wire
 from fastcrawl._store import budgets
-from fastcrawl._store.bodies.bucket.body_store import BucketBodyStore
-from fastcrawl._store.bodies.bucket.writer import BucketWriter
 from harness.stand_ins import ROBOTS_TXT, Pages
 
 START = 1e9
@@ -125,7 +126,7 @@ class HeadActor:
             self._work()
 
 
-class EmptyBucket(BucketBodyStore):
+class EmptyBucket(BucketArchive):
     objects = 0
 
     def sync(self, segment: int) -> None:
@@ -140,7 +141,7 @@ class StandInFetcher:
         self._pages, self._clock, self._network = pages, clock, network
         name, label = f"fetcher-{number}", plan.epoch.archive_label
         self.queue: FetchQueue = ring.fetch_queue(name, number, lambda url: url[:24], random.Random(number))
-        self._writer = BucketWriter(name, EmptyBucket("s3://none", label.name), label, self._ask_store)
+        self._writer = CaptureWriter(name, EmptyBucket("s3://none", label))
         self._downloads: deque[tuple[float, Download]] = deque()
         self._unsent = ResultBatch()
         self._is_uploading = False
@@ -150,12 +151,6 @@ class StandInFetcher:
 
     def _send(self, outgoing: Outgoing) -> None:
         self._network.deliver(self._network.pack(outgoing), from_fetcher=True)
-
-    def _ask_store(self, outgoing: Outgoing) -> None:
-        """No two pages are the same, so the writer can be given the answer that the Store will send."""
-        ((_, query),) = outgoing
-        self._writer.on_answer(KnownPayloads(query.serial, {}))  # type: ignore[attr-defined]
-        self._send(outgoing)
 
     def _receive(self, bundle: bytes) -> None:
         messages = pickle.loads(bundle)
@@ -174,7 +169,7 @@ class StandInFetcher:
                 else self._pages.result_of(request)
             )
             queue.finish(download, DownloadOutcome(result, latency=LATENCY), now)
-        while isinstance(download := queue.take(now), Download):
+        for download in queue.take(now, sys.maxsize):
             self._downloads.append((now + LATENCY, download))
         if queue.addresses.claims_due_at <= now:
             self._send(queue.addresses.claims(now))
@@ -186,7 +181,10 @@ class StandInFetcher:
             self._is_uploading = True
             batch, self._unsent = self._unsent, ResultBatch()
             self._written = self._writer.write(batch)
-            if not batch.results:
+            # No two pages are the same, so the batch can be written before the Store has answered.
+            if query := self._writer.query(batch):
+                self._send([(STORE, query)])
+            else:
                 self._on_uploaded()
 
     def _on_uploaded(self) -> None:

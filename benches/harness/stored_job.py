@@ -4,7 +4,10 @@ import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
-from fastcrawl._fetcher.archive import exchange_of
+from fastcrawl._archive.archive import archive_of
+from fastcrawl._archive.exchanges import exchange_of
+from fastcrawl._archive.writer import CaptureWriter
+from fastcrawl._catalog import Catalog
 from fastcrawl._fetcher.http import timeouts
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import opening
@@ -13,7 +16,6 @@ from fastcrawl._model.http import HttpRequest, HttpResponse
 from fastcrawl._model.request import Request
 from fastcrawl._model.result import Result, ResultBatch
 from fastcrawl._settings.sources import read_options
-from fastcrawl._store.bodies.capture_writer import CaptureWriter
 from fastcrawl._store.store import Store
 
 HEAD = [b"HTTP/1.1 200 OK", b"Content-Type: text/html"]
@@ -26,7 +28,9 @@ def store_pages(path: Path, pages: Iterable[Page], **options: object) -> None:
     folder, remaining = Folder(path), iter(pages)
     with opening.open_job(folder, read_options(options), print) as opened:
         store, rules = Store(folder, opened.settings), opened.settings.rules()
-        writer, usual = CaptureWriter(folder), timeouts.usual(opened.settings)
+        usual = timeouts.usual(opened.settings)
+        with Catalog.open(folder) as catalog:
+            writer = CaptureWriter("fetcher", archive_of(catalog))
         while some := list(itertools.islice(remaining, 2000)):
             results = ResultBatch()
             for url, body, fields in some:
@@ -35,7 +39,7 @@ def store_pages(path: Path, pages: Iterable[Page], **options: object) -> None:
                 )
                 page = Result(Request(rules.key(url), url, 1, url), 1e9, 200, size=len(body))
                 results.add(page._replace(exchange=exchange, **fields))
-            assert writer.is_ready(0.0)
-            ((_, commits),) = store.receive([writer.write(results)], 1e9)
+            ((_, answer),) = store.receive([writer.query(results)], 1e9)
+            ((_, commits),) = store.receive([writer.write(results, answer)], 1e9)
             store.receive([Poll(cursor=commits.head, trim=commits.head, idle=False)], 1e9)
         store.close()

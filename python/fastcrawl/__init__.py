@@ -15,26 +15,32 @@ from fastcrawl.errors import (
 )
 
 if TYPE_CHECKING:
+    from fastcrawl._model.failure import Failure
     from fastcrawl._model.user_request import Request
     from fastcrawl._settings.keywords import CrawlOptions
-    from fastcrawl.api import Stream, crawl, recrawl, stream
+    from fastcrawl.api import Stream, crawl, recrawl, spider, stream
     from fastcrawl.checking import CheckResult, check
     from fastcrawl.content import Content, read
-    from fastcrawl.fetching import fetch
-    from fastcrawl.job import Job, Record, Status
+    from fastcrawl.fetching import Client, fetch
+    from fastcrawl.importing import ImportResult, import_archives
+    from fastcrawl.job import Chunk, Job, Record, Status
     from fastcrawl.page import FetchedPage
 
 __all__ = [
     "BloomFilter",
     "CheckResult",
+    "Chunk",
+    "Client",
     "Content",
     "ContentError",
     "CountingBloomFilter",
     "CrawlError",
     "CrawlOptions",
+    "Failure",
     "FastcrawlError",
     "FetchError",
     "FetchedPage",
+    "ImportResult",
     "IncompleteError",
     "Job",
     "JobError",
@@ -48,26 +54,34 @@ __all__ = [
     "check",
     "crawl",
     "fetch",
+    "import_archives",
     "normalize",
     "read",
     "recrawl",
     "resolve",
+    "spider",
     "stream",
 ]
 
 _LAZY_MODULES = {
     "crawl": "api",
     "recrawl": "api",
+    "spider": "api",
     "stream": "api",
     "Stream": "api",
     "fetch": "fetching",
+    "Client": "fetching",
+    "import_archives": "importing",
+    "ImportResult": "importing",
     "check": "checking",
     "CheckResult": "checking",
     "read": "content",
     "Content": "content",
     "CrawlOptions": "_settings.keywords",
+    "Chunk": "job",
     "Job": "job",
     "Record": "job",
+    "Failure": "_model.failure",
     "Request": "_model.user_request",
     "Status": "job",
     "FetchedPage": "page",

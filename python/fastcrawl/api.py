@@ -1,36 +1,39 @@
-"""The functions that run a crawl from Python: `crawl`, `recrawl` and `stream`."""
+"""The functions that run a crawl from Python: `crawl`, `recrawl`, `stream` and `spider`."""
 
 import contextlib
 import os
 import signal
 import sys
-import time
-from collections.abc import AsyncIterator, Coroutine, Generator, Iterable, Iterator
+import threading
+from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterable, Iterator, Mapping
+from concurrent.futures import Future, InvalidStateError
 from types import FrameType
-from typing import Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-from fastcrawl._jobs.opening import Revisit
+from fastcrawl._display.stderr import print_warning
+from fastcrawl._engine.engines import launch_and_run
+from fastcrawl._engine.loop_exit import Consumer
+from fastcrawl._engine.streaming import Receipt, records_of_run
 from fastcrawl._jobs.trust import with_trusted_file
 from fastcrawl._model.user_request import Request
-from fastcrawl._output.display import display_for
-from fastcrawl._runtime.loop_exit import Consumer
-from fastcrawl._runtime.run import RunResult, run
-from fastcrawl._runtime.streaming import Receipt, records_of_run
 from fastcrawl._settings import Settings
 from fastcrawl._settings.keywords import CrawlOptions, RecrawlOptions
 from fastcrawl._settings.sources import GivenOptions, read_options
 from fastcrawl.errors import IncompleteError
 from fastcrawl.job import Job, Record
 
-_POLL_INTERVAL = 0.05
+if TYPE_CHECKING:
+    from fastcrawl._engine.run import RunResult
+    from fastcrawl._jobs.features import Revisit
 
 Seeds = str | Request | Iterable[str | Request] | None
+Outputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
 
 
 def crawl(urls: Seeds = (), **options: Unpack[CrawlOptions]) -> Job:
     """Crawls from `urls`, or resumes the job if its folder already holds one.
 
-    If the caller has started Ray, the crawl runs there; otherwise it runs in a private instance.
+    The crawl runs in a child process, or on Ray: on the caller's instance, if the caller has started one.
     Ctrl+C saves the job, and then has its usual effect.
 
     Args:
@@ -108,6 +111,58 @@ def stream(urls: Seeds = (), **options: Unpack[CrawlOptions]) -> "Stream":
     return Stream({"quiet": True} | given | {"job": os.path.abspath(given.get("job", Settings.job))})
 
 
+def spider(
+    spider: str | os.PathLike[str] | type,
+    *,
+    arguments: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    output: Outputs = None,
+    overwrite_output: Outputs = None,
+    **options: Unpack[CrawlOptions],
+) -> Job:
+    """Runs a Scrapy spider as `fastcrawl spider` does, or resumes its job. It needs Scrapy.
+
+    The spider runs in a child process, so this can be called many times, and from a notebook. Ctrl+C saves
+    the job, and then has its usual effect.
+
+    Args:
+        spider: A Python file, the name of a spider of the project around the working folder, or a class.
+        arguments: The spider's arguments, as `-a` gives them.
+        settings: Scrapy's settings, as `-s` gives them.
+        output: One feed or several to append the items to, as `-o` does.
+        overwrite_output: One feed or several to write anew, as `-O` does.
+        **options: The options of `fastcrawl run` that apply to a spider, with underscores.
+
+    Returns:
+        The job. Unless `job` names its folder, that is a numbered one in ./crawls.
+
+    Raises:
+        UsageError: The spider cannot be loaded, or an option or a setting cannot be honoured.
+        JobError: The job's folder cannot be used.
+        CrawlError: The crawl could not go on.
+        IncompleteError: `strict` is set, and the job is not complete.
+        FastcrawlError: A feed cannot be written.
+
+    Example:
+        job = fastcrawl.spider("books.py", arguments={"shelf": "poetry"}, overwrite_output="books.json")
+        print(job.status().items)
+    """
+    from fastcrawl._spiders.child import call_in_child
+    from fastcrawl._spiders.options import SpiderCommand, checked_options
+
+    command = SpiderCommand(
+        spider if isinstance(spider, type) else os.fspath(spider),
+        dict(arguments or {}),
+        dict(settings or {}),
+        _as_names(output),
+        _as_names(overwrite_output),
+        checked_options(read_options(options), None, print_warning),
+    )
+    outcome = call_in_child("fastcrawl._spiders.command:run_spider", command)
+    _check_strict(outcome.result)
+    return Job(outcome.result.settings.job)
+
+
 class Stream:
     """What `stream` returns. Each loop over it is one run of its job."""
 
@@ -124,9 +179,10 @@ class Stream:
 class _Loop:
     """One loop over a Stream. The crawl stops as soon as the loop drops it."""
 
-    def __init__(self, given: GivenOptions) -> None:
+    def __init__(self, given: GivenOptions, wake: Callable[[], None]) -> None:
+        """The crawl's thread calls `wake` when there may be news. It must not keep this object alive."""
         self._receipt = Receipt()
-        self._records = _poll(given, self._receipt)
+        self._records = _records(given, self._receipt, wake)
         self._consumer: Consumer | None = None
 
     def __del__(self) -> None:
@@ -146,11 +202,16 @@ class _Loop:
 
 
 class _Records(_Loop, Iterator[Record]):
+    def __init__(self, given: GivenOptions) -> None:
+        self._has_news = threading.Event()
+        super().__init__(given, self._has_news.set)
+
     def __next__(self) -> Record:
         self._ask_for_next(sys._getframe().f_back)
         try:
             while (record := next(self._records)) is None:
-                time.sleep(_POLL_INTERVAL)
+                self._has_news.wait()
+                self._has_news.clear()
         except BaseException:
             self._records.close()
             raise
@@ -158,6 +219,10 @@ class _Records(_Loop, Iterator[Record]):
 
 
 class _AsyncRecords(_Loop, AsyncIterator[Record]):
+    def __init__(self, given: GivenOptions) -> None:
+        self._news = _AsyncNews()
+        super().__init__(given, self._news.announce)
+
     def __anext__(self) -> Coroutine[object, None, Record]:
         self._ask_for_next(sys._getframe().f_back)
         return self._next()
@@ -170,31 +235,54 @@ class _AsyncRecords(_Loop, AsyncIterator[Record]):
             for record in self._records:
                 if record is not None:
                     return record
-                await asyncio.sleep(_POLL_INTERVAL)
+                await self._news.wait()
         except asyncio.CancelledError:
             self._records.close()
             raise
         raise StopAsyncIteration
 
 
-def _poll(given: GivenOptions, receipt: Receipt) -> Generator[Record | None, None, None]:
-    with display_for(given) as display:
-        rows = records_of_run(given, display, receipt, _check_strict)
-        with contextlib.closing(rows):
-            yield from (None if row is None else Record(**row) for row in rows)
+class _AsyncNews:
+    """An event that any thread can set, and that a coroutine on any event loop can wait for."""
+
+    def __init__(self) -> None:
+        self._next: Future[None] = Future()
+
+    def announce(self) -> None:
+        # It may have been announced already, or the wait may have been cancelled.
+        with contextlib.suppress(InvalidStateError):
+            self._next.set_result(None)
+
+    async def wait(self) -> None:
+        import asyncio
+
+        await asyncio.wrap_future(self._next)
+        self._next = Future()
 
 
-def _run(options: dict[str, object], revisit: Revisit) -> Job:
+def _records(
+    given: GivenOptions, receipt: Receipt, wake: Callable[[], None]
+) -> Generator[Record | None, None, None]:
+    with contextlib.closing(records_of_run(given, receipt, wake, _check_strict)) as rows:
+        yield from (None if row is None else Record(**row) for row in rows)
+
+
+def _run(options: dict[str, object], revisit: "Revisit") -> Job:
     given = with_trusted_file(read_options(options), default_path=None)
-    with display_for(given) as display:
-        result = run(given, display, revisit)
+    result = launch_and_run(given, revisit)
     if result.signal:
         signal.raise_signal(result.signal)
     _check_strict(result)
     return Job(result.settings.job)
 
 
-def _check_strict(result: RunResult) -> None:
+def _as_names(outputs: Outputs) -> tuple[str, ...]:
+    if isinstance(outputs, str | os.PathLike):
+        return (os.fspath(outputs),)
+    return tuple(os.fspath(each) for each in outputs or ())
+
+
+def _check_strict(result: "RunResult") -> None:
     if result.fails_strict:
         problems = result.status.problems if result.status else []
         kinds = ", ".join(f"{each['kind']}: {each['count']:,}" for each in problems) or "interrupted"

@@ -1,38 +1,50 @@
-"""`Job`, which reads a job folder, and the `Record` and `Status` objects that it gives."""
+"""`Job`, which reads a job folder, and the `Record`, `Chunk` and `Status` objects that it gives."""
 
-import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from fastcrawl._catalog import Catalog
+from fastcrawl._catalog.exports import RECORD_FIELDS, Row
+from fastcrawl._content.chunks import CHUNK_FIELDS, Chunk
+from fastcrawl._content.record import AddedFields
+from fastcrawl._export.formats import EXTRACTION
+from fastcrawl._export.frames import frame_of_items, frame_of_records
+from fastcrawl._export.options import (
+    ContentKeywords,
+    ExportKeywords,
+    ExportOptions,
+    SpiderOptions,
+    parse_time,
+    read_export_options,
+    refuse_unknown,
+)
+from fastcrawl._export.records import Context, raise_if_bodies_were_lost
 from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.extractor import Function
-from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.status import Status, read_status
-from fastcrawl._output.export import columns
-from fastcrawl._output.export.column_types import MAX_EXACT_FLOAT
-from fastcrawl._output.export.losses import Losses
-from fastcrawl._output.export.options import ExportKeywords, parse_time, read_export_options
-from fastcrawl._settings import Settings
 from fastcrawl._settings.extras import import_extra
 from fastcrawl._settings.sources import read_options
-from fastcrawl._store.catalog import Catalog
-from fastcrawl._store.catalog.exports import RECORD_FIELDS, RecordFilter, Row
+from fastcrawl._spiders.exporting import with_spider
 from fastcrawl.errors import UsageError
 
 if TYPE_CHECKING:
+    from fastcrawl._audit.patterns import Pattern
+    from fastcrawl._content.html_page import Template
     from fastcrawl._jobs.takedown import Removal
-    from fastcrawl._output.patterns import Pattern
+    from fastcrawl._jobs.templates import PageTemplates
+    from fastcrawl._search.index import Hit, SearchIndex
     from fastcrawl.page import FetchedPage
 
-__all__ = ["Job", "Record", "Status"]
+__all__ = ["Chunk", "Job", "Record", "Status"]
 
 
 @dataclass(slots=True)
-class Record:
+class Record(AddedFields):
     """What a job knows about one URL that was fetched or has failed. Times are ISO 8601 text, in UTC."""
 
     url: str
@@ -65,10 +77,15 @@ class Record:
     method: str = "GET"
     rendered: bool = False
     """Whether the title, the links and the content come from a browser."""
+    text: str | None = field(default=None, repr=False, kw_only=True)
+    """The main content, if it was asked for. The same goes for `markdown` and for the metadata."""
+    markdown: str | None = field(default=None, repr=False, kw_only=True)
+    content_error: str | None = field(default=None, repr=False, kw_only=True)
+    """The name of the reason why the content could not be read, such as "pdf_locked"."""
 
     def as_dict(self) -> dict[str, Any]:
         """Returns the fields by name, as a line of `fastcrawl export` has them."""
-        return {name: getattr(self, name) for name in RECORD_FIELDS}
+        return {name: getattr(self, name) for name in (*RECORD_FIELDS, *self._added)}
 
 
 class Job:
@@ -88,6 +105,7 @@ class Job:
         with Catalog.reading(Folder(path)):
             self.path = Path(path).absolute()
         self._folder = Folder(self.path)
+        self._indexes: dict[bool, SearchIndex] = {}
 
     def __repr__(self) -> str:
         return f"Job({str(self.path)!r})"
@@ -100,10 +118,13 @@ class Job:
         each: str | None = None,
         extract_on: Sequence[str] | str = (),
         extract_timeout: float | str | None = None,
+        text: bool = False,
+        **content: Unpack[ContentKeywords],
     ) -> Iterator[Record]:
         """Reads the records one at a time, in the order in which they were stored.
 
-        Given any argument, `data` is extracted anew from the archive, in this process. The job is unchanged.
+        With `extract` or `select`, `data` is extracted anew from the archive, in this process. The job is
+        unchanged.
 
         Args:
             extract: A function that takes a `FetchedPage` and gives items, or "FILE.py:FUNCTION".
@@ -111,55 +132,76 @@ class Job:
             each: A CSS selector of which every match is one item for `select`.
             extract_on: Regular expressions. Only pages whose URL matches one are extracted from.
             extract_timeout: The time for one call of `extract`, if this is the main thread. It is 60 seconds.
+            text: Whether to read the main content as plain text.
+            **content: The other options of `export` that choose pages or add content, such as `markdown`.
 
         Returns:
             An iterator over the records that the job holds when the first one is asked for.
 
         Raises:
             UsageError: An argument cannot be used.
-            JobError: The job is damaged, or it kept no bodies to extract from. If only some bodies are
-                lost, this is raised after the last record.
+            JobError: The job is damaged, or it kept no bodies to read. If only some bodies are lost,
+                this is raised after the last record.
 
         Example:
             prices = [record.data for record in job.records(select={"price": ".price"}) if record.data]
         """
-        options: dict[str, object] = {
-            "extract": extract,
-            "select": select,
-            "each": each,
-            "extract_on": extract_on,
-        }
-        if extract:
-            options["extract_timeout"] = extract_timeout
-        elif extract_timeout is not None:
-            raise UsageError("extract_timeout needs extract, whose calls it limits.")
-        return (Record(**row) for row in self._rows(Settings(**read_options(options))))
+        extraction = {"extract": extract, "select": select, "each": each, "extract_on": extract_on}
+        keywords = {**extraction, "extract_timeout": extract_timeout, "text": text, **content}
+        options = _row_options("records", keywords, ("text", *EXTRACTION))
+        added = options.added_columns
+        return (Record(**row, _added=added) for row in self._rows(options))
 
-    def to_pandas(self, *, items: bool = False, **extraction: Any) -> Any:
+    def chunks(self, *, chunk_size: int | None = None, **content: Unpack[ContentKeywords]) -> Iterator[Chunk]:
+        """Reads the sections of the pages one at a time, as `fastcrawl export --chunks` writes them.
+
+        Args:
+            chunk_size: The most bytes of Markdown in a chunk. The default is 2,000.
+            **content: The options of `export` that choose pages or shape their content, with underscores.
+
+        Returns:
+            An iterator over the chunks, page by page.
+
+        Raises:
+            UsageError: An argument cannot be used.
+            JobError: The job is damaged, or it kept no bodies. If only some bodies are lost, this is raised
+                after the last chunk.
+
+        Example:
+            texts = {chunk.id: chunk.markdown for chunk in job.chunks(indexable=True, no_link_targets=True)}
+        """
+        keywords = {**content, "chunks": True, "chunk_size": chunk_size}
+        options = _row_options("chunks", keywords, ("chunks", "chunk_size"))
+        added = options.added_columns
+        return (Chunk(**row, _added=added) for row in self._rows(options))
+
+    def to_pandas(self, *, items: bool = False, chunks: bool = False, **options: Any) -> Any:
         """Reads the job into a pandas DataFrame.
 
         Args:
             items: Whether to give a row for each extracted item, instead of one for each record.
-            **extraction: The arguments of `records`.
+            chunks: Whether to give a row for each chunk.
+            **options: The arguments of `records` or of `chunks`, and for items `item_key` and `spider`.
 
         Returns:
             A `pandas.DataFrame`.
 
         Raises:
             UsageError: pandas is not installed, or an argument cannot be used.
-            JobError: The job is damaged, or it kept no bodies to extract from.
+            JobError: The job is damaged, or it kept no bodies to read.
 
         Example:
             job.to_pandas(items=True).to_csv("items.csv")
         """
         pandas = import_extra("pandas")
-        rows = (record.as_dict() for record in self.records(**extraction))
+        own = ("items", "item_key", "chunks", "chunk_size", "text", *EXTRACTION, *SpiderOptions._fields)
+        checked = _row_options("to_pandas", {**options, "items": items, "chunks": chunks}, own)
+        rows = self._rows(checked)
         if items:
-            return _frame_of_items(pandas, [item for row in rows for item in columns.item_rows(row)])
-        frame = pandas.DataFrame(rows, columns=RECORD_FIELDS).astype({"status": "Int64", "size": "Int64"})
-        for name in ("fetched_at", "changed_at", "due_at"):
-            frame[name] = pandas.to_datetime(frame[name], utc=True, format="ISO8601")
-        return frame
+            return frame_of_items(pandas, list(rows))
+        if chunks:
+            return pandas.DataFrame(rows, columns=[*CHUNK_FIELDS, *checked.added_columns])
+        return frame_of_records(pandas, rows, [*RECORD_FIELDS, *checked.added_columns])
 
     def export(self, path: str | os.PathLike[str], **options: Unpack[ExportKeywords]) -> int:
         """Does what `fastcrawl export JOB -o PATH` does, in this process. Warnings go to standard error.
@@ -180,16 +222,44 @@ class Job:
         Example:
             job.export("shop.parquet", items=True, item_key="sku")
         """
-        from fastcrawl._output.display.stderr import print_warning
-        from fastcrawl._output.export.exporter import Exporter
+        from fastcrawl._display.stderr import print_warning
+        from fastcrawl._export.exporter import Exporter
 
         output = os.fspath(path)
         checked = read_export_options(output, options, print_warning)
         with Catalog.reading(self._folder) as catalog:
-            exporter = Exporter([catalog], checked, print_warning, may_fork=False)
-            count = exporter.write(output, lambda items, noun, total: iter(items))
-        exporter.raise_if_bodies_were_lost()
+            exporter = Exporter([catalog], with_spider(Context(checked, print_warning), [catalog]))
+            count = exporter.write(output)
+        raise_if_bodies_were_lost(*exporter.jobs)
         return count
+
+    def search(self, query: str, limit: int = 10, *, embeddings: bool = False) -> "list[Hit]":
+        """Finds the sections that best answer a question. It first indexes the pages that are new or changed.
+
+        Args:
+            query: Any text. No character has a special meaning.
+            limit: The most hits to give, up to 1,000.
+            embeddings: Whether to compare the meaning of English text too, with a model that is downloaded.
+
+        Returns:
+            The hits, from the best. Each has a `url`, `title`, `headings`, `snippet`, `score` and `markdown`.
+
+        Raises:
+            UsageError: An argument cannot be used.
+            JobError: The job is damaged, or it kept no bodies.
+
+        Example:
+            for hit in job.search("how do I return an order?", limit=3):
+                print(hit.url, hit.snippet)
+        """
+        from fastcrawl._display.stderr import print_warning
+        from fastcrawl._search.index import SearchIndex, check_query
+
+        check_query(query, limit)
+        if embeddings not in self._indexes:
+            self._indexes[embeddings] = SearchIndex(self._folder, warn=print_warning, embeddings=embeddings)
+        self._indexes[embeddings].update()
+        return self._indexes[embeddings].search(query, limit)
 
     def status(self) -> Status:
         """Returns the job's counts and state as they are now. Raises JobError if the job is damaged."""
@@ -197,14 +267,16 @@ class Job:
             return read_status(catalog)
 
     def patterns(self) -> "list[Pattern]":
-        """Groups the records and the queue by the shape of their URLs, as `status --patterns --json` does."""
-        from fastcrawl._output.patterns import find_patterns
+        """Groups the records and the queue by URL pattern, as `status --patterns --json` does."""
+        from fastcrawl._audit.patterns import find_patterns
 
         with Catalog.reading(self._folder) as catalog:
             return find_patterns(catalog, read_status(catalog).queued)
 
     def show(self, url: str, *, at: str | date | None = None) -> "FetchedPage":
         """Reads one page from the archive, at the end of its redirects. A rendered page gives its DOM.
+
+        Its `content` is what an export gives, without the text that the site repeats on its pages.
 
         Args:
             url: The page's address.
@@ -216,15 +288,17 @@ class Job:
         Example:
             print(job.show("https://shop.example/", at="7d").content.markdown)
         """
-        from fastcrawl._output.versions import History
+        from fastcrawl._recrawl.versions import History
         from fastcrawl.page import FetchedPage
 
+        time = parse_time(at, "at") if at else None
         with Catalog.reading(self._folder) as catalog:
             history = History(catalog)
-            return FetchedPage(history.body(history.version(url, parse_time(at, "at") if at else None)), None)
+            body = history.body(history.version(url, time))
+        return FetchedPage(body, None, partial(self._template_of, body.url, time))
 
     def diff(self, url: str | None = None, *, since: str | date | None = None) -> str:
-        """Gives what has changed in the main content and the items, as a unified diff.
+        """Gives what has changed in the main content, the metadata and the items, as a unified diff.
 
         Args:
             url: One page, whose last change is given. The default is all that the last recrawl changed.
@@ -236,7 +310,7 @@ class Job:
         Example:
             print(job.diff(since="7d"))
         """
-        from fastcrawl._output.versions import History
+        from fastcrawl._recrawl.versions import History
 
         with Catalog.reading(self._folder) as catalog:
             lines = History(catalog).diff(url, parse_time(since, "since") if since else None)
@@ -263,30 +337,34 @@ class Job:
 
         return takedown.remove(self._folder, pattern, dry_run=dry_run)
 
-    def _rows(self, extraction: Settings) -> Iterator[Row]:
+    @cached_property
+    def _templates(self) -> "PageTemplates":
+        from fastcrawl._jobs.templates import PageTemplates
+
+        return PageTemplates()
+
+    def _template_of(self, url: str, at: str | None) -> "Template | None":
         with Catalog.reading(self._folder) as catalog:
-            extracts = extraction != Settings()
-            records = catalog.exports.records(RecordFilter(), with_responses=extracts)
-            if not extracts:
-                yield from (row for row, _ in records)
-                return
-            from fastcrawl._output.export.content import ContentOptions
-            from fastcrawl._output.export.reextract import Input, Reextractor
+            return self._templates.of(catalog, url, at)
 
-            reextractor = Reextractor(catalog, extraction, ContentOptions())
-            losses = Losses(Commands.of(catalog))
-            for output in map(reextractor.process, itertools.starmap(Input, records)):
-                if output.damage:
-                    losses.add(output.row["url"], output.damage)
-                yield output.row
-            losses.raise_if_any()
+    def _rows(self, options: ExportOptions) -> Iterator[Row]:
+        """The rows of an export. As there, what goes wrong with the content is told on standard error."""
+        from fastcrawl._display.stderr import print_warning
+        from fastcrawl._export.exporter import Exporter
+
+        is_quiet = not options.content.needs_content and not options.spider
+        context = Context(options, (lambda _: None) if is_quiet else print_warning)
+        with Catalog.reading(self._folder) as catalog:
+            exporter = Exporter([catalog], with_spider(context, [catalog]), is_quiet=is_quiet)
+            yield from exporter.rows
+        raise_if_bodies_were_lost(*exporter.jobs)
 
 
-def _frame_of_items(pandas: Any, items: list[Row]) -> Any:
-    """pandas makes floats of integers that stand beside a gap or a float, which would round large ones."""
-    frame = pandas.DataFrame(items or {"url": []})
-    for name in frame.select_dtypes("float").columns:
-        values = [item.get(name) for item in items]
-        if any(type(value) is int and abs(value) > MAX_EXACT_FLOAT for value in values):
-            frame[name] = pandas.Series(values, dtype=object)
-    return frame
+def _row_options(method: str, keywords: Mapping[str, Any], own: Iterable[str]) -> ExportOptions:
+    """Reads the options of a method that gives rows. `own` are those that it takes beside the content's."""
+    refuse_unknown(method, keywords, [*ContentKeywords.__annotations__, *own])
+    if keywords.get("extract_timeout") is not None and not keywords.get("extract"):
+        raise UsageError("extract_timeout needs extract, whose calls it limits.")
+    # This names a mistake as it is spelled in Python.
+    read_options({name: keywords[name] for name in EXTRACTION if keywords.get(name)})
+    return read_export_options("-", keywords, warn=lambda _: None)

@@ -7,7 +7,7 @@ import pytest
 
 import fastcrawl
 from support.command import fastcrawl_in_process
-from support.ring import without_ray
+from support.engine import in_this_process
 
 WITHOUT_MANNERS = {"ignore_robots": True, "ignore_nofollow": True}
 """Nothing but the rules for actions then keeps a crawl from a button."""
@@ -81,7 +81,7 @@ def test_a_rendered_crawl_changes_nothing_and_has_every_article(crawl, applicati
 
 def test_a_check_changes_nothing_and_names_the_buttons(application, name):
     before = application.record()
-    with without_ray():
+    with in_this_process():
         found = fastcrawl.check(
             application.url, rate="inf", **application.login, **WITHOUT_MANNERS, **BOUNDS[name]
         )
@@ -92,7 +92,7 @@ def test_a_check_changes_nothing_and_names_the_buttons(application, name):
 def test_a_check_of_a_history_page_rolls_nothing_back(mediawiki):
     before = mediawiki.record()
     history = f"{mediawiki.url}/index.php?title=Tides&action=history"
-    with without_ray():
+    with in_this_process():
         found = fastcrawl.check(history, rate="inf", max_depth=0, exclude=[ELSEWHERE], **mediawiki.login)
     assert mediawiki.record() == before
     assert any("action=rollback" in each["target"] for each in found.unverified)

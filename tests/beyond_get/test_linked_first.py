@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from fastcrawl import Job, recrawl
+from fastcrawl._catalog import Catalog
 from fastcrawl._files.folder import Folder
-from fastcrawl._store.catalog import Catalog
 from support.archive import assert_is_sound
 from support.command import wait_until
 from support.server import by_path, links, redirect, reply
@@ -101,14 +101,12 @@ def test_a_link_that_its_lease_gives_back_is_still_sent(serve, crawl):
 def test_a_link_that_is_in_flight_at_a_kill_is_not_sent_again(serve, crawl, start):
     def is_noted():
         with Catalog.reading(Folder("crawl")) as catalog:
-            return catalog.handovers._value("SELECT sent_in FROM handovers")
+            return catalog.request_options._value("SELECT sent_in FROM handovers")
 
     server = serve({"/": links("/list", "/once"), "/list": links(), "/once": [100]})
     first = start("run", server.url, "--extract", "shop.py:extract", "--fetchers", 1)
     wait_until(lambda: "/once" in server.pages and is_noted())
-    for process in first.processes():
-        process.kill()
-    first.process.kill()
+    first.kill_all()
     first.finish(-signal.SIGKILL)
     server.routes["/once"] = PAID
     assert (by_path(shop(crawl))["/once"].error, server.pages.count("/once")) == ("outcome_unknown", 1)

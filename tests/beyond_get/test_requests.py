@@ -132,10 +132,8 @@ def test_a_redirect_changes_the_method_as_in_a_browser(serve, crawl, method, sta
 def test_a_post_may_redirect_to_its_own_url(serve, crawl):
     server = serve({"/form": lambda hit: redirect("/form") if hit.method == "POST" else reply("Thanks")})
     job = crawl(Request(f"{server.url}/form", form={"a": 1}))
-    assert [(each.method, each.status, each.error) for each in job.records()] == [
-        ("POST", 302, None),
-        ("GET", 200, None),
-    ]
+    assert [(each.method, each.status, each.error) for each in job.records()] == [("POST", 200, None)]
+    assert [hit.method for hit in server.hits if hit.target == "/form"] == ["POST", "GET"]
 
 
 def test_posts_that_redirect_in_a_circle_fail(serve, crawl):
@@ -177,7 +175,7 @@ def detail(page):
         ({"max_pages": 1}, {"max_pages": None}),
         ({"max_depth": 0}, {"max_depth": None}),
         ({"exclude": "api"}, {"exclude": ""}),
-        ({"content_type": "text/html"}, {"content_type": "*"}),
+        ({"max_size": 20}, {"max_size": "1MB"}),
         ({"retries": 0}, {"retry_failed": True}),
         ({}, "recrawl"),
     ],

@@ -19,7 +19,7 @@ NEW = "http://a.com/é\nhttp://b.com/?ref=1\nhttp://b.com/\n"
         TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
         TEXT.replace("\n", "\r").encode(),
         TEXT.replace("\n", "\r\n").encode("utf-16"),
-        TEXT.encode("utf-16-be"),
+        f"\ufeff{TEXT}".encode("utf-16-be"),
         gzip.compress(TEXT.encode()),
     ],
     ids=["plain", "bom", "cr", "utf-16", "utf-16-be", "gzip"],
@@ -43,6 +43,14 @@ def test_several_files_share_one_set_and_the_key_options():
     Path("b").write_text("http://b.com/?ref=2\nhttp://a.com/é/\n")
     done = fastcrawl("dedup", "a", "b", "--drop-param", "ref", "--keep-trailing-slash", "--dedup", "bloom")
     assert done.stdout == "http://a.com/é\nHTTP://A.com/é/?utm_id=1\nhttp://b.com/?ref=1\n"
+
+
+def test_notes_are_left_out_and_unclear_lines_are_named():
+    text = 'http://a.com/ main\nhttp://a.com/\tagain\n"http://b.com/",\nhttp://c.com/x y\nhttp://d.com/é\n'
+    Path("urls").write_bytes(text.encode("cp1252"))
+    done = fastcrawl("dedup", "urls")
+    assert done.stdout == "http://a.com/\nhttp://b.com/\nhttp://c.com/x y\n"
+    assert "line 4: kept as it is" in done.stderr and "line 5: not in UTF-8" in done.stderr
 
 
 def test_it_streams():

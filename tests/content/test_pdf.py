@@ -47,3 +47,22 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(ContentError, match=r"pip install pypdfium2"):
         reader.read(pdf("Some text"))
+
+
+@pytest.mark.parametrize(
+    ("lines", "text"),
+    [
+        (["A well-", "known tide"], "A well-known tide"),
+        (["Anglo-", "Saxon"], "Anglo-Saxon"),
+        (["Infor-", "mation, and more information"], "Information, and more information"),
+        (["We generate with gen-", "erators"], "We generate with generators"),
+        (["It is improv-", "ing"], "It is improving"),
+        (
+            ["We re-", "cover it; to re-cover is not to recover"],
+            "We re-cover it; to re-cover is not to recover",
+        ),
+        (["Both pre-", "and post-war"], "Both pre- and post-war"),
+    ],
+)
+def test_a_hyphen_at_the_end_of_a_line_stays_unless_it_only_breaks_a_word(lines, text):
+    assert reader.read(pdf(*lines)).text == text

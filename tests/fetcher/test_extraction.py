@@ -31,7 +31,7 @@ def test_each_match_is_an_item_and_the_summary_counts_them(serve, crawl, capsys)
     [
         ({"each": "li"}, "needs --select"),
         ({"each": "li[", "select": "a=b"}, "not a CSS selector"),
-        ({"select": "a=h1::text"}, "a match gives its text"),
+        ({"select": "a=xpath://h1["}, "is not valid XPath"),
         ({"select": ["a=b", "a=i"]}, "gives a twice"),
         ({"extract_on": "x"}, "needs --select or --extract"),
         ({"extract": "e.py"}, "must be FILE.py:FUNCTION"),

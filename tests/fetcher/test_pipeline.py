@@ -12,8 +12,9 @@ pytestmark = pytest.mark.both_transports
 
 def split_links(page):
     """The links to follow, and the reason of each other one."""
-    followed, refused = _core.RecentLinks(64).filter(page.links, 1, _core.Rules("any", [], []))
-    return [url for _, url in _core.unpack_links(followed)], [reason for _, _, reason in refused]
+    rules = _core.Rules("any", [], [])
+    (followed,), refused, _ = _core.LinkFilter(64).judge([(page.links, 1, None, None)], rules)
+    return [url for _, url in _core.unpack_links(followed)], [reason for _, _, reason, *_ in refused]
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,10 @@ from types import SimpleNamespace
 import pytest
 
 from fastcrawl import FetchError, UsageError, fetch
-from fastcrawl._fetcher import domain_gate, robots_cache
 from fastcrawl._fetcher.outcome import DownloadOutcome
 from fastcrawl._model.lease import DomainLimits
 from fastcrawl._model.request import Request
+from fastcrawl._single import domain_gate, robots_cache
 from support.command import fastcrawl, fastcrawl_in_process, wait_until
 from support.politeness import offences
 from support.server import in_turn, redirect, reply, tree
@@ -144,10 +144,20 @@ def test_rested_domains_and_old_robots_txt_files_are_forgotten_and_a_pause_is_no
     gate, cache = domain_gate.DomainGate(), robots_cache.RobotsCache()
     limits, request = DomainLimits(2.0, 5, 0.0, 2, 2), Request(b"", "http://a.test/", 0, None)
     pause = DownloadOutcome(request, overloaded=True, retry_after=20_000)
+
+    async def download():
+        return bytes(20_000)
+
     for number in range(5000):
-        assert gate.try_to_enter(f"{number}.test", limits)[0] == 0
-        gate.leave(f"{number}.test", limits, request, None if number else pause, 1.0)
-        cache.get(f"http://{number}.test", lambda: bytes(20_000))
+        name, waiter = f"{number}.test", domain_gate.Waiter()
+        assert gate.try_to_enter(name, limits, waiter)[0] == 0
+        gate.withdraw(name, waiter)
+        if number % 2:
+            gate.abandon(name)
+        else:
+            gate.leave(name, limits, request, DownloadOutcome(request) if number else pause, 1.0)
+        with pytest.raises(StopIteration):
+            cache.get(f"http://{name}", download, None).send(None)
     assert (len(gate._domains) <= 1024, gate.has_long_pause("0.test")) == (True, True)
     assert 700 < len(cache._files) < 800
 

@@ -5,12 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+from fastcrawl._export.destination import replacing
 from fastcrawl._files.temporary import MARKER, temporary_folder
-from fastcrawl._output.export.files import replacing
 
 KILLED_EXPORT = """
 import os, signal
-from fastcrawl._output.export.files import replacing
+from fastcrawl._export.destination import replacing
 
 with replacing("out.jsonl") as file:
     os.kill(os.getpid(), signal.SIGKILL)

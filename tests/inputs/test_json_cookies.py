@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from fastcrawl import UsageError
-from fastcrawl._inputs.cookies import read_cookies
+from fastcrawl._inputs.cookies import read_browser_state
 from fastcrawl._model.cookies import Cookie
 
 PLAIN = {"name": "id", "value": "a=b", "domain": ".shop.example", "path": "/app", "secure": True}
@@ -16,7 +16,7 @@ EXPECTED = Cookie("shop.example", "/app", "id", "a=b", for_subdomains=True, secu
 
 def read(content, warn=pytest.fail):
     Path("cookies.json").write_text(content if isinstance(content, str) else json.dumps(content, indent=1))
-    return read_cookies("cookies.json", warn)
+    return read_browser_state("cookies.json", warn).cookies
 
 
 @pytest.mark.parametrize(
@@ -51,3 +51,9 @@ def test_a_file_that_cannot_be_used_says_why(content, words):
     with pytest.raises(UsageError, match=words) as caught:
         read(content)
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_value_in_a_windows_code_page_is_refused_with_its_line():
+    Path("c.json").write_text('[\n{"name": "city", "value": "Orléans", "domain": "a.example"}]', "cp1252")
+    with pytest.raises(UsageError, match="line 2 cannot be read; save it as UTF-8"):
+        read_browser_state("c.json", print)

@@ -1,10 +1,12 @@
 import gzip
+import json
 from pathlib import Path
 
 import pytest
 
 from fastcrawl import UsageError
 from fastcrawl._inputs.seeds import read_seeds
+from fastcrawl._settings.sources import read_options
 from support.server import certified, tree
 
 URLS = ["https://a.com/", "https://b.org/x?y=1", "https://c.net/"]
@@ -21,7 +23,7 @@ def read(content, column=None, name="seeds.txt"):
     [
         f"\ufeff{A}\r\n\r\n# mine\r\n  {B}  # the shop\r\n{C}",
         f"{A}\r{B}\r{C}\r".encode("utf-16"),
-        gzip.compress(f"{A}\n{B}\n{C}\n".encode("utf-16-be")),
+        gzip.compress(f"{A}\n{B}\n{C}\n".encode("utf-16")),
         "a.com\nB.org/x?y=1\n\xa0c.net\n",
         f'URL\n"{A}"\n<{B}>\n{C}\n',
         "1,a.com\n2,b.org/x?y=1\n3,c.net\n",
@@ -32,8 +34,21 @@ def read(content, column=None, name="seeds.txt"):
         f"#1,{A}\n#N/A,{B}\n#4 is gone\n#REF!,{C}\n",
         f"1 {A}\n2 {B}\n3 {C}\n",
         f"url,file\n{A},a.pdf\n{B},b.pdf\n{C},c.pdf\n",
+        f"{A} main site\n{B} # the shop\n{C}\tnew\n",
+        f'{A},main site\n"{B}" the shop\nc.net  new\n',
+        f"{A} café\n{B}\n{C}; thé\n".encode("cp1252"),
+        f"{A},\n{B}\n{C};;\n",
+        f"Our sites\n\nPage URL\n{A}\n{B}\n{C}\n",
+        f"url note\n{A} one\n{B} two\n{C} three\n",
+        f"rank,url\n1,{A},check later\n2,{B}\n3,{C} main site\n",
+        f"Nom\tAdresse\r\nCafé\t{A}\r\nThé\t{B}\r\nÉté\t{C}\r\n".encode("utf-16"),
+        json.dumps(URLS),
+        json.dumps(URLS, indent=2).replace("/", "\\/"),
+        f"```json\n// Our sites\n{json.dumps(URLS)}\n```\n",
+        f'url\n"{A}\n{B}"\n{C}\n',
+        f"{A};1,5 kg\n{B};2,5 kg\n{C};3,5 kg\n",
     ],
-    ids=range(13),
+    ids=range(26),
 )
 def test_lists_as_people_save_them(content):
     assert read(content) == URLS
@@ -47,6 +62,82 @@ def test_commas_in_a_list_of_urls_are_not_columns():
 def test_bad_lines_are_numbered_and_the_rest_go_on():
     assert read(f"{A}\n\nnot one\nftp://x.org\nhttp://[\n{B}\n") == [A, "line 3", "line 4", "line 5", B]
     assert read(f"n,url\n1,{A}\n2,\n3,tbd\n4,{B}\n") == [A, "line 3", "line 4", B]
+
+
+@pytest.mark.parametrize("layout", ["{}", "1,{}", '1;"{}"', "1 {}"])
+@pytest.mark.parametrize("name", ["seeds.txt", "seeds.csv"])
+def test_spaces_in_a_file_name_are_a_part_of_the_url(layout, name):
+    text = "\n".join(map(layout.format, [A, B, f"{C}Annual Report - 2020.pdf"]))
+    assert read(text, name=name) == [A, B, f"{C}Annual%20Report%20-%202020.pdf"]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://web.archive.example/web/2020/https://a.com/",
+        "https://a.com/?u=http://b.org/,http://c.net/",
+        "https://a.com/?ids=1,2|3",
+        "https://a.com/;jsessionid=1",
+        "https://a.com/it's/0,,12,00.html",
+        "https://ann:p%23@a.com/@ann",
+        "http://web:3000/logo@2x.png?to=ann@a.com",
+    ],
+)
+def test_punctuation_inside_a_url_is_kept(url):
+    assert read(f"{A}\n{url}\n{B}\n") == [A, url, B]
+    assert read_options({"urls": url}) == {"urls": (url,)}
+
+
+@pytest.mark.parametrize(
+    ("layout", "entry", "cause"),
+    [
+        *(("{}", f"{B}{gap}{C}", "more than one URL") for gap in (" ", ",", "; ", "|", "，", " and ")),
+        ("{}", "b.org, c.net", "more than one URL"),
+        ("1,{}", f'"{B}, {C}"', "more than one URL"),
+        ("1,{}", f'"{B}\n{C}"', "more than one URL"),
+        ("1,{}", f"{B},{C}", "more than one URL"),
+        ("x;{}", f"{B}, {C}", "more than one URL"),
+        ("{},x", f"{B},{C}", "more than one URL"),
+        ("{}", f"{C}docs the manual", "# before a note, or write %20"),
+        ("{}", f"{C}docs/,manual", "# before a note, or write %2C"),
+        ("1,{}", f"{C}@52.5,13.4", "put it in quotes"),
+        ("{},x", f"{C}@52.5,13.4", "put it in quotes"),
+        ("{}", "https://ann:p@HUSH#1@c.net/", "percent-encode"),
+        ("{}", "https://ann:p@HUSH/1@c.net/", "percent-encode"),
+        ("{}", "https://ann:12#HUSH@c.net/", "percent-encode"),
+        ("{}", "https://ann:HUSH 1@c.net/", "percent-encode"),
+    ],
+)
+def test_an_unclear_line_is_reported_and_the_rest_go_on(layout, entry, cause):
+    Path("seeds.csv").write_text("\n".join(map(layout.format, [A, A, entry, A, A, A])))
+    seeds = list(read_seeds("seeds.csv", None, print))
+    bad = seeds.pop(2)
+    assert [seed.url for seed in seeds] == [A] * 5
+    assert bad.line == 3 and cause in bad.error and "HUSH" not in repr(bad)
+
+
+def test_a_first_row_with_two_domains_is_not_the_header():
+    assert read('name,url\nx,"a.com, b.org"\ny,c.net\n', "url") == ["line 2", C]
+
+
+def test_a_title_that_begins_with_a_domain_is_no_seed():
+    assert read(f"Example.com seed list\n{A}\n{B}\n") == ["line 1", A, B]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (json.dumps([{"url": A}], indent=2), "line 2 of seeds.txt is not a part of a JSON array of URLs"),
+        (f"name;url\nCafé;{A}\nThé;{C}thé\n".encode("cp1252"), 'line 3 cannot be read; .* "CSV UTF-8"'),
+        (f"urls = {json.dumps([A, B])}", "line 1 of seeds.txt is not a part of a JSON array"),
+        (A.encode("utf-16-le"), "UTF-16 with no byte order mark; save it as UTF-8"),
+        (A.encode("utf-16")[:-1], "damaged or cut short"),
+    ],
+    ids=range(5),
+)
+def test_a_file_that_cannot_be_read_names_the_cause(content, cause):
+    with pytest.raises(UsageError, match=cause):
+        read(content)
 
 
 def test_two_columns_of_addresses_are_named():

@@ -17,7 +17,7 @@ import pytest
 import fastcrawl
 from support.archive import assert_is_sound
 from support.command import fastcrawl_in_process
-from support.server import tree
+from support.server import links, tree
 from support.shared import ROOT
 
 pytestmark = pytest.mark.xdist_group("one port")
@@ -26,7 +26,7 @@ PORT, PAGES = 28431, 600
 JOB = Path("crawl")
 
 
-@pytest.fixture(params=[1, 2, 3, 4, 5, 6, 7], ids="format {}".format)
+@pytest.fixture(params=range(1, 10), ids="format {}".format)
 def site(serve, request):
     with tarfile.open(ROOT / "tests" / "fixtures" / f"job-{request.param}.tar.gz") as archive:
         archive.extractall(filter="data")
@@ -77,7 +77,7 @@ def from_the_future():
 
 def newer_database():
     database = sqlite3.connect(JOB / "pages.sqlite")
-    database.execute("PRAGMA user_version = 9")
+    database.execute("PRAGMA user_version = 999")
     database.close()
 
 
@@ -136,3 +136,18 @@ def test_a_shard_with_a_bucket_opens_and_forwards_what_it_holds(serve, crawl, bu
         other = crawl(f"{server.url}/", job="other", shard="1/2", scope="any", redis=redis.url)
     assert [record.data for record in first.result().records(select="name=title")] == [{"name": "Seed"}]
     assert sorted(record.url for record in other.records()) == [f"{server.url}/", f"{server.url}/9"]
+
+
+def folders(hit):
+    return links("/docs/", "/a/", "/b/", "/c/?session=1", head=f"<title>{hit.target}</title>")
+
+
+def test_an_older_job_keeps_the_keys_of_urls_that_have_a_spelling(serve, crawl):
+    """The fixture is a crawl of `folders` from /docs/ in format 6, stopped by --max-pages at 2."""
+    with tarfile.open(ROOT / "tests" / "fixtures" / "job-6-spellings.tar.gz") as archive:
+        archive.extractall(filter="data")
+    site = serve(folders, port=PORT)
+    job = crawl(f"{site.url}/docs/", max_pages=None)
+    assert (sorted(site.pages), job.status().skipped) == (["/b/", "/c/?session=1"], {})
+    job = crawl(f"{site.url}/c/?session=2")
+    assert (site.pages[2:], job.status().fetched) == (["/c/?session=2"], 5)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import fastcrawl
-from fastcrawl._jobs.shortfall import Shortfall
+from fastcrawl._jobs.diagnosis import Shortfall
 from support.command import fastcrawl_in_process, status_of
 from support.server import links, redirect, reply
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import fastcrawl
+from fastcrawl._catalog import Catalog
 from fastcrawl._files.folder import Folder
-from fastcrawl._jobs.consent import Consent, _path_of
-from fastcrawl._store.catalog import Catalog
+from fastcrawl._jobs.trust import Consent, _path_of
 from support.command import fastcrawl_in_process, status_of
 from support.server import links, reply, tree
 from support.shared import ROOT

@@ -34,6 +34,8 @@ def test_the_examples(monkeypatch, capsys, tmp_path):
     with serving() as url:
         for code in re.findall(r"```python\n(.*?)```", TEXT, re.DOTALL):
             exec(code.replace("https://shop.example/", url), names)
+    names["test_a_shelf_leads_to_its_books"]()
+    names["test_a_book_keeps_its_shelf"]()
     printed = capsys.readouterr().out
     assert printed.startswith("20 max_pages\n")
     assert re.search(r"/book/\S+ \$\d+\.\d\d$", printed, re.MULTILINE)

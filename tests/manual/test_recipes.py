@@ -1,6 +1,5 @@
 """The files of examples/, with a local server in the place of the one that each names."""
 
-import contextlib
 import csv
 import functools
 import json
@@ -24,7 +23,7 @@ from selectolax.lexbor import LexborHTMLParser
 from fastcrawl import Job
 from fastcrawl._demo.shop import BOOKS
 from support.archive import assert_is_sound, stored, unpacked
-from support.command import fastcrawl, wait_until
+from support.command import fastcrawl, kill_each, wait_until
 from support.content import pdf, prose, rendered
 from support.members import PASSWORD, Members
 from support.server import in_turn, links, reply
@@ -149,9 +148,7 @@ def test_a_gbk_site_is_archived_through_a_kill(serve, start):
     server = serve(route)
     first = start("run", server.url, "--job", "archive", "--assets", "--rate", "inf")
     wait_until(lambda: len(server.hits) > 30)
-    for process in first.processes():
-        process.kill()
-    first.process.kill()
+    first.kill_all()
     first.finish(-signal.SIGKILL)
     run("archive.sh", server.url)
     assert_is_sound("archive")
@@ -190,9 +187,7 @@ def test_a_post_api_that_is_killed_five_times_gives_each_item_once(serve):
             goal = max(requests, len(server.pages) + 1)
             wait_until(lambda goal=goal: len(server.pages) >= goal)
             time.sleep(chance.uniform(0, 0.1))
-            for process in [script, *script.children(recursive=True)]:
-                with contextlib.suppress(psutil.Error):
-                    process.kill()
+            kill_each([script, *script.children(recursive=True)])
     run("post_api.py", server.url)
     assert [int(row["id"]) for row in rows_of("results.csv")] == list(range(600))
     assert_is_sound("search")
@@ -222,6 +217,21 @@ def test_a_mirror_and_then_a_takedown(serve):
     assert Path("sitemap.xml").read_text().count("<url>") == 2 and zipfile.is_zipfile("site.wacz")
     run("takedown.sh", server.url)
     assert b"Leak" not in unpacked("site") and len(list(Job("site").records())) == 2
+
+
+def test_an_index_that_cron_keeps_fresh(serve):
+    hours = in_turn(*(reply(f"<h1>Shop</h1><p>Opening hours: {hour} to 6.") for hour in (9, 8)))
+    sale = in_turn(reply("<h1>Sale</h1><p>Half price."), reply(status=404))
+    server = serve({"/": links("/hours", "/sale"), "/hours": hours, "/sale": sale})
+    assert "9 to 6" in run("fresh_index.sh", server.url)
+    assert "8 to 6" in run("fresh_index.sh", server.url)
+    index = {}
+    for path in sorted(Path().glob("chunks-*.jsonl")):
+        rows = list(map(json.loads, path.read_text().splitlines()))
+        index |= {row["id"]: row["markdown"] if row.get("change") != "gone" else None for row in rows}
+    assert sorted(row["change"] for row in rows) == ["changed", "gone"]
+    kept = {id: markdown for id, markdown in index.items() if markdown}
+    assert kept == {chunk.id: chunk.markdown for chunk in Job("docs").chunks()}
 
 
 def test_what_has_changed(serve):

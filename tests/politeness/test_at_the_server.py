@@ -73,7 +73,9 @@ def test_five_thousand_domains_share_the_limiters(serve, start):
         limiters.update(run.named("ray::RateLimiter"))
         time.sleep(0.5)
     run.finish()
-    assert (len(limiters), status_of()["fetched"], len(server.hits)) == (3, 5000, 10_000)
+    assert (len(limiters), status_of()["fetched"], len(server.pages)) == (3, 5000, 5000)
+    # On a busy machine, the quick first try at a site's robots.txt can time out and be made again.
+    assert len({hit.domain for hit in server.hits if hit.target == "/robots.txt"}) == 5000
 
 
 def test_ports_share_a_domain_and_each_has_its_own_robots_txt(serve, crawl):

@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastcrawl._model.lease import DomainLimits
-from fastcrawl._politeness.autothrottle import AutoThrottle
-from fastcrawl._politeness.hours import Hours
-from fastcrawl._politeness.token_bucket import MAX_PAUSE, TokenBucket
+from fastcrawl._politeness.politeness import Hours
+from fastcrawl._politeness.token_bucket import MAX_PAUSE, AutoThrottle, TokenBucket
 
 
 def after(throttle, latency, times, healthy=True):

@@ -53,12 +53,13 @@ def test_every_link_has_an_account_and_wider_settings_let_it_in(serve, crawl):
         "not_http": 1,
         "invalid_url": 1,
         "max_depth": 1,
+        "alias": 1,
     }
     assert job.status().skipped == expected
 
     job = crawl(exclude="drop", max_depth=None, scope="any", ignore_robots=True, allow_address=elsewhere.url)
     assert (sorted(server.pages[3:]), elsewhere.targets) == (["/b.zip", "/deep", "/private"], ["/"])
-    assert job.status().skipped == {"excluded": 1, "not_http": 1, "invalid_url": 1}
+    assert job.status().skipped == {"excluded": 1, "not_http": 1, "invalid_url": 1, "alias": 1}
 
 
 def test_a_refused_spelling_does_not_mark_its_key(serve, crawl):

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fastcrawl import CrawlError, _core
-from fastcrawl._model.lease import RESOURCE_LEASE, DomainLimits, Lease
+from fastcrawl._model.lease import SUBREQUEST_LEASE, DomainLimits, Lease
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._politeness.rate_limiter import LoanReturn
 from fastcrawl._settings import Settings
@@ -87,7 +87,7 @@ def limiter(number, redis=None):
 
 def lease(url=SCRIPT, limits=LIMITS):
     request = Request(key=b"", url=url, depth=0, referrer="http://page.example/", kind=Kind.RESOURCE)
-    return Lease(RESOURCE_LEASE, "scripts.example", "fetcher", math.inf, limits, (request,))
+    return Lease(SUBREQUEST_LEASE, "scripts.example", "fetcher", math.inf, limits, (request,))
 
 
 def give_back(limiter, permit, now, **changes):

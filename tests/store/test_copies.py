@@ -62,6 +62,28 @@ def test_a_reprint_is_a_copy_and_a_product_in_the_same_template_is_not(serve, cr
     assert len(exported("--unique")) == job.status().fetched - 2
 
 
+def test_products_under_the_shops_name_are_told_apart_by_their_titles_or_prices(serve, crawl):
+    terms = english(300)
+
+    def product(title, main="", aside=""):
+        return reply(
+            f"<meta charset=utf-8><title>{title}</title><h1>Shop</h1><p>{main}<p>{terms}<form>{aside}</form>"
+        )
+
+    pages = {
+        "/kettle": product("Kettle | Shop", "£20"),
+        "/toaster": product("Toaster | Shop", "£35"),
+        "/same-price": product("Teapot | Shop", "£20"),
+        "/same-title": product("Kettle | Shop", "£25"),
+        "/rope": product("Shop | Rope", "Rope"),
+        "/twine": product("Shop | Twine", "Twine"),
+        "/oar": product("Oar", aside="&euro;5"),
+        "/mast": product("Mast", aside="&euro;90"),
+        "/kettle-again": product("Kettle | Shop", "Seen on television. £20"),
+    }
+    assert copies(crawl_all(serve, crawl, pages)[1]) == {"/kettle-again": "kettle"}
+
+
 @pytest.mark.parametrize(
     "damage", [lambda path: None, Path.unlink, lambda path: path.write_bytes(b"x" * 9999)]
 )
@@ -86,6 +108,8 @@ def test_jobs_store_fingerprints_so_they_never_change():
     text = " Été 中文. ".join([" ".join(map(str, range(50)))] * 2)
     for version in (1, 2):
         assert _core.crc32(_core.fingerprint(f"<h1>A</h1>{text}".encode(), "html", version), 0) == 1156562355
+    offer = f"<title>Tea | Shop</title><h1>A</h1>$5 {text}".encode()
+    assert _core.crc32(_core.fingerprint(offer, "html", 3), 0) == 3921510435
 
 
 def streamed(text):

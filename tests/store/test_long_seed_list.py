@@ -43,6 +43,13 @@ def test_the_rest_is_read_from_the_job_after_a_stop(server, crawl, name, header,
     assert not list(Path("crawl").glob("unread-seeds.*"))
 
 
+def test_a_late_bad_line_is_named_at_the_end(server, crawl, capsys):
+    urls = [f"{server.url}/{number}" for number in range(20)]
+    Path("seeds.txt").write_text("\n".join([*urls, f"{server.url}/a, {server.url}/b"]))
+    assert urls_of(crawl(seeds="seeds.txt")) == sorted(urls)
+    assert "were skipped; see line 21." in capsys.readouterr().err
+
+
 def test_running_the_same_command_again_reads_nothing_twice(server, crawl):
     urls = [f"{server.url}/{number}" for number in range(SEEDS)]
     Path("seeds.txt").write_text("\n".join(urls))

@@ -95,3 +95,10 @@ def application(framework, pages):
         return reply(f"<!doctype html><title>Shell</title><div id=root></div>{_SHELLS[framework]}")
 
     return route
+
+
+def exported_texts(job):
+    """The text and the Markdown that an export has for each path."""
+    job.export("texts.jsonl", text=True, markdown=True)
+    rows = map(json.loads, Path("texts.jsonl").read_text().splitlines())
+    return {"/" + row["url"].split("/", 3)[3]: (row["text"] or "", row["markdown"] or "") for row in rows}

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from obstore.store import S3Store
 from warcio.archiveiterator import ArchiveIterator
 
+from fastcrawl._archive.archive import bucket_of, label_of
+from fastcrawl._catalog import Catalog
 from fastcrawl._files.folder import Folder
-from fastcrawl._store.bodies.archive import bucket_of, label_of
-from fastcrawl._store.catalog import Catalog
 
 
 class Stored(NamedTuple):

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from playwright.sync_api import sync_playwright
 
 import fastcrawl
-from fastcrawl._fetcher.render.installation import find_browser
+from fastcrawl._render.installation import find_browser
 from support.shared import require
 
 

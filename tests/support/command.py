@@ -14,7 +14,7 @@ import time
 import psutil
 
 from fastcrawl.cli.main import main
-from support.ring import without_ray
+from support.engine import in_this_process
 
 COMMAND = [sys.executable, "-m", "fastcrawl"]
 
@@ -31,7 +31,7 @@ def fastcrawl(*arguments, status=0, **options):
 def fastcrawl_in_process(*arguments, status=0):
     """The same without a process and without Ray, for tests that are not about either."""
     out, errors = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO()
-    with without_ray(), contextlib.redirect_stdout(out), contextlib.redirect_stderr(errors):
+    with in_this_process(), contextlib.redirect_stdout(out), contextlib.redirect_stderr(errors):
         returncode = main(list(map(str, arguments)))
     assert returncode == status, errors.getvalue()
     out.seek(0)
@@ -75,6 +75,13 @@ def processes_in(sessions):
     return found
 
 
+def kill_each(processes):
+    """A process may end by itself before its turn, because another has been killed."""
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
 class Running:
     """A command in the background. Knows every process of its engines, even after their parents die."""
 
@@ -100,6 +107,10 @@ class Running:
                     found.append(process)
         return found
 
+    def engine(self):
+        """The process that leads the engine's group."""
+        return wait_until(lambda: psutil.Process(self.process.pid).children())[0]
+
     def errors(self):
         return os.pread(self._errors.fileno(), 1 << 20, 0).decode()
 
@@ -112,11 +123,11 @@ class Running:
         assert "Traceback" not in errors, errors
         return errors
 
-    def close(self):
-        processes = self.processes()
+    def kill_all(self):
+        kill_each(self.processes())
         self.process.kill()
+
+    def close(self):
+        self.kill_all()
         self.process.wait()
-        for process in processes:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
         self._errors.close()

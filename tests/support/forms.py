@@ -55,6 +55,18 @@ FORMS = [
         "/go?a=1",
     ),
     Form(
+        "cut by a cell",
+        "<table><tr><td><form action=/go><input type=hidden name=t value=1></td><td><input name=q value=2>"
+        "<button></button></form><input name=c></td></tr></table>",
+        "/go?t=1&q=2",
+    ),
+    Form(
+        "cut by a div",
+        "<div><form action=/go></div><input name=t value=1><form action=/no><button></button></form>"
+        "<input name=c>",
+        "/go?t=1",
+    ),
+    Form(
         "the form attribute",
         "<input form=f name=a value=1><form id=f action=/go><input form=g name=b><button></button></form>",
         "/go?a=1",
@@ -79,6 +91,27 @@ FORMS = [
         "<input value=1><input name=a disabled><input type=reset name=r><template><input name=t></template>"
         "<fieldset disabled><legend><input name=l></legend><input name=b></fieldset><input name=c readonly>",
         b"l=&c=",
+    ),
+    post(
+        "a second legend",
+        "<fieldset disabled><legend><input name=a></legend><legend><input name=b></legend></fieldset>",
+        b"a=",
+    ),
+    post(
+        "a shadow tree",
+        "<div><template shadowrootmode=open><input name=a></template></div><input name=b>",
+        b"b=",
+    ),
+    post(
+        "values that the type decides",
+        "<input type=range name=a><input type=range name=b min=1 max=10 step=4 value=8>"
+        "<input type=color name=c><input type=color name=d value=Teal><input type=number name=e value=1,5>",
+        b"a=50&b=9&c=%23000000&d=%23008080&e=",
+    ),
+    post(
+        "dirname",
+        "<input name=a dirname=a.dir><p dir=rtl><textarea name=b dirname=b.dir></textarea>",
+        b"a=&a.dir=ltr&b=&b.dir=rtl",
     ),
     post("lines", '<textarea name=t>\na\nb</textarea><input name=i value="c\nd">', b"t=a%0D%0Ab&i=cd"),
     post(

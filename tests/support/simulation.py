@@ -12,31 +12,35 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from fastcrawl import _catalog as catalog
 from fastcrawl import _core
+from fastcrawl._archive.archive import archive_of
+from fastcrawl._archive.writer import CaptureWriter
+from fastcrawl._core import Exchange
+from fastcrawl._engine.plan import Plan
+from fastcrawl._engine.tracker import Tracker
+from fastcrawl._engine.wiring import wire
 from fastcrawl._fetcher.http.failures import failed
 from fastcrawl._fetcher.outcome import DownloadOutcome, retry_for, unless_in_doubt
+from fastcrawl._fetcher.sender import ANSWER_TIMEOUT
 from fastcrawl._fetcher.slots import DnsLookup
 from fastcrawl._inputs.access import Access
 from fastcrawl._jobs import opening
 from fastcrawl._jobs.status import status_with_problems
 from fastcrawl._model import SCHEDULER, STORE
-from fastcrawl._model.capture import Exchange, Place, ResponseHead
+from fastcrawl._model.capture import KnownPayloads, Place
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.lease import FetcherLost
+from fastcrawl._model.request_options import RequestOptions
 from fastcrawl._model.result import Failure, Result, ResultBatch, Retry, SiteCheck
-from fastcrawl._model.spec import Spec
-from fastcrawl._runtime.plan import Plan
-from fastcrawl._runtime.ring import wire
-from fastcrawl._runtime.tracker import Tracker
 from fastcrawl._scheduler.disk import checkpoint
-from fastcrawl._store import catalog
-from fastcrawl._store.bodies.archive import body_store_of
-from fastcrawl._store.bodies.capture_writer import CaptureWriter
 from support.memory_folder import Crash, MemoryFolder
 
 ROBOTS = b"User-agent: *\nDisallow: /private"
 TICK = 1.0
 SERVER = "the address that all sites share"
+SCHEDULES = int(os.environ.get("FASTCRAWL_SCHEDULES", 600))
+"""The number of seeded schedules of faults that the longest test tries."""
 START = 1e9
 
 _UNSENT = HttpResponse(was_sent=False)
@@ -137,8 +141,10 @@ class Fetcher:
         self.name = name
         self.queue = ring.fetch_queue(name, number, lambda url: chance.choice([SERVER, SERVER, None]), chance)
         # One in three stands for a Fetcher on another node, which relays its records.
-        self.archive = CaptureWriter(None) if chance.random() < 1 / 3 else ring.archive("", send=None)
+        self.archive = CaptureWriter(name, None) if chance.random() < 1 / 3 else ring.archive(name)
         self.unsent = ResultBatch()
+        self.in_hand = self.query = None
+        """The batch that waits for the Store's answer, and the query."""
         self.idle = self.queue.concurrency.workers
         self.skew = chance.uniform(-1000, 1000)
         self.alarm = math.inf
@@ -235,7 +241,7 @@ class Simulation:
         payloads = [payload_of(url) for kind, url in found if kind == "response"]
         assert len(payloads) == len(set(payloads))
         with catalog.Catalog.open(self.folder) as opened:
-            bodies = body_store_of(opened)
+            bodies = archive_of(opened)
         rows = self.query(
             "SELECT pages.url, own.file, own.offset, own.length, first.file, first.offset, first.length, "
             "first.url, first.date FROM pages JOIN captures AS own ON own.id = capture "
@@ -321,7 +327,9 @@ class Simulation:
                 self.limiters[name] = self.ring.rate_limiter(name, 0.0)
             self.send(self.limiters[name].receive([message], self.now))
         for fetcher in self.fetchers:
-            if fetcher.name == name:
+            if fetcher.name == name and isinstance(message, KnownPayloads):
+                self.write(fetcher, message.serial, message)
+            elif fetcher.name == name:
                 fetcher.queue.receive([message], self.now + fetcher.skew)
                 self.work(fetcher)
 
@@ -333,7 +341,7 @@ class Simulation:
         if fetcher not in self.fetchers:
             return
         queue, now = fetcher.queue, self.now + fetcher.skew
-        while fetcher.idle and (job := queue.take(now)):
+        for job in queue.take(now, fetcher.idle):
             fetcher.idle -= 1
             if isinstance(job, DnsLookup):
                 self.at(self.now + 0.02, self.found, fetcher, job)
@@ -353,17 +361,29 @@ class Simulation:
             outgoing, results = queue.outbox.flush(now)
             self.send(outgoing)
             fetcher.unsent.extend(results)
-        if fetcher.unsent and fetcher.archive.is_ready(now):
-            results, fetcher.unsent = fetcher.unsent, ResultBatch()
-            self.send([(STORE, fetcher.archive.write(results))])
-            queue.outbox.on_sent(results)
+        if fetcher.unsent and not fetcher.query:
+            fetcher.in_hand, fetcher.unsent = fetcher.unsent, ResultBatch()
+            fetcher.query = fetcher.archive.query(fetcher.in_hand)
+            if fetcher.query:
+                self.send([(STORE, fetcher.query)])
+                self.at(self.now + ANSWER_TIMEOUT, self.write, fetcher, fetcher.query.serial, None)
+            else:
+                self.send_results(fetcher, None)
         next_job_at = queue.next_job_at if fetcher.idle else math.inf
-        moment = min(next_job_at, queue.next_flush_at, queue.addresses.claims_due_at) - fetcher.skew
-        if fetcher.unsent:
-            moment = min(moment, self.now + 0.05)
+        moment = min(next_job_at, queue.next_message_at) - fetcher.skew
         if moment < math.inf and not self.now < fetcher.alarm <= moment + 1e-4:
             fetcher.alarm = moment + 1e-4
             self.at(fetcher.alarm, self.work, fetcher)
+
+    def write(self, fetcher, serial, answer):
+        if fetcher in self.fetchers and fetcher.query and fetcher.query.serial == serial:
+            self.send_results(fetcher, answer)
+            self.work(fetcher)
+
+    def send_results(self, fetcher, answer):
+        results, fetcher.in_hand, fetcher.query = fetcher.in_hand, None, None
+        self.send([(STORE, fetcher.archive.write(results, answer))])
+        fetcher.queue.outbox.on_sent(results)
 
     def found(self, fetcher, lookup):
         fetcher.idle += 1
@@ -378,8 +398,8 @@ class Simulation:
         self.work(fetcher)
 
     def order_link(self, number):
-        spec = Spec(method="POST", body=b"order", priority=number % 3, retry=False)
-        return self.rules.pack([f"{self.web.seeds[0]}order{number}"], spec.key_space), spec
+        options = RequestOptions(method="POST", body=b"order", priority=number % 3, retry=False)
+        return self.rules.pack([f"{self.web.seeds[0]}order{number}"], options.key_space), options
 
     def no_reply(self, lease, request, response):
         record = Result(request, self.now, error=response.error, failed=True, cause=response.cause)
@@ -407,8 +427,18 @@ class Simulation:
         result = Result(request, self.now, 200, location=location, links=packed, is_redirect=bool(location))
         if request.is_seed:
             result = result._replace(follows=tuple(map(self.order_link, range(self.web.orders))))
-        head = ResponseHead(
-            request.url, str(self.now), str(next(self.order)), 200, None, False, b"OK\r\n\r\n"
+        edition = b"" if self.web.edition == "first" else self.web.edition.encode()
+        exchange = Exchange(
+            request.url,
+            self.now,
+            b"GET /",
+            200,
+            b"OK\r\n\r\n",
+            None,
+            payload_of(request.url) + edition,
+            None,
+            False,
+            None,
+            False,
         )
-        exchange = Exchange(head, payload_of(request.url), b"GET")
         return DownloadOutcome(result._replace(exchange=exchange, title=self.web.edition, size=1))

@@ -7,7 +7,7 @@ import pytest
 import fastcrawl
 from support.browser import required_browser
 from support.command import fastcrawl_in_process
-from support.ring import without_ray
+from support.engine import in_this_process
 from support.server import links, redirect, reply
 
 TOKEN = "9f86d081884c7d65"
@@ -179,7 +179,7 @@ def test_explain_names_the_evidence_and_its_advice_works(serve, crawl):
 def test_a_check_reports_buttons_as_unverified_also_on_other_sites(serve):
     other = serve({})
     site = site_with(serve, f"<a href={other.url}/posts/1/delete rel=nofollow>x</a>")
-    with without_ray():
+    with in_this_process():
         found = fastcrawl.check(site.url, rate="inf", allow_address=other.url, **LOGGED_IN)
     assert [each["error"] for each in found.unverified] == ["action"]
     assert other.hits == []

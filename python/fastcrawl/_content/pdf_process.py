@@ -1,6 +1,7 @@
 """A script that reads a PDF from standard input, and writes its text and its properties as JSON.
 
 Its arguments are the limits on its memory in bytes, on the text in characters, and on its time in seconds.
+In the text, a form feed stands between two pages.
 """
 
 import json
@@ -10,8 +11,9 @@ import sys
 
 import pypdfium2
 
-_SOFT_HYPHEN = re.compile("[\x02\ufffe\xad](?:\r\n)?")
-"""PDFium puts one of these where a word is broken across lines."""
+_SOFT_HYPHEN = re.compile("\xad(?:\r\n)?")
+_LAST_HYPHEN = re.compile("[\x02\ufffe](?:\r\n)?")
+"""PDFium puts one of these in the place of a hyphen that ends a line. The output has U+FFFE there."""
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -25,11 +27,10 @@ def read(data: bytes, max_chars: int) -> dict[str, str]:
         chars += len(text)
         if chars > max_chars:
             return {"error": "pdf_too_large"}
-        pages.append(_CONTROL.sub("", _SOFT_HYPHEN.sub("", text)).strip())
+        text = _LAST_HYPHEN.sub("\ufffe", _SOFT_HYPHEN.sub("", text))
+        pages.append(_CONTROL.sub("", text).strip())
     names = {"title": "Title", "author": "Author", "subject": "Subject", "created": "CreationDate"}
-    return {"text": "\n\n".join(filter(None, pages))} | {
-        name: _property(document, key) for name, key in names.items()
-    }
+    return {"text": "\f".join(pages)} | {name: _property(document, key) for name, key in names.items()}
 
 
 def _property(document: pypdfium2.PdfDocument, key: str) -> str:

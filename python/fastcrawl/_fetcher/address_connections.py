@@ -57,8 +57,8 @@ class AddressConnections:
     def claims_due_at(self) -> float:
         return self._next_claims_at if self._to_review else math.inf
 
-    def has_room(self, name: str, slot: DomainSlot, now: float) -> bool:
-        """Whether a slot may start a request. If not, it is woken when that may have changed."""
+    def try_to_acquire(self, name: str, slot: DomainSlot, now: float) -> bool:
+        """Takes a connection for a slot if there is one. If not, the slot is woken when there may be."""
         if (address := self._addresses.get(name)) is None:
             address = self._addresses[name] = _Address()
         if slot not in address.users:
@@ -67,12 +67,10 @@ class AddressConnections:
         address.has_woken_slots = False
         if address.in_flight < address.allowed and now < address.good_until:
             address.waiting.pop(slot, None)
+            address.in_flight += 1
             return True
         address.waiting[slot] = None
         return False
-
-    def acquire(self, name: str) -> None:
-        self._addresses[name].in_flight += 1
 
     def release(self, name: str) -> list[DomainSlot]:
         """Gives the slots that may now have room."""
@@ -96,7 +94,7 @@ class AddressConnections:
         return _wake(address)
 
     def tick(self) -> None:
-        """The caller must schedule all its slots again, since none is kept waiting here."""
+        """Has every claim reviewed, and forgets who waits. The caller must schedule all its slots again."""
         for address in self._addresses.values():
             address.has_woken_slots = bool(address.waiting)
             address.waiting.clear()

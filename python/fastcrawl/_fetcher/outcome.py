@@ -3,20 +3,15 @@
 import errno
 import os
 import random
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
-from fastcrawl._model.capture import Exchange
-from fastcrawl._model.cookies import Cookie
+from fastcrawl._fetcher.stage import Page
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.lease import DomainLimits, LeaseId
-from fastcrawl._model.rendering import Resource
-from fastcrawl._model.request import MAX_EXCUSED, Kind, Request
-from fastcrawl._model.result import Failure, LoginAnswer, Result, Retry, SessionPage, SiteCheck, Skip
+from fastcrawl._model.request import MAX_UNCOUNTED_FAILURES, Kind, Request
+from fastcrawl._model.result import Failure, Result, Retry
 from fastcrawl._politeness.token_bucket import TokenBucket
-
-if TYPE_CHECKING:
-    from fastcrawl._fetcher.extract import ExtractorInput
-    from fastcrawl._fetcher.render.stage import RenderInput
 
 OVERLOAD_STATUSES = frozenset((429, 503))
 RETRY_STATUSES = OVERLOAD_STATUSES | {408, 500, 502, 504, 520, 521, 522, 523, 524}
@@ -27,23 +22,31 @@ _SILENT_CAUSES = ("timed out", os.strerror(errno.EHOSTUNREACH).lower())
 
 
 class DownloadOutcome(NamedTuple):
-    """What the pipeline made of one response."""
+    """What the pipeline has made of one response."""
 
-    result: Result | Skip | Retry | SiteCheck | LoginAnswer | Resource | Request
-    """A Request is to be sent next: after a redirect to the same key, or on a new connection."""
+    result: object
+    """What goes to the Store, such as a Result or a Retry, unless it is `Unfinished` or a Request.
+
+    A Request is to be sent next: after a redirect to the same key, or on a new connection.
+    """
+    reports: tuple[object, ...] = ()
+    """What else goes to the Store, such as new cookies."""
     healthy: bool = True
     overloaded: bool = False
     retry_after: float | None = None
     latency: float | None = 0.0
     """It is None if the exchange says nothing about how the server is doing."""
-    cookies: tuple[Cookie, ...] = ()
-    redirect_exchange: Exchange | None = None
     was_answered: bool = True
-    extractor_input: "ExtractorInput | None" = None
-    """If this is set, the result still lacks what the user's function makes of the page."""
-    session_page: SessionPage | None = None
-    render_input: "RenderInput | None" = None
-    """If this is set, the result is that of the page as it came, which has yet to be rendered."""
+
+
+class Unfinished(NamedTuple):
+    """A page that a stage will go on with later."""
+
+    page: Page
+    start: Callable[[Callable[[DownloadOutcome], None]], None]
+    """Hands the page to the stage. The argument gets the next outcome, on any thread."""
+    held_bytes: int
+    """As in `Later`."""
 
 
 def charge_bucket(
@@ -66,8 +69,6 @@ def charge_bucket(
     bucket.on_response(now, latency, healthy=outcome.healthy, is_page=is_page)
     if outcome.overloaded:
         bucket.on_overload(now, outcome.retry_after, backoff, rng)
-    elif outcome.healthy:
-        bucket.on_success(now)
 
 
 def outcome_without_attempt(
@@ -79,10 +80,10 @@ def outcome_without_attempt(
     result: Request | Retry
     if response.was_reused and response.error in ("connection", "tls"):
         # The server had closed the connection while it was idle.
-        result = request._replace(excused=request.excused + 1)
-    elif response.has_other_proxy and request.excused < MAX_EXCUSED:
+        result = request._replace(uncounted_failures=request.uncounted_failures + 1)
+    elif response.has_other_proxy and request.uncounted_failures < MAX_UNCOUNTED_FAILURES:
         # Silence through more proxies than that is the site's own.
-        result = request._replace(excused=request.excused + 1)
+        result = request._replace(uncounted_failures=request.uncounted_failures + 1)
     elif is_quick_try and response.cause.endswith("timed out"):
         result = Retry(lease, request, response.cause, Failure.NOT_QUICK)
     else:
@@ -99,7 +100,7 @@ def retry_for(lease: LeaseId, request: Request, response: HttpResponse, retries:
         should_retry = True
     elif not request.retry:
         should_retry = False
-    elif request.kind in (Kind.PING, Kind.WITNESS):
+    elif request.kind in (Kind.PING, Kind.CONNECTIVITY_CHECK):
         should_retry = not status
     elif request.kind.is_site_check:
         is_unreadable = not 0 < status < 500 or response.error in ("compression", "truncated")
@@ -114,15 +115,25 @@ def retry_for(lease: LeaseId, request: Request, response: HttpResponse, retries:
 
 
 def unless_in_doubt(lease: LeaseId, result: Result, response: HttpResponse) -> Result | Retry:
-    """An outage also breaks requests off, so such a failure is recorded only once it is confirmed."""
-    if (
-        response.error
-        and _failure_of(response) is Failure.BROKEN_OFF
-        and result.request.excused < MAX_EXCUSED
-        and result.request.retry
-    ):
+    if is_in_doubt(result, response):
         return Retry(lease, result.request, response.cause, Failure.BROKEN_OFF, response.error, result)
     return result
+
+
+def is_for_errback(page: Page) -> bool:
+    """Whether a page has failed, and its request has an errback. A 404 that a script has filled has not."""
+    result = page.result
+    return bool(result.request.errback) and (result.failed or (result.is_failure and page.body is None))
+
+
+def is_in_doubt(result: Result, response: HttpResponse) -> bool:
+    """An outage also breaks requests off, so such a failure is recorded only once it is confirmed."""
+    return (
+        bool(response.error)
+        and _failure_of(response) is Failure.BROKEN_OFF
+        and result.request.uncounted_failures < MAX_UNCOUNTED_FAILURES
+        and result.request.retry
+    )
 
 
 def is_temporary_failure(response: HttpResponse) -> bool:

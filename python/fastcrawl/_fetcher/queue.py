@@ -15,28 +15,38 @@ from collections.abc import Callable, Iterable
 from fastcrawl._fetcher.address_connections import AddressConnections
 from fastcrawl._fetcher.concurrency import ConcurrencyLimits
 from fastcrawl._fetcher.outbox import Outbox
-from fastcrawl._fetcher.outcome import DownloadOutcome, charge_bucket
+from fastcrawl._fetcher.outcome import DownloadOutcome, Unfinished, charge_bucket
 from fastcrawl._fetcher.slots import ActiveLease, DnsLookup, DomainSlot, Download
 from fastcrawl._model import SCHEDULER
-from fastcrawl._model.lease import MAX_WAIT_IN_FETCHER, Heartbeat, Lease, LeaseId, Pause, Standing
+from fastcrawl._model.lease import (
+    MAX_WAIT_IN_FETCHER,
+    Heartbeat,
+    Lease,
+    LeaseId,
+    Pause,
+    Reachability,
+    SubrequestDelayed,
+    SubrequestWanted,
+)
 from fastcrawl._model.reasons import SkipReason, WaitReason
-from fastcrawl._model.rendering import Resource, ResourceDelayed, ResourceWanted
-from fastcrawl._model.request import Request
-from fastcrawl._model.result import LeaseEnd, NewCookies, Result, Retry, Skip
+from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.result import Failure, LeaseEnd, Retry, Skip
 from fastcrawl._politeness.address_limiter import AddressGrant
 from fastcrawl._politeness.politeness import address_limit
 from fastcrawl._politeness.rate_limiter import Permit
 from fastcrawl._settings import Settings
 
 REDIS_RETRY_DELAY = 2 * MAX_WAIT_IN_FETCHER
-MAX_RENDERING_BYTES = 32_000_000
-"""While this much waits for the browser, only its sub-requests are downloaded."""
-BROWSER_RETRY_DELAY = MAX_WAIT_IN_FETCHER + 1
+MAX_HELD_BYTES = 32_000_000
+"""While the stages hold pages of this size, only their sub-requests are downloaded."""
+HELD_RETRY_DELAY = MAX_WAIT_IN_FETCHER + 1
 
 log = logging.getLogger("fastcrawl.fetcher")
 
 
 class FetchQueue:
+    """The leases of one Fetcher, by domain. It has no threads, and is given the time."""
+
     def __init__(
         self,
         name: str,
@@ -51,30 +61,30 @@ class FetchQueue:
         place = number % len(workers)
         self.concurrency = ConcurrencyLimits(workers[place])
         self.addresses = AddressConnections(name, functools.partial(address_limit, settings))
-        self.outbox = Outbox(name, uploads=bool(settings.archive))
+        self.outbox = Outbox(name, len(workers), uploads=bool(settings.archive))
         self._name = name
         self._number = number
         self._backoff = settings.backoff
         self._cached_address = cached_address
         self._rng = rng
         self._slots: dict[str, DomainSlot] = {}
-        self._due: list[list[tuple[float, int, DomainSlot]]] = [[] for _ in Standing]
-        """For each standing, a heap of the slots by the time of their next request."""
+        self._due: list[list[tuple[float, int, DomainSlot]]] = [[] for _ in Reachability]
+        """For each reachability, a heap of the slots by the time of their next request."""
         self._busy_leases: dict[ActiveLease, None] = {}
-        self._extracting = 0
+        self._in_stages = 0
         self._tie_breaker = itertools.count()
         self._halted = False
         self.is_paused = False
         """While it is set no job starts. The leases wait, and are given back when they expire."""
         self._unsent = 0
-        self._rendering_bytes = 0
-        self.on_resource_delayed: Callable[[ResourceDelayed], None] = lambda _: None
+        self._held_bytes = 0
+        self.on_subrequest_delayed: Callable[[SubrequestDelayed], None] = lambda _: None
         self._leases_to_send_once: dict[LeaseId, float] = {}
         """Each is kept until it expires, since a lease that comes twice is given two permits."""
 
     @property
     def next_job_at(self) -> float:
-        if self.is_paused or self.outbox.is_full or self._extracting >= self.concurrency.workers:
+        if self.is_paused or self.outbox.is_full or self._in_stages >= self.concurrency.workers:
             return math.inf
         moment = math.inf
         for heap in self._due:
@@ -85,11 +95,16 @@ class FetchQueue:
     @property
     def unfinished(self) -> int:
         """The number of requests that have been sent and have no result yet."""
-        return self.concurrency.in_flight + self._extracting
+        return self.concurrency.in_flight + self._in_stages
 
     @property
     def next_flush_at(self) -> float:
         return self.outbox.due_at(self._unsent, self.unfinished)
+
+    @property
+    def next_message_at(self) -> float:
+        """When results or claims of connections should next be sent."""
+        return min(self.next_flush_at, self.addresses.claims_due_at)
 
     def heartbeat(self, now: float) -> Heartbeat:
         utilization = self.concurrency.utilization(now)
@@ -104,8 +119,8 @@ class FetchQueue:
                     self._accept(message, now)
                 case AddressGrant():
                     self._wake(self.addresses.on_grant(message), now)
-                case ResourceDelayed():
-                    self.on_resource_delayed(message)
+                case SubrequestDelayed():
+                    self.on_subrequest_delayed(message)
                 case Pause() if slot := self._slots.get(message.domain):
                     slot.bucket.pause_until(now + message.seconds)
                     self._give_back(slot, now)
@@ -118,85 +133,65 @@ class FetchQueue:
         lease = permit.lease
         if claimed is None:
             end = LeaseEnd(lease.id, wait=REDIS_RETRY_DELAY, wait_reason=WaitReason.REDIS)
-            self.outbox.add(end._replace(unspent=_unspent(lease.requests)), now)
+            self.outbox.add(end._replace(never_sent=_with_their_one_attempt(lease.requests)), now)
         for request in claimed or ():
             self.outbox.add(Skip(request, SkipReason.CLAIMED), now)
         left_out = {request.key for request in (lease.requests if claimed is None else claimed)}
         own = tuple(request for request in lease.requests if request.key not in left_out)
         self._accept(permit._replace(lease=lease._replace(requests=own)), now)
 
-    def ask_for_resource(self, request: Request, crawl_delay: float, now: float) -> None:
-        self.outbox.add_urgent(SCHEDULER, ResourceWanted(self._name, now, request, crawl_delay))
+    def ask_for_subrequest(self, request: Request, crawl_delay: float, now: float) -> None:
+        self.outbox.add_urgent(SCHEDULER, SubrequestWanted(self._name, now, request, crawl_delay))
 
-    def take(self, now: float) -> Download | DnsLookup | None:
-        """The next job for a worker, which must start it at once."""
-        while self.next_job_at <= now:
-            due_at, _, slot = heapq.heappop(self._first_due_heap(now))
-            if slot.due_at != due_at:
-                continue
-            slot.due_at = None
-            if self._ready_at(slot, now) > now:
-                self._schedule(slot, now)
-                continue
-            active = slot.leases[0]
-            # A slot that must wait here or below is scheduled again when a job ends, and at every tick.
-            if self.concurrency.exceeds_share(slot, active.lease.standing, now):
-                slot.wait_reason = WaitReason.WORKER
-                continue
-            if active.address is None:
-                active.address = self._cached_address(active.unsent[0].url)
-            if active.address is None:
-                slot.is_resolving = True
-                lookup = DnsLookup(slot, active, active.unsent[0].url)
-                self.concurrency.acquire(lookup, now)
-                return lookup
-            if reason := self.concurrency.wait_reason(slot, len(self._slots), now):
-                slot.wait_reason = reason
-                continue
-            if active.address and not self.addresses.has_room(active.address, slot, now):
-                slot.wait_reason = WaitReason.ADDRESS
-                continue
-            return self._start(slot, active, now)
-        return None
+    def take(self, now: float, room: int) -> list[Download | DnsLookup]:
+        """Gives the jobs that are due, but no more than `room`. They must be started at once."""
+        jobs: list[Download | DnsLookup] = []
+        while len(jobs) < room and self.next_job_at <= now:
+            answered, new, silent = self._due
+            due_at, _, slot = heapq.heappop(self._first_due_heap(now) if new or silent else answered)
+            if slot.due_at == due_at:
+                slot.due_at = None
+                if job := self._job_for(slot, now):
+                    self.concurrency.acquire(job, now)
+                    jobs.append(job)
+        return jobs
 
     def resolved(self, lookup: DnsLookup, address: str, now: float) -> None:
         lookup.active.address = address
         lookup.slot.is_resolving = False
-        if lookup.slot.leases:
-            self._schedule(lookup.slot, now)
-        self._release(lookup, now)
+        self._wake([lookup.slot, *self.concurrency.release(lookup, now)], now)
 
     def finish(self, download: Download, outcome: DownloadOutcome, now: float) -> None:
+        """Takes the outcome of a download, and frees its worker and its connection."""
         slot, active, result = download.slot, download.active, outcome.result
-        self._release(download, now)
+        woken = self.concurrency.release(download, now)
+        if active.address:
+            woken += self.addresses.release(active.address)
+        if woken:
+            self._wake(woken, now)
         slot.in_flight -= 1
         active.in_flight -= 1
         active.finished += 1
         active.was_answered |= outcome.was_answered
         self._pass_on(download, outcome, now)
-        if outcome.redirect_exchange:
-            self.outbox.add(outcome.redirect_exchange, now)
-        if outcome.cookies:
-            self.outbox.add(NewCookies(slot.domain, outcome.cookies), now)
-        self._update_bucket(download, outcome, now)
-        self._end_lease_if_done(slot, active, now)
+        charge_bucket(
+            slot.bucket, active.lease.limits, download.request, outcome, now, self._backoff, self._rng
+        )
+        if outcome.overloaded:
+            pause = Pause(slot.domain, slot.bucket.paused_until - now)
+            self.outbox.add_pause(slot.rate_limiter, pause, now)
+            log.debug("backing off from %s for %.1fs: it asked us to slow down", pause.domain, pause.seconds)
+        if not active.unsent:
+            self._end_lease_if_done(slot, active, now)
         failure = result.failure if isinstance(result, Retry) else None
-        if outcome.overloaded or (failure and (failure.doubts_session or not failure.was_sent)):
+        if outcome.overloaded or (failure and (failure is Failure.DOUBTED or not failure.was_sent)):
             self._give_back(slot, now)
         self._schedule(slot, now)
 
-    def rendered(self, download: Download, given_bytes: int, outcome: DownloadOutcome, now: float) -> None:
-        """Takes the further outcome of a download whose first had a `render_input` of so many bytes."""
-        download.active.rendering -= 1
-        self._rendering_bytes -= given_bytes
+    def resume(self, download: Download, held_bytes: int, outcome: DownloadOutcome, now: float) -> None:
+        """Takes the next outcome of a download whose last one was `Unfinished`, with those `held_bytes`."""
+        self._count_unfinished(download.active, held_bytes, -1)
         self._pass_on(download, outcome, now)
-        self._end_lease_if_done(download.slot, download.active, now)
-
-    def extracted(self, download: Download, result: Result | Retry, now: float) -> None:
-        """Takes the result of a download whose outcome had an `extractor_input`."""
-        download.active.extracting -= 1
-        self._extracting -= 1
-        self.outbox.add(result, now)
         self._end_lease_if_done(download.slot, download.active, now)
 
     def tick(self, now: float) -> None:
@@ -215,28 +210,32 @@ class FetchQueue:
                 del self._slots[domain]
 
     def halt(self, now: float) -> None:
-        """No download starts after this call."""
+        """Gives all unsent requests back. No download starts after this call."""
         self._halted = True
         for slot in self._slots.values():
             self._give_back(slot, now)
 
     def _pass_on(self, download: Download, outcome: DownloadOutcome, now: float) -> None:
         slot, active, result = download.slot, download.active, outcome.result
-        if outcome.render_input:
-            active.rendering += 1
-            self._rendering_bytes += outcome.render_input.nbytes
-        elif outcome.extractor_input:
-            active.extracting += 1
-            self._extracting += 1
+        for report in outcome.reports:
+            self.outbox.add(report, now)
+        if isinstance(result, Unfinished):
+            self._count_unfinished(active, result.held_bytes, 1)
         elif isinstance(result, Request):
             if not active.unsent:
                 slot.leases.appendleft(active)
             active.unsent.appendleft(result)
             self._unsent += 1
-        elif not isinstance(result, Resource):
+        elif download.request.kind is not Kind.RESOURCE:
             self.outbox.add(result, now)
-        if outcome.session_page:
-            self.outbox.add(outcome.session_page, now)
+
+    def _count_unfinished(self, active: ActiveLease, held_bytes: int, change: int) -> None:
+        if held_bytes:
+            active.held += change
+            self._held_bytes += change * held_bytes
+        else:
+            active.in_stages += change
+            self._in_stages += change
 
     def _accept(self, permit: Permit, now: float) -> None:
         lease = permit.lease
@@ -258,9 +257,9 @@ class FetchQueue:
         slot.good_until = max(slot.good_until, lease.good_until)
         if not lease.requests:
             self.outbox.add(LeaseEnd(lease.id), now)
-        elif lease.is_for_resource:
-            # A tab is waiting for it, so it goes before the domain's pages.
-            place = sum(each.lease.is_for_resource for each in slot.leases)
+        elif lease.is_for_subrequest:
+            # A stage is waiting for it, so it goes before the domain's pages.
+            place = sum(each.lease.is_for_subrequest for each in slot.leases)
             slot.leases.insert(place, ActiveLease(lease, deque(lease.requests), now))
             self._unsent += 1
         elif lease.requests[0].retry or self._is_first_arrival(lease, now):
@@ -270,7 +269,7 @@ class FetchQueue:
         self._schedule(slot, now)
 
     def _is_first_arrival(self, lease: Lease, now: float) -> bool:
-        """For a request that may be sent only once. An expired lease may have come before."""
+        """Whether a lease that may be sent only once is new. An expired one may have come before."""
         if lease.id in self._leases_to_send_once or now >= lease.good_until:
             return False
         self._leases_to_send_once[lease.id] = lease.good_until
@@ -280,51 +279,61 @@ class FetchQueue:
         heaps = map(self._due.__getitem__, self.concurrency.serving_order())
         return next(heap for heap in heaps if heap and heap[0][0] <= now)
 
-    def _release(self, job: Download | DnsLookup, now: float) -> None:
-        self._wake(self.concurrency.release(job, now), now)
-        if isinstance(job, Download) and job.active.address:
-            self._wake(self.addresses.release(job.active.address), now)
-
     def _wake(self, slots: list[DomainSlot], now: float) -> None:
         for slot in slots:
             if slot.leases:
                 self._schedule(slot, now)
 
+    def _job_for(self, slot: DomainSlot, now: float) -> Download | DnsLookup | None:
+        """Gives the next job of a slot that is due, or None if the slot must wait after all."""
+        if self._ready_at(slot, now) > now:
+            self._schedule(slot, now)
+            return None
+        active = slot.leases[0]
+        reachability = active.lease.reachability
+        # A slot that must wait here or below is scheduled again when a job ends, and at every tick.
+        if reachability is not Reachability.ANSWERED and self.concurrency.exceeds_share(
+            slot, reachability, now
+        ):
+            slot.wait_reason = WaitReason.WORKER
+            return None
+        if active.address is None:
+            active.address = self._cached_address(active.unsent[0].url)
+        if active.address is None:
+            slot.is_resolving = True
+            return DnsLookup(slot, active, active.unsent[0].url)
+        if reason := self.concurrency.wait_reason(slot, len(self._slots), now):
+            slot.wait_reason = reason
+            return None
+        if active.address and not self.addresses.try_to_acquire(active.address, slot, now):
+            slot.wait_reason = WaitReason.ADDRESS
+            return None
+        return self._start(slot, active, now)
+
     def _start(self, slot: DomainSlot, active: ActiveLease, now: float) -> Download:
-        is_first_contact = active.lease.standing is Standing.NEW and not active.was_answered
+        is_first_contact = active.lease.reachability is Reachability.NEW and not active.was_answered
         is_quick_try = is_first_contact and len(self._slots) > self.concurrency.workers
-        download = Download(slot, active, active.unsent.popleft(), slot.bucket.throttle.is_slow, is_quick_try)
-        if not active.lease.is_for_resource:
+        request = active.unsent.popleft()
+        if request.kind is not Kind.RESOURCE:
             self._busy_leases[active] = None
         if not active.unsent:
             slot.leases.popleft()
         self._unsent -= 1
         slot.in_flight += 1
         active.in_flight += 1
-        self.concurrency.acquire(download, now)
-        if active.address:
-            self.addresses.acquire(active.address)
         slot.bucket.last_sent_at = now
-        self._schedule(slot, now)
-        return download
-
-    def _update_bucket(self, download: Download, outcome: DownloadOutcome, now: float) -> None:
-        slot, bucket = download.slot, download.slot.bucket
-        limits = download.active.lease.limits
-        charge_bucket(bucket, limits, download.request, outcome, now, self._backoff, self._rng)
-        if outcome.overloaded:
-            pause = Pause(slot.domain, bucket.paused_until - now)
-            self.outbox.add_pause(slot.rate_limiter, pause, now)
-            log.debug("backing off from %s for %.1fs: it asked us to slow down", pause.domain, pause.seconds)
+        if active.unsent and slot.in_flight >= active.lease.limits.share:
+            slot.wait_reason = WaitReason.CONNECTIONS
+        else:
+            self._schedule(slot, now)
+        return Download(slot, active, request, is_quick_try)
 
     def _ready_at(self, slot: DomainSlot, now: float) -> float:
         """When a slot may send its next request. Leases that cannot wait for that are given back."""
         while slot.leases and (self._halted or now >= slot.leases[0].lease.good_until):
             self._drop_first_lease(slot, now)
         while (
-            self._rendering_bytes >= MAX_RENDERING_BYTES
-            and slot.leases
-            and not slot.leases[0].lease.is_for_resource
+            self._held_bytes >= MAX_HELD_BYTES and slot.leases and not slot.leases[0].lease.is_for_subrequest
         ):
             self._drop_first_lease(slot, now)
         if not slot.leases or slot.is_resolving:
@@ -342,9 +351,11 @@ class FetchQueue:
         moment = max(now, self._ready_at(slot, now))
         if moment < (math.inf if slot.due_at is None else slot.due_at):
             slot.due_at = moment
-            heapq.heappush(self._due[slot.leases[0].lease.standing], (moment, next(self._tie_breaker), slot))
+            heapq.heappush(
+                self._due[slot.leases[0].lease.reachability], (moment, next(self._tie_breaker), slot)
+            )
         if not slot.leases and not slot.in_flight:
-            self.outbox.return_loan(slot, now)
+            self.outbox.return_loan(slot, now, is_missed=len(self._slots) < self.concurrency.workers)
 
     def _give_back(self, slot: DomainSlot, now: float) -> None:
         """Returns a slot's unsent requests to the Scheduler."""
@@ -355,34 +366,34 @@ class FetchQueue:
 
     def _drop_first_lease(self, slot: DomainSlot, now: float) -> None:
         active = slot.leases.popleft()
-        if active.lease.is_for_resource:
+        if active.lease.is_for_subrequest:
             moment, _ = slot.bucket.ready_at(active.lease.limits, in_flight=0)
             wait = max(0.0, moment - now - MAX_WAIT_IN_FETCHER / 2)
-            self.on_resource_delayed(ResourceDelayed(active.unsent[0].key, wait))
+            self.on_subrequest_delayed(SubrequestDelayed(active.unsent[0].key, wait))
         active.redirected += tuple(request for request in active.unsent if request.redirected_to)
-        active.unspent += _unspent(active.unsent)
+        active.never_sent += _with_their_one_attempt(active.unsent)
         self._unsent -= len(active.unsent)
         active.unsent.clear()
         self._end_lease_if_done(slot, active, now)
 
     def _end_lease_if_done(self, slot: DomainSlot, active: ActiveLease, now: float) -> None:
-        if active.unsent or active.is_busy or active.lease.is_for_resource:
+        if active.unsent or active.in_flight or active.in_stages or active.lease.is_for_subrequest:
             return
-        # A few pages that wait for the browser must not keep the Scheduler from sending the next lease.
-        if active.rendering and (active.has_reported_rendering or 2 * active.rendering > active.finished):
+        # A few pages that a stage holds must not keep the Scheduler from sending the next lease.
+        if active.held and (active.has_reported_held or 2 * active.held > active.finished):
             return
         pages_per_second = None
-        if not active.has_reported_rendering:
+        if not active.has_reported_held:
             elapsed = now - max(active.began_at, slot.last_lease_ended_at)
             slot.last_lease_ended_at = now
             pages_per_second = active.finished / max(elapsed, 1e-3) or None
-        if active.rendering:
-            active.has_reported_rendering = True
+        if active.held:
+            active.has_reported_held = True
         else:
             self._busy_leases.pop(active, None)
         moment, reason = slot.bucket.ready_at(active.lease.limits, in_flight=0)
-        if self._rendering_bytes >= MAX_RENDERING_BYTES:
-            moment, reason = max((moment, reason), (now + BROWSER_RETRY_DELAY, WaitReason.BROWSER))
+        if self._held_bytes >= MAX_HELD_BYTES:
+            moment, reason = max((moment, reason), (now + HELD_RETRY_DELAY, WaitReason.BROWSER))
         end = LeaseEnd(
             lease=active.lease.id,
             pages_per_second=pages_per_second,
@@ -390,11 +401,11 @@ class FetchQueue:
             wait_reason=reason if moment > now else slot.wait_reason,
             redirected=active.redirected,
             was_answered=active.was_answered,
-            unspent=active.unspent,
-            rendering=active.rendering,
+            never_sent=active.never_sent,
+            held=active.held,
         )
         self.outbox.add(end, now)
 
 
-def _unspent(requests: Iterable[Request]) -> tuple[bytes, ...]:
-    return tuple(request.key for request in requests if request.is_unspent)
+def _with_their_one_attempt(requests: Iterable[Request]) -> tuple[bytes, ...]:
+    return tuple(request.key for request in requests if request.has_its_one_attempt)

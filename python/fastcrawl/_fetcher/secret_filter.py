@@ -10,14 +10,11 @@ import time
 from collections.abc import Callable, Mapping
 
 from fastcrawl import _core
-from fastcrawl._fetcher.http import response_headers
-from fastcrawl._fetcher.http.compression import decompress
-from fastcrawl._fetcher.http.head import response_from_head
+from fastcrawl._core import Exchange
 from fastcrawl._fetcher.http.request_headers import RequestHeaders
-from fastcrawl._fetcher.outcome import DownloadOutcome
-from fastcrawl._fetcher.parse.body import MAX_DECODED_BYTES
+from fastcrawl._fetcher.http.responses import decompress, response_from_head
 from fastcrawl._inputs.access import Access
-from fastcrawl._model.capture import Exchange
+from fastcrawl._model import file_types
 from fastcrawl._model.http import HttpResponse, Spooling, is_text
 from fastcrawl._model.lease import Lease
 from fastcrawl._model.request import Request
@@ -33,30 +30,33 @@ _CODING_HEADERS = (b"content-encoding", b"transfer-encoding", b"content-length")
 
 
 class SecretFilter:
-    """It is thread-safe. Until a crawl has a credential, it does nothing."""
+    """A thread-safe filter of one Fetcher's secrets. Until a crawl has a credential, it does nothing."""
 
     def __init__(self, settings: Settings, access: Access, headers: RequestHeaders) -> None:
         self._salt = access.job_id
         self._of_run = frozenset(access.secrets_for_sites(settings))
         self._headers = headers
-        self._has_credentials = access.has_credentials(settings)
+        self.has_credentials = bool(self._salt) and access.has_credentials(settings)
+        """It is False for `fetch`, which has no job and gives its caller the page as it is."""
         self._recent: dict[str, str] = {}
         self._lock = threading.Lock()
 
     def is_on(self, lease: Lease) -> bool:
-        """`fetch` has no job, and gives its caller the page as it is."""
-        return bool(self._salt) and (self._has_credentials or lease.secrets is not None)
+        return self.has_credentials or lease.secrets is not None
 
     def revealed(self, lease: Lease, request: Request) -> Request:
-        """One of the crawl's credentials is put back only into a request whose headers have it anyway."""
+        """Replaces the placeholders in a request by their secrets.
+
+        One of the crawl's credentials is put back only into a request whose headers have it anyway.
+        """
         if not self.is_on(lease):
             return request
-        headers = self._headers.for_request(request, time.time())
+        headers = self._headers.for_request(request, request.current_url, time.time())
         credentials = _redactor(frozenset(secrets_in_headers(headers.items())), ()).values
         return revealed(request, lease.secrets or {}, credentials)
 
     def redactor_for(self, lease: Lease, request: Request, sent: Mapping[str, str] | None = None) -> Redactor:
-        """It knows all that the request's site could repeat. `sent` are the headers that the request had."""
+        """Gives a redactor of all that the request's site could repeat. `sent` are the request's headers."""
         if not self.is_on(lease):
             return _redactor(frozenset(), ())
         own = lease.secrets or {}
@@ -71,7 +71,7 @@ class SecretFilter:
         return _redactor(frozenset(secrets), tuple(sorted((self._remember(own) | dict(own)).items())))
 
     def with_items(self, lease: Lease, request: Request, add_items: Callable[[Concealer], Result]) -> Result:
-        """`add_items` adds what the user's function has given. This takes the secrets out of that."""
+        """Takes the secrets out of what the user's function has given, which `add_items` adds to a result."""
         known = self.redactor_for(lease, request)
         result = add_items(Concealer(self._salt, known))
         if result.secrets:
@@ -81,20 +81,6 @@ class SecretFilter:
             )
             result = _redacted_result(known, result)
         return _redacted_items(known, result)
-
-    def for_user(self, lease: Lease, outcome: DownloadOutcome, response: HttpResponse) -> DownloadOutcome:
-        """Gives the browser and the user's code the response as it came."""
-        if not self.is_on(lease):
-            return outcome
-        if page := outcome.render_input:
-            return outcome._replace(render_input=page._replace(response=response))
-        if given := outcome.extractor_input:
-            spec = self.revealed(lease, given.result.request).spec
-            parsed = given.parsed if given.response is response else None
-            return outcome._replace(
-                extractor_input=given._replace(response=response, parsed=parsed, spec=spec)
-            )
-        return outcome
 
     def _remember(self, values: Mapping[str, str]) -> dict[str, str]:
         with self._lock:
@@ -109,7 +95,7 @@ def _redactor(secrets: frozenset[Secret], by_placeholder: tuple[tuple[str, str],
 
 
 def redacted_response(redactor: Redactor, response: HttpResponse) -> HttpResponse:
-    """For a response that is decompressed. Gives the very same object if it holds no secret."""
+    """Takes the secrets out of a decompressed response. Gives the very same object if it holds none."""
     if not redactor or not response.head_lines:
         return response
     head = b"".join(line.rstrip(b"\r\n") + b"\r\n" for line in response.head_lines if line.strip())
@@ -128,46 +114,51 @@ def redacted_response(redactor: Redactor, response: HttpResponse) -> HttpRespons
 def redacted_exchange(
     redactor: Redactor, exchange: Exchange | None, response: HttpResponse
 ) -> Exchange | None:
-    """`response` is the exchange's own, decompressed. A payload with a secret is archived uncompressed."""
+    """Takes the secrets out of an exchange. A payload that had one is archived uncompressed.
+
+    `response` is the exchange's own, decompressed.
+    """
     if not redactor or not exchange:
         return exchange
-    lines = redactor.redact(exchange.head.lines)
+    lines = redactor.redact(exchange.head)
     payload = exchange.payload
     raw = bytes(response.body or response.drained) if _is_searched(response) else b""
     if (redacted := redactor.redact(raw)) is not raw:
         payload = redacted
         kept = [line for line in lines.splitlines() if line and not line.lower().startswith(_CODING_HEADERS)]
         lines = b"\r\n".join([*kept, b"Content-Length: %d" % len(redacted), b"", b""])
-    head = exchange.head._replace(url=redactor.redact(exchange.head.url), lines=lines)
-    return exchange._replace(
-        head=head, payload=payload, request=_redacted_request(redactor, exchange.request)
+    return exchange.replace(
+        url=redactor.redact(exchange.url),
+        head=lines,
+        payload=payload,
+        request=_redacted_request(redactor, exchange.request),
     )
 
 
 def _redacted_result(redactor: Redactor, result: Result) -> Result:
-    """For secrets that became known after the result was made."""
-    if rendering := result.rendering:
-        exchanges = tuple(_with_payload_redacted(redactor, each) for each in rendering.exchanges)
-        result = result._replace(rendering=rendering._replace(exchanges=exchanges))
+    """Takes out the secrets that became known after the result was made."""
+    extras = tuple(with_payload_redacted(redactor, each) for each in result.extra_exchanges)
+    result = result._replace(extra_exchanges=extras)
     if result.exchange:
-        exchange = _with_payload_redacted(redactor, result.exchange)
+        exchange = with_payload_redacted(redactor, result.exchange)
         size = result.size if exchange.payload is result.exchange.payload else len(exchange.payload)
         result = result._replace(exchange=exchange, size=size)
     return result._replace(title=result.title and redactor.redact(result.title))
 
 
-def _with_payload_redacted(redactor: Redactor, exchange: Exchange) -> Exchange:
-    if not exchange.head.lines:
-        is_dom = is_text(exchange.head.media_type)
-        return exchange._replace(payload=redactor.redact(bytes(exchange.payload))) if is_dom else exchange
-    stored = response_from_head(exchange.head.lines)._replace(body=exchange.payload)
+def with_payload_redacted(redactor: Redactor, exchange: Exchange) -> Exchange:
+    if not exchange.head:
+        is_dom = is_text(exchange.media_type)
+        return exchange.replace(payload=redactor.redact(bytes(exchange.payload))) if is_dom else exchange
+    stored = response_from_head(exchange.head)._replace(body=exchange.payload)
     return (
-        redacted_exchange(redactor, exchange, decompress(stored, MAX_DECODED_BYTES, Spooling())) or exchange
+        redacted_exchange(redactor, exchange, decompress(stored, _core.MAX_DECODED_BYTES, Spooling()))
+        or exchange
     )
 
 
 def _redacted_items(redactor: Redactor, result: Result) -> Result:
-    """For what the user's function has given: its items, and the text of its exception."""
+    """Takes the secrets out of the items, and out of the text of the extractor's exception."""
     if not redactor:
         return result
     return result._replace(
@@ -185,7 +176,11 @@ def _redacted_request(redactor: Redactor, content: bytes) -> bytes:
 
 
 def _is_searched(response: HttpResponse) -> bool:
-    """An image or an archive is kept as it came, since a change of its length would break it."""
-    media_type, _ = response_headers.content_type(response)
+    """Whether a body is text. An image or an archive would break if its length changed."""
+    media_type, _ = _core.content_type(response.headers)
     is_textual = media_type is None or is_text(media_type) or "javascript" in media_type
-    return is_textual and len(response.body or b"") <= MAX_DECODED_BYTES
+    if media_type in (*file_types.GENERIC_TYPES, "application/markdown"):
+        # Servers give these types to Markdown and other text too.
+        start = (response.body or b"")[: _core.SNIFFED_BYTES]
+        is_textual = b"\0" not in start and not _core.is_binary(start)
+    return is_textual and len(response.body or b"") <= _core.MAX_DECODED_BYTES

@@ -4,8 +4,7 @@ from fastcrawl._model.lease import Lease
 from fastcrawl._model.request import Request
 from fastcrawl._redis.bloom_set import BloomSet
 from fastcrawl._redis.connection import Connection, RedisFailed
-from fastcrawl._redis.exact_set import ExactSet
-from fastcrawl._redis.shared_set import open_set
+from fastcrawl._redis.shared_set import ExactSet, open_set
 from fastcrawl._settings import Settings
 from fastcrawl.errors import UsageError
 
@@ -35,7 +34,7 @@ class SharedSeen:
         ]
 
     def _was_released(self, request: Request) -> bool:
-        """A filter forgets whose a page is once it has a record, but the job itself knows."""
+        """Whether the job has had a record of a request. The filter forgets whose such a page is."""
         return isinstance(self._set, BloomSet) and (request.had_record or request.validators is not None)
 
     def _claim(self, keys: list[bytes]) -> set[bytes] | None:

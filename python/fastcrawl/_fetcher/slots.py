@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from fastcrawl._model.lease import Lease
 from fastcrawl._model.reasons import WaitReason
@@ -21,21 +20,17 @@ class ActiveLease:
     address: str | None = None
     """The server's IP address. It is None until DNS has answered, and empty if the name has none."""
     in_flight: int = 0
-    extracting: int = 0
-    """The number of its pages that are with the user's function."""
-    rendering: int = 0
-    """The number of its pages that are with the browser, or wait for it."""
-    has_reported_rendering: bool = False
+    in_stages: int = 0
+    """The number of its pages that a stage is busy with, not counting the held ones."""
+    held: int = 0
+    """The number of its pages that a stage may hold for long."""
+    has_reported_held: bool = False
     finished: int = 0
     was_answered: bool = False
     redirected: tuple[Request, ...] = ()
     """The requests that are being given back in the middle of a redirect."""
-    unspent: tuple[bytes, ...] = ()
+    never_sent: tuple[bytes, ...] = ()
     """As in `LeaseEnd`."""
-
-    @property
-    def is_busy(self) -> bool:
-        return self.in_flight > 0 or self.extracting > 0
 
 
 @dataclass(slots=True, eq=False)
@@ -60,21 +55,24 @@ class DomainSlot:
     wait_reason: WaitReason = WaitReason.NONE
 
 
-class Download(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Download:
     """A job: to send a request and put its response through the pipeline."""
 
     slot: DomainSlot
     active: ActiveLease
     request: Request
-    is_slow: bool
-    """Whether the domain counted as slow when the download started."""
-    is_quick_try: bool = False
+    is_quick_try: bool
     """Whether the request is the first to its domain, and gets short timeouts because workers are scarce."""
+    groups: tuple[str, ...] = ()
+    """The groups of `ConcurrencyLimits` in which it counts."""
 
 
-class DnsLookup(NamedTuple):
+@dataclass(slots=True, eq=False)
+class DnsLookup:
     """A job that precedes a lease's first download: to find the server's address."""
 
     slot: DomainSlot
     active: ActiveLease
     url: str
+    groups: tuple[str, ...] = ()

@@ -6,6 +6,7 @@ All writes go through this class, so that tests can replace it with a folder tha
 import contextlib
 import errno
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -16,7 +17,10 @@ from fastcrawl.errors import JobError
 _BLOCK_BYTES = 16 * 1024 * 1024
 _DISK_FULL = "the disk is full. Make space, then run the same command: nothing was lost."
 REPORT_FILE = "report.html"
-SUBFOLDERS = ("warc", "partial")
+SEARCH_INDEX = "search.index"
+SPIDER_FILE = "spider.json"
+SPIDER_FEEDS = "spider-feeds"
+SUBFOLDERS = ("warc", "partial", SEARCH_INDEX, SPIDER_FEEDS)
 _NAMES = (
     *SUBFOLDERS,
     "*.sqlite",
@@ -26,6 +30,7 @@ _NAMES = (
     "*.lock",
     "seen.log",
     "copies.index",
+    SPIDER_FILE,
     "status.json",
     "stream.json",
     "unread-seeds.*",
@@ -61,7 +66,7 @@ class Folder:
         return any(path.exists() and not path.stat().st_mode & _FOR_OTHERS for path in paths)
 
     def make_private(self) -> None:
-        """The folder itself keeps its rights if it also holds other things, as a home folder would."""
+        """Lets only the owner read the job's files, and the folder too unless it holds other things."""
         entries = list(self.path.iterdir())
         own = [path for path in entries if is_job_name(path.name) or path.name == REPORT_FILE]
         inner = [path for name in SUBFOLDERS for path in (self.path / name).glob("*")]
@@ -105,7 +110,7 @@ class Folder:
                 yield block
 
     def write(self, name: str, data: bytes, *, append: bool = False) -> None:
-        """The data is not durable until `sync` is called."""
+        """Writes a file. The data is not durable until `sync` is called."""
         with open(self.path / name, "ab" if append else "wb", opener=self._open) as file:
             file.write(data)
 
@@ -124,8 +129,22 @@ class Folder:
     def rename(self, old: str, new: str) -> None:
         os.replace(self.path / old, self.path / new)
 
+    def replace(self, name: str, data: bytes) -> None:
+        """Gives a file new content, durably and in one step."""
+        self.write(f"{name}.tmp", data)
+        self.sync(f"{name}.tmp")
+        self.rename(f"{name}.tmp", name)
+        self.sync(os.path.dirname(name) or ".")
+
     def remove(self, name: str) -> None:
         (self.path / name).unlink(missing_ok=True)
+
+    def remove_folder(self, name: str) -> None:
+        """Deletes a subfolder with all that it holds. Of a symbolic link, only the link goes."""
+        if (self.path / name).is_symlink():
+            self.remove(name)
+        elif self.exists(name):
+            shutil.rmtree(self.path / name)
 
     def connect(self, name: str) -> sqlite3.Connection:
         if not self.exists(name) and self.is_private:
@@ -149,7 +168,7 @@ class Folder:
             raise
 
     def job_error(self, error: BaseException | None) -> JobError | None:
-        """For an error of the disk or of SQLite, one that names the cause and the remedy."""
+        """Translates an error of the disk or of SQLite into one that names the cause and the remedy."""
         if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
             full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
             cause = _DISK_FULL if full else f"{error.strerror or error}. Choose another folder with --job."
@@ -167,3 +186,11 @@ class Folder:
     def _is_full(self) -> bool:
         space = os.statvfs(self.path)
         return space.f_blocks > 0 and space.f_bavail * space.f_frsize < 64 * 1024
+
+
+def state_folder() -> Path:
+    """The folder for what is kept about a user. A relative XDG_STATE_HOME is ignored, as XDG says."""
+    state = os.environ.get("XDG_STATE_HOME", "")
+    if not os.path.isabs(state):
+        state = os.path.join(os.sep, os.path.expanduser("~"), ".local", "state")
+    return Path(state, "fastcrawl")

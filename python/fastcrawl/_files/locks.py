@@ -5,6 +5,7 @@ import fcntl
 import os
 import socket
 import time
+from collections.abc import Iterator
 from typing import Self
 
 from fastcrawl._files.folder import Folder
@@ -17,6 +18,8 @@ def of_writer(actor: str) -> str:
 
 
 RUN = "run.lock"
+SEARCH = "search.lock"
+"""Whoever changes or deletes the search index holds this."""
 WRITERS = (of_writer(STORE), of_writer(SCHEDULER))
 """Actors can outlive a killed command by a moment, so each one that writes holds a lock of its own."""
 WRITER_TIMEOUT = 20.0
@@ -24,6 +27,8 @@ WRITER_TIMEOUT = 20.0
 
 
 class Lock:
+    """An exclusive lock on a file of the job. It raises JobError if another process keeps it."""
+
     def __init__(self, folder: Folder, name: str, timeout: float) -> None:
         self._descriptor = os.open(folder.path / name, os.O_RDWR | os.O_CREAT, 0o666)
         deadline = time.monotonic() + timeout
@@ -45,6 +50,10 @@ class Lock:
             )
         return self
 
+    def fileno(self) -> int:
+        """A process that inherits this descriptor holds the lock until it ends."""
+        return self._descriptor
+
     def release(self) -> None:
         os.close(self._descriptor)
 
@@ -53,6 +62,14 @@ class Lock:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+@contextlib.contextmanager
+def without_a_run(folder: Folder) -> Iterator[None]:
+    """Holds the lock of a run for the block, once the writers of any killed run have ended."""
+    with Lock(folder, RUN, timeout=0.5).sign():
+        wait_for_writers(folder)
+        yield
 
 
 def wait_for_writers(folder: Folder) -> None:

@@ -40,7 +40,7 @@ class Note(NamedTuple):
 
 
 def paths_of(job: Path, key: bytes) -> tuple[Path, Path]:
-    """The body and the note."""
+    """The paths of a download's body and of its note."""
     return job / SUBFOLDER / f"{key.hex()}.part", job / SUBFOLDER / f"{key.hex()}.json"
 
 
@@ -52,7 +52,7 @@ def keys_in(job: Path) -> set[bytes]:
 
 
 def downloads_in(job: Path) -> Iterator[tuple[Note, int]]:
-    """Each with the number of bytes that have arrived."""
+    """Yields the note of each download, with the number of bytes that have arrived."""
     for key in sorted(keys_in(job)):
         body, note_path = paths_of(job, key)
         with contextlib.suppress(OSError):

@@ -1,6 +1,7 @@
 """Tells public IP addresses from those of the user's own machine or network."""
 
 import contextlib
+import functools
 import shlex
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple, Self
@@ -46,6 +47,8 @@ class AllowedAddresses(NamedTuple):
     """The servers of the local seeds, by name and by address."""
     named: tuple[str, ...] = ()
     """The values of --allow-address."""
+    takes_later_seeds: bool = True
+    """Whether a local seed that becomes known during the run allows its server."""
 
 
 def is_https_upgrade(url: str, target: str) -> bool:
@@ -67,6 +70,7 @@ def range_of(address: IPv4Address | IPv6Address) -> str | None:
     return None if is_public and not any(address in network for network in _NOT_PUBLIC) else PRIVATE
 
 
+@functools.lru_cache(256)
 def range_without_lookup(host: str) -> str | None:
     """The kind of range of a host that is an IP address or localhost. It is None for other hosts."""
     if f".{host}".rstrip(".").endswith(".localhost"):
@@ -75,3 +79,32 @@ def range_without_lookup(host: str) -> str | None:
         with contextlib.suppress(ValueError):
             return range_of(ip_address(host.strip("[]")))
     return None
+
+
+class LocalSeeds:
+    """The local seeds that the private-address guard could not know of when the run began.
+
+    These are the later seeds of a long list, and the https origins to which local seeds redirect. Their
+    leases are marked, so that whichever Fetcher gets one allows its server.
+    """
+
+    def __init__(self, allowed: AllowedAddresses) -> None:
+        self._allowed = allowed
+        self._new_origins: set[str] = set()
+
+    def is_new_origin(self, url: str) -> bool:
+        return bool(self._new_origins) and _core.origin_of(url) in self._new_origins
+
+    def add_seed(self, url: str) -> None:
+        if self._allowed.everything or range_without_lookup(_core.host_of(url)) not in OPENED_BY_SEEDS:
+            return
+        if self._allowed.takes_later_seeds and not self._is_known(url):
+            self._new_origins.add(_core.origin_of(url))
+
+    def add_redirect(self, url: str, target: str) -> None:
+        """Takes a redirect of a seed, or of a request that is made for a seed's site."""
+        if is_https_upgrade(url, target) and self._is_known(url):
+            self._new_origins.add(_core.origin_of(target))
+
+    def _is_known(self, url: str) -> bool:
+        return Server.of(url) in self._allowed.seeds or self.is_new_origin(url)

@@ -4,16 +4,17 @@ import json
 import math
 import re
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from fastcrawl import _core
 from fastcrawl._inputs.lines import numbered_lines
 from fastcrawl._model.cookies import Cookie
+from fastcrawl._model.text import first_few
 from fastcrawl._model.times import unix_time
+from fastcrawl._settings.text_files import encoding_error, has_undecoded
 from fastcrawl.errors import UsageError
 
-BAD_LINES_SHOWN = 10
 _NOT_IN_COOKIE = re.compile(r"[\x00-\x1f\x7f;]")
 # The pattern is lenient, since editors turn tabs into spaces, and trim the tab before an empty value.
 _LINE = re.compile(
@@ -23,17 +24,26 @@ _LINE = re.compile(
 )
 
 
-def read_cookies(path: str, warn: Callable[[str], None]) -> tuple[Cookie, ...]:
-    """The file's cookies that have not expired. No message repeats a line, which may hold a password."""
+class BrowserState(NamedTuple):
+    cookies: tuple[Cookie, ...] = ()
+    local_storage: Mapping[str, Mapping[str, str]] = {}
+    """The items of each origin, from Playwright's state file."""
+
+
+def read_browser_state(path: str, warn: Callable[[str], None]) -> BrowserState:
+    """Reads a cookie file, less what has expired. No message repeats a line, which may hold a secret."""
     lines = list(numbered_lines(path))
-    is_json = bool(lines) and lines[0][1].lstrip().startswith(("[", "{"))
-    cookies = _from_json(path, lines, warn) if is_json else _from_netscape(path, lines, warn)
+    if lines and lines[0][1].lstrip().startswith(("[", "{")):
+        content = _parse_json(path, lines)
+        cookies, storage = _from_json(path, content, warn), _local_storage(path, content, warn)
+    else:
+        cookies, storage = _from_netscape(path, lines, warn), {}
     fresh = tuple(cookie for cookie in cookies if cookie.expires_at > time.time())
-    if not cookies:
+    if not cookies and not storage:
         warn(f"{path} holds no cookie.")
-    elif not fresh:
+    elif cookies and not fresh:
         warn(f"every cookie in {path} has expired; export them again.")
-    return fresh
+    return BrowserState(fresh, storage)
 
 
 def _from_netscape(path: str, lines: list[tuple[int, str]], warn: Callable[[str], None]) -> list[Cookie]:
@@ -52,30 +62,49 @@ def _from_netscape(path: str, lines: list[tuple[int, str]], warn: Callable[[str]
             f"(see line {bad_lines[0]}), and does not begin as JSON does; export it again."
         )
     if bad_lines:
-        warn(f"{path} has no cookie on line {_listed(bad_lines)}; the others are used.")
+        warn(f"{path} has no cookie on line {first_few(bad_lines)}; the others are used.")
     return cookies
 
 
-def _from_json(path: str, lines: list[tuple[int, str]], warn: Callable[[str], None]) -> list[Cookie]:
-    """The file is a list of cookies, or an object that has one as its `cookies`."""
+def _parse_json(path: str, lines: list[tuple[int, str]]) -> object:
+    for number, line in lines:
+        if has_undecoded(line):
+            raise encoding_error(path, number)
     try:
-        content = json.loads("\n".join(line for _, line in lines), object_hook=_with_lower_case_keys)
+        return json.loads("\n".join(line for _, line in lines), object_hook=_with_lower_case_keys)
     except json.JSONDecodeError as error:
-        line = lines[error.lineno - 1][0]
-        raise UsageError(f"{path} is not valid JSON: {error.msg.lower()}, on line {line}.") from None
-    entries = content.get("cookies", [content]) if isinstance(content, dict) else content
+        number = lines[error.lineno - 1][0]
+        raise UsageError(f"{path} is not valid JSON: {error.msg.lower()}, on line {number}.") from None
+
+
+def _local_storage(path: str, content: object, warn: Callable[[str], None]) -> dict[str, dict[str, str]]:
+    storage: dict[str, dict[str, str]] = {}
+    try:
+        for entry in content.get("origins", ()) if isinstance(content, dict) else ():
+            items = {str(item["name"]): str(item["value"]) for item in entry.get("localstorage", ())}
+            if items:
+                storage.setdefault(_core.origin_of(_core.resolve(entry["origin"])), {}).update(items)
+            if entry.get("indexeddb"):
+                warn(f"the IndexedDB in {path} is not used, but only its cookies and its localStorage.")
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise UsageError(
+            f"the origins in {path} are not as Playwright writes them, each with an origin and a "
+            "localStorage of names and values; export it again."
+        ) from None
+    return storage
+
+
+def _from_json(path: str, content: object, warn: Callable[[str], None]) -> list[Cookie]:
+    """Reads a list of cookies, or an object that has one as its `cookies`."""
+    entries = content
+    if isinstance(content, dict):
+        entries = content.get("cookies", [] if "origins" in content else [content])
     parsed = list(map(_parse_entry, entries if isinstance(entries, list) else [entries]))
     if parsed and not any(parsed):
         raise UsageError(f"{path} holds no cookie that has a name, a value and a domain.")
     if bad_entries := [number for number, cookie in enumerate(parsed, 1) if not cookie]:
-        warn(f"{path} has no cookie in entry {_listed(bad_entries)}; the others are used.")
+        warn(f"{path} has no cookie in entry {first_few(bad_entries)}; the others are used.")
     return list(filter(None, parsed))
-
-
-def _listed(numbers: list[int]) -> str:
-    return ", ".join(map(str, numbers[:BAD_LINES_SHOWN])) + (
-        ", ..." if len(numbers) > BAD_LINES_SHOWN else ""
-    )
 
 
 def _with_lower_case_keys(entry: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, cast
 
-from fastcrawl._inputs.handlers import Handlers
+from fastcrawl._inputs.handlers import Handlers, classes_of_script
 from fastcrawl.errors import UsageError
 
 Function = Callable[[Any], object]
@@ -25,8 +25,10 @@ class UserCode(NamedTuple):
     handlers: Handlers
 
     @classmethod
-    def of(cls, function: Function | None, handlers: Sequence[Function] = ()) -> Self:
-        return cls(function, Handlers([function, *handlers] if function else handlers))
+    def of(
+        cls, function: Function | None, handlers: Sequence[Function] = (), classes: Sequence[type] = ()
+    ) -> Self:
+        return cls(function, Handlers([function, *handlers] if function else handlers, classes))
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,25 +40,32 @@ class Extractor:
     code: bytes
     """The file's content."""
     pickled: bytes
-    """The function unless it is in the file, and the handlers that it may not refer to."""
+    """The function unless it is in the file, and the handlers and classes that it may not refer to."""
     folder: str
     paths: tuple[str, ...]
     """`folder` and `paths` are the user's working folder and import path."""
+    code_digest: str | None = None
+    """It changes with the functions, and with the functions and values that they use."""
 
     @classmethod
     def from_source(
-        cls, source: str | Function | None, handlers: Sequence[Function] = (), names: Sequence[str] = ()
+        cls,
+        source: str | Function | None,
+        handlers: Sequence[Function] = (),
+        names: Sequence[str] = (),
+        classes: Sequence[type] = (),
     ) -> Self:
         """Captures a function, or FILE.py:FUNCTION. Raises UsageError if it cannot be read or pickled.
 
-        `handlers` are those of the seeds, and `names` those that the job has saved.
+        `handlers` and `classes` are those of the seeds, and `names` the handlers that the job has saved.
         """
         function = source if callable(source) else None
         roots = [*filter(None, [function]), *handlers]
         # A script's function is pickled with only the globals that it uses.
         named = filter(None, map(Handlers(roots).find, names))
         name = _name_of(roots[0]) if roots else ""
-        pickled = _pickled(name, (function, [*handlers, *named])) if roots else b""
+        classes = [*classes, *filter(_can_be_pickled, classes_of_script(roots))]
+        pickled = _pickled(name, (function, [*handlers, *named], classes)) if roots or classes else b""
         paths = tuple(map(os.path.abspath, sys.path))
         extractor = cls(name, file=None, code=b"", pickled=pickled, folder=os.getcwd(), paths=paths)
         if not isinstance(source, str):
@@ -69,19 +78,19 @@ class Extractor:
             raise UsageError(f"cannot read the extractor {path}: {error.strerror}.") from None
 
     def restore_context(self) -> None:
-        """For a Fetcher's process: relative paths and imports then mean what they did to the user."""
+        """Gives this process the user's working folder and import path."""
         sys.path += [path for path in self.paths if path not in sys.path]
         with contextlib.suppress(OSError):
             os.chdir(self.folder)
 
     def load(self) -> UserCode:
-        """Raises UsageError if the file's code fails, or does not define the function."""
-        function, handlers = None, []
+        """Loads the code. Raises UsageError if the file's code fails, or does not define the function."""
+        function, handlers, classes = None, [], []
         if self.pickled:
             import cloudpickle
 
-            function, handlers = cloudpickle.loads(self.pickled)
-        return UserCode.of(self._run_file() if self.file else function, handlers)
+            function, handlers, classes = cloudpickle.loads(self.pickled)
+        return UserCode.of(self._run_file() if self.file else function, handlers, classes)
 
     def _run_file(self) -> Function:
         assert self.file
@@ -96,7 +105,8 @@ class Extractor:
             frames = traceback.extract_tb(error.__traceback__)
             lines = [frame.lineno for frame in frames if frame.filename == self.file]
             place = f", line {lines[-1]}" if lines else ""
-            raise UsageError(f"cannot load {self.file}{place}: {describe_error(error)}") from None
+            hint = "; Python cannot read UTF-16, so save it as UTF-8" if b"\0" in self.code else ""
+            raise UsageError(f"cannot load {self.file}{place}: {describe_error(error)}{hint}") from None
         if not callable(getattr(module, self.name, None)):
             defined = ", ".join(
                 name for name, each in vars(module).items() if getattr(each, "__module__", None) == _MODULE
@@ -131,6 +141,14 @@ def _name_of(function: Function) -> str:
 def describe_error(error: BaseException) -> str:
     """An exception's type and message, as the last line of a traceback gives them."""
     return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def _can_be_pickled(cls: type) -> bool:
+    try:
+        _pickled(cls.__name__, cls)
+    except UsageError:
+        return False
+    return True
 
 
 def _pickled(name: str, functions: object) -> bytes:

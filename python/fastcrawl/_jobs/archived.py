@@ -1,37 +1,45 @@
-"""Reads a response back from a job's archive."""
+"""Reads pages back from a job's archive."""
 
-from typing import TYPE_CHECKING
-
-from fastcrawl._fetcher.http.compression import decompress
-from fastcrawl._fetcher.http.head import response_from_head
+from fastcrawl._archive.archive import ArchiveDamage, archive_of
+from fastcrawl._catalog import Catalog
+from fastcrawl._catalog.exports import ArchivedResponse
+from fastcrawl._fetcher.http.responses import decompress, response_from_head
+from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._model.http import HttpResponse, Spooling
-from fastcrawl._store.bodies.archive import read_payload, read_record
-from fastcrawl._store.bodies.body_store import ArchiveDamage, BodyStore
-from fastcrawl._store.catalog.exports import ArchivedResponse
-
-if TYPE_CHECKING:
-    from fastcrawl._fetcher.parse.body import Body
+from fastcrawl.errors import JobError
 
 
-def read_response(bodies: BodyStore, archived: ArchivedResponse, size: int) -> HttpResponse:
-    """Gives it decompressed, to the `size` that its record has. Raises ArchiveDamage if it is lost.
-
-    The body of a page that was rendered is its DOM.
-    """
-    head, payload = read_payload(bodies, archived.place)
-    response = response_from_head(head)
-    if archived.dom_place:
-        return response.with_dom(read_record(bodies, archived.dom_place)[1])
-    if archived.payload_place:
-        _, payload = read_payload(bodies, archived.payload_place)
-    return decompress(response._replace(body=payload), size, Spooling())
+def require_bodies(catalog: Catalog) -> None:
+    if not catalog.captures.last_id() and catalog.exports.has_downloaded_bodies():
+        raise JobError(
+            f"the job in {catalog.folder} has kept no bodies to read; crawl again, without --no-bodies."
+        )
 
 
-def read_body_unless_lost(bodies: BodyStore, archived: ArchivedResponse, size: int) -> "Body | None":
-    """For a caller that only consults a page. Whoever exports that page reports its loss."""
-    from fastcrawl._fetcher.parse.body import Body
+class ArchivedPages:
+    """The responses in one job's archive. It uses no database, so it works in any thread or process."""
 
-    try:
-        return Body(archived.url, read_response(bodies, archived, size))
-    except ArchiveDamage:
-        return None
+    def __init__(self, catalog: Catalog, agent: str = "") -> None:
+        """`agent` is the name by which robots meta tags address the crawler."""
+        self._archive = archive_of(catalog)
+        self._agent = agent
+
+    def response(self, archived: ArchivedResponse) -> HttpResponse:
+        """Reads a response, decompressed, with its DOM as its body. Raises ArchiveDamage if it is lost."""
+        head, payload = self._archive.read_record(archived.place)
+        response = response_from_head(head)
+        if archived.dom_place:
+            return response.with_dom(bytes(self._archive.read_record(archived.dom_place)[1]))
+        if archived.payload_place:
+            _, payload = self._archive.read_record(archived.payload_place)
+        return decompress(response._replace(body=payload), archived.size, Spooling())
+
+    def body(self, archived: ArchivedResponse) -> Body:
+        return Body(archived.url, self.response(archived), self._agent)
+
+    def body_if_any(self, archived: ArchivedResponse | None) -> Body | None:
+        """Like `body`, but a lost response gives None. Whoever exports that page reports its loss."""
+        try:
+            return self.body(archived) if archived else None
+        except ArchiveDamage:
+            return None

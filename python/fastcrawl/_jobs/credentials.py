@@ -7,14 +7,13 @@ import dataclasses
 from collections.abc import Callable
 
 from fastcrawl import _core
+from fastcrawl._catalog import Catalog, secret_sources
 from fastcrawl._inputs.access import Access
 from fastcrawl._jobs.seeding import Seeder
 from fastcrawl._secrets.redactor import name_in
 from fastcrawl._settings import Settings, values
 from fastcrawl._settings.sources import GivenOptions
-from fastcrawl._settings.values import without_login
-from fastcrawl._store import secret_sources
-from fastcrawl._store.catalog import Catalog
+from fastcrawl._settings.values import without_userinfo
 from fastcrawl.errors import UsageError
 
 MAX_NAMES_NOTED = 20
@@ -36,7 +35,7 @@ _WARNINGS = {
 def check_and_note(
     catalog: Catalog, given: GivenOptions, seeder: Seeder, warn: Callable[[str], None]
 ) -> None:
-    """Raises UsageError if the run lacks a credential that the job had."""
+    """Notes which credentials the run has. Raises UsageError if it lacks one that the job had."""
     now = _notes(given, seeder)
     for note in (*_REFUSALS, *_WARNINGS):
         lacking = ", ".join(_lacking(note, catalog.meta.get(note, []), now.get(note), given))
@@ -62,14 +61,14 @@ def for_run(catalog: Catalog, settings: Settings, access: Access, seeder: Seeder
     """Moves the seeds' secrets from the settings to `access`, and says where credentials may go."""
     access = dataclasses.replace(
         access,
-        logins=seeder.logins,
+        authorizations=seeder.authorizations,
         request_secrets=seeder.request_secrets if _has_secrets_in_requests(catalog) else None,
         job_id=catalog.job_id(),
     )
     settings = dataclasses.replace(
         settings,
-        urls=tuple(without_login(values.url_of(seed)) for seed in settings.urls),
-        sitemap=tuple(map(without_login, settings.sitemap)),
+        urls=tuple(without_userinfo(values.url_of(seed)) for seed in settings.urls),
+        sitemap=tuple(map(without_userinfo, settings.sitemap)),
         login_field=(),
     )
     if settings.header:
@@ -77,13 +76,13 @@ def for_run(catalog: Catalog, settings: Settings, access: Access, seeder: Seeder
     if not access.has_credentials(settings):
         return settings, access
     catalog.folder.make_private()
-    named = [*catalog.scope.seed_origins(), settings.login or ""]
+    named = [*catalog.scope.seed_origins(), *settings.form_urls]
     in_clear = frozenset(_core.domain_of(url) for url in named if url.startswith("http:"))
     return settings.with_credentials(), dataclasses.replace(access, plain_http_domains=in_clear)
 
 
 def _has_secrets_in_requests(catalog: Catalog) -> bool:
-    return secret_sources.has_any(catalog) or catalog.meta.get("has_key_in_seed", False)
+    return bool(secret_sources.keys(catalog)) or catalog.meta.get("has_key_in_seed", False)
 
 
 def _lacking(note: str, before: list[str], now: list[str] | None, given: GivenOptions) -> list[str]:
@@ -107,8 +106,8 @@ def _notes(given: GivenOptions, seeder: Seeder) -> dict[str, list[str]]:
             notes["had_logins"] = []
         if not given["header"]:
             notes["had_seed_secrets"] = []
-    if seeder.logins:
-        notes["had_logins"] = list(seeder.logins)
+    if seeder.authorizations:
+        notes["had_logins"] = list(seeder.authorizations)
     if seeder.request_secrets:
         notes["had_seed_secrets"] = sorted(set(map(name_in, seeder.request_secrets)))
     if "domains" in given:
@@ -118,7 +117,7 @@ def _notes(given: GivenOptions, seeder: Seeder) -> dict[str, list[str]]:
     if "cookies" in given:
         notes["had_cookies"] = [given["cookies"]] if given["cookies"] else []
     if "redis" in given:
-        notes["had_redis"] = [without_login(given["redis"])] if "@" in (given["redis"] or "") else []
+        notes["had_redis"] = [without_userinfo(given["redis"])] if "@" in (given["redis"] or "") else []
     if "proxy" in given:
-        notes["had_proxy"] = [without_login(proxy) for proxy in given["proxy"] if "@" in proxy]
+        notes["had_proxy"] = [without_userinfo(proxy) for proxy in given["proxy"] if "@" in proxy]
     return notes

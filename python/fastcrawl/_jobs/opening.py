@@ -4,47 +4,41 @@ import contextlib
 import dataclasses
 import os
 import threading
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from fastcrawl import _core
+from fastcrawl._archive.archive import ArchiveDamage, label_of, remove_finished_downloads, short_segments
+from fastcrawl._archive.bucket import BucketArchive
 from fastcrawl._bucket import BucketError
-from fastcrawl._fetcher.render.installation import check_browser
+from fastcrawl._catalog import FILE, Catalog
+from fastcrawl._catalog.catalog import UNFINISHED_FILES, check_sqlite_version
+from fastcrawl._catalog.recrawls import Recrawl
 from fastcrawl._files import locks
-from fastcrawl._files.folder import Folder
+from fastcrawl._files.folder import SPIDER_FILE, Folder
 from fastcrawl._inputs.access import Access
-from fastcrawl._jobs import credentials, ownership, recrawl, saved_settings, takedown, trust, user_code
+from fastcrawl._jobs import credentials, ownership, saved_settings, takedown, trust
 from fastcrawl._jobs.commands import Commands, flags_to_repeat
+from fastcrawl._jobs.features import Revisit as Revisit
+from fastcrawl._jobs.features import features, link_admission
 from fastcrawl._jobs.resuming import apply_settings
 from fastcrawl._jobs.run_report import RunReport
 from fastcrawl._jobs.seeding import Seeder
-from fastcrawl._model.capture import ArchiveLabel
+from fastcrawl._model.epoch import Epoch
 from fastcrawl._model.reasons import StopReason
 from fastcrawl._scheduler.disk import checkpoint
 from fastcrawl._settings import OPTIONS, Settings
 from fastcrawl._settings.open_files import check_workers
-from fastcrawl._settings.rendering import check_render_options
 from fastcrawl._settings.selection import check_extraction_options
 from fastcrawl._settings.sources import CONFIG_FILE, SEED_OPTIONS, GivenOptions
-from fastcrawl._store import secret_sources
-from fastcrawl._store.admission.links import LinkAdmission
 from fastcrawl._store.admission.removed import RemovedUrls
 from fastcrawl._store.admission.seeds import FILES as SEED_FILES
-from fastcrawl._store.bodies.archive import label_of, remove_finished_downloads, short_segments
-from fastcrawl._store.bodies.body_store import ArchiveDamage
-from fastcrawl._store.bodies.bucket.body_store import BucketBodyStore
-from fastcrawl._store.catalog import FILE, Catalog
-from fastcrawl._store.catalog.catalog import UNFINISHED_FILES, check_sqlite_version
-from fastcrawl._store.catalog.recrawls import Recrawl
 from fastcrawl.errors import JobError, UsageError
 
 MAX_SEGMENTS_NAMED = 5
 
 Warn = Callable[[str], None]
-Revisit = Literal["due", "all"] | None
-"""The pages that a recrawl visits again. It is None for a run that is not a recrawl."""
 
 
 class OpenedJob(NamedTuple):
@@ -63,27 +57,33 @@ class OpenedJob(NamedTuple):
     """It is set if another copy of the job folder takes the bucket over while this run lasts."""
 
 
-class Epoch(NamedTuple):
-    """What one start of the ring needs to know about the job."""
-
-    number: int
-    seed_domains: int
-    """It is counted only as far as matters for the number of RateLimiters."""
-    recrawling: bool
-    fingerprint_version: int
-    archive_label: ArchiveLabel
-
-
 @contextlib.contextmanager
 def open_job(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = None) -> Iterator[OpenedJob]:
     """Creates or resumes the job, and holds its lock until the block ends."""
-    check_sqlite_version()
     trust.check_links(folder, given)
+    if folder.exists(SPIDER_FILE):
+        raise UsageError(
+            f"the job in {folder} is a Scrapy spider's. To resume it, give `fastcrawl spider` the same "
+            "spider and arguments, and this folder as --job. To crawl anew, give it another folder."
+        )
     if revisit:
         with Catalog.reading(folder):
             pass
     if not folder.exists(FILE):
         _check_can_create(folder, given)
+    with locked(folder):
+        with folder.translating_errors():
+            opened = (
+                resume(folder, given, warn, revisit) if folder.exists(FILE) else create(folder, given, warn)
+            )
+        with ownership.held(folder) as has_lost_bucket:
+            yield opened._replace(has_lost_bucket=has_lost_bucket)
+
+
+@contextlib.contextmanager
+def locked(folder: Folder) -> Iterator[None]:
+    """Makes the folder, and holds the job's lock. If the block fails before a job exists, nothing is left."""
+    check_sqlite_version()
     made = _make_folders(folder)
     try:
         with folder.translating_errors():
@@ -95,31 +95,25 @@ def open_job(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit =
         try:
             with folder.translating_errors():
                 locks.wait_for_writers(folder)
-                opened = (
-                    resume(folder, given, warn, revisit)
-                    if folder.exists(FILE)
-                    else create(folder, given, warn)
-                )
+            yield
         except BaseException:
             if not folder.exists(FILE):
                 for name in (*UNFINISHED_FILES, *SEED_FILES, *locks.WRITERS, locks.RUN):
                     folder.remove(name)
                 _remove_folders(made)
             raise
-        with ownership.held(folder) as has_lost_bucket:
-            yield opened._replace(has_lost_bucket=has_lost_bucket)
 
 
 def create(folder: Folder, given: GivenOptions, warn: Warn) -> OpenedJob:
     settings = Settings(**given)
     _check(settings, given)
-    settings, code = user_code.load(settings)
+    settings, code = saved_settings.load_code(settings)
     access = Access.read(settings, warn)
     if settings.archive and not settings.bodies:
         raise UsageError("--archive says where to keep the bodies; leave out that or --no-bodies.")
     with Catalog.creating(folder) as catalog:
         _check_bucket(catalog, settings)
-        seeder = Seeder(catalog, LinkAdmission(catalog, settings), settings, warn)
+        seeder = Seeder(catalog, link_admission(catalog, settings), settings, warn)
         seeds = seeder.add_seeds(code.handlers, is_new_job=True)
         catalog.meta.set("scope_grew", False)
         catalog.meta.set("fingerprint_version", _core.FINGERPRINT_VERSION)
@@ -134,6 +128,8 @@ def create(folder: Folder, given: GivenOptions, warn: Warn) -> OpenedJob:
 
 
 def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = None) -> OpenedJob:
+    # A new job does without this module, which is slow to import.
+
     with Catalog.open(folder) as catalog:
         # A job that was tampered with may hold options that no job saves, such as `cookies` or `address`.
         saved = {name: value for name, value in saved_settings.load(catalog).items() if OPTIONS[name].saved}
@@ -143,12 +139,12 @@ def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = N
         trust.check_job(catalog, inherited, given, settings)
         saved_settings.check_fixed_options(folder, before, settings)
         _check(settings, given)
-        settings, code = user_code.load(settings, catalog.handovers.handler_names())
-        user_code.check_is_given(catalog, given, settings, code)
+        settings, code = saved_settings.load_code(settings, catalog.request_options.handler_names())
+        saved_settings.check_code_is_given(catalog, given, settings, code)
         access = Access.read(settings, warn)
         _check_bucket(catalog, settings)
         ownership.refuse_older_copy(catalog)
-        admission = LinkAdmission(catalog, settings)
+        admission = link_admission(catalog, settings)
         commands = Commands.of(catalog, flags_to_repeat(given))
         _recover_checkpoint(catalog, warn)
         takedown.finish(catalog)
@@ -168,9 +164,10 @@ def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = N
             settings, access = credentials.for_run(catalog, settings, access, seeder)
             was_finished = (RunReport.read(folder) or RunReport()).stop_reason == StopReason.FINISHED
             if revisit or not was_finished or catalog.journal.head > last_batch:
-                secret_sources.repeat_logins(catalog)
-            if revisit:
-                recrawl.begin(catalog, time.time(), everything=revisit == "all")
+                for feature in features():
+                    feature.restart(catalog)
+            for feature in features():
+                feature.begin_run(catalog, revisit)
             latest = catalog.recrawls.latest()
         commands = Commands.of(catalog, commands.repeated)
         trust.remember_named(catalog, given)
@@ -182,7 +179,7 @@ def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = N
 
 
 def begin_epoch(folder: Folder, warn: Warn, *, is_restart: bool) -> Epoch:
-    """Is called before each start of the ring. A restart recovers the checkpoint as a resume does."""
+    """Prepares the job for a start of the ring. A restart recovers the checkpoint as a resume does."""
     _tidy_archive(folder, warn)
     with Catalog.open(folder) as catalog:
         if is_restart:
@@ -191,16 +188,14 @@ def begin_epoch(folder: Folder, warn: Warn, *, is_restart: bool) -> Epoch:
             number = catalog.meta.get("epoch", 0) + 1
             catalog.meta.set("epoch", number)
             if is_restart:
-                secret_sources.repeat_logins(catalog)
-        domains = set(map(_core.domain_of, catalog.scope.root_urls(one_per_host=True, limit=1000)))
+                for feature in features():
+                    feature.restart(catalog)
         fingerprint_version = catalog.meta.get("fingerprint_version", 1)
-        return Epoch(
-            number, len(domains), recrawl.is_under_way(catalog), fingerprint_version, label_of(catalog)
-        )
+        return Epoch(number, catalog.recrawls.is_under_way(), fingerprint_version, label_of(catalog))
 
 
 def end_epoch(folder: Folder, warn: Warn) -> None:
-    """Is called once the ring has stopped, so that the archive holds no response that was refused."""
+    """Tidies up once the ring has stopped, so that the archive holds no response that was refused."""
     _tidy_archive(folder, warn)
     with folder.translating_errors(), Catalog.open(folder) as catalog:
         remove_finished_downloads(catalog)
@@ -209,7 +204,7 @@ def end_epoch(folder: Folder, warn: Warn) -> None:
 
 
 def _tidy_archive(folder: Folder, warn: Warn) -> None:
-    """Only a bucket can fail in these ways. A crawl can go on, since it never adds to an object."""
+    """Cuts off what is not committed. If a bucket fails, a crawl can go on: it never adds to an object."""
     try:
         with folder.translating_errors(), Catalog.open(folder) as catalog:
             ownership.warn_of_foreign_objects(ownership.tidy(catalog), warn)
@@ -219,7 +214,7 @@ def _tidy_archive(folder: Folder, warn: Warn) -> None:
 
 def _check_bucket(catalog: Catalog, settings: Settings) -> None:
     if settings.archive:
-        BucketBodyStore(settings.archive, label_of(catalog).name).check()
+        BucketArchive(settings.archive, label_of(catalog)).check()
 
 
 def _recover_checkpoint(catalog: Catalog, warn: Warn) -> None:
@@ -237,11 +232,14 @@ def _check(settings: Settings, given: GivenOptions) -> None:
     """Refuses options that cannot work together."""
     check_extraction_options(settings.select, settings.each, settings.extract, settings.extract_on)
     check_workers(settings)
-    _check_login(settings, given)
-    _check_sharing(settings, given)
-    check_render_options(settings, given)
-    if settings.may_render and not settings.address:
-        check_browser(settings.browser)
+    for feature in features():
+        feature.check_options(settings, given)
+    if given.get("redis_set") and not settings.redis:
+        raise UsageError("--redis-set chooses the kind of set in Redis; give --redis URL too.")
+    if settings.redis:
+        from fastcrawl._redis.shared_set import check_server
+
+        check_server(settings)
     if settings.files and given.get("content_type"):
         raise UsageError("--files downloads every type; for some types, give --no-files and a --max-size.")
     if "fetcher_cpus" in given and not settings.address:
@@ -257,34 +255,14 @@ def _check(settings: Settings, given: GivenOptions) -> None:
         raise UsageError(f"{error} (--capacity, --error-rate).") from None
 
 
-def _check_sharing(settings: Settings, given: GivenOptions) -> None:
-    if given.get("redis_set") and not settings.redis:
-        raise UsageError("--redis-set chooses the kind of set in Redis; give --redis URL too.")
-    if settings.shard and settings.check_links:
-        raise UsageError("--check-links needs the links and their targets in one job; leave out --shard.")
-    if settings.redis:
-        from fastcrawl._redis.shared_set import check_server
-
-        check_server(settings)
-
-
-def _check_login(settings: Settings, given: GivenOptions) -> None:
-    if settings.login and not settings.accept_cookies:
-        raise UsageError("--login needs the cookies that the site sets; give --accept-cookies.")
-    if settings.login_field and not settings.login:
-        raise UsageError("--login-field needs --login URL, the page that has the form.")
-    if settings.login and not settings.login_field:
-        if "login" in given:
-            raise UsageError("--login needs --login-field NAME=VALUE for each field that you would fill in.")
-        raise UsageError(
-            f"the job logs in at {settings.login}, and keeps no passwords. Give --login-field again, "
-            "or --login none to go on without."
-        )
+def check_has_no_remains(folder: Folder) -> None:
+    """Raises JobError if a folder without a database still has other files of a job."""
+    if folder.exists(checkpoint.CURRENT) or folder.exists(f"{FILE}-wal"):
+        raise JobError(f"the job in {folder} has lost its {FILE}. Restore that, or remove the folder.")
 
 
 def _check_can_create(folder: Folder, given: GivenOptions) -> None:
-    if folder.exists(checkpoint.CURRENT) or folder.exists(f"{FILE}-wal"):
-        raise JobError(f"the job in {folder} has lost its {FILE}. Restore that, or remove the folder.")
+    check_has_no_remains(folder)
     if not any(map(given.get, SEED_OPTIONS)):
         raise UsageError(
             f"there is no seed, and no job to resume in {folder}; give a URL, as in "

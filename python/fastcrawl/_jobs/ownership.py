@@ -20,14 +20,14 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Self
 
+from fastcrawl._archive.archive import archive_of, bucket_of, label_of
 from fastcrawl._bucket import Bucket, BucketError, NoSuchObject
-from fastcrawl._files.folder import Folder
+from fastcrawl._catalog import FILE, Catalog
+from fastcrawl._files.folder import Folder, is_job_name
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.run_report import RunReport
 from fastcrawl._model.reasons import StopReason
-from fastcrawl._store.bodies.archive import body_store_of, bucket_of, label_of
-from fastcrawl._store.bodies.tidying import cut_off_uncommitted
-from fastcrawl._store.catalog import FILE, Catalog
+from fastcrawl._model.text import first_few
 from fastcrawl.errors import JobError, UsageError
 
 VERSION = 1
@@ -47,6 +47,8 @@ class NotTheOwner(JobError):
 
 
 class Marker(NamedTuple):
+    """What the marker object says about the folder that has last written to the bucket."""
+
     token: str
     progress: int = 0
     """The number of the last batch that the folder has committed."""
@@ -60,7 +62,7 @@ class _MarkerObject:
         self._name = f"{label_of(catalog).name}.owner.json"
 
     def read(self) -> Marker | None:
-        """A damaged marker has a token that no folder knows."""
+        """Reads the marker. A damaged one gets a token that no folder knows."""
         try:
             fields = json.loads(self._bucket.read(self._name, 0, _MAX_MARKER_BYTES))
             if fields.pop("version") > VERSION:
@@ -117,13 +119,18 @@ def refuse_older_copy(catalog: Catalog) -> None:
 
 
 def refuse_if_objects_may_be_shared(catalog: Catalog) -> None:
-    """For a command that deletes objects which records name, and which every copy of the folder needs."""
+    """Raises NotTheOwner unless the folder may delete objects that records name, which all copies need."""
     if not bucket_of(catalog):
         return
     if original := _original_of(catalog):
         raise NotTheOwner(
             f"the job in {catalog.folder} is a copy of that in {original}, which needs the same objects in "
             f"{bucket_of(catalog)}. Use that folder, or give it up for this one: {_command(catalog)}"
+        )
+    if not _Location.at_last_write(catalog).path and not _has_stayed_in_place(catalog.folder):
+        raise NotTheOwner(
+            f"the job in {catalog.folder} has been copied or moved to another disk, and its original may "
+            f"need the same objects in {bucket_of(catalog)}. If no other copy does: {_command(catalog)}"
         )
     if catalog.meta.get("may_be_older_copy", False) or _finds_unmarked_objects(catalog):
         raise NotTheOwner(
@@ -137,16 +144,15 @@ def tidy(catalog: Catalog) -> list[str]:
     """Like `cut_off_uncommitted`, within `held`. Raises NotTheOwner if another copy has taken over."""
     if bucket_of(catalog):
         _checked(catalog, _MarkerObject(catalog).read())
-    return cut_off_uncommitted(catalog)
+    return archive_of(catalog).tidy(catalog)
 
 
 def warn_of_foreign_objects(locations: list[str], warn: Warn) -> None:
     if locations:
-        more = ", ..." if len(locations) > MAX_OBJECTS_NAMED else ""
         warn(
             f"the bucket holds objects that belong to no record ({len(locations):,}). They stay, since this "
             "folder cannot show that it wrote them. Unless a copy of the job needs them, delete them: "
-            f"{', '.join(locations[:MAX_OBJECTS_NAMED])}{more}"
+            f"{first_few(locations, MAX_OBJECTS_NAMED)}"
         )
 
 
@@ -242,7 +248,7 @@ def _finds_unmarked_objects(catalog: Catalog) -> bool:
     """Whether there is no marker, as with a job of release 0.1, and an object that the folder lacks."""
     if _MarkerObject(catalog).read():
         return False
-    return not all(catalog.segments.is_known(number) for number, _ in body_store_of(catalog).sizes())
+    return any(catalog.segments.length(number) is None for number, _ in archive_of(catalog).sizes())
 
 
 def _original_of(catalog: Catalog) -> str | None:
@@ -253,6 +259,16 @@ def _original_of(catalog: Catalog) -> str | None:
         if is_in_place and not os.path.samefile(last.path, catalog.folder.path / FILE):
             return os.path.dirname(last.path)
     return None
+
+
+def _has_stayed_in_place(folder: Folder) -> bool:
+    """Whether a job that has not noted its location, as one of release 0.1, is where its last run was.
+
+    The files of a copy were all made after that run, and no program can set the time of a file's change.
+    """
+    ended_at = (RunReport.read(folder) or RunReport()).updated_at
+    own_files = (path for path in folder.path.iterdir() if is_job_name(path.name))
+    return any(path.lstat().st_ctime <= ended_at for path in own_files)
 
 
 def _older_copy(catalog: Catalog) -> NotTheOwner:

@@ -3,25 +3,50 @@
 A limit, a filter, robots.txt, a trap and a page that does not exist leave a job complete.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple, TypedDict
+from collections.abc import Iterable, Iterator
+from typing import TypedDict
 
+from fastcrawl._archive.archive import short_files
+from fastcrawl._catalog import Catalog
+from fastcrawl._catalog.gaps import Failures, Gap, Lack
 from fastcrawl._inputs.addresses import Server
-from fastcrawl._jobs import credentials, saved_settings, trust
-from fastcrawl._jobs.commands import Commands
+from fastcrawl._jobs import credentials
+from fastcrawl._jobs.features import MANY_PAGES, Found, JobView, features
 from fastcrawl._jobs.run_report import RunReport
 from fastcrawl._model.reasons import ProblemKind, SkipReason, StopReason, VisitOutcome
 from fastcrawl._settings import Settings, media_types
 from fastcrawl._settings.selection import Selection
-from fastcrawl._store.bodies.archive import short_files
-from fastcrawl._store.catalog import Catalog
-from fastcrawl._store.catalog.gaps import Gap
 
-MANY_PAGES = 20
-MANY_SHARE = 0.2
-"""Most sites have a few pages that are refused, empty or behind a login. So many are a problem."""
-MIN_LOGINS = 3
-_LIMITS = (StopReason.MAX_PAGES, StopReason.MAX_PAGES_PER_DOMAIN, StopReason.MAX_TIME)
+LIMITS = (
+    StopReason.MAX_PAGES,
+    StopReason.MAX_PAGES_PER_DOMAIN,
+    StopReason.MAX_TIME,
+    StopReason.SPIDER_CLOSED,
+)
+_REFUSED_TARGETS = {
+    SkipReason.EXCLUDED: "give an --exclude that does not match it",
+    SkipReason.ACTION: "if it changes nothing, give it as a seed",
+}
+TIMEOUT_FACTOR = 4
+
+BEYOND_LIMIT = "it is beyond a limit that no option lifts"
+_PERMANENT = {
+    "redirect_loop": "it redirects in a loop, which only the site can end",
+    "bad_redirect": "it redirects to what is not an http(s) URL, which only the site can change",
+    "too_many_links": BEYOND_LIMIT,
+    "too_deep": BEYOND_LIMIT,
+    "too_many_attributes": BEYOND_LIMIT,
+    "headers_too_large": BEYOND_LIMIT,
+    "too_large": BEYOND_LIMIT,
+    "unreadable": "fastcrawl cannot parse it",
+}
+"""The errors that another attempt would meet again, whatever its options."""
+_PRECONDITIONS = {
+    "dns": "its host name does not exist; check the spelling, or once it does",
+    "challenge": "the site bars crawlers; ask its owner for access, and then",
+    "not_a_sitemap": "the site has no sitemap there; give another with --sitemap, or once it has",
+}
+"""The errors for which another attempt helps only after something else has changed."""
 
 
 class Problem(TypedDict):
@@ -35,148 +60,201 @@ class Problem(TypedDict):
     """A command that mends it, or advice where no command does."""
 
 
-class _Found(NamedTuple):
-    kind: ProblemKind
-    gap: Gap
-    remedy: str
-
-
 def find_problems(catalog: Catalog, report: RunReport) -> list[Problem]:
-    finder = _Finder(catalog, report)
-    searches = finder.queued, finder.seeds, finder.failures, finder.access, finder.extraction, finder.bodies
+    job = JobView.of(catalog, report)
+    found = [*_in_queue(job, report), *_in_seeds(job, report), *_in_sitemaps(job), *_in_failures(job)]
+    for feature in features():
+        found += feature.problems(job, report)
     return [
         Problem(kind=kind.value, count=gap.urls, example=gap.example, remedy=remedy)
-        for search in searches
-        for kind, gap, remedy in search()
+        for kind, gap, remedy in [*found, *_in_items(job), *_in_bodies(job)]
         if gap.urls or kind is ProblemKind.UNFINISHED
     ]
 
 
-class _Finder:
-    def __init__(self, catalog: Catalog, report: RunReport) -> None:
-        self._catalog = catalog
-        self._gaps = catalog.gaps
-        self._report = report
-        self._settings = Settings(**saved_settings.load(catalog))
-        self._commands = Commands.of(catalog, trust.safe_to_suggest(report.repeated_flags))
-        self._retry = self._commands.run(retry_failed=True)
-
-    def queued(self) -> Iterator[_Found]:
-        report, commands = self._report, self._commands
-        go_on = commands.recrawl() if self._catalog.recrawls.latest().is_open else commands.run()
-        parked = report.held.get(StopReason.PARKED, 0)
-        yield _Found(ProblemKind.PARKED, Gap(parked, next(reversed(report.parked), None)), go_on)
-        timed_out_in_outage = report.stop_reason == StopReason.MAX_TIME and report.in_outage
-        if report.stop_reason is None:
-            yield _Found(ProblemKind.UNFINISHED, Gap(report.queued - parked, None), "wait for the run to end")
-        elif report.stop_reason == StopReason.PARKED or timed_out_in_outage:
-            yield _Found(ProblemKind.NETWORK, Gap(report.queued - sum(report.held.values()), None), go_on)
-        elif report.stop_reason not in (StopReason.FINISHED, *_LIMITS):
-            yield _Found(ProblemKind.UNFINISHED, Gap(report.queued - parked, None), go_on)
-        if report.stop_reason and (waiting := self._catalog.forwarding.waiting_urls()):
-            advice = f"run all shards again, this one with: {go_on}"
-            yield _Found(ProblemKind.NOT_FORWARDED, Gap(sum(waiting.values()), None), advice)
-        if self._settings.shared_set == "bloom":
-            claims = self._catalog.pages.count() + self._catalog.skipped.counts().get(SkipReason.CLAIMED, 0)
-            wrongly_claimed = Gap(round(claims * self._settings.error_rate), None)
-            yield _Found(
-                ProblemKind.BLOOM_FILTER, wrongly_claimed, "crawl into new jobs with --redis-set exact"
-            )
-        wrongly_seen = Gap(round(report.dedup.get("expected_errors", 0)), None)
-        yield _Found(ProblemKind.BLOOM_FILTER, wrongly_seen, "crawl into a new job with --dedup exact")
-
-    def seeds(self) -> Iterator[_Found]:
-        gaps, run = self._gaps, self._commands.run
-        if self._settings.scope == "prefix" and (strays := gaps.strays()):
-            seed, target = strays[0]
-            example = f"{seed} -> {target}"
-            yield _Found(ProblemKind.SEED_REDIRECTED, Gap(len(strays), example), run(target, add_seeds=True))
-        remedies = {
-            SkipReason.ROBOTS: f"robots.txt forbids it; if the site is yours{self._way_past_robots()}",
-            SkipReason.EXCLUDED: "a seed redirects to it; give an --exclude that does not match it",
-            SkipReason.LOGOUT: "a seed redirects to it; if it does not end the session, give it as a seed",
-            SkipReason.ACTION: "a seed redirects to it; if it changes nothing, give it as a seed",
-        }
-        for reason, remedy in remedies.items():
-            yield _Found(ProblemKind.SEED_SKIPPED, gaps.skipped_seeds(reason), remedy)
-        if url := (private := gaps.skipped_seeds(SkipReason.PRIVATE_ADDRESS)).example:
-            remedy = run(allow_address=(*self._settings.allow_address, str(Server.of(url))))
-            yield _Found(
-                ProblemKind.SEED_SKIPPED,
-                private,
-                f"its address is not public; if that server is yours: {remedy}",
-            )
-        yield _Found(ProblemKind.SITEMAPS, gaps.sitemaps(), self._retry)
-
-    def failures(self) -> Iterator[_Found]:
-        gaps, commands = self._gaps, self._commands
-        yield _Found(ProblemKind.FAILED, gaps.failed(), self._retry)
-        yield _Found(ProblemKind.NOT_RETRIED, gaps.not_retried(), "see at the site whether they took effect")
-        yield _Found(ProblemKind.OLD_TLS, gaps.old_tls(), commands.run(retry_failed=True, legacy_tls=True))
-        yield _Found(ProblemKind.SITE_DOWN, gaps.skipped_as_down(), self._retry)
-        yield _Found(ProblemKind.FAILED_VISITS, gaps.visits(VisitOutcome.FAILED), commands.recrawl(all=True))
-
-    def access(self) -> Iterator[_Found]:
-        gaps, commands = self._gaps, self._commands
-        cookies = {} if "--cookies" in commands.repeated else {"cookies": "cookies.txt"}
-        advice = f"save the cookies of a browser that is logged in {'as cookies.txt' if cookies else 'anew'}"
-        if not self._settings.login:
-            advice = f"log in with --login, or {advice}"
-        log_in = f"{advice}, then {commands.run(**cookies, retry_failed=True)}"
-        advice_on_test = "if your account may see them, give a --logged-in that matches them, and then"
-        yield _Found(ProblemKind.NOT_LOGGED_IN, gaps.not_logged_in(), f"{advice_on_test} {self._retry}")
-        if self._are_many(refused := gaps.refused()):
-            yield _Found(ProblemKind.REFUSED, refused, f"ask the site's owner for access, or {log_in}")
-        logins = gaps.logins()
-        if logins.urls < MIN_LOGINS or not self._are_many(logins):
-            logins = gaps.logins(only_seeds=True)
-        yield _Found(ProblemKind.LOGIN, logins, log_in)
-        log_in = f"{advice}, then {commands.recrawl(all=True, **cookies)}"
-        yield _Found(ProblemKind.LOGIN_VISITS, gaps.visits(VisitOutcome.LOGIN), log_in)
-
-    def extraction(self) -> Iterator[_Found]:
-        gaps, commands = self._gaps, self._commands
-        if self._are_many(shells := gaps.shells()):
-            advice = f"if they fill later, name their content: {commands.recrawl(all=True)} --wait-for CSS"
-            is_off = self._settings.render == "never"
-            yield _Found(ProblemKind.SHELLS, shells, commands.run(render="auto") if is_off else advice)
-        yield _Found(ProblemKind.EXTRACTOR_ERRORS, gaps.extractor_errors(), self._retry)
-        if self._catalog.statistics.has_success():
-            unmatched = [
-                each for each in self._settings.select if not gaps.has_field(Selection.parse(each).name)
-            ]
-            advice = (
-                f"try another on the stored pages: {commands.on_job('export', '--items')} --select NAME=CSS"
-            )
-            yield _Found(
-                ProblemKind.UNMATCHED_SELECTORS, Gap(len(unmatched), next(iter(unmatched), None)), advice
-            )
-
-    def bodies(self) -> Iterator[_Found]:
-        gaps, commands, settings = self._gaps, self._commands, self._settings
-        yield _Found(ProblemKind.CUT_BODIES, gaps.cut_bodies(), self._retry)
-        yield _Found(
-            ProblemKind.TOO_LARGE, gaps.too_large(), commands.run(max_size=_tenfold(settings.max_size))
-        )
-        wanted = [gap for name, gap in gaps.left_out().items() if media_types.is_wanted(settings, name)]
-        if missing := [gap for gap in (gaps.lost_bodies(), *wanted) if gap.urls and settings.bodies]:
-            total = Gap(sum(gap.urls for gap in missing), missing[0].example)
-            yield _Found(ProblemKind.MISSING_BODIES, total, commands.run())
-        if short := short_files(self._catalog):
-            repair = commands.on_job("verify", "--repair")
-            yield _Found(ProblemKind.DAMAGED_ARCHIVE, Gap(len(short), short[0].location), repair)
-
-    def _way_past_robots(self) -> str:
-        """--ignore-robots holds for every site of a job, and for all that a login opens."""
-        sites = list(self._catalog.scope.root_urls(one_per_host=True, limit=2))
-        if len(sites) > 1 or credentials.were_given(self._catalog):
-            return ", allow the page there"
-        return f": {self._commands.run(ignore_robots=True)}"
-
-    def _are_many(self, gap: Gap) -> bool:
-        return gap.urls >= min(MANY_PAGES, MANY_SHARE * self._catalog.pages.count())
+def _in_queue(job: JobView, report: RunReport) -> Iterator[Found]:
+    catalog, go_on = job.catalog, job.go_on()
+    if not report.engine and catalog.imports.state():
+        # The last run was an import, which queues nothing.
+        return
+    parked = report.held.get(StopReason.PARKED, 0)
+    yield Found(ProblemKind.PARKED, Gap(parked, next(reversed(report.parked), None)), go_on)
+    timed_out_in_outage = report.stop_reason == StopReason.MAX_TIME and report.in_outage
+    if report.stop_reason is None:
+        yield Found(ProblemKind.UNFINISHED, Gap(report.queued - parked, None), "wait for the run to end")
+    elif report.stop_reason == StopReason.PARKED or timed_out_in_outage:
+        yield Found(ProblemKind.NETWORK, Gap(report.queued - sum(report.held.values()), None), go_on)
+    elif report.stop_reason not in (StopReason.FINISHED, *LIMITS):
+        yield Found(ProblemKind.UNFINISHED, Gap(report.queued - parked, None), go_on)
+    if job.settings.shared_set == "bloom":
+        claims = catalog.pages.count() + catalog.skipped.counts().get(SkipReason.CLAIMED, 0)
+        wrongly_claimed = Gap(round(claims * job.settings.error_rate), None)
+        yield Found(ProblemKind.BLOOM_FILTER, wrongly_claimed, "crawl into new jobs with --redis-set exact")
+    wrongly_seen = Gap(round(report.dedup.get("expected_errors", 0)), None)
+    yield Found(ProblemKind.BLOOM_FILTER, wrongly_seen, "crawl into a new job with --dedup exact")
 
 
-def _tenfold(size: int) -> str:
-    """A size that has room for most files that `size` had not. It is at least the default."""
-    return f"{max(Settings.max_size, 10 * size) // 1_000_000}MB"
+def _in_seeds(job: JobView, report: RunReport) -> Iterator[Found]:
+    gaps = job.catalog.gaps
+    if job.settings.scope == "prefix" and (redirects := gaps.out_of_scope_redirects()):
+        seed, target = redirects[0]
+        gap = Gap(len(redirects), f"{seed} -> {target}")
+        yield Found(ProblemKind.SEED_REDIRECTED, gap, job.commands.run(target, add_seeds=True))
+    for reason in (SkipReason.ROBOTS, SkipReason.PRIVATE_ADDRESS):
+        if url := (skipped := gaps.skipped_seeds(reason)).example:
+            yield Found(ProblemKind.SEED_SKIPPED, skipped, _for_skip(job, reason, url))
+    for reason, advice in _REFUSED_TARGETS.items():
+        yield Found(ProblemKind.SEED_SKIPPED, gaps.skipped_seeds(reason), f"a seed redirects to it; {advice}")
+    if job.settings.follow and job.settings.max_depth != 0:
+        yield Found(ProblemKind.SEED_NOFOLLOW, _nofollow_seeds(job, report), _for_nofollow(job))
+
+
+def _nofollow_seeds(job: JobView, report: RunReport) -> Gap:
+    """The seeds whose links are nofollow. A few such links count only if the crawl has had no others."""
+    gaps, rules = job.catalog.gaps, job.settings.rules("any")
+    has_ended_soon = report.stop_reason == StopReason.FINISHED and job.count_pages() < MANY_PAGES
+    is_dead_end = has_ended_soon and not gaps.has_followed_a_link()
+    links = gaps.nofollow_links(of_whole_pages=not is_dead_end)
+    seeds = {seed for seed, url in links if not rules.refusal(url)}
+    return Gap(len(seeds), min(seeds, default=None))
+
+
+def _in_sitemaps(job: JobView) -> Iterator[Found]:
+    yield from _by_remedy(job, ProblemKind.SITEMAPS, job.catalog.gaps.failed_sitemaps())
+    for reason, gap in job.catalog.gaps.skipped_sitemaps().items():
+        yield Found(ProblemKind.SITEMAPS, gap, _for_skip(job, reason, gap.example or ""))
+
+
+def _in_failures(job: JobView) -> Iterator[Found]:
+    gaps, commands = job.catalog.gaps, job.commands
+    failed = gaps.failed()
+    yield from _by_remedy(job, ProblemKind.FAILED, (each for each in failed if not each.is_asset))
+    yield from _by_remedy(job, ProblemKind.FAILED_ASSETS, (each for each in failed if each.is_asset))
+    advice = "see at the site whether they took effect"
+    yield Found(ProblemKind.NOT_RETRIED, gaps.of(Lack.FAILED_AND_SPENT), advice)
+    yield Found(ProblemKind.OLD_TLS, gaps.of(Lack.OLD_TLS), commands.retry(legacy_tls=True))
+    yield Found(ProblemKind.SITE_DOWN, gaps.of(Lack.SITE_DOWN), commands.retry())
+    yield Found(ProblemKind.FAILED_VISITS, gaps.visits(VisitOutcome.FAILED), commands.recrawl(all=True))
+
+
+def _in_items(job: JobView) -> Iterator[Found]:
+    catalog, gaps, recrawl = job.catalog, job.catalog.gaps, job.commands.recrawl(all=True)
+    remedy = f"mend the extractor, and then: {job.commands.retry()}"
+    yield Found(ProblemKind.EXTRACTOR_ERRORS, gaps.of(Lack.EXTRACTOR_ERROR), remedy)
+    remedy = "retry=False forbids sending it again; mend the extractor, and give it to export --extract"
+    yield Found(ProblemKind.EXTRACTOR_ERRORS, gaps.of(Lack.EXTRACTOR_ERROR_AND_SPENT), remedy)
+    if not catalog.statistics.has_success():
+        return
+    selections = {Selection.parse(each).name: each for each in job.settings.select}
+    unmatched = {name: each for name, each in selections.items() if not gaps.has_field(name)}
+    changed_at = catalog.meta.get("extraction_since", "")
+    if unmatched:
+        remedy = _for_selector(job)
+        if changed_at and not catalog.statistics.has_fetched_since(changed_at):
+            remedy = f"the pages were fetched before it was given: {recrawl}"
+        example = next(iter(unmatched.values()))
+        yield Found(ProblemKind.UNMATCHED_SELECTORS, Gap(len(unmatched), example), remedy)
+    for name, gap in gaps.lost_fields(changed_at).items():
+        if name not in unmatched:
+            remedy = f"mend the extractor, and then: {recrawl}"
+            if name in selections:
+                remedy = _for_selector(job)
+            example = f"{selections.get(name, name)} on {gap.example}"
+            yield Found(ProblemKind.LOST_FIELDS, Gap(gap.urls, example), remedy)
+
+
+def _in_bodies(job: JobView) -> Iterator[Found]:
+    gaps, commands, settings = job.catalog.gaps, job.commands, job.settings
+    yield from _by_remedy(job, ProblemKind.CUT_BODIES, gaps.cut_bodies())
+    yield Found(ProblemKind.TOO_LARGE, gaps.of(Lack.TOO_LARGE), commands.run(max_size=larger_size(job)))
+    wanted = [gap for name, gap in gaps.left_out().items() if media_types.is_wanted(settings, name)]
+    if missing := [gap for gap in (gaps.of(Lack.LOST_BODY), *wanted) if gap.urls and settings.bodies]:
+        total = Gap(sum(gap.urls for gap in missing), missing[0].example)
+        yield Found(ProblemKind.MISSING_BODIES, total, commands.run())
+    advice = "retry=False forbids sending it again, so only a backup of the job has it"
+    yield Found(ProblemKind.MISSING_BODIES, gaps.of(Lack.LOST_BODY_AND_SPENT), advice)
+    if short := short_files(job.catalog):
+        repair = commands.on_job("verify", "--repair")
+        yield Found(ProblemKind.DAMAGED_ARCHIVE, Gap(len(short), short[0].location), repair)
+
+
+def _by_remedy(job: JobView, kind: ProblemKind, failures: Iterable[Failures]) -> Iterator[Found]:
+    """Makes one problem of all the failures that have the same remedy."""
+    gaps: dict[str, Gap] = {}
+    for each in failures:
+        remedy = _for_failures(job, each)
+        count, example = gaps.get(remedy, Gap(0, each.gap.example))
+        gaps[remedy] = Gap(count + each.gap.urls, example)
+    return (Found(kind, gap, remedy) for remedy, gap in gaps.items())
+
+
+def _for_failures(job: JobView, failures: Failures) -> str:
+    retry, error, example = job.commands.retry, failures.error or "", failures.gap.example or ""
+    for feature in features():
+        if remedy := feature.remedy(job, error, example):
+            return remedy
+    if error == "redirect_loop" and not job.settings.accept_cookies:
+        return f"the site may be testing for cookies: {retry(accept_cookies=True)}"
+    if error in _PERMANENT:
+        return for_permanent(job, _PERMANENT[error], example)
+    if error in _PRECONDITIONS:
+        return f"{_PRECONDITIONS[error]}: {retry()}"
+    if failures.is_certificate:
+        command = retry(ca_bundle="ca.pem")
+        return f"its certificate was refused; if you trust the issuer, save that as ca.pem: {command}"
+    if error == "timeout":
+        return retry(**_longer_timeouts(job.settings))
+    if error == "secret_missing":
+        return f"let your code find the secret again: {job.commands.recrawl(all=True)}"
+    return retry()
+
+
+def for_permanent(job: JobView, cause: str, url: str) -> str:
+    return f"{cause}; to see how the crawl came there: {job.commands.on_job('explain', url)}"
+
+
+def _for_skip(job: JobView, reason: str, url: str) -> str:
+    """Says what lets a seed or a sitemap be fetched that was skipped."""
+    if reason == SkipReason.ROBOTS:
+        # --ignore-robots also holds for all the pages that a credential opens.
+        if _has_several_sites(job) or credentials.were_given(job.catalog):
+            return "robots.txt forbids it; if the site is yours, allow the page there"
+        return f"robots.txt forbids it; if the site is yours: {job.commands.run(ignore_robots=True)}"
+    if reason == SkipReason.PRIVATE_ADDRESS:
+        command = job.commands.run(allow_address=(*job.settings.allow_address, str(Server.of(url))))
+        return f"its address is not public; if that server is yours: {command}"
+    return f"it was skipped as {reason}; to see the rule: {job.commands.on_job('explain', url)}"
+
+
+def _for_nofollow(job: JobView) -> str:
+    if _has_several_sites(job):
+        return "if you may follow them, crawl that site in a job of its own, with --ignore-nofollow"
+    return f"if you may follow them: {job.commands.run(ignore_nofollow=True)}"
+
+
+def _for_selector(job: JobView) -> str:
+    """Says how to try another selector in the place of one that matches nothing."""
+    commands = job.commands
+    if job.catalog.captures.last_id():
+        return f"try another on the stored pages: {commands.on_job('export', '--items')} --select NAME=CSS"
+    apply = f"{commands.recrawl(all=True)} --select NAME=CSS"
+    if commands.needs_python:
+        apply = commands.recrawl(all=True, select={"NAME": "CSS"})
+    return f"fetch the pages again with another, and with the selectors that work: {apply}"
+
+
+def larger_size(job: JobView) -> str:
+    """A size that has room for most files that --max-size had not. It is at least the default."""
+    return f"{max(Settings.max_size, 10 * job.settings.max_size) // 1_000_000}MB"
+
+
+def _longer_timeouts(settings: Settings) -> dict[str, float]:
+    given = {name: getattr(settings, name) for name in ("timeout", "stall_timeout")}
+    limits = {name: value for name, value in given.items() if value}
+    limits = limits or {"stall_timeout": settings.max_silence}
+    return {name: TIMEOUT_FACTOR * value for name, value in limits.items()}
+
+
+def _has_several_sites(job: JobView) -> bool:
+    """Whether a switch, which holds for every site of a job, would be wider than one site's problem."""
+    return len(list(job.catalog.scope.root_urls(one_per_host=True, limit=2))) > 1

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 
 from fastcrawl import _core
+from fastcrawl._catalog import Catalog
 from fastcrawl._files import partial
 from fastcrawl._inputs.lines import blocks
 from fastcrawl._inputs.seeds import Seed, read_seeds
@@ -24,7 +25,6 @@ from fastcrawl._settings import Settings
 from fastcrawl._store.admission import seeds
 from fastcrawl._store.admission.links import LinkAdmission, rules_with_scope
 from fastcrawl._store.admission.removed import RemovedUrls
-from fastcrawl._store.catalog import Catalog
 
 _NEW_SEED_FILE = "unread-seeds.tmp"
 
@@ -43,7 +43,7 @@ def queued_urls(catalog: Catalog) -> Iterator[tuple[bytes, str]]:
 
 
 def waiting_urls(catalog: Catalog) -> Iterator[str]:
-    """The URLs of the queue, of the long seed list, and of the links for other shards."""
+    """The URLs of the queue, of the long seed list, and of the links for other jobs."""
     yield from (url for _, url in queued_urls(catalog))
     yield from (seed.url for seed in _listed_seeds(catalog))
     yield from catalog.forwarding.urls()
@@ -52,14 +52,16 @@ def waiting_urls(catalog: Catalog) -> Iterator[str]:
 def purge(catalog: Catalog, removed: RemovedUrls) -> None:
     """Takes the matching URLs out of all these files. After a kill it can be called again."""
     folder = catalog.folder
-    settings = Settings(**saved_settings.load(catalog))
+    settings = saved_settings.settings_of(catalog)
     _purge_seed_list(catalog, removed)
     queued = _purge_frontier(catalog, settings, removed)
-    shapes = catalog.takedown.matching_shapes(removed)
-    stored_values.replace_texts(folder, removed.without_urls, dropped_names={name for _, name in shapes})
+    url_patterns = catalog.takedown.matching_url_patterns(removed)
+    stored_values.replace_texts(
+        folder, removed.without_urls, dropped_names={name for _, name in url_patterns}
+    )
     with catalog.transaction():
-        for origin, name in shapes:
-            catalog.takedown.delete_shape(origin, name)
+        for origin, name in url_patterns:
+            catalog.takedown.delete_url_pattern(origin, name)
     while catalog.journal.trimmed < catalog.journal.head:
         with catalog.transaction():
             catalog.journal.trim(catalog.journal.head)
@@ -109,8 +111,8 @@ def _cleaned(catalog: Catalog, removed: RemovedUrls, request: Request) -> Reques
         request = request._replace(referrer=f"{_core.origin_of(request.referrer)}/")
     if removed.matches(request.redirected_to):
         request = request._replace(redirected_to=None)
-    if request.data and (spec := catalog.handovers.get(request.key)):
-        request = request._replace(data=spec.data)
+    if request.data and (options := catalog.request_options.get(request.key)):
+        request = request._replace(data=options.data)
     return request
 
 
@@ -124,7 +126,7 @@ def _purge_downloads(catalog: Catalog, removed: RemovedUrls) -> None:
 
 
 def _listed_seeds(catalog: Catalog) -> Iterator[Seed]:
-    """All in the job's copy of a long list, also those that have been admitted."""
+    """Yields all the seeds in the job's copy of a long list, also those that have been admitted."""
     if position := catalog.meta.get("unread_seeds", None):
         file, column, *_ = position
         yield from read_seeds(str(catalog.folder.path / file), column, lambda _: None)

@@ -9,12 +9,12 @@ from typing import Any, Self
 from fastcrawl._files.folder import Folder
 
 FILE = "status.json"
-VERSION = 1
+VERSION = 2
 
 
 @dataclass
 class RunReport:
-    """It serves only the status and politeness, so a job resumes without it."""
+    """The content of the file. It serves only the status and politeness, so a job resumes without it."""
 
     stop_reason: str | None = None
     """It is None while the run lasts, and so also after a kill."""
@@ -30,6 +30,8 @@ class RunReport:
     parked: dict[str, str] = field(default_factory=dict)
     domains: list[dict[str, Any]] = field(default_factory=list)
     short_of_cpu: str | None = None
+    engine: str | None = None
+    """What the run is on, or has ended on."""
     in_outage: bool = False
     """Whether the run was waiting for the network, or for a site that had stopped answering."""
     repeated_flags: list[str] = field(default_factory=list)
@@ -38,7 +40,8 @@ class RunReport:
     @classmethod
     def read(cls, folder: Folder) -> Self | None:
         try:
-            stored = json.loads(folder.read(FILE) or b"")
+            # Version 1 names no engine, since Ray was the only one.
+            stored = {"engine": "ray"} | json.loads(folder.read(FILE) or b"")
             return cls(
                 **{each.name: stored[each.name] for each in dataclasses.fields(cls) if each.name in stored}
             )

@@ -1,19 +1,20 @@
-"""The settings that a job saves for its later runs. It saves no secret."""
+"""The settings that a job saves for its later runs, and what it notes of the user's code."""
 
+import dataclasses
 import hashlib
 import os
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from fastcrawl._catalog import Catalog
 from fastcrawl._files.folder import Folder
-from fastcrawl._inputs.extractor import Extractor
+from fastcrawl._inputs.extractor import Extractor, UserCode, missing_handlers
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._model.times import iso_time
 from fastcrawl._settings import OPTIONS, Settings, flag, overrides
 from fastcrawl._settings.sources import GivenOptions, as_flags, read_options
-from fastcrawl._settings.values import without_login
-from fastcrawl._store.catalog import Catalog
+from fastcrawl._settings.values import without_userinfo
 from fastcrawl.errors import JobError, UsageError
 
 _SELECTING = ("select", "each", "extract_on")
@@ -21,13 +22,17 @@ _SELECTING = ("select", "each", "extract_on")
 
 def load(catalog: Catalog) -> GivenOptions:
     try:
-        return read_options(catalog.meta.get("settings", {}))
+        return read_options(catalog.meta.get("settings", {}), is_saved=True)
     except UsageError as error:
         raise JobError(f"the job in {catalog.folder} has a setting from a newer fastcrawl: {error}") from None
 
 
+def settings_of(catalog: Catalog) -> Settings:
+    return Settings(**load(catalog))
+
+
 def save(catalog: Catalog, saved: GivenOptions, given: GivenOptions, settings: Settings) -> None:
-    """Saves this run's options over the earlier ones."""
+    """Saves this run's options over the earlier ones, without their secrets."""
     catalog.meta.set("settings", _without_secrets(saved | given))
     if "extract" in given:
         extractor = settings.extract
@@ -35,6 +40,7 @@ def save(catalog: Catalog, saved: GivenOptions, given: GivenOptions, settings: S
         catalog.meta.set("extractor", function)
         catalog.meta.set("runs_no_code", extractor is None)
     catalog.meta.set("extractor_digest", _extractor_digest(settings))
+    catalog.meta.set("code_digest", _code_digest(settings))
 
 
 def replaced(saved: GivenOptions, given: GivenOptions) -> GivenOptions:
@@ -52,7 +58,7 @@ def replaced(saved: GivenOptions, given: GivenOptions) -> GivenOptions:
 
 
 def warn_of_dropped_entries(dropped: GivenOptions, warn: Callable[[str], None]) -> None:
-    """A list that is given replaces the saved one, where a user may expect that it is added to it."""
+    """Warns that a list replaces the saved one, since a user may expect that it is added to it."""
     for name, old in dropped.items():
         if isinstance(old, tuple):
             warn(f"{flag(name)} replaces the job's {as_flags({name: old})}; give that too to keep it.")
@@ -63,16 +69,19 @@ def warn_of_dropped_entries(dropped: GivenOptions, warn: Callable[[str], None]) 
 def note_extraction(
     catalog: Catalog, before: Settings, settings: Settings, commands: Commands, warn: Callable[[str], None]
 ) -> None:
-    """If this run extracts in another way, it notes from when, and says that earlier items stay."""
+    """Notes the time if this run extracts in another way, and warns that earlier items stay."""
     digest = _extractor_digest(settings)
     # A job of an earlier format has no digest, so only the name of its extractor can be compared.
     earlier_name = str(before.extract or catalog.meta.get("extractor", None) or "").rpartition(":")[2]
     name = settings.extract.name if isinstance(settings.extract, Extractor) else ""
     is_same = name == earlier_name and digest == catalog.meta.get("extractor_digest", digest)
-    if is_same and all(getattr(before, each) == getattr(settings, each) for each in _SELECTING):
+    is_same = is_same and all(getattr(before, each) == getattr(settings, each) for each in _SELECTING)
+    earlier_code = catalog.meta.get("code_digest", None)
+    if is_same and (earlier_code == _code_digest(settings) or (digest and not earlier_code)):
         return
     catalog.meta.set("extraction_since", iso_time(time.time()))
-    if catalog.statistics.has_success():
+    # Formats before 8 kept no digest of a function from Python, so it may just as well be the same.
+    if (earlier_code or not is_same) and catalog.statistics.has_success():
         options = {each: getattr(settings, each) for each in _SELECTING if getattr(settings, each)}
         if isinstance(settings.extract, Extractor) and settings.extract.file:
             options["extract"] = f"{settings.extract.file}:{name}"
@@ -83,11 +92,15 @@ def note_extraction(
 
 
 def _extractor_digest(settings: Settings) -> str | None:
-    """Only a file has one, since the same function is not always pickled to the same bytes."""
+    """The digest of the extractor's file."""
     extractor = settings.extract
     if isinstance(extractor, Extractor) and extractor.file:
         return hashlib.sha256(extractor.code).hexdigest()
     return None
+
+
+def _code_digest(settings: Settings) -> str | None:
+    return settings.extract.code_digest if isinstance(settings.extract, Extractor) else None
 
 
 def check_fixed_options(folder: Folder, before: Settings, settings: Settings) -> None:
@@ -105,9 +118,9 @@ def _without_secrets(options: GivenOptions) -> GivenOptions:
     if kept.get("domains"):
         kept["domains"] = overrides.without_secrets(kept["domains"])
     if kept.get("proxy"):
-        kept["proxy"] = tuple(map(without_login, kept["proxy"]))
+        kept["proxy"] = tuple(map(without_userinfo, kept["proxy"]))
     if kept.get("redis"):
-        kept["redis"] = without_login(kept["redis"])
+        kept["redis"] = without_userinfo(kept["redis"])
     if not isinstance(kept.get("extract"), str):
         kept.pop("extract", None)
     if kept.get("browser"):
@@ -115,3 +128,39 @@ def _without_secrets(options: GivenOptions) -> GivenOptions:
     for name in filter(kept.get, ("ca_bundle", "proxies", "extract", "browser")):
         kept[name] = os.path.abspath(kept[name])
     return kept
+
+
+def load_code(settings: Settings, handler_names: Sequence[str] = ()) -> tuple[Settings, UserCode]:
+    """Gives the settings with the code in the form that Fetchers take, and the code itself."""
+    source = settings.extract
+    seeds = [seed for seed in settings.urls if not isinstance(seed, str)]
+    handlers = list(dict.fromkeys(each for seed in seeds for each in (seed.handler, seed.errback) if each))
+    classes = list({cls for seed in seeds for cls in seed._data_classes})
+    if isinstance(source, Extractor):
+        return settings, source.load()
+    if source is None and not handlers:
+        return settings, UserCode.of(None, classes=classes)
+    from fastcrawl._inputs.code_digest import code_digest
+
+    captured = Extractor.from_source(source, handlers, handler_names, classes)
+    function = captured.load().function if isinstance(source, str) else source
+    captured = dataclasses.replace(captured, code_digest=code_digest([function, *handlers]))
+    return dataclasses.replace(settings, extract=captured), UserCode.of(function, handlers, classes)
+
+
+def check_code_is_given(catalog: Catalog, given: GivenOptions, settings: Settings, code: UserCode) -> None:
+    """Raises UsageError if the run lacks a function that the job was crawled with, and cannot keep."""
+    if "extract" not in given and (function := catalog.meta.get("extractor", None)):
+        raise UsageError(
+            f"the job in {catalog.folder} was crawled with the Python function {function}, which it cannot "
+            "keep. Give it again, or --extract none to go on without."
+        )
+    names = catalog.request_options.handler_names()
+    if isinstance(settings.extract, Extractor):
+        if complaint := missing_handlers(code, names, settings.extract.file or "your code"):
+            raise UsageError(complaint)
+    elif names and "extract" not in given and not catalog.meta.get("runs_no_code", False):
+        raise UsageError(
+            f"the job in {catalog.folder} was crawled with the handler {names[0]}, which it cannot keep. "
+            "Give its seeds again, or --extract none to go on without."
+        )

@@ -8,22 +8,20 @@ from collections.abc import Callable, Iterator
 
 from fastcrawl import _core
 from fastcrawl._bucket import Bucket, BucketError, is_bucket_url
-from fastcrawl._inputs.access import basic_login
+from fastcrawl._catalog import Catalog, secret_sources
+from fastcrawl._inputs.access import basic_authorization
 from fastcrawl._inputs.handlers import Handlers
 from fastcrawl._inputs.lines import display_name
 from fastcrawl._inputs.seeds import Seed, read_seeds
 from fastcrawl._model.batch import Batch
-from fastcrawl._model.routes import without_route
-from fastcrawl._model.spec import Spec
+from fastcrawl._model.request_options import RepeatIds, RequestOptions
 from fastcrawl._model.user_request import Request
 from fastcrawl._secrets.names import has_secret_in_query
 from fastcrawl._secrets.request_secrets import Concealer
 from fastcrawl._settings import Settings
-from fastcrawl._settings.values import without_login
-from fastcrawl._store import secret_sources
+from fastcrawl._settings.values import without_userinfo
 from fastcrawl._store.admission import seeds, sitemaps
 from fastcrawl._store.admission.links import LinkAdmission
-from fastcrawl._store.catalog import Catalog
 from fastcrawl.errors import UsageError
 
 LONG_LIST_BYTES = 2_000_000
@@ -41,13 +39,13 @@ class Seeder:
         self._settings = settings
         self._warn = warn
         self._long_list = seeds.LongSeedList(catalog, admission)
-        self.logins: dict[str, str] = {}
+        self.authorizations: dict[str, str] = {}
         """The Authorization header for each origin whose seed had a password. The job does not store it."""
         self.request_secrets: dict[str, str] = {}
         """The secrets in the seeds' headers and bodies, by the placeholders that the job stores instead."""
 
     def add_seeds(self, handlers: Handlers, *, is_new_job: bool) -> int:
-        """Gives the number of seeds that it read, and of the lines that it has left for the Store to read."""
+        """Adds the seeds of the options. Gives their number, with the lines left for the Store to read."""
         admission, scope = self._admission, self._catalog.scope
         # The seeds decide where the user's headers go, so all of them must be known before the crawl starts.
         while self._settings.adds_headers and self._long_list.lines_left:
@@ -60,10 +58,8 @@ class Seeder:
         total = self._add_requests(handlers, is_new_job)
         while some := list(itertools.islice(all_seeds, seeds.SEEDS_PER_BATCH)):
             urls = self._checked([seed.url for seed in some], is_new_job)
-            without_logins = [
-                Seed(seed.line, url, seed.is_bare) for seed, url in zip(some, urls, strict=True)
-            ]
-            seeds.admit(self._catalog, admission, without_logins)
+            checked = [seed._replace(url=url) for seed, url in zip(some, urls, strict=True)]
+            seeds.admit(self._catalog, admission, checked)
             total += len(some)
         urls = self._checked(list(self._settings.sitemap), is_new_job)
         scope.add_seed_origins(set(map(_core.origin_of, urls)))
@@ -78,25 +74,28 @@ class Seeder:
 
     def _add_requests(self, handlers: Handlers, is_new_job: bool) -> int:
         requests = [seed for seed in self._settings.urls if not isinstance(seed, str)]
+        repeat_ids = RepeatIds()
         for start in range(0, len(requests), seeds.SEEDS_PER_BATCH):
             some = requests[start : start + seeds.SEEDS_PER_BATCH]
             urls = self._checked([request.url for request in some], is_new_job)
             try:
-                specs = list(map(handlers.spec_of, some))
+                options = list(map(handlers.options_of, some))
             except TypeError as error:
                 raise UsageError(f"{error}.") from None
-            concealed = list(map(self._concealed, urls, specs, some))
+            concealed = [
+                (url, repeat_ids.assign(url, each)) for url, each in map(self._concealed, urls, options, some)
+            ]
             seeds.admit_requests(self._catalog, self._admission, concealed)
         return len(requests)
 
-    def _concealed(self, url: str, spec: Spec, seed: Request) -> tuple[str, Spec]:
+    def _concealed(self, url: str, options: RequestOptions, seed: Request) -> tuple[str, RequestOptions]:
         concealer = Concealer(self._catalog.job_id())
-        url, spec = concealer.conceal(url, spec, seed._password_fields)
+        url, options = concealer.conceal(url, options, seed._password_fields)
         if concealer.values.keys() - self.request_secrets.keys():
             # This is not the seed's own key, since the seed need not be fetched again for its secret.
             source = self._admission.rules.key(url, "seed")
             self.request_secrets |= secret_sources.note(self._catalog, source, concealer.values)
-        return url, spec
+        return url, options
 
     def _checked(self, urls: list[str], is_new_job: bool) -> list[str]:
         """Refuses hosts that are new to a resumed job, and gives the URLs without their passwords."""
@@ -104,17 +103,14 @@ class Seeder:
             self._refuse_new_hosts(urls)
         if any("?" in url and has_secret_in_query(url) for url in urls):
             self._catalog.meta.set("has_key_in_seed", True)
-        urls = [self._with_route_if_rendered(url) if "#" in url else url for url in urls]
-        return [self._take_login(url) if "@" in url else url for url in urls]
+        urls = [self._settings.page_url(url) if "#" in url else url for url in urls]
+        return [self._take_userinfo(url) if "@" in url else url for url in urls]
 
-    def _with_route_if_rendered(self, url: str) -> str:
-        return without_route(url) if self._settings.render_mode(_core.domain_of(url)) == "never" else url
-
-    def _take_login(self, url: str) -> str:
-        if login := basic_login(url):
-            self.logins[_core.origin_of(url)] = login
+    def _take_userinfo(self, url: str) -> str:
+        if authorization := basic_authorization(url):
+            self.authorizations[_core.origin_of(url)] = authorization
         # Jobs of format 1 kept the password in every URL. Without it they would be crawled a second time.
-        return url if self._catalog.pages.get(self._admission.rules.key(url)) else without_login(url)
+        return url if self._catalog.pages.get(self._admission.rules.key(url)) else without_userinfo(url)
 
     def _refuse_new_hosts(self, urls: list[str]) -> None:
         scope = self._catalog.scope
@@ -128,7 +124,7 @@ class Seeder:
                 )
 
     def _seeds_in_file(self, may_put_off: bool) -> Iterator[Seed]:
-        """A file that the job has read before is passed over, so that resuming does not queue it again."""
+        """Reads `--seeds`, unless the job has read that very file before."""
         path, column = self._settings.seeds, self._settings.seed_column
         if path is None:
             if column:
@@ -138,16 +134,16 @@ class Seeder:
         known = self._catalog.meta.get("seed_files", [])
         if digest in known:
             return
-        has_logins = False
+        has_passwords = False
         for seed in self._valid_seeds(path, column, may_put_off and size > LONG_LIST_BYTES):
-            has_logins = has_logins or ("@" in seed.url and bool(basic_login(seed.url)))
+            has_passwords = has_passwords or ("@" in seed.url and bool(basic_authorization(seed.url)))
             yield seed
         # Passwords are not stored, so a file that has any must be read by every run.
-        if digest and not has_logins:
+        if digest and not has_passwords:
             self._catalog.meta.set("seed_files", [*known, digest][-SEED_FILES_REMEMBERED:])
 
     def _valid_seeds(self, path: str, column: str | None, puts_off_rest: bool) -> Iterator[Seed]:
-        """Records the other lines as skipped, and warns of them."""
+        """Yields the lines that are seeds. It records the others as skipped, and warns of them."""
         good = bad = 0
         first_errors = []
         for seed in read_seeds(path, column, self._warn):

@@ -5,11 +5,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from fastcrawl._catalog import Catalog
 from fastcrawl._files import locks, partial
 from fastcrawl._jobs.problems import Problem, find_problems
 from fastcrawl._jobs.run_report import RunReport
 from fastcrawl._model.reasons import StopReason
-from fastcrawl._store.catalog import Catalog
 
 MAX_DOMAINS_SHOWN = 20
 
@@ -53,6 +53,12 @@ class Status:
     """What is missing. Each has a `kind`, a `count`, an `example` and a `remedy`."""
     downloads: list[dict[str, Any]] = field(default_factory=list)
     """The large bodies that have begun, each with its `url`, its `size` and the bytes `received`."""
+    assets: int = 0
+    """How many of `fetched` are assets, such as images and stylesheets. The others are pages."""
+    failed_assets: int = 0
+    """How many of `failed` are assets."""
+    engine: str | None = None
+    """What the latest run is on, or has ended on: "embedded" or "ray"."""
 
 
 def read_status(catalog: Catalog) -> Status:
@@ -64,11 +70,18 @@ def read_status(catalog: Catalog) -> Status:
 
 def status_with_problems(catalog: Catalog, report: RunReport) -> Status:
     problems = find_problems(catalog, report)
-    return dataclasses.replace(status_of(catalog, report), complete=not problems, problems=problems)
+    assets, failed_assets = catalog.statistics.assets()
+    return dataclasses.replace(
+        status_of(catalog, report),
+        complete=not problems,
+        problems=problems,
+        assets=assets,
+        failed_assets=failed_assets,
+    )
 
 
 def status_of(catalog: Catalog, report: RunReport) -> Status:
-    """It leaves out the problems, and so is quick enough for a display that is redrawn all the time."""
+    """The status without the problems and the assets, which is quick enough for a live display."""
     outcomes = catalog.statistics.outcomes()
     statuses: Counter[int] = Counter()
     errors: Counter[str] = Counter()
@@ -96,6 +109,7 @@ def status_of(catalog: Catalog, report: RunReport) -> Status:
         dedup=report.dedup,
         checkpoints=report.checkpoints,
         short_of_cpu=report.short_of_cpu,
+        engine=report.engine,
         downloads=[
             {"url": note.url, "size": note.size, "received": received}
             for note, received in partial.downloads_in(catalog.folder.path)

@@ -9,32 +9,46 @@ import itertools
 import warnings
 from typing import NamedTuple
 
-from fastcrawl import _core
+from fastcrawl._archive.archive import archive_of, bucket_of, foreign_objects, short_segments
+from fastcrawl._archive.rewriting import Rewriter
+from fastcrawl._catalog import FILE, Catalog
 from fastcrawl._fetcher.http import response_headers
-from fastcrawl._fetcher.http.head import response_from_head
-from fastcrawl._files import locks
-from fastcrawl._files.folder import REPORT_FILE, Folder
-from fastcrawl._jobs import ownership, queue_files, trust
+from fastcrawl._fetcher.http.responses import response_from_head
+from fastcrawl._files import locks, partial
+from fastcrawl._files.folder import REPORT_FILE, SEARCH_INDEX, Folder
+from fastcrawl._jobs import ownership, queue_files, run_report, saved_settings, trust
 from fastcrawl._jobs.commands import Commands
-from fastcrawl._model.batch import Batch, Done, Links, NewRoot, Outcome
-from fastcrawl._scheduler.disk import checkpoint
+from fastcrawl._model.batch import Batch, Done, Outcome
+from fastcrawl._scheduler.disk import checkpoint, spill_store
 from fastcrawl._settings import values
-from fastcrawl._store.admission.copies import CopyDetector
+from fastcrawl._store.admission import seeds
 from fastcrawl._store.admission.removed import RemovedUrls
-from fastcrawl._store.bodies.archive import body_store_of, bucket_of, read_payload, short_segments
-from fastcrawl._store.bodies.rewriting import Rewriter
-from fastcrawl._store.bodies.tidying import foreign_objects
-from fastcrawl._store.catalog import Catalog
+from fastcrawl._store.copies import FILE as COPIES_FILE
+from fastcrawl._store.copies import CopyDetector
 from fastcrawl.errors import JobError, UsageError
 
 _UNFINISHED = "removal_is_unfinished"
+# The database goes last, so that what an interrupted removal leaves is still recognized as a job.
+_FILES = (
+    checkpoint.CURRENT,
+    checkpoint.PREVIOUS,
+    checkpoint.SEEN_LOG,
+    f"{spill_store.FILE}-journal",
+    spill_store.FILE,
+    COPIES_FILE,
+    *seeds.FILES,
+    run_report.FILE,
+    f"{FILE}-wal",
+    f"{FILE}-shm",
+    FILE,
+)
 
 
 class Removal(NamedTuple):
     """What `remove` has taken out of a job, or would."""
 
     urls: list[str]
-    """Those of the records, of other responses such as a rendered page's data, and of unfetched links."""
+    """Those of the records, of other responses such as a page's API data, and of unfetched links."""
     copies: list[str]
     """The other URLs that were answered with the very same bytes. They stay, and so do those bytes."""
 
@@ -49,11 +63,9 @@ def remove(folder: Folder, pattern: str, *, dry_run: bool, warn: ownership.Warn 
             with catalog.takedown.trial():
                 return _plan(catalog, RemovedUrls(catalog, [pattern]))
     trust.check_links(folder, {})
-    with folder.translating_errors(), locks.Lock(folder, locks.RUN, timeout=0.5).sign():
-        locks.wait_for_writers(folder)
-        with Catalog.open(folder) as catalog:
-            _prepare(catalog)
-            return _remove(catalog, RemovedUrls(catalog, [pattern]), warn)
+    with folder.translating_errors(), locks.without_a_run(folder), Catalog.open(folder) as catalog:
+        _prepare(catalog)
+        return _remove(catalog, RemovedUrls(catalog, [pattern]), warn)
 
 
 def is_unfinished(catalog: Catalog) -> bool:
@@ -111,10 +123,10 @@ def _plan(catalog: Catalog, removed: RemovedUrls) -> Removal:
 
 
 def _drop_redirects(catalog: Catalog, removed: RemovedUrls) -> None:
-    """Adds the responses whose Location matches to the plan. The index knows only the latest of a page."""
-    bodies = body_store_of(catalog)
+    """Adds the responses whose Location matches to the plan. The index knows only a page's latest."""
+    archive = archive_of(catalog)
     for capture in catalog.captures.redirects():
-        response = response_from_head(read_payload(bodies, capture.place)[0])
+        response = response_from_head(archive.read_record(capture.place)[0])
         with contextlib.suppress(ValueError):
             if removed.matches(response_headers.location(response, capture.url)):
                 catalog.rewrites.drop_captures([capture.id])
@@ -128,29 +140,18 @@ def _commit(catalog: Catalog, removed: RemovedUrls) -> None:
         for pages in catalog.takedown.chosen_pages():
             # The later search of the queue would miss a page of which only the response's URL matches.
             revisits = [page for page in pages if page.is_pending and not removed.matches(page.url)]
-            done = [Done(page.key, page.domain, Outcome.SKIPPED) for page in revisits]
+            done: list[tuple[bytes, str, str]] = [
+                Done(page.key, page.domain, Outcome.SKIPPED) for page in revisits
+            ]
             catalog.journal.append(Batch(done=done, removed=[page.domain for page in pages]))
         catalog.takedown.delete_chosen(removed)
-        catalog.forwarding.change_items(lambda item: _cleaned_for_shard(catalog, removed, item))
+        removed.purge_links(saved_settings.settings_of(catalog).rules())
         for page in itertools.chain.from_iterable(catalog.takedown.chosen_pages()):
             copies.recheck_copies_of(page.url)
+        catalog.takedown.clean_earlier_records(removed)
         removed.save()
         catalog.meta.set(_UNFINISHED, True)
     copies.after_commit(is_last=True)
-
-
-def _cleaned_for_shard(
-    catalog: Catalog, removed: RemovedUrls, item: Links | NewRoot
-) -> Links | NewRoot | None:
-    if isinstance(item, NewRoot):
-        return None if removed.matches(item.url) else item
-    links = removed.refuse_links(item)
-    if not links.packed:
-        return None
-    data = links.spec and links.spec.data and removed.without_urls(links.spec.data)
-    if links.referrer and catalog.takedown.is_chosen(links.referrer):
-        links, data = links._replace(referrer=f"{_core.origin_of(links.referrer)}/"), None
-    return links._replace(spec=links.spec and links.spec._replace(data=data))
 
 
 def _delete_old_segments(catalog: Catalog) -> None:
@@ -164,5 +165,31 @@ def _delete_old_segments(catalog: Catalog) -> None:
 def _clear_other_files(catalog: Catalog) -> None:
     queue_files.purge(catalog, RemovedUrls.of(catalog))
     catalog.folder.remove(REPORT_FILE)
+    _remove_search_index(catalog.folder)
     catalog.erase_free_pages()
     catalog.meta.set(_UNFINISHED, False)
+
+
+def _remove_search_index(folder: Folder) -> None:
+    """Deletes the whole index, whose files would keep the text of deleted pages. A search builds it anew."""
+    if folder.exists(locks.SEARCH) or folder.exists(SEARCH_INDEX):
+        with locks.Lock(folder, locks.SEARCH, locks.WRITER_TIMEOUT):
+            folder.remove_folder(SEARCH_INDEX)
+
+
+def remove_job(folder: Folder) -> None:
+    """Deletes a whole job's files, and nothing else that its folder holds."""
+    with folder.translating_errors(), locks.without_a_run(folder):
+        with Catalog.reading(folder) as catalog:
+            ownership.refuse_older_copy(catalog)
+            ownership.refuse_if_objects_may_be_shared(catalog)
+            archive = archive_of(catalog)
+            for segment, _ in archive.sizes():
+                if catalog.segments.length(segment) or archive.is_own(segment):
+                    archive.remove(segment)
+            ownership.delete_marker(catalog)
+        for key in partial.keys_in(folder.path):
+            partial.remove(folder.path, key)
+        _remove_search_index(folder)
+        for name in _FILES:
+            folder.remove(name)

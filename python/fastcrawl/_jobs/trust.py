@@ -1,23 +1,87 @@
 """Keeps a job that someone sent, or a fastcrawl.toml in a cloned folder, from acting in the user's name.
 
-Whatever `privileges` lists needs consent. The user gives it by naming the thing, or with `--trust`.
+A `Privilege` needs consent. The user gives it by naming the thing, or with `--trust`, and it is kept in
+the user's state folder.
 """
 
 import contextlib
+import hashlib
 import itertools
+import json
 import os
-from collections.abc import Sequence
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from fastcrawl._files.folder import Folder
-from fastcrawl._jobs import privileges
-from fastcrawl._jobs.consent import Consent, consent_folder
-from fastcrawl._jobs.privileges import Privilege
-from fastcrawl._settings import Settings
+from fastcrawl._bucket import is_bucket_url
+from fastcrawl._catalog import FILE, Catalog
+from fastcrawl._files.folder import SUBFOLDERS, Folder, state_folder
+from fastcrawl._inputs.access import name_credentials, variables_sent
+from fastcrawl._inputs.imports import local_imports
+from fastcrawl._settings import Settings, subsets
 from fastcrawl._settings.sources import GivenOptions, with_file
-from fastcrawl._store.catalog import FILE, Catalog
+from fastcrawl._settings.values import without_userinfo
 from fastcrawl.errors import JobError, UsageError
+
+CONSENT_VERSION = 1
+MAX_OWNERS = 100
+
+
+class Privilege(NamedTuple):
+    """Something that a job or a file of options would do, and that a stranger's must not."""
+
+    action: str
+    """It completes the sentence "the job would ...", and is also the subject of the consent."""
+    digest: str = ""
+    """It changes when the action becomes another, as when an extractor's code changes."""
+    program: str | None = None
+    """The path of the program, if the action is to run one."""
+
+
+class Consent(NamedTuple):
+    """What the user has allowed of one subject. Each has its own file, so that runs need no lock."""
+
+    subject: str
+    digest: str | None = None
+    """The state of the subject that was allowed, such as the hash of an extractor's code."""
+    owners: tuple[str, ...] = ()
+    """The user's own jobs and files. For these a changed subject is taken to be the user's own edit."""
+
+    @classmethod
+    def read(cls, subject: str) -> Self:
+        """Reads the consent. A file that is missing, damaged or from a newer release allows nothing."""
+        try:
+            stored = json.loads(_path_of(subject).read_bytes())
+            if stored["version"] == CONSENT_VERSION:
+                return cls(subject, stored["digest"], tuple(stored["owners"]))
+        except (OSError, ValueError, KeyError, TypeError):
+            pass
+        return cls(subject)
+
+    def covers(self, digest: str, owners: Iterable[str]) -> bool:
+        return digest == self.digest or any(owner in self.owners for owner in owners)
+
+    def renew(self, digest: str, owners: Iterable[str]) -> None:
+        """Stores that the subject is allowed as it is now. Raises OSError if that cannot be written."""
+        all_owners = tuple(dict.fromkeys([*self.owners, *owners]))[-MAX_OWNERS:]
+        renewed = self._replace(digest=digest, owners=all_owners)
+        if renewed == self:
+            return
+        path = _path_of(self.subject)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=path.parent, suffix=".tmp", delete=False) as file:
+            json.dump({"version": CONSENT_VERSION} | renewed._asdict(), file)
+        os.replace(file.name, path)
+
+
+def _consent_folder() -> Path:
+    return state_folder() / "trust"
+
+
+def _path_of(subject: str) -> Path:
+    return _consent_folder() / f"{hashlib.sha256(os.fsencode(subject)).hexdigest()}.json"
 
 
 class _Claim(NamedTuple):
@@ -42,14 +106,14 @@ def with_trusted_file(given: GivenOptions, default_path: str | None) -> GivenOpt
         from_file["job"] = Settings.job
     job = Folder(options.get("job", Settings.job))
     # A file that the user has trusted vouches for later edits of its programs, until it is changed itself.
-    this_file = [f"file {privileges.stamp_of(path)}"]
+    this_file = [f"file {_stamp_of(path)}"]
     claims = [
         _Claim(each, each.action, this_file + _owners_in(job, each), new_owners=this_file)
-        for each in privileges.programs(from_file)
+        for each in _programs(from_file)
     ]
-    others = list(privileges.of_file(path, from_file))
-    if privileges.has_credentials(given):
-        others += privileges.of_proxies(from_file)
+    others = list(_privileges_of_file(path, from_file))
+    if name_credentials(given):
+        others += _privileges_of_proxies(from_file)
     claims += [_Claim(each, f"{os.path.realpath(path)} may {each.action}") for each in others]
     _require(path, claims, given)
     return options
@@ -59,9 +123,9 @@ def check_job(catalog: Catalog, inherited: GivenOptions, given: GivenOptions, se
     """Raises UsageError if the settings that a run inherits ask for what the user has not allowed."""
     if not settings.may_render:
         inherited = inherited | {"browser": None}
-    wanted = list(privileges.programs(inherited))
-    if privileges.has_credentials(given):
-        wanted += privileges.of_proxies(inherited, _name_of(catalog))
+    wanted = list(_programs(inherited))
+    if name_credentials(given):
+        wanted += _privileges_of_proxies(inherited, _name_of(catalog))
     # The job does not become an owner here, since its sender could send it again with another program.
     claims = [_Claim(each, each.action, _owners(catalog, each)) for each in wanted]
     _require(f"the job in {catalog.folder}", claims, given)
@@ -69,13 +133,13 @@ def check_job(catalog: Catalog, inherited: GivenOptions, given: GivenOptions, se
 
 def check_links(folder: Folder, given: GivenOptions) -> None:
     """Raises UsageError if a write to the folder could change a file elsewhere, unless that is allowed."""
-    claims = [_Claim(each, each.action) for each in privileges.of_links(folder)]
+    claims = [_Claim(each, each.action) for each in _privileges_of_links(folder)]
     _require(f"the job in {folder}", claims, given)
 
 
 def remember_named(catalog: Catalog, given: GivenOptions) -> None:
     """Notes what the user has named for this job, so that a later run can inherit it."""
-    for each in (*privileges.programs(given), *privileges.of_proxies(given, _name_of(catalog))):
+    for each in (*_programs(given), *_privileges_of_proxies(given, _name_of(catalog))):
         _remember(_Claim(each, each.action, new_owners=_owners(catalog, each)))
 
 
@@ -86,7 +150,7 @@ def safe_to_suggest(arguments: Sequence[str]) -> Sequence[str]:
         if flag in ("--trust", "--log-file"):
             return ()
         if flag in ("--extract", "--browser") and (value := value or following) != "none":
-            named = privileges.programs({flag.removeprefix("--"): value})
+            named = _programs({flag.removeprefix("--"): value})
             if not any(Consent.read(each.action).covers(each.digest, ()) for each in named):
                 return ()
     return arguments
@@ -109,20 +173,20 @@ def _require(source: str, claims: Sequence[_Claim], given: GivenOptions) -> None
 
 
 def _note_on_state_folder() -> str:
-    existing = next(path for path in (consent_folder(), *consent_folder().parents) if os.path.exists(path))
+    existing = next(path for path in (_consent_folder(), *_consent_folder().parents) if os.path.exists(path))
     if os.path.isdir(existing) and os.access(existing, os.W_OK):
         return ""
-    return f" To have that remembered, set XDG_STATE_HOME: {consent_folder()} cannot be written to."
+    return f" To have that remembered, set XDG_STATE_HOME: {_consent_folder()} cannot be written to."
 
 
 def _remember(claim: _Claim) -> None:
-    """Without a state folder this run goes on, and the refusal of a later one names the cause."""
+    """Stores a consent if it can. Without a state folder, the refusal of a later run names the cause."""
     with contextlib.suppress(OSError):
         Consent.read(claim.subject).renew(claim.privilege.digest, claim.new_owners)
 
 
 def _owners(catalog: Catalog, privilege: Privilege) -> list[str]:
-    """A job does not vouch for a program in its own folder, which whoever returns the job can replace."""
+    """The job, as the owner of a privilege, unless the program is in its folder and so can be replaced."""
     program = privilege.program
     is_inside = program and Path(os.path.realpath(program)).is_relative_to(catalog.folder.path.resolve())
     name = _name_of(catalog)
@@ -139,3 +203,86 @@ def _owners_in(folder: Folder, privilege: Privilege) -> list[str]:
 def _name_of(catalog: Catalog) -> str:
     """The job's random name, which stays when its folder is moved."""
     return str(catalog.meta.get("archive_name", ""))
+
+
+def _programs(options: GivenOptions) -> Iterator[Privilege]:
+    """Lists the programs that the options run. A missing extractor is left to its own error."""
+    if isinstance(options.get("extract"), str):
+        file, _, function = options["extract"].rpartition(":")
+        if os.path.exists(path := os.path.abspath(file)):
+            yield Privilege(f"run the extractor {path}:{function}", _digest_of_code(Path(path)), path)
+    if browser := options.get("browser"):
+        path = os.path.abspath(shutil.which(browser) or browser)
+        yield Privilege(f"run the browser {path}", _stamp_of(path), path)
+
+
+def _privileges_of_file(path: str, options: GivenOptions) -> Iterator[Privilege]:
+    """What the options of the file at `path` would do, apart from running programs."""
+    folder = os.path.dirname(os.path.abspath(path))
+    routes = hashlib.sha256(ascii([options.get(name) for name in subsets.ROUTES]).encode()).hexdigest()
+    for variable in variables_sent(options):
+        yield Privilege(f"send the variable {variable} to a site", routes)
+    for name in ("cookies", "seeds", "proxies"):
+        source = options.get(name)
+        if source not in (None, "-") and (is_bucket_url(source) or not _is_plainly_within(source, folder)):
+            yield Privilege(f"use the {name} in {source}", routes)
+    if (job := options.get("job")) and not _is_plainly_within(job, folder):
+        yield Privilege(f"write to the folder {os.path.realpath(job)}")
+    if log := options.get("log_file"):
+        is_log = os.path.realpath(log).endswith((".log", f"{os.sep}log"))
+        if not is_log or not _is_plainly_within(log, folder):
+            yield Privilege(f"write to the file {os.path.realpath(log)}")
+    if bucket := options.get("archive"):
+        yield Privilege(f"upload the pages to {bucket}")
+    if (address := options.get("address")) not in (None, "auto"):
+        yield Privilege(f"join the cluster at {address}")
+
+
+def _privileges_of_proxies(options: GivenOptions, job_name: str = "") -> Iterator[Privilege]:
+    """Lists the proxies that would see a run's credentials. Consent to them holds for one job."""
+    for proxy in options.get("proxy", ()):
+        if proxy != "none":
+            yield Privilege(f"send your credentials through {without_userinfo(proxy)}", job_name)
+    if path := options.get("proxies"):
+        yield Privilege(f"send your credentials through the proxies in {os.path.abspath(path)}", job_name)
+
+
+def _privileges_of_links(folder: Folder) -> Iterator[Privilege]:
+    for link, target in links_out_of(folder):
+        yield Privilege(f"write to {target}, through its link {link}")
+
+
+def links_out_of(folder: Folder) -> Iterator[tuple[str, str]]:
+    """The name and the target of each symbolic link that leads out of a job's folder."""
+    root = os.path.realpath(folder.path)
+    for name in ("", *SUBFOLDERS):
+        with contextlib.suppress(OSError), os.scandir(os.path.join(root, name)) as entries:
+            for link in filter(os.DirEntry.is_symlink, entries):
+                if not Path(target := os.path.realpath(link)).is_relative_to(root):
+                    yield os.path.join(name, link.name), target
+
+
+def _stamp_of(path: str) -> str:
+    """Tells one state of a file from any other. No archive or clone can set the time of a change."""
+    with contextlib.suppress(OSError):
+        status = os.stat(path)
+        return f"{status.st_ino}:{status.st_size}:{status.st_ctime_ns}"
+    return "missing"
+
+
+def _digest_of_code(extractor: Path) -> str:
+    """The hash of an extractor, and of the modules beside it that it imports."""
+    if not extractor.is_file():
+        return _stamp_of(str(extractor))
+    digest = hashlib.sha256()
+    for path in [extractor, *sorted(local_imports(extractor))]:
+        if path == extractor or path.suffix in (".py", ".so"):
+            with contextlib.suppress(OSError):
+                digest.update(hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()
+
+
+def _is_plainly_within(path: str, folder: str) -> bool:
+    """Whether a path is in a folder, and not hidden. The folder may be the user's home."""
+    parts = Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder))).parts
+    return not any(part.startswith(".") for part in parts)

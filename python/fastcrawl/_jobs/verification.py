@@ -1,24 +1,22 @@
 """`fastcrawl verify`: checks a job's files against each other, and queues again what was lost."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from fastcrawl._archive.archive import ArchiveDamage, archive_of, short_segments
+from fastcrawl._catalog import FILE, Catalog
 from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
-from fastcrawl._jobs import ownership, takedown, trust, widening
+from fastcrawl._jobs import ownership, resuming, takedown, trust
+from fastcrawl._jobs.workers import ShowProgress
 from fastcrawl._scheduler.disk import checkpoint
-from fastcrawl._store.bodies.archive import body_store_of, check_record, short_segments
-from fastcrawl._store.bodies.body_store import ArchiveDamage
-from fastcrawl._store.catalog import FILE, Catalog
-from fastcrawl._store.catalog.captures import CaptureRow
-
-ShowProgress = Callable[[Iterable[CaptureRow], int], Iterable[CaptureRow]]
-"""Passes the captures through, given about how many there are."""
 
 
 @dataclass
 class Findings:
+    """What `examine` has found."""
+
     responses: int = 0
     damage: list[str] = field(default_factory=list)
     """One sentence for each fault that `repair` deals with."""
@@ -39,8 +37,7 @@ def locked(folder: Folder) -> Iterator[None]:
         trust.check_links(folder, {})
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):
-            stack.enter_context(locks.Lock(folder, locks.RUN, timeout=0.5))
-            locks.wait_for_writers(folder)
+            stack.enter_context(locks.without_a_run(folder))
         yield
 
 
@@ -68,7 +65,7 @@ def lost_urls(catalog: Catalog, findings: Findings) -> Iterator[str]:
 
 
 def repair(folder: Folder, findings: Findings) -> None:
-    """The records stay as they are until their pages have been fetched again."""
+    """Mends the files, and queues the pages whose bodies are lost. Their records stay until then."""
     with folder.translating_errors(), Catalog.open(folder) as catalog:
         checkpoint.recover(folder, catalog.journal.trimmed, catalog.journal.head)
         takedown.finish(catalog)
@@ -77,23 +74,23 @@ def repair(folder: Folder, findings: Findings) -> None:
 
 
 def _repair_archive(catalog: Catalog, findings: Findings) -> None:
-    bodies = body_store_of(catalog)
+    archive = archive_of(catalog)
     with catalog.transaction():
         catalog.migrate()
         catalog.captures.delete(findings.lost_captures)
         for segment, length in findings.whole_until.items():
             catalog.segments.close_at(segment, length)
-        widening.refetch(catalog, catalog.recrawls.revisit_lost())
+        resuming.refetch(catalog, catalog.recrawls.revisit_lost())
     # Other tools stop with an error at a record that is torn.
     for segment, length in findings.whole_until.items():
         if length:
-            bodies.cut_back(segment, length)
+            archive.cut_back(segment, length)
         else:
-            bodies.remove(segment)
+            archive.remove(segment)
 
 
 def _examine_archive(catalog: Catalog, findings: Findings, show_progress: ShowProgress) -> None:
-    bodies = body_store_of(catalog)
+    archive = archive_of(catalog)
     short = {segment.number: segment for segment in short_segments(catalog)}
     findings.damage += map(str, short.values())
     findings.whole_until = dict.fromkeys(short, 0)
@@ -101,10 +98,10 @@ def _examine_archive(catalog: Catalog, findings: Findings, show_progress: ShowPr
     lost = findings.lost_captures = catalog.captures.missing()
     if lost:
         findings.damage.append(f"the archive's index lacks {len(lost):,} responses that records refer to")
-    for capture in show_progress(catalog.captures.all(), catalog.captures.last_id()):
+    for capture in show_progress(catalog.captures.all(), "responses", catalog.captures.last_id):
         findings.responses += 1
         try:
-            check_record(bodies, capture.place)
+            archive.check_record(capture.place)
         except ArchiveDamage as error:
             lost.add(capture.id)
             if capture.segment not in named:

@@ -1,14 +1,19 @@
 """The Batch, by which the Store tells the Scheduler what it has committed, and the messages that carry it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any, NamedTuple, Self
 
+import msgpack
+
 from fastcrawl import _core
-from fastcrawl._model.rendering import Shape
 from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.request_options import PLAIN, RequestOptions
 from fastcrawl._model.result import Report, Result
-from fastcrawl._model.spec import Spec
+
+PageLinks = tuple[bytes, int, str | None, str | None]
+"""A page's packed links, their depth, the page's URL, and its referrer or "" if that is not at hand."""
 
 
 class Links(NamedTuple):
@@ -20,36 +25,56 @@ class Links(NamedTuple):
     referrer: str | None
     hops: int = 0
     kind: Kind = Kind.PAGE
-    spec: Spec | None = None
+    options: RequestOptions | None = None
     """What the user's code has asked for. If it is set, there is only one link."""
+    known_failure: Sequence[Any] | None = None
+    """As in `Request`."""
 
     def request(self, key: bytes, url: str) -> Request:
         """The request for one of the links."""
         request = Request(key, url, self.depth, self.referrer, self.hops, kind=self.kind)
-        return request.with_spec(self.spec) if self.spec else request
+        if not self.options:
+            return request
+        return request.with_options(self.options)._replace(known_failure=self.known_failure)
+
+    @classmethod
+    def like(cls, request: Request, packed: bytes) -> Self:
+        """Returns links that were found where a request was, and have its kind and options."""
+        options = None if request.options == PLAIN else request.options
+        return cls(packed, request.depth, request.referrer, kind=request.kind, options=options)
 
     @classmethod
     def from_stored(
-        cls, packed: bytes, depth: int, referrer: str | None, hops: int = 0, kind: str = "", spec: Any = None
+        cls,
+        packed: bytes,
+        depth: int,
+        page: str | None,
+        hops: int = 0,
+        kind: str = "",
+        options: Any = None,
+        known_failure: Any = None,
     ) -> Self:
-        """Formats before 5 have only the data in the place of the spec."""
-        fields = [spec] if isinstance(spec, str) else spec
-        return cls(packed, depth, referrer, hops, Kind(kind), Spec(*fields) if fields else None)
+        options = RequestOptions(*options) if options else None
+        return cls(packed, depth, page, hops, Kind(kind), options, known_failure)
 
     @property
     def are_seeds(self) -> bool:
         """Whether they are seeds, or URLs that seeds redirect to."""
-        return self.depth == 0 and self.kind in (Kind.PAGE, Kind.BARE_SEED)
+        return self.depth == 0 and self.kind in (Kind.PAGE, Kind.BARE_SEED) and not self.known_failure
 
 
 class NewRoot(NamedTuple):
-    """A URL that has widened the scope while the crawl ran, and so must widen that of every shard."""
+    """A URL that has widened the scope while the crawl ran, and so must widen that of the other jobs too."""
 
     url: str
 
 
 class Outcome(StrEnum):
+    """How a request has ended."""
+
     FETCHED = auto()
+    REDIRECTED = auto()
+    """A request such as a POST was fetched, and its answer came by way of a redirect."""
     FAILED = auto()
     SKIPPED = auto()
     """The request has ended without a record."""
@@ -58,7 +83,9 @@ class Outcome(StrEnum):
     def of(cls, result: Result) -> "Outcome":
         if not result.request.kind.has_record:
             return cls.SKIPPED
-        return cls.FAILED if result.failed else cls.FETCHED
+        if result.failed:
+            return cls.FAILED
+        return cls.REDIRECTED if result.request.submission else cls.FETCHED
 
 
 class Done(NamedTuple):
@@ -81,17 +108,33 @@ class Batch:
     records: int = 0
     """The number of records in the job after this commit."""
     links: list[Links] = field(default_factory=list)
-    done: list[Done] = field(default_factory=list)
+    done: list[tuple[bytes, str, str]] = field(default_factory=list)
+    """Each is a Done, or a plain tuple of its fields."""
     requeued: list[Request] = field(default_factory=list)
     """Requests that are queued although their keys have been seen."""
     removed: list[str] = field(default_factory=list)
     """The domain of each record that was removed or replaced."""
     pauses: list[tuple[str, float]] = field(default_factory=list)
     """Domains, each with the Unix time until which it gets no request."""
-    shapes: list[tuple[str, str, Shape]] = field(default_factory=list)
-    """The origin, the name and the new state of each shape about which more has been learnt."""
+    notes: list[tuple[str, str, Sequence[Any]]] = field(default_factory=list)
+    """What a feature has learnt about sites: the origin, and the name and the new value of a note."""
     forwarded: list[tuple[int, Links | NewRoot]] = field(default_factory=list)
-    """What is for other shards, each with the shard's number. The journal takes it out of the batch."""
+    """What a LinkRouter sends to other jobs, by their numbers. The journal takes it out of the batch."""
+
+    def to_stored(self) -> bytes:
+        requeued = [request.to_stored() for request in self.requeued]
+        parts = self.records, self.links, self.done, requeued, self.removed, self.pauses, self.notes
+        return bytes(msgpack.packb(parts))
+
+    @classmethod
+    def from_stored(cls, sequence: int, stored: bytes) -> Self:
+        records, links, done, requeued, *rest = msgpack.unpackb(stored)
+        links = [Links.from_stored(*fields) for fields in links]
+        return cls(sequence, records, links, done, list(map(Request.from_stored, requeued)), *rest)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles a batch in its stored form, which spares the Store a call for each page."""
+        return Batch.from_stored, (self.sequence, self.to_stored())
 
 
 class Poll(NamedTuple):

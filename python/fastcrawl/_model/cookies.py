@@ -1,7 +1,7 @@
 """Cookies, and the jar that keeps them by domain in bounded memory."""
 
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from fastcrawl import _core
@@ -62,7 +62,7 @@ class CookieJar:
         if newer:
             merged = known | newer
             while len(merged) > MAX_COOKIES_PER_DOMAIN:
-                del merged[min(merged.values(), key=lambda cookie: cookie.set_at).identity]
+                del merged[_first_to_evict(merged.values()).identity]
             self._from_sites[domain] = merged
             self._bytes += _size(merged) - _size(known)
         if domain in self._from_sites:
@@ -97,6 +97,12 @@ class CookieJar:
         ]
         sent.sort(key=lambda cookie: -len(cookie.path))
         return "; ".join(f"{each.name}={each.value}" if each.name else each.value for each in sent)
+
+
+def _first_to_evict(cookies: Collection[Cookie]) -> Cookie:
+    """The oldest of the expired cookies, or else of all. The oldest of all is often that of a login."""
+    now = max(cookie.set_at for cookie in cookies)
+    return min(cookies, key=lambda cookie: (cookie.expires_at > now, cookie.set_at))
 
 
 def _size(cookies: _ByIdentity) -> int:

@@ -1,10 +1,11 @@
-"""Encodes a form's entries as a browser does, by the HTML standard's section on form submission."""
+"""Encodes a form's entries as a browser does, and finds the fields in a request's body."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
-from urllib.parse import quote_plus
+from urllib.parse import parse_qsl, quote_plus
 
 from fastcrawl import _core
 
@@ -13,6 +14,12 @@ MULTIPART = "multipart/form-data"
 PLAIN_TEXT = "text/plain"
 _BOUNDARY_START = "----fastcrawl"
 BOUNDARY = re.compile(_BOUNDARY_START + "[0-9a-f]{24}")
+
+# Each of these captures what comes before a value, the name of its field, and the value.
+URLENCODED_FIELD = re.compile(r"((?:^|[?&])([^=&?\s]{1,200})=)([^&#]+)")
+JSON_FIELD = re.compile(r'("([^"\\]{1,200})"\s*:\s*")((?:[^"\\]|\\.)++)')
+_MULTIPART_FIELD = re.compile(r'(; name="([^"\r\n]{1,200})"\r\n\r\n)([^\r]*)')
+_PLAIN_FIELD = re.compile(r"(^([^=\r\n]{1,200})=)([^\r\n]+)", re.MULTILINE)
 
 Fields = Mapping[str, object] | Iterable[tuple[str, object]]
 """Values by name, as the user gives them. A list sends its name several times, and None not at all."""
@@ -32,7 +39,7 @@ def pairs_of(fields: Fields) -> list[tuple[str, object]]:
 
 
 def entries_of(fields: Fields) -> list[Entry]:
-    """Raises TypeError for a value that is neither text nor a number."""
+    """Makes a form's entries. Raises TypeError for a value that is neither text nor a number."""
     entries = []
     for name, given in pairs_of(fields):
         for value in given if isinstance(given, list | tuple) else [given]:
@@ -75,8 +82,32 @@ def _multipart(entries: Sequence[Entry], charset: str) -> tuple[bytes, str]:
 
 
 def boundary_for(content: bytes) -> str:
-    """A random boundary would give the same form a new key each time."""
+    """Derives a boundary from the parts. A random one would give the same form a new key each time."""
     return _BOUNDARY_START + hashlib.blake2b(content, digest_size=12).hexdigest()
+
+
+def field_pattern(media_type: str, text: str) -> re.Pattern[str]:
+    """The pattern that matches each field of a body that has text as its value."""
+    if "multipart" in media_type:
+        return _MULTIPART_FIELD
+    if text.lstrip().startswith(("{", "[")):
+        return JSON_FIELD
+    return _PLAIN_FIELD if PLAIN_TEXT in media_type else URLENCODED_FIELD
+
+
+def fields_in(media_type: str, content: bytes) -> list[tuple[str, str]]:
+    """The names and values in a body. Of JSON, those are at the top of an object or of each in a list."""
+    if "urlencoded" in media_type:
+        return parse_qsl(content.decode(errors="replace"), keep_blank_values=True)
+    if "multipart" in media_type:
+        return [(match[2], match[3]) for match in _MULTIPART_FIELD.finditer(content.decode(errors="replace"))]
+    try:
+        parsed = json.loads(content)
+    except (ValueError, RecursionError):
+        return []
+    objects = [each for each in (parsed if isinstance(parsed, list) else [parsed]) if isinstance(each, dict)]
+    pairs = (pair for each in objects for pair in each.items())
+    return [(name, str(value)) for name, value in pairs if isinstance(value, str | int)]
 
 
 def _bytes(text: str, charset: str) -> bytes:

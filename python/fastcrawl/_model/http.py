@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from fastcrawl import _core
 
 if TYPE_CHECKING:
+    from fastcrawl._fetcher.http.cancellation import Cancellation
     from fastcrawl._fetcher.http.resuming import PartialBody
 
 Payload = bytes | _core.Spool
@@ -96,6 +97,8 @@ class HttpResponse(NamedTuple):
     """The server's IP address. It is None through a proxy."""
     has_other_proxy: bool = False
     """Whether the failure has put a proxy to rest, so that the next request will take another."""
+    page: _core.Page | None = None
+    """What the request's `reading` has made of an HTML page. The body need then not be decompressed."""
 
     @property
     def is_large(self) -> bool:
@@ -110,8 +113,9 @@ class HttpResponse(NamedTuple):
         return 300 <= (self.status or 0) < 400 and "location" in self.headers
 
     def with_dom(self, dom: bytes) -> "HttpResponse":
-        """The response with what a browser has made of its body."""
-        return self._replace(headers={**self.headers, "content-type": [DOM_TYPE]}, body=dom)
+        """The response with what a browser has made of its body. A 404 has a DOM only if it is a page."""
+        status = 200 if self.status == 404 else self.status
+        return self._replace(status=status, headers={**self.headers, "content-type": [DOM_TYPE]}, body=dom)
 
     def without_headers(self, *names: str) -> "HttpResponse":
         return self._replace(headers={name: each for name, each in self.headers.items() if name not in names})
@@ -139,11 +143,38 @@ class HttpRequest(NamedTuple):
     """Whether the host's cached addresses must be passed over."""
     partial: "PartialBody | None" = None
     """The transport asks it for a file to append the body to."""
+    reading: tuple[_core.PageReader, str, _core.Robots | None, int] | None = None
+    """If this is set, HTML is wanted, and the transport has it read: by a reader, as the page at a URL,
+    with its site's robots.txt, and if it is no longer than so many bytes."""
+    addresses: list[str] | None = None
+    """If this is set, the sender's own guard has judged the server, and the transport's does not. A direct
+    request then goes only to these addresses, on a connection that was made for the same ones."""
+    cancellation: "Cancellation | None" = None
 
 
 class Transport(Protocol):
-    def send(self, request: HttpRequest) -> HttpResponse:
-        """Makes one request. It follows no redirect, never retries, and is thread-safe.
+    """An HTTP client that runs many requests at once. It follows no redirect and never retries.
 
-        It raises only OSError, when a body cannot be spooled.
+    One thread calls all methods but `wake`, and the callbacks run on that thread, within `run_callbacks`.
+    """
+
+    def start(self, request: HttpRequest, callback: Callable[[HttpResponse], None]) -> None:
+        """Begins a request. The callback gets the response, or as much of it as has arrived."""
+
+    def look_up(self, host: str, callback: Callable[[list[str] | Exception], None]) -> None:
+        """Begins a DNS lookup. The callback gets the addresses or the error."""
+
+    def run_callbacks(self, timeout: float) -> None:
+        """Waits until something has ended, `wake` is called or the time is up, and runs what is due.
+
+        It raises OSError if a body could not be spooled.
         """
+
+    def wake(self) -> None:
+        """Makes the current or the next `run_callbacks` return."""
+
+    def close(self) -> None:
+        """Closes the connections. Requests that are under way get no callback."""
+
+    def join(self, timeout: float) -> None:
+        """Waits, after `close`, until the threads have ended. Their requests should have been cancelled."""

@@ -12,7 +12,7 @@ MAX_NESTING = 100
 
 
 def to_json(value: object) -> str:
-    """Raises TypeError for a value that JSON cannot hold. Lone surrogates are replaced."""
+    """Writes JSON without lone surrogates. Raises TypeError for a value that JSON cannot hold."""
     return json.dumps(to_plain(value), ensure_ascii=False).encode(errors="replace").decode()
 
 

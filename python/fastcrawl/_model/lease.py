@@ -1,23 +1,26 @@
 """The Lease, by which the Scheduler hands requests to a Fetcher, and the messages about Fetchers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from fastcrawl._model.cookies import Cookie
-from fastcrawl._model.rendering import Shape
 from fastcrawl._model.request import Request
 
 LEASE_LIFETIME = 10.0
 """No request starts later than this many seconds after its lease was issued."""
 MAX_WAIT_IN_FETCHER = 3.0
 """A domain that must wait more seconds than this gives its leases back and waits in the Scheduler."""
+LEAD_TIME = MAX_WAIT_IN_FETCHER / 2
+"""A domain is leased this long before its wait ends, so that the lease is at the Fetcher in time."""
 UPLOAD_DELAY = 3.0
 """A Fetcher that has work collects its results for this long before it uploads them to a bucket."""
 
 LeaseId = tuple[int, int]
 """The epoch, which rises each time the ring starts, and a serial number."""
-RESOURCE_LEASE: LeaseId = (0, -1)
+SUBREQUEST_LEASE: LeaseId = (0, -1)
+
+_Extra = TypeVar("_Extra")
 
 
 class DomainLimits(NamedTuple):
@@ -34,7 +37,7 @@ class DomainLimits(NamedTuple):
     autothrottle: bool = False
 
 
-class Standing(IntEnum):
+class Reachability(IntEnum):
     """What is known of whether a domain answers. A Fetcher serves the lower numbers first."""
 
     ANSWERED = 0
@@ -68,26 +71,50 @@ class Lease(NamedTuple):
     robots_txt: bytes = b""
     cookies: tuple[Cookie, ...] = ()
     """The cookies that the domain has set so far."""
-    standing: Standing = Standing.ANSWERED
+    reachability: Reachability = Reachability.ANSWERED
     isolates_extractor: bool = False
     """Whether the user's function must run in a process of its own, because it may have hung a Fetcher."""
     is_for_local_seed: bool = False
     """Whether its origin is that of a local seed which the Fetcher's guard may not know yet."""
-    is_in_session: bool = False
-    """Whether each response must be tested for signs that the session has ended."""
-    expects_logout_link: bool = False
-    """Whether a page without a link to log out is such a sign."""
-    shapes: Mapping[str, Shape] | None = None
-    """What --render auto has learnt about the site."""
     archived: ArchivedPage | None = None
     """If this is set, it answers the lease's one request, and nothing is sent."""
     secrets: Mapping[str, str] | None = None
     """What the placeholders in its requests stand for. It is None until the user's code has sent a secret."""
+    notes: Mapping[str, Sequence[Any]] | None = None
+    """What a feature has learnt about the site, by name. The Scheduler keeps these without reading them."""
+    extras: tuple[object, ...] = ()
+    """What the gates have to tell their stages. Each has a type of its own."""
 
     @property
-    def is_for_resource(self) -> bool:
-        """Such a lease has one sub-request. The Scheduler keeps no account of it, and hears nothing of it."""
-        return self.id == RESOURCE_LEASE
+    def is_for_subrequest(self) -> bool:
+        """Whether it answers a `SubrequestWanted`. The Scheduler keeps no account of such a lease."""
+        return self.id == SUBREQUEST_LEASE
+
+    def extra(self, of_type: type[_Extra]) -> _Extra | None:
+        """Finds the extra of a type, if the lease has one."""
+        return next((each for each in self.extras if isinstance(each, of_type)), None)
+
+
+class SubrequestWanted(NamedTuple):
+    """A Fetcher asks for a lease of one request that a page needs, under the limits of its own domain."""
+
+    fetcher: str
+    clock: float
+    request: Request
+    crawl_delay: float
+
+
+class SubrequestDelayed(NamedTuple):
+    """A sub-request has not been sent, and should be asked for again after so many seconds."""
+
+    key: bytes
+    wait: float
+
+
+class ErrbackLease(NamedTuple):
+    """A lease of requests with a `known_failure`. Nothing is sent, so it goes straight to its Fetcher."""
+
+    lease: Lease
 
 
 class SendOnce(NamedTuple):

@@ -35,6 +35,10 @@ class SkipReason(StrEnum):
     """Its domain is another shard's, and there is no Redis through which to forward it."""
     REMOVED = auto()
     """The user has taken the page out of the job, which keeps only its key."""
+    ALIAS = auto()
+    """It was taken for another spelling of a URL that was fetched."""
+    NOT_ARCHIVED = auto()
+    """An imported page links to it, and the imported files do not have it."""
     URL_TOO_LONG = auto()
     TRAP_REPEATS = auto()
     TRAP_CALENDAR = auto()
@@ -46,6 +50,19 @@ class SkipReason(StrEnum):
 
 HARMFUL = frozenset((SkipReason.LOGOUT, SkipReason.ACTION))
 """These reasons hold for every URL that a site leads to, also for assets and the redirects of seeds."""
+GIVEN_TO_ERRBACK = HARMFUL | {
+    SkipReason.OUT_OF_SCOPE,
+    SkipReason.NOT_INCLUDED,
+    SkipReason.EXCLUDED,
+    SkipReason.ROBOTS,
+    SkipReason.PRIVATE_ADDRESS,
+}
+"""A request with an errback that is refused for one of these fails, with the reason as its error.
+
+The limits are not among them, since they must also end a chain of errbacks.
+"""
+FOR_ANOTHER_JOB = SkipReason.OTHER_SHARD
+"""A URL with this reason is not missing from the crawl, since another of its jobs is to fetch it."""
 
 
 class WaitReason(StrEnum):
@@ -76,6 +93,8 @@ class Placeholder(StrEnum):
     """A page that is empty until a script fills it."""
     LOGIN = auto()
     """A form to log in, or a redirect to one."""
+    PARTIAL = auto()
+    """A page that has content, but may lack a part of it. Its `cause` says why."""
 
 
 class VisitOutcome(StrEnum):
@@ -88,6 +107,13 @@ class VisitOutcome(StrEnum):
     FAILED = auto()
     LOGIN = auto()
     """The site asked for a login in place of a page that it once served."""
+    UNCOMPARED = auto()
+    """The body differs, and has yet to be read to learn whether the page has changed. It is never logged."""
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the site has answered, but has withheld the page."""
+        return self is VisitOutcome.LOGIN
 
     @property
     def is_change(self) -> bool:
@@ -106,6 +132,8 @@ class StopReason(StrEnum):
     INTERRUPTED = auto()
     ERROR = auto()
     EXTRACTOR_FAILED = auto()
+    SPIDER_CLOSED = auto()
+    """A spider has closed itself while it had requests left."""
     KILLED = auto()
 
 
@@ -120,8 +148,10 @@ class ProblemKind(StrEnum):
     BLOOM_FILTER = auto()
     SEED_REDIRECTED = auto()
     SEED_SKIPPED = auto()
+    SEED_NOFOLLOW = auto()
     SITEMAPS = auto()
     FAILED = auto()
+    FAILED_ASSETS = auto()
     NOT_RETRIED = auto()
     OLD_TLS = auto()
     SITE_DOWN = auto()
@@ -131,9 +161,29 @@ class ProblemKind(StrEnum):
     LOGIN_VISITS = auto()
     NOT_LOGGED_IN = auto()
     SHELLS = auto()
+    PARTLY_RENDERED = auto()
     EXTRACTOR_ERRORS = auto()
     UNMATCHED_SELECTORS = auto()
+    LOST_FIELDS = auto()
     CUT_BODIES = auto()
     TOO_LARGE = auto()
     MISSING_BODIES = auto()
     DAMAGED_ARCHIVE = auto()
+    UNFINISHED_IMPORT = auto()
+    DAMAGED_RECORDS = auto()
+    UNRESOLVED_REVISITS = auto()
+    PRIVATE_VISITS = auto()
+
+
+SERIOUS_PROBLEMS = {
+    ProblemKind.NETWORK,
+    ProblemKind.PARKED,
+    ProblemKind.SEED_SKIPPED,
+    ProblemKind.SEED_REDIRECTED,
+    ProblemKind.SEED_NOFOLLOW,
+    ProblemKind.LOGIN,
+    ProblemKind.REFUSED,
+    ProblemKind.DAMAGED_ARCHIVE,
+    ProblemKind.PRIVATE_VISITS,
+}
+"""With any of these, a crawl as a whole has fallen short."""

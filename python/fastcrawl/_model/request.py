@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
-from fastcrawl._model.spec import Spec
+from fastcrawl._model.request_options import RequestOptions
 
 MAX_REDIRECTS = 20
-MAX_ROBOTS_REDIRECTS = 5
-"""After more redirects, robots.txt counts as missing (RFC 9309, section 2.3.1.2)."""
-LOGIN_PRIORITY = 1001
-"""The priority of the requests by which a resumed job logs in again. No user's is as high."""
-MAX_EXCUSED = 3
-"""A page that makes its server crash looks like an outage each time, so only so many failures are excused."""
+RENEWAL_PRIORITY = 1001
+"""The priority of the requests that a resumed job repeats to get its secrets again. No user's is as high."""
+ANSWER_PRIORITY = 1002
+"""The place in the queue of a request that is on its way from a submission to its answer."""
+MAX_UNCOUNTED_FAILURES = 3
+"""A page that makes its server crash looks like an outage each time, so only so many cost no attempt."""
 
 
 class Kind(StrEnum):
@@ -37,32 +37,27 @@ class Kind(StrEnum):
     """A page that a failing site once served, requested to learn whether the whole site is down."""
     PING = "ping"
     """A request to learn whether a site still answers. Any response will do."""
-    WITNESS = "witness"
+    CONNECTIVITY_CHECK = "connectivity"
     """A ping of a site that has answered, to learn whether our network is why another site does not."""
-    LOGIN = "login"
-    """A step of logging in, or a request to learn whether the session is still live."""
+    GATE_STEP = "step"
+    """A request by a feature's SiteGate, whose response that feature's Stage reads."""
     RESOURCE = "resource"
-    """A sub-request of the page in `Request.referrer`, which a browser is rendering. It is never queued."""
+    """A sub-request: one that the page in `Request.referrer` needs at once. It is never queued."""
 
-    @property
-    def has_record(self) -> bool:
-        """Whether the result becomes a record. The kinds that do not have their own space of keys."""
-        return self not in _WITHOUT_RECORD
-
-    @property
-    def is_site_check(self) -> bool:
+    def __init__(self, _: str) -> None:
+        self.is_site_check = self._name_ in ("ROBOTS", "PROBE", "PING", "CONNECTIVITY_CHECK", "GATE_STEP")
         """Whether the request is made on behalf of a whole site. Such a request is never queued."""
-        return self in _SITE_CHECKS
-
-    @property
-    def ignores_scope(self) -> bool:
+        self.has_record = not self.is_site_check and self._name_ not in ("SITEMAP", "CHECK", "RESOURCE")
+        """Whether the result becomes a record. The kinds that do not have their own space of keys."""
+        self.ignores_scope = self._name_ in ("ASSET", "CHECK")
         """Whether the URL may be on any host and need not match --include."""
-        return self in _IGNORING_SCOPE
 
 
-_SITE_CHECKS = frozenset((Kind.ROBOTS, Kind.PROBE, Kind.PING, Kind.WITNESS, Kind.LOGIN))
-_WITHOUT_RECORD = _SITE_CHECKS | {Kind.SITEMAP, Kind.CHECK, Kind.RESOURCE}
-_IGNORING_SCOPE = frozenset((Kind.ASSET, Kind.CHECK))
+class Submission(NamedTuple):
+    """A form, or a request such as a POST, that the site has answered with a redirect to a GET."""
+
+    options: RequestOptions
+    sets_cookies: bool
 
 
 class Request(NamedTuple):
@@ -70,7 +65,8 @@ class Request(NamedTuple):
 
     key: bytes
     """By this the crawl knows that it has seen a request before. It is the hash of the normalized URL and,
-    unless the request is a GET, of the method and the body."""
+    unless the request is a GET, of the method and the body. A request that must be kept apart from another
+    with that key has a variant of it."""
     url: str
     depth: int
     referrer: str | None
@@ -80,7 +76,7 @@ class Request(NamedTuple):
     crashes: int = 0
     """The number of Fetchers that died while they held this request."""
     redirected_to: str | None = None
-    """The URL to ask for instead, after `url` has redirected to another spelling of the same key."""
+    """The URL to ask for instead, after `url` has redirected to the same key, or to a submission's answer."""
     kind: Kind = Kind.PAGE
     data: str | None = None
     """What the extractor passed to `page.follow` for this URL, in JSON."""
@@ -90,7 +86,7 @@ class Request(NamedTuple):
     headers: Sequence[tuple[str, str]] = ()
     """Pairs of name and value, which are sent on top of the crawl's own headers."""
     body: bytes | None = None
-    excused: int = 0
+    uncounted_failures: int = 0
     """The number of failures that cost no attempt. After one, the request always gets a new connection."""
     handler: str | None = None
     """The name of the user's function that gets the page, if that is not the job's extractor."""
@@ -100,13 +96,53 @@ class Request(NamedTuple):
     """If this is False, the request is sent at most once."""
     had_record: bool = False
     """Whether the job has deleted a record of this request in order to fetch it again."""
+    alias_of: bytes | None = None
+    """The key of a link that has come before in another spelling. Such a request is never sent: it is queued
+    only to reach the Store, under its `alias_key`."""
+    submission: Submission | None = None
+    """What was sent to `url`, if this request has gone on as a GET of `redirected_to`."""
+    is_form: bool = False
+    """Whether it sends a form, with any method."""
+    errback: str | None = None
+    """The name of the user's function that is called if the request fails for good."""
+    repeat_id: str | None = None
+    """It is a part of the key, and so sets the request apart from every other for the same URL."""
+    known_failure: Sequence[Any] | None = None
+    """The status, the error and the cause of a request that has already failed. Such a request is never
+    sent: it is queued only to reach a Fetcher, which calls its errback."""
 
     @property
-    def spec(self) -> Spec:
-        return Spec(self.data, self.method, self.headers, self.body, self.handler, self.priority, self.retry)
+    def options(self) -> RequestOptions:
+        return RequestOptions(
+            self.data,
+            self.method,
+            self.headers,
+            self.body,
+            self.handler,
+            self.priority,
+            self.retry,
+            self.is_form,
+            self.errback,
+            self.repeat_id,
+        )
 
-    def with_spec(self, spec: Spec) -> Self:
-        return self._replace(**spec._asdict())
+    def with_options(self, options: RequestOptions) -> Self:
+        return self._replace(**options._asdict())
+
+    def restarted(self) -> Self:
+        """The request from its beginning, even if it has gone on to a submission's answer."""
+        if not self.submission:
+            return self
+        return self.with_options(self.submission.options)._replace(redirected_to=None, submission=None)
+
+    @property
+    def is_submission(self) -> bool:
+        """Whether it sends something to the site, and is not yet on its way to the answer."""
+        return (self.is_form or self.method != "GET") and not self.submission
+
+    @property
+    def queue_priority(self) -> int:
+        return ANSWER_PRIORITY if self.submission else self.priority
 
     @property
     def current_url(self) -> str:
@@ -125,10 +161,10 @@ class Request(NamedTuple):
     @property
     def is_repeatable(self) -> bool:
         """Whether its URL may be asked for again, to learn something about the site."""
-        return self.method == "GET" and self.retry
+        return self.method == "GET" and self.retry and not self.submission
 
     @property
-    def is_unspent(self) -> bool:
+    def has_its_one_attempt(self) -> bool:
         """For a request that comes back unsent: whether it may be sent only once, and still has that once."""
         return not self.retry and not self.redirected_to
 
@@ -143,6 +179,9 @@ class Request(NamedTuple):
     @classmethod
     def from_stored(cls, fields: Sequence[Any]) -> Self:
         request = cls(*fields)
+        if request.submission:
+            options, sets_cookies = request.submission
+            request = request._replace(submission=Submission(RequestOptions(*options), sets_cookies))
         return request if isinstance(request.kind, Kind) else request._replace(kind=Kind(request.kind))
 
 

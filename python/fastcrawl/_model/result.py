@@ -1,18 +1,19 @@
 """What a Fetcher sends to the Store: the results of requests, and reports for the Scheduler."""
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from fastcrawl import _core
-from fastcrawl._model.capture import Capture, Exchange, SegmentWrite
+from fastcrawl._core import Capture, Exchange
+from fastcrawl._model.capture import SegmentWrite
 from fastcrawl._model.cookies import Cookie
 from fastcrawl._model.lease import LeaseId, Pause
 from fastcrawl._model.reasons import Placeholder, SkipReason, WaitReason
-from fastcrawl._model.rendering import Rendering
-from fastcrawl._model.request import Request
-from fastcrawl._model.spec import Spec
+from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.request_options import RequestOptions
 
 _COPIES_OF_A_MESSAGE = 5
 """On their way to the Scheduler, links and items are held this many times at once. A payload is not sent."""
@@ -52,9 +53,11 @@ class Result(NamedTuple):
     capture: Capture | None = None
     """It replaces `exchange` before the result leaves its Fetcher."""
     extractor_called: bool = False
-    follows: tuple[tuple[bytes, Spec | None], ...] = ()
-    """The links that the extractor asked for, each with its spec unless that is plain."""
+    follows: tuple[tuple[bytes, RequestOptions | None], ...] = ()
+    """The links that the extractor asked for, each with its options unless that is plain."""
     assets: bytes = b""
+    modules: tuple[tuple[bytes, RequestOptions], ...] = ()
+    """Those of the assets that need their page's import map, each with options that hands it on."""
     anchors: bytes = b""
     """The target and text of every link, in msgpack. Only --check-links needs them."""
     fingerprint: bytes | None = None
@@ -62,35 +65,64 @@ class Result(NamedTuple):
     """The ETag and Last-Modified headers."""
     age: float = 0.0
     """The seconds since the page was last modified, or 0 if it does not say."""
-    sitemap_dates: tuple[tuple[bytes, float], ...] = ()
-    """The keys that a sitemap lists, each with the Unix time of its last change."""
+    sitemap_dates: tuple[tuple[str, float], ...] = ()
+    """The URLs that a sitemap lists, each with the Unix time of its last change."""
     placeholder: Placeholder | None = None
-    rendering: Rendering | None = None
+    note: Any = None
+    """What a stage of the Fetcher has to tell its feature's plugin in the Store."""
     secrets: Mapping[str, str] | None = None
     """What the placeholders in `follows` stand for. The Store passes them on and never writes them."""
     sets_cookies: bool = False
+    nofollow: bool = False
+    headers_hash: int | None = None
+    """A hash of the headers that give the page's canonical URL and its language, if it has any."""
+    extra_exchanges: tuple[Exchange, ...] = ()
+    """Further exchanges to archive with the page. Each has an `identity`, and so is archived only once."""
+    extra_captures: tuple[Capture, ...] = ()
+    """They replace `extra_exchanges` before the result leaves its Fetcher."""
+
+    @classmethod
+    def of_known_failure(cls, request: Request, now: float) -> Self:
+        assert request.known_failure
+        status, error, cause = request.known_failure
+        return cls(request, now, status, error, failed=True, cause=cause)
 
     @property
     def is_success(self) -> bool:
         return not self.failed and 200 <= (self.status or 0) < 300
 
     @property
-    def spec_of_target(self) -> Spec:
-        """What the request to `location` inherits from this one."""
+    def is_failure(self) -> bool:
+        """Whether it is for an errback: it has failed, or its status is an error or leads nowhere."""
+        return self.failed or ((self.status or 0) >= 300 and self.status != 304 and not self.is_redirect)
+
+    @property
+    def options_of_target(self) -> RequestOptions:
+        """Returns what the request to `location` inherits from this one."""
         is_same_origin = _core.origin_of(self.location or "") == _core.origin_of(self.request.url)
-        return self.request.spec.after_redirect(self.status, is_same_origin=is_same_origin)
+        status = 303 if self.request.submission else self.status
+        return self.request.options.after_redirect(status, is_same_origin=is_same_origin)
 
     @property
     def nbytes(self) -> int:
-        """The memory that the fields which can be large will take."""
+        """Estimates the memory that the fields which can be large will take."""
         payload = len(self.exchange.payload) if self.exchange else 0
         sent = len(self.links) + len(self.assets) + len(self.anchors) + len(self.data or "")
-        if self.rendering:
-            payload += sum(len(each.payload) for each in self.rendering.exchanges)
+        if self.extra_exchanges:
+            payload += sum(len(each.payload) for each in self.extra_exchanges)
         if self.follows or self.request.body:
-            bodies = [self.request.body, *(spec.body for _, spec in self.follows if spec)]
+            bodies = [self.request.body, *(options.body for _, options in self.follows if options)]
             sent += sum(map(len, filter(None, bodies)))
         return payload + _COPIES_OF_A_MESSAGE * sent + _BYTES_OF_A_DATE * len(self.sitemap_dates)
+
+    def as_submitted(self) -> Self:
+        """Makes the answer to a submission the result of that submission."""
+        if not (submission := self.request.submission):
+            return self
+        return self._replace(
+            request=self.request.with_options(submission.options),
+            sets_cookies=self.sets_cookies or submission.sets_cookies,
+        )
 
     def with_links(self, links: bytes, are_all: bool) -> Self:
         """Sets the links. A page that had more than the limit is marked as failed."""
@@ -99,10 +131,57 @@ class Result(NamedTuple):
         return self._replace(links=links, error=self.error or "too_many_links", failed=True)
 
 
+_IN_EVERY_ROW = {"request", "exchange", "capture", *_core.ResultRows.field_names()}
+_details_of = operator.attrgetter(*(name for name in Result._fields if name not in _IN_EVERY_ROW))
+_NO_DETAILS = _details_of(Result(Request(b"", "", 0, None), 0.0))
+_PLAIN_REQUESTS = [Request(b"", "", 0, None, kind=kind)[4:] for kind in (Kind.PAGE, Kind.LISTED)]
+"""All but the key, the URL, the depth and the referrer of a request for a plain link."""
+
+
+class Results(_core.ResultRows, Sequence[Result]):
+    """A list of results as rows in the core. Reading one by index or by iteration makes a new Result.
+
+    A row holds the fields of a record, the links and the capture, which is all that a plain link's page has.
+    Any other result is *detailed*: its row also keeps the Result itself.
+    """
+
+    @classmethod
+    def of(cls, results: Iterable[Result]) -> Self:
+        rows = cls()
+        for result in results:
+            rows.append(result)
+        return rows
+
+    def append(self, result: Result) -> None:
+        is_plain = _details_of(result) == _NO_DETAILS and result.request[4:] in _PLAIN_REQUESTS
+        self.add_row(result, None if is_plain else result._replace(exchange=None, capture=None))
+
+    def take(self, indices: Sequence[int]) -> Self:
+        """Returns a new list of the results at these indices."""
+        rows = type(self)()
+        rows.extend(self, indices)
+        return rows
+
+    def detailed(self) -> dict[int, Result]:
+        """Returns the detailed results by their indices."""
+        return {index: self[index] for index in self.detailed_indices()}
+
+    def __getitem__(self, index: int) -> Result:  # type: ignore[override]
+        exchange, capture, details = self.attachments(index)
+        if details:
+            return details._replace(exchange=exchange, capture=capture)
+        request, fields = self.fields(index)
+        request["kind"] = Kind(request["kind"])
+        fields["placeholder"] = fields["placeholder"] and Placeholder(fields["placeholder"])
+        return Result(Request(**request), exchange=exchange, capture=capture, **fields)
+
+    def __setitem__(self, index: int, result: Result) -> None:
+        self.append(result)
+        self.move_last_to(index)
+
+
 OUTCOME_UNKNOWN = "outcome_unknown"
 """The error of a request that may be sent only once, may have been sent, and has had no answer."""
-NOT_LOGGED_IN = "not_logged_in"
-"""The error of a page that looks as it does to a visitor who is not logged in."""
 
 
 class Skip(NamedTuple):
@@ -110,6 +189,11 @@ class Skip(NamedTuple):
 
     request: Request
     reason: SkipReason
+
+
+def refusal_as_failure(reason: str) -> tuple[None, str, str]:
+    """The `known_failure` of a request that a rule has refused."""
+    return None, str(reason), f"it was not requested ({reason})"
 
 
 class Failure(StrEnum):
@@ -131,16 +215,8 @@ class Failure(StrEnum):
     """No connection was made, for a reason that waiting will not cure."""
     NOT_QUICK = auto()
     """A new site did not answer within the short time of a first try. That counts as no attempt."""
-    LOGGED_OUT = auto()
-    """The response is one that a visitor gets who is not logged in."""
-    TURNED_AWAY = auto()
-    """The response is a 403 or a redirect to the home page, by which some sites end a session."""
-    NO_LOGOUT_LINK = auto()
-    """The page lacks the link to log out that the session's other pages have."""
-
-    @property
-    def doubts_session(self) -> bool:
-        return self in (Failure.LOGGED_OUT, Failure.TURNED_AWAY, Failure.NO_LOGOUT_LINK)
+    DOUBTED = auto()
+    """The site answered, and a SiteGate must decide whether to believe it. That counts as no attempt."""
 
     @property
     def was_sent(self) -> bool:
@@ -148,7 +224,7 @@ class Failure(StrEnum):
 
     @property
     def was_answered(self) -> bool:
-        return self in (Failure.TEMPORARY, Failure.OVERLOAD) or self.doubts_session
+        return self in (Failure.TEMPORARY, Failure.OVERLOAD, Failure.DOUBTED)
 
 
 class Retry(NamedTuple):
@@ -161,7 +237,9 @@ class Retry(NamedTuple):
     error: str | None = None
     """The error name that a record would get. It is None if the failure was an HTTP status."""
     result: Result | None = None
-    """The record to make if the site turns out to be up, or the session to be live."""
+    """The record to make if the site turns out to be up, or the doubt to be unfounded."""
+    doubt: Any = None
+    """What a Stage has found against the response, in a form that only its SiteGate knows."""
 
 
 class SiteCheck(NamedTuple):
@@ -175,33 +253,11 @@ class SiteCheck(NamedTuple):
     sets_cookies: bool = False
 
 
-class LoginAnswer(NamedTuple):
-    """What a Fetcher has found in the response to a request of the kind LOGIN."""
+class GateReport(Protocol):
+    """What a feature's Stage has to tell its SiteGate about a response. Only those two know its fields."""
 
-    lease: LeaseId
-    status: int | None
-    redirect: Request | None = None
-    submission: Request | None = None
-    """The login form as filled in, if the page has it. It holds the password, and is never stored."""
-    no_form: str = ""
-    """Why there is no submission."""
-    passes: bool = False
-    """Whether it is a success with no sign that the session has ended."""
-    has_marker: bool = False
-    """Whether --logged-in matches."""
-    has_logout_link: bool = False
-
-
-class SessionPage(NamedTuple):
-    """A page has been served with no sign that the session has ended."""
-
-    lease: LeaseId
-    key: bytes
-    url: str | None
-    """It is None if the request was one that must not be repeated."""
-    has_marker: bool
-    has_logout_link: bool = False
-    """It is looked for only without --logged-in."""
+    @property
+    def lease(self) -> LeaseId: ...
 
 
 class LeaseEnd(NamedTuple):
@@ -216,10 +272,10 @@ class LeaseEnd(NamedTuple):
     """The requests that are given back in the middle of a redirect."""
     was_answered: bool = False
     """Whether any of its requests got a status."""
-    unspent: tuple[bytes, ...] = ()
+    never_sent: tuple[bytes, ...] = ()
     """The keys of the requests that may be sent only once, and are given back unsent."""
-    rendering: int = 0
-    """So many pages are still with the browser. If any are, the lease stays open until a second report."""
+    held: int = 0
+    """So many pages are still held by a Stage. If any are, the lease stays open until a second report."""
 
 
 class NewCookies(NamedTuple):
@@ -235,17 +291,17 @@ class NewSecrets(NamedTuple):
     values: Mapping[str, str]
 
 
-Report = NewSecrets | Retry | SiteCheck | LoginAnswer | SessionPage | LeaseEnd | NewCookies
+Report = NewSecrets | Retry | SiteCheck | LeaseEnd | NewCookies | GateReport
 
 
 @dataclass(slots=True)
 class ResultBatch:
     """One message to the Store, which commits the results and then passes the reports to the Scheduler."""
 
-    results: list[Result] = field(default_factory=list)
+    results: Results = field(default_factory=Results)
     skips: list[Skip] = field(default_factory=list)
     pauses: list[Pause] = field(default_factory=list)
-    reports: list[Report] = field(default_factory=list)
+    reports: list[Any] = field(default_factory=list)
     redirect_exchanges: list[Exchange] = field(default_factory=list)
     """Redirects to the same key are archived, but have no record of their own."""
     redirect_captures: list[Capture] = field(default_factory=list)
@@ -262,17 +318,18 @@ class ResultBatch:
             + len(self.redirect_captures)
         )
 
-    def add(self, item: Result | Skip | Pause | Exchange | Report) -> None:
+    def add(self, item: object) -> None:
         match item:
             case Result():
-                self.results.append(item)
+                self.results.append(item.as_submitted() if item.request.submission else item)
                 self.nbytes += item.nbytes
             case Skip():
                 self.skips.append(item)
             case Pause():
                 self.pauses.append(item)
             case Exchange():
-                self.redirect_exchanges.append(item)
+                # Its WARC id serves as its identity, so that a message which arrives again is noticed.
+                self.redirect_exchanges.append(item.replace(identity=item.id.encode()))
             case Retry(result=Result() as result):
                 self.reports.append(item)
                 self.nbytes += result.nbytes
@@ -280,7 +337,7 @@ class ResultBatch:
                 self.reports.append(item)
 
     def extend(self, other: Self) -> None:
-        self.results += other.results
+        self.results.extend(other.results)
         self.skips += other.skips
         self.pauses += other.pauses
         self.reports += other.reports

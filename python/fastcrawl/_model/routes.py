@@ -1,6 +1,6 @@
 """Routes: the fragments, such as #/guide, by which some single-page applications name their pages.
 
-When pages are rendered, a route stays in its URL and so gives it a key of its own. It is never sent.
+When pages go to the browser, a route stays in its URL and so gives it a key of its own. It is never sent.
 """
 
 import re

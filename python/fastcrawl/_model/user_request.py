@@ -1,15 +1,15 @@
 """`fastcrawl.Request`: a request as the user's code describes it. The ring has a record of its own."""
 
 import copy
-import inspect
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self, TypedDict
 
 from fastcrawl._model import form_encoding
+from fastcrawl._model.data import decode, encode
 from fastcrawl._model.form_encoding import Fields
 from fastcrawl._model.http import TOKEN, check_header
 from fastcrawl._model.items import to_json
-from fastcrawl._model.spec import Spec
+from fastcrawl._model.request_options import NEW_REPEAT, RequestOptions
 
 MAX_BODY_BYTES = 1_000_000
 MAX_HEADER_BYTES = 32_000
@@ -28,8 +28,10 @@ class RequestKeywords(TypedDict, total=False):
     body: bytes | str | None
     headers: Mapping[str, str] | None
     handler: Handler | None
+    errback: Handler | None
     priority: int
     retry: bool
+    repeat: bool
 
 
 class Request:
@@ -43,12 +45,15 @@ class Request:
         body: The body as it is to be sent. Text is encoded as UTF-8. A body has at most 1 MB.
         headers: They are added to the crawl's own. A credential among them is sent, but not stored.
         handler: The function that gets the page, in place of the job's extractor. It is saved by name.
-        data: Any value that JSON can hold. It arrives as the `data` of the page.
+        errback: The function that gets a `Failure` if the request fails for good. It is saved by name.
+        data: It arrives as the `data` of the page or the failure. Besides what JSON can hold, it may have
+            dates, times, Decimals, UUIDs, bytes, tuples, sets, enums and dataclasses.
         priority: From -1000 to 1000. A domain's requests with a higher number go first.
         retry: With False, the request is never sent twice, not even after a crash.
+        repeat: With True, it is sent even if the job has seen the same request, and gets its own record.
 
     Raises:
-        TypeError: An argument has the wrong type, or the handler is a lambda.
+        TypeError: An argument has the wrong type, or a function is a lambda.
         ValueError: The arguments contradict each other, or exceed a limit.
 
     Example:
@@ -57,6 +62,7 @@ class Request:
 
     url: str
     handler: Handler | None
+    errback: Handler | None
     _password_fields: Collection[str] = ()
     """The names that the request's form marks as passwords."""
 
@@ -70,14 +76,17 @@ class Request:
         body: bytes | str | None = None,
         headers: Mapping[str, str] | None = None,
         handler: Handler | None = None,
+        errback: Handler | None = None,
         data: object = None,
         priority: int = 0,
         retry: bool = True,
+        repeat: bool = False,
     ) -> None:
         if not isinstance(url, str):
             raise TypeError(f"a request takes a URL as a str, not {url!r}")
         self.url = url.encode(errors="replace").decode()
-        self.handler = _checked_handler(handler)
+        self.handler = _checked_function("handler", handler)
+        self.errback = _checked_function("errback", errback)
         content, media_type = _content(json, form, body)
         method = _checked_method(method or ("GET" if content is None else "POST"))
         if method in ("GET", "HEAD") and content is not None:
@@ -88,15 +97,19 @@ class Request:
             content = media_type = None
         elif content is None and method in ("POST", "PUT", "PATCH"):
             content = b""
-        if not isinstance(retry, bool):
-            raise TypeError(f"retry must be True or False, not {retry!r}")
-        self._spec = Spec(
-            data=None if data is None else to_json(data),
+        for name, switch in (("retry", retry), ("repeat", repeat)):
+            if not isinstance(switch, bool):
+                raise TypeError(f"{name} must be True or False, not {switch!r}")
+        stored_data, self._data_classes = encode(data)
+        self._options = RequestOptions(
+            data=stored_data,
             method=method,
             headers=_checked_headers(headers or {}, media_type),
             body=content,
             priority=_checked_priority(priority),
             retry=retry,
+            is_form=form is not None,
+            repeat_id=NEW_REPEAT if repeat else None,
         )
 
     def __repr__(self) -> str:
@@ -104,16 +117,21 @@ class Request:
 
     @property
     def method(self) -> str:
-        return self._spec.method
+        return self._options.method
 
     @property
     def headers(self) -> dict[str, str]:
         """The request's own headers, without those that the crawl adds."""
-        return dict(self._spec.headers)
+        return dict(self._options.headers)
 
     @property
     def body(self) -> bytes | None:
-        return self._spec.body
+        return self._options.body
+
+    @property
+    def data(self) -> Any:
+        """A copy of the data, as the page will get it."""
+        return decode(self._options.data)
 
     def _with_url(self, url: str) -> Self:
         other = copy.copy(self)
@@ -169,14 +187,21 @@ def _checked_priority(priority: object) -> int:
     return int(priority)
 
 
-def _checked_handler(handler: Handler | None) -> Handler | None:
-    if handler is not None and not callable(handler):
-        raise TypeError(f"handler must be a function, not {handler!r}")
-    if getattr(handler, "__name__", None) == "<lambda>":
+def _checked_function(keyword: str, function: Handler | None) -> Handler | None:
+    if function is not None and not callable(function):
+        raise TypeError(f"{keyword} must be a function, not {function!r}")
+    if getattr(function, "__name__", None) == "<lambda>":
         raise TypeError(
-            "a handler is saved by its name, and a lambda has none; define it with def, and pass values "
+            f"the {keyword} is saved by its name, and a lambda has none; define it with def, and pass values "
             "to it as data"
         )
-    if inspect.iscoroutinefunction(handler) or inspect.isasyncgenfunction(handler):
-        raise TypeError("a handler must be a plain function, not an async one")
-    return handler
+    return function
+
+
+def request_to_follow(url: str | Request, data: object, keywords: RequestKeywords) -> Request:
+    """The request that the arguments of a `follow` method describe."""
+    if isinstance(url, Request) and (keywords or data is not None):
+        raise TypeError("follow takes a Request alone; give the other arguments to Request")
+    if not isinstance(url, str | Request):
+        raise TypeError(f"follow takes a URL as a str, not {url!r}")
+    return url if isinstance(url, Request) else Request(url, data=data, **keywords)

@@ -45,7 +45,10 @@ class _Claimant:
 
 
 class AddressLimiter:
-    """Invariant: no grant raises the connections that are held at an address above its limit."""
+    """Shares the connections to each server address among the Fetchers.
+
+    Invariant: no grant raises the connections that are held at an address above its limit.
+    """
 
     def __init__(self, claim_lifetime: float) -> None:
         self._claim_lifetime = claim_lifetime
@@ -66,7 +69,7 @@ class AddressLimiter:
         return self._share_out(claim.address, now)
 
     def on_fetcher_lost(self, fetcher: str, closed_at: float) -> None:
-        """`closed_at` is when its connections count as closed, if they have not expired by then."""
+        """Frees a Fetcher's connections at `closed_at`, if they have not expired by then."""
         for claimants in self._addresses.values():
             if claimant := claimants.get(fetcher):
                 claimant.claim = claimant.claim._replace(wanted=0)

@@ -59,7 +59,7 @@ class _Loan:
 
 @dataclass(slots=True)
 class _DomainState:
-    """Invariant: the loans together hold no more than the domain's connections."""
+    """A domain's bucket and loans. Invariant: the loans together hold no more than its connections."""
 
     bucket: TokenBucket
     limits: DomainLimits
@@ -74,6 +74,8 @@ class _DomainState:
 
 
 class RateLimiter:
+    """The lender of its domains' buckets. It takes messages and the time, and gives messages."""
+
     def __init__(self, name: str, timeout: float, quiet_since: float) -> None:
         """`quiet_since` is the last moment at which an earlier run can have sent a request."""
         self._name = name
@@ -110,7 +112,7 @@ class RateLimiter:
         return domain.bucket if domain else None
 
     def set_bucket(self, name: str, bucket: TokenBucket, limits: DomainLimits) -> None:
-        """Takes over a domain's bucket from another shard."""
+        """Takes over a domain's bucket from a RateLimiter of another job."""
         domain = self._domains.setdefault(name, _DomainState(bucket, limits))
         bucket.pause_until(domain.bucket.paused_until)
         domain.bucket = bucket
@@ -166,7 +168,7 @@ class RateLimiter:
         """The Fetcher's present loan or a new one. It is None while the connections are lent elsewhere."""
         wanted = lease.limits.share
         if loan := domain.loans.get(lease.fetcher):
-            fits = loan.connections == wanted or (lease.is_for_resource and loan.connections > wanted)
+            fits = loan.connections == wanted or (lease.is_for_subrequest and loan.connections > wanted)
             return loan if fits else None
         if wanted + sum(loan.connections for loan in domain.loans.values()) > lease.limits.connections:
             return None

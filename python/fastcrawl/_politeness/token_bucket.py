@@ -1,18 +1,73 @@
-"""A domain's token bucket and back-off, which decide when it may get its next request."""
+"""A domain's token bucket, back-off and AutoThrottle, which decide when it may get its next request."""
 
 import math
 import random
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from fastcrawl._model.lease import DomainLimits
 from fastcrawl._model.reasons import WaitReason
-from fastcrawl._politeness.autothrottle import AutoThrottle
 
 MAX_PAUSE = 6 * 3600.0
 """Neither a Retry-After header nor a back-off pauses a domain for longer than this."""
 HISTORY_LIFETIME = 60.0
 """An idle domain's strikes and latency are remembered for this long."""
+RISE_WEIGHT = 0.3
+FALL_WEIGHT = 0.15
+"""The latency is a moving average that falls more slowly than it rises, so that recovery is gradual."""
+FADE_SECONDS = 20.0
+"""It falls further if it was last measured long ago, so that an outage does not slow a crawl for minutes."""
+BASELINE_PAGES = 8
+BASELINE_DRIFT = 0.002
+"""The weight of a slower response in the baseline. A site that stays slow comes to count as normal."""
+LATENCY_TOLERANCE = 0.25
+"""This many seconds above twice the baseline are taken for noise."""
+ERROR_WEIGHT = 0.1
+TOLERATED_ERROR_RATE = 0.25
+MAX_INTERVAL = 60.0
+SLOW_LATENCY = 2.0
+
+
+class AutoThrottle(NamedTuple):
+    """Spaces a domain's requests further apart when it answers more slowly or fails.
+
+    Latency is the time until a response's headers arrive.
+    """
+
+    latency: float = 0.0
+    baseline: float = 0.0
+    """The site's normal latency. It starts as the mean of the first pages, and then follows the lowest."""
+    error_rate: float = 0.0
+    pages: int = 0
+
+    def after(self, seconds: float, *, healthy: bool, is_page: bool, gap: float) -> Self:
+        """Counts a response that came `gap` seconds after the last one.
+
+        Only served pages set the baseline, since errors and robots.txt are faster.
+        """
+        weight = RISE_WEIGHT if seconds > self.latency else max(FALL_WEIGHT, -math.expm1(-gap / FADE_SECONDS))
+        latency = self.latency + weight * (seconds - self.latency)
+        error_rate = self.error_rate + ERROR_WEIGHT * ((0.0 if healthy else 1.0) - self.error_rate)
+        baseline, pages = self.baseline, self.pages
+        if healthy and is_page:
+            pages += 1
+            if pages <= BASELINE_PAGES:
+                baseline += (seconds - baseline) / pages
+            else:
+                baseline = min(latency, baseline + BASELINE_DRIFT * (latency - baseline))
+        return type(self)(latency, baseline, error_rate, pages)
+
+    def interval(self, connections: int) -> float:
+        """The least time from one request to the next. It is zero while the domain answers as usual."""
+        lag = self.latency - 2 * self.baseline - LATENCY_TOLERANCE if self.pages else 0.0
+        excess_errors = max(0.0, self.error_rate - TOLERATED_ERROR_RATE)
+        return min(MAX_INTERVAL, max(4 * lag / connections, 8 * excess_errors**2))
+
+    @property
+    def is_slow(self) -> bool:
+        return self.latency > SLOW_LATENCY
+
+
 _NO_HISTORY = AutoThrottle()
 
 
@@ -23,7 +78,7 @@ def backoff(base: float, strikes: int, rng: random.Random) -> float:
 
 @dataclass(slots=True)
 class TokenBucket:
-    """One component holds a domain's bucket at a time, and its times are on that component's clock.
+    """A domain's rate limit. One component holds it at a time, and its times are on that one's clock.
 
     A request reserves a token when it is sent and spends it when it ends. The server saw the request at
     some time in between, so no T seconds at the server ever hold more than burst + rate × T requests.
@@ -86,6 +141,8 @@ class TokenBucket:
         gap = max(0.0, now - self.measured_at)
         self.throttle = self.throttle.after(latency, healthy=healthy, is_page=is_page, gap=gap)
         self.measured_at = now
+        if healthy and now >= self.paused_until:
+            self.strikes = 0
 
     def on_overload(self, now: float, retry_after: float | None, base: float, rng: random.Random) -> None:
         # Requests that were already in flight when the pause began belong to the same strike.
@@ -93,10 +150,6 @@ class TokenBucket:
             self.strikes += 1
         pause = backoff(base, self.strikes, rng) if retry_after is None else min(retry_after, MAX_PAUSE)
         self.pause_until(now + pause)
-
-    def on_success(self, now: float) -> None:
-        if now >= self.paused_until:
-            self.strikes = 0
 
     def forgettable_at(self, limits: DomainLimits) -> float:
         """The time from which an idle bucket is the same as a new one, and need not be kept."""

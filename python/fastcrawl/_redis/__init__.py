@@ -1,1 +1,1 @@
-"""What jobs keep in Redis: a visited set that they share, and the mailboxes of shards."""
+"""The connection to Redis, and the visited set that jobs share there."""

@@ -10,7 +10,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import NoPermissionError
 from redis.retry import Retry
 
-from fastcrawl._settings.values import without_login
+from fastcrawl._settings.values import without_userinfo
 from fastcrawl.errors import UsageError
 
 TIMEOUT = 3.0
@@ -23,8 +23,8 @@ class RedisFailed(Exception):
 
 class Connection:
     def __init__(self, url: str) -> None:
-        self.server = without_login(url)
-        self._has_login = url != self.server
+        self.server = without_userinfo(url)
+        self._has_userinfo = url != self.server
         self._client = redis.Redis.from_url(
             url, socket_timeout=TIMEOUT, socket_connect_timeout=TIMEOUT, retry=Retry(NoBackoff(), 1)
         )
@@ -51,13 +51,13 @@ class Connection:
             raise RedisFailed from None
         self.problem = None
 
-    def refuse_wrong_login(self) -> None:
+    def refuse_wrong_password(self) -> None:
         """Raises UsageError if the server turns the URL down, and RedisFailed if it does not answer."""
         with self.client() as client:
             try:
                 client.ping()
             except NoPermissionError:
-                # The login has worked, and a crawl needs no PING.
+                # The password is right, and a crawl needs no PING.
                 return
             except redis.RedisError as error:
                 if refusal := self._refusal(error):
@@ -68,7 +68,7 @@ class Connection:
         """Words for an error that no waiting will cure. It is None for any other."""
         text = str(error).lower()
         if isinstance(error, redis.AuthenticationError) or "invalid password" in text:
-            if self._has_login:
+            if self._has_userinfo:
                 return f"Redis at {self.server} refuses the password or the user name; correct it in --redis."
             return f"Redis at {self.server} needs a password; give --redis redis://:PASSWORD@HOST:PORT."
         if isinstance(error, NoPermissionError):

@@ -3,9 +3,10 @@
 import contextlib
 import json
 
+import redis
+
 from fastcrawl._redis.bloom_set import BloomSet, Layout, has_bloom_commands
 from fastcrawl._redis.connection import Connection, RedisFailed
-from fastcrawl._redis.exact_set import ExactSet
 from fastcrawl._settings import Settings
 from fastcrawl.errors import UsageError
 
@@ -13,12 +14,30 @@ _DESCRIPTION = "fastcrawl:1:set"
 """The key that holds the kind of the set, and its layout."""
 
 
+class ExactSet:
+    """The set of --redis-set exact, which stores each key with the id of the job that has claimed it."""
+
+    def __init__(self, job_id: bytes) -> None:
+        self._job_id = job_id
+
+    def claim(self, client: redis.Redis, keys: list[bytes]) -> set[bytes]:
+        """Gives the keys that are this job's, whether from now on or from before."""
+        pipeline = client.pipeline(transaction=False)
+        for key in keys:
+            # Redis stores small hashes compactly, so the keys are spread over 65,536 of them.
+            name, field = f"fastcrawl:1:{key[:2].hex()}", key[2:]
+            pipeline.hsetnx(name, field, self._job_id)
+            pipeline.hget(name, field)
+        owners = pipeline.execute()[1::2]
+        return {key for key, owner in zip(keys, owners, strict=True) if owner == self._job_id}
+
+
 def check_server(settings: Settings) -> None:
     """Raises UsageError if the server cannot be used. One that does not answer is waited for later."""
     assert settings.redis
     connection = Connection(settings.redis)
     with contextlib.suppress(RedisFailed):
-        connection.refuse_wrong_login()
+        connection.refuse_wrong_password()
         if settings.shared_set:
             open_set(connection, settings, job_id=b"")
         else:

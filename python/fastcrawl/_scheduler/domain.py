@@ -20,7 +20,10 @@ PAGES_PER_TURN = 1024
 
 
 class Domain:
-    """Invariant: each site is either in `sites` or on disk. One on disk that has work is in `_waiting`."""
+    """A domain and its sites.
+
+    Invariant: each site is either in `sites` or on disk. One on disk that has work is in `_waiting`.
+    """
 
     def __init__(self, name: str, spill: SpillStore, state: list[Any] | None = None) -> None:
         self.name = name
@@ -44,8 +47,10 @@ class Domain:
         self._max_sites = LOADED_SITES
         self.open_leases: Counter[int] = Counter()
         self.leased_requests: Counter[int] = Counter()
-        self.rendering_leases: Counter[int] = Counter()
-        """These are by Fetcher. The last counts the open leases that only a browser still works on."""
+        self.held_leases: Counter[int] = Counter()
+        """These are by Fetcher. The last counts the open leases whose remaining pages a Stage holds."""
+        self.is_renewing = False
+        """Whether a request of the RENEWAL_PRIORITY is leased, which all others must wait for."""
         self.active_since = 0.0
         self.wakes_at: float | None = None
 
@@ -92,7 +97,7 @@ class Domain:
             self.sites[site.origin] = site
 
     def filter(self, change: Callable[[bytes], bytes | None]) -> int:
-        """Like `Site.filter`, for all its sites. None may be parked."""
+        """Changes or drops each request, as `Site.filter` does. No site may be parked."""
         dropped = sum(site.filter(change) for site in self.sites.values())
         for origin in self._waiting:
             site = self._load(origin.decode())

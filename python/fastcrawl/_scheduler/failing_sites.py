@@ -7,10 +7,9 @@ from fastcrawl._model.reasons import SkipReason
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Failure, Result, Retry, Skip
 from fastcrawl._politeness.token_bucket import backoff
-from fastcrawl._scheduler.health import Health
 from fastcrawl._scheduler.leases import OpenLease
-from fastcrawl._scheduler.network import Blame, NetworkWatch, Witness
-from fastcrawl._scheduler.site import Site
+from fastcrawl._scheduler.network import Blame, NetworkWatch, ReferenceSite
+from fastcrawl._scheduler.site import Health, Site
 from fastcrawl._settings import Settings
 
 EXTRA_STRIKES = 3
@@ -24,35 +23,38 @@ log = logging.getLogger("fastcrawl.scheduler")
 
 
 class FailingSites:
+    """Counts a site's strikes, which are rounds of failed requests, and acts on them."""
+
     def __init__(self, settings: Settings, network: NetworkWatch, rng: random.Random) -> None:
         self._settings = settings
-        self._network = network
+        self.network = network
         self._rng = rng
 
     def ping_url(self, site: Site) -> str | None:
-        """What to ask for, to learn whether a site answers."""
+        """The URL to request in order to learn whether a site answers."""
         return site.last_good_url if self._settings.ignore_robots else f"{site.origin}/robots.txt"
 
     def on_answer(self, lease: OpenLease, now: float) -> None:
-        """Any status counts, since it shows that both the site and our network are there."""
+        """Notes an answer. Any status counts, since it shows that both the site and our network work."""
         site, health = lease.site, lease.site.health
-        self._network.on_answer(lease.issued_at, now)
+        self.network.on_answer(lease.issued_at, now)
         if not site.answered_at and (url := self.ping_url(site)):
-            delay = 0.0 if self._settings.ignore_robots else site.crawl_delay(self._settings.user_agent)
-            self._network.on_first_answer(Witness(url, delay), lease.issued_at, now)
+            reference = ReferenceSite(url, site.robots.crawl_delay(self._settings))
+            self.network.on_first_answer(reference, lease.issued_at, now)
         site.answered_at = max(site.answered_at, lease.issued_at)
         health.is_slow = False
         if health.is_unanswered and lease.issued_at >= health.failed_at:
             site.health = Health(outages=health.outages)
 
     def add_strike(self, lease: OpenLease, retry: Retry, now: float) -> None:
+        """Notes a failure of the site as a whole, and makes the site wait."""
         site, health = lease.site, lease.site.health
         if retry.failure is Failure.NOT_QUICK:
             health.is_slow = True
             return
         site.unconfirmed.clear()
         if site.last_good_url and not retry.failure.was_answered:
-            self._network.on_known_site_unanswered(lease.issued_at, now)
+            self.network.on_known_site_unanswered(lease.issued_at, now)
         # Requests that were leased before the last strike belong to that strike.
         if health.strikes and lease.issued_at < health.failed_at:
             return
@@ -68,7 +70,7 @@ class FailingSites:
         if health.is_unanswered and (site.last_good_url or health.is_exhausted):
             wait = min(wait, max(MAX_BACKOFF_IN_OUTAGE, self._settings.backoff))
         if health.is_unanswered and site.last_good_url:
-            wait = min(wait, max(0.0, health.failing_since + self._network.give_up_after - now))
+            wait = min(wait, max(0.0, health.failing_since + self.network.give_up_after - now))
         site.not_before = max(site.not_before, now + wait)
         log.debug("backing off from %s for %.1fs: %s", site.origin, wait, health.cause)
 
@@ -78,17 +80,20 @@ class FailingSites:
         It is None if the request should be sent, which it also should if our network may have been down.
         """
         broken = site.unconfirmed.pop(request.key, None)
-        return broken.result if broken and not self._network.was_down_since(broken.issued_at) else None
+        return broken.result if broken and not self.network.was_down_since(broken.issued_at) else None
 
-    def review(self, domain: str, site: Site, now: float) -> Witness | None:
-        """Gives a failing site up or clears it, once that can be decided. Else it may name a witness."""
+    def review(self, domain: str, site: Site, now: float) -> ReferenceSite | None:
+        """Gives a failing site up or clears it, once that can be decided.
+
+        Until then it may give the reference site to which a connectivity check should be sent.
+        """
         health = site.health
         if health.given_up:
             return None
         if site.last_good_url or health.is_at_fault or health.error == SkipReason.PRIVATE_ADDRESS:
             health.given_up = health.is_exhausted
             return None
-        match self._network.blame(domain, health, now):
+        match self.network.blame(domain, health, now):
             case Blame.SITE:
                 health.is_at_fault = True
                 health.given_up = health.is_exhausted
@@ -98,12 +103,12 @@ class FailingSites:
                 site.not_before = now
             case Blame.LONG_OUTAGE:
                 health.given_up = True
-            case Blame.NO_WITNESS:
+            case Blame.CANNOT_CHECK:
                 health.is_exhausted = False
-            case Blame.AWAITS_WITNESS:
+            case Blame.AWAITS_CHECK:
                 if health.is_exhausted:
                     site.not_before = now + REVIEW_INTERVAL
-                return self._network.witness_to_ask(health, now)
+                return self.network.reference_to_check(health, now)
         return None
 
     def _is_exhausted(self, site: Site) -> bool:
@@ -111,7 +116,7 @@ class FailingSites:
         if not site.last_good_url:
             return health.strikes > retries or health.failure is Failure.PERMANENT or health.is_suspect
         if health.is_unanswered:
-            return health.failed_at - health.failing_since >= self._network.give_up_after
+            return health.failed_at - health.failing_since >= self.network.give_up_after
         return health.strikes > retries + EXTRA_STRIKES
 
 

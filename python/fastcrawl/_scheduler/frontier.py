@@ -3,23 +3,31 @@
 A limited number of domains are active at a time. The others wait for their turn on disk.
 """
 
+import contextlib
 import itertools
 import logging
 from collections import Counter, OrderedDict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgpack
 
 from fastcrawl import _core
 from fastcrawl._model.reasons import StopReason
-from fastcrawl._model.rendering import Shape
 from fastcrawl._model.request import Request
 from fastcrawl._scheduler.domain import Domain
 from fastcrawl._scheduler.site import Site
 from fastcrawl._scheduler.spill_queue import SpillQueue, SpillStore
 
 MAX_FAILED_SITES_SHOWN = 20
+_NEW_STATE: dict[str, Any] = {
+    "active": {},
+    "waiting": [],
+    "parked": [],
+    "cancelled": [],
+    "queued": 0,
+    "has_priorities": False,
+}
 _PACKER = msgpack.Packer()
 """Making one takes longer than packing a request does."""
 
@@ -36,7 +44,7 @@ def unpack(packed: bytes) -> Request:
 
 
 class Frontier:
-    """Invariants:
+    """The queues of all domains. Invariants:
 
     - A domain is active, or in the cache of inactive domains, or on disk.
     - A domain that has work is active or in `_waiting`. Only active domains have leases.
@@ -44,17 +52,17 @@ class Frontier:
     - A key that has a result and is still in a queue is in `_cancelled`.
     """
 
-    def __init__(self, spill: SpillStore, max_active: int, state: dict[str, Any] | None = None) -> None:
-        state = state or {}
+    def __init__(self, spill: SpillStore, max_active: int, state: dict[str, Any] | None) -> None:
+        state = state or _NEW_STATE
         self._spill = spill
         self.max_active = max_active
-        self.active = {name: Domain(name, spill, each) for name, each in state.get("active", {}).items()}
+        self.active = {name: Domain(name, spill, each) for name, each in state["active"].items()}
         self._cache: OrderedDict[str, Domain] = OrderedDict()
-        self._waiting = SpillQueue("#line", spill, state.get("line"))
-        self._parked = SpillQueue("#parked", spill, state.get("parked"))
-        self._cancelled: set[bytes] = set(state.get("done", ()))
-        self._queued: int = state.get("queued", 0)
-        self.has_priorities: bool = state.get("has_priorities", False)
+        self._waiting = SpillQueue("#line", spill, state["waiting"])
+        self._parked = SpillQueue("#parked", spill, state["parked"])
+        self._cancelled: set[bytes] = set(state["cancelled"])
+        self._queued: int = state["queued"]
+        self.has_priorities: bool = state["has_priorities"]
         self.ready: dict[str, Domain] = dict(self.active)
         """The active domains that the dispatcher should look at, in the order in which it does."""
         self.parked_urls: Counter[str] = Counter()
@@ -68,9 +76,9 @@ class Frontier:
             self._evict_oldest()
         return {
             "active": {name: domain.state() for name, domain in self.active.items()},
-            "line": self._waiting.state(),
+            "waiting": self._waiting.state(),
             "parked": self._parked.state(),
-            "done": list(self._cancelled),
+            "cancelled": list(self._cancelled),
             "queued": self._queued,
             "has_priorities": self.has_priorities,
         }
@@ -99,14 +107,21 @@ class Frontier:
         domain = self._cache[name] = Domain(name, self._spill, msgpack.unpackb(packed) if packed else None)
         return domain
 
+    @contextlib.contextmanager
+    def site(self, origin: str) -> Iterator[Site]:
+        """Lends a site so that it can be changed, even if it is on disk."""
+        domain = self.domain(_core.domain_of(origin))
+        site = domain.open_site(origin)
+        yield site
+        domain.close_site(site)
+
     def add(
         self, origin: str, packed_requests: list[bytes], priority: int = 0, *, at_front: bool = False
     ) -> None:
-        domain = self.domain(_core.domain_of(origin))
-        site = domain.open_site(origin)
-        site.push(packed_requests, priority, at_front=at_front)
+        with self.site(origin) as site:
+            site.push(packed_requests, priority, at_front=at_front)
         self.has_priorities |= priority != 0
-        domain.close_site(site)
+        domain = self.domain(_core.domain_of(origin))
         self._count(domain, len(packed_requests))
         if site.parked:
             self.parked_urls[site.parked] += len(packed_requests)
@@ -114,10 +129,10 @@ class Frontier:
             self._mark_ready(domain)
 
     def put_back(self, origin: str, requests: Iterable[Request]) -> None:
-        """Even with no request, the dispatcher then looks at the domain again."""
+        """Returns requests to the front. Even if there are none, the dispatcher looks at the domain again."""
         by_priority: dict[int, list[bytes]] = {0: []}
         for request in requests:
-            by_priority.setdefault(request.priority, []).append(pack(request))
+            by_priority.setdefault(request.queue_priority, []).append(pack(request))
         for priority, packed in by_priority.items():
             self.add(origin, packed, priority, at_front=True)
 
@@ -125,18 +140,28 @@ class Frontier:
         site.delay(pack(request), until)
         self._count(domain, 1)
 
-    def pop(self, domain: Domain, site: Site, now: float) -> Request | None:
-        while packed := site.pop(now):
-            self._count(domain, -1)
-            request = unpack(packed)
-            if request.key not in self._cancelled:
-                return request
-            self._cancelled.remove(request.key)
-        return None
+    def peek(self, domain: Domain, site: Site, limit: int, now: float) -> Iterator[Request]:
+        """Some of a site's next requests, if it has any. Each is unpacked only when it is asked for."""
+        while packed := site.peek(limit, now):
+            requests = map(Request.from_stored, map(msgpack.unpackb, packed))
+            if not self._cancelled:
+                return requests
+            if not self.uncancel(unpack(packed[0]).key):
+                return itertools.takewhile(lambda request: request.key not in self._cancelled, requests)
+            self.remove(domain, site, 1, now)
+        return iter(())
+
+    def remove(self, domain: Domain, site: Site, count: int, now: float) -> None:
+        """Removes so many, and at least one, of the requests that `peek` has just given."""
+        site.remove(count, now)
+        self._count(domain, -count)
 
     def cancel(self, key: bytes) -> None:
-        """Marks a queued request as already having a result, so that `pop` drops it."""
+        """Marks a queued request as already having a result, so that `peek` drops it."""
         self._cancelled.add(key)
+
+    def is_cancelled(self, key: bytes) -> bool:
+        return key in self._cancelled
 
     def uncancel(self, key: bytes) -> bool:
         """Undoes `cancel`. Gives False if the request is not in a queue."""
@@ -158,21 +183,12 @@ class Frontier:
             domain = self.domain(name)
             self._count(domain, -domain.filter(change_packed))
 
-    def expire_robots(self, origin: str) -> None:
-        domain = self.domain(_core.domain_of(origin))
-        site = domain.open_site(origin)
-        site.expire_robots()
-        domain.close_site(site)
-
-    def set_shape(self, origin: str, name: str, shape: Shape) -> None:
-        domain = self.domain(_core.domain_of(origin))
-        site = domain.open_site(origin)
-        # Leases that are on their way refer to the old table.
-        site.shapes = site.shapes | {name: shape}
-        domain.close_site(site)
+    def filter_site(self, domain: Domain, site: Site, change: Callable[[bytes], bytes | None]) -> None:
+        """Changes or drops each packed request of a site that is not parked."""
+        self._count(domain, -site.filter(change))
 
     def park(self, site: Site, reason: StopReason) -> None:
-        """The site keeps its queue, but gets no more requests in this run."""
+        """Stops a site's requests for this run. It keeps its queue."""
         site.parked = reason
         self.parked_urls[reason] += len(site)
         self._parked.push(site.origin.encode())
@@ -183,12 +199,10 @@ class Frontier:
     def unpark_all(self) -> None:
         while self._parked:
             origin = self._parked.pop().decode()
-            domain = self.domain(_core.domain_of(origin))
-            site = domain.open_site(origin)
-            site.parked = None
-            site.not_before = 0.0
-            domain.close_site(site)
-            self._mark_ready(domain)
+            with self.site(origin) as site:
+                site.parked = None
+                site.not_before = 0.0
+            self._mark_ready(self.domain(_core.domain_of(origin)))
         self.parked_urls.clear()
 
     def activate_waiting(self, now: float) -> None:
@@ -201,7 +215,7 @@ class Frontier:
             self.active[domain.name] = self.ready[domain.name] = self._cache.pop(domain.name)
 
     def deactivate(self, domain: Domain) -> None:
-        """The domain must have no open lease. If it has work left, it waits for another turn."""
+        """Ends the turn of a domain that has no open lease. If it has work left, it waits for another."""
         self._cache[domain.name] = self.active.pop(domain.name)
         self.ready.pop(domain.name, None)
         while len(self._cache) > self.max_active:

@@ -1,14 +1,22 @@
-"""The Scheduler's account of the leases that are open, and of the requests in them."""
+"""The Scheduler's account of the leases that are open, and the page limits that they count towards."""
 
 import itertools
+import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from fastcrawl._model import STORE
 from fastcrawl._model.lease import LEASE_LIFETIME, LeaseId
-from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.reasons import SkipReason
+from fastcrawl._model.request import RENEWAL_PRIORITY, Kind, Request
 from fastcrawl._scheduler.domain import Domain
 from fastcrawl._scheduler.site import Site
+from fastcrawl._settings import Settings
+
+if TYPE_CHECKING:
+    from fastcrawl._scheduler.gates import Check
 
 NO_FETCHER = -1
 ISOLATE_AFTER_CRASHES = 2
@@ -19,6 +27,8 @@ MIN_LEASE_AGE = LEASE_LIFETIME
 
 @dataclass(slots=True, eq=False)
 class OpenLease:
+    """A lease that has been issued and has not ended."""
+
     id: LeaseId
     domain: Domain
     site: Site
@@ -29,13 +39,15 @@ class OpenLease:
     expires_at: float
     requests: dict[bytes, Request]
     """The requests that have no result yet, by key."""
-    site_check: Kind | None
-    """The kind of check, if the lease is for a site check. It then has no `requests`."""
-    is_rendering: bool = False
+    check: "Check | None"
+    """What a gate has asked for, if the lease is for that. It then has no `requests`."""
+    is_renewal: bool
+    is_held: bool = False
+    """Whether its downloads have ended, and a Stage holds the pages that are left."""
 
 
 class Leases:
-    """Invariant: a key is in at most one lease, and only that lease can put it back in its queue."""
+    """The open leases. Invariant: a key is in at most one, and only that one can put it back in its queue."""
 
     def __init__(self, epoch: int) -> None:
         self.epoch = epoch
@@ -44,6 +56,8 @@ class Leases:
         self._by_key: dict[bytes, OpenLease] = {}
         self.load: Counter[str] = Counter()
         """The number of requests that each holder has."""
+        self.checks: Counter[Kind] = Counter()
+        """The number of checks of each kind that are under way."""
         self.isolating: dict[str, LeaseId] = {}
         """The Fetchers that have a request to themselves, each with its lease."""
 
@@ -58,7 +72,7 @@ class Leases:
         return len(self._by_key)
 
     def expired(self, now: float) -> list[OpenLease]:
-        """Leases are in the order in which they were issued, so only the oldest are looked at."""
+        """The leases that have expired. They are in the order of issue, so only the oldest are looked at."""
         old = itertools.takewhile(lambda lease: now >= lease.issued_at + MIN_LEASE_AGE, self._by_id.values())
         return [lease for lease in old if now >= lease.expires_at]
 
@@ -78,12 +92,15 @@ class Leases:
         holder: str,
         issued_at: float,
         expires_at: float,
+        check: "Check | None" = None,
     ) -> LeaseId:
         first = requests[0]
-        site_check = first.kind if first.kind.is_site_check else None
-        by_key = {} if site_check else {request.key: request for request in requests}
+        by_key = {} if check else {request.key: request for request in requests}
         lease_id = self.epoch, next(self._serials)
-        lease = OpenLease(lease_id, domain, site, fetcher, holder, issued_at, expires_at, by_key, site_check)
+        is_renewal = fetcher != NO_FETCHER and first.priority == RENEWAL_PRIORITY
+        lease = OpenLease(
+            lease_id, domain, site, fetcher, holder, issued_at, expires_at, by_key, check, is_renewal
+        )
         self._by_id[lease_id] = lease
         self._by_key.update(dict.fromkeys(by_key, lease))
         self._count(lease, 1)
@@ -91,33 +108,82 @@ class Leases:
             self.isolating[holder] = lease_id
         return lease_id
 
-    def remove_request(self, key: bytes) -> tuple[OpenLease, Request] | None:
-        """Takes a request out of whichever lease has it."""
-        if (lease := self._by_key.pop(key, None)) is None:
-            return None
-        self.load[lease.holder] -= 1
-        lease.domain.leased_requests[lease.fetcher] -= 1
-        return lease, lease.requests.pop(key)
+    def remove_requests(self, keys: Iterable[bytes]) -> dict[bytes, tuple[Site, Request]]:
+        """Takes requests out of whichever leases have them. Gives those that were leased, by key."""
+        removed = {}
+        for key in keys:
+            if lease := self._by_key.pop(key, None):
+                self.load[lease.holder] -= 1
+                lease.domain.leased_requests[lease.fetcher] -= 1
+                removed[key] = lease.site, lease.requests.pop(key)
+        return removed
 
-    def mark_rendering(self, lease: OpenLease) -> None:
-        if not lease.is_rendering:
-            lease.is_rendering = True
-            lease.domain.rendering_leases[lease.fetcher] += 1
+    def mark_held(self, lease: OpenLease) -> None:
+        if not lease.is_held:
+            lease.is_held = True
+            lease.domain.held_leases[lease.fetcher] += 1
 
     def close(self, lease: OpenLease) -> None:
         del self._by_id[lease.id]
         for key in lease.requests:
             del self._by_key[key]
         self._count(lease, -1)
-        if lease.is_rendering:
-            lease.domain.rendering_leases[lease.fetcher] -= 1
+        if lease.is_held:
+            lease.domain.held_leases[lease.fetcher] -= 1
         if self.isolating.get(lease.holder) == lease.id:
             del self.isolating[lease.holder]
 
     def _count(self, lease: OpenLease, sign: int) -> None:
-        self.load[lease.holder] += sign * (1 if lease.site_check else len(lease.requests))
+        self.load[lease.holder] += sign * (1 if lease.check else len(lease.requests))
         lease.domain.leased_requests[lease.fetcher] += sign * len(lease.requests)
         lease.domain.open_leases[lease.fetcher] += sign
         lease.site.open_leases += sign
-        if lease.site_check:
+        if lease.check:
             lease.site.is_being_checked = sign > 0
+            self.checks[lease.check.request.kind] += sign
+        if lease.is_renewal:
+            lease.domain.is_renewing = sign > 0
+
+
+class PageLimits:
+    """--max-pages and --max-pages-per-domain. A leased request counts as a page, so no more are fetched.
+
+    In a recrawl the limits must not hold up revisits, so new pages beyond them are skipped instead.
+    """
+
+    def __init__(self, settings: Settings, leases: Leases, recrawling: bool, records: int) -> None:
+        self._in_job = settings.max_pages or math.inf
+        self._in_domain = settings.max_pages_per_domain or math.inf
+        self._leases = leases
+        self._recrawling = recrawling
+        self.records = records
+        """The number of records in the job, as of the last batch that was applied."""
+
+    def left(self, domain: Domain | None = None) -> float:
+        """How many more requests may be leased, in the job or in one domain."""
+        if self._recrawling:
+            return math.inf
+        left = self._in_job - self.records - self._leases.request_count
+        if domain and self._in_domain < math.inf:
+            return min(left, self._in_domain - domain.records - domain.leased_requests.total())
+        return left
+
+    def is_job_full(self) -> bool:
+        return not self._recrawling and self.records >= self._in_job
+
+    def is_domain_full(self, domain: Domain) -> bool:
+        return not self._recrawling and domain.records >= self._in_domain
+
+    def room_in_recrawl(self, domain: Domain) -> tuple[float, SkipReason]:
+        """How many more records a recrawl may add to a domain, and the limit that says so."""
+        if not self._recrawling or min(self._in_job, self._in_domain) == math.inf:
+            return math.inf, SkipReason.MAX_PAGES
+        leased = [
+            lease.domain
+            for lease in self._leases
+            for request in lease.requests.values()
+            if lease.holder != STORE and request.adds_record
+        ]
+        in_job = self._in_job - self.records - len(leased)
+        in_domain = self._in_domain - domain.records - leased.count(domain)
+        return min((in_job, SkipReason.MAX_PAGES), (in_domain, SkipReason.MAX_PAGES_PER_DOMAIN))

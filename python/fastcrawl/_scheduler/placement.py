@@ -1,11 +1,13 @@
 """Chooses the Fetcher for a domain's next lease, and the RateLimiter that the lease goes through."""
 
+import bisect
 import zlib
+from collections import Counter
+from collections.abc import Mapping
 
 from fastcrawl._model import rate_limiter_name
-from fastcrawl._model.lease import UPLOAD_DELAY, DomainLimits
+from fastcrawl._model.lease import UPLOAD_DELAY, DomainLimits, Heartbeat
 from fastcrawl._scheduler.domain import Domain
-from fastcrawl._scheduler.fetchers import FetcherRegistry
 from fastcrawl._scheduler.leases import NO_FETCHER, Leases
 from fastcrawl._scheduler.site import Site
 from fastcrawl._settings import Settings
@@ -13,15 +15,103 @@ from fastcrawl._settings import Settings
 MAX_LEASE_SIZE = 128
 MIN_OPEN_LEASES = 2
 """A Fetcher gets this many leases of a domain, so that the next is at hand when one ends."""
-MAX_PAGES_AHEAD_OF_BROWSER = 64
-"""Leases that wait for a browser hold up no others, until a Fetcher has so many pages of the domain."""
-MAX_SPEED = 8 * MAX_LEASE_SIZE
+MAX_PAGES_AHEAD_OF_STAGE = 64
+"""Leases whose pages a Stage holds delay no others, until a Fetcher has so many pages of the domain."""
+MAX_SPEED = 16 * MAX_LEASE_SIZE
 """No domain is expected to serve one Fetcher more pages a second than this."""
 ASSUMED_SPEED = 16.0
 """A domain that has not been measured is taken to serve this many pages a second."""
+OVERLOADED = 0.85
+"""A Fetcher whose workers are busier than this may give domains to another."""
+MIN_GAIN_OF_A_MOVE = 0.07
+"""A domain moves only to a Fetcher whose utilization is this much lower."""
+HEARTBEATS_AS_NEWCOMER = 15
+CPU_BOUND_HEARTBEATS = 3
+"""A process counts as short of CPU when it has said so this many times in a row."""
+
+
+class FetcherRegistry:
+    """The Fetchers, which come and go with their nodes. Each `load` has the leased requests by name."""
+
+    def __init__(self) -> None:
+        self.heartbeats: dict[int, Heartbeat] = {}
+        """The latest heartbeat of each Fetcher, by its number."""
+        self._numbers: list[int] = []
+        self._heartbeat_counts: Counter[int] = Counter()
+        self._cpu_bound_streaks: Counter[int] = Counter()
+        self._newcomers: set[int] = set()
+        self._moves_left: dict[int, int] = {}
+        self._lost: set[str] = set()
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    @property
+    def is_cpu_bound(self) -> bool:
+        """Whether at least half of the Fetchers have been short of CPU for a while."""
+        short = sum(streak >= CPU_BOUND_HEARTBEATS for streak in self._cpu_bound_streaks.values())
+        return short > 0 and 2 * short >= len(self)
+
+    def name(self, number: int) -> str:
+        return self.heartbeats[number].fetcher
+
+    def has_room(self, number: int, load: Mapping[str, int]) -> bool:
+        """Whether a Fetcher may hold more uncommitted requests. It thus waits when the Store lags."""
+        heartbeat = self.heartbeats[number]
+        return load[heartbeat.fetcher] < max(4096, 32 * heartbeat.workers)
+
+    def starting_from(self, number: int, count: int) -> list[int]:
+        """The Fetchers that serve a domain: its own, and those that follow it."""
+        first = bisect.bisect_left(self._numbers, number)
+        return [self._numbers[(first + step) % len(self)] for step in range(count)]
+
+    def on_heartbeat(self, heartbeat: Heartbeat) -> None:
+        if heartbeat.fetcher in self._lost:
+            return
+        number = heartbeat.number
+        if number not in self.heartbeats:
+            bisect.insort(self._numbers, number)
+            if max(self._heartbeat_counts.values(), default=0) > 1:
+                self._newcomers.add(number)
+        self.heartbeats[number] = heartbeat
+        self._heartbeat_counts[number] += 1
+        self._cpu_bound_streaks[number] = self._cpu_bound_streaks[number] + 1 if heartbeat.is_cpu_bound else 0
+        if self._heartbeat_counts[number] > HEARTBEATS_AS_NEWCOMER:
+            self._newcomers.discard(number)
+        # The effect of a move shows only in later heartbeats, so each heartbeat allows just a few moves.
+        self._moves_left[number] = max(1, heartbeat.workers // 8) if heartbeat.utilization > OVERLOADED else 0
+
+    def on_lost(self, name: str) -> None:
+        self._lost.add(name)
+        for number in [number for number in self._numbers if self.name(number) == name]:
+            del self.heartbeats[number], self._heartbeat_counts[number], self._cpu_bound_streaks[number]
+            self._numbers.remove(number)
+            self._newcomers.discard(number)
+
+    def move_to_newcomer(self, current: int, requests: int, load: Mapping[str, int]) -> int:
+        """The Fetcher for a domain that has so many requests leased: a new one if that evens the load."""
+        if not self._newcomers or current in self._newcomers:
+            return current
+        newcomer = min(self._newcomers, key=lambda number: load[self.name(number)])
+        is_fairer = load[self.name(newcomer)] + 2 * requests < load[self.name(current)]
+        return newcomer if is_fairer else current
+
+    def move_if_overloaded(self, current: int, requests: int, load: Mapping[str, int]) -> int:
+        """The Fetcher for a domain. A move loses its open connections, so it must gain idle workers."""
+        if not self._moves_left.get(current):
+            return current
+        own = self.heartbeats[current]
+        idlest = min(self.heartbeats.values(), key=lambda heartbeat: heartbeat.utilization)
+        # A domain that makes up most of its Fetcher's work would overload any other Fetcher too.
+        if own.utilization - idlest.utilization < MIN_GAIN_OF_A_MOVE or 2 * requests > load[own.fetcher]:
+            return current
+        self._moves_left[current] -= 1
+        return idlest.number
 
 
 class Placement:
+    """Decides how much of a domain each Fetcher holds."""
+
     def __init__(self, fetchers: FetcherRegistry, leases: Leases, settings: Settings) -> None:
         self._fetchers = fetchers
         self._leases = leases
@@ -63,18 +153,19 @@ class Placement:
     def _needs_lease(self, domain: Domain, site: Site, fetcher: int, limits: DomainLimits) -> bool:
         if domain.open_leases[fetcher] < MIN_OPEN_LEASES:
             return True
-        if rendering := domain.rendering_leases[fetcher]:
-            has_room = domain.leased_requests[fetcher] < MAX_PAGES_AHEAD_OF_BROWSER
-            return has_room and domain.open_leases[fetcher] - rendering < MIN_OPEN_LEASES
-        # A lease is for one site, so a domain of many small sites needs many leases for as much work.
-        if not site.open_leases and domain.leased_requests[fetcher] < self.pages_per_lease(domain, limits):
+        if held := domain.held_leases[fetcher]:
+            has_room = domain.leased_requests[fetcher] < MAX_PAGES_AHEAD_OF_STAGE
+            return has_room and domain.open_leases[fetcher] - held < MIN_OPEN_LEASES
+        # Open leases may be small, or may only await their commit, so what counts is the work that they hold.
+        # Fetchers that share a site would split the rest of its queue into ever smaller leases.
+        leased, wanted = domain.leased_requests[fetcher], self.pages_per_lease(domain, limits)
+        if leased < wanted and (limits.share == limits.connections or not site.open_leases):
             return True
         # A fast site gets further full leases, until the Fetcher holds twice as much work.
-        with_another_lease = domain.leased_requests[fetcher] + MAX_LEASE_SIZE
-        return len(site) >= MAX_LEASE_SIZE and with_another_lease <= 2 * self.pages_per_lease(domain, limits)
+        return len(site) >= MAX_LEASE_SIZE and leased + MAX_LEASE_SIZE <= 2 * wanted
 
     def _main_fetcher(self, domain: Domain, is_shared: bool) -> int:
-        """A domain stays on the Fetcher that has its connections, unless there is reason to move it."""
+        """The Fetcher that has a domain's connections, unless there is reason to move the domain."""
         fetchers, load, current = self._fetchers, self._leases.load, domain.fetcher
         all_leases = domain.open_leases.total()
         # A domain that has no usable Fetcher goes to the one with the least work.

@@ -4,6 +4,7 @@ import heapq
 from typing import NamedTuple
 
 from fastcrawl._model.reasons import WaitReason
+from fastcrawl._scheduler import errbacks
 from fastcrawl._scheduler.domain import Domain
 from fastcrawl._scheduler.frontier import Frontier
 from fastcrawl._scheduler.network import OUTAGE_AFTER, NetworkWatch
@@ -12,6 +13,8 @@ MAX_DOMAINS_SHOWN = 20
 
 
 class DomainProgress(NamedTuple):
+    """How far one domain has come, and what it waits for."""
+
     domain: str
     pages: int
     queued: int
@@ -21,6 +24,8 @@ class DomainProgress(NamedTuple):
 
 
 class SeenStats(NamedTuple):
+    """The size and the accuracy of the seen set."""
+
     kind: str
     nbytes: int
     fill: float | None
@@ -50,6 +55,8 @@ class Outage(NamedTuple):
 
 
 class Progress(NamedTuple):
+    """How far the whole crawl has come."""
+
     records: int
     queued: int
     """The number of requests that are queued or leased."""
@@ -65,10 +72,23 @@ class Progress(NamedTuple):
     """Where the CPU holds the crawl back, if it does: "fetchers" or "store"."""
     outage: Outage | None = None
     notice: str | None = None
-    """A message for the user, while a shard waits for Redis or for shards that are not running."""
+    """A message for the user, while the Store waits for something outside the job."""
 
 
-def current_outage(frontier: Frontier, network: NetworkWatch, now: float) -> Outage | None:
+def survey(
+    frontier: Frontier, network: NetworkWatch, now: float
+) -> tuple[list[DomainProgress], Outage | None]:
+    """Looks at every active domain. Gives the busiest, and the outage if there is one."""
+    real = (domain for name, domain in frontier.active.items() if name != errbacks.DOMAIN)
+    busiest = heapq.nlargest(MAX_DOMAINS_SHOWN, real, key=lambda domain: domain.queued)
+    domains = [
+        DomainProgress(each.name, each.records, each.queued + each.leased_requests.total(), *_wait(each, now))
+        for each in busiest
+    ]
+    return domains, _current_outage(frontier, network, now)
+
+
+def _current_outage(frontier: Frontier, network: NetworkWatch, now: float) -> Outage | None:
     sites = (site for domain in frontier.active.values() for site in domain.sites.values())
     unanswered = [
         site for site in sites if site.health.strikes and site.health.is_unanswered and site.has_work
@@ -84,14 +104,6 @@ def current_outage(frontier: Frontier, network: NetworkWatch, now: float) -> Out
     return Outage(
         len(gone), last.origin, last.health.cause, last.health.failing_since + network.give_up_after
     )
-
-
-def busiest_domains(frontier: Frontier, now: float) -> list[DomainProgress]:
-    busiest = heapq.nlargest(MAX_DOMAINS_SHOWN, frontier.active.values(), key=lambda domain: domain.queued)
-    return [
-        DomainProgress(each.name, each.records, each.queued + each.leased_requests.total(), *_wait(each, now))
-        for each in busiest
-    ]
 
 
 def _wait(domain: Domain, now: float) -> tuple[WaitReason, float | None]:

@@ -1,148 +1,122 @@
 """The Scheduler: applies what the Store has committed to the frontier, and leases what is next."""
 
 import logging
+import math
 import random
-from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any, Protocol
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import msgpack
 
 from fastcrawl import _core
-from fastcrawl._inputs.addresses import AllowedAddresses
+from fastcrawl._inputs.access import Access
 from fastcrawl._model import STORE, Outgoing
-from fastcrawl._model.batch import Batch, Commits, Done, Outcome, Poll
-from fastcrawl._model.lease import FetcherLost, Heartbeat
+from fastcrawl._model.batch import Batch, Commits, Outcome, Poll
+from fastcrawl._model.lease import FetcherLost, Heartbeat, SubrequestWanted
 from fastcrawl._model.reasons import StopReason, WaitReason
-from fastcrawl._model.rendering import ResourceWanted
-from fastcrawl._model.result import NewCookies, NewSecrets
+from fastcrawl._model.request import Request
+from fastcrawl._model.result import NewCookies, NewSecrets, Report
+from fastcrawl._model.spelling import alias_key
 from fastcrawl._politeness.politeness import Politeness
+from fastcrawl._scheduler import errbacks
 from fastcrawl._scheduler.dispatcher import Dispatcher
 from fastcrawl._scheduler.failing_sites import FailingSites
-from fastcrawl._scheduler.fetchers import FetcherRegistry
 from fastcrawl._scheduler.frontier import Frontier, pack, unpack
-from fastcrawl._scheduler.leases import Leases
-from fastcrawl._scheduler.linked_first import LinkedFirst
-from fastcrawl._scheduler.local_seeds import LocalSeeds
+from fastcrawl._scheduler.gates import GateContext, MakeGate
+from fastcrawl._scheduler.leases import Leases, PageLimits
 from fastcrawl._scheduler.network import NetworkWatch
-from fastcrawl._scheduler.page_limits import PageLimits
 from fastcrawl._scheduler.picker import RESULT_GRACE
-from fastcrawl._scheduler.progress import (
-    DomainProgress,
-    Outage,
-    Progress,
-    SeenStats,
-    busiest_domains,
-    current_outage,
-)
+from fastcrawl._scheduler.progress import DomainProgress, Outage, Progress, SeenStats, survey
 from fastcrawl._scheduler.retries import RetryPolicy
-from fastcrawl._scheduler.secrets import RequestSecrets
-from fastcrawl._scheduler.session import Session
-from fastcrawl._scheduler.spill_queue import SpillStore
+from fastcrawl._scheduler.site import Site
+from fastcrawl._scheduler.user_requests import LinkedFirst
 from fastcrawl._settings import Settings
 
+if TYPE_CHECKING:
+    from fastcrawl._scheduler.disk.storage import DiskStorage
+
 POLL_INTERVAL = 1.0
-SHARD_POLL_INTERVAL = 0.2
-"""A shard polls more often, since its Store exchanges links with the others at each poll."""
 MIN_ACTIVE_DOMAINS = 2048
 ACTIVE_DOMAINS_PER_WORKER = 8
 DOMAINS_SURVEYED_PER_SECOND = 5000
 """The progress of single domains is renewed less often if there are many, since that looks at each."""
+_SERVED = (Outcome.FETCHED, Outcome.REDIRECTED)
 
 log = logging.getLogger("fastcrawl.scheduler")
 
 
-class Storage(Protocol):
-    """Where the Scheduler keeps its state between runs."""
-
-    state: dict[str, Any]
-    """The state as it was last saved. It is empty for a new job."""
-    oldest_cursor: int
-    """The cursor of the oldest checkpoint that may be needed again."""
-    seen: _core.SeenSet
-
-    @property
-    def spill(self) -> SpillStore: ...
-
-    def admit(self, packed_links: bytes) -> list[tuple[str, bytes, str]]:
-        """Marks links as seen, and gives the origin, key and URL of each that was new."""
-
-    def save(self, state: dict[str, Any]) -> None:
-        """Makes the state, the spilled values and the seen set durable, all as of one moment."""
-
-    def close(self) -> None: ...
-
-
 class Scheduler:
+    """The owner of the seen set and the frontier. It takes messages and the time, and gives messages."""
+
     def __init__(
         self,
         settings: Settings,
-        storage: Storage,
+        storage: "DiskStorage",
         rules: _core.Rules,
         *,
         epoch: int,
         now: float,
         recrawling: bool,
-        allowed_addresses: AllowedAddresses | None = None,
-        session_domains: frozenset[str] = frozenset(),
-        request_secrets: Mapping[str, str] | None = None,
+        gates: Sequence[MakeGate] = (),
+        access: Access | None = None,
+        min_lease_size: int = 1,
+        poll_interval: float | None = None,
         max_active_domains: int | None = None,
     ) -> None:
-        """Unless `max_active_domains` is given, that number grows with the number of workers."""
+        """Loads the state.
+
+        `poll_interval` is given if the Store has work of its own to do at each poll. Unless
+        `max_active_domains` is given, that number grows with the number of workers.
+        """
         state = storage.state
         self._settings = settings
         self._storage = storage
         self._rules = rules
         self._grows_with_workers = max_active_domains is None
         usual_max = max(MIN_ACTIVE_DOMAINS, ACTIVE_DOMAINS_PER_WORKER * settings.workers)
-        self._frontier = Frontier(storage.spill, max_active_domains or usual_max, state.get("frontier"))
+        self._frontier = Frontier(storage.spill, max_active_domains or usual_max, state["frontier"])
         self._frontier.unpark_all()
-        for origin, requests in reversed(state.get("leased", [])):
+        for origin, requests in reversed(state["leased"]):
             self._frontier.put_back(origin, map(unpack, requests))
         for domain in self._frontier.active.values():
             domain.active_since = now
         self._leases = Leases(epoch)
-        self._fetchers = FetcherRegistry()
-        self._limits = PageLimits(settings, self._leases, recrawling, state.get("records", 0))
+        self._limits = PageLimits(settings, self._leases, recrawling, state["records"])
         self._politeness = Politeness(settings)
-        self._network = NetworkWatch(settings.give_up_after, self._free_at, state.get("witnesses"))
+        self._network = NetworkWatch(settings.give_up_after, self._free_at, state["reference_sites"])
         rng = random.Random(epoch)
-        failing_sites = FailingSites(settings, self._network, rng)
-        session = Session(settings, session_domains, self._leases, rng)
-        self._local_seeds = LocalSeeds(allowed_addresses or AllowedAddresses())
-        self._linked_first = LinkedFirst(self._leases, state.get("linked_first", []))
-        self._secrets = RequestSecrets(request_secrets)
+        context = GateContext(settings, self._leases, FailingSites(settings, self._network, rng), rng)
+        own_gates = [make_gate(context) for make_gate in gates]
+        self._linked_first = LinkedFirst(self._leases, state["linked_first"])
         self._dispatcher = Dispatcher(
-            settings,
+            context,
+            own_gates,
             rules,
             self._frontier,
-            self._leases,
-            self._fetchers,
             self._limits,
-            self._politeness,
-            self._network,
-            failing_sites,
-            session,
-            self._local_seeds,
             self._linked_first,
-            self._secrets,
+            access or Access(),
+            min_lease_size,
         )
-        self._retries = RetryPolicy(
-            settings, self._frontier, self._leases, self._network, failing_sites, session, rng
-        )
-        self._cursor: int = state.get("cursor", 0)
+        self._fetchers = self._dispatcher.fetchers
+        self._retries = RetryPolicy(context, self._frontier, own_gates)
+        self._cursor: int = state["cursor"]
         """The number of the last batch that was applied."""
         self._known_head = 0
-        self._earlier_seen_errors: float = state.get("errors", 0.0) - storage.seen.stats()[2]
+        self._earlier_seen_errors: float = state["errors"] - storage.seen.stats()[2]
         self._saved_at = now
         self._saved_records = self._limits.records
+        self._is_saved = False
+        """Whether nothing has happened since the last checkpoint."""
         self._revisits = 0
         self._survey: tuple[list[DomainProgress], Outage | None] = [], None
         self._next_survey_at = now
         self._seed_lines_left = 0
         self._last_poll: Poll | None = None
         self._polled_at = now
-        self._poll_interval = SHARD_POLL_INTERVAL if settings.forwards_links else POLL_INTERVAL
+        self._poll_interval = poll_interval or POLL_INTERVAL
+        self._always_polls = poll_interval is not None
         self._notice: str | None = None
         self._store_drained_at: int | None = None
         self.caught_up = False
@@ -151,13 +125,13 @@ class Scheduler:
 
     @property
     def rate_limiters(self) -> list[str]:
-        """The names of those that are in use."""
+        """The names of the RateLimiters that are in use."""
         return list(self._dispatcher.placement.own_rate_limiters.values())
 
     def receive(self, messages: list[object], now: float) -> Outgoing:
         outgoing = [each for message in messages for each in self._handle(message, now)]
         outgoing += self._linked_first.take_notes()
-        if self.caught_up and not self.halted and not self._network.has_given_up:
+        if self._may_lease():
             outgoing += self._dispatcher.dispatch(now)
         is_behind = not self.caught_up or self._cursor < self._known_head
         poll = Poll(self._cursor, self._storage.oldest_cursor, self._is_idle(), self._must_stop(), is_behind)
@@ -167,14 +141,26 @@ class Scheduler:
         return outgoing
 
     def tick(self, messages: list[object], now: float) -> Outgoing:
-        """Like `receive`, but it also takes back the leases that have expired."""
+        """Takes back the leases that have expired, and then does what `receive` does."""
         for lease in self._leases.expired(now):
             log.debug("a lease of %s to %s has expired", lease.site.origin, lease.holder)
             self._retries.close(lease)
         return self.receive(messages, now)
 
+    def next_tick_at(self, now: float) -> float:
+        """When a `tick` next has something to do, unless a message comes first. It may be infinity.
+
+        It leaves out what only makes up for a lost message, for which a tick every few seconds is enough.
+        """
+        moment = math.inf if self._is_saved else self._saved_at + self._settings.checkpoint_every
+        if self._always_polls or self._seed_lines_left or not self.caught_up or self._is_idle():
+            moment = min(moment, self._polled_at + self._poll_interval)
+        if self._may_lease():
+            moment = min(moment, self._dispatcher.next_dispatch_at(now))
+        return moment
+
     def is_checkpoint_due(self, now: float) -> bool:
-        return (
+        return not self._is_saved and (
             now - self._saved_at >= self._settings.checkpoint_every
             or self._limits.records - self._saved_records >= self._settings.checkpoint_pages
         )
@@ -188,10 +174,11 @@ class Scheduler:
                 "leased": leased,
                 "errors": self._seen_stats().expected_errors,
                 "frontier": self._frontier.state(),
-                "witnesses": self._network.state(),
+                "reference_sites": self._network.state(),
                 "linked_first": self._linked_first.state(),
             }
         )
+        self._is_saved = True
         self._saved_at = now
         self._saved_records = self._limits.records
         log.debug("wrote a checkpoint at %d records", self._saved_records)
@@ -214,10 +201,7 @@ class Scheduler:
 
     def progress(self, now: float) -> Progress:
         if now >= self._next_survey_at or self.halted:
-            self._survey = (
-                busiest_domains(self._frontier, now),
-                current_outage(self._frontier, self._network, now),
-            )
+            self._survey = survey(self._frontier, self._network, now)
             self._next_survey_at = now + len(self._frontier.active) / DOMAINS_SURVEYED_PER_SECOND
         domains, outage = self._survey
         return Progress(
@@ -243,6 +227,9 @@ class Scheduler:
         kind = "exact" if fill is None else "bloom"
         return SeenStats(kind, nbytes, fill, max(0.0, self._earlier_seen_errors + errors))
 
+    def _may_lease(self) -> bool:
+        return self.caught_up and not self.halted and not self._network.has_given_up
+
     def _must_stop(self) -> bool:
         return self._limits.is_job_full() or self._network.has_given_up
 
@@ -266,9 +253,10 @@ class Scheduler:
                 if self._grows_with_workers:
                     wanted = ACTIVE_DOMAINS_PER_WORKER * message.workers * len(self._fetchers)
                     self._frontier.max_active = max(self._frontier.max_active, wanted)
-            case ResourceWanted():
-                return [self._dispatcher.lease_resource(message, now)]
+            case SubrequestWanted():
+                return [self._dispatcher.lease_subrequest(message, now)]
             case FetcherLost():
+                self._is_saved = False
                 self._fetchers.on_lost(message.fetcher)
                 self._dispatcher.isolates_extractor |= message.had_hung
                 for lease in reversed(list(self._leases)):
@@ -283,18 +271,13 @@ class Scheduler:
         self._known_head = max(self._known_head, commits.head)
         if commits.notice is not None:
             self._notice = commits.notice or None
+        if commits.batches or commits.reports:
+            self._is_saved = False
         for batch in commits.batches:
             if batch.sequence == self._cursor + 1:
                 self._apply(batch)
         for report in commits.reports:
-            if isinstance(report, NewCookies):
-                self._dispatcher.cookies.add(report.domain, report.cookies)
-            elif isinstance(report, NewSecrets):
-                self._secrets.add(report.values)
-                self._rules.note_credentials()
-            else:
-                self._linked_first.on_report(report)
-                self._retries.on_report(report, now)
+            self._on_report(report, now)
         if self._cursor < commits.head:
             # The Store is asked only once for each cursor, or every repeated answer would cause another poll.
             if self._last_poll and self._last_poll.is_behind and self._last_poll.cursor == self._cursor:
@@ -305,15 +288,26 @@ class Scheduler:
             self._store_drained_at = commits.head
         return []
 
+    def _on_report(self, report: Report, now: float) -> None:
+        if isinstance(report, NewCookies):
+            self._dispatcher.cookies.add(report.domain, report.cookies)
+        elif isinstance(report, NewSecrets):
+            self._dispatcher.secrets.add(report.values)
+            self._rules.note_credentials()
+        elif lease := self._leases.get(report.lease):
+            # Leases are fenced: a report about one that is closed, or is from an earlier run, is ignored.
+            self._linked_first.on_report(lease, report)
+            self._retries.on_report(lease, report, now)
+
     def _apply(self, batch: Batch) -> None:
-        for done in batch.done:
-            self._on_done(done)
+        self._finish_requests(batch)
         for name in batch.removed:
             self._frontier.domain(name).records -= 1
         if self.caught_up:
             self._revisits += len(batch.removed)
-        for origin, name, shape in batch.shapes:
-            self._frontier.set_shape(origin, name, shape)
+        for origin, name, value in batch.notes:
+            with self._frontier.site(origin) as site:
+                site.notes = site.notes | {name: value}
         self._queue_requests(batch)
         for name, until in batch.pauses:
             domain = self._frontier.domain(name)
@@ -322,16 +316,26 @@ class Scheduler:
         self._cursor = batch.sequence
         self._limits.records = batch.records
 
-    def _on_done(self, done: Done) -> None:
-        self._linked_first.discard(done.key)
-        if leased := self._leases.remove_request(done.key):
-            lease, request = leased
-            if done.outcome == Outcome.FETCHED:
-                self._retries.on_page_served(lease.site, request)
-        else:
-            self._frontier.cancel(done.key)
-        if done.outcome != Outcome.SKIPPED:
-            self._frontier.domain(done.domain).records += 1
+    def _finish_requests(self, batch: Batch) -> None:
+        """Takes the requests that a batch has results for out of their leases or queues."""
+        keys = [key for key, _, _ in batch.done]
+        self._linked_first.discard(keys)
+        leased = self._leases.remove_requests(keys)
+        served: defaultdict[Site, list[Request]] = defaultdict(list)
+        for key, _, outcome in batch.done:
+            if key not in leased:
+                self._frontier.cancel(key)
+                continue
+            site, request = leased.pop(key)
+            if outcome in _SERVED:
+                served[site].append(request)
+                if request.is_submission:
+                    site.submissions.on_answer(request, outcome == Outcome.REDIRECTED)
+        for site, requests in served.items():
+            self._retries.on_pages_served(site, requests)
+        records = Counter([domain for _, domain, outcome in batch.done if outcome != Outcome.SKIPPED])
+        for domain, count in records.items():
+            self._frontier.domain(domain).records += count
 
     def _queue_requests(self, batch: Batch) -> None:
         """Adds a batch's requeued requests, and those of its links that are new, to the frontier."""
@@ -339,8 +343,11 @@ class Scheduler:
         for request in batch.requeued:
             if request.is_seed and not request.hops and request.validators is None:
                 # Someone who tries a seed again may just have changed the site's robots.txt.
-                self._frontier.expire_robots(_core.origin_of(request.url))
+                with self._frontier.site(_core.origin_of(request.url)) as site:
+                    site.robots.expire()
             if not self._frontier.uncancel(request.key):
+                if request.errback and self._is_for_errback(request):
+                    continue
                 by_priority[request.priority][_core.origin_of(request.url)].append(pack(request))
             elif not request.retry:
                 # The request that has stayed in the queue may be that of a plain link.
@@ -352,18 +359,36 @@ class Scheduler:
                 for _, url in _core.unpack_links(links.packed):
                     self._rules.add_root(url)
                     if links.referrer:
-                        self._local_seeds.add_redirect(links.referrer, url)
+                        self._dispatcher.local_seeds.add_redirect(links.referrer, url)
                     else:
-                        self._local_seeds.add_seed(url)
-            if new := self._storage.admit(links.packed):
+                        self._dispatcher.local_seeds.add_seed(url)
+            new, aliases, marks = self._storage.seen.admit(links.packed, self._rules)
+            if marks:
+                self._storage.log_seen(marks)
+            priority = links.options.priority if links.options else 0
+            if new and links.options and links.options.errback:
+                for origin, key, url in new:
+                    if not self._is_for_errback(request := links.request(key, url)):
+                        by_priority[priority][origin].append(pack(request))
+            elif new:
                 # These requests differ only in key and URL, so the other fields are prepared once.
                 common = links.request(b"", "").to_stored()[2:]
-                by_origin = by_priority[links.spec.priority if links.spec else 0]
+                by_origin = by_priority[priority]
                 for origin, key, url in new:
                     by_origin[origin].append(packer.pack((key, url, *common)))
-            elif links.spec and not links.spec.retry and links.spec.method == "GET":
+            elif links.options and not links.options.retry and links.options.method == "GET" and not aliases:
                 for key, _ in _core.unpack_links(links.packed):
                     self._linked_first.add(key)
+            for twin, url in aliases:
+                alias = links.request(alias_key(self._rules, twin, url), url)._replace(alias_of=twin)
+                by_priority[priority][_core.origin_of(url)].append(pack(alias))
         for priority, by_origin in by_priority.items():
             for origin, requests in by_origin.items():
                 self._frontier.add(origin, requests, priority)
+
+    def _is_for_errback(self, request: Request) -> bool:
+        """Queues a request for its errback, and gives True, if it has failed or its site is dead."""
+        if request.known_failure:
+            errbacks.queue(self._frontier, request)
+            return True
+        return errbacks.take_over_if_site_is_dead(self._frontier, _core.origin_of(request.url), request)

@@ -27,10 +27,12 @@ _NAMES_SOMETHING = re.compile(
 )
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[a-zA-Z])(?![\da-f]{8}(?:-[\da-f]{4}){3}-)[^\s]{16,}")
 _WORD = re.compile(r"[A-Za-z][a-z]{0,11}")
+USERINFO = "login"
+"""The name of the password in a URL. It is part of its placeholder, which jobs store."""
 
 
 def may_hold_credential(header: str) -> bool:
-    """For a header that the user adds to a crawl. Any that is not known to be harmless may."""
+    """Whether a header that the user adds may be secret. Any may that is not known to be harmless."""
     return header.lower() not in _HARMLESS_HEADERS
 
 
@@ -56,7 +58,7 @@ def has_secret_in_query(url: str) -> bool:
 
 
 def is_credential(name: str, value: str) -> bool:
-    """For a cookie or a header that scripts cannot read. A random value counts unless it is an id."""
+    """Whether a cookie or a header is secret, by its name or by a random value that is not an id."""
     if names_credential(name):
         return True
     is_explained = _NAMES_SOMETHING.search(name.lower()) or _NOT_CREDENTIAL.search(name.lower())
@@ -64,7 +66,7 @@ def is_credential(name: str, value: str) -> bool:
 
 
 def is_secret_login_field(name: str) -> bool:
-    """A user's name is on many pages, and stays there."""
+    """Whether a field's value is secret. A user's name is not, since it is on many pages."""
     return names_password(name) or not _NAMES_SOMETHING.search(name.lower())
 
 

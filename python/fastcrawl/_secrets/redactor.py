@@ -43,7 +43,7 @@ class Redactor:
         return bool(self._placeholders)
 
     def redact(self, text: AnyStr) -> AnyStr:
-        """Gives the very same object if it holds no secret."""
+        """Replaces the secrets in a text. It gives the very same object if there is none."""
         for value, placeholder in (self._placeholders if isinstance(text, str) else self._as_bytes).items():
             if value in text:
                 text = text.replace(value, placeholder)

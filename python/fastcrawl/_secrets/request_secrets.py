@@ -10,20 +10,15 @@ import re
 from collections.abc import Collection, Mapping
 from urllib.parse import quote_plus, unquote_plus
 
-from fastcrawl._model.form_encoding import BOUNDARY, boundary_for
+from fastcrawl._model.form_encoding import BOUNDARY, JSON_FIELD, URLENCODED_FIELD, boundary_for, field_pattern
 from fastcrawl._model.request import Request
-from fastcrawl._model.spec import Spec
+from fastcrawl._model.request_options import RequestOptions
 from fastcrawl._secrets import names
 from fastcrawl._secrets.redactor import MARK, PLACEHOLDER, Redactor, label_of, restored
 
 MIN_UNGUESSABLE_LENGTH = 24
 """A shorter token gets a slow hash, as every password does, so that it cannot be found by trying."""
 
-# Each of these captures what comes before a value, the name of its field, and the value.
-_URLENCODED_FIELD = re.compile(r"((?:^|[?&])([^=&?\s]{1,200})=)([^&#]+)")
-_JSON_FIELD = re.compile(r'("([^"\\]{1,200})"\s*:\s*")((?:[^"\\]|\\.)++)')
-_MULTIPART_FIELD = re.compile(r'(; name="([^"\r\n]{1,200})"\r\n\r\n)([^\r]+)')
-_PLAIN_FIELD = re.compile(r"(^([^=\r\n]{1,200})=)([^\r\n]+)", re.MULTILINE)
 _URL_PASSWORD = re.compile(r"(^https?://([^/:@]*):)([^/]+)(?=@)")
 _PASSWORD_PLACEHOLDER = f"{MARK}password-x".encode()
 
@@ -37,38 +32,39 @@ class Concealer:
         self._known = known
         self.values: dict[str, str] = {}
 
-    def conceal(self, url: str, spec: Spec, password_fields: Collection[str] = ()) -> tuple[str, Spec]:
-        """`password_fields` are the names that the request's form marks as passwords."""
+    def conceal(
+        self, url: str, options: RequestOptions, password_fields: Collection[str] = ()
+    ) -> tuple[str, RequestOptions]:
+        """Replaces a request's secrets. `password_fields` are those that its form marks as passwords."""
         if "@" in url:
             url = _URL_PASSWORD.sub(
-                lambda match: match[1] + self._placeholder("login", match[3], is_weak=True), url
+                lambda match: match[1] + self._placeholder(names.USERINFO, match[3], is_weak=True), url
             )
         if password_fields:
-            url = self._in_fields(_URLENCODED_FIELD, url, password_fields)
-        headers = tuple((name, self._in_header(name, value)) for name, value in spec.headers)
-        data = spec.data and self._in_fields(_JSON_FIELD, spec.data)
-        spec = spec._replace(headers=headers, data=data and self._in_text(data))
-        return self._in_text(url), self._with_body_concealed(spec, password_fields) if spec.body else spec
+            url = self._in_fields(URLENCODED_FIELD, url, password_fields)
+        headers = tuple((name, self._in_header(name, value)) for name, value in options.headers)
+        data = options.data and self._in_fields(JSON_FIELD, options.data)
+        options = options._replace(headers=headers, data=data and self._in_text(data))
+        if options.body:
+            options = self._with_body_concealed(options, password_fields)
+        return self._in_text(url), options
 
-    def _with_body_concealed(self, spec: Spec, password_fields: Collection[str]) -> Spec:
+    def _with_body_concealed(
+        self, options: RequestOptions, password_fields: Collection[str]
+    ) -> RequestOptions:
         # In Latin-1 each byte is one character, so a body in any charset comes back as it was.
-        body = (spec.body or b"").decode("latin-1")
-        media_type = dict(spec.headers).get("Content-Type", "")
-        if "multipart" in media_type:
-            field = _MULTIPART_FIELD
-        elif body.lstrip().startswith(("{", "[")):
-            field = _JSON_FIELD
-        else:
-            field = _PLAIN_FIELD if "text/plain" in media_type else _URLENCODED_FIELD
+        body = (options.body or b"").decode("latin-1")
+        media_type = dict(options.headers).get("Content-Type", "")
+        field = field_pattern(media_type, body)
         concealed = self._in_text(self._in_fields(field, body, password_fields, is_bytes=True))
         if concealed != body and (old := BOUNDARY.search(media_type)):
             # The boundary is a hash of the parts, from which a password could be guessed.
             new = boundary_for(concealed.replace(old[0], "").encode("latin-1"))
             concealed = concealed.replace(old[0], new)
-            spec = spec._replace(
-                headers=tuple((name, text.replace(old[0], new)) for name, text in spec.headers)
+            options = options._replace(
+                headers=tuple((name, text.replace(old[0], new)) for name, text in options.headers)
             )
-        return spec._replace(body=concealed.encode("latin-1"))
+        return options._replace(body=concealed.encode("latin-1"))
 
     def _in_fields(
         self,
@@ -97,11 +93,11 @@ class Concealer:
         return scheme + space + self._placeholder(name, token, is_weak=scheme.lower() == "basic")
 
     def _in_text(self, text: str) -> str:
-        """A known secret gets a placeholder of the request's own, since the user's code means to send it."""
+        """Conceals the known secrets. They get the request's own placeholders, since they are to be sent."""
         return self._known.replace(text, self._placeholder) if self._known else text
 
     def _placeholder(self, name: str, value: str, *, is_weak: bool = False) -> str:
-        if PLACEHOLDER.fullmatch(value):
+        if not value or PLACEHOLDER.fullmatch(value):
             return value
         is_weak = is_weak or len(value) < MIN_UNGUESSABLE_LENGTH
         placeholder = f"{MARK}{label_of(name)}-x{_digest(self._salt, _as_bytes(value), is_weak)}"
@@ -121,15 +117,15 @@ def _as_bytes(text: str) -> bytes:
 
 
 def placeholders_in(request: Request) -> set[str]:
-    """Those for which a request needs a value from the user's code."""
+    """The placeholders for which a request needs a value from the user's code."""
     texts = [request.current_url, request.data or "", *(value for _, value in request.headers)]
     texts.append((request.body or b"").decode("latin-1"))
     found = (match[0] for text in texts if MARK in text for match in PLACEHOLDER.finditer(text))
     return {placeholder for placeholder in found if placeholder.rpartition("-")[2].startswith("x")}
 
 
-def has_password(spec: Spec) -> bool:
-    return _PASSWORD_PLACEHOLDER in (spec.body or b"")
+def has_password(options: RequestOptions) -> bool:
+    return _PASSWORD_PLACEHOLDER in (options.body or b"")
 
 
 def revealed(request: Request, values: Mapping[str, str], credentials: Mapping[str, str]) -> Request:

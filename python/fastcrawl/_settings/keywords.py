@@ -1,4 +1,4 @@
-"""The types of the keywords of `crawl`, `recrawl` and `fetch`, for editors and type checkers.
+"""The types of the keywords of `crawl`, `recrawl`, `fetch` and `Client`, for editors and type checkers.
 
 `Settings` defines the options, and a test keeps this file in step with it. These types are wider than its
 fields, since they describe a value before it is read: "10k" is a count, and None means the default.
@@ -29,6 +29,9 @@ class FetchOptions(TypedDict, total=False):
     allow_address: Strings
     allow_private: bool | None
     no_allow_private: bool | None
+    private_seeds: bool | None
+    no_private_seeds: bool | None
+    transport: Literal["requests", "native"] | None
     timeout: Quantity
     stall_timeout: Quantity
     retries: Quantity
@@ -48,6 +51,7 @@ class FetchOptions(TypedDict, total=False):
     render: Literal["never", "auto", "always"] | None
     wait_for: str | None
     scroll: Quantity
+    click: str | None
     render_timeout: Quantity
     browser: FilePath
     rate: Quantity
@@ -56,8 +60,16 @@ class FetchOptions(TypedDict, total=False):
     delay: Quantity
 
 
-class _SharedOptions(FetchOptions, total=False):
+class ClientOptions(FetchOptions, total=False):
+    """The keywords of `Client`: also those that matter only when there are many requests."""
+
     workers: Quantity
+    tabs: Quantity
+    autothrottle: bool | None
+    no_autothrottle: bool | None
+
+
+class _SharedOptions(ClientOptions, total=False):
     max_pages: Quantity
     max_depth: Quantity
     select: Mapping[str, str] | Strings
@@ -97,15 +109,12 @@ class _SharedOptions(FetchOptions, total=False):
     max_time: Quantity
 
     per_address: Quantity
-    autothrottle: bool | None
-    no_autothrottle: bool | None
     hours: str | None
     timezone: str | tzinfo | None
     domains: Mapping[str, Mapping[str, object]] | Literal["none"] | None
     ignore_nofollow: bool | None
     no_ignore_nofollow: bool | None
 
-    transport: Literal["requests", "native"] | None
     content_type: Strings
     documents: bool | None
     no_documents: bool | None
@@ -120,7 +129,6 @@ class _SharedOptions(FetchOptions, total=False):
 
     screenshots: bool | None
     no_screenshots: bool | None
-    tabs: Quantity
 
     max_url_length: Quantity
     max_repeats: Quantity
@@ -139,6 +147,7 @@ class _SharedOptions(FetchOptions, total=False):
     keep_trailing_slash: bool | None
     no_keep_trailing_slash: bool | None
 
+    engine: Literal["auto", "embedded", "ray"] | None
     fetchers: Quantity
     limiters: Quantity
 

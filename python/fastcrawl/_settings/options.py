@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from fastcrawl import _core
-from fastcrawl._model.shard import Shard
+from fastcrawl._model.routes import without_route
 from fastcrawl._model.user_request import Request
 from fastcrawl._settings import overrides, values
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 DEFAULT_RATE = 2.0
 DEFAULT_PER_ADDRESS = 8
 DEFAULT_STALL_TIMEOUT = 30.0
+MAX_EMBEDDED_WORKERS = 16
+"""With more workers than this, `--engine auto` is Ray."""
 
 
 class Option(NamedTuple):
@@ -78,7 +80,7 @@ class Settings:
     max_depth: int | None = _option("Common", None, values.count(0, 2**31), "N", "links from a seed")
     select: tuple[str, ...] = _option(
         "Common", (), values.selection, "NAME=CSS",
-        "extract the first match's text; CSS@attr and CSS@html take those, NAME[] all matches")
+        "extract the first match's text, or with NAME[] all; also CSS@attr, CSS::text and xpath:EXPR")
 
     config: str | None = _option(
         "Job", None, values.path, "FILE", "read options from this file (./fastcrawl.toml)", saved=False)
@@ -88,7 +90,7 @@ class Settings:
     seed_column: str | None = _option(
         "Job", None, values.column, "NAME-OR-NUMBER", "the column of --seeds with the URLs", saved=False)
     sitemap: tuple[str, ...] = _option(
-        "Job", (), values.url, "URL", "crawl the pages that this sitemap or feed lists", saved=False)
+        "Job", (), values.url, "URL", "crawl the pages of this sitemap, feed or llms.txt", saved=False)
     follow_sitemaps: bool = _switch("Job", False, "also read the sitemaps that robots.txt names")
     add_seeds: bool = _switch("Job", False, "let an existing job take seeds on new hosts", saved=False)
     retry_failed: bool = _switch("Job", False, "fetch the job's failed pages again", saved=False)
@@ -110,6 +112,7 @@ class Settings:
     allow_address: tuple[str, ...] = _option(
         "Scope", (), values.address, "HOST:PORT", "let links reach this local server, or a host or a network")
     allow_private: bool = _switch("Scope", False, "let links reach every address that is not public")
+    private_seeds: bool = _switch("Scope", True, "let a seed reach its own server if that is not public (on)")
     skip_logout: bool | None = _switch("Scope", None, "skip links that log out (on, given credentials)")
     follow_actions: bool | None = _switch("Scope", None, "also request links that seem to change state")
     assets: bool = _switch("Scope", False, "also fetch images, styles and scripts, from any host")
@@ -180,6 +183,8 @@ class Settings:
         "run the pages' scripts in a browser (never); auto learns which pages need it")
     wait_for: str | None = _option("Rendering", None, values.css, "CSS", "a page is ready when this matches")
     scroll: int = _option("Rendering", 0, values.count(0, 1000), "N", "times to scroll to a page's end (0)")
+    click: str | None = _option(
+        "Rendering", None, values.css, "CSS", "press what matches, until it is gone or nothing more comes")
     screenshots: bool = _switch("Rendering", False, "archive a PNG of each rendered page")
     render_timeout: float = _option(
         "Rendering", 30.0, values.positive_duration, "D", "for a page, not counting waits for the rate (30s)")
@@ -215,9 +220,12 @@ class Settings:
         "Dedup", (), values.text, "NAME", "a tracking parameter that does name a page; * is all", fixed=True)
     keep_trailing_slash: bool = _switch("Dedup", False, "take /a and /a/ for two pages", fixed=True)
 
+    engine: str = _option(
+        "Processes", "auto", values.choice("auto", "embedded", "ray"), "auto|embedded|ray",
+        f"one process, or Ray's actors (auto: Ray for over {MAX_EMBEDDED_WORKERS} workers, or when needed)")
     fetchers: int | None = _option(
-        "Processes", None, values.count(1, 256), "N", "Fetcher processes on a node (one per core)")
-    limiters: int = _option("Processes", 4, values.count(1, 256), "N", "most RateLimiter processes (4)")
+        "Processes", None, values.count(1, 256), "N", "Fetcher processes on a node, on Ray (one per core)")
+    limiters: int = _option("Processes", 4, values.count(1, 256), "N", "most RateLimiters (4)")
 
     address: str | None = _option(
         "Cluster", None, values.ray_address, "RAY", "join a cluster from one of its nodes: auto or HOST:PORT",
@@ -239,7 +247,8 @@ class Settings:
     metrics_host: str = _option(
         "Cluster", "127.0.0.1", values.text, "ADDRESS", "where to serve them (127.0.0.1)", saved=False)
 
-    each: str | None = _option("Output", None, values.css, "CSS", "each match is an item for --select")
+    each: str | None = _option(
+        "Output", None, values.each, "CSS", "each match is an item for --select; also xpath:EXPR")
     extract: "Source | None" = _option(
         "Output", None, values.extractor, "FILE.py:FUNCTION", "a function that takes a page and gives items")
     extract_on: tuple[str, ...] = _option("Output", (), values.pattern, "REGEX", "extract only at such URLs")
@@ -279,8 +288,10 @@ class Settings:
         return not self.ignore_nofollow and not self.ignore_robots
 
     @property
-    def own_shard(self) -> Shard | None:
-        return Shard.parse(self.shard) if self.shard else None
+    def place_in_crawl(self) -> tuple[int, int]:
+        """This job's number, counted from 1, and the number of jobs that share its crawl."""
+        number, total = (self.shard or "1/1").split("/")
+        return int(number), int(total)
 
     @property
     def forwards_links(self) -> bool:
@@ -294,6 +305,11 @@ class Settings:
         return self.redis_set or (None if self.shard else "exact")
 
     @property
+    def sends_subrequests(self) -> bool:
+        """Whether a page may cause requests of its own, to any domain."""
+        return self.may_render
+
+    @property
     def may_render(self) -> bool:
         modes = [self.render, *(table.get("render", "never") for table in (self.domains or {}).values())]
         return any(mode != "never" for mode in modes)
@@ -301,6 +317,10 @@ class Settings:
     def render_mode(self, domain: str) -> str:
         mode: str = (self.domains or {}).get(domain, {}).get("render", self.render)
         return mode
+
+    def page_url(self, url: str) -> str:
+        """The URL without its route, such as #/guide, unless the pages of its domain are rendered."""
+        return without_route(url) if self.render_mode(_core.domain_of(url)) == "never" else url
 
     def for_domain(self, domain: str) -> Self:
         """These settings with the domain's overrides. Its delay applies on top of the general rate."""
@@ -312,6 +332,14 @@ class Settings:
     def max_connections_per_domain(self) -> int:
         """The highest `per_domain` of any domain, overrides included."""
         return max(self.for_domain(name).per_domain for name in ["", *(self.domains or ())])
+
+    @property
+    def calls_for_ray(self) -> bool:
+        """Whether these options make a run begin on Ray."""
+        if self.engine != "auto":
+            return self.engine == "ray"
+        is_large = self.workers > MAX_EMBEDDED_WORKERS or (self.fetchers or 1) > 1
+        return is_large or bool(self.address or self.shard)
 
     def workers_per_fetcher(self) -> list[int]:
         """How many of the workers each Fetcher has."""
@@ -334,6 +362,11 @@ class Settings:
             skip_logout=self.skip_logout,
             follow_actions=self.follow_actions,
         )
+
+    @property
+    def form_urls(self) -> tuple[str, ...]:
+        """The pages whose forms the user's credentials are for. They may be on any domain."""
+        return (self.login,) if self.login else ()
 
     def with_credentials(self) -> Self:
         """The settings of a run that is logged in. By default it skips logouts and all actions."""

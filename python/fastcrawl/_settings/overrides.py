@@ -37,6 +37,11 @@ def read(value: object) -> Overrides:
     return overrides
 
 
+def is_for_domains(key: str) -> bool:
+    """Whether a domain's table may have this key."""
+    return _ALIASES.get(key, key.replace("-", "_")) in (*_READERS, "headers")
+
+
 def without_secrets(overrides: Overrides) -> Overrides:
     """The overrides without their headers. A header may be a password, so a job saves none."""
     return {

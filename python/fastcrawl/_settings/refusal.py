@@ -7,7 +7,9 @@ from fastcrawl._settings.options import Settings
 
 
 def refusal(settings: Settings, rules: _core.Rules, request: Request) -> SkipReason | None:
-    """Why the settings refuse a request, if they do. Seeds and sitemaps are never refused."""
+    """Why a request is not sent, if it is not. The settings never refuse a seed or a sitemap."""
+    if request.alias_of:
+        return SkipReason.ALIAS
     if request.is_seed or request.kind is Kind.SITEMAP:
         return None
     if request.kind is Kind.ASSET and not settings.assets:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from fastcrawl._settings.options import OPTIONS, Settings, flag
 from fastcrawl.errors import UsageError
 
-_NEED_A_BROWSER = ("wait_for", "scroll", "screenshots", "render_timeout", "tabs", "browser")
+_NEED_A_BROWSER = ("wait_for", "scroll", "click", "screenshots", "render_timeout", "tabs", "browser")
 
 
 def check_render_options(settings: Settings, given: Mapping[str, object]) -> None:

@@ -1,15 +1,14 @@
 """Reads options from keywords, flags and fastcrawl.toml, and writes them back as flags."""
 
-import codecs
 import difflib
 import os
-import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from fastcrawl._settings import values
+from fastcrawl._settings import mistakes, values
 from fastcrawl._settings.options import OPTIONS, Option, flag
+from fastcrawl._settings.toml_file import TomlFile
 from fastcrawl.errors import UsageError
 
 GivenOptions = dict[str, Any]
@@ -17,36 +16,53 @@ GivenOptions = dict[str, Any]
 
 CONFIG_FILE = "fastcrawl.toml"
 SEED_OPTIONS = ("urls", "seeds", "sitemap")
-_MAY_BE_SECRET = re.compile("header|authorization|bearer|cookie|token|key|@|login|pass", re.IGNORECASE)
 
 
 def read_options(
-    raw: Mapping[str, object], spell: Callable[[str], str] = str, prefix: str = ""
+    raw: Mapping[str, object],
+    spell: Callable[[str], str] = str,
+    place_of: Callable[[str], str] = lambda _: "",
+    *,
+    is_saved: bool = False,
 ) -> GivenOptions:
-    """Parses and checks options. An error starts with `prefix`, and names its option as `spell` does."""
+    """Parses and checks options. An error starts with `place_of` its key, and names that as `spell` does.
+
+    The options that a job has saved are not searched for mistakes, so that the job always opens.
+    """
     given: GivenOptions = {}
     for key, value in raw.items():
-        name = key.replace("-", "_")
-        positive = OPTIONS.get(name.removeprefix("no_"))
-        negated = name.startswith("no_") and positive is not None and positive.read is values.switch
-        name = name.removeprefix("no_") if negated else name
-        if name not in OPTIONS:
-            close = difflib.get_close_matches(name, OPTIONS, 1)
+        name = _option_named(key)
+        if not name:
+            close = difflib.get_close_matches(key.lower().replace("-", "_"), OPTIONS, 1)
             hint = f"did you mean {close[0]}?" if close else "`fastcrawl run --help` lists the options."
-            raise UsageError(f"{prefix}there is no option {key!r}; {hint}")
+            raise UsageError(f"{place_of(key)}there is no option {key!r}; {hint}")
         if name in given:
-            raise UsageError(f"{prefix}{name} is given twice, in different spellings; keep one.")
+            raise UsageError(f"{place_of(key)}{name} is given twice, in different spellings; keep one.")
         try:
-            given[name] = _read_value(name, OPTIONS[name], value)
+            given[name] = _read_value(name, OPTIONS[name], value, is_saved)
         except ValueError as error:
             subject = "the seed" if name == "urls" else spell(key)
-            raise UsageError(f"{prefix}{subject} {error}") from None
-        if negated:
+            raise UsageError(f"{place_of(key)}{subject} {error}") from None
+        if name != key.replace("-", "_"):
             given[name] = not given[name]
     return given
 
 
-def _read_value(name: str, option: Option, value: object) -> object:
+def _option_named(key: str) -> str | None:
+    """The name of the option that a key sets. A switch is also set by its `no_` form."""
+    name = key.replace("-", "_")
+    positive = name.removeprefix("no_")
+    if positive in OPTIONS and OPTIONS[positive].read is values.switch:
+        return positive
+    return name if name in OPTIONS else None
+
+
+def _read_value(name: str, option: Option, value: object, is_saved: bool) -> object:
+    def read(item: object) -> object:
+        if not is_saved:
+            mistakes.check(name, item)
+        return option.read(item)
+
     if option.default == ():
         if isinstance(value, Mapping) and name == "select":
             value = [f"{field}={css if css == '' else values.text(css)}" for field, css in value.items()]
@@ -59,37 +75,18 @@ def _read_value(name: str, option: Option, value: object) -> object:
         is_collection = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
         items = list(value) if is_collection else [value]  # type: ignore[call-overload]
         # An empty value on the command line clears a list that the job had saved.
-        return tuple(
-            option.read(item) for item in items if item is not None and (item != "" or name == "urls")
-        )
+        return tuple(read(item) for item in items if item is not None and (item != "" or name == "urls"))
     if option.none_disables and value in (None, "none"):
         return None
     if value is None or (option.default is None and value == "none" and name not in ("config", "seeds")):
         return option.default
-    return option.read(value)
+    return read(value)
 
 
 def read_file(path: str) -> GivenOptions:
     """Reads a TOML file of options. A relative path in it starts from the file's folder."""
-    import tomllib
-
-    try:
-        with open(path, "rb") as file:
-            content = file.read()
-        utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        lines = re.split("\r\n|\r|\n", content.decode("utf-16" if utf16 else "utf-8-sig"))
-        raw = tomllib.loads("\n".join(lines))
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not in UTF-8; save it in that encoding.") from None
-    except tomllib.TOMLDecodeError as error:
-        # The line is shown as a repr, which reveals a no-break space, a curly quote or a lone backslash.
-        place = re.search(r"at line (\d+)", str(error))
-        text = lines[int(place[1]) - 1][:120] if place else ""
-        line = f" in {text!r}" if text and not _MAY_BE_SECRET.search(text) else ""
-        raise UsageError(f"{path} is not valid TOML: {error}{line}.") from None
-    given = read_options(raw, prefix=f"{path}: ")
+    file = TomlFile(path)
+    given = read_options(file.content, place_of=file.place_of)
     if "config" in given:
         raise UsageError(f"{path}: one file cannot name another; remove the config key.")
     if "trust" in given:

@@ -5,7 +5,6 @@ ValueError whose text completes the sentence "--option ...".
 """
 
 import contextlib
-import inspect
 import ipaddress
 import math
 import os
@@ -16,11 +15,11 @@ from urllib.parse import urlsplit
 from fastcrawl import _core
 from fastcrawl._model.http import check_header
 from fastcrawl._model.routes import route_in
-from fastcrawl._model.shard import MAX_SHARDS, Shard
 from fastcrawl._model.user_request import Request
 
 Reader = Callable[[object], object]
 
+MAX_SHARDS = 256
 _TIME_UNITS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _COUNT_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
 _SIZE_UNITS = {"": 1, "b": 1}
@@ -29,7 +28,7 @@ for _power, _prefix in enumerate("kmg", 1):
 _QUANTITY = re.compile(r"([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?) *([a-z]*)", re.ASCII)
 _LOGIN = re.compile(r"(?<=//)[^/\s]*@")
 _TIME_SPAN = re.compile(r"\s*(\d\d?):([0-5]\d)\s*[-–]\s*(\d\d?):([0-5]\d)\s*", re.ASCII)
-_ENCODE_PASSWORD = "percent-encode its special characters, such as / as %2F, # as %23 and ? as %3F"
+ENCODE_PASSWORD = "percent-encode its special characters, such as / as %2F, # as %23 and ? as %3F"
 _MAX_PORT = 65535
 _MINUTES_A_DAY = 24 * 60
 _MAX_NUMBER = 2**62
@@ -126,7 +125,7 @@ def header(value: object) -> str:
 
 def login_url(value: object) -> str:
     address = url(value)
-    if address != without_login(address):
+    if address != without_userinfo(address):
         raise ValueError("must have no password in it; give that with --login-field, or in the seed")
     return address
 
@@ -164,7 +163,7 @@ def address(value: object) -> str:
 
 
 def proxy(value: object) -> str:
-    """A SOCKS proxy is always written as socks5://, with its port."""
+    """Reads a proxy's URL. A SOCKS proxy is always written as socks5://, with its port."""
     address = text(value).strip()
     if address == "none":
         return address
@@ -174,10 +173,10 @@ def proxy(value: object) -> str:
         resolved = _core.resolve(rest if "://" in rest else f"http://{rest}")
     except ValueError:
         resolved = ""
-    if resolved.count("/") != 3 or not resolved.endswith("/") or _advice_on_password(address):
+    if resolved.count("/") != 3 or not resolved.endswith("/") or advice_on_password(address):
         raise ValueError(
             "must be an HTTP, HTTPS or SOCKS5 proxy, such as http://proxy.example:3128, "
-            f"not {hiding_login(address)}{_advice_on_password(address)}"
+            f"not {hiding_userinfo(address)}{advice_on_password(address)}"
         )
     resolved = resolved.removesuffix("/")
     if not socks:
@@ -200,19 +199,19 @@ def ray_address(value: object) -> str:
         raise ValueError("must be auto or HOST:PORT; to reach a cluster from outside, use `fastcrawl submit`")
     if not re.fullmatch(r"auto|(\[[\da-f:]+\]|[\w.-]+):\d{1,5}", address, re.IGNORECASE):
         raise ValueError(
-            f"must be auto or the head's HOST:PORT, such as 10.0.0.1:6379, not {hiding_login(address)!r}"
+            f"must be auto or the head's HOST:PORT, such as 10.0.0.1:6379, not {hiding_userinfo(address)!r}"
         )
     return address
 
 
 def redis_url(value: object) -> str:
-    """An error never repeats the value, which may hold a password."""
+    """Reads the URL of Redis. An error never repeats the value, which may hold a password."""
     address = str(value).strip()
     match = re.fullmatch(r"rediss?://(.*@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?(/\d*)?", address, re.ASCII)
     if not match or int(match[3] or 0) > _MAX_PORT:
         raise ValueError("must be like redis://[:PASSWORD@]HOST:6379/0")
     if re.search(r"[/?#\[\]]|[^!-~]", match[1] or ""):
-        raise ValueError(f"has a password that cannot be read; {_ENCODE_PASSWORD}")
+        raise ValueError(f"has a password that cannot be read; {ENCODE_PASSWORD}")
     return address
 
 
@@ -222,14 +221,14 @@ def shard(value: object) -> str:
         raise ValueError(
             f"must be K/N such as 1/4, with K from 1 to N and N up to {MAX_SHARDS}, not {value!r}"
         )
-    return str(Shard(int(match[1]), int(match[2])))
+    return f"{int(match[1])}/{int(match[2])}"
 
 
 def bucket_url(value: object) -> str:
-    """Gives it without a closing slash. An error never repeats a password."""
+    """Reads a bucket's URL, and drops a closing slash. An error never repeats a password."""
     match = re.fullmatch(r"(?i:s3)://([\w.-]+(?:/[^/\x00-\x1f\x7f]+)*)/?", text(value).strip())
     if not match or {".", ".."} & set(match[1].split("/")):
-        raise ValueError(f"must be like s3://BUCKET/PREFIX, not {hiding_login(str(value))}")
+        raise ValueError(f"must be like s3://BUCKET/PREFIX, not {hiding_userinfo(str(value))}")
     return f"s3://{match[1]}"
 
 
@@ -238,22 +237,24 @@ def column(value: object) -> str:
     return str(count(1)(value)) if isinstance(value, int) or str(value).isdecimal() else text(value).strip()
 
 
-def without_login(url: str) -> str:
+def without_userinfo(url: str) -> str:
     """Removes `user:password@` from a URL, or from text that only looks like one."""
     login = _LOGIN.match(url, url.find("//") + 2)
     return url[: login.start()] + url[login.end() :] if login else url
 
 
-def hiding_login(text: str) -> str:
-    """For a message about text that is no valid URL. All up to the last `@` may be a password, and goes."""
+def hiding_userinfo(text: str) -> str:
+    """Makes an invalid URL safe to print, by hiding all up to the last `@`, which may be a password."""
     if text.startswith("mailto:") or ":" not in text.rpartition("@")[0]:
         return text
     return re.sub(r"^(\s*[\w+.-]*:/+)?.*@", r"\1", text, flags=re.DOTALL)
 
 
-def _advice_on_password(text: str) -> str:
-    is_cut_short = re.search(r":[^@]*[/?#\\].*@", text.partition("://")[2] or text)
-    return f"; if it has a password, {_ENCODE_PASSWORD}" if is_cut_short else ""
+def advice_on_password(text: str) -> str:
+    """The end of a message, if a /, ?, # or \\ before the last @ may have cut a password short."""
+    login = (text.partition("://")[2] or text).rpartition("@")[0]
+    is_cut_short = re.search(r"[/?#\\]", login)
+    return f"; if it has a password, {ENCODE_PASSWORD}" if is_cut_short else ""
 
 
 def path(value: object) -> str:
@@ -293,6 +294,13 @@ def selection(value: object) -> str:
     return str(value)
 
 
+def each(value: object) -> str:
+    from fastcrawl._settings.selection import Query
+
+    Query.parse(text(value), must_give_elements=True)
+    return str(value)
+
+
 def css(value: object) -> str:
     from fastcrawl._settings.selection import check_css
 
@@ -301,8 +309,6 @@ def css(value: object) -> str:
 
 def extractor(value: object) -> object:
     """Reads `--extract`: a function, or FILE.py:FUNCTION. The file is not opened yet."""
-    if inspect.iscoroutinefunction(value) or inspect.isasyncgenfunction(value):
-        raise ValueError("must be a plain function, not an async one")
     if callable(value):
         return value
     file, _, name = str(value).rpartition(":")
@@ -348,7 +354,7 @@ def contact(value: object) -> str:
 
 
 def seed(value: object) -> str | Request:
-    """A seed keeps its route, for the case that it is rendered."""
+    """Reads a seed, which keeps its route for the case that it is rendered."""
     if isinstance(value, Request):
         return value._with_url(url(value.url) + route_in(value.url))
     return url(value) + route_in(str(value))
@@ -359,17 +365,17 @@ def url_of(seed: str | Request) -> str:
 
 
 def url(value: object) -> str:
-    """Its errors name the value themselves, so they are whole sentences."""
+    """Reads a URL. Its errors name the value themselves, so they are whole sentences."""
     if not isinstance(value, str):
         raise ValueError(f"{value!r} is not a URL")
     try:
         return _core.resolve(value)
     except UnicodeEncodeError:
-        raise ValueError(f"{hiding_login(value)!r} is not a valid URL: it is not UTF-8") from None
+        raise ValueError(f"{hiding_userinfo(value)!r} is not a valid URL: it is not UTF-8") from None
     except ValueError as error:
         if re.match(r"(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?(/|$)", value):
             raise ValueError(f'"{value}" has no scheme; did you mean https://{value}') from None
         if "@" in value:
-            cause = str(error).rpartition(" is not a valid URL: ")[2] + _advice_on_password(value)
-            raise ValueError(f'"{hiding_login(value)[:200]}" is not a valid URL: {cause}') from None
+            cause = str(error).rpartition(" is not a valid URL: ")[2] + advice_on_password(value)
+            raise ValueError(f'"{hiding_userinfo(value)[:200]}" is not a valid URL: {cause}') from None
         raise ValueError(str(error)) from None

@@ -1,1 +1,1 @@
-"""What keeps the shards of a crawl together within the limits of a domain that several of them request."""
+"""Shards: several jobs that divide the domains of one crawl, forward links, and take turns at a domain."""

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 class FolderStore:
-    """A file's time of modification is the time at which it expires."""
+    """The SharedStore of one machine. A file's time of modification is the time at which it expires."""
 
     def __init__(self) -> None:
         self._folder = Path(tempfile.gettempdir(), f"fastcrawl-1-turns-{os.geteuid()}")

@@ -1,6 +1,6 @@
 """A shard's RateLimiter, which takes turns with the other shards at the domains that they may request too.
 
-A rendered page's sub-requests, a login and a redirect of robots.txt may go to any domain. Only the shard that
+A page's sub-requests, a form and a redirect of robots.txt may go to any domain. Only the shard that
 has a domain's turn lends its token bucket, and the bucket goes to the next shard when the loans have ended.
 """
 
@@ -13,6 +13,7 @@ from fastcrawl._model import Outgoing
 from fastcrawl._model.lease import LEASE_LIFETIME, DomainLimits, Lease
 from fastcrawl._politeness.rate_limiter import LoanReturn, RateLimiter
 from fastcrawl._settings import Settings
+from fastcrawl._shards.shard import Shard
 from fastcrawl._shards.turns import Place, SharedStore, StoreUnavailable, Turns
 
 RENEWAL_INTERVAL = 2.0
@@ -35,13 +36,14 @@ class _SharedDomain:
 
 
 class ShardRateLimiter(RateLimiter):
+    """Lends the bucket of a domain that other shards may request only while this shard has the turn."""
+
     def __init__(self, name: str, settings: Settings, quiet_since: float) -> None:
         super().__init__(name, settings.max_silence, quiet_since)
-        assert settings.own_shard
-        self._shard = settings.own_shard
+        self._shard = Shard.of(settings)
         self._turns = Turns(_shared_store(settings))
-        self._renders = settings.may_render
-        self._logs_in = bool(settings.login)
+        self._sends_subrequests = settings.sends_subrequests
+        self._sends_forms = bool(settings.form_urls)
         self._has_redis = bool(settings.redis)
         self._shards_in_reach = self._shard.total if settings.redis else 1
         self._counted_at = -math.inf
@@ -62,7 +64,7 @@ class ShardRateLimiter(RateLimiter):
         return permits
 
     def tick(self, now: float) -> Outgoing:
-        if self._renders:
+        if self._sends_subrequests:
             self._count_shards_if_due(now)
         permits = super().tick(now)
         for name in list(self._shared):
@@ -72,7 +74,7 @@ class ShardRateLimiter(RateLimiter):
     def _hold_if_shared(self, lease: Lease, now: float) -> bool:
         """Makes a lease wait for the turn at its domain. Gives False if the domain needs no turn."""
         is_own = _core.shard_of(lease.requests[0].url, self._shard.total) == self._shard.number
-        if is_own and not self._renders and not self._logs_in:
+        if is_own and not self._sends_subrequests and not self._sends_forms:
             return False
         domain = self._shared.setdefault(lease.domain, _SharedDomain(is_own, lease.limits))
         domain.waiting.append((now, lease))
@@ -85,7 +87,7 @@ class ShardRateLimiter(RateLimiter):
         domain.waiting = [
             (came_at, lease)
             for came_at, lease in domain.waiting
-            if not lease.is_for_resource or now - came_at < LEASE_LIFETIME
+            if not lease.is_for_subrequest or now - came_at < LEASE_LIFETIME
         ]
         must_yield = domain.place.has_turn and domain.place.others_wait
         if not self.is_lent(name) and (must_yield or not domain.waiting):
@@ -135,7 +137,7 @@ class ShardRateLimiter(RateLimiter):
         if request.url.endswith("/robots.txt") and domain.place.delay > limits.delay:
             # Another shard has already read the Crawl-delay that this one is about to learn.
             limits = limits._replace(delay=domain.place.delay, share=limits.connections)
-        if self._renders or not domain.is_own:
+        if self._sends_subrequests or not domain.is_own:
             limits = _part_of(limits, self._shards_in_reach / self._shard.total)
         return lease._replace(limits=limits)
 
@@ -154,7 +156,7 @@ def _part_of(limits: DomainLimits, fraction: float) -> DomainLimits:
 
 def _shared_store(settings: Settings) -> SharedStore:
     if settings.redis:
-        from fastcrawl._shards.redis_store import RedisStore
+        from fastcrawl._shards.mailboxes import RedisStore
 
         return RedisStore(settings.redis)
     from fastcrawl._shards.folder_store import FolderStore

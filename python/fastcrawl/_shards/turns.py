@@ -10,9 +10,8 @@ from typing import NamedTuple, Protocol, TypeVar
 import msgpack
 
 from fastcrawl._model.lease import LEASE_LIFETIME, DomainLimits
-from fastcrawl._model.shard import Shard
-from fastcrawl._politeness.autothrottle import AutoThrottle
-from fastcrawl._politeness.token_bucket import HISTORY_LIFETIME, TokenBucket
+from fastcrawl._politeness.token_bucket import HISTORY_LIFETIME, AutoThrottle, TokenBucket
+from fastcrawl._shards.shard import Shard
 
 PLACE_LIFETIME = LEASE_LIFETIME + 5.0
 """A shard that does not renew its place for this long loses it. Its last leases have run out by then."""

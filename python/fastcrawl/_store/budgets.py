@@ -16,12 +16,12 @@ class Budgets(NamedTuple):
     """The size of a filter that spares most pages the reading of the index of copies."""
 
 
-USUAL = Budgets(group_bytes=3_000_000, recent_links=1 << 18, database_bytes=0, copy_index_bytes=0)
+USUAL = Budgets(group_bytes=8_000_000, recent_links=1 << 18, database_bytes=0, copy_index_bytes=8 << 20)
 LARGE = Budgets(
     group_bytes=16_000_000, recent_links=1 << 22, database_bytes=256 << 20, copy_index_bytes=128 << 20
 )
 
 
 def budgets_for(settings: Settings) -> Budgets:
-    """The head of a cluster that archives to a bucket has many nodes to keep up with."""
+    """Returns the large budgets for the head of a cluster with a bucket, which has many nodes to serve."""
     return LARGE if settings.address and settings.archive else USUAL

@@ -1,12 +1,13 @@
 """--redis-set bloom: takes the keys whose records are committed out of the job's pending set in Redis."""
 
+from fastcrawl._catalog import Catalog
 from fastcrawl._model.batch import Batch, Outcome
 from fastcrawl._redis.bloom_set import PendingKeys
 from fastcrawl._redis.connection import Connection, RedisFailed
-from fastcrawl._store.catalog import Catalog
+from fastcrawl._store.plugin import StorePlugin
 
 
-class ClaimReleaser:
+class ClaimReleaser(StorePlugin):
     """A key that stays pending costs only memory, so nothing waits for Redis here."""
 
     def __init__(self, catalog: Catalog, url: str) -> None:
@@ -17,10 +18,17 @@ class ClaimReleaser:
         self._has_missed_some = True
         """A kill, or a failure of Redis, leaves keys pending that have records."""
 
-    def on_commit(self, batch: Batch) -> None:
-        self._recorded += [done.key for done in batch.done if done.outcome is not Outcome.SKIPPED]
+    def after_commit(self, batch: Batch) -> None:
+        self._recorded += [key for key, _, outcome in batch.done if outcome != Outcome.SKIPPED]
 
-    def release(self) -> None:
+    def poll(self, idle_at: int | None, now: float) -> bool:
+        self._release()
+        return True
+
+    def close(self) -> None:
+        self._release()
+
+    def _release(self) -> None:
         keys, self._recorded = self._recorded, []
         try:
             with self._connection.client() as client:

@@ -1,39 +1,27 @@
 """The Recorder: turns each result into a record exactly once, and admits the links that it leads to."""
 
+import math
+from collections import Counter
+
 from fastcrawl import _core
+from fastcrawl._archive.committer import CaptureCommitter
+from fastcrawl._catalog import Catalog
+from fastcrawl._catalog.pages import NewRecord
 from fastcrawl._model.batch import Batch, Done, Links, Outcome
-from fastcrawl._model.reasons import SkipReason, VisitOutcome
-from fastcrawl._model.rendering import DOM_PREFIX, Rendering
-from fastcrawl._model.request import MAX_REDIRECTS, Kind
-from fastcrawl._model.result import Result, Skip
-from fastcrawl._model.spec import PLAIN
+from fastcrawl._model.reasons import SkipReason
+from fastcrawl._model.request import Kind
+from fastcrawl._model.result import Result, Results, Skip
 from fastcrawl._settings import Settings
 from fastcrawl._settings.refusal import refusal
-from fastcrawl._store import shapes
-from fastcrawl._store.admission import freshness, handovers, page_limits, redirects, seed_redirects, sitemaps
-from fastcrawl._store.admission.copies import CopyDetector
+from fastcrawl._store.admission import redirects, request_options, sitemaps
 from fastcrawl._store.admission.links import LinkAdmission
-from fastcrawl._store.bodies.committer import CaptureCommitter
-from fastcrawl._store.catalog import Catalog
-from fastcrawl._store.catalog.pages import NewRecord, StoredPage
-from fastcrawl._store.revisits import Revisits
-
-MAX_ASSET_NESTING = 5
-_HOPS_PER_ASSET = MAX_REDIRECTS // MAX_ASSET_NESTING
-"""An asset of an asset counts as this many redirects, so that one limit ends both kinds of chain."""
-_NOT_REPLAYED = (
-    "its handler was not called: a plain link fetched the page first, retry=False forbids sending it again, "
-    "and {}"
-)
-
-
-def _may_have_items(result: Result) -> bool:
-    """A handler gets a page even if the job has no extractor, or if --extract-on leaves the page out."""
-    return result.extractor_called or (result.is_success and result.size is not None)
+from fastcrawl._store.admission.results import admit_found
+from fastcrawl._store.copies import CopyDetector
+from fastcrawl._store.plugin import StorePlugin
 
 
 class Recorder:
-    """It works within the Store's transaction, and notes in the batch what the Scheduler must learn."""
+    """Records results within the Store's transaction, and notes in a batch what the Scheduler must learn."""
 
     def __init__(
         self,
@@ -43,206 +31,185 @@ class Recorder:
         archive: CaptureCommitter,
         copies: CopyDetector,
     ) -> None:
-        self._catalog = catalog
-        self._settings = settings
-        self._admission = admission
-        self._archive = archive
-        self._copies = copies
-        self._revisits = Revisits(catalog, settings, admission.rules)
+        self.catalog = catalog
+        self.settings = settings
+        self.admission = admission
+        self.archive = archive
+        self.copies = copies
+        self.plugins: list[StorePlugin] = []
 
-    def record_all(self, results: list[Result], batch: Batch) -> bool:
-        """Gives False if all were repeats. Most are plain pages with new keys, and are written together."""
-        results = self._admission.removed.refuse_in_results(results)
-        known, once_refused = self._catalog.pages.recorded_or_skipped([each.request.key for each in results])
-        has_specs = not self._catalog.handovers.is_empty()
-        plain, others = [], []
-        for result in results:
-            request = result.request
-            if request.key in known or result.is_redirect or not request.kind.has_record:
-                others.append(result)
-            elif not (has_specs and _may_have_items(result) and self._lacked_its_spec(result, batch)):
-                plain.append(result)
-            known.add(request.key)
-        accepted = self._within_limits(plain, batch)
-        for key in (each.request.key for each in accepted if each.request.key in once_refused):
-            self._catalog.skipped.delete(key)
-        for record in self._add_records(accepted, batch):
-            batch.done.append(Done(record.result.request.key, record.domain, Outcome.of(record.result)))
-        recorded = [self._record_one(result, batch) for result in others]
-        return bool(plain) or any(recorded)
+    def record_all(self, results: Results, batch: Batch) -> bool:
+        """Records results, and returns False if all were repeats. New pages are written together."""
+        admission = self.admission
+        if admission.removed.patterns:
+            results = Results.of(admission.removed.refuse_in_results(list(results)))
+        if has_options := not self.catalog.request_options.is_empty():
+            admission.spellings.move_foreign_options(each.request for each in results)
+        if not admission.aliases.sample_keys.isdisjoint(results.keys()):
+            results = Results.of(each for each in results if not self._is_repeat_of_twin(each, batch))
+        keys, detailed = results.keys(), results.detailed()
+        known, once_refused = self.catalog.pages.recorded_or_skipped(keys)
+        new, others = [], []
+        for index, key in enumerate(keys):
+            result = detailed.get(index)
+            if key in known or (result and (result.is_redirect or not result.request.kind.has_record)):
+                others.append(index)
+            elif not (has_options and self._is_void(result or results[index], batch)):
+                new.append(index)
+            known.add(key)
+        if accepted := self._within_limits(results.take(new), batch):
+            self._record_new(accepted, once_refused, batch)
+        recorded = [self._record_one(results[index], batch) for index in others]
+        return bool(new) or any(recorded)
 
     def skip(self, skip: Skip, batch: Batch, now: float) -> None:
-        catalog, request = self._catalog, skip.request
-        if catalog.recrawls.remove_pending(request.key):
-            batch.done.append(Done.of(request, Outcome.SKIPPED))
-            self._revisits.skip(skip, now)
+        request = skip.request
+        if request.alias_of:
+            self.admission.aliases.note(request, batch)
+            return
+        self.admission.aliases.on_skip(skip)
+        self.admission.spellings.move_foreign_options([request])
+        if any(plugin.on_skip(skip, batch, now) for plugin in self.plugins):
             return
         self._add_skip(skip, batch)
         if skip.reason is SkipReason.NO_HTTPS:
             url = _core.resolve("http" + request.url.removeprefix("https"))
-            self._admission.follow_seed(url, batch)
-            self._admission.admit(Links(self._admission.rules.pack([url]), 0, request.url), batch)
+            self.admission.follow_seed(url, batch)
+            self.admission.admit(Links(self.admission.rules.pack([url]), 0, request.url), batch)
+
+    def _is_repeat_of_twin(self, result: Result, batch: Batch) -> bool:
+        """Skips an alias that was fetched as a sample, and returns True, if it only repeats its twin."""
+        if not self.admission.aliases.is_repeat(result, batch):
+            return False
+        self._add_skip(Skip(result.request, SkipReason.ALIAS), batch)
+        self.admit_links(result, result.request.depth, batch)
+        return True
 
     def _record_one(self, result: Result, batch: Batch) -> bool:
-        """Gives False if nothing was recorded. Outside a revisit, only a success replaces a failure."""
-        catalog, request = self._catalog, result.request
+        """Records any result, or returns False. Outside a revisit, only a success replaces a failure."""
+        catalog, request = self.catalog, result.request
         table = catalog.results_of(request.kind)
         earlier_failed = table.has_failed(request.key)
         is_first = earlier_failed is None
-        if not is_first and (is_hinted := catalog.recrawls.is_hinted(request.key)) is not None:
-            return self._record_revisit(result, batch, is_hinted)
-        if is_first and request.kind.has_record and not self._within_limits([result], batch):
+        if not is_first:
+            for plugin in self.plugins:
+                if (has_recorded := plugin.on_repeat(result, batch)) is not None:
+                    return has_recorded
+        if is_first and request.kind.has_record and not self._within_limits(Results.of([result]), batch):
             return False
         if request.kind.has_record and (is_first or earlier_failed):
-            result = redirects.check_first_visit(catalog, self._admission.rules, result, batch)
+            result = redirects.check_first_visit(catalog, self.admission.rules, result, batch)
         if not is_first:
             if result.failed or not earlier_failed or result.status == 304:
                 return False
             table.delete(request.key)
         if skipped := catalog.skipped.get(request.key):
-            catalog.skipped.delete(request.key)
+            self.admission.spellings.clear_refusal(request)
         if is_first and not (skipped and skipped.was_queued):
-            if (_may_have_items(result) or result.is_redirect) and self._lacked_its_spec(result, batch):
+            if self._is_void(result, batch):
                 return False
             batch.done.append(Done.of(request, Outcome.of(result)))
         if request.kind is Kind.SITEMAP:
-            sitemaps.record(catalog, self._admission, result, batch)
+            sitemaps.record(catalog, self.admission, result, batch)
         elif request.kind is Kind.CHECK:
             catalog.checks.put(result)
-            self._admit_links(result, request.depth, batch)
+            self.admit_links(result, request.depth, batch)
         else:
-            self._add_records([result], batch)
+            self._add_records(Results.of([result]), batch)
         return True
 
-    def _record_revisit(self, result: Result, batch: Batch, is_hinted: bool) -> bool:
-        catalog, request = self._catalog, result.request
-        if earlier := catalog.pages.get(request.key):
-            if not request.retry:
-                self._record_replay(result, earlier, batch)
-                return True
-            if not result.failed and self._lacked_its_spec(result, batch):
-                return False
-            checked = redirects.check_revisit(catalog, self._admission.rules, result, earlier, batch)
-            if checked is None:
-                return False
-            result = self._limit_frame(checked)
-        catalog.recrawls.remove_pending(request.key)
-        batch.done.append(Done.of(request, Outcome.of(result)))
-        if not earlier:
-            # Sitemaps are the only requests without a record that are revisited.
-            if result.status != 304:
-                sitemaps.record(catalog, self._admission, result, batch)
-            return True
-        batch.removed.append(_core.domain_of(request.url))
-        outcome = self._revisits.compare(earlier, result)
-        self._revisits.log(result, outcome)
-        if record := self._revisits.replacement(result, earlier, outcome, is_hinted=is_hinted):
-            catalog.versions.keep(request.key)
-            catalog.pages.delete_with_anchors(request.key)
-            self._write([record], batch)
-            if outcome.is_change:
-                self._copies.recheck_copies_of(request.url)
-            self._admit_links(result, self._admission.least_depth(result), batch)
-        handovers.take_over_records(catalog, [request], batch)
-        return True
+    def _record_new(self, results: Results, once_refused: set[bytes], batch: Batch) -> None:
+        """Records the first results of pages. Links to those in `once_refused` have been skipped before."""
+        done = results.outcomes()
+        for index, (key, _, _) in enumerate(done):
+            if key in once_refused:
+                self.admission.spellings.clear_refusal(results[index].request)
+        for index, result in results.detailed().items():
+            done[index] = Done.of(result.request, Outcome.of(result))
+        self._add_records(results, batch)
+        batch.done += done
 
-    def _record_replay(self, result: Result, page: StoredPage, batch: Batch) -> None:
-        """Adds to a record what a handler has made of its archived response."""
-        request = result.request
-        self._catalog.recrawls.remove_pending(request.key)
-        batch.done.append(Done.of(request, Outcome.SKIPPED))
-        if result.failed and not result.extractor_called:
-            error = _NOT_REPLAYED.format(result.cause or result.error)
-            result = result._replace(data=page.data, extract_error=error, cause=None)
-        if result.extractor_called or result.extract_error:
-            page_id = self._catalog.pages.replace_items(result)
-            if original := self._catalog.originals.get(page_id):
-                _, fingerprint, domain = original
-                self._copies.mark_or_index(page_id, fingerprint, domain)
-        self._admit_links(result, page.depth, batch)
+    def _add_records(self, results: Results, batch: Batch) -> None:
+        detailed = results.detailed()
+        for index, result in detailed.items():
+            if (limited := self.limit_frame(result)) is not result:
+                results[index] = detailed[index] = limited
+        admission = self.admission
+        depths = list(map(admission.least_depth, results)) if admission.tracks_depths else results.depths()
+        self._write(results, depths, batch)
+        request_options.take_over_records(self.catalog, (each.request for each in results), batch)
+        for index, result in detailed.items():
+            self.admit_links(result, depths[index], batch)
+        admission.admit_pages(results.plain_links(depths), batch)
 
-    def _add_records(self, results: list[Result], batch: Batch) -> list[NewRecord]:
-        records = []
-        for result in map(self._limit_frame, results):
-            depth = self._admission.least_depth(result)
-            history = (result.age,)
-            due_at = freshness.due_at(self._settings, result.fetched_at, history, depth)
-            records.append(NewRecord(result, depth, _core.domain_of(result.request.url), history, due_at))
-        self._write(records, batch)
-        handovers.take_over_records(self._catalog, (record.result.request for record in records), batch)
-        for record in records:
-            if self._revisits.recrawl.is_open and record.result.is_success:
-                self._revisits.log(record.result, VisitOutcome.NEW)
-            self._admit_links(record.result, record.depth, batch)
-        return records
+    def replace(self, record: NewRecord, batch: Batch) -> None:
+        """Writes a record in the place of the one that its key has."""
+        self.catalog.pages.delete_with_anchors(record.result.request.key)
+        self._write(Results.of([record.result]), [record.depth], batch, record)
 
-    def _write(self, records: list[NewRecord], batch: Batch) -> None:
-        captures = self._archive.add([record.result.capture for record in records])
-        first_id = self._catalog.pages.insert(records, captures)
-        self._revisits.settle_displaced([record.result for record in records])
-        for page_id, record in enumerate(records, first_id):
-            result = record.result
-            if result.rendering:
-                self._add_rendering(result, result.rendering, batch)
-            if result.fingerprint and result.is_success and result.request.kind is not Kind.ASSET:
-                self._copies.mark_or_index(page_id, result.fingerprint, record.domain)
+    def _write(
+        self, results: Results, depths: list[int], batch: Batch, replacement: NewRecord | None = None
+    ) -> None:
+        """Inserts the records and their captures. Every record that comes of a result is written here."""
+        intervals = self.settings.min_interval, self.settings.max_interval
+        first_id = self.catalog.pages.insert(
+            results, depths, self.archive.add(results), intervals, replacement
+        )
+        for result in results.detailed().values():
+            for capture in result.extra_captures:
+                self.archive.add_once(capture, brought_by=result.request.key)
+        if not (replacement and replacement.is_judged):
+            self.copies.add_new(results.fingerprints(first_id))
+        for plugin in self.plugins:
+            plugin.on_records(results, batch, are_new=not replacement)
 
-    def _add_rendering(self, result: Result, rendering: Rendering, batch: Batch) -> None:
-        for capture in rendering.captures:
-            capture_id = self._archive.add_once(capture._replace(brought_by=result.request.key))
-            if capture.head.url.startswith(DOM_PREFIX):
-                self._catalog.pages.set_dom(result.request.key, capture_id)
-        shapes.learn(self._catalog, result, batch)
+    def _within_limits(self, results: Results, batch: Batch) -> Results:
+        """Returns the results that the page limits have room for, and skips the others.
 
-    def _within_limits(self, results: list[Result], batch: Batch) -> list[Result]:
-        """The results that the page limits have room for. The others are skipped until a limit is raised."""
-        accepted, skips = page_limits.within_limits(self._catalog, self._settings, results)
-        for skip in skips:
-            self._add_skip(skip, batch)
-        return accepted
+        The Scheduler leases no more requests than the limits leave room for. But the result of an expired
+        lease can still arrive after its room has gone to another request, and only the Store can refuse it.
+        """
+        limit, domain_limit = self.settings.max_pages, self.settings.max_pages_per_domain
+        if not limit and not domain_limit:
+            return results
+        pages, domains = self.catalog.pages, results.domains()
+        room = (limit or math.inf) - pages.count()
+        counts = Counter({domain: pages.count_in(domain) for domain in set(domains)} if domain_limit else {})
+        accepted: list[int] = []
+        for index, domain in enumerate(domains):
+            if len(accepted) >= room:
+                self._add_skip(Skip(results[index].request, SkipReason.MAX_PAGES), batch)
+            elif domain_limit and counts[domain] >= domain_limit:
+                self._add_skip(Skip(results[index].request, SkipReason.MAX_PAGES_PER_DOMAIN), batch)
+            else:
+                accepted.append(index)
+                counts[domain] += 1
+        return results.take(accepted)
 
     def _add_skip(self, skip: Skip, batch: Batch) -> None:
-        if self._catalog.skipped.add_queued(skip, self._catalog.results_of(skip.request.kind)):
+        if self.catalog.skipped.add_queued(skip, self.catalog.results_of(skip.request.kind)):
             batch.done.append(Done.of(skip.request, Outcome.SKIPPED))
 
-    def _lacked_its_spec(self, result: Result, batch: Batch) -> bool:
-        return handovers.requeue_if_spec_was_missing(self._catalog, result.request, batch)
+    def _is_void(self, result: Result, batch: Batch) -> bool:
+        """Queues a request again, and returns True, if it lacked options on which its result depends."""
+        # A handler gets a page even if the job has no extractor, or if --extract-on leaves the page out.
+        needs_options = result.extractor_called or result.is_success or result.is_redirect
+        return needs_options and self.lacked_its_options(result, batch)
 
-    def _limit_frame(self, result: Result) -> Result:
-        """A page fetched as an asset, such as a frame, gives links and items only if a link to it would."""
+    def lacked_its_options(self, result: Result, batch: Batch) -> bool:
+        return request_options.requeue_if_options_were_missing(self.catalog, result, batch)
+
+    def limit_frame(self, result: Result) -> Result:
+        """Drops the links and items of an asset, such as a frame, unless a link to it would be followed."""
         request = result.request
         if request.kind is not Kind.ASSET or result.is_redirect:
             return result
-        if refusal(self._settings, self._admission.rules, request._replace(kind=Kind.PAGE)) is None:
+        if refusal(self.settings, self.admission.rules, request._replace(kind=Kind.PAGE)) is None:
             return result
         anchors = result.anchors if result.content_type == "text/css" else b""
         return result._replace(
             links=b"", anchors=anchors, follows=(), data=None, extract_error=None, extractor_called=False
         )
 
-    def _admit_links(self, result: Result, depth: int, batch: Batch) -> None:
-        request = result.request
-        if result.is_redirect:
-            kind = Kind.PAGE if request.kind is Kind.BARE_SEED else request.kind
-            spec = result.spec_of_target
-            target = Links(
-                result.links, depth, request.url, request.hops + 1, kind, None if spec == PLAIN else spec
-            )
-            target = self._with_kept_spec(target, batch)
-            if request.is_seed and result.location:
-                if seed_redirects.admit_stray(self._catalog, self._admission, request, target, batch):
-                    return
-                self._admission.follow_seed(result.location, batch)
-            self._admission.admit(target, batch)
-            return
-        for packed, own_spec in result.follows:
-            link = Links(packed, depth + 1, request.url, kind=Kind.FOLLOWED, spec=own_spec)
-            self._admission.admit(self._with_kept_spec(link, batch), batch)
-        if result.links:
-            self._admission.admit(Links(result.links, depth + 1, request.url), batch)
-        if result.assets:
-            hops = request.hops + _HOPS_PER_ASSET if request.kind is Kind.ASSET else 0
-            self._admission.admit(Links(result.assets, depth + 1, request.url, hops, Kind.ASSET), batch)
-
-    def _with_kept_spec(self, link: Links, batch: Batch) -> Links:
-        return handovers.keep(self._catalog, link, self._revisits.recrawl.number, batch)
+    def admit_links(self, result: Result, depth: int, batch: Batch) -> None:
+        admit_found(self.catalog, self.admission, result, depth, batch)

@@ -9,16 +9,16 @@ If a plain link has already fetched the page, the lease goes on with the archive
 
 from collections.abc import Iterable
 
+from fastcrawl._archive.archive import ArchiveDamage, archive_of
 from fastcrawl._bucket import BucketError
+from fastcrawl._catalog import Catalog
+from fastcrawl._catalog.pages import StoredPage
 from fastcrawl._model import Outgoing
 from fastcrawl._model.lease import LEASE_LIFETIME, ArchivedPage, Lease, SendOnce
+from fastcrawl._model.request_options import PLAIN
 from fastcrawl._model.result import OUTCOME_UNKNOWN, LeaseEnd, Report, Result, ResultBatch, Retry
-from fastcrawl._model.spec import PLAIN
+from fastcrawl._model.spelling import is_spelt_as
 from fastcrawl._settings import Settings
-from fastcrawl._store.bodies.archive import body_store_of, read_record
-from fastcrawl._store.bodies.body_store import ArchiveDamage
-from fastcrawl._store.catalog import Catalog
-from fastcrawl._store.catalog.pages import StoredPage
 
 _CAUSE = "it may have been sent before the crawl was cut off, and retry=False forbids sending it again"
 
@@ -45,24 +45,27 @@ def note_leases(
 
 def note_report(catalog: Catalog, report: Report) -> None:
     if isinstance(report, LeaseEnd):
-        for key in report.unspent:
-            catalog.handovers.note_unsent(key, report.lease)
-    elif isinstance(report, Retry) and report.request.is_unspent and not report.failure.was_sent:
-        catalog.handovers.note_unsent(report.request.key, report.lease)
+        for key in report.never_sent:
+            catalog.request_options.note_unsent(key, report.lease)
+    elif isinstance(report, Retry) and report.request.has_its_one_attempt and not report.failure.was_sent:
+        catalog.request_options.note_unsent(report.request.key, report.lease)
 
 
 def _review(catalog: Catalog, settings: Settings, message: SendOnce, now: float) -> Lease | Result:
     lease = message.lease
     (request,) = lease.requests
-    if request.spec.gives_same_items(PLAIN) and (spec := catalog.handovers.get(request.key)):
-        # A plain link may have queued it.
-        request = request.with_spec(spec)
+    if request.options.gives_same_items(PLAIN) and (
+        stored_options := catalog.request_options.earlier(request.key)
+    ):
+        # A plain link may have queued it, unless that has another spelling.
+        if is_spelt_as(settings.rules(), request.url, stored_options.url or request.url):
+            request = request.with_options(stored_options.options)
         lease = lease._replace(requests=(request,))
     if catalog.recrawls.is_hinted(request.key) is not None and (page := catalog.pages.get(request.key)):
         return _from_archive(catalog, settings, lease, page, now)
     if message.unsent_in:
-        catalog.handovers.note_unsent(request.key, message.unsent_in)
-    if catalog.handovers.note_sent(request.key, lease.id):
+        catalog.request_options.note_unsent(request.key, message.unsent_in)
+    if catalog.request_options.note_sent(request.key, lease.id):
         return lease
     return Result(request, now, error=OUTCOME_UNKNOWN, failed=True, cause=_CAUSE)
 
@@ -79,14 +82,14 @@ def _from_archive(
         return result
     if page.size > settings.max_size:
         return result._replace(failed=True, cause="its body is larger than --max-size")
-    if not (found := catalog.exports.response_of(page.key)):
+    if not (archived := catalog.exports.response_of(page.key)):
         return result._replace(failed=True, cause="the job has not kept its body")
-    archived, size = found
-    bodies = body_store_of(catalog)
+    archive = archive_of(catalog)
     try:
-        head, payload = read_record(bodies, archived.place)
+        head, payload = archive.read_record(archived.place)
         if place := archived.dom_place or archived.payload_place:
-            _, payload = read_record(bodies, place)
+            _, payload = archive.read_record(place)
     except ArchiveDamage as damage:
         return result._replace(failed=True, cause=str(damage))
-    return lease._replace(archived=ArchivedPage(archived.url, head, payload, size, bool(archived.dom_place)))
+    stored = ArchivedPage(archived.url, head, bytes(payload), archived.size, bool(archived.dom_place))
+    return lease._replace(archived=stored)

@@ -7,7 +7,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
+from types import SimpleNamespace
+from typing import Any
 
 from fastcrawl._core import UrlSet
 from fastcrawl._files.temporary import temporary_folder
@@ -23,23 +24,6 @@ MIN_UNSEEN_URLS = 5_000_000
 MAX_UNSEEN_URLS = 100_000_000
 ERRORS_WANTED = 100
 """So many false positives give their rate to within about a tenth."""
-
-
-class Figures(NamedTuple):
-    urls: int
-    mode: str
-    error_rate: float
-    urls_per_second: float
-    """The speed of normalizing, testing and inserting. The time to make the URLs is not counted."""
-    nbytes: int
-    bytes_per_url: float
-    peak_memory_bytes: int
-    save_seconds: float
-    load_seconds: float
-    false_negatives: int
-    unseen_urls: int
-    false_positives: int
-    false_positive_rate: float
 
 
 def main(arguments: list[str]) -> int:
@@ -65,7 +49,7 @@ def main(arguments: list[str]) -> int:
         raise FastcrawlError(
             f"cannot save the set: {error.strerror}. Set TMPDIR to another folder."
         ) from None
-    print(json.dumps(figures._asdict(), indent=2) if parsed.json else _table(figures))
+    print(json.dumps(figures, indent=2) if parsed.json else _table(figures))
     return 0
 
 
@@ -92,7 +76,7 @@ def _batches_with_progress(phase: str, count: int, section: str = "news") -> Ite
             print(line, end="\r" if redraws and done < count else "\n", file=sys.stderr, flush=True)
 
 
-def _measure(urls: int, mode: str, error_rate: float) -> Figures:
+def _measure(urls: int, mode: str, error_rate: float) -> dict[str, Any]:
     seen = UrlSet(mode, capacity=urls, error_rate=error_rate)
     insert_seconds = 0.0
     for batch in _batches_with_progress("inserting", urls):
@@ -117,24 +101,26 @@ def _measure(urls: int, mode: str, error_rate: float) -> Figures:
     batches = _batches_with_progress("probing", unseen, section="other")
     false_positives = sum(loaded.contains_many(batch).count(True) for batch in batches)
     rss_unit = 1 if sys.platform == "darwin" else 1024
-    return Figures(
-        urls=urls,
-        mode=mode,
-        error_rate=error_rate,
-        urls_per_second=urls / insert_seconds,
-        nbytes=nbytes,
-        bytes_per_url=nbytes / urls,
-        peak_memory_bytes=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * rss_unit,
-        save_seconds=save_seconds,
-        load_seconds=load_seconds,
-        false_negatives=false_negatives,
-        unseen_urls=unseen,
-        false_positives=false_positives,
-        false_positive_rate=false_positives / unseen,
-    )
+    return {
+        "urls": urls,
+        "mode": mode,
+        "error_rate": error_rate,
+        # The time to make the URLs is not counted.
+        "urls_per_second": urls / insert_seconds,
+        "nbytes": nbytes,
+        "bytes_per_url": nbytes / urls,
+        "peak_memory_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * rss_unit,
+        "save_seconds": save_seconds,
+        "load_seconds": load_seconds,
+        "false_negatives": false_negatives,
+        "unseen_urls": unseen,
+        "false_positives": false_positives,
+        "false_positive_rate": false_positives / unseen,
+    }
 
 
-def _table(figures: Figures) -> str:
+def _table(by_name: dict[str, Any]) -> str:
+    figures = SimpleNamespace(**by_name)
     sizing = "" if figures.mode == "exact" else f", sized for an error rate of {figures.error_rate:g}"
     errors = f"{figures.false_positives:,} of {figures.unseen_urls:,} unseen"
     return f"""{figures.urls:,} URLs in a UrlSet of mode {figures.mode}{sizing}

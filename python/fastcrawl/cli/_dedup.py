@@ -1,15 +1,20 @@
 """`fastcrawl dedup`: filters lists of URLs through a seen set, without crawling."""
 
 import sys
+from collections.abc import Iterator
 
 from fastcrawl import UrlSet
-from fastcrawl._inputs.lines import blocks, display_name
+from fastcrawl._export.destination import open_output
+from fastcrawl._inputs.lines import display_name, is_comment, text_blocks
 from fastcrawl._model.text import printable
 from fastcrawl._settings import OPTIONS, Settings
+from fastcrawl._settings.text_files import has_undecoded
+from fastcrawl._settings.typed_urls import url_in
 from fastcrawl.cli._parser import Parser, options_in
 from fastcrawl.errors import FastcrawlError, UsageError
 
 BAD_LINES_SHOWN = 10
+_SIGNS_OF_A_NOTE = b' \t",;'
 DESCRIPTION = """Prints each URL whose key is new, as it was written and in its order. Files may be gzipped.
 Blank lines and # comments are passed over; other lines that are not http(s) URLs are counted and reported."""
 
@@ -38,27 +43,52 @@ def main(arguments: list[str]) -> int:
 
 def _print_new_urls(seen: UrlSet, paths: list[str]) -> tuple[int, int]:
     """Prints the URLs that are not in `seen`, and returns the numbers of all URLs and of bad lines."""
-    all_urls = all_bad = 0
+    all_urls = all_bad = reported = 0
     for path in paths:
         lines_before = 0
-        for block in blocks(path):
-            new, lines, urls, bad, first_bad = seen._dedup_lines(block)
-            _write(new)
-            for index, line in first_bad[: max(0, BAD_LINES_SHOWN - all_bad)]:
-                text = printable(line[:80].decode(errors="replace"))
+        for block in text_blocks(path):
+            cleaned, faults = _without_notes(block)
+            new, lines, urls, bad, first_bad = seen._dedup_lines(cleaned)
+            with open_output("-") as output:
+                output.write(new)
+            faults |= {index: _why_no_url(line) for index, line in first_bad}
+            for index in sorted(faults)[: max(0, BAD_LINES_SHOWN - reported)]:
                 number = lines_before + index + 1
-                print(f"{display_name(path)}, line {number}: not a URL: {text}", file=sys.stderr)
+                print(f"{display_name(path)}, line {number}: {printable(faults[index])}", file=sys.stderr)
+            reported += len(faults)
             lines_before += lines
             all_urls += urls
             all_bad += bad
     return all_urls, all_bad
 
 
-def _write(text: bytes) -> None:
-    try:
-        sys.stdout.buffer.write(text)
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise FastcrawlError(f"cannot write to standard output: {error.strerror}.") from None
+def _without_notes(block: bytes) -> tuple[bytes, dict[int, str]]:
+    """Cuts each line down to its URL. An unclear line stays whole, and its fault is given by its index."""
+    faults: dict[int, str] = {}
+    pieces = []
+    copied_up_to = index = 0
+    for start, end in sorted(set(_lines_with_signs(block))):
+        index += block.count(b"\n", copied_up_to, start)
+        line = block[start:end].decode(errors="surrogateescape")
+        try:
+            line = "" if is_comment(line) else url_in(line)
+        except ValueError as error:
+            faults[index] = f"kept as it is, but {error}"
+        pieces += [block[copied_up_to:start], line.encode(errors="surrogateescape")]
+        copied_up_to = end
+    return b"".join([*pieces, block[copied_up_to:]]), faults
+
+
+def _lines_with_signs(block: bytes) -> Iterator[tuple[int, int]]:
+    """Yields the start and the end of the lines that may hold more than a URL. Most lists have few."""
+    for sign in _SIGNS_OF_A_NOTE:
+        end = 0
+        while (found := block.find(sign, end)) >= 0:
+            end = block.index(b"\n", found)
+            yield block.rfind(b"\n", 0, found) + 1, end
+
+
+def _why_no_url(line: bytes) -> str:
+    text = line.decode(errors="surrogateescape")
+    cause = "not in UTF-8, so save the file in that" if has_undecoded(text) else "not a URL"
+    return f"{cause}: {text[:80]}"

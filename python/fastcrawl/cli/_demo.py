@@ -51,10 +51,10 @@ def _serve(port: int) -> int:
 
 def _clear_earlier_demo(job: str) -> None:
     """Removes an earlier demo's job. It cannot be resumed, since the shop has a new port each time."""
+    from fastcrawl._catalog import FILE, Catalog
     from fastcrawl._files.folder import Folder
     from fastcrawl._jobs import saved_settings
-    from fastcrawl._jobs.removal import remove_job
-    from fastcrawl._store.catalog import FILE, Catalog
+    from fastcrawl._jobs.takedown import remove_job
 
     folder = Folder(job)
     if folder.exists(FILE):

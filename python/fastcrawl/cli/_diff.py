@@ -2,17 +2,17 @@
 
 import sys
 
+from fastcrawl._catalog import Catalog
+from fastcrawl._display.stderr import print_message
+from fastcrawl._export.options import parse_time
 from fastcrawl._files.folder import Folder
 from fastcrawl._model.text import printable
-from fastcrawl._output.display.stderr import print_message
-from fastcrawl._output.export.options import parse_time
-from fastcrawl._output.versions import History
+from fastcrawl._recrawl.versions import History
 from fastcrawl._settings import Settings
-from fastcrawl._store.catalog import Catalog
 from fastcrawl.cli._parser import Parser
 
-DESCRIPTION = """Prints a unified diff of the main content and the items: for all that the last recrawl
-found new, changed or gone, or for the last change of one page."""
+DESCRIPTION = """Prints a unified diff of the main content, the metadata and the items: for all that the
+last recrawl found new, changed or gone, or for the last change of one page."""
 
 
 def main(arguments: list[str]) -> int:

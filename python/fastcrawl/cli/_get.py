@@ -2,14 +2,14 @@
 
 import sys
 
-from fastcrawl._fetcher.extract import Extraction
+from fastcrawl._fetcher.extraction.selecting import Selecting
 from fastcrawl._fetcher.parse.body import Body
-from fastcrawl._fetcher.single import fetch_page
 from fastcrawl._model.text import printable
 from fastcrawl._settings import Settings, flag
 from fastcrawl._settings.keywords import FetchOptions
 from fastcrawl._settings.selection import check_extraction_options
 from fastcrawl._settings.sources import read_options
+from fastcrawl._single.fetch import fetch_page
 from fastcrawl.cli._body import print_body, print_content
 from fastcrawl.cli._parser import Parser, options_in
 from fastcrawl.errors import FastcrawlError, UsageError
@@ -50,7 +50,7 @@ def _parser() -> Parser:
 
 
 def _print_items(body: Body, settings: Settings) -> None:
-    from fastcrawl._output.export.files import write_jsonl
+    from fastcrawl._export.tables import write_jsonl
 
-    if not write_jsonl(Extraction(settings).selected_items(body), sys.stdout.buffer):
+    if not write_jsonl(Selecting(settings.select, settings.each).items(body), sys.stdout.buffer):
         raise FastcrawlError(f"no selector matched on {body.url}.")

@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import functools
 from collections.abc import Iterable
 from typing import NoReturn
 
@@ -40,8 +41,7 @@ class Parser(argparse.ArgumentParser):
     def add_job_argument(self, name: str = "job", default: str | None = Settings.job) -> None:
         self.add_argument(name, nargs="?", default=default, metavar="JOB", help="the job's folder (./crawl)")
 
-    def add_jobs_argument(self) -> None:
-        help = "the job's folder (./crawl), or the shards of one crawl, or a folder that holds them"
+    def add_jobs_argument(self, help: str) -> None:
         self.add_argument("jobs", nargs="*", default=[Settings.job], metavar="JOB", help=help)
 
     def add_options(self, names: Iterable[str], title: str | None = None, **own_help: str) -> None:
@@ -66,3 +66,18 @@ def options_in(parsed: argparse.Namespace) -> GivenOptions:
     """The options of `run` that the user typed, parsed and checked."""
     typed = {name: value for name, value in vars(parsed).items() if name in OPTIONS and value != []}
     return read_options(typed, spell=flag)
+
+
+def add_spider_arguments(group: argparse._ArgumentGroup) -> None:
+    """Adds Scrapy's -a and -s."""
+    add = functools.partial(group.add_argument, action="append", default=[], metavar="NAME=VALUE")
+    add("-a", dest="arguments", help="an argument of the spider")
+    add("-s", "--set", dest="settings", help="one of Scrapy's settings")
+
+
+def read_pairs(option: str, pairs: Iterable[str]) -> dict[str, str]:
+    """Reads the values of -a or -s. An error does not repeat one, since it may be a password."""
+    split = [pair.partition("=") for pair in pairs]
+    if not all(name and equals for name, equals, _ in split):
+        raise UsageError(f"{option} takes NAME=VALUE, with no space around the = sign.")
+    return {name: value for name, _, value in split}

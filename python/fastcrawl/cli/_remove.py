@@ -1,14 +1,13 @@
 """`fastcrawl remove`: takes pages out of a job and its archive, for good."""
 
+from fastcrawl._display.stderr import print_message, print_warning
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import takedown
-from fastcrawl._model.text import printable
-from fastcrawl._output.display.stderr import print_message, print_warning
+from fastcrawl._model.text import first_few, printable
 from fastcrawl.cli._parser import Parser
 
 DESCRIPTION = """Takes the URLs that match out of a job for good: their records, every version in the archive,
 and what is queued or skipped. No later run fetches a URL that matches. It prints the URLs."""
-COPIES_NAMED = 10
 
 
 def main(arguments: list[str]) -> int:
@@ -24,6 +23,5 @@ def main(arguments: list[str]) -> int:
         print(printable(url))
     print_message(f"{'Would remove' if parsed.dry_run else 'Removed'} {len(urls):,} URLs")
     if copies:
-        named = ", ".join(copies[:COPIES_NAMED]) + (", ..." if len(copies) > COPIES_NAMED else "")
-        print_warning(f"{len(copies):,} other URLs have the very same body, and keep it: {named}")
+        print_warning(f"{len(copies):,} other URLs have the very same body, and keep it: {first_few(copies)}")
     return 0

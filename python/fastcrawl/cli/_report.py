@@ -2,11 +2,11 @@
 
 import os
 
+from fastcrawl._audit.report.page import pieces
+from fastcrawl._catalog import Catalog
+from fastcrawl._display.stderr import print_message
+from fastcrawl._export.destination import exiting_on_sigterm, open_output
 from fastcrawl._files.folder import REPORT_FILE, Folder
-from fastcrawl._output.display.stderr import print_message
-from fastcrawl._output.export.destination import exiting_on_sigterm, open_output
-from fastcrawl._output.report.page import render
-from fastcrawl._store.catalog import Catalog
 from fastcrawl.cli._parser import Parser
 
 DESCRIPTION = "Writes one HTML page about a job: what is missing or broken, other findings, and its progress."
@@ -22,7 +22,7 @@ def main(arguments: list[str]) -> int:
     with Catalog.reading(folder) as catalog, exiting_on_sigterm(), open_output(output) as file:
         if folder.is_private and not parsed.output:
             os.fchmod(file.fileno(), 0o600)
-        file.writelines(piece.encode() for piece in render(catalog))
+        file.writelines(piece.encode() for piece in pieces(catalog))
     if output != "-":
         print_message(f"Wrote {output}")
     return 0

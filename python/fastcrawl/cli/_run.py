@@ -10,8 +10,7 @@ from fastcrawl._settings.sources import CONFIG_FILE, GivenOptions
 from fastcrawl.cli._parser import Parser, options_in
 
 if TYPE_CHECKING:
-    from fastcrawl._runtime.run import RunResult
-    from fastcrawl._runtime.signals import Signals
+    from fastcrawl._engine.run import RunResult
 
 DESCRIPTION = f"""Crawls from the URLs, or resumes the job if its folder holds one. Each option is also
 a key of {CONFIG_FILE}. A flag beats the file, which beats what the job saved. Durations read 30s, 5m, 2h
@@ -32,9 +31,12 @@ def read_run_arguments(arguments: list[str]) -> GivenOptions:
 
 def with_local_file(given: GivenOptions) -> GivenOptions:
     """Adds the options of the file that `--config` names, or else of ./fastcrawl.toml if there is one."""
+    default_path = CONFIG_FILE if os.path.lexists(CONFIG_FILE) else None
+    if not default_path and not given.get("config"):
+        return given
     from fastcrawl._jobs.trust import with_trusted_file
 
-    return with_trusted_file(given, CONFIG_FILE if os.path.lexists(CONFIG_FILE) else None)
+    return with_trusted_file(given, default_path)
 
 
 def run_crawl(
@@ -43,28 +45,17 @@ def run_crawl(
     on_open: Callable[[], None] = lambda: None,
 ) -> int:
     """Runs a crawl or a recrawl with its display, and returns the exit status."""
-    result = run_with_display(given, revisit, on_open)
+    from fastcrawl._engine.engines import Hooks, launch_and_run
+
+    result = launch_and_run(given, revisit, Hooks(on_open), may_fork=True)
     status = exit_status(result)
     if status == 0 and result.settings.strict is None and result.shortfall.fell_short:
         return INCOMPLETE
     return status
 
 
-def run_with_display(
-    given: GivenOptions,
-    revisit: Literal["due", "all"] | None,
-    on_open: Callable[[], None],
-    signals: "Signals | None" = None,
-) -> "RunResult":
-    from fastcrawl._output.display import display_for
-    from fastcrawl._runtime.run import run
-
-    with display_for(given) as display:
-        return run(given, display, revisit, signals=signals, on_open=on_open)
-
-
 def exit_status(result: "RunResult") -> int:
-    """The exit status by signals and --strict alone. Whether a crawl fell short depends on all its shards."""
+    """The exit status by signals and --strict alone. Whether a crawl fell short depends on all its jobs."""
     if result.signal is None:
         return INCOMPLETE if result.fails_strict else 0
     return 130 if result.signal == signal.SIGINT else 143

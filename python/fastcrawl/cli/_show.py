@@ -2,14 +2,16 @@
 
 import sys
 
+from fastcrawl._archive.archive import archive_of
+from fastcrawl._catalog import Catalog
+from fastcrawl._export.options import parse_time
 from fastcrawl._files.folder import Folder
+from fastcrawl._jobs.templates import PageTemplates
 from fastcrawl._model.text import printable
-from fastcrawl._output.export.options import parse_time
-from fastcrawl._output.versions import History
-from fastcrawl._store.catalog import Catalog
+from fastcrawl._recrawl.versions import History
 from fastcrawl.cli._body import print_body, print_content
 from fastcrawl.cli._parser import Parser
-from fastcrawl.errors import UsageError
+from fastcrawl.errors import FastcrawlError, UsageError
 
 DESCRIPTION = "Prints a page from a job's archive: its body as it came, at the end of its redirects."
 _FORMS = {
@@ -35,20 +37,26 @@ def main(arguments: list[str]) -> int:
     at = parsed.at and parse_time(parsed.at, "--at")
     with Catalog.reading(Folder(parsed.job)) as catalog:
         history = History(catalog)
-        version = history.version(parsed.url, at, follows_redirects=parsed.form != "headers")
+        version = (history.version_of if parsed.form == "headers" else history.version)(parsed.url, at)
         if parsed.form == "screenshot":
             if sys.stdout.isatty():
                 raise UsageError("a screenshot is not for a terminal; redirect it to a file.")
-            sys.stdout.buffer.write(history.screenshot(version))
+            if not version.screenshot_place:
+                advice = "crawl with --render and --screenshots"
+                raise FastcrawlError(f"there is no screenshot of {version.url}; {advice}.")
+            sys.stdout.buffer.write(bytes(archive_of(catalog).read_record(version.screenshot_place)[1]))
             return 0
         if parsed.form == "dom" and not version.dom_place:
             raise UsageError(f"{version.url} was not rendered; leave out --dom.")
-        body = history.body(version, as_rendered=parsed.form not in (None, "headers"))
+        body = history.body(version, as_served=parsed.form in (None, "headers"))
+        if parsed.form in ("text", "markdown"):
+            print_content(
+                body, parsed.form, PageTemplates().of(catalog, body.url, at) if body.document else None
+            )
+            return 0
     if parsed.form == "headers":
         lines = (line.decode("latin-1").rstrip() for line in body.response.head_lines)
         print(printable("\n".join(filter(None, lines))))
-    elif parsed.form in ("text", "markdown"):
-        print_content(body, parsed.form)
     else:
         print_body(body)
     return 0

@@ -5,16 +5,15 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fastcrawl._jobs import saved_settings, shards, trust
-from fastcrawl._jobs.commands import Commands
-from fastcrawl._jobs.run_report import RunReport
+from fastcrawl._catalog import Catalog
+from fastcrawl._display import formatting
+from fastcrawl._display.problems import problem_lines
+from fastcrawl._jobs.features import JobView
 from fastcrawl._jobs.status import Status
-from fastcrawl._model.shard import Shard
 from fastcrawl._model.text import printable
-from fastcrawl._output.display import formatting
-from fastcrawl._output.display.problems import problem_lines
 from fastcrawl._settings.sources import as_flags
-from fastcrawl._store.catalog import Catalog
+from fastcrawl._shards import reading as shards
+from fastcrawl._shards.shard import Shard
 from fastcrawl.cli._parser import Parser
 from fastcrawl.errors import UsageError
 
@@ -25,13 +24,13 @@ def main(arguments: list[str]) -> int:
         "[JOB ...] [--patterns] [--json]",
         "Shows a job's counts and domains, while it runs or afterwards.",
     )
-    parser.add_jobs_argument()
+    parser.add_jobs_argument(shards.HELP)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument(
-        "--patterns", action="store_true", help="group the records and the queue by the shape of their URLs"
+        "--patterns", action="store_true", help="group the records and the queue by URL pattern"
     )
     parsed = parser.read(arguments)
-    with shards.reading(parsed.jobs) as jobs:
+    with shards.opened(parsed.jobs) as jobs:
         status, of_each = shards.status_of_all(jobs)
         if parsed.patterns and jobs.shards:
             raise UsageError("--patterns takes one job; name one of the shards.")
@@ -47,7 +46,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _print_patterns(catalog: Catalog, status: Status, *, as_json: bool) -> None:
-    from fastcrawl._output.patterns import find_patterns
+    from fastcrawl._audit.patterns import find_patterns
 
     patterns = find_patterns(catalog, status.queued)
     if as_json:
@@ -59,9 +58,8 @@ def _print_patterns(catalog: Catalog, status: Status, *, as_json: bool) -> None:
         if each["queued"]:
             print(printable(f"{'':23}{as_flags({'exclude': each['exclude']})}"))
     if (largest := max(patterns, key=lambda each: each["queued"], default=None)) and largest["queued"]:
-        report = RunReport.read(catalog.folder) or RunReport()
-        commands = Commands.of(catalog, trust.safe_to_suggest(report.repeated_flags))
-        exclude = (*saved_settings.load(catalog).get("exclude", ()), largest["exclude"])
+        _, settings, commands = JobView.of(catalog)
+        exclude = (*settings.exclude, largest["exclude"])
         first = "stop the run with Ctrl+C, and then" if status.state == "running" else "run"
         print(printable(f"\nTo leave out the longest queue, {first}: {commands.run(exclude=exclude)}"))
 
@@ -78,6 +76,7 @@ def _lines(status: Status, of_shards: Mapping[Shard, Status]) -> Iterator[str]:
     yield f"  {run:10}{', '.join(details)}"
     yield f"  {'Seen':10}{formatting.seen_set(status)}"
     rows: dict[str, Mapping[Any, int]] = {
+        "Fetched": formatting.pages_and_assets(status),
         "Statuses": status.statuses,
         "Errors": status.errors,
         "Skipped": status.skipped,
@@ -95,7 +94,8 @@ def _lines(status: Status, of_shards: Mapping[Shard, Status]) -> Iterator[str]:
     if status.domains:
         width = max(len("domain"), *(len(domain["domain"]) for domain in status.domains))
         waits = [formatting.waiting(domain) for domain in status.domains]
-        yield f"\n  {'domain':{width}} {'pages':>10} {'queued':>10}  {'waiting for' if any(waits) else ''}"
+        counted = "records" if status.assets or status.failed_assets else "pages"
+        yield f"\n  {'domain':{width}} {counted:>10} {'queued':>10}  {'waiting for' if any(waits) else ''}"
         for domain, wait in zip(status.domains, waits, strict=True):
             queued = "" if domain["queued"] is None else f"{domain['queued']:,}"
             yield f"  {domain['domain']:{width}} {domain['pages']:>10,} {queued:>10}  {wait}"

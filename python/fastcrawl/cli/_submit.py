@@ -1,24 +1,33 @@
 """`fastcrawl submit`: sends a crawl to a Ray cluster, and follows, queries or stops it."""
 
+import functools
 import os
 import time
 
-from fastcrawl._model.shard import MAX_SHARDS
+from fastcrawl._bucket import variables_in_environment
+from fastcrawl._display.stderr import print_message
+from fastcrawl._engine.engines import Hooks, launch_and_run
+from fastcrawl._engine.signals import Signals
+from fastcrawl._engine.submit import bundle
+from fastcrawl._engine.submit.inputs import InputFiles, unpacked
+from fastcrawl._engine.submit.jobs_api import JobsClient, Unreachable
+from fastcrawl._jobs.diagnosis import Shortfall
+from fastcrawl._jobs.features import Revisit
 from fastcrawl._model.text import printable
-from fastcrawl._output.display.stderr import print_message
-from fastcrawl._runtime.submit import bundle
-from fastcrawl._runtime.submit.jobs_api import JobsClient, Unreachable
-from fastcrawl._settings import values
 from fastcrawl._settings.sources import GivenOptions
+from fastcrawl._shards.shard import Shard
+from fastcrawl._shards.submitted import STOPPED, ShardEnding, options_of, read_count
 from fastcrawl.cli._parser import Parser
-from fastcrawl.cli._run import read_run_arguments
-from fastcrawl.errors import UsageError
+from fastcrawl.cli._run import INCOMPLETE, exit_status, read_run_arguments, run_crawl
+from fastcrawl.cli.main import report_error
+from fastcrawl.errors import CrawlError, FastcrawlError, UsageError
 
 DESCRIPTION = """Runs a crawl on a Ray cluster, follows its log and exits with its status. It ships
 fastcrawl and the files that the arguments name. --job is a folder on the head; submit again to resume."""
 OUTAGE_TIMEOUT = 120.0
 """How long the cluster may be out of reach while a job is followed."""
 LINES_SHOWN = 8
+_STATUSES_BY_GRAVITY = (2, 1, STOPPED, INCOMPLETE, 0)
 
 
 def main(arguments: list[str]) -> int:
@@ -56,7 +65,7 @@ def main(arguments: list[str]) -> int:
         return 0
     if not id:
         given = _job_options(run_arguments)
-        shards = _shard_count(parsed.shards, given) if parsed.shards is not None else None
+        shards = read_count(parsed.shards, given) if parsed.shards is not None else None
         packages = bundle.pack(given, parsed.recrawl, shards)
         client.check_version()
         id = client.submit(packages, os.path.basename(given["job"].rstrip("/")))
@@ -92,13 +101,43 @@ def _job_options(arguments: list[str]) -> GivenOptions:
     return given | {"address": "auto"}
 
 
-def _shard_count(text: str, given: GivenOptions) -> int:
-    if given.get("shard"):
-        raise UsageError("--shards starts every shard; leave out --shard.")
+def run_on_cluster(given: GivenOptions, files: InputFiles, revisit: Revisit, shards: int | None) -> int:
+    """Runs a submitted crawl. Its status is the gravest of its shards', or 3 if together they fell short."""
+    if not shards:
+        with unpacked(files) as inputs:
+            return run_crawl(given | inputs.paths, revisit, on_open=inputs.delete)
+    from fastcrawl._engine.ray import cluster
+
+    if error := cluster.join("auto"):
+        raise CrawlError(error)
+    from fastcrawl._engine.ray.shard_heads import ShardHeads
+
+    heads = ShardHeads(
+        functools.partial(_run_shard, given, files, revisit),
+        variables_in_environment(),
+        lambda shard, line: print_message(f"[{shard}] {line}"),
+    )
+    with Signals() as signals:
+        signals.defer()
+        endings = heads.run(given["job"], shards, lambda: bool(signals.first_signal))
+    statuses = [ending.status for ending in endings]
+    if given.get("strict") is None and Shortfall.total([ending.shortfall for ending in endings]).fell_short:
+        statuses.append(INCOMPLETE)
+    if STOPPED in statuses:
+        print_message("To go on with all the shards, submit the same command again.")
+    return min(statuses, key=_STATUSES_BY_GRAVITY.index)
+
+
+def _run_shard(
+    given: GivenOptions, files: InputFiles, revisit: Revisit, shard: Shard, signals: Signals
+) -> ShardEnding:
     try:
-        return values.count(1, MAX_SHARDS)(text)
-    except ValueError as error:
-        raise UsageError(f"--shards {error}.") from None
+        with unpacked(files) as inputs:
+            own = options_of(given, shard) | inputs.paths
+            result = launch_and_run(own, revisit, Hooks(inputs.delete), signals)
+    except FastcrawlError as error:
+        return ShardEnding(report_error(error))
+    return ShardEnding(exit_status(result), result.shortfall)
 
 
 def _follow(client: JobsClient, id: str, shown: int) -> int:

@@ -1,16 +1,15 @@
 """`fastcrawl verify`: prints what is damaged in a job, and with --repair queues it again."""
 
+import functools
 import sys
-from collections.abc import Iterable
 
+from fastcrawl._catalog import Catalog
+from fastcrawl._catalog.gaps import Lack
+from fastcrawl._display.stderr import with_progress
 from fastcrawl._files.folder import DamagedDatabase, Folder
-from fastcrawl._jobs import ownership, trust, verification
-from fastcrawl._jobs.commands import Commands
-from fastcrawl._jobs.run_report import RunReport
+from fastcrawl._jobs import ownership, verification
+from fastcrawl._jobs.features import JobView
 from fastcrawl._model.text import printable
-from fastcrawl._output.display.stderr import with_progress
-from fastcrawl._store.catalog import Catalog
-from fastcrawl._store.catalog.captures import CaptureRow
 from fastcrawl.cli._parser import Parser
 
 DESCRIPTION = """Checks a job's database, checkpoint and archive against each other, and lists the pages whose
@@ -41,20 +40,26 @@ def main(arguments: list[str]) -> int:
 
 
 def _verify(folder: Folder, *, should_repair: bool) -> int:
-    lost = 0
+    lost, refusal = 0, ""
     with Catalog.reading(folder) as catalog:
-        repeated = (RunReport.read(folder) or RunReport()).repeated_flags
-        commands = Commands.of(catalog, trust.safe_to_suggest(repeated))
-        findings = verification.examine(catalog, _with_progress)
+        commands = JobView.of(catalog).commands
+        # A spider's job has no way to send a finished request again.
+        to_fetch = commands.recrawl() if commands.is_spider else commands.run()
+        findings = verification.examine(
+            catalog, functools.partial(with_progress, redraws=sys.stderr.isatty())
+        )
         if findings.is_sound:
             _say(f"Sound: {catalog.pages.count():,} records, {findings.responses:,} archived responses")
-            if waiting := catalog.gaps.lost_bodies().urls:
-                _say(f"{waiting:,} records still lack their bodies. To fetch them: {commands.run()}")
+            if waiting := catalog.gaps.of(Lack.LOST_BODY).urls:
+                _say(f"{waiting:,} records still lack their bodies. To fetch them: {to_fetch}")
             return 0
         for url in verification.lost_urls(catalog, findings) if findings.lost_captures else ():
             lost += 1
             _say(f"Lost: {url}")
-        refusal = _refusal_to_repair(catalog)
+        try:
+            ownership.refuse_older_copy(catalog)
+        except ownership.NotTheOwner as error:
+            refusal = str(error)
     for fault in findings.beyond_repair + findings.damage:
         _say(f"Damaged: {fault}")
     if findings.beyond_repair:
@@ -67,24 +72,9 @@ def _verify(folder: Folder, *, should_repair: bool) -> int:
         _say(f"{lost:,} pages have lost their bodies. To repair: {commands.on_job('verify', '--repair')}")
         return DAMAGED
     verification.repair(folder, findings)
-    _say(
-        f"Repaired, and {lost:,} pages are queued again. To fetch them: {commands.run()}"
-        if lost
-        else "Repaired."
-    )
+    outcome = "lack their bodies" if commands.is_spider else "are queued again"
+    _say(f"Repaired, and {lost:,} pages {outcome}. To fetch them: {to_fetch}" if lost else "Repaired.")
     return 0
-
-
-def _refusal_to_repair(catalog: Catalog) -> str | None:
-    try:
-        ownership.refuse_older_copy(catalog)
-    except ownership.NotTheOwner as error:
-        return str(error)
-    return None
-
-
-def _with_progress(captures: Iterable[CaptureRow], total: int) -> Iterable[CaptureRow]:
-    return with_progress(captures, "responses", lambda: total, redraws=sys.stderr.isatty())
 
 
 def _say(text: str) -> None:

@@ -1,6 +1,8 @@
 """Chooses the subcommand, and turns errors into sentences and exit statuses."""
 
+import atexit
 import difflib
+import gc
 import importlib
 import os
 import shlex
@@ -10,17 +12,21 @@ from collections.abc import Callable
 from fastcrawl import __version__
 from fastcrawl.errors import FastcrawlError, UsageError
 
+_GC_THRESHOLD = 50_000
 _GROUPS = {
     "Crawl": {
         "run": "crawl from URLs, or resume a job",
         "recrawl": "revisit the pages that are due, and find what changed",
+        "spider": "run a Scrapy spider as a job, or resume it",
         "get": "fetch one page, and print it or its main content",
         "check": "find the broken links of a site or a folder",
+        "import": "make a job of WARC or WACZ files",
         "submit": "run a crawl on a Ray cluster",
     },
     "Read a job": {
         "status": "show its counts, and what it waits for or spends itself on",
         "export": "write its records, items, content, links or files",
+        "search": "find the sections that best answer a question",
         "show": "print one stored page",
         "diff": "print what has changed in its pages",
         "explain": "say what became of a URL, and why",
@@ -31,6 +37,7 @@ _GROUPS = {
         "remove": "take pages out of it for good",
     },
     "Other": {
+        "mcp": "serve a folder of jobs to a model, which can crawl, search and read",
         "demo": "crawl a generated bookshop, with no network",
         "dedup": "print each URL of a list whose key is new",
         "bench": "measure the dedup core on this machine",
@@ -41,7 +48,12 @@ COMMANDS = {name: summary for group in _GROUPS.values() for name, summary in gro
 
 def main(arguments: list[str] | None = None) -> int:
     """Runs the command line `arguments`, by default those of the process, and returns the exit status."""
-    return report_errors(lambda: _dispatch(sys.argv[1:] if arguments is None else arguments))
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Searching the modules for garbage, as they load and at the exit, is a tenth of a small crawl's time.
+        gc.set_threshold(_GC_THRESHOLD)
+        atexit.register(gc.freeze)
+    return report_errors(lambda: _dispatch(arguments))
 
 
 def report_errors(command: Callable[[], int]) -> int:

@@ -1,31 +1,19 @@
-//! The CPU-heavy parts of fastcrawl: URLs and their keys, link extraction and filtering, robots.txt,
-//! sitemaps, decoding, duplicate detection and seen sets.
-//!
-//! Everything is plain Rust. The `python` feature adds the PyO3 bindings, `fastcrawl._core`.
+//! URLs and what decides whether they are fetched: keys, link rules, robots.txt, traps and seen sets.
 
 pub mod actions;
-pub mod charset;
-pub mod compression;
-pub mod content;
-pub mod copies;
-pub mod css;
-pub mod html_limits;
+pub mod aliases;
+pub mod freshness;
+pub mod link_filter;
 pub mod links;
+pub mod marks;
 pub mod patterns;
 pub mod recent_links;
 pub mod robots;
 pub mod rules;
 pub mod seen;
 pub mod shards;
-pub mod sitemap;
-pub mod skim;
-mod tags;
 pub mod traps;
 pub mod url;
-pub mod warc;
-
-#[cfg(feature = "python")]
-mod python;
 
 /// Hashes a key for the seen sets. The result is part of the stored formats, so it must never change.
 #[inline]

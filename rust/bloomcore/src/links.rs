@@ -4,7 +4,8 @@
 //! length (4 bytes) and the URL. Numbers are little-endian. Jobs store this form.
 
 use encoding_rs::Encoding;
-use foldhash::HashSet;
+use foldhash::{HashSet, HashSetExt};
+use memchr::memchr;
 
 use crate::robots::Robots;
 use crate::rules::{Refusal, Rules};
@@ -18,7 +19,11 @@ pub const MAX_URL_BYTES: usize = 64 * 1024;
 /// The limit on a page's packed bytes, per allowed link. Without it, a small page with a long `<base>` could
 /// resolve to gigabytes.
 const MAX_MEAN_LINK_BYTES: usize = 300;
+/// Memory is reserved for at most so many links, of this length each.
+const MAX_EXPECTED_LINKS: usize = 1000;
+const USUAL_LINK_BYTES: usize = 80;
 
+/// A link in the form in which it is packed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Link<'a> {
     pub refusal: Option<Refusal>,
@@ -27,6 +32,7 @@ pub struct Link<'a> {
 }
 
 impl Link<'_> {
+    #[inline]
     pub fn pack(&self, out: &mut Vec<u8>) {
         out.push(self.refusal.map_or(0, |refusal| refusal as u8));
         out.extend(self.key.to_le_bytes());
@@ -35,6 +41,7 @@ impl Link<'_> {
     }
 }
 
+/// Yields the links in packed bytes.
 pub fn unpack(mut packed: &[u8]) -> impl Iterator<Item = Link<'_>> {
     std::iter::from_fn(move || {
         let (code, rest) = packed.split_first()?;
@@ -45,6 +52,15 @@ pub fn unpack(mut packed: &[u8]) -> impl Iterator<Item = Link<'_>> {
         let url = str::from_utf8(url).ok()?;
         Some(Link { refusal: Refusal::from_code(*code), key: u128::from_le_bytes(*key), url })
     })
+}
+
+/// Hashes the set of the keys of those packed links that are not refused. Their order does not count.
+pub fn hash_of_set(packed: &[u8]) -> u64 {
+    let mut keys: Vec<_> =
+        unpack(packed).filter(|link| link.refusal.is_none()).map(|link| link.key as u64).collect();
+    keys.sort_unstable();
+    keys.dedup();
+    keys.into_iter().fold(0, u64::wrapping_add)
 }
 
 /// Hashes a key within a namespace. Pages use the empty one, and no key in another can equal a page's.
@@ -78,11 +94,13 @@ pub fn extract<'h>(
     let page = Base::parse(source.url)?;
     let base = source.base_href.and_then(|href| page.rebase(href, source.encoding).ok()).unwrap_or(page);
     let page_parts = UrlParts::of(source.url);
-    let mut seen_hrefs = HashSet::default();
-    let mut packed = Vec::new();
+    let expected = hrefs.size_hint().0.min(MAX_EXPECTED_LINKS);
+    let mut seen_hrefs = HashSet::with_capacity(expected);
+    let mut packed = Vec::with_capacity(expected * USUAL_LINK_BYTES);
+    let mut url = String::new();
     for (href, nofollow) in hrefs {
         // The fragment is dropped but its "#" is kept. Otherwise the spaces before it would be trimmed.
-        let target = href.find('#').map_or(href, |mark| &href[..=mark]);
+        let target = memchr(b'#', href.as_bytes()).map_or(href, |mark| &href[..=mark]);
         if !seen_hrefs.insert((target, nofollow)) {
             continue;
         }
@@ -91,8 +109,8 @@ pub fn extract<'h>(
         {
             return Ok((packed, false));
         }
-        match base.join(target, source.encoding) {
-            Ok(url) if url.len() <= MAX_URL_BYTES => {
+        match base.join_into(target, source.encoding, &mut url) {
+            Ok(()) if url.len() <= MAX_URL_BYTES => {
                 let parts = UrlParts::of(&url);
                 let robots = source.robots.filter(|_| parts.same_origin(&page_parts));
                 let by_rules =

@@ -10,6 +10,7 @@ use crate::url::push_unescaped;
 /// RFC 9309 2.5: at least 500 KiB must be parsed.
 pub const MAX_BYTES: usize = 500 * 1024;
 
+/// One `Allow` or `Disallow` line.
 #[derive(Debug)]
 pub struct Rule {
     pub allow: bool,
@@ -22,13 +23,43 @@ pub struct Rule {
     anchored: bool,
     /// The pattern's length, by which the most specific rule is chosen.
     length: usize,
-    /// The `byte_classes` that a target must have. This rules most rules out with one comparison.
-    needed: u128,
+    /// What a target must have in order to match. This rules most rules out without a search.
+    needed: Summary,
 }
 
-/// Returns a set with one bit for each ASCII character that occurs.
-fn byte_classes(text: &[u8]) -> u128 {
-    text.iter().fold(0, |classes, byte| classes | 1 << (byte & 127))
+/// For each byte, one bit that few others share. That of all bytes which need `normalize_escapes` is `ESCAPED`.
+const BYTE_CLASSES: [u64; 256] = {
+    let (mut classes, mut byte) = ([ESCAPED; 256], 0u8);
+    while byte < 128 {
+        if is_literal(byte) && byte != b'%' {
+            classes[byte as usize] = 1 << ((byte.to_ascii_uppercase() - b'!') % 63);
+        }
+        byte += 1;
+    }
+    classes
+};
+const ESCAPED: u64 = 1 << 63;
+
+/// The first bytes of a text, and the classes of all its bytes.
+#[derive(Debug)]
+struct Summary {
+    start: u64,
+    /// The bits of `start` that are bytes of the text.
+    start_mask: u64,
+    classes: u64,
+}
+
+impl Summary {
+    fn of(start: &[u8], all: &[u8]) -> Self {
+        let word =
+            |byte: fn(u8) -> u8| start.iter().take(8).rfold(0, |word, &b| word << 8 | u64::from(byte(b)));
+        let classes = all.iter().fold(0, |classes, &byte| classes | BYTE_CLASSES[usize::from(byte)]);
+        Self { start: word(|byte| byte), start_mask: word(|_| 0xFF), classes }
+    }
+
+    fn has(&self, needed: &Self) -> bool {
+        (needed.classes & !self.classes) | ((needed.start ^ self.start) & needed.start_mask) == 0
+    }
 }
 
 impl Rule {
@@ -36,11 +67,11 @@ impl Rule {
         let (pattern, anchored) = pattern.strip_suffix(b"$").map_or((pattern, false), |rest| (rest, true));
         let pieces: Vec<_> = pattern.split(|&b| b == b'*').map(normalize_escapes).collect();
         let length = pieces.iter().map(|piece| piece.len() + 1).sum::<usize>() + usize::from(anchored);
-        let needed = byte_classes(&pieces.concat());
+        let needed = Summary::of(&pieces[0], &pieces.concat());
         Self { allow, line, text: String::from_utf8_lossy(text).into(), pieces, anchored, length, needed }
     }
 
-    /// Matching each piece at its first occurrence is never worse than at a later one, so this never
+    /// Whether the pattern matches. A piece's first occurrence is never worse than a later one, so this never
     /// backtracks.
     fn matches(&self, target: &[u8]) -> bool {
         let Some(mut rest) = target.strip_prefix(&self.pieces[0][..]) else { return false };
@@ -55,7 +86,7 @@ impl Rule {
     }
 }
 
-fn is_literal(byte: u8) -> bool {
+const fn is_literal(byte: u8) -> bool {
     byte.is_ascii_graphic()
         && !matches!(byte, b'*' | b'$' | b'"' | b'\'' | b'<' | b'>' | b'`' | b'{' | b'}' | b'^' | b'|')
 }
@@ -111,7 +142,7 @@ pub fn sitemaps(body: &[u8]) -> impl Iterator<Item = &str> {
 /// The rules of one file for one crawler.
 #[derive(Debug, Default)]
 pub struct Robots {
-    /// The rules are sorted so that the first match decides: the longest first, and `Allow` first among
+    /// The rules, sorted so that the first match decides: the longest first, and `Allow` first among
     /// equals.
     rules: Vec<Rule>,
     pub crawl_delay: Option<f64>,
@@ -175,12 +206,13 @@ impl Robots {
         if self.rules.is_empty() || target == "/robots.txt" {
             return None;
         }
-        let is_plain =
-            target.bytes().fold(true, |is_plain, byte| is_plain & is_literal(byte) & (byte != b'%'));
-        let target: Cow<[u8]> =
-            if is_plain { target.as_bytes().into() } else { normalize_escapes(target.as_bytes()).into() };
-        let present = byte_classes(&target);
-        let mut possible = self.rules.iter().filter(|rule| rule.needed & !present == 0);
+        let mut target = Cow::from(target.as_bytes());
+        let mut summary = Summary::of(&target, &target);
+        if summary.classes & ESCAPED != 0 {
+            target = normalize_escapes(&target).into();
+            summary = Summary::of(&target, &target);
+        }
+        let mut possible = self.rules.iter().filter(|rule| summary.has(&rule.needed));
         possible.find(|rule| rule.matches(&target)).filter(|rule| !rule.allow)
     }
 }

@@ -76,12 +76,13 @@ pub fn directory<'a>(url: &UrlParts<'a>) -> &'a str {
     &path[..path.rfind('/').map_or(0, |slash| slash + 1)]
 }
 
+/// A job's scope, its patterns, and the actions that it skips.
 pub struct Rules {
-    /// With None, links that log out are skipped only once there are credentials.
+    /// Whether links that log out are skipped. With None, they are once there are credentials.
     pub skips_logout: Option<bool>,
-    /// With None, only the actions that any visitor can take are skipped until there are credentials.
+    /// Whether actions are followed. With None, only a visitor's are skipped until there are credentials.
     pub follows_actions: Option<bool>,
-    /// The user's code can log in at any time, while other threads use the rules.
+    /// Whether the crawl has credentials. The user's code can log in while other threads use the rules.
     has_credentials: AtomicBool,
     scope: Scope,
     /// The hosts, domains or prefixes that are in scope. They are hashed because a job may have millions.
@@ -156,7 +157,7 @@ impl Rules {
         self.action(url).map(|_| Refusal::Action).or_else(|| self.refusal_of_request(url))
     }
 
-    /// As `refusal`, for a request that the user's code has asked for. Such a request may be meant to act.
+    /// Returns why a request that the user's code has asked for is not to be sent. It may be meant to act.
     pub fn refusal_of_request(&self, url: &str) -> Option<Refusal> {
         let skips_logout = self.skips_logout.unwrap_or(self.has_credentials.load(Ordering::Relaxed));
         if skips_logout && actions::is_logout(UrlParts::of(url).target) {

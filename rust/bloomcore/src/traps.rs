@@ -212,6 +212,9 @@ pub fn facets(query: &str) -> BTreeMap<&str, Vec<&str>> {
 /// site serves the same page, with relative links, at every path.
 pub fn links_repeat_path<'a>(page: &UrlParts, links: impl Iterator<Item = &'a str>) -> bool {
     let directory = crate::rules::directory(page);
+    if directory.split('/').filter(|segment| !is_number(segment)).count() < 2 {
+        return false;
+    }
     let start = [page.scheme, page.authority, directory].concat();
     let subdirectories = links
         .filter_map(|url| url.strip_prefix(&start)?.split('?').next()?.split_once('/'))

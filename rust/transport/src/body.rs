@@ -1,7 +1,7 @@
 //! Collects a body in memory or, once it is large, in a file.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Cursor, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::{SpooledData, SpooledTempFile};
@@ -27,6 +27,7 @@ pub enum BodyUse {
 enum Content {
     Temporary(SpooledTempFile),
     Named(File),
+    Memory(Cursor<Vec<u8>>),
 }
 
 #[derive(Debug)]
@@ -54,10 +55,23 @@ impl Body {
         self.length
     }
 
+    /// Returns the body unless it is in a file. From then on it stays in memory, however much is added.
+    pub(crate) fn in_memory(&mut self) -> Option<&[u8]> {
+        self.content = match std::mem::replace(&mut self.content, Content::Memory(Cursor::default())) {
+            Content::Temporary(file) => match file.into_inner() {
+                SpooledData::InMemory(bytes) => Content::Memory(bytes),
+                SpooledData::OnDisk(file) => Content::Named(file),
+            },
+            other => other,
+        };
+        if let Content::Memory(bytes) = &self.content { Some(bytes.get_ref()) } else { None }
+    }
+
     pub fn into_data(self) -> SpooledData {
         match self.content {
             Content::Temporary(file) => file.into_inner(),
             Content::Named(file) => SpooledData::OnDisk(file),
+            Content::Memory(bytes) => SpooledData::InMemory(bytes),
         }
     }
 }
@@ -67,6 +81,7 @@ impl Write for Body {
         let written = match &mut self.content {
             Content::Temporary(file) => file.write(bytes)?,
             Content::Named(file) => file.write(bytes)?,
+            Content::Memory(memory) => memory.write(bytes)?,
         };
         self.length += written;
         Ok(written)

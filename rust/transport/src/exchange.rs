@@ -51,7 +51,7 @@ impl Client {
         wants_body: impl FnOnce(&Head) -> F,
     ) -> HttpResponse {
         let key = match &request.proxy {
-            None => request.origin.clone(),
+            None => [&request.origin, " ", &request.pool].concat(),
             Some(proxy) => {
                 // A connection to an HTTP proxy serves all plain sites, and a tunnel only its own.
                 let is_tunnel = proxy.is_socks() || request.origin.starts_with("https:");

@@ -27,6 +27,8 @@ pub struct HttpRequest {
     pub timeouts: Timeouts,
     /// Whether pooled connections must be passed over.
     pub new_connection: bool,
+    /// Requests that go directly to one origin share a connection only if this name is the same.
+    pub pool: String,
 }
 
 pub struct Timeouts {

@@ -56,6 +56,16 @@ def test_a_seed_opens_its_own_address_and_the_option_all(web, crawl, seed, reach
     assert (crawl(allow_private=True).status().skipped, web.reached()) == ({}, set(ROLES.values()))
 
 
+@pytest.mark.parametrize("host", ["loopback.test", "private.test", "127.0.0.1", "127.0.0.2"])
+def test_with_no_private_seeds_a_seed_opens_nothing(web, crawl, host):
+    url = f"http://{host}:{web.port}/"
+    with pytest.raises(FetchError, match="private_address"):
+        fetch(url, private_seeds=False)
+    status = crawl(url, f"http://public.test:{web.port}/", private_seeds=False, follow=False).status()
+    assert (web.reached(), status.skipped) == ({None}, {"private_address": 1})
+    assert crawl(allow_address=f"{host}:{web.port}").status().fetched == 2
+
+
 def test_a_link_local_seed_opens_nothing(web, crawl):
     with pytest.raises(CrawlError, match=f"--allow-address link-local.test:{web.port} "):
         crawl(f"http://link-local.test:{web.port}/")

@@ -9,7 +9,7 @@ import pytest
 import fastcrawl
 from fastcrawl import UsageError
 from fastcrawl._fetcher.http import response_headers as headers
-from fastcrawl._inputs.cookies import read_cookies
+from fastcrawl._inputs.cookies import read_browser_state
 from fastcrawl._model.cookies import MAX_COOKIES_PER_DOMAIN, CookieJar
 from fastcrawl._model.http import HttpResponse
 from support.archive import holders_of
@@ -81,13 +81,15 @@ def test_a_site_cannot_fill_the_jar():
 )
 def test_cookie_files_as_people_save_them(save):
     Path("c.txt").write_bytes(save(COOKIE_FILE))
-    assert [cookie[:4] for cookie in read_cookies("c.txt", print)] == [("127.0.0.1", "/", "sid", "hush")]
+    assert [cookie[:4] for cookie in read_browser_state("c.txt", print).cookies] == [
+        ("127.0.0.1", "/", "sid", "hush")
+    ]
 
 
 def test_a_cookie_file_in_another_format_is_refused_without_being_shown():
     Path("c.txt").write_text('[{"name": "sid", "value": "hush"}]')
     with pytest.raises(UsageError, match="holds no cookie that has a name") as refusal:
-        read_cookies("c.txt", print)
+        read_browser_state("c.txt", print)
     assert "hush" not in str(refusal.value)
 
 

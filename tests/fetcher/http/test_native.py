@@ -13,7 +13,7 @@ from h2.errors import ErrorCodes
 from fastcrawl._settings import Settings
 from support.http2 import Http2Server
 from support.server import by_path, certified, in_turn, links, reply, tree
-from support.visit import http_get, transport_for
+from support.visit import Client, http_get
 
 
 @pytest.fixture
@@ -43,11 +43,11 @@ def test_two_thousand_downloads_and_lookups_are_in_flight_with_no_thread_each(na
 
     with socket.create_server(("127.0.0.1", 0), backlog=4096) as listener:
         threading.Thread(target=answer_when_all_have_asked, daemon=True).start()
-        before, client = psutil.Process().num_threads(), transport_for(Settings(transport="native"), 2000)
+        before, client = psutil.Process().num_threads(), Client(Settings(transport="native"), 2000)
         for name in names:
-            client.start(http_get(f"http://{name}:{listener.getsockname()[1]}/"), replies.append)
+            client.transport.start(http_get(f"http://{name}:{listener.getsockname()[1]}/"), replies.append)
         while len(replies) < len(names):
-            client.run_callbacks()
+            client.transport.run_callbacks(1.0)
     assert {each.body for each in replies} == {b"hello"}
     assert threads[0] < before + 50
 

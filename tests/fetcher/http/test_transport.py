@@ -14,7 +14,7 @@ import zstandard
 from fastcrawl._model.result import Failure
 from fastcrawl._settings import Settings
 from support.server import reply
-from support.visit import http_get, transport_for
+from support.visit import Client, http_get
 
 pytestmark = pytest.mark.both_transports
 
@@ -45,7 +45,7 @@ def test_request_headers(serve, visit):
 
 def test_connections_are_kept_alive_past_bodies_that_are_not_wanted(serve, transport):
     server = serve({"/": reply(PAGE)})
-    client = transport_for(Settings(transport=transport))
+    client = Client(Settings(transport=transport))
     bodies = [client.send(http_get(f"{server.url}/", wants_body=w)).body for w in (True, False, True)]
     assert (bodies, server.connections) == ([PAGE, None, PAGE], 1)
 
@@ -183,7 +183,7 @@ def test_a_large_body_that_is_not_wanted_is_not_downloaded(serve, visit):
 
 
 def test_a_connection_that_the_server_has_closed_is_replaced(serve, transport):
-    server, client = serve({"/": [reply(PAGE)]}), transport_for(Settings(transport=transport))
+    server, client = serve({"/": [reply(PAGE)]}), Client(Settings(transport=transport))
     for _ in range(3):
         assert client.send(http_get(f"{server.url}/")).body == PAGE
         time.sleep(0.2)
@@ -191,7 +191,7 @@ def test_a_connection_that_the_server_has_closed_is_replaced(serve, transport):
 
 
 def test_a_request_that_the_server_may_have_read_is_not_repeated(serve, transport):
-    server, client = serve({"/": reply(PAGE), "/drop": []}), transport_for(Settings(transport=transport))
+    server, client = serve({"/": reply(PAGE), "/drop": []}), Client(Settings(transport=transport))
     errors = [client.send(http_get(server.url + path)).error for path in ("/", "/drop")]
     assert (errors, server.targets) == ([None, "connection"], ["/", "/drop"])
 
@@ -199,7 +199,7 @@ def test_a_request_that_the_server_may_have_read_is_not_repeated(serve, transpor
 @pytest.mark.parametrize("value", ["a\r\nX-Smuggled: 1", "\ud800"])
 def test_a_header_that_cannot_be_sent_is_a_failure(serve, transport, value):
     server = serve({})
-    answer = transport_for(Settings(transport=transport)).send(http_get(f"{server.url}/", X=value))
+    answer = Client(Settings(transport=transport)).send(http_get(f"{server.url}/", X=value))
     assert (answer.error is not None, server.hits) == (True, [])
 
 

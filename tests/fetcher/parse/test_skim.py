@@ -1,4 +1,4 @@
-"""The core's skim of a page against selectolax's tree."""
+"""What the core finds in a page, against selectolax's tree."""
 
 import random
 
@@ -6,7 +6,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from fastcrawl import _core
-from fastcrawl._fetcher.parse.document import Document, Skim, skim_tree
+from fastcrawl._fetcher.parse.document import collapse_spaces
 from harness import nginx
 
 NAMES = [
@@ -50,6 +50,7 @@ NAMES = [
     "desc",
     "foreignObject",
     "math",
+    "mi",
     "frameset",
     "frame",
     "head",
@@ -78,7 +79,8 @@ ATTRIBUTES = [
     ),
     *("href='#&amp;b&copy=1&copy;&notit;&#x80;&#0;&#xD800;&lt'", "href='#\r\n\r'", 'href=#"', "'"),
     *("rel=nofollow", "rel='x NoFollow'", "rel='NEXT x'", "rel=nextx", "rel=&#110;ext"),
-    *("name=robots", "content=#", "content", "http-equiv=refresh"),
+    *("name=robots", "content=#", "content", "http-equiv=refresh", "hreflang rel=alternate"),
+    *("name=robots content=noindex", "http-equiv=refresh content=0;#"),
 ]
 SCRAPS = [
     *(
@@ -113,6 +115,13 @@ SCRAPS = [
         "<svg><g><title>#</title></g></svg>",
         "<svg><style>#</style><path/></svg>",
         "<select><option>#</select>",
+        "<svg><style><![CDATA[a>#]]></style><a xlink:href=#></a></svg>",
+        "<svg><foreignObject><div>",
+        "</div></foreignObject>",
+        "<svg><g>",
+        "</svg>",
+        "<math><mi>#</mi></math>",
+        "<script><!--<script>",
     ),
 ]
 
@@ -127,30 +136,58 @@ def soup(chance):
     return "".join(pieces).encode()
 
 
-def unordered(skim):
-    return skim.title, skim.base_href, set(map(tuple, skim.metas)), *map(set, skim[3:6])
+def in_tree(html):
+    """Gives the title, the base, noindex, the refresh tags and the three kinds of hrefs."""
+    tree = LexborHTMLParser(html)
+    titles = [collapse_spaces(node.text()) for node in tree.tags("title") if node.parent.tag != "svg"]
+    bases = [node.attrs.get("href") or "" for node in tree.tags("base") if "href" in node.attributes]
+    robots = [node.attrs["content"] or "" for node in tree.css("meta[name=robots i][content]")]
+    refreshes = {node.attrs["content"] or "" for node in tree.css("meta[http-equiv=refresh i][content]")}
+    refreshes = set(filter(_core.refresh_target, refreshes))
+    plain, nofollow = set(), set()
+    for node in tree.css(":is(a[href], area[href], svg a)"):
+        attributes = node.attributes
+        if (name := "href" if "href" in attributes else "xlink:href") in attributes:
+            is_nofollow = "nofollow" in (attributes.get("rel") or "").lower()
+            (nofollow if is_nofollow else plain).add(attributes[name] or "")
+    others = {
+        node.attrs.get("href" if node.tag == "link" else "src") or ""
+        for node in tree.css(
+            "link[href]:is([rel~=next i], [rel~=alternate i][hreflang]), :is(frame, iframe)[src]"
+        )
+    }
+    others.update(map(_core.refresh_target, refreshes))
+    noindex = any("noindex" in content for content in robots)
+    return next(iter(titles), None), next(iter(bases), None), noindex, refreshes, plain, nofollow, others
+
+
+def read(html):
+    return _core.PageReader("").read_plain("", 200, {"content-type": ["text/html; charset=utf-8"]}, html)
 
 
 def agrees(html):
-    """None if the core has given up."""
-    skim = _core.skim(html)
-    return skim and unordered(Skim._make(skim)) == unordered(skim_tree(LexborHTMLParser(html)))
+    page = read(html)
+    found = page.title, page.base_href, page.noindex, set(page.refresh_tags), *map(set, page.hrefs())
+    return found == in_tree(_core.repair_markup(html, False) or html)
 
 
-def test_in_tag_soup_it_finds_the_same_or_gives_up():
+def test_in_tag_soup_it_finds_the_same():
     chance = random.Random(1)
-    verdicts = {html: agrees(html) for html in (soup(chance) for _ in range(30_000))}
-    assert sorted((html for html in verdicts if verdicts[html] is False), key=len)[:3] == []
-    assert sum(map(bool, verdicts.values())) > len(verdicts) / 2
+    soups = [soup(chance) for _ in range(30_000)]
+    # The two full parsers differ in whether a template keeps a later frameset from replacing the body.
+    soups = [html for html in soups if b"<template" not in html or b"<frameset" not in html]
+    assert sorted((html for html in soups if not agrees(html)), key=len)[:3] == []
+    assert sum(read(html).has_needed_dom for html in soups) < len(soups) / 2
 
 
 @pytest.mark.skipif(not nginx.is_installed(), reason="Debian's manuals are not installed")
-def test_in_real_pages_it_finds_the_same():
+def test_in_real_pages_it_finds_the_same_without_a_dom():
     paths = sorted([*nginx.POSTGRESQL.glob("*.html"), *nginx.PYTHON.rglob("*.html")])[::4]
-    assert [path for path in paths if not agrees(path.read_bytes())] == []
+    assert [
+        path for path in paths if not agrees(html := path.read_bytes()) or read(html).has_needed_dom
+    ] == []
 
 
-def test_where_it_gives_up_the_tree_is_read():
-    html = b"<title>T</title><frameset><frame src=a><frame src=b></frameset>"
-    document = Document(html, "")
-    assert (_core.skim(html), document.title, document.links()) == (None, "T", (["a", "b"], []))
+def test_where_the_loop_gives_up_a_dom_is_read():
+    page = read(b"<title>T</title><frameset><frame src=a><frame src=b></frameset>")
+    assert (page.has_needed_dom, page.title, page.hrefs()) == (True, "T", [[], [], ["a", "b"]])

@@ -15,11 +15,19 @@ from support.shared import require
 
 PASSWORD = "correct-horse-battery"
 
+_WORDS = "anchor buoy channel current ferry gale jetty keel lantern mooring pilot quay rudder sail tide wharf"
+
+
+def random_paragraph(random):
+    sentences = (" ".join(random.choices(_WORDS.split(), k=9)).capitalize() for _ in range(3))
+    return " ".join(f"{sentence}." for sentence in sentences)
+
 
 class Application:
-    """A subclass has `set_up`, which installs and starts it, `record` and `restore`.
+    """A subclass has `set_up`, which installs and starts it, `record`, `restore` and `edit_at_random`.
 
     `record()` gives the application's own account of its content, which a crawl must leave as it is.
+    `edit_at_random(random)` changes and adds content as its authors would.
     """
 
     needs = ()

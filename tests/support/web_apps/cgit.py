@@ -4,7 +4,7 @@ import getpass
 
 from support.cluster import free_port
 from support.command import is_listening, wait_until
-from support.web_apps.base import Application
+from support.web_apps.base import Application, random_paragraph
 
 PROGRAM = "/usr/lib/cgit/cgit.cgi"
 FILES = ("README", "delete", "src/reset.c")
@@ -64,6 +64,11 @@ class Cgit(Application):
         path.write_text(f"{text}\n")
         self._git("add", name)
         self._git("commit", "--quiet", "--message", f"Write {name}")
+
+    def edit_at_random(self, random):
+        """Commits a change to a file, and a new file."""
+        self.commit(random.choice(FILES), random_paragraph(random))
+        self.commit(f"note{random.randrange(1000)}", random_paragraph(random))
 
     def record(self):
         return self._git("show-ref")

@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 
-from support.web_apps.base import PASSWORD, Application
+from support.web_apps.base import PASSWORD, Application, random_paragraph
 
 CODE = "/usr/share/dokuwiki"
 PAGES = ("tides", "revert", "howto:delete", "private:accounts")
@@ -56,6 +56,14 @@ class DokuWiki(Application):
     def edit(self, page, text):
         (self.folder / "page.txt").write_text(text)
         self.run("php", "site/bin/dwpage.php", "-u", "admin", "commit", "-m", "Edit", "page.txt", page)
+
+    def edit_at_random(self, random):
+        """Rewrites a page, which then links to a new one, and deletes another."""
+        rewritten, deleted = random.sample(PAGES, 2)
+        new = f"note{random.randrange(1000)}"
+        self.edit(new, random_paragraph(random))
+        self.edit(rewritten, f"{random_paragraph(random)} See [[:{new}]].")
+        (self.folder / "data/pages" / f"{deleted.replace(':', '/')}.txt").unlink(missing_ok=True)
 
     def record(self):
         data = self.folder / "data"

@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 
-from support.web_apps.base import PASSWORD, Application
+from support.web_apps.base import PASSWORD, Application, random_paragraph
 
 CODE = "/usr/share/mediawiki"
 ARTICLES = ("Tides", "Harbour", "Rollback", "Delete_key", "Watch")
@@ -55,6 +55,14 @@ class MediaWiki(Application):
         self._maintain(
             "importTextFiles", "--overwrite", "--rc", "-u", user, *(f"{title}.txt" for title in texts)
         )
+
+    def edit_at_random(self, random):
+        """Rewrites two articles. One of them links to a new article."""
+        first, second = random.sample(ARTICLES, 2)
+        new = f"Note_{random.randrange(1000)}"
+        texts = {title: random_paragraph(random) for title in (first, second, new)}
+        texts[first] += f" See [[{new}]]."
+        self.edit("Editor", texts)
 
     def record(self):
         queries = {

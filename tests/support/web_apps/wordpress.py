@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 
 from support.command import wait_until
-from support.web_apps.base import PASSWORD, Application
+from support.web_apps.base import PASSWORD, Application, random_paragraph
 
 CODE = "/usr/share/wordpress"
 POSTS = {
@@ -62,6 +62,16 @@ wp_insert_comment(
     ['comment_post_ID' => $id, 'comment_content' => 'Well said.', 'comment_approved' => {approved}]
 );
 """
+_EDITS = """<?php
+require 'site/wp-load.php';
+$id_of = fn($title) => get_page_by_title($title, OBJECT, 'post')->ID;
+wp_update_post(['ID' => $id_of('{rewritten}'), 'post_content' => '{texts[0]}']);
+wp_insert_comment(['comment_post_ID' => $id_of('{commented}'), 'comment_content' => '{texts[1]}']);
+wp_trash_post($id_of('{trashed}'));
+wp_insert_post(
+    ['post_title' => 'News', 'post_content' => '{texts[2]}', 'post_status' => 'publish', 'post_author' => 1]
+);
+"""
 _RECORD = """
 SELECT ID, post_status, post_modified, MD5(post_content) FROM wp_posts WHERE post_status != 'auto-draft';
 SELECT post_id, meta_key FROM wp_postmeta WHERE meta_key != '_wp_suggested_privacy_policy_content';
@@ -89,12 +99,22 @@ class WordPress(Application):
         for number, ((title, status), text) in enumerate(zip(POSTS.items(), self.texts, strict=True)):
             script += _POST.format(title=title, text=text, status=status, approved=number % 2)
         self.run("php", input=script)
+        # The database lists posts of the same second in any order.
+        self.sql("UPDATE wp_posts SET post_date = DATE(post_date) + INTERVAL ID SECOND")
         self._dump = self.run("mariadb-dump", "--no-defaults", "--socket", self._socket, "blog")
         (self.folder / "router.php").write_text(_ROUTER)
         self.serve_php("site", "router.php")
 
     def sql(self, statements):
         return self.run("mariadb", "--no-defaults", "--socket", self._socket, "blog", input=statements)
+
+    def edit_at_random(self, random):
+        """Rewrites a post, comments on another, moves a third to the trash, and publishes a new one."""
+        published = [title for title, status in POSTS.items() if status == "publish"]
+        rewritten, commented, trashed = random.sample(published, 3)
+        texts = [random_paragraph(random) for _ in range(3)]
+        script = _EDITS.format(rewritten=rewritten, commented=commented, trashed=trashed, texts=texts)
+        self.run("php", input=script)
 
     def record(self):
         return self.sql(_RECORD).splitlines()

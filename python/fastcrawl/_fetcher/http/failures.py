@@ -7,8 +7,8 @@ import re
 from fastcrawl import _core
 from fastcrawl._model.http import HttpResponse
 
-_PROXY_LOGIN = "the proxy wants a user name and password (407)"
-PROXY_WANTS_LOGIN = HttpResponse(error="proxy", cause=_PROXY_LOGIN, was_sent=False, is_local=True)
+_PROXY_CREDENTIALS = "the proxy wants a user name and password (407)"
+PROXY_WANTS_CREDENTIALS = HttpResponse(error="proxy", cause=_PROXY_CREDENTIALS, was_sent=False, is_local=True)
 LEGACY_TLS_ADVICE = "--legacy-tls allows old servers"
 
 # For each kind of failure: the record's error name, the message, and whether it is permanent.
@@ -59,7 +59,7 @@ def failed(
         error, cause = "truncated", "the body was cut short"
     if is_proxied and not partial.was_sent and error not in ("tls", "private_address"):
         if "failed: 407" in cause:
-            return PROXY_WANTS_LOGIN
+            return PROXY_WANTS_CREDENTIALS
         # A tunnel that fails or times out may be the site's fault.
         is_local = error != "timeout" and "tunnel" not in cause
         error, cause, is_permanent = "proxy", f"the proxy failed: {cause}", False

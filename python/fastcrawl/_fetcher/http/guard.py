@@ -1,6 +1,7 @@
 """The private-address guard, which keeps a link from leading the crawl into the user's own network.
 
 An address that is not public is allowed only on the port at which a seed has it, or if the user has named it.
+With --no-private-seeds, a seed allows nothing.
 """
 
 import contextlib
@@ -43,7 +44,6 @@ class Guard:
         self._seeds = set(allowed.seeds)
         self._networks = [ip_network(each) for each in allowed.named if "/" in each]
         self._named = set(allowed.named)
-        self._range_of = functools.lru_cache(MAX_CACHED_ADDRESSES)(lambda text: range_of(ip_address(text)))
 
     def add_seed(self, url: str) -> None:
         """Allows the server of a local seed that has become known while the crawl runs."""
@@ -58,7 +58,7 @@ class Guard:
         """Leaves out the addresses that are refused. Connections go to these, never to a name."""
         if allowed := [address for address in addresses if self._allows(origin, address)]:
             return allowed
-        raise AddressRefused(str(self._range_of(addresses[0])), Server.of(origin))
+        raise AddressRefused(str(_range_of(addresses[0])), Server.of(origin))
 
     def check_name(self, origin: str) -> None:
         """Judges a host without a lookup, which is all that can be done when a proxy resolves it."""
@@ -66,7 +66,7 @@ class Guard:
             self.allowed(origin, addresses)
 
     def _allows(self, origin: str, address: str) -> bool:
-        if self._allows_everything or (kind := self._range_of(address)) is None:
+        if self._allows_everything or (kind := _range_of(address)) is None:
             return True
         server = Server.of(origin)
         spellings = server, Server(address, server.port)
@@ -77,11 +77,20 @@ class Guard:
 
 
 def allowed_addresses(
-    settings: Settings, seeds: Iterable[str], proxies: Proxies, roots: Iterable[str] = ()
+    settings: Settings,
+    seeds: Iterable[str],
+    proxies: Proxies,
+    roots: Iterable[str] = (),
+    found: list[str] | None = None,
 ) -> AllowedAddresses:
-    """What a run with these seeds may reach. `roots` include the URLs that its seeds have redirected to."""
+    """What a run with these seeds may reach. `roots` include the URLs that its seeds have redirected to.
+
+    If there is one seed and `found` has its addresses, nothing is looked up.
+    """
     if settings.allow_private:
         return AllowedAddresses(everything=True)
+    if not settings.private_seeds:
+        return AllowedAddresses(named=settings.allow_address, takes_later_seeds=False)
     servers: set[Server] = set()
     names: dict[str, set[Server]] = {}
     plain_hosts: set[str] = set()
@@ -95,7 +104,10 @@ def allowed_addresses(
             continue
         if url.startswith("http:"):
             plain_hosts.add(server.host)
-    local_names = _local_names(names) if len(names) <= MAX_SEED_LOOKUPS else {}
+    if found is None:
+        local_names = _local_names(names) if len(names) <= MAX_SEED_LOOKUPS else {}
+    else:
+        local_names = dict.fromkeys(names, found) if _are_local(found) else {}
     for name, addresses in local_names.items():
         for server in names[name]:
             servers |= _servers_of_seed(server, addresses)
@@ -120,6 +132,15 @@ def _addresses_without_lookup(host: str) -> list[str]:
     return list(_LOCALHOST) if "localhost" in host else [host]
 
 
+@functools.lru_cache(MAX_CACHED_ADDRESSES)
+def _range_of(address: str) -> str | None:
+    return range_of(ip_address(address))
+
+
+def _are_local(addresses: list[str]) -> bool:
+    return set(map(_range_of, addresses)) <= OPENED_BY_SEEDS
+
+
 def _local_names(names: Iterable[str]) -> dict[str, list[str]]:
     """The names that have only loopback or private addresses, each with those addresses."""
     local: dict[str, list[str]] = {}
@@ -127,7 +148,7 @@ def _local_names(names: Iterable[str]) -> dict[str, list[str]]:
     def look_up(name: str) -> None:
         with contextlib.suppress(OSError, ValueError):
             addresses = [str(each[4][0]) for each in socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)]
-            if {range_of(ip_address(address)) for address in addresses} <= OPENED_BY_SEEDS:
+            if _are_local(addresses):
                 local[name] = addresses
 
     threads = [threading.Thread(target=look_up, args=(name,), daemon=True) for name in names]

@@ -8,23 +8,20 @@ import contextlib
 import functools
 import itertools
 import socket
-import threading
-from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from fastcrawl import _core
-from fastcrawl._fetcher.http.failures import PROXY_WANTS_LOGIN, failed
+from fastcrawl._fetcher.http.cancellation import CANCELLED
+from fastcrawl._fetcher.http.failures import PROXY_WANTS_CREDENTIALS, failed
 from fastcrawl._fetcher.http.guard import AddressRefused
-from fastcrawl._fetcher.http.requests_transport import RequestsTransport
-from fastcrawl._fetcher.http.resolver import DnsAnswer, Resolver, bare_host, dns_failure_kind
-from fastcrawl._fetcher.http.route import Route, max_idle_connections, route_of
-from fastcrawl._inputs.access import basic_login, certificates_in, default_ca_bundle
-from fastcrawl._inputs.proxies import login_of
-from fastcrawl._model.http import HttpRequest, HttpResponse, Payload
+from fastcrawl._fetcher.http.resolver import DnsAnswer, Resolver, Route, bare_host, dns_failure_kind
+from fastcrawl._inputs.access import basic_authorization, certificates_in, default_ca_bundle
+from fastcrawl._inputs.proxies import userinfo_of
+from fastcrawl._model.http import HttpRequest, HttpResponse, Payload, Transport
 from fastcrawl._settings import Settings
-from fastcrawl._settings.values import without_login
+from fastcrawl._settings.open_files import max_idle_connections
+from fastcrawl._settings.values import without_userinfo
 from fastcrawl.errors import UsageError
 
 RESPONSES_PER_BATCH = 8
@@ -40,7 +37,7 @@ class _Pending(NamedTuple):
 
 
 class NativeTransport:
-    """Only one thread at a time may call `start`, `look_up` and `run_callbacks`. Callbacks run on it."""
+    """A `Transport` that passes requests to the core's client, with the addresses that the guard allows."""
 
     name_server: str | None = None
     """An address and port to ask in place of the system's name servers."""
@@ -58,41 +55,35 @@ class NativeTransport:
         self._downloads: dict[int, _Pending] = {}
         self._lookups: dict[int, str] = {}
         self._dns_callbacks: dict[str, list[Callable[[DnsAnswer], None]]] = {}
-        self._lock = threading.Lock()
-        self._fallback = RequestsTransport(settings, workers, resolver, certificates)
+        self._new_fallback = functools.partial(
+            _new_fallback, settings, workers, resolver, certificates, self._client.wake
+        )
+        self._fallback: Transport | None = None
         self._old_origins: set[str] = set()
         """The sites that only the fallback has reached."""
-        self._from_fallback: deque[tuple[_Pending, Future[HttpResponse]]] = deque()
-
-    def send(self, request: HttpRequest) -> HttpResponse:
-        """Blocks until the response is there. Callers on several threads take turns."""
-        responses: list[HttpResponse] = []
-        with self._lock:
-            self.start(request, responses.append)
-            while not responses:
-                self.run_callbacks()
-        return responses[0]
+        self._at_once: list[Callable[[], None]] = []
+        """The callbacks of what has ended before it reached the core."""
 
     def start(self, request: HttpRequest, callback: Callable[[HttpResponse], None]) -> None:
-        """Like `send`, but it returns at once and passes the response to the callback."""
         try:
-            route = route_of(request, self._resolver)
+            route = self._resolver.route_of(request)
         except AddressRefused as refusal:
-            callback(failed(_UNSENT, "private_address", str(refusal), is_proxied=False))
+            self._refuse(callback, refusal)
             return
         pending = _Pending(request, route, callback)
         if route.origin in self._old_origins:
             self._start_fallback(pending)
-            return
-        host = bare_host(route.proxy or request.url)
-        if request.new_lookup:
-            self._resolver.forget(host)
-        self.look_up(host, functools.partial(self._connect, pending))
+        elif route.addresses:
+            self._send(pending, route.addresses)
+        else:
+            self.look_up(
+                bare_host(route.proxy or request.url), functools.partial(self._on_host_found, pending)
+            )
 
     def look_up(self, host: str, callback: Callable[[DnsAnswer], None]) -> None:
         """Passes a host's addresses to the callback. Callers that want the same host share one lookup."""
         if answer := self._resolver.cached(host):
-            callback(answer)
+            self._at_once.append(functools.partial(callback, answer))
             return
         if host not in self._dns_callbacks:
             lookup_id = next(self._ids)
@@ -100,33 +91,62 @@ class NativeTransport:
             self._client.look_up(lookup_id, host, self._lookup_timeout)
         self._dns_callbacks.setdefault(host, []).append(callback)
 
-    def run_callbacks(self) -> None:
-        """Waits until a download or a lookup has ended, or `wake` is called, and runs what is due."""
-        for event, event_id, parts in self._client.wait(RESPONSES_PER_BATCH):
+    def run_callbacks(self, timeout: float) -> None:
+        for event, event_id, parts in self._client.wait(
+            RESPONSES_PER_BATCH, 0.0 if self._at_once else timeout
+        ):
+            if event != "addresses" and event_id not in self._downloads:
+                # The download has been cancelled since.
+                continue
             if event == "response":
                 pending = self._downloads.pop(event_id)
                 response = _response(pending, *parts)
-                if self._needs_fallback(response):
+                if response.error == "tls" and self._needs_fallback(response):
                     self._start_fallback(pending)
-                else:
+                elif pending.route.proxy:
                     self._finish(pending, response)
+                else:
+                    pending.callback(response)
             elif event == "head":
-                # The download waits after its headers until it is told whether to read the body.
-                status, headers, lines = parts
-                head = HttpResponse(status, headers, head_lines=lines)
-                request = self._downloads[event_id].request
-                wants_body = request.wants_body(head)
-                file = request.partial.file_for(head) if wants_body and request.partial else None
-                self._client.set_wants_body(event_id, wants_body, file)
+                self._on_head(event_id, *parts)
             else:
                 self._on_addresses(self._lookups.pop(event_id), *parts)
-        while self._from_fallback:
-            pending, future = self._from_fallback.popleft()
-            self._on_fallback_response(pending, future.result())
+        while self._at_once:
+            self._at_once.pop(0)()
+        if self._fallback:
+            self._fallback.run_callbacks(0.0)
 
     def wake(self) -> None:
-        """Makes `run_callbacks` return. Any thread may call this."""
         self._client.wake()
+
+    def close(self) -> None:
+        self._client.close()
+        if self._fallback:
+            self._fallback.close()
+
+    def join(self, timeout: float) -> None:
+        self._client.join()
+        if self._fallback:
+            self._fallback.join(timeout)
+
+    def _cancel(self, download_id: int) -> None:
+        if pending := self._downloads.pop(download_id, None):
+            self._client.cancel(download_id)
+            self._at_once.append(functools.partial(pending.callback, CANCELLED))
+
+    def _on_head(
+        self, download_id: int, status: int, headers: dict[str, list[str]], lines: list[bytes]
+    ) -> None:
+        """Tells a download that waits after its headers whether to read the body."""
+        head = HttpResponse(status, headers, head_lines=lines)
+        request = self._downloads[download_id].request
+        wants_body = request.wants_body(head)
+        file = request.partial.file_for(head) if wants_body and request.partial else None
+        self._client.set_wants_body(download_id, wants_body, file)
+
+    def _refuse(self, callback: Callable[[HttpResponse], None], refusal: AddressRefused) -> None:
+        response = failed(_UNSENT, "private_address", str(refusal), is_proxied=False)
+        self._at_once.append(functools.partial(callback, response))
 
     def _finish(self, pending: _Pending, response: HttpResponse) -> None:
         final = self._resolver.proxy_pool.report(pending.request.url, pending.route.proxy, response)
@@ -136,26 +156,17 @@ class NativeTransport:
             pending.callback(final)
 
     def _needs_fallback(self, response: HttpResponse) -> bool:
-        """Only the fallback can accept a certificate with a weak key or signature, for --legacy-tls."""
-        is_handshake_failure = response.error == "tls" and not response.was_sent
-        return is_handshake_failure and (not response.is_permanent or self._allows_old_tls)
+        """Whether TLS has failed in a way that may not recur with OpenSSL, which --legacy-tls also needs."""
+        return not response.was_sent and (not response.is_permanent or self._allows_old_tls)
 
     def _start_fallback(self, pending: _Pending) -> None:
-        def download() -> None:
-            future: Future[HttpResponse] = Future()
-            try:
-                future.set_result(self._fallback.send(pending.request))
-            except OSError as error:
-                future.set_exception(error)
-            self._from_fallback.append((pending, future))
-            self.wake()
-
-        threading.Thread(target=download, daemon=True).start()
+        self._fallback = self._fallback or self._new_fallback()
+        self._fallback.start(pending.request, functools.partial(self._on_fallback_response, pending))
 
     def _on_fallback_response(self, pending: _Pending, response: HttpResponse) -> None:
         if len(self._old_origins) >= MAX_OLD_ORIGINS:
             self._old_origins.clear()
-        if response.was_sent:
+        if response.was_sent and response is not CANCELLED:
             self._old_origins.add(pending.route.origin)
         pending.callback(response)
 
@@ -165,13 +176,27 @@ class NativeTransport:
         for callback in self._dns_callbacks.pop(host):
             callback(answer)
 
-    def _connect(self, pending: _Pending, answer: DnsAnswer) -> None:
-        request, route, callback = pending
-        is_proxied = bool(route.proxy)
+    def _on_host_found(self, pending: _Pending, answer: DnsAnswer) -> None:
+        route = pending.route
         if isinstance(answer, Exception):
-            self._finish(pending, failed(_UNSENT, dns_failure_kind(answer), "", is_proxied=is_proxied))
+            self._finish(pending, failed(_UNSENT, dns_failure_kind(answer), "", is_proxied=bool(route.proxy)))
             return
+        try:
+            # The user chose the proxy, so the guard does not judge its address.
+            addresses = answer if route.proxy else self._resolver.judge(route.origin, answer)
+        except AddressRefused as refusal:
+            self._refuse(pending.callback, refusal)
+        else:
+            self._send(pending, addresses)
+
+    def _send(self, pending: _Pending, addresses: list[str]) -> None:
+        request, route, callback = pending
         download_id = next(self._ids)
+        if request.cancellation:
+            request.cancellation.on_cancel(functools.partial(self._cancel, download_id))
+            if request.cancellation.is_cancelled:
+                self._at_once.append(functools.partial(callback, CANCELLED))
+                return
         try:
             self._client.send(
                 download_id,
@@ -180,24 +205,34 @@ class NativeTransport:
                 target=route.target,
                 headers=route.headers,
                 body=request.body,
-                # The user chose the proxy, so the guard does not judge its address.
-                addresses=answer if is_proxied else self._resolver.guard.allowed(route.origin, answer),
+                addresses=addresses,
                 proxy=_for_the_core(route.proxy) if route.proxy else None,
                 max_bytes=request.max_bytes,
                 timeouts=request.timeouts,
                 new_connection=request.new_connection,
+                pool=route.pool,
+                is_cancellable=request.cancellation is not None,
                 spooling=request.spooling,
+                reading=request.reading,
             )
-        except AddressRefused as refusal:
-            callback(failed(_UNSENT, "private_address", str(refusal), is_proxied=False))
         except ValueError as error:
-            callback(failed(HttpResponse(), "connection", str(error), is_proxied=is_proxied))
+            response = failed(HttpResponse(), "connection", str(error), is_proxied=bool(route.proxy))
+            self._at_once.append(functools.partial(callback, response))
         else:
             self._downloads[download_id] = pending
 
 
+def _new_fallback(
+    settings: Settings, workers: int, resolver: Resolver, certificates: str | None, wake: Callable[[], None]
+) -> Transport:
+    """Makes the requests transport. It is imported only now, since that takes a while."""
+    from fastcrawl._fetcher.http.requests_transport import RequestsTransport
+
+    return RequestsTransport(settings, workers, resolver, certificates, wake)
+
+
 def _for_the_core(proxy: str) -> tuple[str, str | None, tuple[str, str] | None]:
-    return without_login(proxy), basic_login(proxy), login_of(proxy)
+    return without_userinfo(proxy), basic_authorization(proxy), userinfo_of(proxy)
 
 
 def _response(
@@ -207,6 +242,7 @@ def _response(
     failure: tuple[str, str] | None,
     connection: tuple[bool, bool, bool, str | None],
     latency: float,
+    page: _core.Page | None,
 ) -> HttpResponse:
     """Builds the response from the parts of the core's event. `head` is None if no headers arrived."""
     is_proxied = bool(pending.route.proxy)
@@ -221,10 +257,11 @@ def _response(
             head_lines=lines,
             is_http2=is_http2,
             address=None if is_proxied else address,
+            page=page,
         )
         if status == 407 and pending.route.target.startswith("http:"):
-            return PROXY_WANTS_LOGIN
-        if not pending.request.wants_body(response):
+            return PROXY_WANTS_CREDENTIALS
+        if not page and not pending.request.wants_body(response):
             return response._replace(body=None, drained=body or b"")
     else:
         response = HttpResponse(was_sent=was_sent, was_reused=was_reused, latency=latency)
@@ -232,7 +269,7 @@ def _response(
 
 
 def _default_certificates() -> str:
-    """If the bundle cannot be read, every certificate is refused, but plain HTTP still works."""
+    """Reads the system's bundle. Without one, every certificate is refused, but plain HTTP still works."""
     with contextlib.suppress(UsageError, OSError):
         return certificates_in(default_ca_bundle())
     return ""

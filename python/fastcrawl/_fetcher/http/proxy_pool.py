@@ -13,10 +13,10 @@ from collections import OrderedDict, defaultdict
 from dataclasses import dataclass
 
 from fastcrawl import _core
-from fastcrawl._fetcher.http.failures import PROXY_WANTS_LOGIN
+from fastcrawl._fetcher.http.failures import PROXY_WANTS_CREDENTIALS
 from fastcrawl._inputs.proxies import Proxies
 from fastcrawl._model.http import HttpResponse
-from fastcrawl._settings.values import without_login
+from fastcrawl._settings.values import without_userinfo
 
 FIRST_REST = 30.0
 MAX_REST = 600.0
@@ -78,16 +78,16 @@ class ProxyPool:
             if health.rests_until <= now:
                 health.rest = min(max(FIRST_REST, 2 * health.rest), MAX_REST)
                 health.rests_until = now + health.rest
-                log.info("%s rests for %d seconds: %s", without_login(proxy), health.rest, response.cause)
+                log.info("%s rests for %d seconds: %s", without_userinfo(proxy), health.rest, response.cause)
             if all(self._health[each].rests_until > now for each in proxies):
                 return response
         # A request that may have reached the site waits for its turn. A 407 to plain HTTP may be the site's.
-        may_have_arrived = not is_dead or (response is PROXY_WANTS_LOGIN and url.startswith("http:"))
+        may_have_arrived = not is_dead or (response is PROXY_WANTS_CREDENTIALS and url.startswith("http:"))
         return response._replace(has_other_proxy=True) if may_have_arrived else None
 
 
 def _is_suspect(health: _Health, response: HttpResponse, now: float) -> bool:
-    """Silence may be the site's. It is held against a proxy that has answered nothing else either."""
+    """Whether a failure is held against a proxy. Silence is only if it has answered nothing else either."""
     if response.cause.endswith("timed out"):
         return health.answered_at < now - response.latency
     return health.answered_at == -math.inf

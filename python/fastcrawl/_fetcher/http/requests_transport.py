@@ -1,187 +1,112 @@
-"""The default transport. It uses only requests' adapter, because a Session costs more than the request."""
+"""The default transport: a thread for each download in flight, on which requests does the work."""
 
 import functools
-import http.client
-import socket
-import ssl
+import queue
+import threading
 import time
-from collections.abc import Iterator
-from typing import Any, cast
-
-import requests
-import urllib3
-from requests.adapters import HTTPAdapter
+from collections.abc import Callable
 
 from fastcrawl import _core
-from fastcrawl._fetcher.http import tls
-from fastcrawl._fetcher.http.connections import READ_BYTES, exchange
-from fastcrawl._fetcher.http.failures import PROXY_WANTS_LOGIN, failed
-from fastcrawl._fetcher.http.guard import AddressRefused
-from fastcrawl._fetcher.http.head import BadHead
-from fastcrawl._fetcher.http.pools import ConnectionPools
-from fastcrawl._fetcher.http.resolver import Resolver, bare_host, dns_failure_kind
-from fastcrawl._fetcher.http.route import route_of
-from fastcrawl._fetcher.http.socks import SocksRefusal
-from fastcrawl._model.http import HttpRequest, HttpResponse, Spooling
+from fastcrawl._fetcher.http.requests_client import RequestsClient
+from fastcrawl._fetcher.http.resolver import DnsAnswer, Resolver
+from fastcrawl._model.http import HttpRequest, HttpResponse
 from fastcrawl._settings import Settings
 
-
-class _Adapter(HTTPAdapter):
-    """Takes its connections from our pools, and returns urllib3's response as it is."""
-
-    def __init__(self, pools: ConnectionPools) -> None:
-        super().__init__()
-        self._pools = pools
-
-    def get_connection_with_tls_context(self, request: Any, *args: Any, **kwargs: Any) -> Any:
-        return self._pools.get(request.url, exchange.proxy, close_idle=exchange.new_connection)
-
-    def cert_verify(self, *args: Any, **kwargs: Any) -> None:
-        """The pools' TLS context verifies. requests would load the certificates for every connection."""
-
-    def request_url(self, *args: Any, **kwargs: Any) -> str:
-        """Our connection sends the real target, which requests and urllib3 would both rewrite."""
-        return "/"
-
-    def build_response(self, req: Any, resp: Any) -> Any:
-        return resp
+_Task = Callable[[], object]
 
 
 class RequestsTransport:
+    """A `Transport` whose threads are started as they are needed."""
+
     def __init__(
-        self, settings: Settings, workers: int, resolver: Resolver, certificates: str | None = None
+        self,
+        settings: Settings,
+        workers: int,
+        resolver: Resolver,
+        certificates: str | None = None,
+        on_ready: Callable[[], None] | None = None,
     ) -> None:
+        """`on_ready` is called on a download's thread when there is a callback to run."""
+        self._client = RequestsClient(settings, workers, resolver, certificates)
         self._resolver = resolver
-        self._allows_old_tls = settings.legacy_tls
-        connections = min(workers, settings.max_connections_per_domain)
-        new_context = functools.partial(
-            tls.new_context, certificates, insecure=settings.insecure, legacy=settings.legacy_tls
+        self._on_ready = on_ready
+        self._tasks: queue.SimpleQueue[tuple[_Task, Callable[..., None]] | None] = queue.SimpleQueue()
+        self._ready: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        self._unfinished = 0
+
+    def start(self, request: HttpRequest, callback: Callable[[HttpResponse], None]) -> None:
+        self._submit(
+            functools.partial(self._client.send, request), functools.partial(_read, request, callback)
         )
-        self._adapter = _Adapter(ConnectionPools(workers, connections, new_context))
 
-    def send(self, request: HttpRequest) -> HttpResponse:
-        while True:
-            response = self._send_once(request)
-            if (final := self._resolver.proxy_pool.report(request.url, exchange.proxy, response)) is not None:
-                return final
+    def look_up(self, host: str, callback: Callable[[DnsAnswer], None]) -> None:
+        self._submit(functools.partial(self._resolver.answer_for, host), callback)
 
-    def _send_once(self, request: HttpRequest) -> HttpResponse:
+    def run_callbacks(self, timeout: float) -> None:
         try:
-            prepared = self._prepare(request)
-            timeout = request.timeouts.head
-            stream = cast(urllib3.HTTPResponse, self._adapter.send(prepared, stream=True, timeout=timeout))
-        except Exception as error:
-            latency = time.monotonic() - exchange.began_at
-            partial = HttpResponse(
-                was_sent=not exchange.connecting, was_reused=exchange.is_reused, latency=latency
-            )
-            return _failure(error, partial, may_be_old_tls=not self._allows_old_tls)
-        exchange.on_body_bytes(0)
-        head = exchange.head
-        latency = time.monotonic() - exchange.began_at
-        response = HttpResponse(
-            stream.status, head.headers, latency=latency, head_lines=head.lines, address=exchange.address
-        )
-        if stream.status == 407 and exchange.target.startswith("http:"):
-            _close(stream)
-            return PROXY_WANTS_LOGIN
-        length = stream.length_remaining
-        if request.wants_body(response):
-            file = request.partial.file_for(response) if request.partial else None
-            return _with_body(response, stream, request.max_bytes, request.spooling, file)
-        if length is not None and length <= _core.MAX_DRAIN_BYTES:
-            return response._replace(drained=_with_body(response, stream, length, Spooling()).body or b"")
-        _close(stream)
-        return response
+            ready = [self._ready.get(timeout=max(0.0, timeout))]
+        except queue.Empty:
+            return
+        ready += [self._ready.get() for _ in range(self._ready.qsize())]
+        for callback in filter(None, ready):
+            self._unfinished -= 1
+            callback()
 
-    def _prepare(self, request: HttpRequest) -> requests.PreparedRequest:
-        exchange.connecting = True
-        exchange.proxy = exchange.address = None
-        exchange.resolver = self._resolver
-        exchange.began_at = time.monotonic()
-        exchange.timeouts = request.timeouts
-        exchange.ends_by = exchange.began_at + request.timeouts.whole
-        exchange.too_slow_at = None
-        exchange.begin_step(request.timeouts.head)
-        exchange.new_connection = request.new_connection
-        exchange.is_reused = True
-        route = route_of(request, self._resolver)
-        if request.new_lookup:
-            self._resolver.forget(bare_host(route.proxy or request.url))
-        exchange.connecting = False
-        exchange.proxy = route.proxy
-        exchange.method = request.method
-        exchange.origin = route.origin
-        exchange.target = route.target
-        headers = route.headers
-        if request.body is not None:
-            headers = {**headers, "Content-Length": str(len(request.body))}
-        prepared = requests.PreparedRequest()
-        prepared.method = request.method
-        prepared.url = route.origin
-        prepared.headers = cast(Any, headers)
-        prepared.body = request.body
-        return prepared
+    def wake(self) -> None:
+        self._ready.put(None)
+
+    def close(self) -> None:
+        for _ in self._threads:
+            self._tasks.put(None)
+        self._client.close()
+
+    def join(self, timeout: float) -> None:
+        deadline = time.monotonic() + timeout
+        for thread in self._threads:
+            thread.join(max(0.0, deadline - time.monotonic()))
+        # A download that ended after `close` has put its connection back.
+        self._client.close()
+
+    def _submit(self, task: _Task, callback: Callable[..., None]) -> None:
+        self._unfinished += 1
+        if len(self._threads) < self._unfinished:
+            thread = threading.Thread(target=self._work, daemon=True)
+            thread.start()
+            self._threads.append(thread)
+        self._tasks.put((task, callback))
+
+    def _work(self) -> None:
+        while job := self._tasks.get():
+            self._ready.put(_run(*job))
+            # The job refers to its page, which a waiting thread must not keep in memory.
+            del job
+            if self._on_ready:
+                self._on_ready()
 
 
-def _with_body(
-    response: HttpResponse,
-    stream: urllib3.HTTPResponse,
-    max_bytes: int,
-    spooling: Spooling,
-    file: str | None = None,
-) -> HttpResponse:
-    body = _core.BodyBuffer(spooling, file)
-    room = max_bytes
-    while True:
-        try:
-            chunk = stream.read1(READ_BYTES, decode_content=False)
-        except Exception as error:
-            _close(stream)
-            return _failure(error, response._replace(body=body.take()))
-        if not chunk:
-            stream.release_conn()
-            return response._replace(body=body.take())
-        body.write(chunk[:room])
-        if (room := room - len(chunk)) < 0:
-            _close(stream)
-            return failed(response._replace(body=body.take()), "too_large", "", is_proxied=False)
+def _read(request: HttpRequest, callback: Callable[[HttpResponse], None], response: HttpResponse) -> None:
+    """Reads an HTML page on the thread of the callbacks, and passes the response on."""
+    status, headers = response.status, response.headers
+    if (
+        request.reading
+        and status == 200
+        and not response.error
+        and _core.content_type(headers)[0] == "text/html"
+    ):
+        reader, url, robots, max_bytes = request.reading
+        page = reader.read(url, status, headers, response.body, robots, max_bytes, time.time())
+        response = response._replace(page=page)
+    callback(response)
 
 
-def _close(stream: urllib3.HTTPResponse) -> None:
-    """Closes the connection, since the rest of the body will not be read."""
-    stream.close()
-    stream.release_conn()
+def _run(task: _Task, callback: Callable[..., None]) -> _Task:
+    """Does a task. Gives the call that passes its result on, or that raises its exception."""
+    try:
+        return functools.partial(callback, task())
+    except Exception as error:
+        return functools.partial(_raise, error)
 
 
-def _failure(error: Exception, partial: HttpResponse, *, may_be_old_tls: bool = False) -> HttpResponse:
-    kind, details = _classify(error, partial.was_sent)
-    return failed(partial, kind, details, is_proxied=bool(exchange.proxy), may_be_old_tls=may_be_old_tls)
-
-
-def _classify(error: Exception, was_sent: bool) -> tuple[str, str]:
-    """The kind of failure, as in `failures`, and the details."""
-    for cause in _causes(error):
-        if isinstance(cause, AddressRefused):
-            return "private_address", str(cause)
-        if isinstance(cause, SocksRefusal):
-            return "connection", str(cause)
-        if isinstance(cause, BadHead):
-            return cause.args[0], cause.args[1]
-        if isinstance(cause, TimeoutError):
-            return "timeout", ""
-        if isinstance(cause, socket.gaierror | UnicodeError) and not was_sent:
-            return dns_failure_kind(cause), ""
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            return "certificate", str(getattr(cause, "verify_message", cause))
-        if isinstance(cause, ssl.SSLError):
-            return "tls", str(getattr(cause, "reason", cause))
-        if isinstance(cause, http.client.HTTPException) and not isinstance(cause, OSError):
-            return "protocol", ""
-    return "connection", getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__ or error.__context__
+def _raise(error: Exception) -> None:
+    raise error

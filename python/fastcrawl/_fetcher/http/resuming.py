@@ -8,16 +8,19 @@ import fcntl
 import functools
 import os
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from fastcrawl._fetcher.archive import MAX_BROKEN_OFF_BYTES, lines_without_credentials
-from fastcrawl._fetcher.http import response_headers
-from fastcrawl._fetcher.http.compression import content_codings
-from fastcrawl._fetcher.http.head import response_from_head
+from fastcrawl import _core
+from fastcrawl._archive.exchanges import MAX_BROKEN_OFF_BYTES
+from fastcrawl._fetcher.http.responses import response_from_head
 from fastcrawl._files import partial
 from fastcrawl._files.folder import Folder
 from fastcrawl._model.http import LARGE_BODY_BYTES, HttpResponse
+from fastcrawl._model.routes import without_route
+from fastcrawl._secrets.names import names_credential
+from fastcrawl._settings.values import without_userinfo
 
 MIN_PROGRESS = 64_000
 """An attempt that gains fewer bytes counts as failed. No range is shorter, or it would be drained."""
@@ -28,27 +31,27 @@ RANGE_HEADERS = ("Range", "If-Range")
 _WITHOUT_RANGES = "HTTP/1.1 200 OK\r\nAccept-Ranges: none\r\n"
 
 
+@dataclass(slots=True)
 class PartialBody:
     """One attempt at a body that may have begun before, or may have to go on later."""
 
-    def __init__(self, job: Path, key: bytes, url: str, max_bytes: int) -> None:
-        self._job = job
-        self._key = key
-        self._url = url
-        self._max_bytes = max_bytes
-        self._file: BinaryIO | None = None
-        """It is locked while it is open, in case an expired lease is still at work."""
-        self._note: partial.Note | None = None
-        self._start = 0
-        self._is_appending = False
-        self._has_started_over = False
+    _job: Path
+    _key: bytes
+    _request_url: str
+    _max_bytes: int
+    file: BinaryIO | None = None
+    """It is locked while it is open, in case an expired lease is still at work."""
+    _note: partial.Note | None = None
+    _start: int = 0
+    _is_appending: bool = False
+    _has_started_over: bool = False
 
     @property
-    def is_in_use(self) -> bool:
-        return self._file is not None
+    def _url(self) -> str:
+        return without_userinfo(without_route(self._request_url))
 
     def resume(self) -> dict[str, str]:
-        """For a body that has a file. Gives the headers that ask for the rest, if that can be done."""
+        """Gives the headers that ask for the rest of a body that has a file, if that can be done."""
         note = partial.Note.read(partial.paths_of(self._job, self._key)[1])
         if not note or note.url != self._url or note.size > self._max_bytes or not (file := self._lock()):
             return {}
@@ -79,12 +82,12 @@ class PartialBody:
             os.fsync(file.fileno())
             self._start, self._is_appending = 0, True
             self._save(partial.Note(self._url, size, _head_to_keep(response), _boot()))
-        return self._file.name if self._file and self._is_appending else None
+        return self.file.name if self.file and self._is_appending else None
 
     def conclude(self, response: HttpResponse) -> HttpResponse | None:
         """The response as if it had come in one piece, or None if the request should be sent again."""
-        assert self._file
-        with self._file as file:
+        assert self.file
+        with self.file as file:
             if not self._is_appending:
                 is_useless = self._start > 0 and response.status in (206, 416)
                 if is_useless:
@@ -110,12 +113,17 @@ class PartialBody:
             )
 
     def _continues(self, response: HttpResponse) -> bool:
-        """Some servers ignore If-Range, so the validator is compared here too."""
-        if response.status != 206 or not self._start or not self._note or content_codings(response):
+        """Whether a response is the rest of the body. Some servers ignore If-Range, so that is checked."""
+        if (
+            response.status != 206
+            or not self._start
+            or not self._note
+            or _core.content_codings(response.headers)
+        ):
             return False
         match = re.fullmatch(r"bytes (\d+)-\d+/(\d+)", response.header("content-range") or "")
-        etag, modified = response_headers.validators(response)
-        first_etag, first_modified = response_headers.validators(_response_of(self._note))
+        etag, modified = _core.validators(response.headers)
+        first_etag, first_modified = _core.validators(_response_of(self._note).headers)
         # A 206 must repeat the ETag, but may leave out Last-Modified (RFC 9110, section 15.3.7).
         is_same_file = etag == first_etag and modified in (None, first_modified)
         return (
@@ -125,16 +133,16 @@ class PartialBody:
         )
 
     def _lock(self) -> BinaryIO | None:
-        if self._file is None:
+        if self.file is None:
             path, _ = partial.paths_of(self._job, self._key)
             Folder(self._job).make_folder(partial.SUBFOLDER)
             file = open(str(path), "ab")  # noqa: SIM115
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                self._file = file
+                self.file = file
             except BlockingIOError:
                 file.close()
-        return self._file
+        return self.file
 
     def _save(self, note: partial.Note) -> None:
         self._note = note
@@ -144,7 +152,7 @@ class PartialBody:
 def _size(response: HttpResponse) -> int | None:
     """The length of a body that is worth a file of its own. A compressed one may differ each time."""
     length = response.header("content-length") or ""
-    is_plain = not content_codings(response) and "transfer-encoding" not in response.headers
+    is_plain = not _core.content_codings(response.headers) and "transfer-encoding" not in response.headers
     return (
         int(length)
         if is_plain and re.fullmatch("[0-9]{1,18}", length) and int(length) > LARGE_BODY_BYTES
@@ -154,20 +162,20 @@ def _size(response: HttpResponse) -> int | None:
 
 def _validator(response: HttpResponse) -> str | None:
     """The value for If-Range. It must be a strong validator, and may be a date only if there is no ETag."""
-    etag, modified = response_headers.validators(response)
+    etag, modified = _core.validators(response.headers)
     if (response.header("accept-ranges") or "").lower() == "none":
         return None
     if response.header("etag"):
         return etag if etag and not etag.upper().startswith("W/") else None
-    modified_at = response_headers.http_date(modified or "")
-    sent_at = response_headers.http_date(response.header("date") or "")
+    modified_at = _core.http_date(modified or "")
+    sent_at = _core.http_date(response.header("date") or "")
     if modified_at is None or sent_at is None:
         return None
     return modified if sent_at - modified_at >= MIN_AGE_OF_STRONG_DATE else None
 
 
 def _head_to_keep(response: HttpResponse) -> str:
-    return b"".join(line + b"\r\n" for line in lines_without_credentials(response)).decode("latin-1")
+    return _core.archived_head(response.head_lines, None, names_credential).decode("latin-1")
 
 
 def _response_of(note: partial.Note) -> HttpResponse:

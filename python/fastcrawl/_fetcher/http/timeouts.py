@@ -27,10 +27,10 @@ def usual(settings: Settings) -> Timeouts:
 
 
 def for_first_contact(timeouts: Timeouts) -> Timeouts:
-    """A site that has never answered gets a third of the time to connect, unless that is short anyway."""
+    """The timeouts of a site that has never answered: a third of the time to connect, if that is long."""
     return timeouts._replace(connect=min(timeouts.connect, max(FIRST_CONTACT_CONNECT, timeouts.connect / 3)))
 
 
 def for_quick_try(timeouts: Timeouts) -> Timeouts | None:
-    """For the first request to a site while others wait for a worker. It is None if it would save nothing."""
+    """The timeouts of a site's first request while others wait for a worker, if they are any shorter."""
     return timeouts._replace(connect=QUICK_CONNECT, head=QUICK_HEAD) if timeouts.head > QUICK_HEAD else None

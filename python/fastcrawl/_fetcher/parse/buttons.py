@@ -49,7 +49,7 @@ class Buttons:
         )
 
     def refused_in(self, packed: bytes) -> bytes:
-        """The packed links, with the buttons among them refused as actions."""
+        """Refuses the buttons among some packed links as actions."""
         return (
             _core.refuse_actions(packed, self._urls, self._tokens) if self._urls or self._tokens else packed
         )

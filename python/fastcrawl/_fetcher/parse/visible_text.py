@@ -1,9 +1,17 @@
 """Gives an element's text as a reader sees it, for `--select`."""
 
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, TypeVar
+
 from selectolax.lexbor import LexborNode
 
 from fastcrawl._fetcher.parse.document import collapse_spaces
 
+if TYPE_CHECKING:
+    from fastcrawl._content.lxml_trees import Element
+
+HIDDEN_ATTRIBUTE = "fastcrawl-hidden"
+"""In a DOM that a browser has made, the elements whose text it did not show have this attribute."""
 _UNSEEN = frozenset({"script", "style", "template", "noscript"})
 _BLOCKS = frozenset({
     "address", "article", "aside", "blockquote", "br", "caption", "dd", "details", "div", "dl", "dt",
@@ -12,26 +20,66 @@ _BLOCKS = frozenset({
     "tr", "ul",
 })  # fmt: skip
 _SCRIPT_MARKS = {"sup": "^", "sub": "_"}
+_Node = TypeVar("_Node", LexborNode, "Element")
 
 
-def visible_text(element: LexborNode) -> str:
-    """Blocks and lines are set apart by a space. A script counts only if it is the element itself."""
+def visible_text(element: LexborNode, *, with_hidden: bool = False) -> str:
+    """Gives an element's text, with a space between blocks. A script counts only if it is the element."""
+
+    def children(parent: LexborNode) -> Iterator[LexborNode | str]:
+        for node in parent.iter(include_text=True):
+            if node.is_text_node:
+                yield node.text_content or ""
+            elif node.tag not in _UNSEEN and (with_hidden or HIDDEN_ATTRIBUTE not in node.attributes):
+                yield node
+
+    return _text_of(element, children, LexborNode.text)
+
+
+def visible_text_in_lxml(element: "Element") -> str:
+    """Does for an HTML element of lxml what `visible_text` does for one of selectolax."""
+
+    def children(parent: "Element") -> Iterator["Element | str"]:
+        yield parent.text or ""
+        for node in parent:
+            if isinstance(node.tag, str) and node.tag not in _UNSEEN and node.get(HIDDEN_ATTRIBUTE) is None:
+                yield node
+            yield node.tail or ""
+
+    return _text_of(element, children, lambda node: "".join(node.itertext()))
+
+
+def _text_of(
+    element: _Node, children: Callable[[_Node], Iterator[_Node | str]], whole_text: Callable[[_Node], str]
+) -> str:
     parts: list[str] = []
-    waiting: list[LexborNode | str] = [*reversed(list(element.iter(include_text=True)))]
+    waiting: list[_Node | str] = [*children(element)][::-1]
     while waiting:
         node = waiting.pop()
         if isinstance(node, str):
-            parts.append(node)
-        elif node.is_text_node:
-            parts.append(node.text_content or "")
-        elif node.tag not in _UNSEEN:
-            if node.tag in _BLOCKS:
-                parts.append(" ")
-                waiting.append(" ")
-            elif (
-                node.tag in _SCRIPT_MARKS and parts and parts[-1][-1:].isdigit() and node.text()[:1].isdigit()
-            ):
-                # Without the mark, the digits would read as one number.
-                parts.append(_SCRIPT_MARKS[node.tag])
-            waiting += reversed(list(node.iter(include_text=True)))
+            if node:
+                parts.append(node)
+            continue
+        if node.tag in _BLOCKS:
+            parts.append(" ")
+            waiting.append(" ")
+        elif (
+            node.tag in _SCRIPT_MARKS and parts and parts[-1][-1].isdigit() and whole_text(node)[:1].isdigit()
+        ):
+            # Without the mark, the digits would read as one number.
+            parts.append(_SCRIPT_MARKS[node.tag])
+        waiting.extend(reversed(list(children(node))))
     return collapse_spaces("".join(parts))
+
+
+def shown_if_any(matches: list[LexborNode]) -> list[LexborNode]:
+    """Gives the matches that are not hidden. If all are, the user has asked for what is hidden."""
+    return [node for node in matches if not _is_hidden(node)] or matches
+
+
+def _is_hidden(node: LexborNode | None) -> bool:
+    while node and node.is_element_node:
+        if HIDDEN_ATTRIBUTE in node.attributes:
+            return True
+        node = node.parent
+    return False

@@ -6,14 +6,14 @@ import msgpack
 
 from fastcrawl import _core
 from fastcrawl._files.folder import Folder
-from fastcrawl._scheduler.disk import spill_store
+from fastcrawl._scheduler.disk import migrations, spill_store
+from fastcrawl._scheduler.disk.migrations import VERSION
 from fastcrawl._scheduler.disk.spill_store import Snapshot
 from fastcrawl.errors import JobError
 
 CURRENT = "checkpoint.msgpack"
 PREVIOUS = "checkpoint.previous.msgpack"
 SEEN_LOG = "seen.log"
-VERSION = 4
 ALL_DAMAGED = f"its checkpoints, {SEEN_LOG} or {spill_store.FILE} are missing or damaged"
 _TEMPORARY = "checkpoint.tmp"
 
@@ -28,7 +28,7 @@ class Checkpoint(NamedTuple):
 
     @property
     def cursor(self) -> int:
-        return int(self.state.get("cursor", 0))
+        return int(self.state["cursor"])
 
 
 def write(folder: Folder, checkpoint: Checkpoint) -> None:
@@ -43,7 +43,7 @@ def write(folder: Folder, checkpoint: Checkpoint) -> None:
 
 
 def read(folder: Folder, name: str) -> Checkpoint | None:
-    """Gives None if the file is missing or damaged."""
+    """Reads a checkpoint, in the current format. Gives None if the file is missing or damaged."""
     try:
         envelope = msgpack.unpackb(folder.read(name) or b"")
         version = envelope["version"]
@@ -56,6 +56,8 @@ def read(folder: Folder, name: str) -> Checkpoint | None:
         if envelope["checksum"] != _checksum(version, envelope["body"]):
             return None
         state, spilled, seen_bytes, seen_checksum = msgpack.unpackb(envelope["body"])
+        for step in migrations.after(version):
+            state = step.state(state)
         return Checkpoint(state, Snapshot(*spilled), seen_bytes, seen_checksum)
     except (ValueError, KeyError, TypeError, msgpack.UnpackException):
         return None

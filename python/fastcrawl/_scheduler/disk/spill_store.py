@@ -6,11 +6,13 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import msgpack
+
 from fastcrawl._files.folder import Folder
+from fastcrawl._scheduler.disk import migrations
 from fastcrawl.errors import JobError
 
 FILE = "frontier.sqlite"
-VERSION = 4
 
 _SCHEMA = (
     "CREATE TABLE entries (id INTEGER PRIMARY KEY, name TEXT NOT NULL, checksum INTEGER, value BLOB)",
@@ -29,9 +31,10 @@ class Snapshot(NamedTuple):
 
 
 class DiskSpillStore:
-    """Entries never change, and one that is taken stays in the file until no checkpoint refers to it.
+    """The named values in frontier.sqlite.
 
-    The file thus holds the last two snapshots, and a checkpoint writes only what is new.
+    Only a migration changes an entry, and one that is taken stays in the file until no checkpoint refers to
+    it. The file thus holds the last two snapshots, and a checkpoint writes only what is new.
     """
 
     def __init__(self, folder: Folder, snapshot: Snapshot) -> None:
@@ -50,9 +53,9 @@ class DiskSpillStore:
         if not snapshot.generation:
             for statement in _SCHEMA:
                 self._db.execute(statement)
-        self._db.execute(f"PRAGMA user_version = {VERSION}")
         self._db.execute("DELETE FROM entries WHERE id > ?", (snapshot.last_id,))
         self._db.execute("DELETE FROM taken WHERE generation > ?", (snapshot.generation,))
+        self._migrate()
 
     def put(self, name: str, value: bytes) -> None:
         self._last_id += 1
@@ -86,6 +89,22 @@ class DiskSpillStore:
 
     def close(self) -> None:
         self._db.close()
+
+    def _migrate(self) -> None:
+        """Brings the domains and the sites to the current format, in the transaction of the next snapshot."""
+        steps = migrations.after(self._db.execute("PRAGMA user_version").fetchone()[0])
+        if not steps:
+            return
+
+        def migrated(name: str, value: bytes) -> bytes:
+            state = msgpack.unpackb(value)
+            for step in steps:
+                state = step.site(state) if "://" in name else step.domain(state)
+            return bytes(msgpack.packb(state))
+
+        # The name of a chunk and that of a robots.txt have a space.
+        _update(self._db, migrated, "instr(name, ' ') = 0")
+        self._db.execute(f"PRAGMA user_version = {migrations.VERSION}")
 
     def _find(self, name: str) -> tuple[int, bytes | None]:
         """The id and the value of the live entry with this name. The id is 0 if there is none."""
@@ -126,7 +145,7 @@ def value_containing(folder: Folder, domain: str, origin: str, content: bytes) -
 
 
 def values_without_lock(folder: Folder) -> Iterator[bytes]:
-    """A running crawl may change the file meanwhile, in which case some values are missed."""
+    """Reads all values. A running crawl may change the file meanwhile, in which case some are missed."""
     uri = f"{(folder.path / FILE).absolute().as_uri()}?immutable=1"
     query = "SELECT checksum, value FROM entries WHERE id NOT IN (SELECT id FROM taken)"
     with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(uri, uri=True)) as db:
@@ -136,12 +155,17 @@ def values_without_lock(folder: Folder) -> Iterator[bytes]:
 def rewrite(folder: Folder, change: Callable[[bytes], bytes]) -> None:
     """Changes the values of a file that is not in use, and leaves no trace of what they were."""
     with contextlib.closing(folder.connect(FILE)) as db:
-        db.create_function("changed", 1, change)
-        db.create_function("crc32", 1, zlib.crc32)
         db.execute("BEGIN")
-        db.execute(
-            "UPDATE entries SET value = changed(value), checksum = crc32(changed(value)) "
-            "WHERE checksum = crc32(value) AND value != changed(value)"
-        )
+        _update(db, lambda _, value: change(value), "value != changed(name, value)")
         folder.commit(db)
         db.execute("VACUUM")
+
+
+def _update(db: sqlite3.Connection, change: Callable[[str, bytes], bytes], condition: str) -> None:
+    """Changes the entries that meet a condition. A damaged one stays as it is, and so is still noticed."""
+    db.create_function("changed", 2, change)
+    db.create_function("crc32", 1, zlib.crc32)
+    db.execute(
+        "UPDATE entries SET value = changed(name, value), checksum = crc32(changed(name, value)) "
+        f"WHERE checksum = crc32(value) AND {condition}"
+    )

@@ -10,6 +10,15 @@ from fastcrawl._scheduler.disk.spill_store import DiskSpillStore
 from fastcrawl._settings import Settings
 from fastcrawl.errors import JobError
 
+_NEW_STATE: dict[str, Any] = {
+    "cursor": 0,
+    "records": 0,
+    "leased": [],
+    "errors": 0.0,
+    "frontier": None,
+    "reference_sites": [[], []],
+    "linked_first": [],
+}
 _BUFFER_BYTES = 1024 * 1024
 _KEY_BYTES = 16
 _DEFAULT_CAPACITY = 3_000_000
@@ -17,15 +26,18 @@ _DEFAULT_CAPACITY = 3_000_000
 
 
 class DiskStorage:
+    """Keeps the Scheduler's state between runs."""
+
     def __init__(self, folder: Folder, settings: Settings) -> None:
         """Loads the current checkpoint. `checkpoint.recover` must have run first."""
-        saved = checkpoint.read(folder, CURRENT) if folder.exists(CURRENT) else Checkpoint({})
+        saved = checkpoint.read(folder, CURRENT) if folder.exists(CURRENT) else Checkpoint(_NEW_STATE)
         if saved is None:
             raise JobError(f"{CURRENT} in {folder} is damaged. Run the same command again.")
         self._folder = folder
         self.state = saved.state
         previous = checkpoint.read(folder, PREVIOUS)
         self.oldest_cursor = min(previous.cursor, saved.cursor) if previous else 0
+        """The cursor of the oldest checkpoint that may be needed again."""
         self._cursor = saved.cursor
         self.spill = DiskSpillStore(folder, saved.spilled)
         # The log holds every key, so the set is built afresh, in one piece and with the present settings.
@@ -41,15 +53,14 @@ class DiskStorage:
         self._log_checksum = saved.seen_checksum
         self._unwritten = bytearray()
 
-    def admit(self, packed_links: bytes) -> list[tuple[str, bytes, str]]:
-        new = self.seen.admit(packed_links)
-        for _, key, _ in new:
-            self._unwritten += key
+    def log_seen(self, marks: bytes) -> None:
+        """Keeps what has just been added to the seen set."""
+        self._unwritten += marks
         if len(self._unwritten) >= _BUFFER_BYTES:
             self._write_log()
-        return new
 
     def save(self, state: dict[str, Any]) -> None:
+        """Makes the state, the spilled values and the seen set durable, all as of one moment."""
         self._write_log()
         self._folder.sync(SEEN_LOG)
         saved = Checkpoint(state, self.spill.snapshot(), self._log_bytes, self._log_checksum)

@@ -1,13 +1,32 @@
-"""Reads and changes the Scheduler's files as plain msgpack, without a Scheduler."""
+"""Searches and changes the Scheduler's files as plain msgpack, without a Scheduler."""
 
 import contextlib
+import mmap
 from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 import msgpack
 
+from fastcrawl import _core
 from fastcrawl._files.folder import Folder
+from fastcrawl._model.request import Request
 from fastcrawl._scheduler.disk import checkpoint, spill_store
+
+UNKNOWN_DEPTH = -1
+
+
+def find_queued(folder: Folder, key: bytes, url: str) -> Request | None:
+    """Finds a request that has no result. Its depth is UNKNOWN_DEPTH if a running crawl locks the file."""
+    if request := _request_in(folder.read(checkpoint.CURRENT) or b"", key):
+        return request
+    spilled = spill_store.value_containing(folder, _core.domain_of(url), _core.origin_of(url), key)
+    if request := _request_in(spilled or b"", key):
+        return request
+    with contextlib.suppress(OSError, ValueError), open(folder.path / checkpoint.SEEN_LOG, "rb") as file:
+        log = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if any(log.find(mark) >= 0 for mark in _core.first_marks(key)):
+            return Request(key, url, UNKNOWN_DEPTH, referrer=None)
+    return None
 
 
 def queued_urls(folder: Folder) -> Iterator[tuple[bytes, str]]:
@@ -39,6 +58,20 @@ def replace_texts(folder: Folder, change: Callable[[str], str], dropped_names: C
     if saved := checkpoint.read(folder, checkpoint.CURRENT):
         for _ in (checkpoint.CURRENT, checkpoint.PREVIOUS):
             checkpoint.write(folder, saved._replace(state=replaced(saved.state)))
+
+
+def _request_in(content: bytes, key: bytes) -> Request | None:
+    """Finds a packed request by its key, which follows the header of its list."""
+    if (start := content.find(msgpack.packb(key)) - 1) < 0:
+        return None
+    if content[start] <= len(Request._fields):
+        # The header of a list with over 15 fields has three bytes, of which the last is their number.
+        start -= 2
+    with contextlib.suppress(ValueError, TypeError, msgpack.UnpackException):
+        unpacker = msgpack.Unpacker()
+        unpacker.feed(content[start : start + (1 << 24)])
+        return Request.from_stored(unpacker.unpack())
+    return None
 
 
 def _unpacked(value: bytes) -> Any:

@@ -1,1 +1,1 @@
-"""The Store's decisions: scope, traps, copies and revisit times. The catalog runs the SQL for them."""
+"""The Store's decisions on links: scope, traps, aliases, seeds and sitemaps. The catalog has their SQL."""

@@ -1,22 +1,24 @@
 """Link admission: each link that is found is either passed on to the Scheduler or recorded as skipped."""
 
+import itertools
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 from fastcrawl import _core
-from fastcrawl._model.batch import Batch, Links, NewRoot
+from fastcrawl._catalog import Catalog
+from fastcrawl._catalog.skipped import RefusedLink, SkippedUrl, all_refused
+from fastcrawl._model.batch import Batch, Links, PageLinks
 from fastcrawl._model.reasons import SkipReason
 from fastcrawl._model.request import MAX_REDIRECTS, Kind
+from fastcrawl._model.request_options import PLAIN
 from fastcrawl._model.result import Result
-from fastcrawl._model.spec import PLAIN
 from fastcrawl._settings import Settings
 from fastcrawl._settings.refusal import distance_refusal, refusal
+from fastcrawl._store.admission.aliases import AliasJudge, Spellings
 from fastcrawl._store.admission.removed import RemovedUrls
-from fastcrawl._store.admission.sessions import Sessions
-from fastcrawl._store.admission.traps import SUSPECTED_TRAPS, Traps
+from fastcrawl._store.admission.traps import Traps
 from fastcrawl._store.budgets import USUAL
-from fastcrawl._store.catalog import Catalog
-from fastcrawl._store.catalog.skipped import RefusedLink, SkippedUrl
 
 CHECKED_REASONS = (
     SkipReason.OUT_OF_SCOPE,
@@ -26,6 +28,7 @@ CHECKED_REASONS = (
     SkipReason.NOFOLLOW,
 )
 """--check-links requests the target of a link that was skipped for one of these reasons."""
+_PLAIN_LINKS = Links(packed=b"", depth=1, referrer=None)
 
 
 def rules_with_scope(catalog: Catalog, settings: Settings) -> _core.Rules:
@@ -36,22 +39,40 @@ def rules_with_scope(catalog: Catalog, settings: Settings) -> _core.Rules:
     return rules
 
 
-class LinkAdmission:
-    """It works within the caller's transaction, and adds the links that it admits to the given batch."""
+class LinkRouter(Protocol):
+    """Decides where admitted links go, in a job that is one of several which share a crawl."""
 
-    def __init__(self, catalog: Catalog, settings: Settings, recent_links: int = USUAL.recent_links) -> None:
+    def route(self, links: Links, batch: Batch) -> tuple[bytes, list[RefusedLink]]:
+        """Forwards the links of other jobs. Returns this job's own, and those that cannot be forwarded."""
+
+    def share_root(self, url: str, batch: Batch) -> None:
+        """Tells the other jobs of a URL that has widened the scope."""
+
+
+class LinkAdmission:
+    """Judges links within the caller's transaction, and adds those that it admits to the given batch."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        settings: Settings,
+        recent_links: int = USUAL.recent_links,
+        router: LinkRouter | None = None,
+    ) -> None:
         self._catalog = catalog
         self._settings = settings
-        self._shard = settings.own_shard
+        self.router = router
         self._cache_size = recent_links
         self._clear_caches()
         self.rules = rules_with_scope(catalog, settings)
         self._offsite_rules = settings.offsite_rules()
         self.removed = RemovedUrls.of(catalog)
+        self.spellings = Spellings(catalog, self.rules)
+        self.aliases = AliasJudge(catalog, settings, self.rules)
         self._traps = Traps(catalog, settings, self.rules)
-        self._sessions = Sessions(catalog, settings, self.rules)
+        self._counter = catalog.out_of_scope.counter(self.rules, max_marks=3 * recent_links)
         has_sitemaps = settings.sitemap or settings.follow_sitemaps or catalog.meta.get("has_sitemaps", False)
-        self._tracks_depths = settings.max_depth is not None or has_sitemaps
+        self.tracks_depths = bool(settings.max_depth is not None or has_sitemaps)
         """A sitemap may list a page that links have already led to, which lowers its depth to 0."""
 
     def widen_scope(self, urls: Iterable[str]) -> bool:
@@ -63,43 +84,42 @@ class LinkAdmission:
         return has_grown
 
     def follow_seed(self, url: str, batch: Batch) -> None:
-        """Takes a URL that a seed has led to into the scope, also into that of the other shards."""
-        if self.widen_scope([url]) and self._shard and self._settings.redis:
-            batch.forwarded += [(other, NewRoot(url)) for other in self._shard.others]
+        """Takes a URL that a seed has led to into the scope of the whole crawl."""
+        if self.widen_scope([url]) and self.router:
+            self.router.share_root(url, batch)
 
-    def pass_on(self, links: Links, batch: Batch) -> bytes:
-        """For links that need no more judging. Gives those that this job queues, and not another shard."""
-        links = self.removed.refuse_links(links)
-        if self._shard:
-            parts = _core.split_by_shard(links.packed, self._shard.total)
-            own = parts.pop(self._shard.number, b"")
-            if self._settings.redis:
-                batch.forwarded += [(other, links._replace(packed=part)) for other, part in parts.items()]
-            else:
-                foreign = b"".join(parts.values())
-                self._catalog.skipped.add_links(_all_refused(foreign, SkipReason.OTHER_SHARD), links)
-            links = links._replace(packed=own)
-        if links.packed:
-            batch.links.append(links)
-        return links.packed
+    def pass_on(self, links: Links, batch: Batch) -> None:
+        """Queues links that need no more judging."""
+        self._queue([self.removed.refuse_links(links)], batch)
 
-    def admit(self, links: Links, batch: Batch, *, is_growing: bool = False) -> bytes:
-        """Gives the links that were admitted. `is_growing` says that their page is in a suspected trap."""
+    def admit_pages(self, pages: Sequence[PageLinks], batch: Batch) -> None:
+        """Judges the plain links of many pages together."""
+        if self.removed.patterns:
+            pages = [
+                (self.removed.refuse(packed), depth, url, referrer) for packed, depth, url, referrer in pages
+            ]
+        self._admit(pages, _PLAIN_LINKS, batch)
+
+    def admit(self, links: Links, batch: Batch, *, is_growing: bool = False) -> None:
+        """Judges links of any kind. `is_growing` says that their page is in a suspected trap."""
         links = self.removed.refuse_links(links)
         if links.kind.ignores_scope:
-            return self._admit_offsite(links, batch)
-        admitted = self._admit_pages(links, batch, is_growing)
-        if self._tracks_depths:
-            waiting = deque(self._links_now_nearer(self._keys_to_track(links, admitted), links.depth))
-            while waiting:
-                nearer = waiting.popleft()
-                keys = _keys(self._admit_pages(nearer, batch, is_growing))
-                waiting += self._links_now_nearer(keys, nearer.depth)
-        return admitted
+            self._admit_offsite(links, batch)
+        else:
+            self._admit([_as_page(links)], links, batch, is_growing)
+
+    def before_commit(self) -> None:
+        self._counter.update()
+
+    def close(self) -> None:
+        """Makes the count of skipped links exact. It makes a transaction of its own."""
+        if self._counter.needs_merge:
+            with self._catalog.transaction():
+                self._counter.merge()
 
     def least_depth(self, result: Result) -> int:
-        """If depths are tracked it also keeps the page's links, since a shorter path may yet lower theirs."""
-        if not self._tracks_depths:
+        """Returns a page's depth. If depths are tracked it keeps its links, as theirs may yet be lowered."""
+        if not self.tracks_depths:
             return result.request.depth
         return self._catalog.scope.keep_links(result.request, result.links, result.is_redirect)
 
@@ -107,6 +127,7 @@ class LinkAdmission:
         """Admits the skipped URLs that a wider scope or new settings now allow, and journals them."""
         catalog = self._catalog
         self._clear_caches()
+        has_moved = self._move_links_now_in_scope()
         for chunk in catalog.skipped.reversible(only_out_of_scope=only_out_of_scope):
             batch = Batch()
             for skipped in chunk:
@@ -122,95 +143,150 @@ class LinkAdmission:
                     packed = self.rules.pack([request.url], Kind.SITEMAP)
                     self.pass_on(Links(packed, 0, request.referrer, kind=Kind.SITEMAP), batch)
                 else:
-                    packed = self.rules.pack([request.url], request.spec.key_space)
-                    spec = None if request.spec == PLAIN else request.spec
-                    links = Links(packed, request.depth, request.referrer, kind=request.kind, spec=spec)
-                    self.admit(links, batch, is_growing=skipped.reason == SkipReason.TRAP_GROWTH)
+                    packed = self.rules.pack([request.url])
+                    if catalog.request_options.get(request.key) or catalog.aliases.get(request.key):
+                        packed = _core.with_key(packed, request.key)
+                    is_growing = skipped.reason == SkipReason.TRAP_GROWTH
+                    self.admit(Links.like(request, packed), batch, is_growing=is_growing)
             catalog.journal.append(batch)
+        if catalog.request_options.has_errbacks():
+            self._reconsider_recorded_refusals(only_out_of_scope)
         catalog.meta.set("scope_grew", False)
+        if has_moved:
+            self._counter.start_again()
+        self._counter.update()
+
+    def _reconsider_recorded_refusals(self, only_out_of_scope: bool) -> None:
+        """Deletes the records of refused requests that may now be allowed, and queues those again."""
+        for chunk in self._catalog.errbacks.recorded_refusals():
+            batch = Batch()
+            for refused in chunk:
+                is_asked = refused.reason == SkipReason.OUT_OF_SCOPE or not only_out_of_scope
+                if is_asked and not self._present_reason(refused):
+                    self._catalog.pages.delete(refused.request.key)
+                    batch.requeued.append(refused.request._replace(had_record=True))
+                    batch.removed.append(_core.domain_of(refused.request.url))
+            self._catalog.journal.append(batch)
+
+    def _move_links_now_in_scope(self) -> bool:
+        """Gives a row of its own to each link in `out_of_scope` that no longer has that reason."""
+
+        def has_changed(url: str) -> bool:
+            return not self._settings.follow or self.rules.refusal(url) != SkipReason.OUT_OF_SCOPE
+
+        has_moved = False
+        for links in self._catalog.out_of_scope.take(has_changed):
+            has_moved, reason = True, SkipReason.OUT_OF_SCOPE.value
+            self._refuse([(self.rules.key(url), url, reason, depth, page) for url, depth, page in links])
+        return has_moved
 
     def _clear_caches(self) -> None:
-        self._recent = _core.RecentLinks(self._cache_size)
-        self._recent_offsite = {
-            kind: _core.RecentLinks(self._cache_size // 16) for kind in Kind if kind.ignores_scope
+        self._filter = _core.LinkFilter(self._cache_size)
+        self._offsite_filters = {
+            kind: _core.LinkFilter(self._cache_size // 16) for kind in Kind if kind.ignores_scope
         }
 
-    def _admit_pages(self, links: Links, batch: Batch, is_growing: bool) -> bytes:
-        admitted, refused = self._filter(links, is_growing)
-        if reason := distance_refusal(self._settings, links.depth, links.kind):
-            admitted, refused = b"", refused + _all_refused(admitted, reason)
-        self._catalog.skipped.add_links(refused, links)
-        if admitted:
-            admitted = self.pass_on(links._replace(packed=admitted), batch)
-        is_link = links.kind is not Kind.LISTED and (links.spec or PLAIN).method == "GET"
-        if self._settings.check_links and is_link:
-            self._queue_checks(
-                [url for key, url, why in refused if self._needs_check(key, url, why)], links, batch
-            )
-        return admitted
+    def _admit(self, pages: Sequence[PageLinks], like: Links, batch: Batch, is_growing: bool = False) -> None:
+        """Judges links that have the kind, hops and options of `like`, and all that they bring nearer."""
+        queued = self._judge(pages, like, batch, is_growing)
+        if not self.tracks_depths:
+            return
+        waiting = deque(queued)
+        while waiting:
+            for nearer in self._links_now_nearer(waiting.popleft()):
+                waiting += self._judge([_as_page(nearer)], nearer, batch, is_growing)
 
-    def _filter(self, links: Links, is_growing: bool) -> tuple[bytes, list[RefusedLink]]:
+    def _judge(self, pages: Sequence[PageLinks], like: Links, batch: Batch, is_growing: bool) -> list[Links]:
+        """Returns the links that this job queues."""
+        settings = self._settings
+        passed, refused = self._apply_rules(pages, like, is_growing)
+        if not settings.follow or settings.max_depth is not None:
+            reasons = [(links, distance_refusal(settings, links.depth, links.kind)) for links in passed]
+            passed = [links for links, reason in reasons if not reason]
+            refused += [each for links, reason in reasons if reason for each in all_refused(links, reason)]
+        refused = self._refuse(refused, like.kind)
+        queued = self._queue(passed, batch)
+        if settings.check_links and like.kind is not Kind.LISTED and (like.options or PLAIN).method == "GET":
+            for (depth, page), group in itertools.groupby(refused, lambda link: link[3:]):
+                urls = [url for key, url, reason, *_ in group if self._needs_check(key, url, reason)]
+                self._queue_checks(urls, Links(b"", depth, page, like.hops), batch)
+        return queued
+
+    def _apply_rules(
+        self, pages: Sequence[PageLinks], like: Links, is_growing: bool
+    ) -> tuple[list[Links], list[RefusedLink]]:
         """Applies scope, filters and trap detection. Only a page's own links can be taken for a trap."""
-        packed, depth, page = links.packed, links.depth, links.referrer
-        if links.kind is Kind.FOLLOWED or links.spec:
+        if like.kind is Kind.FOLLOWED or like.options:
             # An empty cache is used, because a plain link to the same page may just have passed.
-            return _core.RecentLinks(1).filter(packed, depth, self.rules)
-        if not depth or not page:
-            return self._recent.filter(packed, depth, self.rules)
-        is_growing = is_growing or self._traps.is_growing(page, depth - 1)
-        admitted, refused = self._recent.filter(
-            packed, depth, self.rules, self._traps.detector, page, is_growing
-        )
-        if allowed := {
-            key: url
-            for key, url, why in refused
-            if why in SUSPECTED_TRAPS and self._traps.allows(key, url, why)
-        }:
-            admitted += self.rules.pack(list(allowed.values()))
-            refused = [link for link in refused if link[0] not in allowed or link[2] not in SUSPECTED_TRAPS]
-        if repeats := self._sessions.repeats(page, packed, admitted):
-            new_links = _core.unpack_links(admitted)
-            admitted = self.rules.pack([url for key, url in new_links if key not in repeats])
-            refused += [(key, url, SkipReason.TRAP_SESSION.value) for key, url in new_links if key in repeats]
-        return admitted, refused
+            followed, refused, _ = _core.LinkFilter(1).judge(pages, self.rules)
+        else:
+            # Problems name the seeds that were skipped, and a link check looks up each target.
+            packs = like.kind is Kind.PAGE and like.depth > 0 and not self._settings.check_links
+            growing = range(len(pages)) if is_growing else self._traps.growing(pages)
+            followed, refused, out_of_scope = self._filter.judge(
+                pages, self.rules, self._traps.detector, growing, packs
+            )
+            self._catalog.out_of_scope.add(out_of_scope)
+            refused = self._traps.allow_suspects(pages, followed, refused)
+            refused += self._traps.refuse_sessions(pages, followed)
+        hops, kind, options = like.hops, like.kind, like.options
+        passed = [
+            Links(packed, depth, url, hops, kind, options)
+            for packed, (_, depth, url, _) in zip(followed, pages, strict=True)
+            if packed
+        ]
+        return passed, refused
 
-    def _admit_offsite(self, links: Links, batch: Batch) -> bytes:
-        admitted, refused = self._recent_offsite[links.kind].filter(links.packed, 0, self._offsite_rules)
+    def _refuse(self, refused: list[RefusedLink], kind: Kind = Kind.PAGE) -> list[RefusedLink]:
+        """Records links as skipped. Gives them with the keys that they have there."""
+        if refused:
+            refused = self.spellings.with_own_keys(refused)
+            self._catalog.skipped.add_links(refused, kind)
+        return refused
+
+    def _queue(self, admitted: list[Links], batch: Batch) -> list[Links]:
+        """Adds links to the batch, unless the router sends them elsewhere. Returns those that it adds."""
+        if self.router:
+            routes = [(links, *self.router.route(links, batch)) for links in admitted]
+            for links, _, refused in routes:
+                self._refuse(refused, links.kind)
+            admitted = [links._replace(packed=own) for links, own, _ in routes]
+        queued = [links for links in admitted if links.packed]
+        batch.links += queued
+        return queued
+
+    def _admit_offsite(self, links: Links, batch: Batch) -> None:
+        page = (links.packed, 0, None, None)
+        (packed,), refused, _ = self._offsite_filters[links.kind].judge([page], self._offsite_rules)
+        refused = [(key, url, reason, links.depth, links.referrer) for key, url, reason, *_ in refused]
+        links = links._replace(packed=packed)
         if links.hops > MAX_REDIRECTS:
-            admitted, refused = b"", refused + _all_refused(admitted, SkipReason.TOO_NESTED)
-        self._catalog.skipped.add_links(refused, links)
-        if links.kind is Kind.CHECK:
-            self._queue_checks([url for _, url in _core.unpack_links(admitted)], links, batch)
-        elif admitted:
-            admitted = self.pass_on(links._replace(packed=admitted), batch)
-        return admitted
+            refused += all_refused(links, SkipReason.TOO_NESTED)
+        elif links.kind is Kind.CHECK:
+            self._queue_checks([url for _, url in _core.unpack_links(packed)], links, batch)
+        else:
+            self._queue([links], batch)
+        self._refuse(refused, links.kind)
 
     def _needs_check(self, key: bytes, url: str, reason: str) -> bool:
         return (
             reason in CHECKED_REASONS
-            and not self._catalog.scope.is_recorded_or_admitted(key)
+            and (bool(self.rules.spelling(url)) or not self._catalog.scope.is_recorded_or_admitted(key))
             and self._offsite_rules.refusal(url) is None
         )
 
     def _queue_checks(self, urls: list[str], source: Links, batch: Batch) -> None:
         if urls:
             packed = self.rules.pack(urls, Kind.CHECK)
-            batch.links.append(source._replace(packed=packed, kind=Kind.CHECK, spec=None))
+            batch.links.append(source._replace(packed=packed, kind=Kind.CHECK, options=None))
 
-    def _keys_to_track(self, links: Links, admitted: bytes) -> list[bytes]:
-        """Sitemaps list millions of URLs. One that no link has led to needs no row, as its depth is final."""
-        settings = self._settings
-        if (
-            links.kind is Kind.LISTED
-            and not links.depth
-            and settings.max_depth is None
-            and not settings.check_links
-        ):
-            return self._catalog.scope.met_below_seeds(_keys(admitted))
-        return _keys(admitted)
-
-    def _links_now_nearer(self, keys: list[bytes], depth: int) -> list[Links]:
+    def _links_now_nearer(self, links: Links) -> list[Links]:
         """The links of those recorded pages that have just turned out to be nearer to a seed."""
+        keys, depth = [key for key, _ in _core.unpack_links(links.packed)], links.depth
+        has_final_depths = self._settings.max_depth is None and not self._settings.check_links
+        if links.kind is Kind.LISTED and not depth and has_final_depths:
+            # Sitemaps list millions of URLs. One that no link has led to needs no row.
+            keys = self._catalog.scope.met_below_seeds(keys)
         nearer = []
         for key in keys:
             if kept := self._catalog.scope.note_depth(key, depth):
@@ -224,7 +300,7 @@ class LinkAdmission:
         settings, reason = self._settings, skipped.reason
         if (
             (reason == SkipReason.NOFOLLOW and settings.obeys_nofollow)
-            or (reason == SkipReason.TRAP_SESSION and self._sessions.is_on)
+            or (reason == SkipReason.TRAP_SESSION and settings.max_variants)
             or (reason == SkipReason.LOGOUT and settings.skip_logout is not False)
             or (reason == SkipReason.ACTION and not settings.follow_actions)
             or (reason == SkipReason.EXCLUDED and self.rules.is_excluded(skipped.request.url))
@@ -233,9 +309,5 @@ class LinkAdmission:
         return refusal(settings, self.rules, skipped.request)
 
 
-def _keys(packed: bytes) -> list[bytes]:
-    return [key for key, _ in _core.unpack_links(packed)]
-
-
-def _all_refused(packed: bytes, reason: SkipReason) -> list[RefusedLink]:
-    return [(key, url, reason.value) for key, url in _core.unpack_links(packed)]
+def _as_page(links: Links) -> PageLinks:
+    return links.packed, links.depth, links.referrer, ""

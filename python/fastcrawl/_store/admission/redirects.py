@@ -4,12 +4,13 @@ Such a chain is a loop, unless the site sends visitors round once in order to se
 """
 
 from fastcrawl import _core
+from fastcrawl._catalog import Catalog
+from fastcrawl._catalog.pages import StoredPage
+from fastcrawl._catalog.redirects import walk
 from fastcrawl._model.batch import Batch, Done, Outcome
-from fastcrawl._model.request import MAX_REDIRECTS, Request
+from fastcrawl._model.request import Request
+from fastcrawl._model.request_options import PLAIN
 from fastcrawl._model.result import Result
-from fastcrawl._model.spec import PLAIN
-from fastcrawl._store.catalog import Catalog
-from fastcrawl._store.catalog.pages import StoredPage
 
 
 def check_first_visit(catalog: Catalog, rules: _core.Rules, result: Result, batch: Batch) -> Result:
@@ -19,9 +20,9 @@ def check_first_visit(catalog: Catalog, rules: _core.Rules, result: Result, batc
         return result
     if not result.target_has_cookies or request.referrer != hops[-1].url:
         return result._replace(error="redirect_loop", failed=True)
-    spec = catalog.handovers.get(hops[0].key) or PLAIN
-    if spec.retry and catalog.pages.delete_unless_pending(hops[0].key):
-        batch.requeued.append(hops[0].with_spec(spec)._replace(hops=request.hops + 1, had_record=True))
+    options = catalog.request_options.get(hops[0].key) or PLAIN
+    if options.retry and catalog.pages.delete_unless_pending(hops[0].key):
+        batch.requeued.append(hops[0].with_options(options)._replace(hops=request.hops + 1, had_record=True))
         batch.removed.append(_core.domain_of(hops[0].url))
     return result
 
@@ -43,15 +44,18 @@ def check_revisit(
 
 def _way_back(catalog: Catalog, rules: _core.Rules, result: Result) -> list[Request]:
     """The recorded redirects that lead from a redirect's target back to it. It is empty if none do."""
+    request, options = result.request, result.request.options.after_redirect(result.status)
+
+    def look_up(url: str) -> Result | StoredPage | None:
+        key = rules.key(url, options.key_space) if options.key_space else catalog.exact_key_of(rules, url)
+        if key == request.key and rules.spelling(url) == rules.spelling(request.url):
+            return result
+        return catalog.pages.get(key)
+
     hops: list[Request] = []
-    location = result.location if result.is_redirect else None
-    spec = result.request.spec.after_redirect(result.status)
-    while location and len(hops) <= MAX_REDIRECTS:
-        if (key := rules.key(location, spec.key_space)) == result.request.key:
+    for hop in walk(result.location if result.is_redirect else None, look_up):
+        if hop is result:
             return hops
-        page = catalog.pages.get(key)
-        if not page or not 300 <= (page.status or 0) < 400:
-            break
-        hops.append(page.request)
-        location, spec = page.location, spec.after_redirect(page.status)
+        hops.append(hop.request)
+        options = options.after_redirect(hop.status)
     return []

@@ -7,20 +7,22 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fastcrawl import _core
+from fastcrawl._catalog import Catalog
 from fastcrawl._inputs.lines import blocks
 from fastcrawl._inputs.seeds import Seed, is_named_as_table, read_seeds
 from fastcrawl._model.batch import Batch, Links
 from fastcrawl._model.reasons import SkipReason
 from fastcrawl._model.request import Kind
-from fastcrawl._model.spec import Spec
-from fastcrawl._store.admission import handovers
+from fastcrawl._model.request_options import RequestOptions
+from fastcrawl._store.admission import request_options
 from fastcrawl._store.admission.links import LinkAdmission
-from fastcrawl._store.catalog import Catalog
 
 SEEDS_PER_BATCH = 8192
+BAD_LINES_KEPT = 10
+"""The summary of a run names so many of the bad lines that were read while it ran."""
 LIST_FILE, TABLE_FILE = FILES = "unread-seeds.txt", "unread-seeds.csv"
 _AS_SEEDS = Links(packed=b"", depth=0, referrer=None)
-_MAY_BE_LOGIN = re.compile(rb"(?://|:)[^/:\s]*@")
+_MAY_BE_USERINFO = re.compile(rb"(?://|:)[^/:\s]*@")
 
 
 def admit(catalog: Catalog, admission: LinkAdmission, seeds: Sequence[Seed]) -> None:
@@ -32,30 +34,34 @@ def admit(catalog: Catalog, admission: LinkAdmission, seeds: Sequence[Seed]) -> 
         admission.widen_scope(urls)
         kind = Kind.BARE_SEED if is_bare else Kind.PAGE
         admission.admit(_AS_SEEDS._replace(packed=admission.rules.pack(urls), kind=kind), batch)
+        admission.aliases.set_seeds_apart(urls, batch)
     catalog.journal.append(batch)
 
 
-def admit_requests(catalog: Catalog, admission: LinkAdmission, seeds: Sequence[tuple[str, Spec]]) -> None:
+def admit_requests(
+    catalog: Catalog, admission: LinkAdmission, seeds: Sequence[tuple[str, RequestOptions]]
+) -> None:
     """Like `admit`, for the seeds that are more than a URL."""
     urls = [url for url, _ in seeds]
     catalog.scope.add_seed_origins(set(map(_core.origin_of, urls)))
     admission.widen_scope(urls)
     batch = Batch()
-    recrawl = catalog.recrawls.latest().number
-    for url, spec in seeds:
-        link = _AS_SEEDS._replace(packed=admission.rules.pack([url], spec.key_space), spec=spec)
-        admission.admit(handovers.keep(catalog, link, recrawl, batch), batch)
+    links = (
+        _AS_SEEDS._replace(packed=admission.rules.pack([url], options.key_space), options=options)
+        for url, options in seeds
+    )
+    request_options.admit_all(catalog, admission, links, batch)
     catalog.journal.append(batch)
 
 
 def skip_invalid(catalog: Catalog, seed: Seed) -> None:
     text = (seed.url[:200] or f"line {seed.line}").encode(errors="replace")
     key = hashlib.blake2b(text, digest_size=16).digest()
-    catalog.skipped.add_links([(key, text.decode(), SkipReason.INVALID_URL)], _AS_SEEDS)
+    catalog.skipped.add_links([(key, text.decode(), SkipReason.INVALID_URL, 0, None)])
 
 
 class _Position(NamedTuple):
-    """The job stores it as a list."""
+    """How far a long list has been read. The job stores it as a list."""
 
     file: str
     column: str | None
@@ -65,7 +71,7 @@ class _Position(NamedTuple):
 
 
 class LongSeedList:
-    """It works within the caller's transaction. A job has at most one such list at a time."""
+    """Reads a long list of seeds in parts, within the caller's transaction. A job has at most one."""
 
     def __init__(self, catalog: Catalog, admission: LinkAdmission) -> None:
         self._catalog = catalog
@@ -88,7 +94,7 @@ class LongSeedList:
         folder.write(name, b"")
         lines = 0
         for block in blocks(path):
-            if (b"@" in block and _MAY_BE_LOGIN.search(block)) or block.decode(
+            if (b"@" in block and _MAY_BE_USERINFO.search(block)) or block.decode(
                 errors="ignore"
             ).encode() != block:
                 folder.remove(name)
@@ -97,6 +103,7 @@ class LongSeedList:
             lines += block.count(b"\n")
         folder.sync(name)
         folder.sync()
+        self._catalog.meta.set("bad_seed_lines", [])
         self._save(_Position(name, column, after_line, lines))
         return True
 
@@ -110,8 +117,12 @@ class LongSeedList:
         seeds = list(itertools.islice(self._seeds, SEEDS_PER_BATCH))
         valid = [seed for seed in seeds if not seed.error]
         admit(self._catalog, self._admission, valid)
-        for seed in (seed for seed in seeds if seed.error):
+        invalid = [seed for seed in seeds if seed.error]
+        for seed in invalid:
             skip_invalid(self._catalog, seed)
+        if invalid:
+            lines = [*self._catalog.meta.get("bad_seed_lines", []), *(seed.line for seed in invalid)]
+            self._catalog.meta.set("bad_seed_lines", lines[:BAD_LINES_KEPT])
         self._save(position._replace(line=seeds[-1].line) if len(seeds) == SEEDS_PER_BATCH else None)
 
     def after_commit(self) -> None:

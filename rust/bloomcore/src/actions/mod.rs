@@ -36,7 +36,7 @@ impl fmt::Display for Evidence {
     }
 }
 
-/// Every action of a visitor matches this, so most links need no closer look.
+/// A pattern that every action of a visitor matches, so most links need no closer look.
 static MAY_ACT_FOR_VISITOR: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         "cart|basket|bag|wish|compare|korb|panier|buy|remove[-_]item|vote|do=edit|nonce|[cx]srf|sectok|sesskey",
@@ -48,7 +48,9 @@ static LOGOUT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn pattern(text: &str) -> Regex {
+    // A URL is too short for a search by its words' first letters to pay.
     Regex::builder()
+        .configure(Regex::config().auto_prefilter(false))
         .syntax(syntax::Config::new().case_insensitive(true).unicode(false).utf8(false))
         .build(text)
         .expect("the pattern is valid")
@@ -71,7 +73,7 @@ pub fn for_visitor(target: &str) -> Option<Evidence> {
         .or_else(|| verbs::find(&target).filter(|_| tokens::has_csrf_token(&target)))
 }
 
-/// As `for_user`, for a request that a page's script sends. Scripts add tokens even when they only read.
+/// Returns the evidence that a request from a page's script would act. Scripts add tokens even when they only read.
 pub fn for_script(target: &str) -> Option<Evidence> {
     verbs::find(&Target::parse(target))
 }

@@ -31,7 +31,8 @@ impl Parameter {
         self.words.last().is_some_and(|word| word.ends_with("id")) && !self.is_session_id()
     }
 
-    /// A session id stands in for a cookie, so it is in every link of a site that uses one.
+    /// Whether it is a session id. That stands in for a cookie, so it is in every link of a site that uses
+    /// one.
     pub fn is_session_id(&self) -> bool {
         let name = self.words.concat();
         name.ends_with("sid") || name.contains("sess") && name != "sesskey" || name == "zenid"
@@ -53,7 +54,8 @@ pub struct Target {
 }
 
 impl Target {
-    /// The route of a single-page application, after the `#`, counts as a part of the path.
+    /// Splits and decodes a path and query. The route of a single-page application, after the `#`, counts as
+    /// a part of the path.
     pub fn parse(target: &str) -> Self {
         let mut parsed = Self { segments: Vec::new(), parameters: Vec::new() };
         for part in target.split('#') {
@@ -83,7 +85,7 @@ impl Target {
         (0..self.segments.len()).any(|at| self.is_id_at(at))
     }
 
-    /// The year, month and day in `/2020/05/17/title` are not ids.
+    /// Whether a segment of the path is an id. The year, month and day in `/2020/05/17/title` are not.
     pub fn is_id_at(&self, at: usize) -> bool {
         let Some(segment) = self.segments.get(at) else { return false };
         let is_year = |text: &String| matches!(text.parse(), Ok(1990..=2099));

@@ -94,7 +94,8 @@ pub fn find(target: &Target) -> Option<Evidence> {
     Some(Evidence::Token(found.name.clone()))
 }
 
-/// Joomla and others send `&5f2b…=1`. Alone and with no value, a random name only defeats a cache.
+/// Whether a parameter's name is a token, as in Joomla's `&5f2b…=1`. Alone and with no value, a random name
+/// only defeats a cache.
 fn is_token_as_name(parameter: &Parameter, target: &Target) -> bool {
     let name = &parameter.name;
     let is_whole = parameter.value == "1" || !name.contains(['_', '-', '.']);

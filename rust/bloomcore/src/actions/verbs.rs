@@ -62,7 +62,8 @@ fn begins_with_plain_verb(word: &str) -> bool {
     })
 }
 
-/// The certainty of a whole name. A verb with a known object, such as `mark-all-read`, is always a command.
+/// Returns the certainty of a whole name. A verb with a known object, such as `mark-all-read`, is always a
+/// command.
 fn certainty_of_phrase(words: &[String]) -> Option<Certainty> {
     let (first, rest) = words.split_first()?;
     let Some(last) = rest.last() else { return certainty(first) };
@@ -121,7 +122,7 @@ fn is_command(parameter: &Parameter, target: &Target) -> bool {
     !target.is_file() && (is_command_in_name(parameter) || is_command_in_value(parameter, target))
 }
 
-/// As in `?delete=7`, `?add-to-cart=7` or `?fn[delete]=1`.
+/// Whether a parameter's name is a command, as in `?delete=7`, `?add-to-cart=7` or `?fn[delete]=1`.
 fn is_command_in_name(parameter: &Parameter) -> bool {
     let mut words = phrase(&parameter.name);
     words.retain(|word| !DISPATCHERS.has(word) && word != "id");
@@ -141,7 +142,7 @@ fn is_command_in_name(parameter: &Parameter) -> bool {
     }
 }
 
-/// As in `?action=delete`, `?x=delete` or `?r=post/delete&id=7`.
+/// Whether a parameter's value is a command, as in `?action=delete`, `?x=delete` or `?r=post/delete&id=7`.
 fn is_command_in_value(parameter: &Parameter, target: &Target) -> bool {
     let has_object = || target.has_id_in_query() || target.has_id_in_path();
     // Some frameworks take the whole route as a parameter, and Drupal calls that `q`.
@@ -169,7 +170,8 @@ fn is_command_in_value(parameter: &Parameter, target: &Target) -> bool {
     }
 }
 
-/// `?event=how-to-close-a-sale` names an event, and `?mode=new` a view of a list.
+/// Whether a value only names something. `?event=how-to-close-a-sale` names an event, and `?mode=new` a view
+/// of a list.
 fn is_title_of_record(parameter: &Parameter, words: &[String]) -> bool {
     words.len() > MAX_WORDS + 1
         || (["mode", "event", "a", "method"].contains(&parameter.name.as_str())

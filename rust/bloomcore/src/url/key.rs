@@ -6,17 +6,20 @@ use super::fast_path;
 use super::parts::UrlParts;
 use super::resolve::{UrlError, resolve};
 
-/// Whether a query parameter identifies a visitor or a campaign rather than a page. Case is ignored.
-fn is_tracking(name: &[u8]) -> bool {
+/// Calls `test` with the first 16 bytes of a parameter's name, in lower case.
+fn in_lower_case(name: &[u8], test: impl Fn(&[u8]) -> bool) -> bool {
     let mut lower = [0; 16];
     let length = name.len().min(lower.len());
     lower[..length].copy_from_slice(&name[..length]);
     lower.make_ascii_lowercase();
-    let lower = &lower[..length];
-    lower.starts_with(b"utm_")
-        || lower.starts_with(b"aspsessionid")
+    test(&lower[..length])
+}
+
+/// Whether a name in lower case is that of a parameter which identifies a campaign or a click.
+fn names_campaign(name: &[u8]) -> bool {
+    name.starts_with(b"utm_")
         || matches!(
-            lower,
+            name,
             b"gclid"
                 | b"gclsrc"
                 | b"gbraid"
@@ -37,11 +40,24 @@ fn is_tracking(name: &[u8]) -> bool {
                 | b"mkt_tok"
                 | b"_hsenc"
                 | b"_hsmi"
-                | b"session"
-                | b"sessionid"
-                | b"jsessionid"
-                | b"phpsessid"
         )
+}
+
+/// Whether a name in lower case is that of a parameter which usually identifies a visitor. That is a guess:
+/// `?session=12` may be a session of a conference.
+fn names_session(name: &[u8]) -> bool {
+    name.starts_with(b"aspsessionid")
+        || matches!(name, b"session" | b"sessionid" | b"jsessionid" | b"phpsessid")
+}
+
+fn name_of(param: &[u8]) -> &[u8] {
+    &param[..memchr(b'=', param).unwrap_or(param.len())]
+}
+
+/// Whether a fetch URL has a parameter such as `utm_source`.
+pub fn has_campaign(url: UrlParts) -> bool {
+    let (_, query) = url.split_route().0.path_and_query();
+    query.split('&').any(|param| in_lower_case(name_of(param.as_bytes()), names_campaign))
 }
 
 /// Whether any of `patterns` matches `name`. A pattern is a name, or a prefix followed by `*`.
@@ -112,8 +128,35 @@ impl KeyRules {
         &self.key
     }
 
+    /// Returns the URL's spelling: what its key leaves out on a guess. That is its trailing slashes, and then its
+    /// session parameters. The spelling of `/a/?b=1&session=2&utm_id=3` is `/?session=2`, and most URLs have none.
+    pub fn spelling(&self, url: UrlParts) -> Vec<u8> {
+        let (path, query) = url.split_route().0.path_and_query();
+        let mut spelling = Vec::new();
+        if !self.keep_trailing_slash {
+            let without_slashes = path.trim_end_matches('/').len().max(1);
+            spelling.extend_from_slice(path.as_bytes().get(without_slashes..).unwrap_or_default());
+        }
+        if !query.is_empty() {
+            let mut unescaped = Vec::with_capacity(query.len());
+            push_unescaped(&mut unescaped, query.as_bytes());
+            let params = unescaped.split(|&b| b == b'&').filter(|param| self.guesses(name_of(param)));
+            for (i, param) in params.enumerate() {
+                spelling.push(if i == 0 { b'?' } else { b'&' });
+                spelling.extend_from_slice(param);
+            }
+        }
+        spelling
+    }
+
     fn drops(&self, name: &[u8]) -> bool {
-        (is_tracking(name) || matches_any(&self.drop, name)) && !matches_any(&self.keep, name)
+        let is_tracking = in_lower_case(name, |name| names_campaign(name) || names_session(name));
+        (is_tracking || matches_any(&self.drop, name)) && !matches_any(&self.keep, name)
+    }
+
+    /// Whether a parameter is dropped on a guess, and not because the user has said so.
+    fn guesses(&self, name: &[u8]) -> bool {
+        in_lower_case(name, names_session) && !matches_any(&self.drop, name) && !matches_any(&self.keep, name)
     }
 
     fn push_path(&mut self, path: &[u8]) {
@@ -137,7 +180,7 @@ impl KeyRules {
         push_unescaped(&mut self.query, query);
         let mut start = 0;
         for param in self.query.split(|&b| b == b'&') {
-            let name = param.iter().position(|&b| b == b'=').unwrap_or(param.len());
+            let name = name_of(param).len();
             if !param.is_empty() && !self.drops(&param[..name]) {
                 self.params.push((start, start + name, start + param.len()));
             }
@@ -178,7 +221,7 @@ fn decode_escape(text: &[u8]) -> Option<u8> {
     Some(((high as char).to_digit(16)? * 16 + (low as char).to_digit(16)?) as u8)
 }
 
-/// If `text` starts with a hex digit, plain or escaped, returns what follows it.
+/// Returns what follows the hex digit, plain or escaped, with which `text` starts.
 fn after_hex_digit(text: &[u8]) -> Option<&[u8]> {
     let (byte, width) = decode_escape(text).map_or((*text.first()?, 1), |byte| (byte, 3));
     byte.is_ascii_hexdigit().then(|| &text[width..])

@@ -6,7 +6,7 @@ mod key;
 mod parts;
 mod resolve;
 
-pub use key::KeyRules;
 pub(crate) use key::push_unescaped;
+pub use key::{KeyRules, has_campaign};
 pub use parts::UrlParts;
 pub use resolve::{Base, UrlError, resolve};

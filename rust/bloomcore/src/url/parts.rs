@@ -15,6 +15,7 @@ pub struct UrlParts<'a> {
 
 impl<'a> UrlParts<'a> {
     /// Splits a fetch URL. Any other text gives meaningless slices, but never a panic.
+    #[inline]
     pub fn of(url: &'a str) -> Self {
         let start = ["https://", "http://"].iter().find(|s| url.starts_with(**s)).map_or(0, |s| s.len());
         let (scheme, rest) = url.split_at(start);
@@ -39,7 +40,8 @@ impl<'a> UrlParts<'a> {
     }
 
     pub fn same_origin(&self, other: &UrlParts) -> bool {
-        self.scheme == other.scheme && self.host_and_port() == other.host_and_port()
+        self.scheme == other.scheme
+            && (self.authority == other.authority || self.host_and_port() == other.host_and_port())
     }
 
     /// Splits off the fragment, with its `#`. Only the route of a single-page application has one.

@@ -9,6 +9,7 @@ use url::{ParseError, Position, Url};
 
 use super::fast_path;
 
+/// Why a link has no fetch URL.
 #[derive(Debug, PartialEq, Eq)]
 pub enum UrlError {
     Malformed(ParseError),
@@ -26,7 +27,7 @@ impl fmt::Display for UrlError {
     }
 }
 
-/// This replaces, during parsing, a host that the standard accepts and the `url` crate refuses: an ASCII host
+/// The name that replaces, during parsing, a host that the standard accepts and the `url` crate refuses: an ASCII host
 /// with an `xn--` label that is not valid Punycode.
 const PLACEHOLDER_HOST: &str = "stand-in.fastcrawl.invalid";
 
@@ -49,29 +50,52 @@ impl Base {
 
     /// Returns the fetch URL of a link on a page that has this encoding.
     pub fn join(&self, href: &str, encoding: &'static Encoding) -> Result<String, UrlError> {
-        match self.join_plain(href) {
-            Some(url) => Ok(url),
-            None => self.rebase(href, encoding)?.into_fetch_url(),
+        let mut url = String::new();
+        self.join_into(href, encoding, &mut url).map(|()| url)
+    }
+
+    /// Puts what `join` returns into a string that can be used again.
+    pub fn join_into(
+        &self,
+        href: &str,
+        encoding: &'static Encoding,
+        url: &mut String,
+    ) -> Result<(), UrlError> {
+        if self.join_plain(href, url).is_none() {
+            *url = self.rebase(href, encoding)?.into_fetch_url()?;
         }
+        Ok(())
     }
 
     /// Resolves the commonest kinds of link without the parser, which would only put a prefix before them.
-    fn join_plain(&self, href: &str) -> Option<String> {
-        let prefix = match href.as_bytes() {
+    fn join_plain(&self, href: &str, url: &mut String) -> Option<()> {
+        let (prefix, rest) = match href.as_bytes() {
             _ if self.host.is_some() => return None,
-            _ if href.starts_with("https://") || href.starts_with("http://") => "",
-            [b'/', b'/', ..] => &self.url.as_str()[..=self.url.scheme().len()],
-            [b'/', ..] => &self.url[..Position::BeforePath],
-            [first, ..] if first.is_ascii_alphanumeric() && !href.contains(':') => {
-                let up_to_query = &self.url[..Position::AfterPath];
-                &up_to_query[..=up_to_query.rfind('/')?]
+            _ if href.starts_with("https://") || href.starts_with("http://") => ("", href),
+            [b'/', b'/', ..] => (&self.url.as_str()[..=self.url.scheme().len()], href),
+            [b'/', ..] => (&self.url[..Position::BeforePath], href),
+            [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.', ..] if !href.contains(':') => {
+                self.directory_of(href)?
             }
             _ => return None,
         };
-        let mut url = [prefix, href].concat();
-        let parts = fast_path::parts(&url)?;
+        url.clear();
+        url.push_str(prefix);
+        url.push_str(rest);
+        let parts = fast_path::parts(url)?;
         url.truncate(parts.scheme.len() + parts.authority.len() + parts.target.len());
-        Some(url)
+        Some(())
+    }
+
+    /// Returns the URL of the directory that a relative path's leading `./` and `../` lead to, and the path's rest.
+    fn directory_of<'h>(&self, href: &'h str) -> Option<(&str, &'h str)> {
+        let root = self.url[..Position::BeforePath].len();
+        let mut rest = href.strip_prefix("./").unwrap_or(href);
+        let mut end = root + self.url.path().rfind('/')?;
+        while let Some(after) = rest.strip_prefix("../") {
+            (rest, end) = (after, root + self.url.as_str()[root..end].rfind('/').unwrap_or(0));
+        }
+        Some((&self.url.as_str()[..=end], rest))
     }
 
     fn parse_against(base: Option<&Base>, href: &str, encoding: &'static Encoding) -> Result<Self, UrlError> {
@@ -169,8 +193,8 @@ mod tests {
         })]
         #[test]
         fn a_plain_link_resolves_as_the_parser_would_have_it(
-            base in "(https?://(u@)?a\\.com(:81)?|ftp://a|data:)(/|/d|/d/e\\?x/y|/\\.d/#f/g)",
-            href in r"(https?://|//|/)?(b\.com|b|1|xn--a|/|/|\.|\.\.|%2e|\?|#|:|:80|@|\\| |'|\||é){0,6}",
+            base in "(https?://(u@)?a\\.com(:81)?|ftp://a|data:)(/|/d|/d/e\\?x/y|/\\.d/#f/g|/d//e/f)",
+            href in r"(https?://|//|/|(\./)?(\.\./){0,4})?(b\.com|b|1|xn--a|/|/|\.|\.\.|%2e|\?|#|:|:80|@|\\| |'|\||é){0,6}",
         ) {
             let base = Base::parse(&base).unwrap();
             let parsed = base.rebase(&href, UTF_8).and_then(Base::into_fetch_url);

@@ -1,0 +1,1 @@
+"""`export --format files` and `mirror`: the stored bodies as files, which in a mirror link to each other."""

@@ -1,0 +1,1 @@
+"""Extraction: the items that selectors and the user's function take from a page."""

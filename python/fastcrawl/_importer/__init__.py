@@ -1,0 +1,1 @@
+"""`fastcrawl import`: makes a job of WARC and WACZ files, without a request to any site."""

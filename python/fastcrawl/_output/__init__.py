@@ -1,1 +1,0 @@
-"""What people and programs get from a job: the display, exports, the report and `explain`."""

@@ -1,0 +1,1 @@
+"""Recrawls: visiting pages again. A page has changed if an export shows it differently."""

@@ -1,0 +1,1 @@
+"""Fetching single pages, for `Client`, `fetch` and `fastcrawl get`. There is no ring and no job."""
