@@ -1,4 +1,4 @@
-"""Real pages whose main content is labelled, and the measures that belong to each set.
+"""Real pages whose main content, product or next link is labelled, and the measures that belong to each set.
 
 The pages are public data and not part of the project; CONTRIBUTING.md says where they come from.
 """
@@ -11,9 +11,9 @@ import re
 import statistics
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 FOLDER = Path(os.environ.get("FASTCRAWL_PAGES") or Path(__file__).parents[3] / "shared" / "pages")
@@ -33,22 +33,50 @@ class Page(NamedTuple):
 
     @property
     def site(self) -> str:
-        return (urlsplit(self.url).hostname or "").removeprefix("www.")
+        return site_of(self.url)
 
     @property
     def is_set_aside(self) -> bool:
-        """A third of the sites are never trained or tuned on."""
-        return hashlib.sha256(self.site.encode()).digest()[0] % 3 == 0
+        return is_set_aside(self.url)
+
+
+class ItemPage(NamedTuple):
+    """A page of `products` or `pagination`. Each label is a list, of which any value is right."""
+
+    name: str
+    html: str
+    url: str
+    labels: dict[str, list[Any]]
+
+    @property
+    def is_set_aside(self) -> bool:
+        return is_set_aside(self.url)
+
+
+def site_of(url: str) -> str:
+    return (urlsplit(url).hostname or "").removeprefix("www.")
+
+
+def is_set_aside(url: str) -> bool:
+    """A third of the sites are never trained or tuned on."""
+    return hashlib.sha256(site_of(url).encode()).digest()[0] % 3 == 0
 
 
 def load() -> list[Page]:
-    if not all((FOLDER / name).is_dir() for name in SETS):
+    return [Page(name, page, html, **truth) for name in SETS for page, html, truth in _pages_of(name)]
+
+
+def load_items(name: str) -> list[ItemPage]:
+    """Gives the pages of `products` or of `pagination`."""
+    return [ItemPage(page, html, truth.pop("url"), truth) for page, html, truth in _pages_of(name)]
+
+
+def _pages_of(name: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    folder = FOLDER / name
+    if not folder.is_dir():
         sys.exit(f"This needs the labelled pages in {FOLDER}; see CONTRIBUTING.md.")
-    return [
-        Page(name, page, _read(FOLDER / name / f"{page}.html.gz"), **truth)
-        for name in SETS
-        for page, truth in sorted(json.loads(_read(FOLDER / name / "truth.json.gz")).items())
-    ]
+    for page, truth in sorted(json.loads(_read(folder / "truth.json.gz")).items()):
+        yield page, _read(folder / f"{page}.html.gz"), truth
 
 
 def _read(path: Path) -> str:
@@ -76,6 +104,19 @@ def shingle_f1(pairs: Iterable[tuple[str, str]]) -> float:
         precisions.append(shared / max(ours.total(), 1))
         recalls.append(shared / max(theirs.total(), 1))
     return statistics.harmonic_mean([statistics.mean(precisions), statistics.mean(recalls)])
+
+
+def answer_f1(answers: Iterable[tuple[object, Sequence[object]]]) -> float:
+    """The measure of `products` and `pagination`, over each page's answer or None, and its right values.
+
+    A wrong answer counts both as a false one and as a miss.
+    """
+    right = given = wanted = 0
+    for answer, truth in answers:
+        right += answer is not None and answer in truth
+        given += answer is not None
+        wanted += bool(truth)
+    return 2 * right / (given + wanted) if given + wanted else 1.0
 
 
 def _shingles(text: str) -> Counter[tuple[str, ...]]:

@@ -7,7 +7,7 @@ import re
 from urllib.parse import unquote, urlsplit
 
 from fastcrawl._fetcher.parse.body import Body
-from fastcrawl._fetcher.parse.visible_text import visible_text
+from fastcrawl._content.visible_text import visible_text
 from fastcrawl._render import policy
 
 MAX_SHELL_WORDS = 30

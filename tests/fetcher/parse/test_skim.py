@@ -6,7 +6,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from fastcrawl import _core
-from fastcrawl._fetcher.parse.document import collapse_spaces
+from fastcrawl._content.visible_text import collapse_spaces
 from harness import nginx
 
 NAMES = [

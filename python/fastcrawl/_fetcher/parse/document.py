@@ -6,20 +6,15 @@ from collections.abc import Iterable, Iterator
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from fastcrawl import _core
+from fastcrawl._content.visible_text import collapse_spaces
 
 XHTML = "application/xhtml+xml"
 MAX_LINK_CHARS = 200
 
 _INSTANT = re.compile(r"\s*+0*+(?!\d)")
-_SPACES = re.compile(r"[ \t\n\f\r]+")
 _FEED_TYPE = re.compile(r"\s*application/(?:(?:rss|atom|rdf)\+xml|feed\+json)", re.IGNORECASE)
 _DECLARED_RELATIONS = frozenset(("canonical", "prev", "amphtml", "author", "help", "license", "search"))
 _DECLARED_PROPERTY = re.compile(r"og:url|(?:og|twitter):(?:image|video|audio)(?::url|:secure_url|:src)?")
-
-
-def collapse_spaces(text: str) -> str:
-    """Turns each run of white space into one space, as a browser does."""
-    return _SPACES.sub(" ", text).strip()
 
 
 def instant_refresh_target(contents: Iterable[str]) -> str | None:

@@ -1,11 +1,10 @@
-"""Gives an element's text as a reader sees it, for `--select`."""
+"""Gives an element's text as a reader sees it."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
 from selectolax.lexbor import LexborNode
-
-from fastcrawl._fetcher.parse.document import collapse_spaces
 
 if TYPE_CHECKING:
     from fastcrawl._content.lxml_trees import Element
@@ -19,8 +18,14 @@ _BLOCKS = frozenset({
     "legend", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary", "table", "td", "th",
     "tr", "ul",
 })  # fmt: skip
+_SPACES = re.compile(r"[ \t\n\f\r]+")
 _SCRIPT_MARKS = {"sup": "^", "sub": "_"}
 _Node = TypeVar("_Node", LexborNode, "Element")
+
+
+def collapse_spaces(text: str) -> str:
+    """Turns each run of white space into one space, as a browser does."""
+    return _SPACES.sub(" ", text).strip()
 
 
 def visible_text(element: LexborNode, *, with_hidden: bool = False) -> str:

@@ -1,0 +1,1 @@
+"""Learns selectors from example values, and checks them on the stored pages of a job."""
