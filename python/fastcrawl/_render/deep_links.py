@@ -6,8 +6,8 @@ Static hosts serve an application's shell as their error page, and its script th
 import re
 from urllib.parse import unquote, urlsplit
 
-from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._content.visible_text import visible_text
+from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._render import policy
 
 MAX_SHELL_WORDS = 30

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 
 from fastcrawl import _core
 from fastcrawl._archive.exchanges import shared_exchange_of
+from fastcrawl._content.visible_text import visible_text
 from fastcrawl._fetcher.http.request_headers import is_third_party
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._fetcher.parse.placeholders import is_short
-from fastcrawl._content.visible_text import visible_text
 from fastcrawl._fetcher.pipeline import Pipeline, as_queued
 from fastcrawl._fetcher.secret_filter import redacted_exchange, redacted_response
 from fastcrawl._fetcher.stage import Later, Page, Refusal, Resume, Stage, Verdict

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
-from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._content.visible_text import HIDDEN_ATTRIBUTE, shown_if_any, visible_text
+from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._settings.selection import EACH_MATCH, Query, Selection
 
 

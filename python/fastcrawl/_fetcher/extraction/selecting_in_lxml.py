@@ -13,9 +13,9 @@ from lxml import etree
 from selectolax.lexbor import LexborNode
 
 from fastcrawl._content.lxml_trees import DomCopy, Element, parse_html, parse_xml
+from fastcrawl._content.visible_text import HIDDEN_ATTRIBUTE, collapse_spaces, visible_text_in_lxml
 from fastcrawl._fetcher.extraction.selecting_in_dom import Dom, attribute_value
 from fastcrawl._fetcher.parse.body import Body
-from fastcrawl._content.visible_text import HIDDEN_ATTRIBUTE, collapse_spaces, visible_text_in_lxml
 from fastcrawl._settings import xpath
 from fastcrawl._settings.selection import EACH_MATCH, Query, Selection, Syntax
 
