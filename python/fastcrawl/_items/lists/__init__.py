@@ -1,0 +1,1 @@
+"""Finds the main list of repeated records on a page, and names their fields."""
