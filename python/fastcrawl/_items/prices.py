@@ -1,0 +1,223 @@
+"""Finds prices in text, as they are written in any locale, and reads each as an amount and a currency."""
+
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+from fastcrawl._items.currencies import CODES, NO_LOCALE, SIGNS, Locale
+
+MAX_SIGN_CHARS = 10
+MAX_SPLIT_PRICE_CHARS = 16
+"""Two digits in an element of their own are cents if the element around the price has no more text."""
+_MAX_NODES_OF_SHORT_TEXT = 40
+UNSEEN_TAGS = frozenset({"script", "style", "template", "noscript"})
+
+_SIGNS_ONLY_BEFORE = frozenset({"r", "rm", "rp", "s/", "tk"})
+_SIGNS_ONLY_AFTER = frozenset({"din", "dollars", "ft", "kn", "р", "đ", "元", "円", "원", "yen", "dh"})
+_SIGNS_OF_OTHER_UNITS = frozenset({"ft", "kn", "din", "r", "fr", "rm", "tl", "dh", "tk"})
+"""These count only in the spellings of `_SPELLINGS`, since "6 ft" and "5 kN" are not prices."""
+_SPELLINGS = frozenset({"Ft", "kn", "din", "R", "Fr", "fr", "RM", "TL", "DH", "Dh", "Tk"})
+_CODES_THAT_ARE_WORDS = frozenset({"AMD", "BAM", "COP", "CRC", "GEL", "MAD", "PEN", "PHP", "SAR", "TRY"})
+_THREE_DECIMALS = frozenset({"BHD", "JOD", "KWD", "OMR", "TND"})
+_LETTER = "A-Za-zÀ-ÖØ-öø-ɏΑ-ώЀ-ӿ"
+
+
+def _any_of(signs: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(signs, key=lambda sign: (-len(sign), sign))))
+
+
+_CODE = _any_of(CODES)
+# The text before a number is matched backwards, so that this needs one attempt and not one for each offset.
+_REVERSED_SIGN_BEFORE = re.compile(
+    rf" ?((?:[$€£¥] ?)?(?:{_any_of(code[::-1] for code in CODES)})|\$ (?:SU|UA|AC|ZN)"
+    rf"|\.?(?i:{_any_of(sign[::-1] for sign in SIGNS - _SIGNS_ONLY_AFTER)}))"
+    rf"(?:(?<![{_LETTER}])|(?![{_LETTER}]))"
+)
+_SIGN_AFTER = re.compile(
+    rf" ?({_CODE}|(?i:{_any_of(SIGNS - _SIGNS_ONLY_BEFORE)}))(?:(?<![{_LETTER}])|(?![{_LETTER}]))"
+)
+_CODE_AFTER = re.compile(rf" ?({_CODE})\b(?! ?[$€£]?\d)")
+_NUMBER = re.compile(
+    r"(?=\d)(?<!\d)(?<!\d[.,])"
+    r"(?P<whole>\d{1,2}(?:,\d\d){1,3},\d{3}|[1-9]\d{0,2}(?P<group>[ .,'’٬])\d{3}(?:(?P=group)\d{3}){0,3}|\d{1,12})"
+    r"(?P<fraction>[.,٫]\d{1,4})?(?![.,]?\d)(?P<dash>[.,:] ?[-–—=]{1,2}(?!\d))?"
+)
+_CENTS_AFTER_SIGN = re.compile(r"€(\d\d)(?![.,]?\d| ?[%€])")
+_NOT_AN_AMOUNT = re.compile(r" ?%|[kKMB]\b|bn\b| ?(?:[mb]illion|trillion|Mio|Mrd)")
+_RANGE = re.compile(r" ?(?:[-–—~〜～]|to|bis|à|до) ?")
+_SPACES = str.maketrans(dict.fromkeys("\t\n\r\xa0\u2007\u2009\u200a\u200e\u200f\u202f\u3000", " "))
+_PLAIN_SEPARATORS = str.maketrans({"'": None, "’": None, "٬": None, " ": None, "٫": "."})
+
+_ENDS_IN_WHOLE_AMOUNT = re.compile(r"(?<![\d.,])\d{1,9}(?:[.,]\d{3}){0,3}(€)?$")
+_CENTS_PART = re.compile(r"\d\d(?: ?[^\d\s%]{1,4})?")
+_FRACTION_PART = re.compile(r"[.,](?:\d{2,3}(?!\d)|[-–—]|$)|€\d\d$")
+_CENTS_CLASS = re.compile(r"cent(?!er|r)|decimal|frac|sup|minor|penn|pence|coin|kop|grosz", re.IGNORECASE)
+
+
+class Price(NamedTuple):
+    amount: Decimal
+    currency: str | None
+    """The ISO 4217 code."""
+    sign: str = ""
+    """The currency as it is written."""
+    start: int = 0
+    end: int = 0
+
+
+def find_prices(text: str, locale: Locale = NO_LOCALE) -> list[Price]:
+    """Gives each amount that has a currency, or a dash for its cents. A range gives both of its ends."""
+    text = text.translate(_SPACES)
+    prices: list[Price] = []
+    previous: re.Match[str] | None = None
+    taken = 0
+    for number in _NUMBER.finditer(text):
+        if number.start() < taken:
+            continue
+        if price := _price_at(number, taken, locale):
+            if previous and _RANGE.fullmatch(text, previous.end(), price.start):
+                lowest = _amount(previous, price.currency)
+                if price.start == number.start() and lowest < price.amount:
+                    prices.append(Price(lowest, price.currency, price.sign, *previous.span()))
+            prices.append(price)
+            taken = price.end
+        previous = None if price else number
+    return prices
+
+
+def parse_price(text: str, locale: Locale = NO_LOCALE) -> Price | None:
+    """Gives the first price of a text that is known to hold one, so that a bare number counts too."""
+    if prices := find_prices(text, locale):
+        return prices[0]
+    for number in _NUMBER.finditer(text.translate(_SPACES)):
+        if not _NOT_AN_AMOUNT.match(text, number.end()):
+            return Price(_amount(number, None), None, "", *number.span())
+    return None
+
+
+def parse_amount(text: str) -> Decimal | None:
+    """Gives the amount of a text's first price: "1.299,00 €" gives 1299.00."""
+    price = parse_price(text)
+    return price.amount if price else None
+
+
+def _price_at(number: re.Match[str], taken: int, locale: Locale) -> Price | None:
+    """Reads the currency around a number. The text before `taken` belongs to an earlier price."""
+    text, (start, end) = number.string, number.span()
+    before = _REVERSED_SIGN_BEFORE.match(text[max(taken, start - MAX_SIGN_CHARS) : start][::-1])
+    cents = ""
+    if before and _is_sign(sign := before[1][::-1].strip("."), number):
+        start -= before.end()
+        if number["group"] == " " and sign in "$£" and not number["fraction"] and before[0] == sign:
+            # In "$5 100 sheets" the space does not group digits.
+            number = _NUMBER.match(text, number.start(), text.index(" ", number.start())) or number
+            end = number.end()
+        if code := _CODE_AFTER.match(text, end):
+            sign, end = code[1], code.end()
+    elif not number["fraction"] and (match := _CENTS_AFTER_SIGN.match(text, end)):
+        sign, cents, end = "€", match[1], match.end()
+    elif (after := _SIGN_AFTER.match(text, end)) and _is_sign_of(number, after):
+        sign, end = after[1], after.end()
+        if sign == "$" and (code := _CODE_AFTER.match(text, end)):
+            sign, end = code[1], code.end()
+    elif number["dash"] and " " not in number["dash"]:
+        sign = ""
+    else:
+        return None
+    if end == number.end() and _NOT_AN_AMOUNT.match(text, end):
+        return None
+    currency = locale.currency(sign)
+    amount = _amount(number, currency)
+    return Price(amount + Decimal(f"0.{cents}") if cents else amount, currency, sign, start, end)
+
+
+def _is_sign(sign: str, number: re.Match[str]) -> bool:
+    """Tells a currency from a word that is spelt the same, as in "PHP 8" and "Canon R5"."""
+    if sign.lower() in _SIGNS_OF_OTHER_UNITS and sign not in _SPELLINGS:
+        return False
+    if sign in _CODES_THAT_ARE_WORDS or sign in ("R", "Fr", "fr", "RS"):
+        return bool(number["group"] or number["dash"]) or len(number["fraction"] or "") == len(".00")
+    return sign != "Ft" or len(number[0]) > 2
+
+
+def _is_sign_of(number: re.Match[str], sign: re.Match[str]) -> bool:
+    """Whether a sign belongs to the number before it, unlike that of "Size 10 $25"."""
+    text = number.string
+    if not _is_sign(sign[1], number):
+        return False
+    has_gap = text.startswith(" ", sign.end())
+    following = _NUMBER.match(text, sign.end() + 1 if has_gap else sign.end())
+    if not following or sign[1].lower() in _SIGNS_ONLY_AFTER or _SIGN_AFTER.match(text, following.end()):
+        return True
+    if not has_gap:
+        return False
+    return bool(number["fraction"]) or not (following["fraction"] or following["dash"] or sign[1] in "$£")
+
+
+def _amount(number: re.Match[str], currency: str | None) -> Decimal:
+    from price_parser.parser import parse_number  # It takes 30 ms to import.
+
+    whole, fraction = number["whole"], number["fraction"] or ""
+    if currency in _THREE_DECIMALS and not fraction and number["group"] in (".", ","):
+        whole, fraction = whole[:-4], whole[-4:]
+    digits = re.sub(r"\D", "", whole) + fraction.translate(_PLAIN_SEPARATORS)
+    return parse_number(digits, "," if "," in digits else ".") or Decimal(0)
+
+
+def price_text(element: LexborNode) -> str:
+    """Gives an element's text with its prices in one piece: `$19<sup>99</sup>` gives "$19.99"."""
+    return joined_text(_text_nodes(element))
+
+
+def _text_nodes(element: LexborNode) -> Iterator[LexborNode]:
+    for node in element.traverse(include_text=True):
+        if node.is_text_node and node.parent and node.parent.tag not in UNSEEN_TAGS:
+            yield node
+
+
+def joined_text(nodes: Iterable[LexborNode]) -> str:
+    """Joins text nodes with spaces, except for those that are parts of one amount."""
+    parts: list[str] = []
+    tail = ""
+    for node in nodes:
+        if text := " ".join((node.text_content or "").split()):
+            parts.append(_joint(tail, text, node) + text if parts else text)
+            tail = (tail + parts[-1])[-MAX_SPLIT_PRICE_CHARS:]
+    return "".join(parts)
+
+
+def _joint(before: str, text: str, node: LexborNode) -> str:
+    """Gives what belongs between a text node and the text before it."""
+    if before[-1].isdigit() and (text == "€" or _FRACTION_PART.match(text)):
+        return ""
+    if not text[0].isdigit():
+        return " "
+    if before[-1] in ".," and before[-2:-1].isdigit():
+        return ""
+    if _CENTS_PART.fullmatch(text) and (whole := _ENDS_IN_WHOLE_AMOUNT.search(before)) and _holds_cents(node):
+        return "" if whole[1] else "."
+    return " "
+
+
+def _holds_cents(node: LexborNode) -> bool:
+    element = node.parent
+    if element is None or element.tag in ("td", "li", "option"):
+        return False
+    if element.tag in ("sup", "small") or _CENTS_CLASS.search(element.attrs.get("class") or ""):
+        return True
+    around = element.parent if node.prev is None else element
+    if around is None or any(sibling.tag == "br" for sibling in (node.prev, element.prev) if sibling):
+        return False
+    return has_short_text(around, MAX_SPLIT_PRICE_CHARS)
+
+
+def has_short_text(element: LexborNode, max_chars: int) -> bool:
+    """Whether an element has no more text than this. It reads no further, however large the element is."""
+    for count, node in enumerate(element.traverse(include_text=True)):
+        if node.is_text_node:
+            max_chars -= len((node.text_content or "").strip())
+        if max_chars < 0 or count > _MAX_NODES_OF_SHORT_TEXT:
+            return False
+    return True
