@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 HIDDEN_ATTRIBUTE = "fastcrawl-hidden"
 """In a DOM that a browser has made, the elements whose text it did not show have this attribute."""
 _UNSEEN = frozenset({"script", "style", "template", "noscript"})
-_BLOCKS = frozenset({
+BLOCK_TAGS = frozenset({
     "address", "article", "aside", "blockquote", "br", "caption", "dd", "details", "div", "dl", "dt",
     "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr",
     "legend", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary", "table", "td", "th",
@@ -65,7 +65,7 @@ def _text_of(
             if node:
                 parts.append(node)
             continue
-        if node.tag in _BLOCKS:
+        if node.tag in BLOCK_TAGS:
             parts.append(" ")
             waiting.append(" ")
         elif (
