@@ -1,9 +1,14 @@
 """Finds a page's main list of repeated records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from fastcrawl._content.visible_text import visible_text
+from fastcrawl._items.lists.choosing import rank
+from fastcrawl._items.lists.groups import find_candidates, with_strays
+from fastcrawl._items.lists.items import read_items
+from fastcrawl._items.lists.outline import read_outline
+from fastcrawl._items.lists.regions import Regions
+from fastcrawl._items.lists.subject import is_main_list
 
 if TYPE_CHECKING:
     from fastcrawl._fetcher.parse.body import Body
@@ -12,13 +17,24 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class ItemList:
     items: list[dict[str, Any]]
+    """One for each record, in the order of the page. It lacks the fields that its record lacks."""
     links: list[str]
+    """The other pages that the items link to, each once and without a fragment."""
 
 
 def find_list(body: "Body") -> ItemList | None:
-    if body.document is None:
+    """Gives the list that a page is about, or None if it has none or is about one article or product."""
+    document = body.document
+    if document is None or document.tree.body is None or document.tree.root is None:
         return None
-    anchors = body.document.tree.css("article h2 a[href], article h3 a[href], main li > a[href]")
-    links = body.absolute([anchor.attributes["href"] or "" for anchor in anchors])
-    items = [{"title": visible_text(anchor), "url": url} for anchor, url in zip(anchors, links, strict=True)]
-    return ItemList(items, links) if items else None
+    nodes = read_outline(document.tree.body)
+    regions = Regions(nodes, document.title or "")
+    candidates = rank(find_candidates(nodes[0], regions), regions)
+    if not candidates:
+        return None
+    best = replace(candidates[0], records=with_strays(candidates[0].records, nodes, regions))
+    if not is_main_list(best, candidates[1:], nodes, regions):
+        return None
+    items = read_items(best.records, nodes, body, document.tree.root.attributes.get("lang") or "")
+    urls = body.resolve([item["url"] for item in items if "url" in item])
+    return ItemList(items, [url for url in dict.fromkeys(urls) if url and url != body.url]) if items else None
