@@ -1,0 +1,115 @@
+"""Finds every place where a page shows an amount of money, with the words on either side of it."""
+
+import re
+from dataclasses import dataclass
+
+from fastcrawl._items.currencies import CODES, SIGNS, Locale
+from fastcrawl._items.prices import Price, find_prices, joined_text, parse_price
+from fastcrawl._items.products.shown import words
+from fastcrawl._items.products.shown.hints import Hint
+from fastcrawl._items.products.shown.outline import Element, Outline
+
+MAX_MENTIONS = 600
+MAX_PARTS = 5
+"""A price may be split into as many pieces of text: the sign, the whole amount, the point, cents, a code."""
+MAX_PART_CHARS = 24
+MAX_PRICE_ELEMENT_PIECES = 12
+MAX_LABEL_CHARS = 30
+
+_DIGIT = re.compile(r"\d")
+_BARE_NUMBER = re.compile(r"\d[\d.,' ]{0,14}")
+_FRACTION = re.compile(r"[.,€]?\d\d(?: ?[^\d\s%]{1,4})?|[.,](?:[-–—]{1,2}(?: ?\D{1,4})?)?")
+_SIGNS = SIGNS | {code.lower() for code in CODES}
+
+
+@dataclass(slots=True, eq=False)
+class Mention:
+    """One price in the text, which covers the positions from `start` up to `end`."""
+
+    price: Price
+    start: int
+    end: int
+    element: Element
+    before: str
+    """The rest of the text at those positions, in lower case, as far as any other price."""
+    after: str
+    is_bare: bool = False
+    """Whether it has no currency."""
+
+
+def find_mentions(outline: Outline, locale: Locale) -> list[Mention]:
+    mentions: list[Mention] = []
+    taken = 0
+    has_digit = _DIGIT.search
+    for position in [at for at, text in enumerate(outline.texts) if has_digit(text)]:
+        if position < taken:
+            continue
+        start, end = _extent(outline, position, taken)
+        text = joined_text(outline.nodes[start:end]) if end - start > 1 else outline.texts[position]
+        prices = find_prices(text, locale)
+        is_bare = not prices
+        if is_bare and _is_bare_price(outline, position, text) and (price := parse_price(text)):
+            prices = [price]
+        for index, price in enumerate(prices):
+            left = prices[index - 1].end if index else 0
+            right = prices[index + 1].start if index + 1 < len(prices) else len(text)
+            before, after = text[left : price.start].lower(), text[price.end : right].lower()
+            mentions.append(Mention(price, start, end, outline.parents[position], before, after, is_bare))
+            taken = end
+        if len(mentions) >= MAX_MENTIONS:
+            break
+    return mentions
+
+
+def _extent(outline: Outline, position: int, taken: int) -> tuple[int, int]:
+    """Widens a position to the pieces beside it that may be parts of the same price."""
+    texts = outline.lowered
+    start, end = position, position + 1
+    if texts[position][0].isdigit() and start > taken and _ends_in_sign(texts[start - 1]):
+        start = position - 1 if _are_close(outline, position, position - 1) else position
+    has_sign = start < position
+    while end < min(len(texts), start + MAX_PARTS) and (len(texts[end - 1]) <= MAX_PART_CHARS):
+        if _FRACTION.fullmatch(texts[end]):
+            is_part = True
+        else:
+            is_part = not has_sign and texts[end - 1][-1] in "0123456789-–" and _begins_with_sign(texts[end])
+            is_part = is_part and not _is_sign_of_next(outline, position, end)
+        if not is_part or not _are_close(outline, position, end):
+            break
+        end += 1
+    return start, end
+
+
+def _ends_in_sign(text: str) -> bool:
+    return text[-1] in "$£€¥￥₹" or text.rpartition(" ")[2].rstrip(".") in _SIGNS
+
+
+def _begins_with_sign(text: str) -> bool:
+    sign = text.partition(" ")[0].partition("/")[0].partition("(")[0].rstrip(".*")
+    return sign in _SIGNS and not _DIGIT.search(text[:MAX_PART_CHARS].partition("/")[0])
+
+
+def _is_sign_of_next(outline: Outline, number: int, sign: int) -> bool:
+    """Whether a sign between two numbers shares a smaller element with the second than with the first."""
+    if sign + 1 == len(outline.texts) or not outline.texts[sign + 1][0].isdigit():
+        return False
+    element = outline.parents[sign]
+    first, second = (element.common_ancestor(outline.parents[at]) for at in (number, sign + 1))
+    return second.size < first.size
+
+
+def _are_close(outline: Outline, one: int, other: int) -> bool:
+    first, second = outline.parents[one], outline.parents[other]
+    around = first.common_ancestor(second)
+    return around is first or around is second or around.size <= MAX_PRICE_ELEMENT_PIECES
+
+
+def _is_bare_price(outline: Outline, position: int, text: str) -> bool:
+    """Whether a number is called a price. Its currency may be an image, or come from a style sheet."""
+    if not _BARE_NUMBER.fullmatch(text):
+        label, colon, number = text.lower().partition(":")
+        return bool(colon and words.PRICE.fullmatch(label.strip()) and _BARE_NUMBER.fullmatch(number.strip()))
+    if Hint.PRICE in outline.parents[position].close_hints(MAX_PARTS - 2):
+        return True
+    label = outline.lowered[position - 1] if position else ""
+    return len(label) <= MAX_LABEL_CHARS and bool(words.PRICE.search(label))

@@ -1,0 +1,125 @@
+"""Finds the element that names a page's product. Everything else is judged by its distance from that."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from fastcrawl._items.products.shown.hints import Hint
+from fastcrawl._items.products.shown.outline import Element, Outline
+
+MAX_NAME_CHARS = 250
+MAX_NAME_PIECES = 8
+MAX_CANDIDATES_OF_A_KIND = 30
+NEAR_PIECES = 40
+MIN_SCORE = 1.5
+
+_SCORE_BY_TAG = {"h1": 3.0, "h2": 0.8, "h3": 0.3}
+_SCORE_BY_HINT = {
+    Hint.NAME: 0.6, Hint.PRODUCT: 0.5, Hint.LARGE: 0.4, Hint.BOLD: 0.3, Hint.LOGO: -3.0, Hint.HIDDEN: -1.0,
+}  # fmt: skip
+_AGREEMENT_SCORE = 4.0
+_PRICE_NEARBY_SCORE = 1.0
+_BUY_NEARBY_SCORE = 0.5
+_LINK_SCORE = -1.2
+_ELSEWHERE_SCORE = -1.5
+_SITE_NAME_SCORE = -5.0
+_ELSEWHERE = frozenset({Hint.NAVIGATION, Hint.DIALOG, Hint.BASKET, Hint.OTHER_PRODUCTS})
+_LEVELS_OF_REGION = 5
+_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_]+")
+_TITLE_SEPARATOR = re.compile(r" [-–—:»>/]{1,2} |[|｜]")
+
+
+class Name(NamedTuple):
+    text: str
+    element: Element
+    position: int
+
+
+class _Titles:
+    """What a page calls itself outside its body."""
+
+    def __init__(self, titles: Sequence[str], url: str) -> None:
+        address = urlsplit(url)
+        self.lowered = "\n".join(titles).lower()
+        self._host = re.sub(r"[\W_]", "", address.hostname or "")
+        parts = [part for title in titles for part in {title, *_TITLE_SEPARATOR.split(title)}]
+        parts += unquote(address.path).rstrip("/").split("/")[-2:]
+        self._word_sets = [set(_words(part)) for part in parts if not self.is_site_name(part)]
+
+    def is_site_name(self, text: str) -> bool:
+        letters = "".join(_words(text))
+        return len(letters) > 3 and letters in self._host
+
+    def agreement(self, text: str) -> float:
+        """Gives the share of words that a text has in common with the closest title, from 0 to 1."""
+        words = set(_words(text))
+        return max((2 * len(words & other) / (len(words) + len(other)) for other in self._word_sets if other), default=0)
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+def find_name(
+    outline: Outline, titles: Sequence[str], url: str, prices: Sequence[int], controls: Sequence[int]
+) -> Name | None:
+    """Gives the heading or text that agrees best with the titles and is near a price and a buy control.
+
+    `prices` and `controls` are positions, in order.
+    """
+    known = _Titles([title[:MAX_NAME_CHARS] for title in titles], url)
+    best, best_score = None, MIN_SCORE
+    for name in _candidates(outline, known):
+        score = _markup_score(name.element, outline) + _AGREEMENT_SCORE * known.agreement(name.text)
+        if known.is_site_name(name.text):
+            score += _SITE_NAME_SCORE
+        score += _PRICE_NEARBY_SCORE * _nearness(name.position, prices)
+        score += _BUY_NEARBY_SCORE * _nearness(name.position, controls)
+        if score > best_score:
+            best, best_score = name, score
+    return best
+
+
+def _candidates(outline: Outline, titles: _Titles) -> Iterator[Name]:
+    for tag in _SCORE_BY_TAG:
+        for heading in outline.by_tag[tag][:MAX_CANDIDATES_OF_A_KIND]:
+            if text := _heading_text(outline, heading):
+                yield Name(text, heading, heading.start)
+    in_title = [at for at, text in enumerate(outline.lowered) if len(text) > 3 and text in titles.lowered]
+    for position in in_title[:MAX_CANDIDATES_OF_A_KIND]:
+        element = outline.parents[position]
+        if element.tag not in _SCORE_BY_TAG:
+            yield Name(outline.texts[position], element, position)
+
+
+def _heading_text(outline: Outline, heading: Element) -> str:
+    pieces = []
+    for position in range(heading.start, min(heading.end, heading.start + MAX_NAME_PIECES)):
+        parent = outline.parents[position]
+        if parent is heading or parent.hints.isdisjoint((Hint.HIDDEN, Hint.PRICE, Hint.BADGE, Hint.SKU)):
+            pieces.append(outline.texts[position])
+    text = re.sub(r" (?=[®™,])", "", " ".join(pieces))
+    return text if len(text) <= MAX_NAME_CHARS else ""
+
+
+def _markup_score(element: Element, outline: Outline) -> float:
+    hints = element.close_hints(element.size)
+    score = _SCORE_BY_TAG.get(element.tag, 0) + sum(_SCORE_BY_HINT.get(hint, 0) for hint in hints)
+    around = list(islice(element.lineage(), _LEVELS_OF_REGION))
+    if any(ancestor.tag == "a" for ancestor in around) or any(
+        link.size == element.size for link in outline.inside(element, "a", 1)
+    ):
+        score += _LINK_SCORE
+    if any(ancestor.hints & _ELSEWHERE and ancestor.size < outline.root.size / 2 for ancestor in around):
+        score += _ELSEWHERE_SCORE
+    return score
+
+
+def _nearness(position: int, others: Sequence[int]) -> float:
+    """Gives 1 if one of the other positions follows at once, and less the further away that is."""
+    after = bisect_left(others, position)
+    gaps = [other - position if other >= position else 3 * (position - other) for other in others[max(after - 1, 0) : after + 1]]
+    return max(0, 1 - min(gaps, default=NEAR_PIECES) / NEAR_PIECES)

@@ -1,0 +1,207 @@
+"""Collects the clues that one mention of a price has by itself: its markup, its words and its region."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from fastcrawl._items.products.shown import words
+from fastcrawl._items.products.shown.clues import Clue
+from fastcrawl._items.products.shown.hints import NO_HINTS, Hint
+from fastcrawl._items.products.shown.layout import Layout
+from fastcrawl._items.products.shown.mentions import Mention
+from fastcrawl._items.products.shown.outline import Element
+
+MAX_OWN_PIECES = 8
+"""An element with more text than this is not the markup of one price."""
+MAX_TEASER_PIECES = 14
+MAX_LEVELS = 10
+MAX_LABEL_CHARS = 45
+MIN_SENTENCE_CHARS = 45
+
+_CLUE_BY_OWN_HINT = {
+    Hint.PRICE: Clue.NAMED_PRICE,
+    Hint.STRUCK: Clue.STRUCK,
+    Hint.REGULAR: Clue.REGULAR,
+    Hint.OTHER_AMOUNT: Clue.NAMED_OTHER,
+    Hint.BEFORE_TAX: Clue.BEFORE_TAX,
+    Hint.LARGE: Clue.LARGE,
+    Hint.BOLD: Clue.BOLD,
+    Hint.SMALL: Clue.SMALL,
+}
+_CLUE_BY_REGION = {
+    Hint.STRUCK: Clue.STRUCK,
+    Hint.CHOICE: Clue.IN_CHOICE,
+    Hint.PRODUCT: Clue.IN_PRODUCT,
+    Hint.OTHER_PRODUCTS: Clue.IN_OTHER_PRODUCTS,
+    Hint.BASKET: Clue.IN_BASKET,
+    Hint.NAVIGATION: Clue.IN_NAVIGATION,
+    Hint.SIDEBAR: Clue.IN_SIDEBAR,
+    Hint.DIALOG: Clue.IN_DIALOG,
+    Hint.PROSE: Clue.IN_PROSE,
+    Hint.HIDDEN: Clue.HIDDEN,
+}
+_PLUS_OR_MINUS = re.compile(r"[ (]*+(?:\+ ?|[-−])")
+
+
+def clues_of(layout: Layout, index: int, struck_classes: frozenset[str]) -> set[Clue]:
+    """Gives the clues of one of the layout's mentions."""
+    mention = layout.mentions[index]
+    if layout.cards.contain(mention.element):
+        return {Clue.IN_CARD}
+    previous = layout.mentions[index - 1] if index else None
+    following = layout.mentions[index + 1] if index + 1 < len(layout.mentions) else None
+    own = _own_elements(layout, index)
+    clues = {*_markup_clues(mention, own, struck_classes), *_region_clues(layout, mention)}
+    clues.update(_label_clues(_label(layout, mention, previous)))
+    clues.update(_suffix_clues(_suffix(layout, mention, following)))
+    other_chars = len(mention.before) + len(mention.after)
+    if other_chars <= 2:
+        clues.add(Clue.ALONE)
+    if other_chars >= MIN_SENTENCE_CHARS or _is_between_sentences(layout, mention):
+        clues.add(Clue.IN_SENTENCE)
+    if _PLUS_OR_MINUS.fullmatch(mention.before) and not (previous and previous.end >= mention.start):
+        clues.add(Clue.HAS_SIGN)
+    if mention.is_bare:
+        clues.add(Clue.NO_CURRENCY)
+    return clues
+
+
+def _own_elements(layout: Layout, index: int) -> list[Element]:
+    """Gives the elements around a mention that hold no other amount and little other text."""
+    mention = layout.mentions[index]
+    others = [
+        other
+        for other in layout.mentions[max(index - 2, 0) : index + 3]
+        if other.price.amount != mention.price.amount and other.start != mention.start
+    ]
+    own = []
+    for element in islice(mention.element.lineage(), MAX_LEVELS):
+        if element.size > MAX_OWN_PIECES or any(element.contains(other.element) for other in others):
+            break
+        if own and element.contains(layout.anchor):
+            break
+        own.append(element)
+    return own
+
+
+def _markup_clues(mention: Mention, own: list[Element], struck_classes: frozenset[str]) -> Iterator[Clue]:
+    hints = NO_HINTS.union(*(element.hints for element in own))
+    yield from (_CLUE_BY_OWN_HINT[hint] for hint in hints if hint in _CLUE_BY_OWN_HINT)
+    if Hint.PRICE in mention.element.close_hints(2 * MAX_OWN_PIECES):
+        yield Clue.NAMED_PRICE
+    # The innermost element that says either decides.
+    for element in own:
+        if struck_classes and not struck_classes.isdisjoint(element.get("class").split()):
+            yield Clue.STRUCK
+            return
+        if Hint.FORMER in element.hints:
+            yield Clue.NAMED_FORMER
+            return
+        if Hint.CURRENT in element.hints and Hint.STRUCK not in hints:
+            yield Clue.NAMED_CURRENT
+            return
+
+
+def _region_clues(layout: Layout, mention: Mention) -> Iterator[Clue]:
+    hints = layout.regions.hints(mention.element)
+    yield from (_CLUE_BY_REGION[hint] for hint in hints if hint in _CLUE_BY_REGION)
+    teaser = None
+    for element in islice(mention.element.lineage(), MAX_LEVELS):
+        if element.contains(layout.anchor):
+            break
+        if element.tag == "a" and layout.cards.leads_away(element):
+            yield Clue.IN_LINK
+        if element in layout.cards.rows:
+            yield Clue.IN_ROW
+        if element.size <= MAX_TEASER_PIECES:
+            teaser = element
+    if teaser and layout.cards.is_teaser(teaser, mention.start):
+        yield Clue.IN_TEASER
+
+
+def _label(layout: Layout, mention: Mention, previous: Mention | None) -> str:
+    """Gives the words that lead up to a price."""
+    label = mention.before
+    first = max(previous.end if previous else 0, mention.start - 2)
+    for position in range(mention.start - 1, first - 1, -1):
+        if len(label) > 3 or not _belongs_to(layout, position, mention, previous):
+            break
+        label = f"{layout.outline.lowered[position]} {label}"
+    return label[-MAX_LABEL_CHARS:]
+
+
+def _suffix(layout: Layout, mention: Mention, following: Mention | None) -> str:
+    """Gives the words that follow a price."""
+    suffix = mention.after
+    last = min(following.start if following else len(layout.outline.texts), mention.end + 2)
+    for position in range(mention.end, last):
+        text = layout.outline.lowered[position]
+        if len(suffix) > 3 or text.endswith(":") or not _belongs_to(layout, position, mention, following):
+            break
+        suffix = f"{suffix} {text}"
+    return "" if suffix.rstrip().endswith(":") else suffix.strip()[:MAX_LABEL_CHARS]
+
+
+def _belongs_to(layout: Layout, position: int, mention: Mention, rival: Mention | None) -> bool:
+    """Whether a piece of text goes with a price, rather than with the price on its other side or with none."""
+    element = layout.outline.parents[position]
+    if position == layout.position or (layout.name and layout.anchor.size <= MAX_OWN_PIECES and layout.anchor.contains(element)):
+        return False
+    shared = mention.element.common_ancestor(element)
+    if rival and rival.element.common_ancestor(element).size < shared.size:
+        return False
+    is_label = position < mention.start and layout.outline.texts[position].endswith(":")
+    return is_label or shared.size <= MAX_OWN_PIECES or shared is element
+
+
+def _is_between_sentences(layout: Layout, mention: Mention) -> bool:
+    """Whether a price is an emphasized part of a longer text."""
+    outline, around = layout.outline, mention.element.parent
+    beside = [at for at in (mention.start - 1, mention.end) if 0 <= at < len(outline.texts)]
+    chars = sum(len(outline.texts[at]) for at in beside if outline.parents[at] is around)
+    return chars >= MIN_SENTENCE_CHARS and around is not None and around.tag not in ("td", "body", "font")
+
+
+def _label_clues(label: str) -> Iterator[Clue]:
+    if not label:
+        return
+    if words.BEFORE_TAX.search(label):
+        yield Clue.BEFORE_TAX
+    elif words.WITH_TAX.search(label):
+        yield Clue.WITH_TAX
+    if words.BUY.match(label):
+        yield Clue.LABELLED_CURRENT
+        return
+    matches = [
+        (match.end(), clue)
+        for pattern, clue in (
+            (words.OTHER_BEFORE, Clue.LABELLED_OTHER),
+            (words.FORMER, Clue.LABELLED_FORMER),
+            (words.REGULAR, Clue.REGULAR),
+        )
+        if (match := pattern.search(label))
+    ]
+    if words.INSTALMENTS.search(label) or words.TAX_ALONE.fullmatch(label.strip()):
+        yield Clue.LABELLED_OTHER
+    elif matches and not words.NOW.search(label, max(matches)[0]):
+        yield max(matches)[1]
+    else:
+        if words.CURRENT.search(label):
+            yield Clue.LABELLED_CURRENT
+        if words.PRICE.search(label):
+            yield Clue.LABELLED_PRICE
+
+
+def _suffix_clues(suffix: str) -> Iterator[Clue]:
+    if not suffix:
+        return
+    if words.PER_UNIT.match(suffix):
+        yield Clue.PER_UNIT
+    elif words.OTHER_AFTER.match(suffix):
+        yield Clue.LABELLED_OTHER
+    elif words.FORMER_AFTER.fullmatch(suffix.rstrip(").*")):
+        yield Clue.LABELLED_FORMER
+    elif words.WITH_TAX.search(suffix):
+        yield Clue.WITH_TAX
+    elif words.BEFORE_TAX.search(suffix):
+        yield Clue.BEFORE_TAX

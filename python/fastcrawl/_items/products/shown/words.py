@@ -1,0 +1,108 @@
+"""The words that shops put around a price and on a buy button, in many languages. All are in lower case."""
+
+import re
+
+LETTER = "a-zß-öø-ɏά-ώа-џ"
+"""The letters of the scripts that put spaces between words."""
+
+
+def any_of(*lines: str) -> str:
+    """Makes a pattern for whole words. Each is a regex, but for a literal `.` and a `*` for any ending."""
+    words = sorted((word.strip() for line in lines for word in line.split(",")), key=len, reverse=True)
+    stems = "|".join(word.replace(".", r"\.").replace("*", f"[{LETTER}]*+") for word in words)
+    return f"(?:{stems})(?:(?<![{LETTER}])|(?![{LETTER}]))"
+
+
+def anywhere(*lines: str) -> re.Pattern[str]:
+    return re.compile(f"(?<![{LETTER}]){any_of(*lines)}")
+
+
+def at_start(*lines: str) -> re.Pattern[str]:
+    return re.compile(rf"\W{{0,4}}{any_of(*lines)}")
+
+
+PRICE = anywhere(
+    "price, preis, prix, precio, preço, prezzo, prijs, pris, hinta, cena, цена, ціна, стоимость, ár, preț",
+    "pret, fiyat*, τιμή, kaina, hind, cijena, harga, giá, ราคา, מחיר, السعر, قیمت, 価格, 价格, 價格, 售价",
+    "售價, 판매가, 가격, cost, bid",
+)
+CURRENT = anywhere(
+    "now, sale, our, your, special, only, today, current, offer, deal, online, web, you pay, buy, jetzt, nur",
+    "unser, sonderpreis, angebot*, aktuell*, maintenant, soldé, promo*, ahora, oferta, agora, por, ora",
+    "offerta, speciale, nu, voor, nyt, teraz, nyní, сейчас, 販売価格, 特価, 现价, 促销价, 할인가",
+)
+NOW = anywhere("now, only, our price, sale price, jetzt, nur, maintenant, ahora, agora, nu")
+"""These end what an earlier word began, as in "Save 20%, now"."""
+FORMER_AFTER = at_start("rrp, msrp, uvp, mrp, list(?: price)?, retail(?: price| value)?, original price")
+FORMER = anywhere(
+    "was, rrp, r.r.p, msrp, srp, mrp, m.r.p, list price, list, old, previous*, original*, orig, before",
+    "compare*, recommended, suggested, don['’]t pay, elsewhere, market price, high street, value, valued, worth",
+    "uvp, statt, vorher, bisher, ehem*, alter preis, unverbindlich*, ursprünglich*, listenpreis, avant",
+    "au lieu de, ancien, conseillé, barré, prix public, initial, antes, anterior, pvpr, recomendado, prima",
+    "listino, anziché, invece di, precedente, consigliato, adviesprijs, van, før, förr, tidigare, ord, vejl",
+    "veil, ovh, ennen, przed, poprzednia, katalogowa, najniższa, původn*, běžná, старая, было, eredeti",
+    "vechi, prp, eski, lowest price, niedrigster, 定価, 希望小売価格, 参考価格, 原价, 原價, 市场价, 정가, 소비자가",
+)
+REGULAR = anywhere(
+    "regular*, reg, retail, normal*, standard, usual*, regulär*, habituel, habitual, ordinarie, обычная",
+    "通常価格",
+)
+OTHER_BEFORE = anywhere(
+    "save, saving*, discount, rebate, coupon, voucher, cashback, gift card, credit, earn, spend, extra",
+    "shipping, delivery, postage, p&p, freight, orders?, over, above, under, up to, deposit, fee, subtotal",
+    "payments?, instal?lments?, monthly, financ*, emi, as low as, warranty, protection, insurance, estimate*",
+    "unit price, price per, basket, cart, minimum, additional, sparen, ersparnis, gespart, rabatt*, versand*",
+    "lieferung, bestellwert, grundpreis, pfand, raten, monatlich*, gutschein, warenkorb, économi*, economi*",
+    "remise, réduction, livraison, frais, éco-?part*, eco-?part*, dont, dès, panier, mensualit*, ahorr*",
+    "descuento, envío*, envio*, cuotas, pedidos, desconto, poup*, frete, portes, parcelas, acima, risparmi*",
+    "sconto, spedizion*, rata, ordini, bespaar*, korting, verzend*, bezorg*, boven, spar, spara, frakt, fragt",
+    "säästä*, toimitus*, oszczędz*, dostaw*, wysyłk*, ušetří*, sleva, doprav*, скидка, экономия, выгода",
+    "доставк*, кредит, рассрочк*, знижка, kargo, taksit*, szállítás*, livrare, 送料, 割引, 运费, 节省, 배송비, توفير",
+)
+OTHER_AFTER = at_start(
+    "off, discount, savings?, cheaper, cashback, back, credit, coupon, voucher, gift, deposit, or more, fee",
+    "shipping(?! calc| incl| free), delivery(?! incl), postage, monthly, a month, and up, value, in savings",
+    "rabatt, sparen, gespart, günstiger, versand, versandkosten(?!frei), pfand, mtl, monatlich, im monat",
+    "de remise, de réduction, d['’]éco*, d['’]achats?, offerts?, de descuento, de desconto, al mes, al mese",
+    "di sconto, korting, sem juros, sin inter*, в месяц, 以上, 引き",
+)
+PER_UNIT = re.compile(
+    r"[ *(]{0,3}(?:/|per |pro |par |por |je |za |за |al |le |the )\s?(?:\d{1,4} ?)?"
+    + any_of(
+        "mo, mos, mth, month, wk, week, fortnight, yr, year, day, monat, mois, mes, mês, mese, maand, mnd, md",
+        "mån*, kk, mies*, měs*, мес*, 月, kg, kilo*, g, gr, gram*, l, lt, ltr, lit*, ml, cl, oz, fl, ounce, lb",
+        "count, serving, wash, кг, л, г",
+    )
+)
+INSTALMENTS = re.compile(r"\d ?[x×] ?(?:de |of |di |sans frais )?$|\d fois (?:de )?$")
+_TAX = "(?:vat|tax|taxes|gst|mwst|ust|btw|iva|tva|moms|mva|alv|dph|kdv|ндс|áfa)"
+_WITHOUT = r"(?:ex|exc|excl|excluding|exclusive of|without|before|plus|\+|exkl|ekskl|zzgl|ohne|sin|sem|s/|senza|hors|bez|без|fără)"
+_WITH = r"(?:inc|incl|including|inclusive of|with|inkl|mit|con|com|c/|s|z|с|cu|sis|vč)"
+BEFORE_TAX = re.compile(
+    rf"(?<![{LETTER}])(?:{_WITHOUT}[. ]{{0,2}}(?:\d\d ?% ?)?{_TAX}|{_TAX} (?:excl|esclusa|no incl|hariç)"
+    rf"|(?:ht|netto|nettopreis)\b)|税抜|税別|不含税"
+)
+WITH_TAX = re.compile(
+    rf"(?<![{LETTER}])(?:{_WITH}[. ]{{0,2}}(?:\d\d ?% ?)?(?:ges\. )?{_TAX}|{_TAX} (?:incl|dahil)"
+    rf"|(?:ttc|brutto)\b)|税込|含税"
+)
+TAX_ALONE = re.compile(rf"{_TAX}(?: \(?\d\d ?%\)?)? ?:?")
+
+BUY = at_start(
+    "add (?:item |this )?to (?:my |your |shopping )?(?:cart|basket|bag|trolley|order|tote), buy (?:it )?now",
+    "buy$, buy online, buy this, order now, order$, pre-?order(?: now)?$, purchase$, place bid, bid now",
+    "in den (?:warenkorb|einkaufswagen|korb), zum warenkorb hinzufügen, (?:jetzt |sofort )?kaufen$",
+    "(?:jetzt )?bestellen$, ajouter au panier, ajouter à mon panier, j['’]achète, acheter$, commander$",
+    "(?:añadir|agregar) a(?:l| la| mi) (?:carr*|cesta|bolsa), comprar(?: ahora| agora| ya)?$",
+    "adicionar (?:ao|à) (?:carrinho|cesto|sacola|saco), aggiungi al carrello, acquista(?: ora)?$",
+    "compra(?: ora)?$, in (?:de |het |mijn )?winkel(?:wagen|mand)*, (?:toevoegen|voeg toe) aan winkel*",
+    "lägg (?:till )?i (?:varukorg|kundvagn)*, köp$, læg i *, tilføj til kurv, køb$, legg i handle*, kjøp$",
+    "lisää ostoskoriin, osta$, (?:dodaj )?do koszyka, kup teraz, (?:přidat |vložit |pridať )?do košík*",
+    "koupit$, kúpiť$, kosárba, adaugă în coș, adauga in cos, sepete ekle, satın al, hemen al",
+    "(?:добавить |положить )?в корзину, купить$, купить в, заказать$, купити$, (?:додати )?(?:до|в|у) кошик*",
+    "купи$, добави в количката, (?:προσθήκη )?στο καλάθι, dodaj u (?:košaricu|korpu), į krepšelį",
+    "(?:pievienot|ielikt) groz*, lisa (?:ostu)?korvi, thêm vào giỏ, mua ngay, beli sekarang",
+    "tambah ke keranjang, หยิบใส่ตะกร้า, เพิ่มลงตะกร้า, הוס(?:ף|פה) לסל, [أا]ضف [إا]لى, [إا]ضافة [إا]لى السلة",
+    "افزودن به سبد, (?:ショッピング)?カートに(?:入れる|追加), (?:買い物)?(?:かご|カゴ)に入れる, 購入する, 加入购物车",
+    "立即购买, 加入購物車, 立即購買, 장바구니 ?담기, (?:바로 ?)?구매하기",
+)
