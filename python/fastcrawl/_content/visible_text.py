@@ -28,13 +28,20 @@ def collapse_spaces(text: str) -> str:
     return _SPACES.sub(" ", text).strip()
 
 
-def visible_text(element: LexborNode, *, with_hidden: bool = False) -> str:
-    """Gives an element's text, with a space between blocks. A script counts only if it is the element."""
+def visible_text(
+    element: LexborNode, *, with_hidden: bool = False, leaves_out: Callable[[LexborNode], bool] | None = None
+) -> str:
+    """Gives an element's text, with a space between blocks. A script counts only if it is the element.
+
+    `leaves_out` tells which further elements within it are to be skipped.
+    """
 
     def children(parent: LexborNode) -> Iterator[LexborNode | str]:
         for node in parent.iter(include_text=True):
             if node.is_text_node:
                 yield node.text_content or ""
+            elif leaves_out and node.is_element_node and leaves_out(node):
+                continue
             elif node.tag not in _UNSEEN and (with_hidden or HIDDEN_ATTRIBUTE not in node.attributes):
                 yield node
 

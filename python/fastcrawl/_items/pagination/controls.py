@@ -97,7 +97,9 @@ def _read(node: LexborNode, href: str, is_right_to_left: bool) -> Control | None
     wrappers = _with_wrappers(node)
     own_names = " ".join(map(_names_of, wrappers))
     own_names += "".join(f" {name}" for name in attributes if name.startswith("data-next"))
-    if shown and not (text in _LEADS_ON or has_rel_next or _HINT.search(own_names) or _PAGED_HREF.search(href)):
+    if shown and not (
+        text in _LEADS_ON or has_rel_next or _HINT.search(own_names) or _PAGED_HREF.search(href)
+    ):
         return None
     parts = name_parts(own_names)
     if parts & {"disabled", "disable"} or any(map(_is_disabled, wrappers)):
@@ -114,7 +116,9 @@ def _read(node: LexborNode, href: str, is_right_to_left: bool) -> Control | None
         return None
     number = page_number(shown) if text is Label.NUMBER else None
     lineage = list(islice(_lineage(node), _SIDEBAR_LEVELS))
-    near_names = " ".join(f"{_names_of(near)} {near.attrs.get('aria-label')}" for near in lineage[:_PAGER_LEVELS])
+    near_names = " ".join(
+        f"{_names_of(near)} {near.attrs.get('aria-label')}" for near in lineage[:_PAGER_LEVELS]
+    )
     return Control(
         href=href,
         text=text,
@@ -189,7 +193,8 @@ def _is_sidebar(element: LexborNode) -> bool:
 
 def _is_marked_current(link: LexborNode) -> bool:
     return any(
-        element.attrs.get("aria-current", "false") != "false" or name_parts(_names_of(element)) & _CURRENT_NAMES
+        element.attrs.get("aria-current", "false") != "false"
+        or name_parts(_names_of(element)) & _CURRENT_NAMES
         for element in _with_wrappers(link)
     )
 
@@ -202,7 +207,9 @@ def _current_page_before(link: LexborNode) -> int | None:
             continue
         # The text may hold other numbers and words, as "Pages (7): 1" does.
         number = page_number(text.rpartition(":")[2])
-        around = next((near for near in islice(_lineage(node.parent), _PAGER_LEVELS) if near.tag == "a"), None)
+        around = next(
+            (near for near in islice(_lineage(node.parent), _PAGER_LEVELS) if near.tag == "a"), None
+        )
         is_link = around is not None and _href_of(around.attributes) and not _is_marked_current(around)
         return None if is_link else number
     return None

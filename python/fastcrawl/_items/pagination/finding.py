@@ -69,8 +69,12 @@ def _links_of(body: "Body") -> list[_Link]:
     controls = list(controls_of(body.document.tree))
     urls = body.resolve([control.href for control in controls])
     here, domain = Address(body.url), _core.domain_of(body.url)
-    steps = {url: step_between(here, Address(url)) for url in set(urls) if url and _core.domain_of(url) == domain}
-    links = [_Link(url, control, steps[url]) for url, control in zip(urls, controls, strict=True) if url in steps]
+    steps = {
+        url: step_between(here, Address(url)) for url in set(urls) if url and _core.domain_of(url) == domain
+    }
+    links = [
+        _Link(url, control, steps[url]) for url, control in zip(urls, controls, strict=True) if url in steps
+    ]
     behind = {link.url for link in links if link.control.number == 1 or link.control.is_current}
     return [link for link in links if link.is_plainly_next or (link.url not in behind and _may_lead_on(link))]
 
@@ -91,7 +95,9 @@ def _successor(links: list[_Link]) -> _Link | None:
         if link.step.is_same_list and link.step.move is not Move.UNRELATED:
             return link
     for link in links:
-        if link.is_plainly_next or (link.control.number and link.step.move is Move.NEXT and link.step.is_same_list):
+        if link.is_plainly_next or (
+            link.control.number and link.step.move is Move.NEXT and link.step.is_same_list
+        ):
             return link
     # Several pagers that lead elsewhere belong to the items, such as the threads of a forum.
     following = [link for link in following if link.control.is_in_pager or link.step.position is not None]

@@ -103,7 +103,9 @@ def _folded(text: str) -> str:
 
 
 # A word that is listed twice has the meaning that comes first.
-_MEANINGS = {word: meaning for meaning in reversed(_VOCABULARY) for word in _folded(_VOCABULARY[meaning]).split()}
+_MEANINGS = {
+    word: meaning for meaning in reversed(_VOCABULARY) for word in _folded(_VOCABULARY[meaning]).split()
+}
 _UNSPACED_WORD = re.compile("|".join(sorted(filter(_UNSPACED.match, _MEANINGS), key=len, reverse=True)))
 
 
