@@ -15,6 +15,7 @@ from fastcrawl.errors import (
 )
 
 if TYPE_CHECKING:
+    from fastcrawl._items.products.record import Product
     from fastcrawl._model.failure import Failure
     from fastcrawl._model.user_request import Request
     from fastcrawl._settings.keywords import CrawlOptions
@@ -44,6 +45,7 @@ __all__ = [
     "IncompleteError",
     "Job",
     "JobError",
+    "Product",
     "Record",
     "Request",
     "Status",
@@ -85,6 +87,7 @@ _LAZY_MODULES = {
     "Request": "_model.user_request",
     "Status": "job",
     "FetchedPage": "page",
+    "Product": "_items.products.record",
 }
 
 if not TYPE_CHECKING:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from fastcrawl._content.html_page import Template
     from fastcrawl._fetcher.parse.body import Body
+    from fastcrawl._items.products.record import Product
 
 __all__ = ["FetchedPage"]
 
@@ -177,6 +178,30 @@ class FetchedPage:
 
         template = self._find_template() if self._find_template and self._body.document else None
         return responses.read(self._body, Selectors(), template)[0] or Content()
+
+    @cached_property
+    def product(self) -> "Product | None":
+        """The product that the page offers, or None if it is no product's page. It is read from `html`.
+
+        Example:
+            if page.product:
+                print(page.product.name, page.product.price, page.product.currency)
+        """
+        from fastcrawl._items.products.reading import read_product
+
+        return read_product(self._body) if self._body.document else None
+
+    @cached_property
+    def next_page(self) -> str | None:
+        """The absolute URL of the next page of a list, or None on its last. It is read from `html`.
+
+        Example:
+            if page.next_page:
+                page.follow(page.next_page)
+        """
+        from fastcrawl._items.pagination.finding import next_page
+
+        return next_page(self._body)
 
     def json(self) -> Any:
         """Parses the body as JSON and returns the value. Raises ValueError if it is not valid JSON."""

@@ -26,11 +26,12 @@ _UPSERT = """
     SELECT ?1, ?2, ?3, ?4, ?5, ?6, {queued} WHERE NOT EXISTS (SELECT 1 FROM {results} WHERE key = ?1)
     ON CONFLICT DO UPDATE SET url = ?2, reason = ?3, depth = ?4, referrer = ?5, kind = ?6, queued = {queued}
     WHERE NOT queued"""
-# Of several refused links to one key, the one nearest to a seed is kept. A link that only --max-depth stops
-# comes before all others.
+# Of several refused links to one key, the one nearest to a seed is kept. A link that --paginate has picked
+# comes before all others, and then one that only --max-depth stops.
+_RANK = f"(ifnull({{}}, '') NOT IN ('{Kind.NEXT_PAGE}', '{Kind.ITEM}'), {{}} != 'max_depth', {{}})"
 _ADD_LINK = (
     _UPSERT.format(queued=0, results="pages")
-    + " AND (?3 != 'max_depth', ?4) < (reason != 'max_depth', depth)"
+    + f" AND {_RANK.format('?6', '?3', '?4')} < {_RANK.format('kind', 'reason', 'depth')}"
 )
 
 

@@ -204,3 +204,7 @@ def _stages(plan: Plan) -> Iterator[MakeStage]:
         from fastcrawl._login.cookie_pages import CookieSessionStage
 
         yield CookieSessionStage
+    if settings.paginate:
+        from fastcrawl._fetcher.extraction.paginating import PaginateStage
+
+        yield PaginateStage

@@ -196,8 +196,8 @@ class ChangedRows:
                 job.on_damage = feed.note_unreadable
                 if not options.item_key:
                     earlier.on_damage = feed.note_unknown
-                # With these two options, a page's rows depend on those of any other page.
-                if not options.item_key and not options.content.indexable:
+                # With these options, a page's rows depend on those of any other page.
+                if not options.item_key and not options.content.indexable and not job.auto:
                     self._narrow(earlier, job, urls, stack)
             before = Rows(earlier_jobs, self._context, is_quiet=True)
             if options.since:

@@ -14,6 +14,7 @@ from fastcrawl._export.folder import ExportFolder
 from fastcrawl._export.records import Context, JobRecords
 from fastcrawl._export.rows import Rows
 from fastcrawl._files.outputs import refuse_job_file
+from fastcrawl._model.items import AMOUNT_FIELDS
 
 if TYPE_CHECKING:
     from fastcrawl._export.changes import ChangedRows
@@ -62,6 +63,11 @@ class Exporter:
             return CHUNK_FIELDS | dict.fromkeys(options.added_columns, str)
         added = ("change", *options.content.columns) if options.changes else options.content.columns
         return RECORD_FIELDS | dict.fromkeys(added, str)
+
+    @property
+    def amount_columns(self) -> tuple[str, ...]:
+        """The columns whose texts are decimal numbers, unless --select has put something else there."""
+        return AMOUNT_FIELDS if self.jobs[0].auto else ()
 
     def write(self, output: str) -> int:
         """Writes the export, and gives the number of rows or files. `-` is standard output."""

@@ -19,7 +19,7 @@ from fastcrawl.errors import JobError, UsageError
 if TYPE_CHECKING:
     from fastcrawl._export.exporter import Exporter
 
-EXTRACTION = ("select", "each", "extract", "extract_on", "extract_timeout")
+EXTRACTION = ("auto", "select", "each", "extract", "extract_on", "extract_timeout")
 """The options of `run` that an export takes too."""
 
 
@@ -77,7 +77,7 @@ class Parquet(Format):
 
     def write(self, export: "Exporter", output: str) -> int:
         with open_output(output) as file:
-            table = tables.Table(export.rows, export.columns, _spool_beside(output))
+            table = tables.Table(export.rows, export.columns, _spool_beside(output), export.amount_columns)
             tables.write_parquet(table, file)
         return table.rows
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fastcrawl._catalog.exports import Row
-from fastcrawl._export.tables import MAX_EXACT_FLOAT
+from fastcrawl._export.tables import MAX_EXACT_FLOAT, is_amount
 
 
 def frame_of_records(pandas: Any, records: Iterable[Row], columns: Iterable[str]) -> Any:
@@ -14,9 +14,15 @@ def frame_of_records(pandas: Any, records: Iterable[Row], columns: Iterable[str]
     return frame
 
 
-def frame_of_items(pandas: Any, items: list[Row]) -> Any:
-    """Makes a DataFrame of items. It keeps large integers, which pandas would round to floats."""
+def frame_of_items(pandas: Any, items: list[Row], amounts: Iterable[str] = ()) -> Any:
+    """Makes a DataFrame of items. It keeps large integers, which pandas would round to floats.
+
+    Each of the columns in `amounts` becomes numbers, if all its texts are such as "12.50".
+    """
     frame = pandas.DataFrame(items or {"url": []})
+    for name in amounts:
+        if name in frame and all(map(is_amount, frame[name].dropna())):
+            frame[name] = frame[name].astype(float)
     for name in frame.select_dtypes("float").columns:
         values = [item.get(name) for item in items]
         if any(type(value) is int and abs(value) > MAX_EXACT_FLOAT for value in values):

@@ -18,7 +18,7 @@ from fastcrawl._export.destination import is_folder, split_compression
 from fastcrawl._export.formats import EXTRACTION, FORMATS, Format, MarkdownFolder
 from fastcrawl._model.times import iso_time, unix_time
 from fastcrawl._settings import Settings, flag, values
-from fastcrawl._settings.keywords import Patterns, Quantity, Strings
+from fastcrawl._settings.keywords import AutoKind, Patterns, Quantity, Strings
 from fastcrawl._settings.sources import read_options
 from fastcrawl.errors import UsageError
 
@@ -85,11 +85,14 @@ class ExportKeywords(ContentKeywords, total=False):
     )
     items: bool
     item_key: str | None
+    merge: bool
+    no_merge: bool
     text: bool
     chunks: bool
     chunk_size: int | str | None
     links: bool
     broken: bool
+    auto: AutoKind
     select: Mapping[str, str] | Strings
     each: str | None
     extract: Callable[[Any], object] | str | None
@@ -121,6 +124,7 @@ class ExportOptions(NamedTuple):
     """With `changes`, an ISO time. Without one, the changes are those of the last recrawl."""
     items: bool = False
     item_key: str | None = None
+    no_merge: bool = False
     links: bool = False
     broken: bool = False
     spider: SpiderOptions | None = None
@@ -145,14 +149,17 @@ def read_export_options(
         for name, value in keywords.items()
         if value is not False and value not in (None, (), [], {})
     }
-    given.pop("link_targets", None)
-    if keywords.get("link_targets") is False:
-        given["no_link_targets"] = True
+    for name in ("link_targets", "merge"):
+        given.pop(name, None)
+        if keywords.get(name) is False:
+            given[f"no_{name}"] = True
     format = _format_of(output, given, warn)
     if str(given.get("extract")).endswith(".py"):
         raise UsageError("--extract must be FILE.py:FUNCTION. For a Scrapy spider, give --spider FILE.py.")
     extraction = read_options({name: given[name] for name in EXTRACTION if name in given}, spell=flag)
     _check_combination(format, given)
+    if extraction.get("auto"):
+        given["items"] = True
     _check_compression(format, output)
     given |= dict.fromkeys(format.implied, True)
     statuses = frozenset(code for text in _as_texts(given.get("status")) for code in _parse_statuses(text))
@@ -166,6 +173,7 @@ def read_export_options(
         since=since,
         items="items" in given,
         item_key=given.get("item_key"),
+        no_merge="no_merge" in given,
         links=any(name in given for name in _LINK_OPTIONS),
         broken="broken" in given,
         spider=_spider_options(given),
@@ -244,8 +252,11 @@ def _check_combination(format: Format, given: Mapping[str, Any]) -> None:
         raise UsageError("--no-link-targets changes the Markdown; add --markdown or --chunks.")
     if "extract_timeout" in given and not given.get("extract"):
         raise UsageError("--extract-timeout needs --extract, whose calls it limits.")
-    if "item_key" in given and not ("items" in given and given["item_key"]):
+    gives_items = "items" in given or "auto" in given
+    if "item_key" in given and not (gives_items and given["item_key"]):
         raise UsageError("--item-key names a field of the items, and needs --items.")
+    if "no_merge" in given and (not gives_items or "item_key" in given):
+        raise UsageError("--no-merge keeps every item; it needs --items or --auto, and no --item-key.")
 
 
 def _spider_options(given: Mapping[str, Any]) -> SpiderOptions | None:

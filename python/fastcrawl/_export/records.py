@@ -14,6 +14,7 @@ from fastcrawl._catalog.exports import ArchivedResponse, Row
 from fastcrawl._export.options import ExportOptions
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.workers import Mapper, ShowProgress, in_this_process, without_progress
+from fastcrawl._model.items import Auto
 from fastcrawl.errors import ContentError, JobError
 
 if TYPE_CHECKING:
@@ -101,6 +102,7 @@ class JobRecords:
         """Unless they are given, it learns them."""
         self.on_damage: Callable[[str], None] = lambda url: None
         """It is called with the URL of each page whose body is lost."""
+        self.auto = auto_of(catalog, options)
         if options.reads_bodies:
             from fastcrawl._export.reextract import Reextractor
 
@@ -155,6 +157,16 @@ class JobRecords:
                 for row, response in self._records()
             )
             yield from mapper(self._reextractor.process, inputs, lambda given: given.row["size"] or 0)
+
+
+def auto_of(catalog: Catalog, options: ExportOptions) -> Auto | None:
+    """Gives the kind of an export's items, if they come of its own --auto or of the job's."""
+    if not options.items or options.spider:
+        return None
+    auto = options.extraction.auto
+    if not options.extraction.extracts_items:
+        auto = catalog.meta.get("settings", {}).get("auto")
+    return Auto(auto) if auto else None
 
 
 def raise_if_bodies_were_lost(*jobs: JobRecords) -> None:

@@ -41,12 +41,12 @@ class Reextractor:
 
     def __init__(self, catalog: Catalog, settings: Settings, content: ContentOptions) -> None:
         """`settings` holds the options of extraction."""
-        check_extraction_options(settings.select, settings.each, settings.extract, settings.extract_on)
+        check_extraction_options(settings)
         require_bodies(catalog)
         self._pages = ArchivedPages(catalog)
         # The export may be going to standard output, and the extractor's file may print as it is loaded.
         with contextlib.redirect_stdout(sys.stderr):
-            self._extraction = Extraction(settings) if settings.select or settings.extract else None
+            self._extraction = Extraction(settings) if settings.extracts_items else None
         self._content = content
         self.uses_handlers = bool(self._extraction and _uses_handlers(catalog, self._extraction.code))
 
@@ -90,10 +90,11 @@ class Reextractor:
             return None
         options = response.options if self.uses_handlers else response.options._replace(handler=None)
         try:
-            items, trace = self._extraction.select(body), None
+            items, trace = self._extraction.select(body, response.kind), None
         except ContentError as error:
             row["extract_error"] = str(error)
             return None
+        row["extract_error"] = items.error
         if self._extraction.has_function_for(body.url, options.handler):
             output = _call_in_time(self._extraction, body, options)
             items, trace = items.plus(output.items), output.traceback or ""

@@ -12,6 +12,7 @@ from fastcrawl._export.options import ContentOptions
 from fastcrawl._export.records import Context, JobRecords, LeftOut, Outcome, Output
 from fastcrawl._files.temporary import Scratch
 from fastcrawl._inputs.extractor import TRIAL_PAGES
+from fastcrawl._model.items import Auto
 from fastcrawl._settings import Settings
 from fastcrawl._settings.selection import Selection
 from fastcrawl.errors import FastcrawlError
@@ -90,9 +91,11 @@ class Rows:
             )
         if not self._options.items:
             return records
+        auto = self._jobs[0].auto
+        items = self._auto_items(records, auto) if auto else self._timed_items(records)
         if field := self._options.item_key:
-            return self._latest_items(records, field)
-        return (item for _, item in self._timed_items(records))
+            return self._latest_items(items, field)
+        return (item for _, item in items)
 
     def records(self) -> Iterator[Row]:
         """The records from which the rows are made."""
@@ -151,17 +154,45 @@ class Rows:
                 yield record["fetched_at"], item
         are_stored = self._options.extraction == Settings() and not self._replay
         if not has_any and are_stored and not self._options.changes:
-            advice = "--select or --extract takes them from the stored bodies"
+            advice = "--auto, --select or --extract takes them from the stored bodies"
             self._warn(f"these records hold no items; {advice}.")
+        elif not has_any and (auto := self._options.extraction.auto):
+            others = " or ".join(f"--auto {other}" for other in Auto if other != auto)
+            self._warn(
+                f"--auto found no {auto} on these pages. Try {others}, or have `fastcrawl learn` find "
+                "selectors. Pages that scripts build need a crawl with --render auto."
+            )
 
-    def _latest_items(self, records: Iterator[Row], field: str) -> Iterator[Row]:
+    def _auto_items(self, records: Iterator[Row], auto: Auto) -> Iterator[tuple[str, Row]]:
+        from fastcrawl._export.merging import AutoTable
+
+        options = self._options
+        table = AutoTable(auto, options.content.columns, merges=not options.no_merge and not options.item_key)
+        yield from table.rows(self._timed_items(self._with_finder_errors(records)))
+        if table.merged:
+            rows = "1 row that repeats" if table.merged == 1 else f"{table.merged:,} rows that repeat"
+            merged = f"Merged {rows} an item; --no-merge keeps them all"
+            self.summary = f"{self.summary}\n{merged}".lstrip()
+
+    def _with_finder_errors(self, records: Iterator[Row]) -> Iterator[Row]:
+        """Passes the records on, and then warns of those on which --auto has failed."""
+        count, first = 0, ""
+        for record in records:
+            if record["extract_error"]:
+                count += 1
+                first = first or f"On {record['url']}, {record['extract_error']}"
+            yield record
+        if count:
+            self._warn(f"items may be missing from {count:,} of the pages. {first}.")
+
+    def _latest_items(self, items: Iterator[tuple[str, Row]], field: str) -> Iterator[Row]:
         """Keeps the latest item for each value of a field, and each item that lacks the field.
 
         The items come out in the order in which their values first came.
         """
         without_key = 0
         with Scratch(_TABLE) as scratch:
-            for fetched_at, item in self._timed_items(records):
+            for fetched_at, item in items:
                 key = key_of(item, field)
                 without_key += key is None
                 fields = hashlib.blake2b(json.dumps(item | {"url": None}).encode(), digest_size=16).digest()

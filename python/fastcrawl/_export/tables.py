@@ -7,7 +7,7 @@ import json
 import pickle
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from enum import Enum, auto
 from typing import Any, BinaryIO, NamedTuple
@@ -26,6 +26,7 @@ _UNSAFE_CHARACTERS = re.compile("[\x7f-\x9f\u2028\u2029]")
 """JSON allows these raw, but terminals take some as commands, and line readers take others as line ends."""
 _FORMULA = re.compile(r"[\t\r]|\s*+(?![-+]\d++(?:[.,]\d++)*+%?\Z)[=+\-@＝＋－＠]")
 MAX_EXACT_FLOAT = 2**53
+_AMOUNT = re.compile(r"-?\d{1,15}(?:\.\d+)?", re.ASCII)
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(?:\.\d{1,6})?(Z|[-+]\d\d:\d\d)?)?", re.ASCII)
 
 
@@ -56,14 +57,18 @@ class ColumnType(NamedTuple):
 class TypeFinder:
     """Finds the type that fits all the values of one column."""
 
-    def __init__(self, known: type | None = None) -> None:
-        """`known` is the type if that is fixed. There, `list` stands for a list of texts."""
+    def __init__(self, known: type | None = None, *, has_amounts: bool = False) -> None:
+        """`known` is the type if that is fixed. There, `list` stands for a list of texts.
+
+        With `has_amounts`, a text such as "12.50" is a number.
+        """
         self._known = known
-        self._scalars: set[Scalar] = set()
+        self._has_amounts = has_amounts
+        self._scalars: set[Scalar] = {Scalar.FLOAT} if has_amounts else set()
         self._has_lists = self._has_others = False
 
     def add(self, value: object) -> None:
-        if value is None or self._known:
+        if value is None or self._known or (self._has_amounts and is_amount(value)):
             return
         if isinstance(value, list):
             self._has_lists = True
@@ -87,6 +92,10 @@ class TypeFinder:
         return ColumnType(next(iter(scalars)) if len(scalars) == 1 else Scalar.TEXT, self._has_lists)
 
 
+def is_amount(value: object) -> bool:
+    return isinstance(value, str) and bool(_AMOUNT.fullmatch(value))
+
+
 def _scalar_of(value: object) -> Scalar:
     """The type of one value. A job stores items as JSON, so a date is known only by its form."""
     if isinstance(value, str) and (match := _ISO_TIME.fullmatch(value)):
@@ -102,14 +111,20 @@ def _scalar_of(value: object) -> Scalar:
 class Table:
     """Rows spooled to a temporary file, since their columns are known only after the last row."""
 
-    def __init__(self, rows: Iterable[Row], known: Mapping[str, type], folder: str | None) -> None:
+    def __init__(
+        self,
+        rows: Iterable[Row],
+        known: Mapping[str, type],
+        folder: str | None,
+        amounts: Collection[str] = (),
+    ) -> None:
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._types = {name: TypeFinder(kind) for name, kind in known.items()}
         self.rows = 0
         for row in rows:
             for name, value in row.items():
                 if name not in self._types:
-                    self._types[name] = TypeFinder()
+                    self._types[name] = TypeFinder(has_amounts=name in amounts)
                 self._types[name].add(value)
             if len(self._types) > MAX_COLUMNS:
                 raise UsageError(

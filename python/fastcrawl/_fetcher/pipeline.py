@@ -97,7 +97,7 @@ class Pipeline:
 
         self.stages = [make(self) for make in stages]
         self.extraction: Extraction | None = None
-        if settings.select or settings.extract:
+        if settings.extracts_items:
             from fastcrawl._fetcher.extraction.stage import ExtractStage
 
             self.stages.append(stage := ExtractStage(self))

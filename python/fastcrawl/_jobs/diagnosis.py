@@ -142,6 +142,7 @@ def warnings(
     if (
         nofollow > status.fetched - status.assets
         and settings.follow
+        and not settings.paginate
         and ProblemKind.SEED_NOFOLLOW not in kinds
     ):
         yield f"{nofollow:,} links were skipped as nofollow; --ignore-nofollow follows them."

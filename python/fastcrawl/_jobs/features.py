@@ -26,6 +26,8 @@ _FEATURES = (
     "fastcrawl._login.job:LoginFeature",
     "fastcrawl._render.job:RenderFeature",
     "fastcrawl._importer.job:ImportFeature",
+    "fastcrawl._jobs.automatic:AutoFeature",
+    "fastcrawl._jobs.automatic:PaginateFeature",
 )
 """They build on this package, so they are named here and not imported."""
 

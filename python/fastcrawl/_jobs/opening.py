@@ -230,7 +230,7 @@ def _warn_of_short_segments(catalog: Catalog, commands: Commands, warn: Warn) ->
 
 def _check(settings: Settings, given: GivenOptions) -> None:
     """Refuses options that cannot work together."""
-    check_extraction_options(settings.select, settings.each, settings.extract, settings.extract_on)
+    check_extraction_options(settings)
     check_workers(settings)
     for feature in features():
         feature.check_options(settings, given)

@@ -17,7 +17,7 @@ from fastcrawl._settings.sources import GivenOptions, as_flags, read_options
 from fastcrawl._settings.values import without_userinfo
 from fastcrawl.errors import JobError, UsageError
 
-_SELECTING = ("select", "each", "extract_on")
+_SELECTING = ("select", "auto", "each", "extract_on")
 
 
 def load(catalog: Catalog) -> GivenOptions:

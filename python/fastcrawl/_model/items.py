@@ -1,14 +1,26 @@
-"""Turns the items that a user's extractor returns into JSON."""
+"""The kinds of item that need no selectors, and how any item becomes JSON."""
 
 import dataclasses
 import json
 import math
 from collections.abc import Iterable, Mapping
 from datetime import date, time
-from enum import Enum
+from enum import Enum, StrEnum
 from pathlib import PurePath
 
 MAX_NESTING = 100
+LEADING_FIELDS = ("title", "url", "price", "regular_price", "currency", "image", "date")
+"""The fields that come first in an item of a list, in their order."""
+AMOUNT_FIELDS = ("price", "regular_price")
+"""The fields of automatic items that hold a Decimal, which JSON keeps exact as text."""
+
+
+class Auto(StrEnum):
+    """The values of --auto."""
+
+    PRODUCT = "product"
+    LIST = "list"
+    TABLE = "table"
 
 
 def to_json(value: object) -> str:

@@ -20,6 +20,8 @@ class SkipReason(StrEnum):
     """The link or its page is marked nofollow."""
     NO_FOLLOW = auto()
     """The user gave --no-follow."""
+    NOT_IN_LIST = auto()
+    """The user gave --paginate, and the link leads neither to a next page nor to an item."""
     ROBOTS = auto()
     MAX_DEPTH = auto()
     MAX_PAGES = auto()
@@ -97,6 +99,14 @@ class Placeholder(StrEnum):
     """A page that has content, but may lack a part of it. Its `cause` says why."""
 
 
+class ListNote(StrEnum):
+    """What --paginate has not found on a page. Records keep these texts as their `cause`."""
+
+    NO_LIST = "--paginate found no list on it"
+    NO_NEXT_PAGE = "--paginate found no next page on it"
+    NOTHING = "--paginate found no list and no next page on it"
+
+
 class VisitOutcome(StrEnum):
     """What a recrawl found at a URL."""
 
@@ -149,6 +159,7 @@ class ProblemKind(StrEnum):
     SEED_REDIRECTED = auto()
     SEED_SKIPPED = auto()
     SEED_NOFOLLOW = auto()
+    SEED_WITHOUT_LIST = auto()
     SITEMAPS = auto()
     FAILED = auto()
     FAILED_ASSETS = auto()
@@ -164,6 +175,7 @@ class ProblemKind(StrEnum):
     PARTLY_RENDERED = auto()
     EXTRACTOR_ERRORS = auto()
     UNMATCHED_SELECTORS = auto()
+    NO_ITEMS = auto()
     LOST_FIELDS = auto()
     CUT_BODIES = auto()
     TOO_LARGE = auto()
@@ -181,6 +193,7 @@ SERIOUS_PROBLEMS = {
     ProblemKind.SEED_SKIPPED,
     ProblemKind.SEED_REDIRECTED,
     ProblemKind.SEED_NOFOLLOW,
+    ProblemKind.SEED_WITHOUT_LIST,
     ProblemKind.LOGIN,
     ProblemKind.REFUSED,
     ProblemKind.DAMAGED_ARCHIVE,

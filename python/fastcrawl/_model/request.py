@@ -26,6 +26,10 @@ class Kind(StrEnum):
     """A page that a sitemap lists. It has a seed's depth, but scope and filters apply to it."""
     FOLLOWED = "followed"
     """A page that the user's extractor asked for. --no-follow and trap detection do not apply to it."""
+    NEXT_PAGE = "next"
+    """The next page of a list, under --paginate."""
+    ITEM = "item"
+    """The page of an item in a list, under --paginate. It is not read as a list itself."""
     ASSET = "asset"
     """A file that a page needs to display, on any host."""
     SITEMAP = "sitemap"
@@ -51,6 +55,8 @@ class Kind(StrEnum):
         """Whether the result becomes a record. The kinds that do not have their own space of keys."""
         self.ignores_scope = self._name_ in ("ASSET", "CHECK")
         """Whether the URL may be on any host and need not match --include."""
+        self.is_in_list = self._name_ in ("NEXT_PAGE", "ITEM")
+        """Whether --paginate has picked the link."""
 
 
 class Submission(NamedTuple):

@@ -43,7 +43,7 @@ class Result(NamedTuple):
     """The page's links as the core packs them, or the one target of a redirect."""
     is_redirect: bool = False
     cause: str | None = None
-    """The error in words, or else the extractor's traceback."""
+    """The error in words, or else the extractor's traceback, or else a ListNote."""
     target_has_cookies: bool = False
     """Whether a request to the redirect's target would carry cookies."""
     sitemaps: tuple[str, ...] = ()
@@ -80,6 +80,8 @@ class Result(NamedTuple):
     """Further exchanges to archive with the page. Each has an `identity`, and so is archived only once."""
     extra_captures: tuple[Capture, ...] = ()
     """They replace `extra_exchanges` before the result leaves its Fetcher."""
+    list_links: tuple[tuple[Kind, bytes], ...] = ()
+    """The packed links that --paginate follows, by the kind of their requests."""
 
     @classmethod
     def of_known_failure(cls, request: Request, now: float) -> Self:

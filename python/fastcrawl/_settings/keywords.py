@@ -16,6 +16,7 @@ Quantity = SupportsFloat | str | None
 """A number, or text such as "10k", "30s", "10MB", "inf" or "none"."""
 FilePath = str | os.PathLike[str] | None
 Strings = str | Iterable[str | None] | None
+AutoKind = Literal["product", "list", "table"] | None
 Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str] | None] | None
 
 
@@ -97,6 +98,8 @@ class _SharedOptions(ClientOptions, total=False):
     exclude: Patterns
     follow: bool | None
     no_follow: bool | None
+    paginate: bool | None
+    no_paginate: bool | None
     skip_logout: bool | Literal["none"] | None
     no_skip_logout: bool | None
     follow_actions: bool | Literal["none"] | None
@@ -160,6 +163,7 @@ class _SharedOptions(ClientOptions, total=False):
     metrics_port: Quantity
     metrics_host: str | None
 
+    auto: AutoKind
     each: str | None
     extract: Callable[[Any], object] | FilePath
     extract_on: Patterns

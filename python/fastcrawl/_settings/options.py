@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from fastcrawl import _core
+from fastcrawl._model.items import Auto
 from fastcrawl._model.routes import without_route
 from fastcrawl._model.user_request import Request
 from fastcrawl._settings import overrides, values
@@ -81,6 +82,10 @@ class Settings:
     select: tuple[str, ...] = _option(
         "Common", (), values.selection, "NAME=CSS",
         "extract the first match's text, or with NAME[] all; also CSS@attr, CSS::text and xpath:EXPR")
+    auto: str | None = _option(
+        "Common", None, values.choice(*map(str, Auto)), "|".join(Auto),
+        "extract each page's product, the items of its list or its tables' rows, with no selectors")
+    paginate: bool = _switch("Common", False, "follow only the next pages of a seed's list, and its items")
 
     config: str | None = _option(
         "Job", None, values.path, "FILE", "read options from this file (./fastcrawl.toml)", saved=False)
@@ -282,6 +287,10 @@ class Settings:
     @property
     def adds_headers(self) -> bool:
         return bool(self.header) or any(table.get("headers") for table in (self.domains or {}).values())
+
+    @property
+    def extracts_items(self) -> bool:
+        return bool(self.select or self.auto or self.extract)
 
     @property
     def obeys_nofollow(self) -> bool:

@@ -31,6 +31,8 @@ def distance_refusal(settings: Settings, depth: int, kind: Kind) -> SkipReason |
     """Why a link is too far from the seeds, whatever its URL."""
     if depth and not settings.follow and kind is not Kind.FOLLOWED:
         return SkipReason.NO_FOLLOW
+    if depth and settings.paginate and kind is Kind.PAGE:
+        return SkipReason.NOT_IN_LIST
     if settings.max_depth is not None and depth > settings.max_depth:
         return SkipReason.MAX_DEPTH
     return None

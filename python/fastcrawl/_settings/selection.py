@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from enum import Enum, auto
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from fastcrawl.errors import UsageError
+
+if TYPE_CHECKING:
+    from fastcrawl._settings.options import Settings
 
 EACH_MATCH = ":scope"
 """The selector for the element that --each matched, rather than for one inside it."""
@@ -111,15 +113,21 @@ def _hint_for(text: str) -> str:
     return ""
 
 
-def check_extraction_options(
-    select: Sequence[str], each: str | None, extract: object, extract_on: Sequence[str]
-) -> None:
-    """Refuses the options of extraction that would have no effect."""
+def check_extraction_options(settings: "Settings") -> None:
+    """Refuses the options of extraction that would have no effect, or contradict each other."""
+    select, each = settings.select, settings.each
     selections = list(map(Selection.parse, select))
+    if settings.auto and each:
+        raise UsageError("--auto and --each both say what an item is; give one of them as none.")
+    if settings.auto and settings.extract:
+        raise UsageError(
+            "--auto and --extract both give items; give one of them as none. "
+            "A function has page.product and page.next_page."
+        )
     if each and not select:
         raise UsageError("--each needs --select NAME=CSS, to say what to take from each match.")
-    if extract_on and not select and not extract:
-        raise UsageError("--extract-on needs --select or --extract, to say what to extract there.")
+    if settings.extract_on and not settings.extracts_items:
+        raise UsageError("--extract-on needs --select, --auto or --extract, to say what to extract there.")
     for name, count in Counter(selection.name for selection in selections).items():
         if count > 1:
             raise UsageError(

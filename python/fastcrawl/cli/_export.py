@@ -20,6 +20,7 @@ DESCRIPTION = "Writes a job's records, items, content, chunks, links or files. I
 _FLAGS = {
     "--items": "one flat row for each item, with its page's url",
     "--item-key NAME": "one item for each value of this field: the latest",
+    "--no-merge": "keep the rows of --auto that repeat an item",
     "--text": "add the main content, as plain text",
     "--markdown": "add the main content, as Markdown",
     "--chunks": "one row for each section of a page: id, url, title, headings, markdown and hash",

@@ -1,4 +1,4 @@
-"""Gets a page's items by --select, --each and --extract.
+"""Gets a page's items by --select, --each, --auto and --extract.
 
 `fastcrawl export` runs the same code on the archived responses.
 """
@@ -11,12 +11,14 @@ from typing import NamedTuple, cast
 
 from fastcrawl import _core
 from fastcrawl._fetcher.extraction import debugging
-from fastcrawl._fetcher.extraction.selecting import Selecting
+from fastcrawl._fetcher.extraction.selecting import item_reader
 from fastcrawl._fetcher.extraction.timeouts import TimedOut
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._inputs import extractor
+from fastcrawl._items.auto import FinderError
 from fastcrawl._model.failure import Failure
-from fastcrawl._model.items import is_one_item, to_json, to_plain
+from fastcrawl._model.items import Auto, is_one_item, to_json, to_plain
+from fastcrawl._model.request import Kind
 from fastcrawl._model.request_options import RequestOptions
 from fastcrawl._model.user_request import Request
 from fastcrawl._settings import Settings
@@ -31,6 +33,8 @@ class Items(NamedTuple):
     items: Sequence[object] = ()
     is_list: bool = False
     """Whether a single item is still written as a list."""
+    error: str | None = None
+    """Why --auto has no items, if its finder has failed."""
 
     def plus(self, other: "Items") -> "Items":
         return Items([*self.items, *other.items], self.is_list or other.is_list)
@@ -99,7 +103,8 @@ class _Collector:
 
 class Extraction:
     def __init__(self, settings: Settings) -> None:
-        self._selecting = Selecting(settings.select, settings.each) if settings.select else None
+        self._reader = item_reader(settings)
+        self._reads_lists = settings.auto == Auto.LIST
         self.code = extractor.load(settings.extract)
         self.has_code = bool(settings.extract)
         self._url_filter = _core.Rules("any", settings.extract_on, ())
@@ -111,11 +116,18 @@ class Extraction:
             return self.has_code
         return self.code.function is not None and not self._url_filter.refusal(url)
 
-    def select(self, body: Body) -> Items:
-        """Gives the items of --select, leaving out any in which no selector matches."""
-        if not self._selecting or self._url_filter.refusal(body.url):
+    def select(self, body: Body, kind: Kind = Kind.PAGE) -> Items:
+        """Gives the items of --select and --auto. --auto list leaves out the page of an item."""
+        if (
+            not self._reader
+            or self._url_filter.refusal(body.url)
+            or (self._reads_lists and kind is Kind.ITEM)
+        ):
             return Items()
-        return Items(list(self._selecting.items(body)), is_list=self._selecting.has_each)
+        try:
+            return Items(self._reader.items(body), is_list=self._reader.gives_lists)
+        except FinderError as error:
+            return Items(error=str(error))
 
     def call(self, given: Body | Failed, options: RequestOptions) -> ExtractorOutput:
         """Calls the user's function. That may change the DOM, so nothing else should read it afterwards."""

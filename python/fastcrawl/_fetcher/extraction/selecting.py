@@ -1,4 +1,4 @@
-"""Gets a page's items by --select and --each.
+"""Gets a page's items by --select, --each and --auto.
 
 Plain CSS on HTML needs only selectolax. XPath, Scrapy's CSS and XML are in `selecting_in_lxml`.
 """
@@ -8,6 +8,9 @@ from typing import Any, Protocol
 
 from fastcrawl._fetcher.extraction.selecting_in_dom import Dom
 from fastcrawl._fetcher.parse.body import Body
+from fastcrawl._items.auto import auto_items
+from fastcrawl._model.items import Auto
+from fastcrawl._settings import Settings
 from fastcrawl._settings.selection import Query, Selection, Syntax
 
 Item = dict[str, object]
@@ -27,7 +30,7 @@ class Selecting:
     def __init__(self, select: Sequence[str], each: str | None) -> None:
         self._selections = [Selection.parse(text) for text in select]
         self._each = Query.parse(each) if each else None
-        self.has_each = bool(each)
+        self.gives_lists = bool(each)
         self._is_plain_css = all(query.syntax is Syntax.CSS for query in self._queries(self._selections))
 
     def items(self, body: Body) -> list[Item]:
@@ -79,5 +82,37 @@ class Selecting:
         return items
 
 
+class AutoSelecting:
+    """The items of --auto. Each selection adds a column to all the items of its page."""
+
+    def __init__(self, auto: Auto, select: Sequence[str]) -> None:
+        self._auto = auto
+        self._selecting = Selecting(select, each=None) if select else None
+        self._blank: Item = {each.name: [] if each.is_list else None for each in map(Selection.parse, select)}
+        self.gives_lists = auto is not Auto.PRODUCT
+
+    def items(self, body: Body) -> list[Item]:
+        """Where a selection has the name of a field, its match replaces the value. Raises FinderError."""
+        items = auto_items(self._auto, body)
+        if not items or not self._selecting:
+            return items
+        selected = next(iter(self._selecting.items(body)), self._blank)
+        return [
+            item | {name: value for name, value in selected.items() if _is_match(value) or name not in item}
+            for item in items
+        ]
+
+
+def item_reader(settings: Settings) -> Selecting | AutoSelecting | None:
+    """Gives what reads the items that need no code of the user's, if any are asked for."""
+    if settings.auto:
+        return AutoSelecting(Auto(settings.auto), settings.select)
+    return Selecting(settings.select, settings.each) if settings.select else None
+
+
+def _is_match(value: object) -> bool:
+    return value not in (None, [])
+
+
 def _has_match(item: Item) -> bool:
-    return any(value not in (None, []) for value in item.values())
+    return any(map(_is_match, item.values()))

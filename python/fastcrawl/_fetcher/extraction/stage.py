@@ -11,6 +11,7 @@ from fastcrawl._fetcher.outcome import is_for_errback, is_in_doubt
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._fetcher.parse.parser import MAX_LINKS
 from fastcrawl._fetcher.stage import Host, Later, Page, Resume, Stage, Verdict
+from fastcrawl._model.reasons import ListNote
 from fastcrawl._model.request import RENEWAL_PRIORITY
 from fastcrawl._model.request_options import PLAIN, RepeatIds
 from fastcrawl._model.result import Result
@@ -54,7 +55,9 @@ class ExtractStage(Stage):
         if (body := page.body) is None:
             return None
         try:
-            selected = self.extraction.select(body)
+            selected = self.extraction.select(body, page.result.request.kind)
+            if selected.error:
+                page.result = page.result._replace(extract_error=selected.error)
             if not self.extraction.has_function_for(body.url, page.result.request.handler):
                 if selected.items:
                     page.result = page.result._replace(data=selected.to_json())
@@ -123,12 +126,13 @@ class ExtractStage(Stage):
                 page_url, [url or href], robots=robots, space=options.key_space, is_requested=True
             )
             follows.append((link, None if options == PLAIN else options))
+        own_cause = None if isinstance(result.cause, ListNote) else result.cause
         result = result._replace(
             data=selected.plus(output.items).to_json(),
             extractor_called=True,
             follows=tuple(follows),
             secrets=concealer.values or None,
-            extract_error=output.error,
-            cause=result.cause or output.traceback,
+            extract_error=output.error or result.extract_error,
+            cause=own_cause or output.traceback or result.cause,
         )
         return result.with_links(result.links, are_all=len(asked) == len(output.follows))

@@ -17,7 +17,7 @@ _NAME = re.compile(
     r"|(?:viewed|visited|seen)[-_]?(?:prod|item|page|post|article|ids)|^viewed$",
     re.IGNORECASE,
 )
-_KINDS = (Kind.PAGE, Kind.BARE_SEED, Kind.LISTED)
+_KINDS = (Kind.PAGE, Kind.BARE_SEED, Kind.LISTED, Kind.NEXT_PAGE, Kind.ITEM)
 """The user's own requests may depend on any cookie."""
 
 

@@ -1,11 +1,16 @@
 """A response's body for those who query it. Its bytes, its text and its DOM are each made on first use."""
 
 import re
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from fastcrawl import _core
 from fastcrawl._fetcher.http.responses import decompress
 from fastcrawl._fetcher.parse.document import Document
 from fastcrawl._model.http import HttpResponse, Spooling
+
+if TYPE_CHECKING:
+    from fastcrawl._items.lists.finding import ItemList
 
 _XML_DECLARATION = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?xml\s")
 
@@ -68,6 +73,13 @@ class Body:
         if self._document is None and self.page.is_html:
             self._document = Document(self.page, self.utf8)
         return self._document
+
+    @cached_property
+    def item_list(self) -> "ItemList | None":
+        """The page's main list, which --paginate and --auto list share."""
+        from fastcrawl._items.lists.finding import find_list
+
+        return find_list(self) if self.document else None
 
     @property
     def is_xml(self) -> bool:

@@ -25,6 +25,7 @@ CHECKED_REASONS = (
     SkipReason.NOT_INCLUDED,
     SkipReason.MAX_DEPTH,
     SkipReason.NO_FOLLOW,
+    SkipReason.NOT_IN_LIST,
     SkipReason.NOFOLLOW,
 )
 """--check-links requests the target of a link that was skipped for one of these reasons."""
@@ -200,7 +201,7 @@ class LinkAdmission:
         """Returns the links that this job queues."""
         settings = self._settings
         passed, refused = self._apply_rules(pages, like, is_growing)
-        if not settings.follow or settings.max_depth is not None:
+        if not settings.follow or settings.paginate or settings.max_depth is not None:
             reasons = [(links, distance_refusal(settings, links.depth, links.kind)) for links in passed]
             passed = [links for links, reason in reasons if not reason]
             refused += [each for links, reason in reasons if reason for each in all_refused(links, reason)]
@@ -223,7 +224,12 @@ class LinkAdmission:
             # Problems name the seeds that were skipped, and a link check looks up each target.
             packs = like.kind is Kind.PAGE and like.depth > 0 and not self._settings.check_links
             growing = range(len(pages)) if is_growing else self._traps.growing(pages)
-            followed, refused, out_of_scope = self._filter.judge(
+            link_filter = self._filter
+            if like.kind.is_in_list:
+                # The shared cache learns of these links, but must not drop one that it has seen as plain.
+                link_filter.judge(pages, self.rules)
+                link_filter = _core.LinkFilter(1)
+            followed, refused, out_of_scope = link_filter.judge(
                 pages, self.rules, self._traps.detector, growing, packs
             )
             self._catalog.out_of_scope.add(out_of_scope)

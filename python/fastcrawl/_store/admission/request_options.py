@@ -141,7 +141,7 @@ def requeue_if_options_were_missing(catalog: Catalog, result: Result, batch: Bat
 
 def _lacks_body(page: Result | StoredPage, request: Request) -> bool:
     """Whether a plain link has left out a body of a type that is downloaded only for the user's code."""
-    is_link = request.kind in (Kind.PAGE, Kind.LISTED) and not request.is_seed
+    is_link = request.kind in (Kind.PAGE, Kind.LISTED, Kind.NEXT_PAGE, Kind.ITEM) and not request.is_seed
     return is_link and page.is_success and page.size is None
 
 

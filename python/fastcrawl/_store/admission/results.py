@@ -27,6 +27,9 @@ def admit_found(catalog: Catalog, admission: LinkAdmission, result: Result, dept
         for packed, options in result.follows
     )
     request_options.admit_all(catalog, admission, follows, batch)
+    # These go first, so that the page's plain links to the same URLs are dropped as repeats.
+    for kind, packed in result.list_links:
+        admission.admit(Links(packed, depth + 1, url, kind=kind), batch)
     if result.links:
         admission.admit(Links(result.links, depth + 1, url), batch)
     if result.assets:
