@@ -134,6 +134,6 @@ def test_oscars_products_keep_their_prices_and_availability(crawl, oscar):
     crawl(oscar.url, include=["/catalogue/[^/]*/?$"], exclude=["^https?://(?!127)"])
     texts = exported_texts()
     for number, title in enumerate(PRODUCTS):
-        [text] = (text for url, text in texts.items() if f"/{title.lower()}_" in url)
+        [text] = (text for url, text in texts.items() if f"/{title.split()[0].lower()}" in url)
         assert f"£{10 + 3 * number}.00" in text
         assert ("Unavailable" if title == SOLD_OUT else "In stock (5 available)") in text

@@ -9,7 +9,9 @@ from support.command import is_listening, wait_until
 from support.web_apps.base import Application
 
 PROGRAMS = Path(sys.prefix, "applications/bin")
-PRODUCTS = ("Kettle", "Toaster", "Teapot", "Lantern", "Compass", "Anchor", "Oilskin", "Barometer", "Sextant")
+LONG_NAME = "Barometer in a brass case with a chain"
+"""Oscar cuts a name short in a list, after four words."""
+PRODUCTS = ("Kettle", "Toaster", "Teapot", "Lantern", "Compass", "Anchor", "Oilskin", LONG_NAME, "Sextant")
 SOLD_OUT = "Lantern"
 
 _SETTINGS = """
@@ -23,6 +25,7 @@ ROOT_URLCONF = "urls"
 STATIC_URL = "/static/"
 MEDIA_URL = "/media/"
 MEDIA_ROOT = "media"
+OSCAR_PRODUCTS_PER_PAGE = 4
 DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "data/shop.sqlite"}}
 INSTALLED_APPS = [*oscar.INSTALLED_APPS, "sorl.thumbnail"]
 HAYSTACK_CONNECTIONS = {"default": {"ENGINE": "search.Engine"}}
@@ -69,9 +72,9 @@ from haystack.backends import simple_backend
 
 
 class Backend(simple_backend.SimpleSearchBackend):
-    def search(self, query, **options):
+    def search(self, query, start_offset=0, end_offset=None, **options):
         found = [each for each in super().search("*")["results"] if each.object.is_public]
-        return {"results": found, "hits": len(found)}
+        return {"results": found[start_offset:end_offset], "hits": len(found)}
 
 
 class Engine(simple_backend.SimpleEngine):
@@ -119,6 +122,14 @@ class Oscar(Application):
     def sql(self, statement, *values):
         with contextlib.closing(sqlite3.connect(self.folder / "data/shop.sqlite")) as database, database:
             return database.execute(statement, values).fetchall()
+
+    def prices(self):
+        """The price of each public product, by its name."""
+        rows = self.sql(
+            "SELECT title, price FROM catalogue_product AS product "
+            "JOIN partner_stockrecord ON product_id = product.id WHERE is_public"
+        )
+        return {title: f"{price:.2f}" for title, price in rows}
 
     def edit_at_random(self, random):
         """Changes one product's price and another's text, and withdraws a third."""
