@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from fastcrawl._model.items import to_json
 
 if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser
+
     from fastcrawl._fetcher.parse.body import Body
 
 _COMMENT_MARKS = re.compile(r"^(?:\s|<!--|<!\[CDATA\[|//|/\*|\*/)++")
@@ -26,8 +28,7 @@ def read(body: "Body") -> dict[str, Any] | None:
     if not body.document:
         return None
     tree = body.document.tree
-    scripts = [node.text() for node in tree.css('script[type*="ld+json" i]')]
-    found = _tidied(entities(scripts))
+    found = _tidied(entities(scripts(tree)))
     properties: dict[str, list[str]] = {}
     for node in tree.css("meta[content]"):
         name = (node.attrs.get("property") or node.attrs.get("name") or "").strip().lower()
@@ -37,9 +38,14 @@ def read(body: "Body") -> dict[str, Any] | None:
     return {"json_ld": found, "open_graph": open_graph} if found or open_graph else None
 
 
-def entities(scripts: Iterable[str]) -> list[Entity]:
+def scripts(tree: "LexborHTMLParser") -> list[str]:
+    """The texts of a page's JSON-LD scripts."""
+    return [node.text() for node in tree.css('script[type*="ld+json" i]')]
+
+
+def entities(texts: Iterable[str]) -> list[Entity]:
     """The objects in the texts of a page's scripts, also those in a @graph. Their values are as written."""
-    return [entity for script in scripts for entity in _entities(_parse_leniently(script))]
+    return [entity for script in texts for entity in _entities(_parse_leniently(script))]
 
 
 def _tidied(entities: list[Entity]) -> list[Entity]:

@@ -1,0 +1,1 @@
+"""Reads the product that a page offers, from what the page declares and from what it shows."""

@@ -1,0 +1,140 @@
+"""Chooses the price that a visitor would pay, from those that a page declares and those that it shows.
+
+Each amount gets a score: the likelihood that its place on the page gives it, and more for being declared.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from fastcrawl._items.currencies import Locale
+from fastcrawl._items.products.declared import Declared, Offer
+from fastcrawl._items.products.evidence import Evidence
+from fastcrawl._items.products.record import Source
+from fastcrawl._items.products.shown.ranking import ShownPrice
+from fastcrawl._items.products.shown.reading import Shown
+
+SELECTED = 1.5
+"""The score of the variant that the URL selects. The HTML often shows another until a script has run."""
+DECLARED = 0.7
+EMBEDDED = 0.5
+OTHER_OFFER = 0.35
+CONFIRMED = 0.3
+"""What a declared price gains by being shown, unless as an instalment or the like."""
+AGREEMENT = 0.1
+"""What each further source adds to an amount."""
+MAX_DISCOUNT_FACTOR = 20
+
+_SCALES = (Decimal(100), Decimal(1000), Decimal("0.01"), Decimal("0.001"))
+_TAX_PERCENTAGES = "5 5.5 6 7 7.7 8 8.1 9 10 12 13 14 15 16 17 18 19 20 21 22 23 24 25 25.5 27"
+_TAX_FACTORS = tuple(1 + Decimal(rate) / 100 for rate in _TAX_PERCENTAGES.split())
+_SHARED_SIGNS = ("$", "kr", "¥", "Rs", "lei", "руб")
+_ROUNDING = Decimal("0.015")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The price, and the offer that declares it if one does."""
+
+    amount: Decimal
+    source: Source
+    offer: Offer | None = None
+    shown: ShownPrice | None = None
+
+
+def choose_price(evidence: Evidence) -> Choice | None:
+    """Gives the likeliest price. Scripts are read only if no declared price is confirmed by the page."""
+    shown = evidence.shown
+    choice = _best(evidence.declared, shown)
+    if choice and choice.offer and (choice.shown or not shown.prices):
+        return choice
+    return _best(evidence.declared + evidence.embedded, shown)
+
+
+def _best(products: list[Declared], shown: Shown) -> Choice | None:
+    on_page = {price.amount: price for price in shown.prices}
+    choices: dict[Decimal, Choice] = {}
+    scores: dict[Decimal, float] = {}
+    sources = Counter(amount for amount, _ in {(each.offer.price, each.source) for each in products})
+    for product, offer, score in _scored_offers(products):
+        if not offer.price or _is_former(on_page.get(offer.price), shown):
+            continue
+        choices.setdefault(offer.price, Choice(offer.price, product.source, offer, on_page.get(offer.price)))
+        score += AGREEMENT * max(sources[offer.price] - 1, 0)
+        scores[offer.price] = max(score, scores.get(offer.price, 0))
+    unconfirmed = {amount: score for amount, score in scores.items() if amount not in on_page}
+    for price in shown.prices:
+        if price.amount in choices:
+            is_confirmed = scores[price.amount] >= DECLARED and not price.is_other
+            scores[price.amount] += price.likelihood + (CONFIRMED if is_confirmed else 0)
+        elif price is shown.price:
+            choices[price.amount] = Choice(price.amount, Source.TEXT, shown=price)
+            inherited = (score for amount, score in unconfirmed.items() if _restates(price.amount, amount))
+            scores[price.amount] = price.likelihood + max(inherited, default=0)
+    return choices[max(scores, key=scores.__getitem__)] if scores else None
+
+
+def _scored_offers(products: list[Declared]) -> Iterator[tuple[Declared, Offer, float]]:
+    for product in products:
+        if product.is_selected:
+            score = SELECTED
+        elif product.source in (Source.SCRIPT, Source.ATTRIBUTE) or product.offer.is_range:
+            score = EMBEDDED
+        else:
+            score = DECLARED
+        yield product, product.offer, score
+        for offer in product.offers[1:]:
+            yield product, offer, OTHER_OFFER
+
+
+def _is_former(price: ShownPrice | None, shown: Shown) -> bool:
+    """Whether the page strikes out this price and shows a lower one."""
+    return bool(price and price.is_former and shown.price and shown.price.amount < price.amount)
+
+
+def _restates(shown: Decimal, declared: Decimal) -> bool:
+    """Whether a declared amount is the shown one in cents, with a misread separator, or before tax."""
+    if any(declared * scale == shown for scale in _SCALES):
+        return True
+    return any(abs(declared * factor - shown) <= _ROUNDING for factor in _TAX_FACTORS)
+
+
+def regular_price(choice: Choice, evidence: Evidence) -> tuple[Decimal, Source] | None:
+    """Gives the price before a discount: the declared one, or else the one that the page strikes out."""
+    found: list[tuple[Decimal | None, Source]] = [
+        (choice.offer.regular_price if choice.offer else None, choice.source),
+        *(
+            (each.offer.regular_price, each.source)
+            for each in evidence.declared
+            if each.offer.price == choice.amount
+        ),
+    ]
+    if evidence.shown.price and evidence.shown.price.amount == choice.amount:
+        found.append((evidence.shown.regular_price, Source.TEXT))
+    for amount, source in found:
+        if amount and choice.amount < amount < choice.amount * MAX_DISCOUNT_FACTOR:
+            return amount, source
+    return None
+
+
+def currency(choice: Choice, evidence: Evidence) -> tuple[str, Source] | None:
+    """Gives the price's currency. A shop that converts its prices may show another than it declares."""
+    shown = choice.shown
+    declared = [(choice.offer.currency if choice.offer else None, choice.source)]
+    declared += [(each.offer.currency, each.source) for each in evidence.declared]
+    for written, source in declared:
+        if not written:
+            continue
+        code = evidence.locale.currency(written) or written
+        if choice.offer or not shown or not shown.currency or _look_alike(code, shown.currency):
+            return code, source
+    return (shown.currency, Source.TEXT) if shown and shown.currency else None
+
+
+def _look_alike(one: str, other: str) -> bool:
+    """Whether two currencies share a sign, as CAD and USD do. A code begins with that of its country."""
+    return one == other or any(
+        all(Locale(code[:2].lower()).currency(sign) == code for code in (one, other))
+        for sign in _SHARED_SIGNS
+    )
