@@ -12,7 +12,7 @@ from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._fetcher.parse.document import instant_refresh_target
 from fastcrawl._fetcher.stage import Page, Stage, Verdict
 from fastcrawl._items.auto import FinderError, finding
-from fastcrawl._items.pagination.finding import page_to_follow
+from fastcrawl._items.pagination.finding import next_page
 from fastcrawl._model.reasons import ListNote
 from fastcrawl._model.request import Kind
 from fastcrawl._model.routes import route_in, without_route
@@ -57,7 +57,7 @@ def _find_links(page: Page, body: Body) -> dict[Kind, list[str]]:
     next_url, item_list, error = None, None, None
     try:
         with finding("next page"):
-            next_url = page_to_follow(body)
+            next_url = next_page(body)
     except FinderError as raised:
         error = str(raised)
     try:
