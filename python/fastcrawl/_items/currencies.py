@@ -6,16 +6,17 @@ from urllib.parse import urlsplit
 
 _SIGNS_BY_CODE = {
     "AED": "د.إ درهم dhs", "AMD": "֏ դր", "ARS": "AR$", "AUD": "A$ AU$", "AZN": "₼ ман", "BDT": "৳ tk",
-    "BGN": "лв лева", "BRL": "R$ reais", "BYN": "бел.руб", "CAD": "C$ CA$ CAN$ CDN$ $CA",
+    "BGN": "лв лева", "BRL": "R$ reais", "BYN": "бел.руб б.р", "CAD": "C$ CA$ CAN$ CDN$ $CA",
     "CHF": "fr sfr franken", "CLP": "CL$", "CNY": "元 CN¥ rmb", "COP": "COL$", "CRC": "₡", "CZK": "kč",
     "DKK": "dkr", "DOP": "RD$", "EGP": "ج.م جنيه E£", "EUR": "€ euro euros eur евро ευρώ", "GBP": "£ ￡",
     "GEL": "₾", "GHS": "₵ GH₵", "HKD": "HK$", "HRK": "kn", "HUF": "ft", "IDR": "rp", "ILS": '₪ ש"ח ש״ח nis',
     "INR": "₹ rs ₨", "IRR": "﷼ ریال تومان", "JPY": "¥ ￥ 円 JP¥ yen", "KES": "ksh kshs", "KRW": "₩ ￦ 원",
-    "KWD": "د.ك", "KZT": "₸ тг тенге", "MAD": "dh د.م", "MKD": "ден", "MNT": "₮", "MXN": "MX$ mex$",
+    "KWD": "د.ك kd", "KZT": "₸ тг тенге", "MAD": "dh د.م", "MKD": "ден", "MNT": "₮", "MXN": "MX$ mex$",
     "MYR": "rm", "NGN": "₦", "NOK": "nkr", "NZD": "NZ$", "PEN": "s/", "PHP": "₱", "PLN": "zł zl", "PYG": "₲",
-    "QAR": "ر.ق", "RON": "lei", "RSD": "дин din", "RUB": "₽ руб рублей рубля рубль р", "SAR": "ر.س ريال",
+    "QAR": "ر.ق", "RON": "lei", "RSD": "дин din", "RUB": "₽ руб рублей рубля рубль р", "SAR": "ر.س ريال sr",
     "SEK": "kr kronor kroner", "SGD": "S$ SG$", "THB": "฿ บาท baht", "TRY": "₺ tl", "TWD": "NT$",
-    "UAH": "₴ грн", "USD": "$ ＄ US$ $US U$S dollars", "UZS": "сум", "VND": "₫ đ vnđ", "ZAR": "r",
+    "UAH": "₴ грн", "USD": "$ ＄ US$ $US U$S usd", "UZS": "сум", "VND": "₫ đ vnđ", "XOF": "cfa fcfa",
+    "ZAR": "r",
 }  # fmt: skip
 _CODES_WITHOUT_SIGN = ("BAM", "BHD", "ISK", "JOD", "LKR", "MDL", "NPR", "OMR", "PKR", "TND", "TZS", "UYU")
 CODES = frozenset((*_SIGNS_BY_CODE, *_CODES_WITHOUT_SIGN))

@@ -13,14 +13,16 @@ MAX_SIGN_CHARS = 10
 MAX_SPLIT_PRICE_CHARS = 16
 """Two digits in an element of their own are cents if the element around the price has no more text."""
 _MAX_NODES_OF_SHORT_TEXT = 40
+_MAX_LEVELS_OF_SPLIT_PRICE = 3
+_NEVER_CENTS = frozenset({"td", "li", "option", "del", "ins", "s", "strike"})
 UNSEEN_TAGS = frozenset({"script", "style", "template", "noscript"})
 
 _SIGNS_ONLY_BEFORE = frozenset({"r", "rm", "rp", "s/", "tk"})
-_SIGNS_ONLY_AFTER = frozenset({"din", "dollars", "ft", "kn", "р", "đ", "元", "円", "원", "yen", "dh"})
-_SIGNS_OF_OTHER_UNITS = frozenset({"ft", "kn", "din", "r", "fr", "rm", "tl", "dh", "tk"})
+_SIGNS_ONLY_AFTER = frozenset({"din", "ft", "kn", "р", "đ", "元", "円", "원", "yen", "dh"})
+_SIGNS_OF_OTHER_UNITS = frozenset({"ft", "kn", "din", "r", "fr", "rm", "tl", "dh", "tk", "kd", "sr"})
 """These count only in the spellings of `_SPELLINGS`, since "6 ft" and "5 kN" are not prices."""
-_SPELLINGS = frozenset({"Ft", "kn", "din", "R", "Fr", "fr", "RM", "TL", "DH", "Dh", "Tk"})
-_CODES_THAT_ARE_WORDS = frozenset({"AMD", "BAM", "COP", "CRC", "GEL", "MAD", "PEN", "PHP", "SAR", "TRY"})
+_SPELLINGS = frozenset({"Ft", "kn", "din", "R", "Fr", "fr", "RM", "TL", "DH", "Dh", "Tk", "KD", "SR"})
+_CODES_THAT_ARE_WORDS = frozenset({"AMD", "BAM", "COP", "CRC", "GEL", "PEN", "PHP", "TRY"})
 _THREE_DECIMALS = frozenset({"BHD", "JOD", "KWD", "OMR", "TND"})
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏΑ-ώЀ-ӿ"
 
@@ -137,7 +139,9 @@ def _is_sign(sign: str, number: re.Match[str]) -> bool:
     """Tells a currency from a word that is spelt the same, as in "PHP 8" and "Canon R5"."""
     if sign.lower() in _SIGNS_OF_OTHER_UNITS and sign not in _SPELLINGS:
         return False
-    if sign in _CODES_THAT_ARE_WORDS or sign in ("R", "Fr", "fr", "RS"):
+    if sign == "R" and number["group"] == " " and number.string[number.start() - 1] == "R":
+        return bool(number["fraction"])
+    if sign in _CODES_THAT_ARE_WORDS or sign in ("R", "Fr", "fr", "RS", "KD", "SR"):
         return bool(number["group"] or number["dash"]) or len(number["fraction"] or "") == len(".00")
     return sign != "Ft" or len(number[0]) > 2
 
@@ -180,40 +184,47 @@ def _text_nodes(element: LexborNode) -> Iterator[LexborNode]:
 def joined_text(nodes: Iterable[LexborNode]) -> str:
     """Joins text nodes with spaces, except for those that are parts of one amount."""
     parts: list[str] = []
-    tail = ""
+    tail, previous = "", None
     for node in nodes:
         if text := " ".join((node.text_content or "").split()):
-            parts.append(_joint(tail, text, node) + text if parts else text)
-            tail = (tail + parts[-1])[-MAX_SPLIT_PRICE_CHARS:]
+            parts.append(joint(tail, previous, text, node) + text if previous else text)
+            tail, previous = (tail + parts[-1])[-MAX_SPLIT_PRICE_CHARS:], node
     return "".join(parts)
 
 
-def _joint(before: str, text: str, node: LexborNode) -> str:
-    """Gives what belongs between a text node and the text before it."""
+def joint(before: str, previous: LexborNode, text: str, node: LexborNode) -> str:
+    """Gives what belongs between two text nodes: a space, or within one amount a point or nothing."""
     if before[-1].isdigit() and (text == "€" or _FRACTION_PART.match(text)):
-        return ""
+        is_next_price = text.startswith("€") and text != "€" and "€" in before[-MAX_SIGN_CHARS:]
+        return " " if is_next_price else ""
     if not text[0].isdigit():
         return " "
     if before[-1] in ".," and before[-2:-1].isdigit():
         return ""
-    if _CENTS_PART.fullmatch(text) and (whole := _ENDS_IN_WHOLE_AMOUNT.search(before)) and _holds_cents(node):
-        return "" if whole[1] else "."
-    return " "
+    whole = _CENTS_PART.fullmatch(text) and _ENDS_IN_WHOLE_AMOUNT.search(before)
+    if not whole or (whole[1] and not text.isdigit()) or not _holds_cents(node, previous):
+        return " "
+    return "" if whole[1] else "."
 
 
-def _holds_cents(node: LexborNode) -> bool:
+def _holds_cents(node: LexborNode, previous: LexborNode) -> bool:
     element = node.parent
-    if element is None or element.tag in ("td", "li", "option"):
+    if element is None or element.tag in _NEVER_CENTS:
         return False
     if element.tag in ("sup", "small") or _CENTS_CLASS.search(element.attrs.get("class") or ""):
         return True
-    around = element.parent if node.prev is None else element
-    if around is None or any(sibling.tag == "br" for sibling in (node.prev, element.prev) if sibling):
+    if any(sibling.tag == "br" for sibling in (node.prev, element.prev) if sibling):
         return False
-    return has_short_text(around, MAX_SPLIT_PRICE_CHARS)
+    around = element.parent if node.prev is None else element
+    ancestor = previous.parent
+    for _ in range(_MAX_LEVELS_OF_SPLIT_PRICE):
+        if around and ancestor and ancestor.mem_id == around.mem_id:
+            return _has_short_text(around, MAX_SPLIT_PRICE_CHARS)
+        ancestor = ancestor.parent if ancestor else None
+    return False
 
 
-def has_short_text(element: LexborNode, max_chars: int) -> bool:
+def _has_short_text(element: LexborNode, max_chars: int) -> bool:
     """Whether an element has no more text than this. It reads no further, however large the element is."""
     for count, node in enumerate(element.traverse(include_text=True)):
         if node.is_text_node:

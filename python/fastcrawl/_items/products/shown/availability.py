@@ -3,9 +3,8 @@
 from fastcrawl._items.products.shown.hints import Hint
 from fastcrawl._items.products.shown.layout import Layout
 from fastcrawl._items.products.shown.words import anywhere
+from fastcrawl._items.products.values import IN_STOCK, OUT_OF_STOCK
 
-IN_STOCK = "InStock"
-OUT_OF_STOCK = "OutOfStock"
 REACH = 70
 MAX_STATEMENT_CHARS = 60
 

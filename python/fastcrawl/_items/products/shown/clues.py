@@ -3,7 +3,11 @@
 A mention's score is the sum of its weights, less a cost for distance. It is read as log odds.
 """
 
+from dataclasses import dataclass
+from decimal import Decimal
 from enum import StrEnum, auto
+
+from fastcrawl._items.products.shown.mentions import Mention
 
 
 class Clue(StrEnum):
@@ -17,6 +21,7 @@ class Clue(StrEnum):
     SMALL = auto()
     NO_CURRENCY = auto()
     HAS_SIGN = auto()
+    """A plus or a minus."""
 
     LABELLED_PRICE = auto()
     LABELLED_CURRENT = auto()
@@ -29,6 +34,7 @@ class Clue(StrEnum):
     ALONE = auto()
     IN_SENTENCE = auto()
     IN_TITLE = auto()
+    IN_NAME = auto()
 
     IN_CARD = auto()
     IN_TEASER = auto()
@@ -49,8 +55,26 @@ class Clue(StrEnum):
     BY_BUY_CONTROL = auto()
     BELOW_FORMER = auto()
     ABOVE_NEIGHBOUR = auto()
+    END_OF_RANGE = auto()
+    AGREES_WITH_PERCENTAGE = auto()
+    NO_RIVAL = auto()
+    """It is called a list or a unit price, but the product shows no other."""
     REPEATED = auto()
     HAS_TWIN_WITH_TAX = auto()
+
+
+@dataclass(slots=True, eq=False)
+class Candidate:
+    """A mention with what is known about it."""
+
+    mention: Mention
+    clues: set[Clue]
+    regular_amount: Decimal | None = None
+    score: float = 0
+
+    @property
+    def amount(self) -> Decimal:
+        return self.mention.price.amount
 
 
 BIAS = 1.0
@@ -82,6 +106,7 @@ WEIGHTS = {
     Clue.ALONE: 0.7,
     Clue.IN_SENTENCE: -2.2,
     Clue.IN_TITLE: 2.0,
+    Clue.IN_NAME: 2.0,
     # The part of the page that it is in.
     Clue.IN_CARD: -7.0,
     Clue.IN_TEASER: -2.5,
@@ -97,11 +122,14 @@ WEIGHTS = {
     Clue.IN_PROSE: -0.8,
     Clue.HIDDEN: -2.2,
     # How it compares with the other amounts.
-    Clue.FIRST: 1.2,
+    Clue.FIRST: 1.5,
     Clue.CLOSEST_IN_TREE: 0.8,
-    Clue.BY_BUY_CONTROL: 1.2,
+    Clue.BY_BUY_CONTROL: 1.0,
     Clue.BELOW_FORMER: 1.5,
     Clue.ABOVE_NEIGHBOUR: -2.5,
+    Clue.END_OF_RANGE: -2.0,
+    Clue.AGREES_WITH_PERCENTAGE: 1.5,
+    Clue.NO_RIVAL: -1.5,
     Clue.REPEATED: 0.6,
     Clue.HAS_TWIN_WITH_TAX: -3.5,
 }

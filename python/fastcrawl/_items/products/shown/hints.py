@@ -52,8 +52,8 @@ _WORDS = {
     Hint.CURRENT: "current now sale sales special final new our your actual offer selling reduced discounted "
     "promo deal pay active main primary neu aktuell nuevo atual por best",
     Hint.FORMER: "old was compare rrp msrp uvp mrp previous prev before original orig former crossed cross "
-    "strike striked strikethrough strikeout struck slashed barre barrato alt streich antes anterior tachado "
-    "vecchio ancien oud stara eski market suggested",
+    "strike striked strikethrough strikeout struck slashed barre barrato streich antes anterior tachado "
+    "vecchio ancien oud stara eski market suggested nonsale",
     Hint.REGULAR: "regular list retail standard normal base full initial",
     Hint.OTHER_AMOUNT: "save saving savings saved yousave economy economie ersparnis shipping delivery postage "
     "freight versand livraison envio frete installment installments instalment monthly month finance "
@@ -71,9 +71,9 @@ _WORDS = {
     "recommendation recommendations recs reco similar recently recent viewed also accessories accessory "
     "bestseller bestsellers popular suggestions together complementary carousel slider swiper slick owl "
     "sponsored teaser tile bundle addon addons alternatives specials whatsnew",
-    Hint.BASKET: "minicart minibasket minibag cart basket bag subtotal warenkorb panier carrito",
+    Hint.BASKET: "minicart minibasket minibag subtotal blockcart",
     Hint.NAVIGATION: "nav navbar navigation menu megamenu breadcrumb breadcrumbs footer topbar masthead "
-    "announcement newsletter cookie cookies filter filters facet facets usp usps",
+    "announcement newsletter cookie cookies filter filters facet facets refinement refinements usp usps",
     Hint.SIDEBAR: "sidebar aside",
     Hint.DIALOG: "modal popup dialog drawer tooltip overlay popover flyout",
     Hint.PROSE: "description desc review reviews comment comments faq question answer",
@@ -97,10 +97,18 @@ _HINT_BY_TAG = {
 _NAMING_ATTRIBUTES = ("class", "id", "data-testid", "data-test", "data-test-id", "data-qa", "data-price-type")
 _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden", "ng-hide", "no-display"})
 
+_BASKET_WORDS = frozenset({"cart", "basket", "bag", "warenkorb", "panier", "carrito"})
+_BASKET_PARTS = frozenset(
+    {"header", "top", "side", "drawer", "dropdown", "summary", "total", "item", "items", "widget", "preview"}
+)
+"""The form with the buy button is often called "cart" too, so the basket is known by a second word."""
+_COMPONENTS = frozenset({"product", "price", "card", "panel", "box", "col", "row"})
+"""The footer or menu of one of these is not the site's."""
+
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\dxl")
 _PHRASE = re.compile(
     r"add(?:to|2)?(?:cart|basket|bag)|mini(?:cart|basket|bag)|(?:cross|up)sell|"
-    r"(?:product|item|stock)code|(?:product|item|article|part)number|art(?:nr|no)"
+    r"(?:product|item|stock)code|(?:product|item|article|part)number|art(?:nr|no)|nonsale"
 )
 _COMPOUND = re.compile(r"(price|preis|prix|products?)")
 _STATE_CLASS = re.compile(r"(?:has|no|not|with|js-has)[-_]|.*(?:[:\[]|--(?:has|no|show|with)-)")
@@ -148,15 +156,17 @@ def _hints_of_name(name: str) -> Hints:
     if _STATE_CLASS.match(name):
         return NO_HINTS
     words = _COMPOUND.sub(r" \1 ", " ".join(_WORD.findall(name)).lower()).split()
+    if not name.islower():
+        # In a generated name such as `sc-kHtExl`, short words appear by chance.
+        words = [word for word in words if len(word) > 2 or word == "to"]
     joined = "".join(words)
     hints = {_HINT_BY_WORD[word] for word in words + _PHRASE.findall(joined) if word in _HINT_BY_WORD}
     if "linethrough" in joined:
         hints.add(Hint.STRUCK)
-    if Hint.BUY in hints or Hint.PRODUCT in hints or "form" in words or len(words) == 1:
-        # The form with the buy button is often called "cart" too.
-        hints.discard(Hint.BASKET)
-    if joined.startswith("mini") and joined[len("mini") :] in ("cart", "basket", "bag"):
+    if not _BASKET_WORDS.isdisjoint(words) and not _BASKET_PARTS.isdisjoint(words) and Hint.BUY not in hints:
         hints.add(Hint.BASKET)
+    if not _COMPONENTS.isdisjoint(words):
+        hints.discard(Hint.NAVIGATION)
     return frozenset(hints)
 
 

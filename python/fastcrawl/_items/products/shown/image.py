@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import islice
 
 from fastcrawl._items.products.shown.hints import Hint
 from fastcrawl._items.products.shown.layout import Layout
@@ -28,7 +29,8 @@ def find_image(layout: Layout) -> str | None:
     """Gives the href of the image near the name that is large, in a gallery, or described by the name."""
     nearest = sorted(layout.outline.by_tag["img"], key=lambda image: abs(image.start - layout.position))
     best, best_score = None, MIN_SCORE
-    for image in sorted(nearest[:MAX_IMAGES], key=lambda image: image.order):
+    own = (image for image in nearest[: MAX_IMAGES * 8] if not layout.cards.contain(image))
+    for image in sorted(islice(own, MAX_IMAGES), key=lambda image: image.order):
         if (source := _source(image)) and (score := _score(layout, image, source)) > best_score:
             # The first image of a gallery is the main one, so a later one has to be clearly better.
             best, best_score = source, score + 1
@@ -39,7 +41,7 @@ def _source(image: Element) -> str | None:
     attributes = image.node.attributes
     for name in _SOURCES:
         source = (attributes.get(name) or "").strip()
-        if source and not source.startswith("data:") and "{" not in source:
+        if ("." in source or "/" in source) and not source.startswith("data:") and "{" not in source:
             return source.split()[0].rstrip(",") if name.endswith("srcset") else source
     return None
 
@@ -49,7 +51,7 @@ def _score(layout: Layout, image: Element, source: str) -> float:
     hints = layout.regions.hints(image)
     name, alt = layout.name.text.lower() if layout.name else "", image.get("alt").lower().strip()
     is_described = bool(name and alt) and (name in alt or (alt in name and 2 * len(alt) > len(name)))
-    if max(sides, default=MIN_SIDE_PIXELS) < MIN_SIDE_PIXELS or Hint.NAVIGATION in hints or layout.cards.contain(image):
+    if max(sides, default=MIN_SIDE_PIXELS) < MIN_SIDE_PIXELS or Hint.NAVIGATION in hints:
         return -math.inf
     if not is_described and (Hint.LOGO in image.hints or _DECORATION.search(source.rpartition("/")[2].lower())):
         return -math.inf

@@ -13,7 +13,6 @@ from fastcrawl._items.products.shown.outline import Element
 from fastcrawl._items.products.shown.words import any_of
 
 MAX_LINE_CHARS = 160
-MAX_BRAND_CHARS = 40
 MAX_LABELS = 200
 UNLABELLED_REACH = 40
 """A value without a label counts only within this distance of the name."""
@@ -59,7 +58,7 @@ _WORDS = {
         "code, c[oó]digo, c[oó]d, codice, k[oó]d, код, id, item, art, indeks, symbol, varenr",
     ),
     Label.BRAND: (
-        "brand(?: name)?, manufacturer, make, vendor, designer, marke, hersteller, marque, fabricant, marca",
+        "brand(?: name)?, manufacturer, make, vendor, marke, hersteller, marque, fabricant, marca",
         "fabricante, produttore, merk, varumärke, mærke, merke, tuotemerkki, valmistaja, marka, producent",
         "značka, výrobce, márka, gyártó, producător, бренд, производитель, виробник, марка, ブランド, メーカー, 品牌",
         "브랜드, 제조사",
@@ -74,6 +73,7 @@ _NEXT_FIELD = re.compile(r" [|•·/–-] |[,;] | (?=\()")
 _CODE = re.compile(r"[A-Za-z0-9]++(?:[-_./+][A-Za-z0-9]++){0,9}")
 _SPACED_CODE = re.compile(r"[A-Z0-9][A-Z0-9./-]{0,12}(?: [A-Z0-9][A-Z0-9./-]{0,12}){1,3}")
 _MEASURE = re.compile(r"\d+[.,]\d\d?|\d+(?:mm|cm|kg|ml|g|x\d+)|n/?a|none|null|undefined", re.IGNORECASE)
+_BRAND = re.compile(r"(?=.{0,5}[^\W\d])[^:]{2,40}")
 _PUNCTUATION = frozenset({":", "：", "#", ".", "-", ".:", "#:"})
 _MAX_CODE_CHARS = 40
 
@@ -126,7 +126,7 @@ class Labels:
             if Hint.BRAND in element.close_hints(2) and not layout.is_elsewhere(element):
                 if not _LABEL.match(outline.lowered[position]) and outline.lowered[position] != "by":
                     brands.append(outline.texts[position].removeprefix("by ").removeprefix("By "))
-        return next((brand for brand in brands if 1 < len(brand) <= MAX_BRAND_CHARS and brand[-1] != ":"), None)
+        return next((brand for brand in brands if _BRAND.fullmatch(brand)), None)
 
     def _unlabelled_codes(self) -> Iterator[tuple[str, Element]]:
         layout = self._layout

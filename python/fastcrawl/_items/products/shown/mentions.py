@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from fastcrawl._items.currencies import CODES, SIGNS, Locale
-from fastcrawl._items.prices import Price, find_prices, joined_text, parse_price
+from fastcrawl._items.prices import Price, find_prices, joined_text, joint, parse_price
 from fastcrawl._items.products.shown import words
 from fastcrawl._items.products.shown.hints import Hint
 from fastcrawl._items.products.shown.outline import Element, Outline
@@ -18,7 +18,9 @@ MAX_LABEL_CHARS = 30
 
 _DIGIT = re.compile(r"\d")
 _BARE_NUMBER = re.compile(r"\d[\d.,' ]{0,14}")
-_FRACTION = re.compile(r"[.,€]?\d\d(?: ?[^\d\s%]{1,4})?|[.,](?:[-–—]{1,2}(?: ?\D{1,4})?)?")
+_NUMBER_WITH_UNKNOWN_SIGN = re.compile(r"[^\d\s(+-]{0,5} ?\d[\d.,' ]{0,14}(?:[^\d\s%)]{1,5})?")
+_HAS_CENTS = re.compile(r"[.,]\d\d(?!\d)")
+_ENDS_OF_A_PART = frozenset("0123456789.,-–€")
 _SIGNS = SIGNS | {code.lower() for code in CODES}
 
 
@@ -62,20 +64,21 @@ def find_mentions(outline: Outline, locale: Locale) -> list[Mention]:
 
 
 def _extent(outline: Outline, position: int, taken: int) -> tuple[int, int]:
-    """Widens a position to the pieces beside it that may be parts of the same price."""
-    texts = outline.lowered
-    start, end = position, position + 1
-    if texts[position][0].isdigit() and start > taken and _ends_in_sign(texts[start - 1]):
-        start = position - 1 if _are_close(outline, position, position - 1) else position
-    has_sign = start < position
-    while end < min(len(texts), start + MAX_PARTS) and (len(texts[end - 1]) <= MAX_PART_CHARS):
-        if _FRACTION.fullmatch(texts[end]):
-            is_part = True
-        else:
-            is_part = not has_sign and texts[end - 1][-1] in "0123456789-–" and _begins_with_sign(texts[end])
-            is_part = is_part and not _is_sign_of_next(outline, position, end)
-        if not is_part or not _are_close(outline, position, end):
+    """Widens a position to the pieces beside it that are parts of the same price."""
+    texts, nodes = outline.lowered, outline.nodes
+    text = texts[position]
+    has_sign = text[0].isdigit() and position > taken and _ends_in_sign(texts[position - 1])
+    has_sign = has_sign and _are_close(outline, position, position - 1)
+    start, end = position - 1 if has_sign else position, position + 1
+    while end < min(len(texts), start + MAX_PARTS) and text[-1] in _ENDS_OF_A_PART:
+        between = joint(text, nodes[end - 1], texts[end], nodes[end])
+        if between == " " or texts[end] == "€":
+            if has_sign or not _begins_with_sign(texts[end]) or _is_sign_of_next(outline, position, end):
+                break
+            has_sign = True
+        if not _are_close(outline, position, end):
             break
+        text += between + texts[end]
         end += 1
     return start, end
 
@@ -106,10 +109,17 @@ def _are_close(outline: Outline, one: int, other: int) -> bool:
 
 def _is_bare_price(outline: Outline, position: int, text: str) -> bool:
     """Whether a number is called a price. Its currency may be an image, or come from a style sheet."""
+    if len(text) > MAX_LABEL_CHARS:
+        return False
     if not _BARE_NUMBER.fullmatch(text):
         label, colon, number = text.lower().partition(":")
-        return bool(colon and words.PRICE.fullmatch(label.strip()) and _BARE_NUMBER.fullmatch(number.strip()))
-    if Hint.PRICE in outline.parents[position].close_hints(MAX_PARTS - 2):
+        if colon:
+            return bool(words.PRICE_LABEL.fullmatch(label) and _BARE_NUMBER.fullmatch(number.strip()))
+        if not _NUMBER_WITH_UNKNOWN_SIGN.fullmatch(text):
+            return False
+        return Hint.PRICE in outline.parents[position].close_hints(MAX_PARTS if _HAS_CENTS.search(text) else 1)
+    element = outline.parents[position]
+    if Hint.PRICE in element.close_hints(MAX_PARTS if _HAS_CENTS.search(text) else MAX_PARTS - 2):
         return True
     label = outline.lowered[position - 1] if position else ""
-    return len(label) <= MAX_LABEL_CHARS and bool(words.PRICE.search(label))
+    return bool(words.PRICE_LABEL.fullmatch(label))

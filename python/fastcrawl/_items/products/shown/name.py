@@ -23,12 +23,13 @@ _SCORE_BY_HINT = {
 _AGREEMENT_SCORE = 4.0
 _PRICE_NEARBY_SCORE = 1.0
 _BUY_NEARBY_SCORE = 0.5
-_LINK_SCORE = -1.2
+_LINK_SCORE = -1.5
 _ELSEWHERE_SCORE = -1.5
 _SITE_NAME_SCORE = -5.0
 _ELSEWHERE = frozenset({Hint.NAVIGATION, Hint.DIALOG, Hint.BASKET, Hint.OTHER_PRODUCTS})
 _LEVELS_OF_REGION = 5
 _WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_]+")
+_ICON = re.compile(r"[\ue000-\uf8ff] ?")
 _TITLE_SEPARATOR = re.compile(r" [-–—:»>/]{1,2} |[|｜]")
 
 
@@ -36,6 +37,7 @@ class Name(NamedTuple):
     text: str
     element: Element
     position: int
+    score: float = 0
 
 
 class _Titles:
@@ -79,7 +81,7 @@ def find_name(
         score += _PRICE_NEARBY_SCORE * _nearness(name.position, prices)
         score += _BUY_NEARBY_SCORE * _nearness(name.position, controls)
         if score > best_score:
-            best, best_score = name, score
+            best, best_score = name._replace(score=score), score
     return best
 
 
@@ -102,6 +104,7 @@ def _heading_text(outline: Outline, heading: Element) -> str:
         if parent is heading or parent.hints.isdisjoint((Hint.HIDDEN, Hint.PRICE, Hint.BADGE, Hint.SKU)):
             pieces.append(outline.texts[position])
     text = re.sub(r" (?=[®™,])", "", " ".join(pieces))
+    text = _ICON.sub("", text).strip(" -–|·:")
     return text if len(text) <= MAX_NAME_CHARS else ""
 
 

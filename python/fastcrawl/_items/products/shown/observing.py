@@ -16,6 +16,7 @@ MAX_OWN_PIECES = 8
 MAX_TEASER_PIECES = 14
 MAX_LEVELS = 10
 MAX_LABEL_CHARS = 45
+MAX_LABEL_WORDS = 4
 MIN_SENTENCE_CHARS = 45
 
 _CLUE_BY_OWN_HINT = {
@@ -53,11 +54,13 @@ def clues_of(layout: Layout, index: int, struck_classes: frozenset[str]) -> set[
     own = _own_elements(layout, index)
     clues = {*_markup_clues(mention, own, struck_classes), *_region_clues(layout, mention)}
     clues.update(_label_clues(_label(layout, mention, previous)))
-    clues.update(_suffix_clues(_suffix(layout, mention, following)))
+    clues.update(_suffix_clues(*_suffix(layout, mention, following)))
     other_chars = len(mention.before) + len(mention.after)
     if other_chars <= 2:
         clues.add(Clue.ALONE)
-    if other_chars >= MIN_SENTENCE_CHARS or _is_between_sentences(layout, mention):
+    if layout.anchor.tag == "h1" and layout.anchor.contains(mention.element):
+        clues.add(Clue.IN_NAME)
+    elif other_chars >= MIN_SENTENCE_CHARS or _is_between_sentences(layout, mention):
         clues.add(Clue.IN_SENTENCE)
     if _PLUS_OR_MINUS.fullmatch(mention.before) and not (previous and previous.end >= mention.start):
         clues.add(Clue.HAS_SIGN)
@@ -89,17 +92,13 @@ def _markup_clues(mention: Mention, own: list[Element], struck_classes: frozense
     yield from (_CLUE_BY_OWN_HINT[hint] for hint in hints if hint in _CLUE_BY_OWN_HINT)
     if Hint.PRICE in mention.element.close_hints(2 * MAX_OWN_PIECES):
         yield Clue.NAMED_PRICE
-    # The innermost element that says either decides.
-    for element in own:
-        if struck_classes and not struck_classes.isdisjoint(element.get("class").split()):
-            yield Clue.STRUCK
-            return
-        if Hint.FORMER in element.hints:
-            yield Clue.NAMED_FORMER
-            return
-        if Hint.CURRENT in element.hints and Hint.STRUCK not in hints:
-            yield Clue.NAMED_CURRENT
-            return
+    is_struck = struck_classes and any(struck_classes.intersection(element.get("class").split()) for element in own)
+    if is_struck:
+        yield Clue.STRUCK
+    elif Hint.FORMER in hints:
+        yield Clue.NAMED_FORMER
+    elif Hint.CURRENT in hints and Hint.STRUCK not in hints:
+        yield Clue.NAMED_CURRENT
 
 
 def _region_clues(layout: Layout, mention: Mention) -> Iterator[Clue]:
@@ -126,20 +125,29 @@ def _label(layout: Layout, mention: Mention, previous: Mention | None) -> str:
     for position in range(mention.start - 1, first - 1, -1):
         if len(label) > 3 or not _belongs_to(layout, position, mention, previous):
             break
-        label = f"{layout.outline.lowered[position]} {label}"
+        text = layout.outline.lowered[position]
+        # "Save 20%" is complete in itself, and so is a longer text that does not end as a label does.
+        if ("%" in text and "(" not in label) or (len(text.split()) > MAX_LABEL_WORDS and not _ends_as_label(text)):
+            break
+        label = f"{text} {label}"
     return label[-MAX_LABEL_CHARS:]
 
 
-def _suffix(layout: Layout, mention: Mention, following: Mention | None) -> str:
-    """Gives the words that follow a price."""
-    suffix = mention.after
-    last = min(following.start if following else len(layout.outline.texts), mention.end + 2)
-    for position in range(mention.end, last):
-        text = layout.outline.lowered[position]
+def _ends_as_label(text: str) -> bool:
+    return text.endswith(":") or bool(words.OTHER_BEFORE.search(" ".join(text.split()[-2:])))
+
+
+def _suffix(layout: Layout, mention: Mention, following: Mention | None) -> tuple[str, bool]:
+    """Gives the words that follow a price, and whether they could also be the label of something else."""
+    outline, suffix = layout.outline, mention.after
+    is_shared = bool(following and following.start == mention.start)
+    for position in range(mention.end, min(following.start if following else len(outline.texts), mention.end + 2)):
+        text = outline.lowered[position]
         if len(suffix) > 3 or text.endswith(":") or not _belongs_to(layout, position, mention, following):
             break
         suffix = f"{suffix} {text}"
-    return "" if suffix.rstrip().endswith(":") else suffix.strip()[:MAX_LABEL_CHARS]
+        is_shared = mention.element.common_ancestor(outline.parents[position]).end > position + 1
+    return "" if suffix.rstrip().endswith(":") else suffix.strip()[:MAX_LABEL_CHARS], is_shared
 
 
 def _belongs_to(layout: Layout, position: int, mention: Mention, rival: Mention | None) -> bool:
@@ -169,37 +177,46 @@ def _label_clues(label: str) -> Iterator[Clue]:
         yield Clue.BEFORE_TAX
     elif words.WITH_TAX.search(label):
         yield Clue.WITH_TAX
-    if words.BUY.match(label):
-        yield Clue.LABELLED_CURRENT
+    if clue := _role_in_label(label):
+        yield clue
         return
-    matches = [
-        (match.end(), clue)
-        for pattern, clue in (
-            (words.OTHER_BEFORE, Clue.LABELLED_OTHER),
-            (words.FORMER, Clue.LABELLED_FORMER),
-            (words.REGULAR, Clue.REGULAR),
-        )
-        if (match := pattern.search(label))
-    ]
+    if words.CURRENT.search(label):
+        yield Clue.LABELLED_CURRENT
+    if words.PRICE.search(label):
+        yield Clue.LABELLED_PRICE
+
+
+def _role_in_label(label: str) -> Clue | None:
+    """Gives what a label calls an amount, unless that is simply the price."""
+    if words.BUY.match(label):
+        return None
     if words.INSTALMENTS.search(label) or words.TAX_ALONE.fullmatch(label.strip()):
-        yield Clue.LABELLED_OTHER
-    elif matches and not words.NOW.search(label, max(matches)[0]):
-        yield max(matches)[1]
-    else:
-        if words.CURRENT.search(label):
-            yield Clue.LABELLED_CURRENT
-        if words.PRICE.search(label):
-            yield Clue.LABELLED_PRICE
+        return Clue.LABELLED_OTHER
+    if words.UNIT_BEFORE.search(label):
+        return Clue.PER_UNIT
+    label = words.NOW.split(label)[-1]
+    if words.FORMER.search(label):
+        return Clue.LABELLED_FORMER
+    if words.OTHER_BEFORE.search(label):
+        return Clue.LABELLED_OTHER
+    if words.SAVING.search(label) and not words.PRICE.search(label):
+        return Clue.LABELLED_OTHER
+    if shipping := words.SHIPPING.search(label):
+        # "Free shipping" labels nothing, unless it goes on to say from what amount.
+        is_complete = words.FREE_OR_INCLUDED.search(label) and not words.FROM.match(label.split()[-1])
+        if not is_complete or len(label[shipping.end() :].split()) > 1:
+            return Clue.LABELLED_OTHER
+    return Clue.REGULAR if words.REGULAR.search(label) else None
 
 
-def _suffix_clues(suffix: str) -> Iterator[Clue]:
+def _suffix_clues(suffix: str, is_shared: bool) -> Iterator[Clue]:
     if not suffix:
         return
     if words.PER_UNIT.match(suffix):
         yield Clue.PER_UNIT
-    elif words.OTHER_AFTER.match(suffix):
+    elif words.PER_PERIOD.match(suffix) or (not is_shared and words.OTHER_AFTER.match(suffix)):
         yield Clue.LABELLED_OTHER
-    elif words.FORMER_AFTER.fullmatch(suffix.rstrip(").*")):
+    elif not is_shared and words.FORMER_AFTER.fullmatch(suffix.rstrip(").*")):
         yield Clue.LABELLED_FORMER
     elif words.WITH_TAX.search(suffix):
         yield Clue.WITH_TAX

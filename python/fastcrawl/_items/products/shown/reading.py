@@ -11,12 +11,12 @@ from selectolax.lexbor import LexborHTMLParser
 from fastcrawl._items.currencies import Locale
 from fastcrawl._items.products import values
 from fastcrawl._items.products.shown.availability import find_availability
-from fastcrawl._items.products.shown.clues import Clue
+from fastcrawl._items.products.shown.clues import Candidate, Clue
 from fastcrawl._items.products.shown.image import find_image
 from fastcrawl._items.products.shown.labels import Label, Labels
 from fastcrawl._items.products.shown.layout import Layout
 from fastcrawl._items.products.shown.outline import Outline
-from fastcrawl._items.products.shown.ranking import Candidate, ShownPrice, rank_prices, score_candidates
+from fastcrawl._items.products.shown.ranking import ShownPrice, rank_prices, score_candidates
 from fastcrawl._items.products.shown.rating import find_rating
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ MIN_CARDS_OF_A_LISTING = 4
 BUY_CONTROL_REACH = 150
 MIN_SCORE_WITH_BUY_CONTROL = 2.0
 MIN_SCORE_WITHOUT_BUY_CONTROL = 3.5
+MIN_SCORE_BY_ITSELF = 5.0
+MIN_NAME_SCORE = 4.5
 MAX_RULE_CHARS = 400
 MAX_STRIKING_RULES = 100
 
@@ -107,14 +109,16 @@ class Shown:
     @cached_property
     def is_product(self) -> bool:
         """Whether the page offers one product: a name, a dominant price, and a way to buy or to identify it."""
-        if not self.name or not self.price:
+        name = self._layout.name
+        if not name or not self.price or (name.score < MIN_NAME_SCORE and not self.sku):
             return False
         best = self._candidates[0]
         if self.has_buy_control and best.score >= MIN_SCORE_WITH_BUY_CONTROL:
             return True
         if best.score < MIN_SCORE_WITHOUT_BUY_CONTROL or Clue.IN_SENTENCE in best.clues:
             return False
-        return bool(self.sku or self.model or self.availability)
+        is_plain = best.score >= MIN_SCORE_BY_ITSELF and bool(best.clues & {Clue.NAMED_PRICE, Clue.IN_NAME})
+        return is_plain or bool(self.sku or self.model or self.availability)
 
     @property
     def is_listing(self) -> bool:

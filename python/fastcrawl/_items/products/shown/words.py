@@ -26,6 +26,8 @@ PRICE = anywhere(
     "pret, fiyat*, τιμή, kaina, hind, cijena, harga, giá, ราคา, מחיר, السعر, قیمت, 価格, 价格, 價格, 售价",
     "售價, 판매가, 가격, cost, bid",
 )
+PRICE_LABEL = re.compile(rf"(?:\w{{1,10}} )?{PRICE.pattern}(?: ?\(.{{1,12}}\))? ?[:：]?")
+FROM = at_start("from, starting at, ab, à partir de, dès, desde, a partir de, da, vanaf, från, fra, alkaen, od, от")
 CURRENT = anywhere(
     "now, sale, our, your, special, only, today, current, offer, deal, online, web, you pay, buy, jetzt, nur",
     "unser, sonderpreis, angebot*, aktuell*, maintenant, soldé, promo*, ahora, oferta, agora, por, ora",
@@ -35,8 +37,8 @@ NOW = anywhere("now, only, our price, sale price, jetzt, nur, maintenant, ahora,
 """These end what an earlier word began, as in "Save 20%, now"."""
 FORMER_AFTER = at_start("rrp, msrp, uvp, mrp, list(?: price)?, retail(?: price| value)?, original price")
 FORMER = anywhere(
-    "was, rrp, r.r.p, msrp, srp, mrp, m.r.p, list price, list, old, previous*, original*, orig, before",
-    "compare*, recommended, suggested, don['’]t pay, elsewhere, market price, high street, value, valued, worth",
+    "was, rrp, r.r.p, msrp, srp, mrp, m.r.p, list price, ^list, old, previous*, original*, orig, before",
+    "compare (?:at|to), comp.? value, reduced from, recommended, suggested, don['’]t pay, elsewhere, market price, high street, value:? ?$, valued at, worth",
     "uvp, statt, vorher, bisher, ehem*, alter preis, unverbindlich*, ursprünglich*, listenpreis, avant",
     "au lieu de, ancien, conseillé, barré, prix public, initial, antes, anterior, pvpr, recomendado, prima",
     "listino, anziché, invece di, precedente, consigliato, adviesprijs, van, før, förr, tidigare, ord, vejl",
@@ -47,40 +49,56 @@ REGULAR = anywhere(
     "regular*, reg, retail, normal*, standard, usual*, regulär*, habituel, habitual, ordinarie, обычная",
     "通常価格",
 )
+SAVING = anywhere(
+    "save, saving*, discount, rebate, sparen, ersparnis, gespart, rabatt*, économi*, economi*, remise",
+    "réduction, ahorr*, descuento, desconto, poup*, risparmi*, sconto, bespaar*, korting, spar, spara",
+    "säästä*, oszczędz*, ušetří*, sleva, скидк*, экономия, выгода, знижка, indirim, 割引, 节省, توفير",
+)
+SHIPPING = anywhere(
+    "shipping, delivery, postage, p&p, freight, versand*, lieferung, livraison, frais de port, envío*, envio*",
+    "frete, portes, spedizion*, verzend*, bezorg*, frakt, fragt, toimitus*, dostaw*, wysyłk*, doprav*",
+    "доставк*, kargo, szállítás*, livrare, 送料, 运费, 배송비",
+)
+FREE_OR_INCLUDED = anywhere(
+    "free, incl*, inkl*, excl*, zzgl, plus, gratis, gratuit*, grátis, kostenlos*, versandkostenfrei, offerte",
+    "darmow*, zdarma, бесплатн*, ücretsiz",
+)
 OTHER_BEFORE = anywhere(
-    "save, saving*, discount, rebate, coupon, voucher, cashback, gift card, credit, earn, spend, extra",
-    "shipping, delivery, postage, p&p, freight, orders?, over, above, under, up to, deposit, fee, subtotal",
-    "payments?, instal?lments?, monthly, financ*, emi, as low as, warranty, protection, insurance, estimate*",
-    "unit price, price per, basket, cart, minimum, additional, sparen, ersparnis, gespart, rabatt*, versand*",
-    "lieferung, bestellwert, grundpreis, pfand, raten, monatlich*, gutschein, warenkorb, économi*, economi*",
-    "remise, réduction, livraison, frais, éco-?part*, eco-?part*, dont, dès, panier, mensualit*, ahorr*",
-    "descuento, envío*, envio*, cuotas, pedidos, desconto, poup*, frete, portes, parcelas, acima, risparmi*",
-    "sconto, spedizion*, rata, ordini, bespaar*, korting, verzend*, bezorg*, boven, spar, spara, frakt, fragt",
-    "säästä*, toimitus*, oszczędz*, dostaw*, wysyłk*, ušetří*, sleva, doprav*, скидка, экономия, выгода",
-    "доставк*, кредит, рассрочк*, знижка, kargo, taksit*, szállítás*, livrare, 送料, 割引, 运费, 节省, 배송비, توفير",
+    "coupon, voucher, cashback, gift card, credit, earn, spend, extra, orders, over, above, under, up to",
+    "deposit, fee, subtotal, payments?, instal?lments?, monthly, per month, financ*, emi, warranty",
+    "protection, insurance, estimate*, est, basket, cart, minimum, additional, bestellwert, pfand, raten",
+    "monatlich*, gutschein, warenkorb, éco-?part*, eco-?part*, dont, panier, mensualit*, cuotas, pedidos",
+    "parcelas, acima, superior*, rata, ordini, boven, кредит, рассрочк*, taksit*",
+)
+UNIT_BEFORE = re.compile(
+    r"unit price|grundpreis|\b(?:per|pro|au|al|por|za|за) (?:\d{1,4} ?)?(?:kg|kilo|g|l|lit\w{1,3}|ml|кг)\W{0,3}$|= ?$"
 )
 OTHER_AFTER = at_start(
     "off, discount, savings?, cheaper, cashback, back, credit, coupon, voucher, gift, deposit, or more, fee",
-    "shipping(?! calc| incl| free), delivery(?! incl), postage, monthly, a month, and up, value, in savings",
-    "rabatt, sparen, gespart, günstiger, versand, versandkosten(?!frei), pfand, mtl, monatlich, im monat",
+    "shipping$, delivery$, postage$, monthly, a month, and up, value, in savings",
+    "rabatt, sparen, gespart, günstiger, versand$, versandkosten$, pfand, mtl, monatlich, im monat",
     "de remise, de réduction, d['’]éco*, d['’]achats?, offerts?, de descuento, de desconto, al mes, al mese",
     "di sconto, korting, sem juros, sin inter*, в месяц, 以上, 引き",
 )
-PER_UNIT = re.compile(
-    r"[ *(]{0,3}(?:/|per |pro |par |por |je |za |за |al |le |the )\s?(?:\d{1,4} ?)?"
+_PER = r"[ *(]{0,3}(?:/|per |pro |par |por |je |za |за |al |le |the )\s?(?:\d{1,4} ?)?"
+PER_PERIOD = re.compile(
+    _PER
     + any_of(
         "mo, mos, mth, month, wk, week, fortnight, yr, year, day, monat, mois, mes, mês, mese, maand, mnd, md",
-        "mån*, kk, mies*, měs*, мес*, 月, kg, kilo*, g, gr, gram*, l, lt, ltr, lit*, ml, cl, oz, fl, ounce, lb",
-        "count, serving, wash, кг, л, г",
+        "mån*, kk, mies*, měs*, мес*, 月",
     )
 )
+PER_UNIT = re.compile(
+    _PER + any_of("kg, kilo*, g, gr, gram*, l, lt, ltr, lit*, ml, cl, oz, fl, ounce, lb, count, serving, кг, л, г")
+)
+RANGE = re.compile(r" ?(?:[-–—~〜～]|to|bis|à|a|tot|до) ?")
 INSTALMENTS = re.compile(r"\d ?[x×] ?(?:de |of |di |sans frais )?$|\d fois (?:de )?$")
 _TAX = "(?:vat|tax|taxes|gst|mwst|ust|btw|iva|tva|moms|mva|alv|dph|kdv|ндс|áfa)"
 _WITHOUT = r"(?:ex|exc|excl|excluding|exclusive of|without|before|plus|\+|exkl|ekskl|zzgl|ohne|sin|sem|s/|senza|hors|bez|без|fără)"
 _WITH = r"(?:inc|incl|including|inclusive of|with|inkl|mit|con|com|c/|s|z|с|cu|sis|vč)"
 BEFORE_TAX = re.compile(
     rf"(?<![{LETTER}])(?:{_WITHOUT}[. ]{{0,2}}(?:\d\d ?% ?)?{_TAX}|{_TAX} (?:excl|esclusa|no incl|hariç)"
-    rf"|(?:ht|netto|nettopreis)\b)|税抜|税別|不含税"
+    rf"|(?:ht|htva|netto|nettopreis)\b)|税抜|税別|不含税"
 )
 WITH_TAX = re.compile(
     rf"(?<![{LETTER}])(?:{_WITH}[. ]{{0,2}}(?:\d\d ?% ?)?(?:ges\. )?{_TAX}|{_TAX} (?:incl|dahil)"
