@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from fastcrawl._catalog import Catalog
 from fastcrawl._catalog.exports import RECORD_FIELDS, Row
+from fastcrawl._catalog.record import Record
 from fastcrawl._content.chunks import CHUNK_FIELDS, Chunk
-from fastcrawl._content.record import AddedFields
 from fastcrawl._export.formats import EXTRACTION
 from fastcrawl._export.frames import frame_of_items, frame_of_records
 from fastcrawl._export.options import (
@@ -23,11 +22,13 @@ from fastcrawl._export.options import (
     read_export_options,
     refuse_unknown,
 )
-from fastcrawl._export.records import Context, raise_if_bodies_were_lost
+from fastcrawl._export.records import Context, auto_of, raise_if_bodies_were_lost
 from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.extractor import Function
 from fastcrawl._jobs.status import Status, read_status
+from fastcrawl._model.items import AMOUNT_FIELDS
 from fastcrawl._settings.extras import import_extra
+from fastcrawl._settings.keywords import AutoKind
 from fastcrawl._settings.sources import read_options
 from fastcrawl._spiders.exporting import with_spider
 from fastcrawl.errors import UsageError
@@ -37,55 +38,11 @@ if TYPE_CHECKING:
     from fastcrawl._content.html_page import Template
     from fastcrawl._jobs.takedown import Removal
     from fastcrawl._jobs.templates import PageTemplates
+    from fastcrawl._learn.learnt import Learnt
     from fastcrawl._search.index import Hit, SearchIndex
     from fastcrawl.page import FetchedPage
 
 __all__ = ["Chunk", "Job", "Record", "Status"]
-
-
-@dataclass(slots=True)
-class Record(AddedFields):
-    """What a job knows about one URL that was fetched or has failed. Times are ISO 8601 text, in UTC."""
-
-    url: str
-    status: int | None
-    """The HTTP status. It is None if no response came."""
-    error: str | None
-    """The name of the failure, such as "timeout"."""
-    depth: int
-    referrer: str | None
-    location: str | None
-    """The URL to which this one redirects."""
-    fetched_at: str
-    content_type: str | None
-    encoding: str | None
-    size: int | None
-    """The bytes of the decompressed body. It is None if the body was not downloaded."""
-    title: str | None
-    data: Any
-    """What was extracted from the page: an item, a list of items, or None."""
-    extract_error: str | None
-    duplicate_of: str | None
-    """The URL of the earlier page of which this is a copy or a near-copy."""
-    changed_at: str | None
-    """When a recrawl last found the page changed."""
-    noindex: bool
-    due_at: str | None = None
-    """When a recrawl will visit the page again."""
-    body: str = "none"
-    """Either "stored" or "partial", or why it is neither: "content_type", "no_bodies" or "none"."""
-    method: str = "GET"
-    rendered: bool = False
-    """Whether the title, the links and the content come from a browser."""
-    text: str | None = field(default=None, repr=False, kw_only=True)
-    """The main content, if it was asked for. The same goes for `markdown` and for the metadata."""
-    markdown: str | None = field(default=None, repr=False, kw_only=True)
-    content_error: str | None = field(default=None, repr=False, kw_only=True)
-    """The name of the reason why the content could not be read, such as "pdf_locked"."""
-
-    def as_dict(self) -> dict[str, Any]:
-        """Returns the fields by name, as a line of `fastcrawl export` has them."""
-        return {name: getattr(self, name) for name in (*RECORD_FIELDS, *self._added)}
 
 
 class Job:
@@ -113,6 +70,7 @@ class Job:
     def records(
         self,
         *,
+        auto: AutoKind = None,
         extract: Function | str | None = None,
         select: Mapping[str, str] | Sequence[str] | str = (),
         each: str | None = None,
@@ -123,10 +81,11 @@ class Job:
     ) -> Iterator[Record]:
         """Reads the records one at a time, in the order in which they were stored.
 
-        With `extract` or `select`, `data` is extracted anew from the archive, in this process. The job is
-        unchanged.
+        With `auto`, `extract` or `select`, `data` is extracted anew from the archive, in this process. The
+        job is unchanged.
 
         Args:
+            auto: "product", "list" or "table", for those items with no selectors.
             extract: A function that takes a `FetchedPage` and gives items, or "FILE.py:FUNCTION".
             select: CSS selectors by the name of the field that each fills.
             each: A CSS selector of which every match is one item for `select`.
@@ -146,9 +105,15 @@ class Job:
         Example:
             prices = [record.data for record in job.records(select={"price": ".price"}) if record.data]
         """
-        extraction = {"extract": extract, "select": select, "each": each, "extract_on": extract_on}
+        extraction = {
+            "auto": auto,
+            "extract": extract,
+            "select": select,
+            "each": each,
+            "extract_on": extract_on,
+        }
         keywords = {**extraction, "extract_timeout": extract_timeout, "text": text, **content}
-        options = _row_options("records", keywords, ("text", *EXTRACTION))
+        options = _row_options("records", keywords, ("text", *EXTRACTION))._replace(items=False)
         added = options.added_columns
         return (Record(**row, _added=added) for row in self._rows(options))
 
@@ -179,9 +144,9 @@ class Job:
         """Reads the job into a pandas DataFrame.
 
         Args:
-            items: Whether to give a row for each extracted item, instead of one for each record.
+            items: Whether to give a row for each item, instead of one for each record. `auto` implies it.
             chunks: Whether to give a row for each chunk.
-            **options: The arguments of `records` or of `chunks`, and for items `item_key` and `spider`.
+            **options: The arguments of `records` or of `chunks`, and `item_key`, `merge` and `spider`.
 
         Returns:
             A `pandas.DataFrame`.
@@ -194,11 +159,14 @@ class Job:
             job.to_pandas(items=True).to_csv("items.csv")
         """
         pandas = import_extra("pandas")
-        own = ("items", "item_key", "chunks", "chunk_size", "text", *EXTRACTION, *SpiderOptions._fields)
+        for_items = ("items", "item_key", "merge", "no_merge", *EXTRACTION, *SpiderOptions._fields)
+        own = ("chunks", "chunk_size", "text", *for_items)
         checked = _row_options("to_pandas", {**options, "items": items, "chunks": chunks}, own)
         rows = self._rows(checked)
-        if items:
-            return frame_of_items(pandas, list(rows))
+        if checked.items:
+            with Catalog.reading(self._folder) as catalog:
+                amounts = AMOUNT_FIELDS if auto_of(catalog, checked) else ()
+            return frame_of_items(pandas, list(rows), amounts)
         if chunks:
             return pandas.DataFrame(rows, columns=[*CHUNK_FIELDS, *checked.added_columns])
         return frame_of_records(pandas, rows, [*RECORD_FIELDS, *checked.added_columns])
@@ -260,6 +228,28 @@ class Job:
             self._indexes[embeddings] = SearchIndex(self._folder, warn=print_warning, embeddings=embeddings)
         self._indexes[embeddings].update()
         return self._indexes[embeddings].search(query, limit)
+
+    def learn(self, url: str, values: Mapping[str, object] | Sequence[Mapping[str, object]]) -> "Learnt":
+        """Finds the selectors that give some values on a stored page, and checks them on the whole job.
+
+        Args:
+            url: The page's address.
+            values: A text or a list of texts for each field. A list of such dicts gives several records.
+
+        Returns:
+            `select`, `each` and `extract_on` for `records`, and in `fields` how often each selector matched.
+
+        Raises:
+            FastcrawlError: The job has not archived the page, or a value is not on it.
+
+        Example:
+            learnt = job.learn("https://shop.example/kettle", {"name": "Kettle", "price": "24.00"})
+        """
+        from fastcrawl._learn.checking import learn_in_job
+        from fastcrawl._recrawl.versions import History
+
+        with Catalog.reading(self._folder) as catalog:
+            return learn_in_job(catalog, History(catalog).latest_body(url), [values])
 
     def status(self) -> Status:
         """Returns the job's counts and state as they are now. Raises JobError if the job is damaged."""
@@ -352,7 +342,7 @@ class Job:
         from fastcrawl._display.stderr import print_warning
         from fastcrawl._export.exporter import Exporter
 
-        is_quiet = not options.content.needs_content and not options.spider
+        is_quiet = not options.content.needs_content and not options.spider and not options.extraction.auto
         context = Context(options, (lambda _: None) if is_quiet else print_warning)
         with Catalog.reading(self._folder) as catalog:
             exporter = Exporter([catalog], with_spider(context, [catalog]), is_quiet=is_quiet)

@@ -19,7 +19,7 @@ from fastcrawl._fetcher.parse.parser import agent_name
 from fastcrawl._files.temporary import ScratchSet
 from fastcrawl._inputs.seeds import fetch_url
 from fastcrawl._jobs import saved_settings
-from fastcrawl._jobs.archived import ArchivedPages
+from fastcrawl._jobs.archived import ArchivedPages, require_bodies
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.workers import on_threads
 from fastcrawl._model.routes import without_route
@@ -59,6 +59,11 @@ class History:
         """Reads a version. Unless it is asked for as it was served, its DOM takes the place of its body."""
         places = version.place, version.payload_place, None if as_served else version.dom_place
         return self._pages.body(ArchivedResponse(version.url, MIN_SIZE_LIMIT, *places))
+
+    def latest_body(self, url: str) -> Body:
+        """Reads a page as it was last fetched, at the end of its redirects."""
+        require_bodies(self._catalog)
+        return self.body(self.version(url, None))
 
     def diff(self, url: str | None, since: str | None) -> Iterator[str]:
         """The lines of a unified diff. Without a URL, it covers the pages that have changed."""

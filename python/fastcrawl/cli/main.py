@@ -27,6 +27,7 @@ _GROUPS = {
         "status": "show its counts, and what it waits for or spends itself on",
         "export": "write its records, items, content, links or files",
         "search": "find the sections that best answer a question",
+        "learn": "find the selectors that give some values of one page",
         "show": "print one stored page",
         "diff": "print what has changed in its pages",
         "explain": "say what became of a URL, and why",

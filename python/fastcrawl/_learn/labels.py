@@ -1,0 +1,186 @@
+"""Proposes paths that find a value by the label before it or above it, wherever that stands on a page."""
+
+import re
+from collections.abc import Iterator
+
+from lxml import etree
+
+from fastcrawl._content.lxml_trees import Element
+from fastcrawl._learn.paths import ways_down
+from fastcrawl._learn.places import PageText, Place, TextNode, lineage
+from fastcrawl._learn.steps import Basis, Path, literal, tag_of
+from fastcrawl._learn.values import fold, normalize_space
+
+MAX_LABEL_CHARS = 40
+COLONS = (":", "：")
+_NODES_TO_TRY = 3
+_MAX_SIBLINGS_BETWEEN = 4
+_LABEL_TAGS = frozenset(("th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6", "legend"))
+_CELLS = ("td", "th")
+_NEXT_NODE = "following-sibling::node()[normalize-space() or self::br][1]"
+_NEXT_WORDS = r'following-sibling::node()[re:test(., "\w") or self::br][1]'
+_LAST_WORDS = re.compile(r"[^\W\d][^\d|,;:·•/]*[:：#]?\W*$")
+
+
+def paths_by_label(
+    place: Place, page: PageText, scope: Element | None, taken: frozenset[str], *, is_list: bool
+) -> Iterator[Path]:
+    """Yields the paths to a place from its label, which is none of the item's values in `taken`."""
+    start = "//" if scope is None else ".//"
+    paths = [*_in_same_text(place), *_in_column(place, start)]
+    for node in page.nodes_before(place, _NODES_TO_TRY):
+        if scope is not None and scope not in lineage(node.parent):
+            break
+        if _may_be_label(node.text) and fold(node.text) not in taken:
+            found = list(_from_label(node, place, page, is_list))
+            paths += found
+            if any(path.basis is Basis.LABEL for path in found):
+                break
+    return (path._replace(xpath=start + path.xpath) for path in paths)
+
+
+def _may_be_label(text: str) -> bool:
+    text = text.strip()
+    return len(text) <= MAX_LABEL_CHARS and sum(map(str.isalpha, text)) > sum(map(str.isdigit, text))
+
+
+def _in_same_text(place: Place) -> Iterator[Path]:
+    """Yields the paths to a text such as "Publisher: Penguin"."""
+    if place.attribute:
+        return
+    tag = tag_of(place.element)
+    targets = ["text()", f"{tag}/text()"] if place.node else [tag] if len(place.element) else [tag, "text()"]
+    words = _LAST_WORDS.search(place.before[-MAX_LABEL_CHARS:])
+    if label := words and words[0].strip():
+        is_firm = any(colon in label for colon in COLONS)
+        basis = Basis.LABEL if is_firm else Basis.FORM
+        for number, target in enumerate(targets):
+            cost = 1.0 + 0.2 * number
+            if place.before.startswith(label):
+                yield Path(None, f"{target}[starts-with(normalize-space(), {literal(label)})]", cost, basis)
+            if target.endswith("text()") or tag == "script":
+                yield Path(None, f"{target}[contains(., {literal(label)})]", cost + 0.5, basis)
+    elif unit := re.match(r"\s*([^\W\d]{2,20})", place.after):
+        yield Path(None, f"{tag}/text()[contains(., {literal(unit[0])})]", 2.0, Basis.STRUCTURE)
+
+
+def _in_column(place: Place, start: str) -> Iterator[Path]:
+    """Yields the path to a cell under a heading, in a table whose columns may vary."""
+    cell = next((each for each in lineage(place.element) if each.tag == "td"), None)
+    row = None if cell is None else cell.getparent()
+    above = None if row is None else next(row.itersiblings("tr", preceding=True), None)
+    if cell is None or row is None or place.node or start != "//":
+        return
+    if above is None:
+        above = next(iter(row.xpath("parent::tbody/preceding-sibling::thead/tr")), None)
+    headings = [] if above is None else list(above.iterchildren(*_CELLS))
+    cells = list(row.iterchildren(*_CELLS))
+    if len(headings) != len(cells) or len(cells) < 2 or any(each.tag != "th" for each in headings):
+        return
+    label = _text_of(headings[cells.index(cell)])
+    if _may_be_label(label):
+        heading = f"th[normalize-space()={literal(label)}]"
+        column = f"count(//{heading}/preceding-sibling::*) + 1"
+        for way in ways_down(cell, place.element)[:1]:
+            xpath = f"{heading}/following::tr[1]/*[{column}]{way.xpath}"
+            yield Path(None, xpath, 2.0 + way.cost, Basis.LABEL)
+
+
+def _from_label(node: TextNode, place: Place, page: PageText, is_list: bool) -> Iterator[Path]:
+    """Yields the paths from a label to the sibling of it, or of its ancestor, that holds the place."""
+    holders = list(lineage(place.element))
+    around_label = list(lineage(node.parent))
+    shared = set(holders)
+    parent = next(each for each in around_label if each in shared)
+    if parent is place.element and not place.node:
+        return
+    label = None if parent is node.parent else around_label[around_label.index(parent) - 1]
+    holder = None if parent is place.element else holders[holders.index(parent) - 1]
+    if place.node and holder is not None:
+        return
+    text = normalize_space(node.text) if label is None else _text_of(label)
+    if not _may_be_label(text):
+        return
+    is_adjacent = not any(map(_has_words, _nodes_between(node, label, place, page)))
+    tags = {each.tag for each in around_label[: around_label.index(parent)]}
+    is_firm = is_adjacent and _is_firm(text, label, tags)
+    basis = Basis.LABEL if is_firm else Basis.STRUCTURE
+    name = "text()" if label is None else tag_of(label)
+    for test, test_cost in _tests_of(text):
+        for move, cost in _moves(f"{name}[{test}]", label, holder, is_list):
+            if holder is None:
+                yield Path(None, move, test_cost + cost, basis)
+                continue
+            for way in ways_down(holder, place.element):
+                is_sure = way.basis is not Basis.POSITION
+                way_basis = basis if is_sure else min(basis, Basis.STRUCTURE)
+                yield Path(None, move + way.xpath, test_cost + cost + way.cost, way_basis)
+
+
+def _nodes_between(node: TextNode, label: Element | None, place: Place, page: PageText) -> list[TextNode]:
+    """Gives the texts between a label and a place, but for those in the same cell as the place."""
+    between = []
+    for each in page.nodes_before(place, _NODES_TO_TRY):
+        if each is node or (label is not None and label in lineage(each.parent)):
+            break
+        between.append(each)
+    cell = next((each for each in lineage(place.element) if each.tag in ("td", "dd")), None)
+    if cell is not None and cell not in lineage(node.parent):
+        return [each for each in between if cell not in lineage(each.parent)]
+    return between
+
+
+def _has_words(node: TextNode) -> bool:
+    return any(map(str.isalnum, node.text))
+
+
+def _is_firm(text: str, label: Element | None, tags: set[object]) -> bool:
+    """Whether a text is marked as a label, so that a page without it lacks the field."""
+    if text.strip().endswith(COLONS) or tags & {"th", "dt", "label"}:
+        return True
+    if label is None or "a" in tags or "h1" in tags:
+        return False
+    is_first_of_pair = len(label.xpath("../*")) == 2 and label.getprevious() is None
+    is_named = bool(re.search("label|name|key|term", label.get("class") or ""))
+    return bool(tags & _LABEL_TAGS) or (is_first_of_pair and (label.tag == "td" or is_named))
+
+
+def _tests_of(text: str) -> Iterator[tuple[str, float]]:
+    """Yields the predicates that find a label, each with its cost."""
+    bare = text.strip()
+    if text != bare and text.startswith(bare) and bare.endswith(COLONS):
+        yield f"starts-with(normalize-space(), {literal(bare)})", 0.9
+    yield f"normalize-space()={literal(text)}", 1.0
+    if word := re.fullmatch(r"(.*[a-z]{3}?)(s?)(\W*)", text):
+        singular = word[1].removesuffix("s")
+        other = singular + word[3] if word[1].endswith("s") or word[2] else f"{singular}s{word[3]}"
+        yield f"normalize-space()={literal(text)} or normalize-space()={literal(other)}", 2.0
+
+
+def _moves(
+    start: str, label: Element | None, holder: Element | None, is_list: bool
+) -> Iterator[tuple[str, float]]:
+    """Yields the paths from a label to its sibling `holder`, or to the text after it, with their costs."""
+    is_cell = holder is not None and holder.tag in ("td", "dd", "tr")
+    if not is_cell:
+        # A line break ends the search, so that an empty value does not give the next label.
+        yield f"{start}/{_NEXT_NODE}", 0.3
+        yield f"{start}/{_NEXT_WORDS}", 0.6
+    if holder is None:
+        yield f"{start}/following-sibling::text()[1]", 0.7
+        return
+    tag = tag_of(holder)
+    earlier = holder.itersiblings(etree.Element, preceding=True)
+    distance = next((number for number, each in enumerate(earlier, 1) if each is label), 1)
+    if distance == 1 and holder.tag == "td":
+        yield f"{start}/following-sibling::td[1]", 0.0
+    elif distance <= _MAX_SIBLINGS_BETWEEN:
+        yield f"{start}/following-sibling::*[{distance}][self::{tag}]", 0.1 if is_cell else 0.5
+    if is_list:
+        yield f"{start}/following-sibling::{tag}", 0.6
+        if label is not None:
+            yield f"{tag}[preceding-sibling::{tag_of(label)}[1]/self::{start}]", 0.4
+
+
+def _text_of(element: Element) -> str:
+    return normalize_space(str(element.xpath("string()")))
