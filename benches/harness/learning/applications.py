@@ -12,6 +12,7 @@ from random import Random
 from urllib.parse import quote
 from urllib.request import urlopen
 
+import fastcrawl
 from harness.learning.goods import amount, digits, maybe, people, sentences, shown, titles
 from harness.learning.sites import Item, Tasks, Truth, crawl
 
@@ -91,7 +92,8 @@ def oscar(job: Path, random: Random) -> Tasks:
             for path, (title, upc, text, price, stock) in zip(paths, products, strict=True)
         }
         crawl(job, shop.url, exclude=[_ONLY_LOCAL, "/accounts/", "/reviews/", "sort_by"])
-        lists = [f"{shop.url}/catalogue/{query}" for query in ("", "?page=2", "?page=3")]
+        urls = (record.url for record in fastcrawl.Job(job).records())
+        lists = [url for url in urls if re.search(r"/catalogue/(\?page=(?!1$)\d+)?$", url)]
         return {"products": truth, "list": {url: _listed(url, shop.url, truth) for url in lists}}
 
 

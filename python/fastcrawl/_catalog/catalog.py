@@ -12,7 +12,7 @@ from fastcrawl import _core
 from fastcrawl._catalog import migrating
 from fastcrawl._catalog.aliases import Aliases
 from fastcrawl._catalog.captures import Captures
-from fastcrawl._catalog.changes import Changes, LostFields, Moment, ReplacedRecords
+from fastcrawl._catalog.changes import Changes, Moment, ReplacedRecords
 from fastcrawl._catalog.errbacks import Errbacks
 from fastcrawl._catalog.exports import Exports
 from fastcrawl._catalog.findings import Findings
@@ -20,6 +20,7 @@ from fastcrawl._catalog.forwarding import Forwarding
 from fastcrawl._catalog.gaps import Gaps
 from fastcrawl._catalog.imports import Imports
 from fastcrawl._catalog.journal import Journal
+from fastcrawl._catalog.lost_fields import LostFields
 from fastcrawl._catalog.out_of_scope import OutOfScope
 from fastcrawl._catalog.pages import Originals, Pages
 from fastcrawl._catalog.recrawls import Recrawls

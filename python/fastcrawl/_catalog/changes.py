@@ -4,7 +4,6 @@ From a job's first recrawl on, triggers add a row to `earlier_records` whenever 
 record was at some moment is its first row since then. If it has none, it was what it is now.
 """
 
-import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -165,24 +164,3 @@ class ReplacedRecords(Tables):
                 self._write("INSERT INTO anchors VALUES (?, ?)", key, anchors)
             self._write("UPDATE visits SET outcome = ? WHERE id = ?", outcome, visit)
             self._write("DELETE FROM changes WHERE key = ? AND recrawl = ?", key, recrawl)
-
-
-class LostFields(Tables):
-    """The fields that a page's items once had, and that a recrawl did not find."""
-
-    def note(self, key: bytes, earlier_items: str | None, items: str | None, began_at: str) -> None:
-        """Compares the items of two visits, in JSON. `began_at` is the time at which the recrawl began."""
-        if earlier_items == items:
-            return
-        before, now = _filled_fields(earlier_items), _filled_fields(items)
-        for name in before - now:
-            self._write("INSERT OR REPLACE INTO lost_fields VALUES (?, ?, ?)", key, name, began_at)
-        for name in now - before:
-            self._write("DELETE FROM lost_fields WHERE key = ? AND name = ?", key, name)
-
-
-def _filled_fields(items_json: str | None) -> set[str]:
-    parsed = json.loads(items_json or "null")
-    items = parsed if isinstance(parsed, list) else [parsed]
-    fields = (field for item in items if isinstance(item, dict) for field in item.items())
-    return {name for name, value in fields if value not in (None, "", [])}

@@ -27,7 +27,7 @@ _HAS_OWN_ITEM = """ifnull(extracted AND EXISTS (
             AND atom NOT IN ('', 0, pages.url, ifnull(title, ''), status, ifnull(size, 0)))
     AND NOT EXISTS (SELECT 1 FROM json_tree(data) WHERE type = 'null' OR value IN ('', '[]')), 0)"""
 """The user's function has given an item with no empty value, and with more than any response has."""
-_HAS_FIELD = """data IS NOT NULL AND EXISTS (
+HAS_FIELD = """data IS NOT NULL AND EXISTS (
     SELECT 1 FROM json_each(iif(data LIKE '[%', data, '[' || data || ']')) AS item,
         json_each(iif(item.type = 'object', item.value, '{}')) AS field
     WHERE field.key = ? AND field.type != 'null' AND NOT (field.type = 'array' AND field.value = '[]'))"""
@@ -158,7 +158,7 @@ class Gaps(Tables):
 
     def has_field(self, name: str) -> bool:
         """Whether any item has a value of this name. The search ends at the first."""
-        return bool(self._row(f"SELECT 1 FROM pages WHERE {_HAS_FIELD} LIMIT 1", name))
+        return bool(self._row(f"SELECT 1 FROM pages WHERE {HAS_FIELD} LIMIT 1", name))
 
     def lost_fields(self, since: str) -> dict[str, Gap]:
         """The fields that one recrawl has not found on at least half of the pages that had them.
@@ -168,7 +168,7 @@ class Gaps(Tables):
         losses = """
             SELECT name, at, count(*), min(url) FROM lost_fields CROSS JOIN pages USING (key)
             WHERE at >= ? AND status BETWEEN 200 AND 299 GROUP BY 1, 2 HAVING count(*) >= ? ORDER BY 3"""
-        kept = f"SELECT count(*) FROM (SELECT 1 FROM pages WHERE fetched_at >= ? AND {_HAS_FIELD} LIMIT ?)"
+        kept = f"SELECT count(*) FROM (SELECT 1 FROM pages WHERE fetched_at >= ? AND {HAS_FIELD} LIMIT ?)"
         return {
             name: Gap(count, url)
             for name, at, count, url in self._rows(losses, since, MIN_LOST_FIELDS)

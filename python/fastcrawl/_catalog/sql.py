@@ -152,6 +152,9 @@ class Meta(Tables):
     def set(self, name: str, value: object) -> None:
         self._write("INSERT OR REPLACE INTO meta VALUES (?, ?)", name, json.dumps(value))
 
+    def delete(self, name: str) -> None:
+        self._write("DELETE FROM meta WHERE name = ?", name)
+
 
 def _split(total: int, most: int) -> Iterator[tuple[int, int, int]]:
     """Yields the first item, the number of items and the size of each statement that so many items need.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgpack
 
 from fastcrawl import _core
+from fastcrawl._catalog.lost_fields import LostFields
 from fastcrawl._catalog.rewrites import DROP_CAPTURES
 from fastcrawl._catalog.sql import Tables
 from fastcrawl._model.capture import DOM_PREFIX, SCREENSHOT_PREFIX
@@ -170,6 +171,8 @@ class Takedown(Tables):
         self._change("reach", "links", urls.without_links)
         self._change("anchors", "links", urls.without_anchors)
         self._clean_replaced_records(urls)
+        # A selector that was learnt from a page may quote some of its text.
+        LostFields(self._db).forget_offer()
 
     def delete_links_out_of_scope(self) -> None:
         """Deletes those that were found on the chosen pages."""

@@ -158,6 +158,7 @@ class _Run:
             elif self._is_recrawl:
                 stop_reason = ending.reason
                 recrawl.end(self._folder)
+                recrawl.relearn_lost_fields(self._folder, self._settings, self._has_signal, self._warn)
             else:
                 stop_reason = self._unless_limit_was_hit(ending.reason)
         finally:
@@ -172,7 +173,10 @@ class _Run:
         from fastcrawl._recrawl.comparison import log_uncompared
 
         with self._folder.translating_errors(), Catalog.open(self._folder) as catalog:
-            return log_uncompared(catalog, self._settings, lambda: bool(self._signals.first_signal))
+            return log_uncompared(catalog, self._settings, self._has_signal)
+
+    def _has_signal(self) -> bool:
+        return bool(self._signals.first_signal)
 
     def _unless_limit_was_hit(self, reason: StopReason) -> StopReason:
         """Turns `finished` into the page limit for which the Store has skipped a late result, if any."""

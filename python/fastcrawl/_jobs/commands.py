@@ -1,6 +1,7 @@
 """Writes the commands that messages suggest, so that they work when they are pasted into a shell."""
 
 import contextlib
+import itertools
 import os
 import shlex
 from collections.abc import Sequence
@@ -57,6 +58,15 @@ class Commands(NamedTuple):
         needs_python = bool(catalog.meta.get("extractor", None)) or (has_handlers and not has_file)
         is_spider = catalog.folder.exists(SPIDER_FILE)
         return cls(f"./{job}" if job.startswith("-") else job, repeated, needs_python, is_spider)
+
+    def without(self, *flags: str) -> Self:
+        """Gives commands that do not repeat these flags, each of which takes a value."""
+        kept = [
+            argument
+            for previous, argument in itertools.pairwise(["", *self.repeated])
+            if previous not in flags and argument.partition("=")[0] not in flags
+        ]
+        return self._replace(repeated=kept)
 
     def run(self, *urls: str, **options: object) -> str:
         if self.is_spider:

@@ -158,8 +158,10 @@ def resume(folder: Folder, given: GivenOptions, warn: Warn, revisit: Revisit = N
             credentials.check_and_note(catalog, given, seeder, warn)
             apply_settings(catalog, admission, before, settings, warn)
             replaced = saved_settings.replaced(saved, given)
-            saved_settings.warn_of_dropped_entries(replaced, warn)
-            saved_settings.note_extraction(catalog, before, settings, commands, warn)
+            saved_settings.warn_of_dropped_entries(replaced, settings, warn)
+            fetches_all = revisit == "all" and not catalog.recrawls.latest().is_open
+            if saved_settings.note_extraction(catalog, before, settings) and not fetches_all:
+                saved_settings.warn_of_old_items(catalog, settings, commands, warn)
             saved_settings.save(catalog, saved, given, settings)
             settings, access = credentials.for_run(catalog, settings, access, seeder)
             was_finished = (RunReport.read(folder) or RunReport()).stop_reason == StopReason.FINISHED

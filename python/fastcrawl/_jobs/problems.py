@@ -9,6 +9,7 @@ from typing import TypedDict
 from fastcrawl._archive.archive import short_files
 from fastcrawl._catalog import Catalog
 from fastcrawl._catalog.gaps import Failures, Gap, Lack
+from fastcrawl._catalog.lost_fields import Offer
 from fastcrawl._inputs.addresses import Server
 from fastcrawl._jobs import credentials
 from fastcrawl._jobs.features import MANY_PAGES, Found, JobView, features
@@ -28,6 +29,8 @@ _REFUSED_TARGETS = {
     SkipReason.ACTION: "if it changes nothing, give it as a seed",
 }
 TIMEOUT_FACTOR = 4
+_MAIN_AUTO_FIELDS = ("name", "title", "price")
+"""The other fields of --auto come and go, as a regular price does with a sale."""
 
 BEYOND_LIMIT = "it is beyond a limit that no option lifts"
 _PERMANENT = {
@@ -138,29 +141,46 @@ def _in_failures(job: JobView) -> Iterator[Found]:
 
 
 def _in_items(job: JobView) -> Iterator[Found]:
-    catalog, gaps, recrawl = job.catalog, job.catalog.gaps, job.commands.recrawl(all=True)
+    gaps = job.catalog.gaps
+    errors = gaps.of(Lack.EXTRACTOR_ERROR)
     remedy = f"mend the extractor, and then: {job.commands.retry()}"
-    yield Found(ProblemKind.EXTRACTOR_ERRORS, gaps.of(Lack.EXTRACTOR_ERROR), remedy)
+    if (job.settings.auto or job.settings.paginate) and not (
+        job.settings.extract or job.commands.needs_python
+    ):
+        remedy = for_permanent(job, "fastcrawl cannot read its items", errors.example or "")
+    yield Found(ProblemKind.EXTRACTOR_ERRORS, errors, remedy)
     remedy = "retry=False forbids sending it again; mend the extractor, and give it to export --extract"
     yield Found(ProblemKind.EXTRACTOR_ERRORS, gaps.of(Lack.EXTRACTOR_ERROR_AND_SPENT), remedy)
-    if not catalog.statistics.has_success():
-        return
+    if job.catalog.statistics.has_success():
+        yield from _in_fields(job)
+
+
+def _in_fields(job: JobView) -> Iterator[Found]:
+    catalog, recrawl = job.catalog, job.commands.recrawl(all=True)
     selections = {Selection.parse(each).name: each for each in job.settings.select}
-    unmatched = {name: each for name, each in selections.items() if not gaps.has_field(name)}
+    unmatched = {name: each for name, each in selections.items() if not catalog.gaps.has_field(name)}
     changed_at = catalog.meta.get("extraction_since", "")
-    if unmatched:
+    offer = catalog.lost_fields.offer() or Offer()
+    if offered := [each for name, each in unmatched.items() if name in offer.fields]:
+        yield Found(ProblemKind.UNMATCHED_SELECTORS, Gap(len(offered), offered[0]), _for_offer(job, offer))
+    if others := [each for name, each in unmatched.items() if name not in offer.fields]:
         remedy = _for_selector(job)
         if changed_at and not catalog.statistics.has_fetched_since(changed_at):
             remedy = f"the pages were fetched before it was given: {recrawl}"
-        example = next(iter(unmatched.values()))
-        yield Found(ProblemKind.UNMATCHED_SELECTORS, Gap(len(unmatched), example), remedy)
-    for name, gap in gaps.lost_fields(changed_at).items():
-        if name not in unmatched:
+        yield Found(ProblemKind.UNMATCHED_SELECTORS, Gap(len(others), others[0]), remedy)
+    # If the values are still on the pages, they are missing however few those pages are.
+    still_shown = {name: catalog.lost_fields.gap(name) for name in offer.fields}
+    for name, gap in (catalog.gaps.lost_fields(changed_at) | still_shown).items():
+        if name in unmatched or (job.settings.auto and name not in (*selections, *_MAIN_AUTO_FIELDS)):
+            continue
+        if name in offer.fields:
+            remedy = _for_offer(job, offer)
+        elif name in selections or job.settings.auto:
+            remedy = _for_selector(job)
+        else:
             remedy = f"mend the extractor, and then: {recrawl}"
-            if name in selections:
-                remedy = _for_selector(job)
-            example = f"{selections.get(name, name)} on {gap.example}"
-            yield Found(ProblemKind.LOST_FIELDS, Gap(gap.urls, example), remedy)
+        example = f"{selections.get(name, name)} on {gap.example}"
+        yield Found(ProblemKind.LOST_FIELDS, Gap(gap.urls, example), remedy)
 
 
 def _in_bodies(job: JobView) -> Iterator[Found]:
@@ -241,6 +261,16 @@ def _for_selector(job: JobView) -> str:
     if commands.needs_python:
         apply = commands.recrawl(all=True, select={"NAME": "CSS"})
     return f"fetch the pages again with another, and with the selectors that work: {apply}"
+
+
+def _for_offer(job: JobView, offer: Offer) -> str:
+    """Says how to take the selectors that a recrawl has learnt, and how well they match."""
+    counts = ", ".join(
+        f"{name} on {matched:,} of {checked:,} pages" for name, (matched, checked) in offer.fields.items()
+    )
+    options = {"select": tuple(offer.select)} | ({"each": offer.each} if offer.each else {})
+    command = job.commands.without("--select", "--each").recrawl(all=True, **options)
+    return f"the layout has changed; selectors learnt from the earlier values find {counts}: {command}"
 
 
 def larger_size(job: JobView) -> str:

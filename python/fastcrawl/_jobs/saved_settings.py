@@ -13,6 +13,7 @@ from fastcrawl._inputs.extractor import Extractor, UserCode, missing_handlers
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._model.times import iso_time
 from fastcrawl._settings import OPTIONS, Settings, flag, overrides
+from fastcrawl._settings.selection import Selection
 from fastcrawl._settings.sources import GivenOptions, as_flags, read_options
 from fastcrawl._settings.values import without_userinfo
 from fastcrawl.errors import JobError, UsageError
@@ -57,19 +58,21 @@ def replaced(saved: GivenOptions, given: GivenOptions) -> GivenOptions:
     return dropped
 
 
-def warn_of_dropped_entries(dropped: GivenOptions, warn: Callable[[str], None]) -> None:
+def warn_of_dropped_entries(dropped: GivenOptions, settings: Settings, warn: Callable[[str], None]) -> None:
     """Warns that a list replaces the saved one, since a user may expect that it is added to it."""
     for name, old in dropped.items():
+        if name == "select":
+            # A field that has got another selector cannot keep its old one too.
+            fields = {Selection.parse(text).name for text in settings.select}
+            old = tuple(text for text in old if Selection.parse(text).name not in fields) or None
         if isinstance(old, tuple):
             warn(f"{flag(name)} replaces the job's {as_flags({name: old})}; give that too to keep it.")
         elif isinstance(old, dict):
             warn(f"the table {name} replaces the job's, which also had {', '.join(old)}.")
 
 
-def note_extraction(
-    catalog: Catalog, before: Settings, settings: Settings, commands: Commands, warn: Callable[[str], None]
-) -> None:
-    """Notes the time if this run extracts in another way, and warns that earlier items stay."""
+def note_extraction(catalog: Catalog, before: Settings, settings: Settings) -> bool:
+    """Notes the time if this run extracts in another way. Gives whether pages have items of the old way."""
     digest = _extractor_digest(settings)
     # A job of an earlier format has no digest, so only the name of its extractor can be compared.
     earlier_name = str(before.extract or catalog.meta.get("extractor", None) or "").rpartition(":")[2]
@@ -78,17 +81,22 @@ def note_extraction(
     is_same = is_same and all(getattr(before, each) == getattr(settings, each) for each in _SELECTING)
     earlier_code = catalog.meta.get("code_digest", None)
     if is_same and (earlier_code == _code_digest(settings) or (digest and not earlier_code)):
-        return
+        return False
     catalog.meta.set("extraction_since", iso_time(time.time()))
     # Formats before 8 kept no digest of a function from Python, so it may just as well be the same.
-    if (earlier_code or not is_same) and catalog.statistics.has_success():
-        options = {each: getattr(settings, each) for each in _SELECTING if getattr(settings, each)}
-        if isinstance(settings.extract, Extractor) and settings.extract.file:
-            options["extract"] = f"{settings.extract.file}:{name}"
-        advice = f"To fetch them again: {commands.recrawl(all=True)}"
-        if options and catalog.captures.last_id():
-            advice += f"\n  To read them from the archive: {commands.on_job('export', '--items', **options)}"
-        warn(f"the extraction has changed, and the pages fetched so far keep their old items.\n  {advice}")
+    return bool(earlier_code or not is_same) and catalog.statistics.has_success()
+
+
+def warn_of_old_items(
+    catalog: Catalog, settings: Settings, commands: Commands, warn: Callable[[str], None]
+) -> None:
+    options = {each: getattr(settings, each) for each in _SELECTING if getattr(settings, each)}
+    if isinstance(settings.extract, Extractor) and settings.extract.file:
+        options["extract"] = f"{settings.extract.file}:{settings.extract.name}"
+    advice = f"To fetch them again: {commands.recrawl(all=True)}"
+    if options and catalog.captures.last_id():
+        advice += f"\n  To read them from the archive: {commands.on_job('export', '--items', **options)}"
+    warn(f"the extraction has changed, and the pages fetched so far keep their old items.\n  {advice}")
 
 
 def _extractor_digest(settings: Settings) -> str | None:

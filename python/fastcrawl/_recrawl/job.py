@@ -1,8 +1,10 @@
 """Begins and ends a recrawl: queues the pages that are due, and the sitemaps, to be fetched again."""
 
 import time
+from collections.abc import Callable
 
 from fastcrawl._catalog import Catalog
+from fastcrawl._catalog.lost_fields import Offer
 from fastcrawl._catalog.pages import Unsuccessful
 from fastcrawl._catalog.recrawls import END_OF_TIME, Recrawl
 from fastcrawl._files import locks
@@ -12,6 +14,7 @@ from fastcrawl._jobs.resuming import requeue
 from fastcrawl._model.batch import Batch
 from fastcrawl._model.times import iso_time
 from fastcrawl._settings import Settings
+from fastcrawl._settings.selection import Selection
 
 
 class RecrawlFeature(Feature):
@@ -42,3 +45,34 @@ def end(folder: Folder) -> None:
     locks.wait_for_writers(folder)
     with Catalog.open(folder) as catalog:
         catalog.recrawls.save(catalog.recrawls.latest()._replace(is_open=False))
+
+
+def relearn_lost_fields(
+    folder: Folder, settings: Settings, should_stop: Callable[[], bool], warn: Callable[[str], None]
+) -> None:
+    """Looks for selectors that give the fields which pages have lost, and saves them as the job's offer."""
+    if not settings.select:
+        return
+    try:
+        with Catalog.open(folder) as catalog:
+            if names := _fields_to_relearn(catalog, settings):
+                from fastcrawl._learn.relearning import relearn
+
+                catalog.lost_fields.forget_offer()
+                offer = relearn(catalog, settings, names, should_stop)
+                if not should_stop():
+                    catalog.lost_fields.save_offer(offer)
+            elif catalog.lost_fields.offer():
+                catalog.lost_fields.save_offer(Offer())
+    except Exception as error:
+        # The recrawl itself is complete, and its problems are reported with or without an offer.
+        warn(f"no selectors could be learnt for the lost fields: {error}")
+
+
+def _fields_to_relearn(catalog: Catalog, settings: Settings) -> list[str]:
+    """The selected fields that pages have lost. There are none if a search would only fail once more."""
+    losses, offer = catalog.lost_fields.latest_losses(), catalog.lost_fields.offer()
+    names = [name for text in settings.select if (name := Selection.parse(text).name) in losses]
+    began_at = catalog.recrawls.latest().began_at
+    is_due = offer is None or offer.fields or any(losses[name] == began_at for name in names)
+    return names if is_due else []
