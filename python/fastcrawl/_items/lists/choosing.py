@@ -3,10 +3,10 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import fmean, median
 
-from fastcrawl._items.lists.groups import ITEM_TAGS, Record
-from fastcrawl._items.lists.outline import AUTHOR, DATE, HEADING, IMAGE, PRICE, Node
+from fastcrawl._items.lists.groups import ITEM_TAGS, MAX_TEASER_CHARS, Record, header_above
+from fastcrawl._items.lists.outline import AUTHOR, DATE, HEADING, IMAGE, OWN_LINK, PRICE, TITLE_LINK, Node
 from fastcrawl._items.lists.regions import Regions
 
 MAX_CANDIDATES = 12
@@ -19,12 +19,15 @@ MIN_RICHNESS = 2.5
 """A record has this much if it is a link with two more fields."""
 FULL_LINK_CHARS, FULL_TEXT_CHARS = 60, 120
 MAX_RECORD_LINKS = 25
-MIN_LINK_SHARE_OF_SENTENCE = 0.15
+MAX_TEASERS_OF_RECORD = 8
+MIN_DEFINITION_CHARS = 50
+MIN_MARKED_SHARE = 0.7
+BEFORE_PAGER = 2.5
 BEFORE_HEADLINE, HIDDEN, IN_CAROUSEL, OUTSIDE_MAIN, UNLINKED, CELLS = 0.25, 0.3, 0.5, 0.4, 0.6, 0.5
 """Each of these multiplies the score of a candidate that is so."""
 MIN_INNER_SHARE, MIN_INNER_RICHNESS = 0.6, 0.55
 
-_MARK_WEIGHTS = {IMAGE: 1.2, PRICE: 2.5, DATE: 1.0, HEADING: 1.2, AUTHOR: 0.8}
+_MARK_WEIGHTS = {IMAGE: 1.2, PRICE: 2.5, DATE: 1.0, HEADING: 0.4, TITLE_LINK: 0.8, AUTHOR: 0.8}
 _CAROUSEL_WORDS = frozenset({"carousel", "slider", "swiper", "slick", "slides", "slideshow", "splide", "owl"})
 _PROSE_TAGS = frozenset({"p", "pre", "em", "strong", "b", "i", "code", "span", "font", "figure", "label"})
 
@@ -48,6 +51,13 @@ class Candidate:
     def is_linked(self) -> bool:
         return _are_linked(self.records)
 
+    @property
+    def are_posts(self) -> bool:
+        return _are_posts(self.records)
+
+    def has_mostly(self, marks: int) -> bool:
+        return _have_mostly(self.records, marks)
+
     def record_around(self, node: Node) -> Record | None:
         index = bisect_right(self.records, node.order, key=lambda record: record.first.order) - 1
         return self.records[index] if index >= 0 and self.records[index].holds(node) else None
@@ -56,7 +66,7 @@ class Candidate:
 def rank(groups: Iterable[list[Record]], regions: Regions) -> list[Candidate]:
     """Gives the likeliest lists, the best first. Rows and sections give way to the records in them."""
     places = _Places(regions)
-    scored = (_scored(records, places) for records in groups)
+    scored = (_scored(records, places, regions) for records in groups)
     best = sorted(filter(None, scored), key=lambda each: each.score, reverse=True)[:MAX_CANDIDATES]
     return list(_without_containers(best))
 
@@ -95,50 +105,103 @@ class _Places:
 
 
 def _are_linked(records: list[Record]) -> bool:
-    return 2 * sum(bool(record.links) for record in records) > len(records)
+    return 2 * sum(bool(record.marks & OWN_LINK) for record in records) > len(records)
 
 
-def _scored(records: list[Record], places: _Places) -> Candidate | None:
+def _have_mostly(records: list[Record], marks: int) -> bool:
+    """Whether most of the records have all of these marks."""
+    return sum(record.marks & marks == marks for record in records) >= MIN_MARKED_SHARE * len(records)
+
+
+def _are_posts(records: list[Record]) -> bool:
+    return len(records) > 1 and _have_mostly(records, AUTHOR | DATE)
+
+
+def _scored(records: list[Record], places: _Places, regions: Regions) -> Candidate | None:
     sample = records[:: len(records) // MAX_SAMPLE + 1]
     first = records[0].first
-    if first.parent and first.parent.link:
+    if (first.parent and first.parent.link) or not _are_records(sample):
+        return None
+    headline = regions.headline
+    if headline and any(record.holds(headline) for record in records) and not _may_hold_headline(sample):
         return None
     richness = fmean(map(_richness, sample))
-    if not richness:
-        return None
     score = richness**RICHNESS_EXPONENT * len(records) ** COUNT_EXPONENT * fmean(map(places.weight, sample))
     if not _are_linked(sample):
         score *= UNLINKED
     if first.tag == "td":
         score *= CELLS
+    if regions.has_pager_after(records[-1].last):
+        score *= BEFORE_PAGER
     return Candidate(records, richness, score)
 
 
+def _may_hold_headline(records: list[Record]) -> bool:
+    """Whether these may be the posts of a thread, of which the first has its subject."""
+    is_named_as_post = any(word.endswith(("post", "message")) for word in records[0].first.words)
+    return _are_posts(records) or (len(records) > 1 and is_named_as_post and _have_mostly(records, DATE))
+
+
+def _are_records(records: list[Record]) -> bool:
+    """Tells records from the paragraphs, bullets and sections of a text, and from the parts of a layout."""
+    if len(records) == 1:
+        return _is_lone_record(records[0])
+    first = records[0].first
+    is_run = len(records[0].parts) > 1
+    if _are_posts(records) or (_have_mostly(records, TITLE_LINK) and not is_run):
+        return True
+    is_short = median(record.chars for record in records) <= MAX_TEASER_CHARS
+    if _have_mostly(records, OWN_LINK):
+        return is_short or _have_mostly(records, DATE)
+    if first.tag == "dt" and is_run:
+        return median(record.chars for record in records) >= MIN_DEFINITION_CHARS
+    if first.tag == "tr" and len(first.children) == 2 and not header_above(first):
+        # These are the properties of one thing, each a label with a value.
+        return False
+    if first.tag in _PROSE_TAGS or not all(_has_several_fields(record.first) for record in records[:3]):
+        return False
+    if _have_mostly(records, AUTHOR) or _have_mostly(records, DATE):
+        return True
+    return is_short and (first.tag == "tr" or bool(first.classes) or _have_mostly(records, PRICE))
+
+
+def _is_lone_record(record: Record) -> bool:
+    """Whether an element with no others like it may be all that is left of a list on its last page."""
+    first = record.first
+    if not record.marks & OWN_LINK or first.teasers > MAX_TEASERS_OF_RECORD:
+        return False
+    if first.tag == "tr" and header_above(first):
+        return True
+    is_short = record.chars <= MAX_TEASER_CHARS
+    if first.tag in ("li", "dt") and first.parent and len(first.parent.children) <= len(record.parts):
+        return is_short
+    if record.marks & TITLE_LINK:
+        return is_short or _begins_with_title_link(first)
+    return is_short and _have_mostly([record], PRICE | IMAGE)
+
+
+def _begins_with_title_link(node: Node) -> bool:
+    start = node.offset
+    while not node.is_heading:
+        inner = next((child for child in node.children if child.marks & HEADING), None)
+        if inner is None:
+            return False
+        node = inner
+    return bool(node.marks & TITLE_LINK) and node.offset - start <= FULL_TEXT_CHARS
+
+
 def _richness(record: Record) -> float:
-    if _is_prose(record):
-        return 0.0
     richness = sum(weight for mark, weight in _MARK_WEIGHTS.items() if record.marks & mark)
     richness += min((record.chars - record.link_chars) / FULL_TEXT_CHARS, 1.0)
     if record.links:
         richness += BARE_LINK + min(record.link_chars / FULL_LINK_CHARS, 1.0) / 2
     if not record.chars:
         richness /= 2
-    if record.links > MAX_RECORD_LINKS:
+    # A product has a link for each of its colours. Any other element with so many is a menu or a section.
+    is_product = record.marks & PRICE and record.first.teasers <= MAX_TEASERS_OF_RECORD
+    if record.links > MAX_RECORD_LINKS and not is_product:
         richness *= MAX_RECORD_LINKS / record.links
     return richness
-
-
-def _is_prose(record: Record) -> bool:
-    """Whether this is a paragraph or a bullet of a text: it has one field, or its links are in a sentence."""
-    first = record.first
-    if len(record.parts) > 1:
-        return False
-    if not record.links:
-        return first.tag in _PROSE_TAGS or not _has_several_fields(first)
-    if not first.has_own_text or first.tag not in ("p", "li") or record.marks & HEADING:
-        return False
-    opening = next(part for part in first.content if isinstance(part, Node) or part.strip())
-    return isinstance(opening, str) and record.link_chars < record.chars * (1 - MIN_LINK_SHARE_OF_SENTENCE) / 2
 
 
 def _has_several_fields(node: Node) -> bool:
@@ -166,6 +229,11 @@ def _is_container_of(outer: Candidate, inner: Candidate) -> bool:
     held = [record for record, around in pairs if around and around.first is not record.first]
     if not held:
         return False
+    if len(outer.records) == 1 and len(held) > 1 and inner.is_rich and inner.is_linked:
+        return True
+    if len(outer.records[0].parts) > 1 and not outer.records[0].first.links and len(held) == len(outer.records):
+        # Each record has a caption, such as its day, and is whole without it.
+        return inner.richness >= outer.richness - _MARK_WEIGHTS[DATE] and len(held[0].parts) == 1 and inner.is_rich
     is_item_list = held[0].first.tag in ITEM_TAGS and outer.records[0].first.tag not in ITEM_TAGS
     if is_item_list and sum(record.links for record in held) == sum(record.links for record in outer.records):
         return inner.is_linked

@@ -3,6 +3,7 @@
 import re
 
 from fastcrawl._items.lists.outline import Node
+from fastcrawl._items.products.shown.words import BUY
 
 MAX_CONTROL_CHARS = 40
 
@@ -13,14 +14,9 @@ _ACTION_URL = re.compile(
     r"|/add[-_]?to[-_]?(?:cart|basket|bag|wishlist)\b|(?:^|/)(?:vote|hide|login|sharer?)(?:\.php)?\?",
     re.IGNORECASE,
 )
-BUY_WORDS = (
-    r"add to (?:shopping |my )?(?:cart|basket|bag|trolley)|buy (?:it )?now|in den (?:warenkorb|einkaufswagen)"
-    r"|ajouter au panier|(?:añadir|agregar) a(?:l carrito| la cesta)|aggiungi al carrello|in winkel\w+"
-    r"|(?:dodaj )?do koszyka|в корзину|adicionar ao carrinho|カートに\w+|加入购物车|장바구니"
-)
 _ACTION_TEXT = re.compile(
-    rf"\W*(?:{BUY_WORDS}|add to \w+(?: list)?|buy|quick ?(?:view|shop|add|look|buy)|compare|wish ?list|share"
-    r"|reply|quote|report|edit|save|like|hide|купить|comprar|kaufen|acheter)\W*",
+    r"\W*(?:add to \w+(?: list)?|quick ?(?:view|shop|add|look|buy)|compare|wish ?list|share"
+    r"|reply|quote|report|edit|save|like|hide|(?:leave|write|add) a (?:comment|review))\W*",
     re.IGNORECASE,
 )
 _MORE_TEXT = re.compile(
@@ -38,7 +34,7 @@ def is_action_link(link: Node) -> bool:
     """Whether a link changes something, as one that fills a basket does."""
     if _ACTION_URL.search(link.href or "") or {"add", "cart"} <= link.words:
         return True
-    return _says(link, _ACTION_TEXT)
+    return _says_buy(link)
 
 
 def is_more_link(link: Node) -> bool:
@@ -54,9 +50,14 @@ def is_control(node: Node) -> bool:
         return False
     if node.tag == "button" or not _BUTTON_WORDS.isdisjoint(node.words):
         return "price" not in node.words
-    if node.href:
-        return is_action_link(node) or is_more_link(node)
-    return node.has_own_text and (_says(node, _ACTION_TEXT) or _says(node, _MORE_TEXT))
+    return (node.has_own_text or node.tag == "a") and (_says_buy(node) or _says(node, _ACTION_TEXT) or _says(node, _MORE_TEXT))
+
+
+def _says_buy(node: Node) -> bool:
+    """Whether an element only says such as "Add to basket". "Buy a boat" may be a title."""
+    text = node.text().lower() if 0 < node.chars <= MAX_CONTROL_CHARS else ""
+    match = BUY.match(text)
+    return bool(match and not any(map(str.isalnum, text[match.end() :])))
 
 
 def _says(node: Node, words: re.Pattern[str]) -> bool:

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 from fastcrawl._items.lists.choosing import rank
 from fastcrawl._items.lists.groups import find_candidates, with_strays
 from fastcrawl._items.lists.items import read_items
-from fastcrawl._items.lists.outline import read_outline
+from fastcrawl._items.lists.outline import has_route, read_outline
+from fastcrawl._items.lists.posts import POST_ANCHOR
 from fastcrawl._items.lists.regions import Regions
-from fastcrawl._items.lists.subject import is_main_list
+from fastcrawl._items.lists.subject import is_subject
+from fastcrawl._items.lists.surroundings import find_declared, measure
 
 if TYPE_CHECKING:
     from fastcrawl._fetcher.parse.body import Body
@@ -19,7 +21,7 @@ class ItemList:
     items: list[dict[str, Any]]
     """One for each record, in the order of the page. It lacks the fields that its record lacks."""
     links: list[str]
-    """The other pages that the items link to, each once and without a fragment."""
+    """The other pages that the items link to, each once and without a fragment, unless that is a route."""
 
 
 def find_list(body: "Body") -> ItemList | None:
@@ -27,14 +29,21 @@ def find_list(body: "Body") -> ItemList | None:
     document = body.document
     if document is None or document.tree.body is None or document.tree.root is None:
         return None
-    nodes = read_outline(document.tree.body)
+    nodes = read_outline(document.tree.body, body.url)
     regions = Regions(nodes, document.title or "")
     candidates = rank(find_candidates(nodes[0], regions), regions)
     if not candidates:
         return None
     best = replace(candidates[0], records=with_strays(candidates[0].records, nodes, regions))
-    if not is_main_list(best, candidates[1:], nodes, regions):
+    around = measure(best, candidates[1:], nodes, regions)
+    if not is_subject(best, around, find_declared(document.tree, regions.headline, body.url), regions):
         return None
     items = read_items(best.records, nodes, body, document.tree.root.attributes.get("lang") or "")
-    urls = body.resolve([item["url"] for item in items if "url" in item])
-    return ItemList(items, [url for url in dict.fromkeys(urls) if url and url != body.url]) if items else None
+    return ItemList(items, _links(items, body.url)) if items else None
+
+
+def _links(items: list[dict[str, Any]], page_url: str) -> list[str]:
+    urls = (item["url"] for item in items if item.get("url", "").startswith(("http://", "https://")))
+    # The link of a post leads to its thread again, under another URL.
+    pages = (url if has_route(url) else url.partition("#")[0] for url in urls if not POST_ANCHOR.search(url))
+    return [url for url in dict.fromkeys(pages) if url != page_url]

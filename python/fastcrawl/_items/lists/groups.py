@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from fastcrawl._content.visible_text import BLOCK_TAGS
-from fastcrawl._items.lists.outline import HEADINGS, IMAGE, Node
+from fastcrawl._items.lists.outline import HEADINGS, IMAGE, OWN_LINK, PRICE, TITLE_LINK, Node
 from fastcrawl._items.lists.regions import Regions
 
 MAX_OPEN_GROUPS = 12
 """An element is compared with only so many groups, so that unlike siblings take linear time."""
 MAX_RECORD_PARTS = 60
+MAX_TOP_ROWS = 3
+MAX_TEASER_CHARS = 600
 MIN_LIKENESS_OF_SAME_CLASS, MIN_LIKENESS_WITHOUT_CLASS, MIN_LIKENESS_OF_OTHER_CLASS = 0.3, 0.45, 0.7
 MIN_LIKENESS_ELSEWHERE = 0.6
 MIN_TWIN_FEATURES = 4
@@ -76,7 +78,7 @@ def find_candidates(root: Node, regions: Regions) -> Iterator[list[Record]]:
             if group.is_repeated or first.tag in ITEM_TAGS or _is_lone_item(group):
                 yield [Record(member) for member in group.members]
             if len(groups) > 1 or first.tag == "a":
-                may_lead = group.is_repeated or first.tag == "dt" or first.tag in HEADINGS
+                may_lead = group.is_repeated or first.tag in ("dt", "tr") or first.marks & TITLE_LINK
                 if may_lead and (records := _runs_led_by(group, group_of)):
                     yield records
 
@@ -122,7 +124,18 @@ def _is_shown_like(node: Node, model: Node) -> bool:
     return node.parent is model.parent or not any(each.is_hidden for each in node.ancestors())
 
 
-def is_header_row(node: Node) -> bool:
+def header_above(row: Node) -> Node | None:
+    """Gives the row with the names of the columns of this row's table."""
+    section = row.parent
+    if section is None or section.parent is None:
+        return None
+    sections = (*section.parent.children[:MAX_TOP_ROWS], section)
+    rows = [each for part in sections for each in part.children[:MAX_TOP_ROWS] if each.order < row.order]
+    headers = (each for each in reversed(rows) if len(each.children) > 1 and each.chars and _is_header_row(each))
+    return next(headers, None)
+
+
+def _is_header_row(node: Node) -> bool:
     if node.tag != "tr":
         return False
     is_in_head = node.parent is not None and node.parent.tag == "thead"
@@ -132,7 +145,7 @@ def is_header_row(node: Node) -> bool:
 def _has_content(node: Node) -> bool:
     if not node.chars:
         return bool(node.links and node.marks & IMAGE)
-    return not is_header_row(node)
+    return not _is_header_row(node)
 
 
 def _is_ad(node: Node) -> bool:
@@ -200,7 +213,7 @@ def _runs_led_by(group: Group, group_of: dict[Node, Group]) -> list[Record] | No
     counts = Counter(kind for each in kinds for kind in set(each))
     if not counts or max(counts.values()) < MIN_REGULAR_SHARE * len(leaders):
         return None
-    if _follows_other_leader(group, group_of):
+    if not _are_led_by_titles(leaders, runs) or _follows_other_leader(group, group_of):
         return None
     is_last = [one.parent is not other.parent for one, other in pairwise(leaders)] + [True]
     inner = [each for each, last in zip(kinds, is_last, strict=True) if not last]
@@ -214,6 +227,22 @@ def _runs_led_by(group: Group, group_of: dict[Node, Group]) -> list[Record] | No
             for run, last in zip(runs, is_last, strict=True)
         ]
     return [Record(leader, run) for leader, run in zip(leaders, runs, strict=True)]
+
+
+def _are_led_by_titles(leaders: list[Node], runs: list[list[Node | str]]) -> bool:
+    """Tells records from the sections of a text, whose headings have no link, no price and no "Read more"."""
+    if leaders[0].tag in ("dt", "tr"):
+        return True
+
+    def is_record(leader: Node, run: list[Node | str]) -> bool:
+        if leader.marks & OWN_LINK and leader.link_chars >= leader.plain_chars:
+            return True
+        record = Record(leader, run)
+        if not leader.is_heading or record.chars > MAX_TEASER_CHARS:
+            return False
+        return bool(record.marks & PRICE) or (record.links == 1 and record.last.plain_chars == 0 < record.last.links)
+
+    return sum(map(is_record, leaders, runs)) >= MIN_REGULAR_SHARE * len(leaders)
 
 
 def _kind(part: Node | str) -> object:

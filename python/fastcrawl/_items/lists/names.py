@@ -3,12 +3,13 @@
 import re
 from functools import lru_cache
 
-from fastcrawl._items.lists.outline import Node, words_of
+from fastcrawl._items.lists.outline import BLOCK, MAX_NAMES_CHARS, Node, words_of
 
-MAX_NAME_WORDS = 3
+MAX_NAME_WORDS = 2
 MAX_LABEL_CHARS = 40
 
-TITLE, PRICE, DATE, UPDATED, RATING, SUMMARY, TEXT = "title", "price", "date", "updated", "rating", "summary", "text"
+TITLE, PRICE, DATE, UPDATED, RATING = "title", "price", "date", "updated", "rating"
+AUTHOR, CATEGORY, TAGS, SUMMARY, TEXT, DETAILS = "author", "category", "tags", "summary", "text", "details"
 _SYNONYMS = {
     PRICE: "price prices pricing money prix preis precio prezzo prijs cena preco",
     "comments": "comments",
@@ -17,129 +18,152 @@ _SYNONYMS = {
     "availability": "availability stock instock outofstock soldout inventory",
     "sku": "sku",
     "brand": "brand vendor manufacturer",
-    "author": "author authors byline username user poster creator userlink hnuser autor auteur",
-    DATE: "date time timestamp published pubdate datetime age datum",
+    AUTHOR: "author authors byline username user poster creator userlink hnuser reviewer autor auteur",
+    DATE: "date time timestamp published posted pubdate datetime age datum",
     UPDATED: "updated modified",
-    "category": "category categories cat cats kicker",
-    "tags": "tags tag keywords",
-    "badge": "badge badges ribbon sticker onsale",
+    CATEGORY: "category categories cat cats kicker",
+    TAGS: "tags tag keywords",
+    "badge": "badge badges ribbon sticker onsale eyebrow",
     "subtitle": "subtitle subheading subhead",
+    "user_title": "usertitle",
     SUMMARY: "summary excerpt description desc descr snippet abstract dek standfirst blurb intro searchresult",
-    TEXT: "message postbody commtext",
-    TITLE: "title headline heading subject topictitle titleline",
+    TITLE: "title headline heading subject topictitle threadtitle titleline productname",
 }
-"""The words for each common field. If a class has words of two fields, its last word decides."""
+"""The words for each common field. If an element's classes name several, the first of them here counts."""
 _FIELD_OF_WORD = {word: name for name, words in _SYNONYMS.items() for word in words.split()}
-KNOWN_FIELDS = frozenset(_SYNONYMS)
-_PRIORITY = {name: index for index, name in enumerate(_SYNONYMS)}
-_RESERVED = frozenset({"url", "image", "currency", "regular_price", "date_text"})
-
+COMMON_FIELDS = tuple(_SYNONYMS)
+_FIELD_OF_PAIR = {
+    ("sub", "title"): "subtitle", ("user", "title"): "user_title", ("product", "name"): TITLE,
+    ("item", "name"): TITLE, ("review", "count"): "reviews", ("rating", "count"): "reviews",
+    ("comment", "count"): "comments", ("read", "time"): "reading_time", ("reading", "time"): "reading_time",
+    ("posted", "in"): CATEGORY, ("posted", "by"): AUTHOR, ("last", "post"): "last_post",
+    ("join", "date"): "joined", ("end", "date"): "end_date", ("start", "date"): DATE,
+}  # fmt: skip
+_PROPERTIES = frozenset("""
+    address area artist bathrooms baths bedrooms beds bytes capacity city code color colour comment company
+    condition country cuisine deadline delivery department difficulty director discount distance domain
+    duration edition email employer format genre height isbn issue journal language length level likes
+    location material mileage model owner phone points position publisher quantity rank region replies role
+    salary score seller shipping signature size sizes source status venue version views votes volume weight
+    width year
+""".split())  # fmt: skip
+"""A class that ends in one of these names a field, whatever other classes the element has."""
 _FILLER_WORDS = frozenset("""
     item items product products card tile post posts entry article result results list listing grid row cell
     wrapper wrap container inner outer box block content contents body main meta metadata info details detail
     data text txt value label field link links url top bottom left right middle center header footer head foot
-    section area group holder element component module widget node views view teaser preview caption media
-    image img thumb thumbnail picture photo figure icon mw wp js is el ui the and of on by vcard fn first last
-    odd even active current selected new small large big medium mini primary secondary default light dark bold
-    muted inline clearfix clear pull float nowrap truncate ellipsis desktop mobile tablet only hover visible
-    loop woocommerce changeslist search line comment pod layout style styles root base regular normal full
-    half column columns col span div name count number num type external stretched overlay blog news story
+    section group holder element component module widget node view teaser preview caption media image img
+    thumb thumbnail picture photo figure icon mw wp js is el ui the and of on by vcard fn first last odd even
+    active current selected new small large big medium mini primary secondary default light dark bold muted
+    inline clearfix clear pull float nowrap truncate ellipsis desktop mobile tablet only hover visible loop
+    woocommerce changeslist search line pod layout style styles root base regular normal full half column
+    columns col span div name count number num external stretched overlay blog news story message flex white
+    black gray grey red blue green orange yellow lead subtext subline smalltext smallfont separator sep more
+    highlight searchmatch match action actions tool tools trigger toggle information alt rte prose
 """.split())  # fmt: skip
+_RESERVED = frozenset({"url", "image", "currency", "regular_price"})
+_PLAIN_LABELS = frozenset({"age", "time", "user", "stars", "cat", "poster", "tag", "money"})
+"""In a label these are ordinary words, and seldom what they are in a class."""
+_AUTHOR_LABELS = frozenset({"by", "written_by", "started_by"})
+
 _UTILITY_CLASS = re.compile(
-    r"(?:[mp][trblxyse]?|[whzdgulco]|min|max|col|row|text|font|bg|border|rounded|shadow|flex|grid|gap|space"
-    r"|items|justify|align|self|order|overflow|object|leading|tracking|opacity|transition|duration|cursor|line"
-    r"|whitespace|break|inset|aspect|is|fa[srb]?|icon|glyphicon|css|sc|jsx|svelte|ng|tw|uk|fs|fw|lh|color"
-    r"|position|display|elementor|et|vc|fusion|chakra|mui|margin|padding|list|translate|scale|grow|shrink|ease"
-    r"|pointer|select|decoration|ring|outline|animate|basis|place|divide|size|weight|heading|typography)[-_]"
-    r"|(?:flex|relative|absolute|fixed|sticky|static|uppercase|lowercase|capitalize|underline|italic|border"
-    r"|rounded|shadow|transition|transform|grow|shrink|prose|antialiased|rte|notranslate|typography|peer)$"
-    r"|Mui|.*[:\[/@]"
+    r"(?:[mp][trblxyse]?|[whzdg]|min|max|col|row|text|font|bg|border|rounded|shadow|flex|grid|gap|space|items"
+    r"|justify|align|self|order|overflow|object|leading|tracking|opacity|transition|duration|cursor|line|has"
+    r"|whitespace|break|is|fa[srb]?|icon|glyphicon|css|sc|jsx|svelte|ng|tw|uk|fs|fw|lh|color|position|display"
+    r"|elementor|margin|padding|size|weight|full|heading|typography)[-_]|Mui|.*[:\[/@]"
 )
-_GENERATED_PART = re.compile(r"(?:^|[-_]+)(?=[a-zA-Z]*\d+[a-zA-Z]|[a-z]?[A-Z]{2}|[a-z]*[A-Z][a-z]?[A-Z])[a-zA-Z\d]{4,}$")
+_HASH = re.compile(r"[-_]+(?=[a-zA-Z]*\d+[a-zA-Z]|[a-z]?[A-Z]{2}|[a-z]*[A-Z][a-z]?[A-Z])[a-zA-Z\d]{4,}$")
+_WRITTEN_BY_HAND = re.compile(r"(?:[a-z]{3,}|[A-Z][a-z]{3,})(?:[-_][a-z]{2,}|[A-Z][a-z]{2,})*")
 _VOWEL = re.compile("[aeiouy]")
-_LABEL_WORD = re.compile(r"[^\W_]+")
+_LABEL_WORD = re.compile(r"[^\s\x00-/:-@\[-`{-¿\u2000-\u2bff：]+")
+_PROFILE_URL = re.compile(
+    r"/(?:members?|users?|u|author|profile)/[^/]|(?:member|profile|user)(?:\.php)?\?|(?:action|mode)=(?:view)?profile"
+)
 
 
 def name_of(node: Node) -> str | None:
     """Gives the name that an element's own markup gives it, if it has one that means something."""
-    attributes = node.attributes
-    if node.tag == "time" and "updated" not in node.words:
-        return DATE
-    if node.tag == "cite" and not node.words:
-        return "author"
-    if itemprop := attributes.get("itemprop"):
-        return _name_of_itemprop(itemprop[:MAX_LABEL_CHARS])
-    if not node.words:
-        return None
-    return _name_of_classes(f"{node.get('data-testid')} {node.get('class')}"[:300])
+    if node.tag == "time":
+        return UPDATED if "updated" in node.words and "published" not in node.words else DATE
+    if name := _name_of_itemprop(node.get("itemprop")[:MAX_LABEL_CHARS]):
+        return name
+    if node.words:
+        classes = f"{node.get('data-testid')} {node.get('class')}"[:MAX_NAMES_CHARS]
+        # The class of a wrapper is seldom the name of one value.
+        is_wrapper = any(child.marks & BLOCK and child.chars for child in node.children[:MAX_LABEL_CHARS])
+        return _name_of_classes(classes, is_wrapper)
+    return AUTHOR if node.tag == "cite" else None
+
+
+def is_profile_link(node: Node) -> bool:
+    return node.href is not None and (node.get("rel") == "author" or bool(_PROFILE_URL.search(node.href)))
 
 
 def name_of_label(text: str) -> str | None:
-    """Names a field after a label or a column's header: "Last post:" gives last_post, and "Age" gives date."""
-    words = _LABEL_WORD.findall(text.lower()) if len(text) <= MAX_LABEL_CHARS else []
-    if not words or words[0].isdigit():
-        return None
+    """Names a field after a label or a column's header: "Last post:" gives last_post, and "Vendor" brand."""
+    words = tuple(_LABEL_WORD.findall(text.lower())) if len(text) <= MAX_LABEL_CHARS else ()
     name = "_".join(words)
-    if name in ("by", "posted_by", "written_by", "started_by"):
-        return "author"
-    if name in ("posted", "posted_on", "published_on"):
-        return DATE
-    # In a label, these are the plain words, and seldom what they are in a class.
-    is_plain_word = name in ("age", "time", "user", "message", "stars", "cat")
-    return _unreserved(name if is_plain_word else _FIELD_OF_WORD.get(name, name))
+    if not name or name[0].isdigit():
+        return None
+    if name in _AUTHOR_LABELS:
+        return AUTHOR
+    if name in _PLAIN_LABELS:
+        return name
+    return _FIELD_OF_WORD.get(name) or (_FIELD_OF_PAIR.get((words[0], words[1])) if len(words) == 2 else None) or _unreserved(name)
 
 
 def _unreserved(name: str) -> str:
-    return f"shown_{name}" if name in _RESERVED else name
+    return f"{name}_text" if name in _RESERVED else name
 
 
 @lru_cache(maxsize=1024)
 def _name_of_itemprop(itemprop: str) -> str | None:
     words = words_of(itemprop.partition(" ")[0])
-    if words in (("name",), ("url",), ("image",), ("offers",), ("item",)):
+    if not words or words[-1] in ("name", "url", "image", "offers", "item", "text", "body", "element"):
         return None
-    if words in (("text",), ("article", "body"), ("comment", "text"), ("review", "body")):
-        return TEXT
-    if words[-1:] == ("count",):
-        return "_".join(words)
-    return _known_field(words) or _unreserved("_".join(words)) or None
+    if words[0] == "date":
+        return UPDATED if "modified" in words else DATE
+    return _common_field(words) or _unreserved("_".join(words))
 
 
 @lru_cache(maxsize=4096)
-def _name_of_classes(classes: str) -> str | None:
+def _name_of_classes(classes: str, is_wrapper: bool) -> str | None:
     names = [name for name in classes.split() if not _UTILITY_CLASS.match(name)]
     parts = [_own_words(name) for name in names]
-    if known := [name for name in map(_known_field, parts) if name]:
-        return min(known, key=_PRIORITY.__getitem__)
-    for words in parts:
-        if words[:1] == ("comment",) and words[-1] in ("content", "body", "text"):
-            return TEXT
-        meaningful = [word for word in words if word not in _FILLER_WORDS and len(word) > 2]
-        if meaningful and len(meaningful) <= MAX_NAME_WORDS and all(map(_VOWEL.search, meaningful)):
-            return _unreserved("_".join(meaningful))
+    fields = [name for name in map(_common_field, parts) if name]
+    if fields:
+        return min(fields, key=lambda name: COMMON_FIELDS.index(name) if name in COMMON_FIELDS else -1)
+    if is_wrapper:
+        return None
+    meaningful = [[word for word in words if word not in _FILLER_WORDS] for words in parts]
+    for words in meaningful:
+        if words and words[-1] in _PROPERTIES:
+            return words[-1]
+    # Any other class counts only if it stands alone, since the classes of a design system come in numbers.
+    if len(classes.split()) == len(names) == 1 and _WRITTEN_BY_HAND.fullmatch(names[0].rpartition("__")[2]):
+        words = meaningful[0]
+        if 0 < len(words) <= MAX_NAME_WORDS and all(map(_VOWEL.search, words)):
+            return _unreserved("_".join(words))
     return None
 
 
 def _own_words(name: str) -> tuple[str, ...]:
     """Drops a class's block, its modifier and its hash: "card__price--sale" gives price."""
-    name = _GENERATED_PART.sub("", name).partition("--")[0]
-    block, _, element = name.rpartition("__")
+    block, _, element = _HASH.sub("", name).partition("--")[0].rpartition("__")
     words = words_of(element)
-    return words if not _FILLER_WORDS.issuperset(words) or not _known_field(words_of(block)) else words_of(block)
+    if _FILLER_WORDS.issuperset(words):
+        return words_of(block) + words
+    return words
 
 
-def _known_field(words: tuple[str, ...]) -> str | None:
-    if "sub" in words and "title" in words:
-        return "subtitle"
-    if ("read" in words or "reading" in words) and "time" in words:
-        return None
-    if words[-2:] in (("product", "name"), ("item", "name")) or words == ("productname",):
-        return TITLE
-    if words[-1:] == ("count",) and len(words) > 1 and words[-2] in ("review", "rating", "comment"):
-        return "comments" if words[-2] == "comment" else "reviews"
-    for word in reversed(words):
+def _common_field(words: tuple[str, ...]) -> str | None:
+    """Reads a class from its end, so that "category-title" is a title and "author-link" an author."""
+    for index in reversed(range(len(words))):
+        word = words[index]
+        if index and (words[index - 1], word) in _FIELD_OF_PAIR:
+            return _FIELD_OF_PAIR[words[index - 1], word]
         if word in _FIELD_OF_WORD:
             return _FIELD_OF_WORD[word]
         if word not in _FILLER_WORDS:
-            return PRICE if "price" in words else None
-    return None
+            break
+    return next((_FIELD_OF_WORD[word] for word in ("price", "username") if word in words), None)

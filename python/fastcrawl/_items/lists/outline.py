@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from urllib.parse import urlsplit, urlunsplit
 
 from selectolax.lexbor import LexborNode
 
@@ -12,20 +13,27 @@ from fastcrawl._items.prices import find_prices
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 MAX_PRICE_CHARS = 48
 """An amount in a longer text is part of a sentence."""
+MAX_HEADING_CHARS = 300
 MAX_NAMES_CHARS = 500
 SHAPE_BITS = 2048
 
-IMAGE, PRICE, DATE, HEADING, AUTHOR, BLOCK, CONTROL = (1 << bit for bit in range(7))
-"""The bits of `Node.marks`. They are plain integers, since an enum's operators cost too much for each element."""
+MAX_LEAD_IN_CHARS = 20
+"""A link that comes after more text than this is part of a sentence."""
+
+IMAGE, PRICE, DATE, HEADING, AUTHOR, BLOCK, OWN_LINK, TITLE_LINK = (1 << bit for bit in range(8))
+"""The bits of `Node.marks`. They are plain integers, since an enum's operators cost too much for each element.
+
+An own link is one that is in no sentence, and a title link is one in or around a heading.
+"""
 
 _SKIPPED = frozenset({
-    "script", "style", "template", "noscript", "svg", "select", "textarea", "iframe", "link", "datalist",
-    "dialog", "object", "canvas", "source", "wbr",
+    "script", "style", "template", "svg", "select", "textarea", "iframe", "link", "datalist",
+    "dialog", "object", "canvas", "wbr",
 })  # fmt: skip
 _TAG_MARKS = (
     dict.fromkeys(BLOCK_TAGS, BLOCK)
     | dict.fromkeys(HEADINGS, BLOCK | HEADING)
-    | {"img": IMAGE, "amp-img": IMAGE, "time": DATE, "input": CONTROL}
+    | {"img": IMAGE, "amp-img": IMAGE, "time": DATE}
 )
 _WORD_MARKS = (
     dict.fromkeys(("price", "prices", "pricing", "prix", "preis", "precio", "prezzo", "prijs", "cena"), PRICE)
@@ -35,7 +43,7 @@ _WORD_MARKS = (
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NUMBER = re.compile(r"\d+")
-_TAXONOMY_CLASS = re.compile(r"(?:tag|category|product_cat|product_tag|has|no|with|without)[-_]")
+_TAXONOMY_CLASS = re.compile(r"(?:tag|category|product_cat|product_tag)-|(?:.*[-_])?(?:has|no|with)[-_A-Z]")
 """Such a class tells what a record is about, or what an element has, and not what it is."""
 _HIDING_STYLE = re.compile(r"display\s*:\s*none")
 _HIDING_CLASSES = frozenset({
@@ -51,23 +59,27 @@ class Node:
 
     __slots__ = (
         "attributes", "chars", "children", "classes", "content", "dom", "end", "has_own_text", "href",
-        "is_hidden", "link", "link_chars", "links", "marks", "order", "parent", "position", "shape", "tag",
-        "words",
+        "is_heading", "is_hidden", "link", "link_chars", "links", "marks", "offset", "order", "parent",
+        "position", "shape", "tag", "teasers", "words",
     )  # fmt: skip
 
-    def __init__(self, dom: LexborNode, tag: str, parent: "Node | None", order: int) -> None:
+    def __init__(self, dom: LexborNode, tag: str, parent: "Node | None", order: int, offset: int, own_hrefs: set[str]) -> None:
         self.dom, self.tag, self.parent = dom, tag, parent
         self.attributes = attributes = dom.attributes
         self.order = self.end = order
         """The numbers of this element and of the last one in it, in the order of the page."""
+        self.offset = offset
+        """The length of the page's text before this element."""
         self.position = len(parent.content) if parent else 0
         self.content: list[Node | str] = []
         self.children: list[Node] = []
-        self.href = _target(attributes.get("href")) if tag == "a" else None
+        self.href = _target(attributes.get("href"), own_hrefs) if tag == "a" else None
         self.link: Node | None = self if self.href else parent.link if parent else None
         """The link that this element is, or is in."""
         self.links = 1 if self.href else 0
         self.chars = self.link_chars = 0
+        self.teasers = 0
+        """The number of prices and title links."""
         self.has_own_text = False
         self.shape = 0
         """A set of bits, with one for each kind of element that is in this one."""
@@ -75,8 +87,9 @@ class Node:
             attributes.get("class"),
             attributes.get("itemprop") or attributes.get("data-testid") or attributes.get("role"),
         )
-        self.marks = marks | _TAG_MARKS.get(tag, 0)
-        self.is_hidden = is_hidden or "hidden" in attributes or HIDDEN_ATTRIBUTE in attributes
+        self.marks = marks | _TAG_MARKS.get(tag, 0) | (OWN_LINK if self.href else 0)
+        self.is_heading = bool(self.marks & HEADING)
+        self.is_hidden = is_hidden or tag == "noscript" or "hidden" in attributes or HIDDEN_ATTRIBUTE in attributes
         if style := attributes.get("style"):
             self.is_hidden = self.is_hidden or bool(_HIDING_STYLE.search(style))
             if "url(" in style:
@@ -117,9 +130,12 @@ class Node:
         return " ".join("".join(parts).split())
 
 
-def read_outline(body: LexborNode) -> list[Node]:
+def read_outline(body: LexborNode, url: str) -> list[Node]:
     """Gives the elements in the order of the page. Those in a node `n` are `nodes[n.order : n.end + 1]`."""
-    nodes = [Node(body, "body", None, 0)]
+    nodes = [Node(body, "body", None, 0, 0, set())]
+    offset = 0
+    address = urlsplit(url)
+    own_hrefs = {url, urlunsplit(("", "", address.path, address.query, ""))}
     feature_bits: dict[object, int] = {}
     open_elements = [(nodes[0], body.iter(include_text=True))]
     while open_elements:
@@ -127,14 +143,15 @@ def read_outline(body: LexborNode) -> list[Node]:
         for dom in children:
             tag = dom.tag
             if tag == "-text":
-                _add_text(node, dom.text_content or "")
-            elif tag and tag[0] != "-" and not _is_skipped(dom, tag):
-                child = Node(dom, tag, node, len(nodes))
+                offset += _add_text(node, dom.text_content or "")
+            elif tag and tag[0] != "-" and tag not in _SKIPPED:
+                child = Node(dom, tag, node, len(nodes), offset, own_hrefs)
                 nodes.append(child)
                 node.content.append(child)
                 node.children.append(child)
-                open_elements.append((child, dom.iter(include_text=True)))
-                break
+                if not _is_menu(child):
+                    open_elements.append((child, dom.iter(include_text=True)))
+                    break
         else:
             open_elements.pop()
             node.end = len(nodes) - 1
@@ -148,15 +165,25 @@ def words_of(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in _WORD.findall(name))
 
 
-def _is_skipped(dom: LexborNode, tag: str) -> bool:
-    # A `nav` that was never closed holds the rest of the page.
-    return tag in _SKIPPED or (tag == "nav" and dom.css_first("main, h1, article") is None)
+def has_route(url: str) -> bool:
+    """Whether a URL's fragment names a page of a site that a script builds."""
+    return "#/" in url or "#!/" in url
 
 
-def _target(href: str | None) -> str | None:
+def _is_menu(node: Node) -> bool:
+    """Whether this is a `nav`, which need not be read. One that was never closed holds the rest of the page."""
+    return node.tag == "nav" and node.dom.css_first("main, h1, article") is None
+
+
+def _target(href: str | None, own_hrefs: set[str]) -> str | None:
+    """Gives an href if it leads to another page, or to another route of a page that a script builds."""
     href = (href or "").strip()
-    is_page = href and href[0] != "#" and not href[:11].lower().startswith(("javascript:", "mailto:", "tel:"))
-    return href if is_page else None
+    if has_route(href):
+        return href
+    page = href.partition("#")[0]
+    if not page or page in own_hrefs or page[:11].lower().startswith(("javascript:", "mailto:", "tel:")):
+        return None
+    return href
 
 
 def _read_names(classes: str | None, role: str | None) -> tuple[frozenset[str], frozenset[str], int, bool]:
@@ -175,10 +202,11 @@ def _read_short_names(classes: str, role: str) -> tuple[frozenset[str], frozense
     return frozenset(_NUMBER.sub("", " ".join(names)).split()), words, marks, is_hidden
 
 
-def _add_text(node: Node, text: str) -> None:
+def _add_text(node: Node, text: str) -> int:
+    """Adds a text to an element, and gives its length as it is shown."""
     if not text or text.isspace():
         node.content.append(" ")
-        return
+        return 0
     node.content.append(text)
     length = len(" ".join(text.split()))
     node.chars += length
@@ -190,16 +218,30 @@ def _add_text(node: Node, text: str) -> None:
             node.marks |= DATE
         elif find_prices(text):
             node.marks |= PRICE
+            node.teasers += 1
+    return length
+
+
+def _follows_break(node: Node) -> bool:
+    assert node.parent
+    before = node.parent.content[max(node.position - 2, 0) : node.position]
+    last = next((part for part in reversed(before) if part != " "), "")
+    return isinstance(last, Node) and last.tag in BLOCK_TAGS
 
 
 def _add_to_parent(node: Node, feature_bits: dict[object, int]) -> None:
     parent = node.parent
     if parent is None:
         return
+    if node.is_heading and node.chars <= MAX_HEADING_CHARS and (node.link or node.marks & OWN_LINK):
+        node.marks |= TITLE_LINK
+        node.teasers = 1
+    is_in_sentence = parent.has_own_text and parent.plain_chars > MAX_LEAD_IN_CHARS and not node.marks & BLOCK
+    parent.marks |= node.marks & ~OWN_LINK if is_in_sentence and not _follows_break(node) else node.marks
+    parent.teasers += node.teasers
     parent.chars += node.chars
     parent.link_chars += node.link_chars
     parent.links += node.links
-    parent.marks |= node.marks
     feature = (node.tag, node.classes)
     if feature not in feature_bits:
         tag_bit = feature_bits.setdefault(node.tag, 1 << len(feature_bits) % SHAPE_BITS)

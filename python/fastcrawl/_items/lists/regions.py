@@ -1,28 +1,37 @@
 """Finds a page's headline, and the regions that cannot hold its main list: menus, filters and side strips."""
 
 import re
+from bisect import bisect_left
 from itertools import islice
 
-from fastcrawl._items.lists.outline import HEADING, HEADINGS, Node, words_of
+from fastcrawl._items.lists.outline import HEADINGS, IMAGE, MAX_HEADING_CHARS, Node, words_of
 
 MAX_SIDE_SHARE = 0.6
 """A region with more of the page's unlinked text than this is its content, whatever it is called."""
 MAX_CAPTION_CHARS = 70
-MAX_HEADLINE_CHARS = 300
+MAX_PAGER_DISTANCE, MAX_PAGER_CHARS = 60, 200
+MAX_PAGER_LINK_CHARS = 15
+MIN_TEASERS = 3
 MAX_HEADLINES = 30
 MAX_STRIP_PARTS = 200
 MIN_HEADLINE_AGREEMENT = 0.6
 
-_SIDE_TAGS = frozenset({"header", "footer", "aside", "nav", "menu"})
+_SIDE_TAGS = frozenset({"header", "footer", "aside", "nav", "menu", "marquee"})
 _SIDE_WORDS = frozenset({
     "nav", "navbar", "navigation", "menu", "menubar", "megamenu", "submenu", "mainmenu", "topmenu", "subnav",
     "topnav", "sidenav", "dropdown", "breadcrumb", "breadcrumbs", "footer", "contentinfo", "masthead",
     "sidebar", "sidebox", "complementary", "filter", "filters", "facet", "facets", "refinement", "refinements",
-    "pagination", "pager", "paging", "pagenav", "paginator", "tagcloud", "cloud", "toc", "share", "sharing",
+    "tagcloud", "cloud", "toc", "share", "sharing",
     "social", "cookie", "cookies", "consent", "modal", "popup", "drawer", "offcanvas", "minicart",
-    "newsletter", "related", "upsell", "upsells", "crosssell", "crosssells", "sells", "recommended",
-    "recommendations", "similar", "viewed", "tablist", "toolbar", "catlinks", "navbox", "references",
-    "footnotes", "blogroll",
+    "newsletter", "tablist", "toolbar", "catlinks", "navbox", "references",
+    "footnotes", "blogroll", "header", "ticker", "marquee",
+})  # fmt: skip
+_STRIP_WORDS = frozenset({
+    "related", "upsell", "upsells", "crosssell", "crosssells", "sells", "recommended", "recommendations",
+    "similar", "viewed",
+})  # fmt: skip
+_PAGER_WORDS = frozenset({
+    "pagination", "pager", "paging", "pagenav", "paginator", "pagenavi", "paginate", "pages", "pagelinks",
 })  # fmt: skip
 _LOGO_WORDS = frozenset({"logo", "site", "brand", "branding", "sitename"})
 _SIDE_CAPTION = re.compile(
@@ -45,7 +54,8 @@ class Regions:
     def __init__(self, nodes: list[Node], title: str) -> None:
         self.headline = _find_headline(nodes, title)
         """The heading that names the page, if it has one."""
-        self._most_side_chars = nodes[0].plain_chars * MAX_SIDE_SHARE
+        self._page = nodes[0]
+        self._pager_offsets = [node.offset for node in nodes if _is_pager(node)]
         self.main = next((node for node in nodes if node.tag == "main" and node.links), None)
         self._landmarks = [node for node in (self.main, self.headline) if node]
         self._is_side = bytearray(len(nodes))
@@ -54,7 +64,7 @@ class Regions:
                 continue
             if self._is_named_as_side(node):
                 self._mark(node)
-            elif node is not self.headline and _is_side_caption(node):
+            elif _is_side_caption(node) and not self._is_headline(node):
                 for part in _captioned_by(node):
                     if not self._holds_landmark(part):
                         self._mark(part)
@@ -62,9 +72,18 @@ class Regions:
     def is_side(self, node: Node) -> bool:
         return bool(self._is_side[node.order])
 
+    def has_pager_after(self, node: Node) -> bool:
+        """Whether links to further pages come right after an element."""
+        end = node.offset + node.chars
+        index = bisect_left(self._pager_offsets, end)
+        return index < len(self._pager_offsets) and self._pager_offsets[index] <= end + MAX_PAGER_DISTANCE
+
     def _mark(self, node: Node) -> None:
         if not self._is_side[node.order]:
             self._is_side[node.order : node.end + 1] = b"\1" * (node.end + 1 - node.order)
+
+    def _is_headline(self, node: Node) -> bool:
+        return self.headline is not None and (node.holds(self.headline) or self.headline.holds(node))
 
     def _holds_landmark(self, node: Node) -> bool:
         return any(node.holds(landmark) for landmark in self._landmarks)
@@ -74,22 +93,41 @@ class Regions:
             return False
         if node.tag in _SIDE_TAGS:
             return node.tag == "aside" or not self._holds_landmark(node)
-        if _SIDE_WORDS.isdisjoint(node.words) and not _has_side_id(node):
-            return False
-        is_most_of_page = node.plain_chars > self._most_side_chars and node.plain_chars > node.link_chars / 2
-        return not (self._holds_landmark(node) or is_most_of_page)
+        words = _words_with_id(node)
+        if not _PAGER_WORDS.isdisjoint(words) and _is_pager(node):
+            return not self._holds_landmark(node) and node.chars <= MAX_PAGER_LINK_CHARS * node.links
+        if not _STRIP_WORDS.isdisjoint(words):
+            return not self._holds_landmark(node)
+        return not (_SIDE_WORDS.isdisjoint(words) or self._holds_landmark(node) or self._is_most_of_page(node))
+
+    def _is_most_of_page(self, node: Node) -> bool:
+        if node.teasers > max(self._page.teasers * MAX_SIDE_SHARE, MIN_TEASERS) and node.marks & IMAGE:
+            return "sidebar" not in _words_with_id(node) or node.chars > self._page.chars * MAX_SIDE_SHARE
+        return node.plain_chars > max(self._page.plain_chars * MAX_SIDE_SHARE, node.link_chars / 2)
 
 
-def _has_side_id(node: Node) -> bool:
+def _words_with_id(node: Node) -> frozenset[str]:
     name = node.attributes.get("id")
-    return bool(name) and not _SIDE_WORDS.isdisjoint(words_of((name or "")[:MAX_CAPTION_CHARS]))
+    # The id of a heading's section is made of the heading's own words.
+    if not name or len(words := words_of(name[:MAX_CAPTION_CHARS])) > 3:
+        return node.words
+    return node.words.union(words)
+
+
+def _is_pager(node: Node) -> bool:
+    if node.chars > MAX_PAGER_CHARS or not (node.links or node.tag == "nav"):
+        return False
+    if node.href and node.get("rel") in ("next", "prev"):
+        return True
+    is_named = not _PAGER_WORDS.isdisjoint(node.words) or "pagina" in node.get("aria-label").lower()
+    return is_named and not node.marks & IMAGE
 
 
 def _is_side_caption(node: Node) -> bool:
     """Whether this is a heading such as "Related products". One with a link is the title of a record."""
-    if not node.marks & HEADING or not 0 < node.chars <= MAX_CAPTION_CHARS or node.links or node.link:
+    if not node.is_heading or not 0 < node.chars <= MAX_CAPTION_CHARS or node.links or node.link:
         return False
-    return (node.tag in HEADINGS or node.has_own_text) and bool(_SIDE_CAPTION.search(node.text()))
+    return bool(_SIDE_CAPTION.search(node.text()))
 
 
 def _captioned_by(caption: Node) -> list[Node]:
@@ -117,7 +155,7 @@ def _find_headline(nodes: list[Node], title: str) -> Node | None:
     title_words = set(_WORD.findall(title.lower()))
 
     def headings(*tags: str) -> list[Node]:
-        found = (node for node in nodes if node.tag in tags and 0 < node.chars <= MAX_HEADLINE_CHARS)
+        found = (node for node in nodes if node.tag in tags and 0 < node.chars <= MAX_HEADING_CHARS)
         return [node for node in islice(found, MAX_HEADLINES) if not _is_logo(node)]
 
     def agrees(heading: Node) -> bool:

@@ -1,101 +1,81 @@
 """Decides whether a page is about its best list, or about one article or product that the list accompanies."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import islice
 
 from fastcrawl._items.lists.choosing import Candidate
-from fastcrawl._items.lists.outline import HEADING, HEADINGS, PRICE, Node
+from fastcrawl._items.lists.groups import MAX_TEASER_CHARS
+from fastcrawl._items.lists.outline import IMAGE, OWN_LINK, PRICE, TITLE_LINK, Node
 from fastcrawl._items.lists.regions import Regions
+from fastcrawl._items.lists.surroundings import Declared, Surroundings
 
-MIN_PARAGRAPH_CHARS = 60
-MAX_INTRODUCTION_CHARS = 1200
-MAX_PROSE_AROUND_LINKS = 250
-MAX_BUTTON_CHARS = 40
+CAPTION_CHARS, INTRODUCTION_CHARS, ARTICLE_CHARS = 250, 600, 1200
+"""The lengths from which paragraphs are more than a caption, more than an introduction, and an article."""
+MIN_GRID_RECORDS = 4
+MAX_WRAPPERS = 3
 
-_BUY = re.compile(
-    r"add to (?:shopping |my )?(?:cart|basket|bag|trolley)|buy (?:it )?now|in den (?:warenkorb|einkaufswagen)"
-    r"|ajouter au panier|(?:añadir|agregar) a(?:l| la) |aggiungi al carrello|in winkel|do koszyka|в корзину"
-    r"|adicionar ao|カートに|加入购物车|장바구니",
-    re.IGNORECASE,
-)
 _COMMENT_WORDS = frozenset({"comment", "comments", "commentlist", "review", "reviews"})
 
 
-@dataclass
-class Surroundings:
-    """What a page has outside the records of its lists, and outside its menus."""
-
-    prose_before: int = 0
-    """The length of the paragraphs between the headline and the list."""
-    prose_after: int = 0
-    has_price: bool = False
-    has_buy_button: bool = False
-
-
-def is_main_list(best: Candidate, others: list[Candidate], nodes: list[Node], regions: Regions) -> bool:
-    around = _surroundings(best, others, nodes, regions)
-    return _why_not(best, around, nodes, regions) is None
-
-
-def _why_not(best: Candidate, around: Surroundings, nodes: list[Node], regions: Regions) -> str | None:
-    headline = regions.headline
-    prose = around.prose_before + around.prose_after
-    chars = best.chars
-    first = best.records[0].first
-    if headline and best.record_around(headline):
-        return "holds headline"
-    if around.has_price and around.has_buy_button:
-        return "product"
-    if headline and best.records[-1].last.end < headline.order and (prose or not best.is_rich):
-        return "before"
-    if around.prose_before > MAX_INTRODUCTION_CHARS and around.prose_before > chars / 4:
-        return "long intro"
-    if not best.is_rich and prose > max(MAX_PROSE_AROUND_LINKS, chars):
-        return "poor"
-    if len(best.records) < 3 and prose > max(MAX_PROSE_AROUND_LINKS, chars):
-        return "few"
-    if len(best.records) == 1 and not best.is_linked:
-        return "single"
-    return None
+def is_subject(best: Candidate, around: Surroundings, declared: Declared, regions: Regions) -> bool:
+    """Whether the page is about this list."""
+    if declared is Declared.THREAD and best.are_posts:
+        return True
+    if _are_comments_on_text(best, around, declared, regions.headline):
+        return False
+    are_teasers = best.is_rich and best.is_linked
+    is_paged = are_teasers and regions.has_pager_after(best.records[-1].last)
+    if _is_product_page(best, around, declared):
+        return is_paged and not around.has_buy_button_before
+    if declared is Declared.ARTICLE:
+        # Some blogs declare the first post of every archive page.
+        has_titles = _is_grid(best) or (best.has_mostly(TITLE_LINK) and (is_paged or len(best.records) > 1))
+        return has_titles and around.prose_before <= CAPTION_CHARS and around.prose <= best.chars / 4
+    if is_paged:
+        return True
+    if regions.headline and best.records[-1].last.end < regions.headline.order:
+        return are_teasers and not around.prose
+    return _outweighs_prose(best, around)
 
 
-def _surroundings(best: Candidate, others: list[Candidate], nodes: list[Node], regions: Regions) -> Surroundings:
-    around = Surroundings()
-    start = regions.headline.order if regions.headline else 0
-    first = best.records[0].first.order
-    lists = [best, *(other for other in others if other.is_rich and other.is_linked and len(other.records) > 2)]
-    for node in _outside(lists, nodes, regions):
-        if node.order < start:
-            continue
-        if node.has_own_text and not node.link:
-            own_chars = node.plain_chars - sum(child.plain_chars for child in node.children)
-            if own_chars >= MIN_PARAGRAPH_CHARS:
-                if node.order < first:
-                    around.prose_before += own_chars
-                else:
-                    around.prose_after += own_chars
-        if node.order < first or first < start:
-            around.has_price |= bool(node.marks & PRICE and node.has_own_text and not node.link)
-            around.has_buy_button |= _is_buy_button(node)
-    return around
+def _is_grid(best: Candidate, marks: int = 0) -> bool:
+    count = len(best.records)
+    are_tiles = best.is_rich and best.is_linked and best.chars <= MAX_TEASER_CHARS * count
+    return count >= MIN_GRID_RECORDS and are_tiles and best.has_mostly(IMAGE | marks)
 
 
-def _outside(lists: list[Candidate], nodes: list[Node], regions: Regions) -> Iterator[Node]:
-    ends = {record.first.order: record.last.end for each in lists for record in each.records}
-    index = 0
-    while index < len(nodes):
-        node = nodes[index]
-        if index in ends:
-            index = ends[index]
-        elif regions.is_side(node):
-            index = node.end
-        else:
-            yield node
-        index += 1
+def _is_product_page(best: Candidate, around: Surroundings, declared: Declared) -> bool:
+    if declared is Declared.PRODUCT:
+        # Some shops declare a category as one product, to have its rating shown by search engines.
+        return around.has_price_before or around.has_buy_button_before or not _is_grid(best, PRICE)
+    may_be_listing = best.is_linked and (best.has_mostly(PRICE) or best.has_mostly(TITLE_LINK))
+    return around.has_price_before and (around.has_buy_button_before or not may_be_listing)
 
 
-def _is_buy_button(node: Node) -> bool:
-    if node.tag == "input":
-        return bool(_BUY.search(node.get("value")[:MAX_BUTTON_CHARS] or node.get("alt")[:MAX_BUTTON_CHARS]))
-    return node.tag in ("button", "a") and node.chars <= MAX_BUTTON_CHARS and bool(_BUY.search(node.text()))
+def _are_comments_on_text(
+    best: Candidate, around: Surroundings, declared: Declared, headline: Node | None
+) -> bool:
+    wrappers = islice(best.records[0].first.ancestors(), MAX_WRAPPERS)
+    if all(_COMMENT_WORDS.isdisjoint(node.words) for node in wrappers) or best.has_mostly(TITLE_LINK):
+        return False
+    if declared in (Declared.ARTICLE, Declared.PRODUCT) or around.prose_before > CAPTION_CHARS:
+        return True
+    around_headline = headline.ancestors() if headline else ()
+    return any(node.tag == "article" or "hentry" in node.words for node in around_headline)
+
+
+def _outweighs_prose(best: Candidate, around: Surroundings) -> bool:
+    """Weighs a list against the page's paragraphs. Those under a grid are often only for search engines."""
+    if _is_grid(best, PRICE):
+        return around.prose_before <= max(2 * ARTICLE_CHARS, best.chars / 4)
+    if around.prose_before > max(ARTICLE_CHARS, best.chars / 4):
+        return False
+    if not best.is_linked and not best.are_posts and around.chars > best.chars / 2:
+        return False
+    are_last_products = len(best.records) < MIN_GRID_RECORDS and best.has_mostly(IMAGE | PRICE | OWN_LINK)
+    if are_last_products and around.prose_before <= INTRODUCTION_CHARS:
+        return True
+    if _is_grid(best) and around.prose_before <= CAPTION_CHARS:
+        return True
+    if best.is_rich and best.is_linked and len(best.records) > 2:
+        return around.prose <= max(ARTICLE_CHARS, best.chars)
+    return around.prose <= max(CAPTION_CHARS, best.chars / 2)
