@@ -4,11 +4,10 @@ import dataclasses
 import re
 from typing import TYPE_CHECKING
 
-from requests.utils import parse_header_links
-
 from fastcrawl import _core
 from fastcrawl._content import html_page, pdf
 from fastcrawl._content.html_page import Html, Selectors, Template
+from fastcrawl._content.link_header import link_in_header
 from fastcrawl._content.record import Content, Parts, Wanted
 from fastcrawl._model import file_types
 
@@ -77,8 +76,4 @@ def _without_controls(text: str) -> str:
 
 
 def canonical_in_header(body: "Body") -> str | None:
-    for value in body.response.headers.get("link", ()):
-        for link in parse_header_links(value):
-            if "canonical" in link.get("rel", "").lower().split():
-                return _core.resolve_all(body.url, [link["url"]], None, "utf-8")[0]
-    return None
+    return link_in_header(body, "canonical")

@@ -1,10 +1,9 @@
-"""Chooses the link to a list's next page, by what each link says and by how its URL differs from the page's."""
+"""Chooses the link to a list's next page, by what each link says and by how its URL differs."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from requests.utils import parse_header_links
-
 from fastcrawl import _core
+from fastcrawl._content.link_header import link_in_header
 from fastcrawl._items.pagination.controls import Control, controls_of
 from fastcrawl._items.pagination.labels import Label
 from fastcrawl._items.pagination.steps import Address, Move, Step, step_between
@@ -16,17 +15,19 @@ if TYPE_CHECKING:
 _ENOUGH = 5
 _LABEL_POINTS = {
     Label.NEXT_PAGE: 4,
+    Label.OLDER: 4,
     Label.NEXT: 3,
     Label.MORE: 2,
     Label.ARROW: 2,
     Label.DOUBLE_ARROW: 1.5,
     Label.MENTION: 1.5,
 }
-_MOVE_POINTS = {Move.NEXT: 4, Move.ONWARD: 3, Move.SKIP: 2, Move.COUNT: 2, Move.OTHER: 2}
+_MOVE_POINTS = {Move.NEXT: 4, Move.ONWARD: 3, Move.SKIP: 2, Move.COUNT: 2, Move.OTHER: 2, Move.BACK: 1}
 _FURTHER_SIGN_POINTS = 0.25
 _PAGER_POINTS = 1
-_SUCCESSOR_POINTS = 4
-_OTHER_LIST_POINTS = -2
+# The first page of a list often has another path than the rest, but so has a list that is only linked to.
+_OTHER_LIST_PENALTY = 2
+_OTHER_LIST_PENALTY_WITH_WORD = 1
 
 
 class _Link(NamedTuple):
@@ -35,97 +36,118 @@ class _Link(NamedTuple):
     step: Step
 
     @property
-    def is_plainly_next(self) -> bool:
-        """Whether its URL is this page's, with `page` one higher."""
-        return self.step.move is Move.NEXT and self.step.has_usual_name and self.step.is_same_list
+    def has_next_number(self) -> bool:
+        """Whether its URL is this page's, with a page number that is one higher."""
+        return self.step.move is Move.NEXT and self.step.is_same_list
 
 
 def next_page(body: "Body") -> str | None:
-    """Gives the URL that a page of a list offers as its next, or None."""
+    """Gives the URL of the next page of a list, or None."""
     links = _links_of(body)
-    return _marked_as_next(links) or _next_in_header(body)
+    marked, numbered = _marked_as_next(links), _next_by_number(links)
+    if marked and not (numbered and _skips(marked, numbered)):
+        return marked.url
+    if numbered:
+        return numbered.url
+    declared = link_in_header(body, "next")
+    return None if declared == body.url else declared
 
 
 def page_to_follow(body: "Body") -> str | None:
-    """Gives `next_page`, or else the page whose number is one higher."""
-    links = _links_of(body)
-    successor = _successor(links)
-    return _marked_as_next(links) or _next_in_header(body) or (successor.url if successor else None)
-
-
-def _next_in_header(body: "Body") -> str | None:
-    for value in body.response.headers.get("link", ()):
-        for link in parse_header_links(value):
-            if "next" in link.get("rel", "").lower().split():
-                url = _core.resolve_all(body.url, [link["url"]], None, "utf-8")[0]
-                return None if url == body.url else url
-    return None
+    return next_page(body)
 
 
 def _links_of(body: "Body") -> list[_Link]:
     """Gives the controls that may lead on, to another page of the same site."""
     if body.document is None:
         return []
-    controls = list(controls_of(body.document.tree))
+    controls = controls_of(body.document.tree)
     urls = body.resolve([control.href for control in controls])
     here, domain = Address(body.url), _core.domain_of(body.url)
-    steps = {
-        url: step_between(here, Address(url)) for url in set(urls) if url and _core.domain_of(url) == domain
-    }
+    own_urls = [url for url in set(urls) if url and _core.domain_of(url) == domain]
+    steps = {url: step_between(here, Address(url)) for url in own_urls}
     links = [
         _Link(url, control, steps[url]) for url, control in zip(urls, controls, strict=True) if url in steps
     ]
-    behind = {link.url for link in links if link.control.number == 1 or link.control.is_current}
-    return [link for link in links if link.is_plainly_next or (link.url not in behind and _may_lead_on(link))]
+    behind = {
+        link.url
+        for link in links
+        if (link.control.number == 1 or link.control.is_current) and not link.has_next_number
+    }
+    return [link for link in links if link.url not in behind and _may_lead_on(link)]
 
 
 def _may_lead_on(link: _Link) -> bool:
-    control = link.control
-    if link.step.move in (Move.STAY, Move.FIRST, Move.DATE) or control.is_in_other_widget:
+    control, step = link.control, link.step
+    if link.has_next_number and step.has_usual_name:
+        # Such a URL outweighs the words, since some blogs call their second page "Previous entries".
+        return True
+    if step.move in (Move.STAY, Move.FIRST, Move.DATE) or control.is_in_other_widget:
         return False
-    if control.text in (Label.PREVIOUS, Label.END, Label.TITLE):
+    if step.move is Move.BACK:
+        # Some lists count their pages from the oldest.
+        return control.text is Label.OLDER or control.has_rel_next
+    if control.text in (Label.PREVIOUS, Label.END, Label.NEXT_THING, Label.TITLE):
         return False
-    return control.names is not Label.PREVIOUS or control.text in (Label.NEXT_PAGE, Label.NEXT, Label.NUMBER)
+    return control.names is not Label.PREVIOUS or control.text not in (Label.NONE, Label.UNKNOWN)
 
 
-def _successor(links: list[_Link]) -> _Link | None:
-    """Gives the link to the page whose number is one higher than this page's."""
-    following = [link for link in links if link.control.follows_current and link.step.move is not Move.BACK]
+def _marked_as_next(links: list[_Link]) -> _Link | None:
+    """Gives the link that best says that it leads on. Of two that say so equally, it gives the nearer."""
+    marked = [link for link in links if _points(link) >= _ENOUGH]
+    marked.sort(key=lambda link: (-_points(link), link.step.position or 0))
+    if not marked:
+        return None
+    # If a `<link>` and the pager spell the same page differently, the pager's is what visitors get.
+    position = marked[0].step.position
+    return next(
+        (link for link in marked if link.control.is_shown and link.step.position == position), marked[0]
+    )
+
+
+def _points(link: _Link) -> float:
+    control, step = link.control, link.step
+    labels = [control.text, control.names, Label.NEXT if control.has_rel_next else Label.NONE]
+    signs = [_LABEL_POINTS[label] for label in labels if label in _LABEL_POINTS]
+    if not signs:
+        return 0
+    points = max(signs) + _FURTHER_SIGN_POINTS * (len(signs) - 1) + _MOVE_POINTS.get(step.move, 0)
+    if control.is_in_pager:
+        points += _PAGER_POINTS
+    if not step.is_same_list and step.move in _MOVE_POINTS:
+        has_word = control.text in (Label.NEXT_PAGE, Label.OLDER, Label.NEXT)
+        points -= _OTHER_LIST_PENALTY_WITH_WORD if has_word else _OTHER_LIST_PENALTY
+    return points
+
+
+def _next_by_number(links: list[_Link]) -> _Link | None:
+    """Gives the link to the page whose number is one higher, as the pager shows it or as the URL has it."""
+    following = [link for link in links if link.control.follows_current]
     for link in following:
         if link.step.is_same_list and link.step.move is not Move.UNRELATED:
             return link
     for link in links:
-        if link.is_plainly_next or (
-            link.control.number and link.step.move is Move.NEXT and link.step.is_same_list
-        ):
+        if link.has_next_number and _belongs_to_pager(link):
             return link
-    # Several pagers that lead elsewhere belong to the items, such as the threads of a forum.
-    following = [link for link in following if link.control.is_in_pager or link.step.position is not None]
+    # If several pagers lead elsewhere, they belong to the items, such as the threads of a forum.
+    marked = {link.url for link in links if link.control.text in _LABEL_POINTS}
+    following = [
+        link for link in following if link.control.is_in_pager or link.step.position or link.url in marked
+    ]
     return following[0] if len({link.url for link in following}) == 1 else None
 
 
-def _marked_as_next(links: list[_Link]) -> str | None:
-    successor = _successor(links)
-    best = max(links, key=lambda link: (_points(link, successor), -(link.step.position or 0)), default=None)
-    if best is None or _points(best, successor) < _ENOUGH:
-        return None
-    if successor and successor.step.position and (best.step.position or 0) > successor.step.position:
-        # The link jumps to the last page, or to the next ten.
-        return successor.url
-    return best.url
+def _belongs_to_pager(link: _Link) -> bool:
+    """Tells a pager's link from one such as `<a href="?page=2">Contact</a>`."""
+    control = link.control
+    if control.number is not None:
+        return True
+    is_named = control.text in (Label.UNKNOWN, Label.TITLE, Label.NONE)
+    return link.step.has_usual_name and (control.is_in_pager or not is_named)
 
 
-def _points(link: _Link, successor: _Link | None) -> float:
-    control, step = link.control, link.step
-    labels = [control.text, control.names, Label.NEXT if control.has_rel_next else Label.NONE]
-    signs = [_LABEL_POINTS[label] for label in labels if label in _LABEL_POINTS]
-    if not signs and control.text in (Label.NUMBER, Label.END):
-        return 0
-    points = max(signs, default=0) + _FURTHER_SIGN_POINTS * len(signs[1:]) + _MOVE_POINTS.get(step.move, 0)
-    if control.is_in_pager:
-        points += _PAGER_POINTS
-    if signs and successor and link.url == successor.url:
-        points += _SUCCESSOR_POINTS
-    if not step.is_same_list and step.move in _MOVE_POINTS:
-        points += _OTHER_LIST_POINTS
-    return points
+def _skips(marked: _Link, numbered: _Link) -> bool:
+    """Whether a link leads past the next page, to the last or to the next ten, or into another list."""
+    if numbered.step.is_same_list and not marked.step.is_same_list:
+        return marked.step.position != numbered.step.position
+    return 0 < (numbered.step.position or 0) < (marked.step.position or 0)

@@ -2,6 +2,7 @@
 
 import enum
 import re
+from functools import lru_cache
 
 from fastcrawl._items.pagination.words import Word, words_of
 
@@ -10,7 +11,7 @@ MAX_LABEL_CHARS = 80
 
 class Label(enum.Enum):
     NEXT_PAGE = enum.auto()
-    """Such as "Next page" and "Older posts", which can mean nothing else."""
+    OLDER = enum.auto()
     NEXT = enum.auto()
     MORE = enum.auto()
     ARROW = enum.auto()
@@ -21,8 +22,12 @@ class Label(enum.Enum):
     NUMBER = enum.auto()
     PREVIOUS = enum.auto()
     END = enum.auto()
+    NEXT_THING = enum.auto()
+    """Such as "Next post" or "Next month"."""
     TITLE = enum.auto()
-    """It names something that is no page of a list, as "Next post" or the title of that post does."""
+    """Several words that are not known, such as the title of a post."""
+    UNKNOWN = enum.auto()
+    """A word or two that are not known. They may mean "next" in another language."""
     NONE = enum.auto()
 
 
@@ -33,6 +38,7 @@ _DOUBLE_FORWARD, _DOUBLE_BACKWARD = "»≫》⟫⏩", "«≪《⟪⏪"
 _END_ARROW = re.compile(r"[>›»▶►]\s?\||\|\s?[<‹«◀◄]|[⇥⇤⏭⏮]")
 _NUMBER = re.compile(r"\d+")
 _MAX_DIGITS = 6
+_MAX_UNKNOWN_WORDS = 2
 _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _NEXT_NAME = re.compile(
     r"(?:btn|page?|pager|nav|link|go|arrow|icon?)?(?:next|nxt)(?:page|postslink|link|btn|button|arrow)?"
@@ -50,6 +56,7 @@ def page_number(text: str) -> int | None:
     return int(numbers[0]) if {Word.PAGE, Word.FILLER}.issuperset(words_of(text)) else None
 
 
+@lru_cache(maxsize=4096)
 def label_of_text(text: str, is_right_to_left: bool) -> Label:
     """Reads a link's text, or its `title`, `alt` or `aria-label`."""
     if len(text) > MAX_LABEL_CHARS:
@@ -61,7 +68,7 @@ def label_of_text(text: str, is_right_to_left: bool) -> Label:
     if meanings <= {Word.END, Word.PAGE}:
         return Label.END
     if Word.OLDER in meanings and meanings <= {Word.OLDER, Word.MORE, Word.PAGE}:
-        return Label.NEXT_PAGE
+        return Label.OLDER
     if Word.PREVIOUS in meanings and Word.NEXT not in meanings and words.count(Word.UNKNOWN) <= 1:
         return Label.PREVIOUS
     if meanings >= {Word.NEXT, Word.PAGE}:
@@ -70,9 +77,11 @@ def label_of_text(text: str, is_right_to_left: bool) -> Label:
         return Label.NEXT
     if Word.MORE in meanings and Word.UNKNOWN not in meanings:
         return Label.MORE
-    if Word.THING in meanings or words.count(Word.UNKNOWN) > 2:
+    if Word.THING in meanings and meanings & {Word.NEXT, Word.OLDER}:
+        return Label.NEXT_THING
+    if words.count(Word.UNKNOWN) > _MAX_UNKNOWN_WORDS:
         return Label.TITLE
-    return Label.MENTION if meanings & {Word.NEXT, Word.OLDER, Word.MORE} else Label.NONE
+    return Label.MENTION if meanings & {Word.NEXT, Word.OLDER, Word.MORE} else Label.UNKNOWN
 
 
 def _label_of_arrows(text: str, is_right_to_left: bool) -> Label:

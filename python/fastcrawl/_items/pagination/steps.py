@@ -36,13 +36,15 @@ class Step(NamedTuple):
     """Whether the rest of the URL stays as it is."""
 
 
+_MOVE_IN_OTHER_LIST = {Move.SKIP: Move.ONWARD, Move.COUNT: Move.UNRELATED, Move.OTHER: Move.UNRELATED}
 _PAGE_WORDS = (
     "page|paged|pagina|pagine|pag|pg|seite|sida|side|sivu|strona|strana|stranka|stran|oldal|sayfa|halaman"
     "|trang|stranica|stranitsa|страница|صفحة|صفحه"
 )
 _USUAL_PAGE = re.compile(rf"(?:cur|current)?(?:{_PAGE_WORDS})(?:n|no|nr|num|number|index|idx)?")
 _OTHER_PAGE = re.compile(r"p|pn|pno|pgn|pi|cp|pnum|str|[a-z]{0,40}(?:page|paging)(?:no|nr|num|number|index)?")
-_PAGE_SIZE = re.compile(r"per_?page|onpage|bypage|homepage|(?:max|total|last)page")
+_NO_PAGE_NUMBER = re.compile(r"(?:per|on|by|home|max|total|last)page")
+_PAGE_SIZE = re.compile(r"sz|size|pagesize|limit|count|ipp|pp|[a-z]{0,20}perpage")
 _OFFSET = re.compile(
     r"[a-z]{0,40}(?:offset|start)(?:index|at|row|from|num|item|record)?|ofs|off|skip|st|from|first|begin|nao"
 )
@@ -52,7 +54,7 @@ _CURSOR = re.compile(
 )
 _DATE_NAME = re.compile(r"[a-z]{0,40}(?:date|month|year|week)|day|m|ym|cal|calendar|mois|monat|jahr|mes")
 _ITEM_NAME = re.compile(
-    r"[a-z]{0,20}id|title|t|topic|thread|post|article|product|item|image|img|photo|slide|chapter|episode|step"
+    r"[a-z]{0,20}id|title|t|(?:show)?(?:topic|thread)|post|article|product|item|image|img|photo|slide|chapter|episode|step"
 )
 _SESSION_NAME = re.compile(r"s|sid|qid|[a-z]{0,20}sess(?:ion)?(?:id)?|oscsid|zenid|utm[a-z]{0,20}|ref")
 _YEAR = re.compile(r"(?:19|20)\d\d(?:[01]\d(?:[0-3]\d)?)?")
@@ -63,6 +65,7 @@ _SEPARATOR = re.compile("[&;]")
 # A longer number is a time or an id. An unnamed page number is shorter still.
 _MAX_DIGITS = 8
 _MAX_UNNAMED_PAGE = 999
+_MIN_TOKEN_CHARS = 16
 
 
 class Address:
@@ -92,11 +95,15 @@ def step_between(here: Address, there: Address) -> Step:
             # On another path, only a page number or an offset says anything.
             if path_step.is_same_list or step.position is not None:
                 steps.append(step)
-    is_same_list = all(step.is_same_list for step in steps)
+    # A link may drop a parameter that only tracks the visitor. One that swaps it for another leads elsewhere.
+    moves = {step.move for step in steps}
+    is_swap = Move.UNRELATED in moves and not moves.isdisjoint((Move.COUNT, Move.OTHER))
     deciding = min(steps, key=lambda step: step.move.value)
-    if not is_same_list and deciding.move in (Move.COUNT, Move.OTHER):
-        return Step(Move.UNRELATED, is_same_list=False)
-    return deciding._replace(is_same_list=is_same_list)
+    if all(step.is_same_list for step in steps) and not is_swap:
+        return deciding
+    # Without this page's place in the other list, it cannot be told how far the link goes.
+    move = _MOVE_IN_OTHER_LIST.get(deciding.move, deciding.move)
+    return deciding._replace(move=move, is_same_list=False)
 
 
 def _path_step(old: list[str], new: list[str]) -> Step:
@@ -111,6 +118,8 @@ def _path_step(old: list[str], new: list[str]) -> Step:
             if not _is_position(name) and any(map(_YEAR.fullmatch, [*before[-2:], now])):
                 return Step(Move.DATE)
             return _named_step(name, was, now) or _unnamed_step(name, was, now)
+        case [first, last], [now, _] if all(map(_number, (first, last, now))) and int(now) == int(last) + 1:
+            return Step(Move.ONWARD, int(now))  # From /1-10 to /11-20.
         case [], [now] if now.isdecimal():
             return _named_step(name, None, now) or _unnamed_step("", None, now)
         case [], [*words, name, now] if len(words) <= 1 and now.isdecimal() and _is_position(name):
@@ -137,12 +146,12 @@ def _page_in(tokens: list[str]) -> int | None:
 def _parameter_step(name: str, old: str | None, new: str | None) -> Step:
     if _SESSION_NAME.fullmatch(name) and _number(new or "") is None:
         return Step(Move.STAY)
-    if _DATE_NAME.fullmatch(name) and old is None and new is not None:
-        return Step(Move.DATE)
+    if _PAGE_SIZE.fullmatch(name):
+        return Step(Move.STAY)
     if step := _named_step(name, old, new):
         return step
     if new is None:
-        return Step(Move.UNRELATED, is_same_list=False)
+        return Step(Move.STAY if len(old or "") >= _MIN_TOKEN_CHARS else Move.UNRELATED)
     if _CURSOR.fullmatch(name):
         return Step(Move.ONWARD)
     if _DATE_NAME.fullmatch(name):
@@ -157,7 +166,9 @@ def _parameter_step(name: str, old: str | None, new: str | None) -> Step:
 
 
 def _is_page(name: str) -> bool:
-    return bool(_USUAL_PAGE.fullmatch(name) or (_OTHER_PAGE.fullmatch(name) and not _PAGE_SIZE.search(name)))
+    return bool(
+        _USUAL_PAGE.fullmatch(name) or (_OTHER_PAGE.fullmatch(name) and not _NO_PAGE_NUMBER.search(name))
+    )
 
 
 def _is_position(name: str) -> bool:
@@ -176,8 +187,9 @@ def _named_step(name: str, old: str | None, new: str | None) -> Step | None:
     if new is None:
         return None if was is None else Step(Move.STAY if was <= 1 else Move.FIRST)
     if now is None:
-        # A word in `?page=about` names a page. A long value with digits is a cursor.
-        return Step(Move.ONWARD) if not _is_page(name) or len(new) > 2 * _MAX_DIGITS else None
+        # A word, as in `?page=about`, is no cursor.
+        is_token = len(new) >= _MIN_TOKEN_CHARS and any(map(str.isdigit, new))
+        return Step(Move.ONWARD) if not _is_page(name) or is_token else None
     if _is_page(name):
         return _page_step(was, now)._replace(has_usual_name=bool(_USUAL_PAGE.fullmatch(name)))
     if now > (was or 0):
@@ -198,8 +210,10 @@ def _page_step(was: int | None, now: int | None) -> Step:
 
 def _unnamed_step(name: str, old: str | None, new: str) -> Step:
     was, now = _number(old or "1"), _number(new)
-    if was is None or now is None or _ITEM_NAME.fullmatch(name) or (old and now < was):
-        return Step(Move.UNRELATED, is_same_list=old is None)
+    if _ITEM_NAME.fullmatch(name) or (old and (was is None or now is None or now < was)):
+        return Step(Move.UNRELATED, is_same_list=False)
+    if was is None or now is None:
+        return Step(Move.UNRELATED)
     if now == was + 1:
         return Step(Move.COUNT, now) if now <= _MAX_UNNAMED_PAGE else Step(Move.UNRELATED)
-    return Step(Move.OTHER, now)
+    return Step(Move.OTHER, now) if now - was <= _MAX_UNNAMED_PAGE else Step(Move.UNRELATED)

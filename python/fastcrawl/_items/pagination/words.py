@@ -76,7 +76,7 @@ _VOCABULARY = {
         bild thema kapitel monat woche jahr produit sujet chapitre mois semaine jour artículo entrada producto
         imagen foto tema capítulo mes semana artigo postagem produto articolo prodotto mese bericht onderwerp
         maand wpis artykuł temat miesiąc článek yazı konu haber статья запись новость товар тема глава месяц
-        篇 章 张 張 主题 主題 月 週 周 日 写真 画像 글
+        篇 章 张 張 主题 主題 月 週 周 日 写真 画像 記事 글
     """,
     Word.FILLER: """
         go to the of on show load view see display browse posts entries results items products articles
@@ -86,7 +86,8 @@ _VOCABULARY = {
         para vai alla carica mostra articoli risultati prodotti ga naar toon laad berichten resultaten
         producten visa vis till til inlägg indlæg pokaż załaduj wpisy na zobrazit načíst mai daha göster
         yükle yazılar xem theo kế hơn muat к на показать загрузить смотреть записи товары товаров показати
-        завантажити عرض تحميل 加载 加載 載入 查看 显示 顯示 点击 第 条 の へ を 件 見る みる 表示 読み込む 投稿 보기 로
+        завантажити عرض تحميل 加载 加載 載入 查看 显示 顯示 点击 第 条
+        の へ を 件 見る みる 表示 読み込む 投稿 보기 로
     """,
 }
 # These scripts put no spaces between words: Thai, kana, Chinese characters and Hangul.

@@ -1,8 +1,7 @@
 """Reads one cell of a table: its text as it is shown, its links, and how it is marked."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborNode
 
@@ -12,80 +11,92 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGN
 _BOLD_STYLE = re.compile(r"font-weight\s*:\s*(?:bold|[6-9]00)", re.IGNORECASE)
 _SCREEN_READER_CLASSES = frozenset({"sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text"})
 _LEFT_OUT_CLASSES = _SCREEN_READER_CLASSES | {
-    "sortkey", "sort-key", "footnote-reference", "footnote-ref", "headerlink", "hash-link", "mw-editsection",
-    "copybutton", "tablesaw-cell-label", "ui-table-cell-label",
+    "sortkey", "sort-key", "footnote-reference", "footnote-ref", "headerlink", "hash-link", "permalink",
+    "mw-editsection", "copybutton", "tablesaw-cell-label", "ui-table-cell-label",
 }  # fmt: skip
-_HEADER_ROLES = ("columnheader", "rowheader")
 _FIELD_TAGS = ("input", "select", "textarea")
+_MAX_NAME_CHARS = 300
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Cell:
     node: LexborNode
     text: str
-    hrefs: tuple[str, ...] = ()
+    hrefs: list[str] = field(default_factory=list)
     is_header: bool = False
-    is_bold: bool = False
-    is_all_links: bool = False
+    has_light_text: bool = False
+    """Whether any of its letters or digits is not bold."""
+    has_unlinked_text: bool = False
     has_field: bool = False
     """Whether it holds a field of a form."""
 
     @property
     def is_heading(self) -> bool:
-        return self.is_header or self.is_bold
+        return self.is_header or (not self.has_light_text and has_letters(self.text))
 
 
 def read_cell(node: LexborNode) -> Cell:
-    is_header = node.tag == "th" or node.attrs.get("role") in _HEADER_ROLES
-    is_bold = _is_bold(node)
-    child = node.first_child
-    if child is None or (child.is_text_node and child.next is None):
-        return Cell(node, collapse_spaces(node.text()), is_header=is_header, is_bold=is_bold)
-
-    text = shown_text(node)
-    inner = list(_shown_elements(node))
-    links = [element for element in inner if element.tag == "a" and element.attrs.get("href")]
-    bold = next(filter(_is_bold, inner), None)
-    return Cell(
-        node,
-        text or _text_of_icons(node, inner),
-        tuple(dict.fromkeys(link.attrs["href"] or "" for link in links)),
-        is_header,
-        is_bold or (bold is not None and _letters([bold]) >= _count_letters(text) > 0),
-        is_all_links=bool(links) and _letters(links) >= _count_letters(text),
-        has_field=any(
-            element.tag in _FIELD_TAGS and element.attrs.get("type") != "hidden" for element in inner
-        ),
-    )
+    cell = Cell(node, shown_text(node), is_header=is_header_cell(node))
+    icon_text = ""
+    waiting = [(node, False, False)]
+    while waiting:
+        inner, is_bold, is_linked = waiting.pop()
+        if inner.is_text_node and has_letters(inner.text_content or ""):
+            cell.has_light_text |= not is_bold
+            cell.has_unlinked_text |= not is_linked
+        if not inner.is_element_node:
+            continue
+        if not cell.text:
+            icon_text = icon_text or _text_in_place_of(inner)
+        if inner is not node and _is_left_out(inner):
+            continue
+        attributes = inner.attributes
+        href = attributes.get("href") if inner.tag == "a" else None
+        if href and not href.lstrip().lower().startswith("javascript:") and href != "#":
+            cell.hrefs.append(href)
+        cell.has_field |= inner.tag in _FIELD_TAGS and attributes.get("type") != "hidden"
+        is_bold = (
+            is_bold or inner.tag in ("b", "strong") or bool(_BOLD_STYLE.search(attributes.get("style") or ""))
+        )
+        children = list(inner.iter(include_text=True))
+        waiting += [(child, is_bold, is_linked or bool(href)) for child in reversed(children)]
+    if icon_text:
+        cell.text, cell.has_light_text = icon_text, True
+    return cell
 
 
 def shown_text(element: LexborNode) -> str:
-    return visible_text(element, with_hidden=True, leaves_out=_is_left_out)
+    """Gives an element's text without its hidden parts and footnote marks, even if it is hidden itself."""
+    is_hidden = HIDDEN_ATTRIBUTE in element.attributes
+    return visible_text(element, with_hidden=is_hidden, leaves_out=_is_left_out)
 
 
-def _shown_elements(parent: LexborNode) -> Iterator[LexborNode]:
-    waiting = list(parent.iter())[::-1]
-    while waiting:
-        node = waiting.pop()
-        if node.is_element_node and not _is_left_out(node):
-            yield node
-            waiting.extend(list(node.iter())[::-1])
+def has_letters(text: str) -> bool:
+    """Whether a text has any letter or digit."""
+    return any(map(str.isalnum, text))
+
+
+def is_header_cell(cell: LexborNode) -> bool:
+    return cell.tag == "th" or cell.attrs.get("role") in ("columnheader", "rowheader")
 
 
 def is_undisplayed(element: LexborNode) -> bool:
     attributes = element.attributes
-    if "hidden" in attributes or HIDDEN_ATTRIBUTE in attributes:
-        return True
-    return bool(_HIDING_STYLE.search(attributes.get("style") or ""))
+    return "hidden" in attributes or bool(_HIDING_STYLE.search(attributes.get("style") or ""))
 
 
-def classes_of(element: LexborNode) -> list[str]:
-    return (element.attrs.get("class") or "").lower().split()
+def names_of(element: LexborNode) -> str:
+    """Gives an element's classes and its id, in lower case."""
+    return f"{element.attrs.get('class') or ''} {element.attrs.get('id') or ''}"[:_MAX_NAME_CHARS].lower()
+
+
+def _has_class(element: LexborNode, classes: frozenset[str]) -> bool:
+    return not classes.isdisjoint((element.attrs.get("class") or "").split())
 
 
 def _is_left_out(element: LexborNode) -> bool:
     """Whether an element is hidden, is a control of the page, or is the mark of a footnote."""
-    if is_undisplayed(element) or not _LEFT_OUT_CLASSES.isdisjoint(classes_of(element)):
+    if is_undisplayed(element) or _has_class(element, _LEFT_OUT_CLASSES):
         return True
     if element.tag == "option":
         return "selected" not in element.attributes
@@ -93,9 +104,7 @@ def _is_left_out(element: LexborNode) -> bool:
 
 
 def _is_footnote_mark(element: LexborNode) -> bool:
-    """Whether an element is a raised link to a place in the page, written in either order of the tags."""
-    if element.tag not in ("sup", "a"):
-        return False
+    """Whether an element is a raised link to a place in the page, with the two tags in either order."""
     child = element.first_child
     if child is None or {element.tag, child.tag} != {"sup", "a"}:
         return False
@@ -103,33 +112,17 @@ def _is_footnote_mark(element: LexborNode) -> bool:
     return (link.attrs.get("href") or "").startswith("#")
 
 
-def _is_bold(element: LexborNode) -> bool:
-    return element.tag in ("b", "strong") or bool(_BOLD_STYLE.search(element.attrs.get("style") or ""))
-
-
-def _letters(elements: list[LexborNode]) -> int:
-    return sum(_count_letters(element.text()) for element in elements)
-
-
-def _count_letters(text: str) -> int:
-    return sum(map(str.isalnum, text))
-
-
-def _text_of_icons(cell: LexborNode, inner: list[LexborNode]) -> str:
-    """Gives the words for what a cell with no text shows, such as the `alt` of a tick or a field's value."""
-    for element in inner:
-        attributes = element.attributes
-        if element.tag == "input":
-            if attributes.get("type") in ("checkbox", "radio"):
-                return "[x]" if "checked" in attributes else "[ ]"
-            label = None if attributes.get("type") in ("hidden", "password") else attributes.get("value")
-        else:
-            label = attributes.get("alt") or attributes.get("aria-label") or attributes.get("title")
-        if label:
-            return collapse_spaces(label)
-    spoken = (
-        element
-        for element in cell.traverse()
-        if element.is_element_node and _SCREEN_READER_CLASSES.intersection(classes_of(element))
-    )
-    return next(map(visible_text, spoken), "")
+def _text_in_place_of(element: LexborNode) -> str:
+    """Gives the words for what shows no text, such as the `alt` of a tick or the value of a field."""
+    attributes = element.attributes
+    if _has_class(element, _SCREEN_READER_CLASSES):
+        return visible_text(element)
+    if element.tag in ("td", "th") or is_undisplayed(element):
+        return ""
+    if element.tag != "input":
+        return collapse_spaces(
+            attributes.get("alt") or attributes.get("aria-label") or attributes.get("title") or ""
+        )
+    if attributes.get("type") in ("checkbox", "radio"):
+        return "[x]" if "checked" in attributes else "[ ]"
+    return "" if attributes.get("type") in ("hidden", "password") else attributes.get("value") or ""

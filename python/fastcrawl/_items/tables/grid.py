@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from fastcrawl._content.visible_text import HIDDEN_ATTRIBUTE
 from fastcrawl._items.tables.cells import Cell, is_undisplayed, read_cell
 
 TABLE_ROLES = ("table", "grid", "treegrid")
 MAX_COLUMNS = 500
+MAX_GROWTH = 16
+"""A table's spans are ignored if they would make it more than this many times as large."""
 _CELL_ROLES = ("cell", "gridcell", "columnheader", "rowheader")
-# A table's spans are ignored if it would have more places than this for each of its cells.
-_MAX_PLACES_PER_CELL = 16
+# A cell with this much text counts as two.
+_CHARS_PER_PLACE = 100
 _MAX_SPAN_DIGITS = 9
 
 
@@ -50,6 +53,10 @@ class Row:
     @cached_property
     def texts(self) -> list[str]:
         return [cell.text if cell else "" for cell in self.places]
+
+    @property
+    def is_all_headings(self) -> bool:
+        return all(cell.is_heading for cell in self.cells)
 
 
 class _Area(NamedTuple):
@@ -96,16 +103,26 @@ def _with_role(parent: LexborNode, roles: tuple[str, ...]) -> Iterator[LexborNod
 def grid_of(source: list[SourceRow]) -> list[Row]:
     """Reads the cells and places them. Rows that show nothing are left out."""
     cells = [[read_cell(node) for node in _shown_cells(row)] for row in source]
-    allowed = _MAX_PLACES_PER_CELL * sum(map(len, cells))
+    allowed = MAX_GROWTH * sum(_size(cell) for row in cells for cell in row)
     areas = _areas(source, cells, allowed)
-    places = (areas and _filled(areas, len(source), allowed)) or [list(row) for row in cells]
+    places = _filled(areas, len(source), allowed) if areas else None
+    if places is None:
+        places = [list(row) for row in cells]
     rows = [Row(row.node, row_places, row.part) for row, row_places in zip(source, places, strict=True)]
     # A row with no cell of its own would only repeat the cells that reach into it.
     return [row for row, own in zip(rows, cells, strict=True) if own and row.cells]
 
 
 def _shown_cells(row: SourceRow) -> list[LexborNode]:
-    return [node for node in row.cells if not is_undisplayed(node)] or row.cells
+    """Gives the cells that are not hidden. If all are, the row is only folded away."""
+    shown = [
+        node for node in row.cells if not is_undisplayed(node) and HIDDEN_ATTRIBUTE not in node.attributes
+    ]
+    return shown or row.cells
+
+
+def _size(cell: Cell) -> int:
+    return 1 + (len(cell.text) + sum(map(len, cell.hrefs))) // _CHARS_PER_PLACE
 
 
 def _span(cell: Cell, name: str) -> int:
@@ -144,9 +161,10 @@ def _filled(areas: list[_Area], row_count: int, allowed: int) -> list[list[Cell 
     rows: list[list[Cell | None]] = [[] for _ in range(row_count)]
     for area in areas:
         first, end = bisect_left(starts, area.columns.start), bisect_left(starts, area.columns.stop)
+        size = _size(area.cell) * (end - first)
         for number in area.rows:
             places = rows[number]
-            allowed -= end - min(first, len(places))
+            allowed -= size + max(first - len(places), 0)
             if allowed < 0:
                 return None
             places.extend([None] * (end - len(places)))

@@ -1,18 +1,18 @@
-"""Finds which rows of a table are its title and its header, and names its columns."""
+"""Finds which rows of a table are its title and which are its header."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable
 from itertools import takewhile
 from typing import NamedTuple
 
-from fastcrawl._items.tables.cells import Cell
+from fastcrawl._items.tables.cells import has_letters, names_of
 from fastcrawl._items.tables.grid import Part, Row
 
 MAX_NAME_CHARS = 120
+COLONS = (":", "：")
 _MAX_HEADER_ROWS = 6
-_HEADER_CLASS = re.compile(r"head|hdr|title|caption|thead|tcat", re.IGNORECASE)
-_SORT_ARROWS = " ▲▼△▽↑↓↕⇅▴▾"
+_MIN_SENTENCE_WORDS = 5
+_HEADER_NAME = re.compile(r"head|hdr|title|caption")
 
 
 class Layout(NamedTuple):
@@ -26,109 +26,95 @@ class Layout(NamedTuple):
 def layout_of(rows: list[Row]) -> Layout:
     width = max((len(row.places) for row in rows), default=0)
     banners = list(takewhile(lambda row: is_banner(row, width), rows))
-    header = _header_rows(rows[len(banners) :], width)
-    if not header:
-        # A heading above the first rows is the title only if the other rows have no such headings.
-        has_title = len(banners) > 1 or (banners and not any(is_banner(row, width) for row in rows[1:]))
-        banners = banners[:1] if has_title and banners[0].cells[0].is_heading else []
-    title = banners[0].cells[0].text if banners else ""
-    return Layout(title, header, rows[len(banners) + len(header) :], width)
+    below = rows[len(banners) :]
+    if header := _header_rows(below, width):
+        return Layout(banners[0].cells[0].text if banners else "", header, below[len(header) :], width)
+    # One heading above the first rows names only their section, if later rows have such headings too.
+    has_sections = any(is_banner(row, width) and row.is_all_headings for row in below)
+    if banners and banners[0].is_all_headings and (len(banners) > 1 or not has_sections):
+        return Layout(banners[0].cells[0].text, [], rows[1:], width)
+    return Layout("", [], rows, width)
 
 
 def is_banner(row: Row, width: int) -> bool:
-    """Whether a row is one cell across the table, or one header cell with no others beside it."""
-    first = row.places[0]
-    if width < 2 or first is None or any(cell is not first for cell in row.places):
+    """Whether a row is one cell across most of the table, or one header cell with nothing beside it."""
+    if width < 2 or len(row.cells) > 1:
         return False
-    return (len(row.places) > width / 2 and len(row.places) > 1) or first.is_header
+    cell = row.cells[0]
+    if width == 2 and row.part is Part.HEAD:
+        return cell is row.places[0]
+    span = row.places.count(cell)
+    return span > width / 2 or (cell.is_header and span == len(row.places))
 
 
 def _header_rows(rows: list[Row], width: int) -> list[Row]:
-    def is_header(row: Row) -> bool:
-        is_marked = (all(cell.is_header for cell in row.cells) and len(row.places) > 1) or (
-            width == 1 and row.cells[0].is_header
-        )
-        return (row.part is Part.HEAD or is_marked) and not is_banner(row, width)
-
-    header = list(takewhile(is_header, rows))
+    header = list(takewhile(lambda row: _is_marked_as_header(row, width), rows))
     if len(header) == len(rows) or len(header) > _MAX_HEADER_ROWS:
         return header[:1]
-    if header and header[-1].part is not Part.HEAD and _has_labels_only(header[-1], rows[len(header) :]):
-        return header[:-1]
     if header or len(rows) < 2 or not _looks_like_header(rows[0], rows[1:]):
         return header
     # A cell that spans columns has their names below it.
     has_groups = len(rows[0].cells) < sum(map(bool, rows[0].texts))
-    return rows[:2] if has_groups and len(rows) > 2 and _is_all_headings(rows[1]) else rows[:1]
+    return rows[:2] if has_groups and len(rows) > 2 and rows[1].is_all_headings else rows[:1]
 
 
-def _has_labels_only(row: Row, below: list[Row]) -> bool:
-    """Whether a row seems a header only because the value beside its label is empty."""
-    return (
-        len(row.cells) == 1
-        and row.cells[0] is row.places[0]
-        and any(cell and not cell.is_header for cell in row.places)
-    )
-
-
-def _is_all_headings(row: Row) -> bool:
-    return all(cell.is_heading for cell in row.cells)
+def _is_marked_as_header(row: Row, width: int) -> bool:
+    if row.part is Part.HEAD:
+        return not (is_banner(row, width) and row.places[0] is row.cells[0])
+    # A lone header cell in the first column is a title, or a label whose value is empty.
+    is_label = width > 1 and row.cells == row.places[:1]
+    return all(cell.is_header for cell in row.cells) and not is_label
 
 
 def _looks_like_header(first: Row, below: list[Row]) -> bool:
     """Whether a first row of ordinary cells differs from the others in its type, its class or its values."""
-    if len(first.cells) < 2 or first.cells[0].text.endswith(":"):
+    if len(first.cells) < 2 or any(len(cell.text) > MAX_NAME_CHARS for cell in first.cells):
         return False
-    if any(len(cell.text) > MAX_NAME_CHARS for cell in first.cells):
-        return False
-    if _is_all_headings(first):
-        return not all(map(_is_all_headings, below))
-    if _is_styled_as_header(first) and not _is_styled_as_header(below[0]):
+    if first.is_all_headings:
+        return not all(row.is_all_headings for row in below)
+    if _is_named_as_header(first) and not _is_named_as_header(below[0]):
         return True
-    if len(below) < 2 or first.cells[0].is_header or any(_is_figure(cell.text) for cell in first.cells):
+    if first.cells[0].is_header or first.cells[0].text.endswith(COLONS):
         return False
-    full_rows = [row.texts for row in below if len(row.cells) > 1]
-    columns = zip(first.texts, *full_rows, strict=False)
-    return any(name and not any(map(str.isdigit, name)) and _are_figures(values) for name, *values in columns)
+    full_rows = [row.texts for row in below if len(row.places) == len(first.places)]
+    columns = list(zip(first.texts, *full_rows, strict=True))
+    if len(full_rows) < 2 or len(set(first.texts)) < len(columns):
+        return False
+    if not first.texts[0]:
+        # The corner of a table with headers on two sides is empty.
+        return all(texts[0] for texts in full_rows)
+    if any(_is_figure(text) for text in first.texts):
+        return False
+    if len(columns) == 2:
+        # These may be labels and values, of which some have digits.
+        return any(_heads_values(name, values, _is_figure) for name, *values in columns)
+    return any(
+        _heads_values(name, values, _has_digits) or _heads_sentences(name, values)
+        for name, *values in columns
+    )
 
 
-def _is_styled_as_header(row: Row) -> bool:
-    def is_named(cell: Cell) -> bool:
-        return bool(_HEADER_CLASS.search(cell.node.attrs.get("class") or ""))
+def _is_named_as_header(row: Row) -> bool:
+    if _HEADER_NAME.search(names_of(row.node)):
+        return True
+    return all(_HEADER_NAME.search(names_of(cell.node)) for cell in row.cells)
 
-    return bool(_HEADER_CLASS.search(row.node.attrs.get("class") or "")) or all(map(is_named, row.cells))
+
+def _has_digits(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def _is_figure(text: str) -> bool:
     """Whether a text is a number, a price or a date with no letters."""
-    return any(map(str.isdigit, text)) and not any(map(str.isalpha, text))
+    return _has_digits(text) and not any(map(str.isalpha, text))
 
 
-def _are_figures(values: list[str]) -> bool:
-    worded = [value for value in values if any(map(str.isalnum, value))]
-    return len(worded) > 1 and all(map(_is_figure, worded))
+def _heads_values(name: str, values: list[str], is_value: Callable[[str], bool]) -> bool:
+    """Whether a word stands above values that are all of another kind."""
+    filled = [value for value in values if has_letters(value)]
+    return has_letters(name) and not _has_digits(name) and len(filled) > 1 and all(map(is_value, filled))
 
 
-def column_names(layout: Layout) -> list[str]:
-    """Gives each column the texts above it, such as "2024 / Sales", or else a name such as `column_3`."""
-    names = []
-    for column in range(layout.width):
-        above = (row.texts[column].strip(_SORT_ARROWS) for row in layout.header if column < len(row.texts))
-        name = " / ".join(dict.fromkeys(text[:MAX_NAME_CHARS] for text in above if text))
-        names.append(name or f"column_{column + 1}")
-    return names
-
-
-class UniqueNames:
-    """Makes each name differ from those before it: a second "Price" is "Price (2)"."""
-
-    def __init__(self, taken: Iterable[str] = ()) -> None:
-        self._uses = Counter(taken)
-
-    def add(self, name: str) -> str:
-        unique = name
-        while self._uses[unique]:
-            self._uses[name] += 1
-            unique = f"{name} ({self._uses[name]})"
-        self._uses[unique] = 1
-        return unique
+def _heads_sentences(name: str, values: list[str]) -> bool:
+    """Whether a word or two stand above texts that are all much longer."""
+    return 0 < len(name.split()) <= 2 and all(len(value.split()) >= _MIN_SENTENCE_WORDS for value in values)

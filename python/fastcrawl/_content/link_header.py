@@ -1,0 +1,19 @@
+"""Reads a response's Link header."""
+
+from typing import TYPE_CHECKING
+
+from requests.utils import parse_header_links
+
+from fastcrawl import _core
+
+if TYPE_CHECKING:
+    from fastcrawl._fetcher.parse.body import Body
+
+
+def link_in_header(body: "Body", relation: str) -> str | None:
+    """Gives the fetch URL of the first link with some `rel`, such as "canonical" or "next"."""
+    for value in body.response.headers.get("link", ()):
+        for link in parse_header_links(value):
+            if relation in link.get("rel", "").lower().split():
+                return _core.resolve_all(body.url, [link["url"]], None, "utf-8")[0]
+    return None
