@@ -44,11 +44,13 @@ _SIGN_AFTER = re.compile(
 _CODE_AFTER = re.compile(rf" ?({_CODE})\b(?! ?[$€£]?\d)")
 _NUMBER = re.compile(
     r"(?=\d)(?<!\d)(?<!\d[.,])"
-    r"(?P<whole>\d{1,2}(?:,\d\d){1,3},\d{3}|[1-9]\d{0,2}(?P<group>[ .,'’٬])\d{3}(?:(?P=group)\d{3}){0,3}|\d{1,12})"
+    r"(?P<whole>\d{1,2}(?:,\d\d){1,3},\d{3}"
+    r"|[1-9]\d{0,2}(?P<group>[ .,'’٬])\d{3}(?:(?P=group)\d{3}){0,3}|\d{1,12})"
     r"(?P<fraction>[.,٫]\d{1,4})?(?![.,]?\d)(?P<dash>[.,:] ?[-–—=]{1,2}(?!\d))?"
 )
 _CENTS_AFTER_SIGN = re.compile(r"€(\d\d)(?![.,]?\d| ?[%€])")
 _NOT_AN_AMOUNT = re.compile(r" ?%|[kKMB]\b|bn\b| ?(?:[mb]illion|trillion|Mio|Mrd)")
+_UNIT = re.compile(r"(?:[GMT]B|[kM]?Hz|mm|cm|ml|kg|mAh|W)\b")
 _RANGE = re.compile(r" ?(?:[-–—~〜～]|to|bis|à|до) ?")
 _SPACES = str.maketrans(dict.fromkeys("\t\n\r\xa0\u2007\u2009\u200a\u200e\u200f\u202f\u3000", " "))
 _PLAIN_SEPARATORS = str.maketrans({"'": None, "’": None, "٬": None, " ": None, "٫": "."})
@@ -136,8 +138,10 @@ def _price_at(number: re.Match[str], taken: int, locale: Locale) -> Price | None
 
 
 def _is_sign(sign: str, number: re.Match[str]) -> bool:
-    """Tells a currency from a word that is spelt the same, as in "PHP 8" and "Canon R5"."""
+    """Tells a currency from a word that is spelt the same, as in "PHP 8" and "KR 12GB"."""
     if sign.lower() in _SIGNS_OF_OTHER_UNITS and sign not in _SPELLINGS:
+        return False
+    if sign.isalpha() and sign.isascii() and _UNIT.match(number.string, number.end()):
         return False
     if sign == "R" and number["group"] == " " and number.string[number.start() - 1] == "R":
         return bool(number["fraction"])

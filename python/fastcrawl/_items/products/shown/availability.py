@@ -12,30 +12,34 @@ MAX_STATEMENT_CHARS = 60
 _PATTERNS = {
     "Discontinued": anywhere("discontinued, снят с производства, 販売終了, 生産終了"),
     OUT_OF_STOCK: anywhere(
-        "out of stock, sold out, unavailable, not (?:currently )?(?:available|in stock), no longer available",
-        "no stock, ausverkauft, vergriffen, nicht (?:mehr )?(?:verfügbar|lieferbar|vorrätig|auf lager), épuisé*",
-        "rupture, indisponible, (?:non|plus) disponible, agotado, sin stock, sin existencias, no disponible",
-        "fuera de stock, esgotado, indisponível, sem (?:stock|estoque), fora de estoque, esaurito",
-        "non disponibile, uitverkocht, niet (?:op voorraad|leverbaar|beschikbaar), slutsåld, slut i lager",
+        "out of stock, sold out, unavailable, not (?:currently )?(?:available|in stock)",
+        "no longer available, no stock, ausverkauft, vergriffen",
+        "nicht (?:mehr )?(?:verfügbar|lieferbar|vorrätig|auf lager), épuisé*, rupture, indisponible",
+        "(?:non|plus) disponible, agotado, sin stock, sin existencias, no disponible, fuera de stock",
+        "esgotado, indisponível, sem (?:stock|estoque), fora de estoque, esaurito, non disponibile",
+        "uitverkocht, niet (?:op voorraad|leverbaar|beschikbaar), slutsåld, slut i lager",
         "(?:ej|inte) i lager, udsolgt, utsolgt, ikke på lager, loppuunmyyty, ei varastossa, niedostępny",
-        "brak w magazynie, wyprzedan*, vyprodáno, není skladem, nedostupn*, elfogyott, nincs (?:raktáron|készleten)",
-        "stoc epuizat, indisponibil, tükendi, stokta yok, нет в наличии, нет на складе, распродан*",
-        "немає в наявності, εξαντλήθηκε, hết hàng, stok habis, สินค้าหมด, אזל, غير متوفر, ناموجود, 在庫切れ",
-        "在庫なし, 売り切れ, 品切れ, 缺货, 无货, 售罄, 缺貨, 품절",
+        "brak w magazynie, wyprzedan*, vyprodáno, není skladem, nedostupn*, elfogyott",
+        "nincs (?:raktáron|készleten), stoc epuizat, indisponibil, tükendi, stokta yok, нет в наличии",
+        "нет на складе, распродан*, немає в наявності, εξαντλήθηκε, hết hàng, stok habis, สินค้าหมด, אזל",
+        "غير متوفر, ناموجود, 在庫切れ, 在庫なし, 売り切れ, 品切れ, 缺货, 无货, 售罄, 缺貨, 품절",
     ),
     "PreOrder": anywhere(
-        "pre-?order, vorbestell*, précommande, preventa, pré-venda, preordin*, przedsprzedaż, предзаказ, 予約受付中, 预售"
+        "pre-?order, vorbestell*, précommande, preventa, pré-venda, preordin*, przedsprzedaż, предзаказ",
+        "予約受付中, 预售",
     ),
     "BackOrder": anywhere("back-?order*, on back order, под заказ, sur commande"),
     IN_STOCK: anywhere(
-        r"in stock, available$, available now, \d+ available, only \d+ left, low stock, ready to ship, auf lager",
-        "lieferbar, vorrätig, verfügbar$, en stock, disponible$, hay existencias, em (?:stock|estoque)",
-        "disponível$, disponibile$, disponibilità immediata, op voorraad, i lager, på lager, varastossa",
-        "dostępny$, w magazynie, skladem, skladom, raktáron, készleten, [iî]n stoc, stokta, в наличии",
-        "в наявності, διαθέσιμο, còn hàng, במלאי, متوفر, 在庫あり, 有货, 现货, 現貨",
+        r"in stock, available$, available now, \d+ available, only \d+ left, low stock, ready to ship",
+        "auf lager, lieferbar, vorrätig, verfügbar$, en stock, disponible$, hay existencias",
+        "em (?:stock|estoque), disponível$, disponibile$, disponibilità immediata, op voorraad, i lager",
+        "på lager, varastossa, dostępny$, w magazynie, skladem, skladom, raktáron, készleten, [iî]n stoc",
+        "stokta, в наличии, в наявності, διαθέσιμο, còn hàng, במלאי, متوفر, 在庫あり, 有货, 现货, 現貨",
     ),
 }
-_NOT_A_STATEMENT = anywhere("when, if, once, notify, alert, e-?mail, stores?, pickup, wenn, sobald, filiale*, magasin*")
+_NOT_A_STATEMENT = anywhere(
+    "when, if, once, notify, alert, e-?mail, stores?, pickup, wenn, sobald, filiale*, magasin*"
+)
 _NOT_ABOUT_THE_PRODUCT = frozenset({Hint.HIDDEN, Hint.CHOICE, Hint.DIALOG})
 
 
@@ -60,7 +64,14 @@ def find_availability(layout: Layout) -> str | None:
             continue
         # Themes keep a "Sold out" badge on every page, and a style sheet hides it.
         hints = element.close_hints(3)
-        is_stock_line = (Hint.STOCK in hints and Hint.BADGE not in hints) or ":" in text + outline.texts[position - 1][-1]
-        if availability == IN_STOCK or not can_buy or is_stock_line or position == layout.controls[0].position:
+        is_stock_line = (Hint.STOCK in hints and Hint.BADGE not in hints) or ":" in text + outline.texts[
+            position - 1
+        ][-1]
+        if (
+            availability == IN_STOCK
+            or not can_buy
+            or is_stock_line
+            or position == layout.controls[0].position
+        ):
             return availability
     return IN_STOCK if can_buy else None

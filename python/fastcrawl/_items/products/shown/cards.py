@@ -11,6 +11,10 @@ from fastcrawl._items.products.shown.mentions import Mention
 from fastcrawl._items.products.shown.outline import Element, Outline
 
 MAX_CARD_PIECES = 60
+MAX_PLAIN_CARD_PIECES = 11
+"""A card whose link is neither an image nor a heading has no more text than this."""
+CLASS_PREFIX_CHARS = 8
+"""Two prices have the same markup if their classes begin alike."""
 MAX_CARD_LEVELS = 14
 MAX_LINKS_READ = 6
 MIN_ROWS = 3
@@ -30,7 +34,7 @@ class Cards:
         """Repeated elements with a price and no such link, as the variants of one product are."""
         for group in self._repeated(mentions, anchor):
             needed = 2 if len(group) > 2 else len(group)
-            if sum(map(self.presents_another_page, group[:MIN_ROWS])) >= needed:
+            if sum(map(self._presents_another_page, group[:MIN_ROWS])) >= needed:
                 self.cards.update(group)
             elif len(group) >= MIN_ROWS:
                 are_links = all(self._has_text_link(element) for element in group[:MIN_ROWS])
@@ -43,7 +47,7 @@ class Cards:
         """Gives the groups of siblings that have a price in the same place."""
         groups: defaultdict[object, dict[Element, None]] = defaultdict(dict)
         for mention in mentions:
-            path = mention.element.get("class")[:MIN_LINK_TEXT_CHARS]
+            path = mention.element.get("class")[:CLASS_PREFIX_CHARS]
             for element in islice(mention.element.lineage(), MAX_CARD_LEVELS):
                 if element.size > MAX_CARD_PIECES or element.contains(anchor):
                     break
@@ -51,7 +55,7 @@ class Cards:
                 groups[element.parent, path][element] = None
         return [list(group) for group in groups.values() if len(group) > 1]
 
-    def presents_another_page(self, element: Element) -> bool:
+    def _presents_another_page(self, element: Element) -> bool:
         """Whether an element has a link to another page, in the form of an image or a title."""
         outline = self._outline
         for link in outline.inside(element, "a", MAX_LINKS_READ):
@@ -59,12 +63,20 @@ class Cards:
                 continue
             if link is element or outline.inside(link, "img", 1):
                 return True
-            if link.size and link.parent and (link.parent.tag in _HEADINGS or Hint.NAME in link.close_hints(link.size)):
+            if (
+                link.size
+                and link.parent
+                and (link.parent.tag in _HEADINGS or Hint.NAME in link.close_hints(link.size))
+            ):
                 return True
-        return bool(outline.inside(element, "img", 1)) and self._has_text_link(element) and element.size < 12
+        return (
+            bool(outline.inside(element, "img", 1))
+            and self._has_text_link(element)
+            and element.size <= MAX_PLAIN_CARD_PIECES
+        )
 
     def is_teaser(self, element: Element, price_position: int) -> bool:
-        """Whether an element is a card on its own, with a linked image and a linked title before the price."""
+        """Whether an element is a single card, with a linked image and a linked title before the price."""
         links = [
             link
             for link in self._outline.inside(element, "a", MAX_LINKS_READ)

@@ -27,6 +27,8 @@ class Clue(StrEnum):
     LABELLED_CURRENT = auto()
     LABELLED_FORMER = auto()
     LABELLED_OTHER = auto()
+    AFTER_OTHER_WORDS = auto()
+    """Words such as "warranty" come before it, but may be about something else."""
     REGULAR = auto()
     PER_UNIT = auto()
     BEFORE_TAX = auto()
@@ -45,6 +47,7 @@ class Clue(StrEnum):
     IN_OTHER_PRODUCTS = auto()
     IN_BASKET = auto()
     IN_NAVIGATION = auto()
+    IN_HEADER = auto()
     IN_SIDEBAR = auto()
     IN_DIALOG = auto()
     IN_PROSE = auto()
@@ -78,6 +81,8 @@ class Candidate:
 
 
 BIAS = 1.0
+NO_PRICE_SCORE = 1.0
+"""The score of the answer that none of the amounts is the price."""
 DISTANCE_WEIGHT = -0.9
 """For each doubling of the distance from the name, beyond `FREE_DISTANCE` pieces of text."""
 FREE_DISTANCE = 12
@@ -99,6 +104,7 @@ WEIGHTS = {
     Clue.LABELLED_CURRENT: 0.8,
     Clue.LABELLED_FORMER: -4.0,
     Clue.LABELLED_OTHER: -4.0,
+    Clue.AFTER_OTHER_WORDS: -2.0,
     Clue.REGULAR: 0.0,
     Clue.PER_UNIT: -3.5,
     Clue.BEFORE_TAX: -0.5,
@@ -115,8 +121,9 @@ WEIGHTS = {
     Clue.IN_CHOICE: -1.2,
     Clue.IN_PRODUCT: 0.5,
     Clue.IN_OTHER_PRODUCTS: -3.0,
-    Clue.IN_BASKET: -2.0,
+    Clue.IN_BASKET: -3.5,
     Clue.IN_NAVIGATION: -3.0,
+    Clue.IN_HEADER: -2.5,
     Clue.IN_SIDEBAR: -0.7,
     Clue.IN_DIALOG: -1.5,
     Clue.IN_PROSE: -0.8,
@@ -136,4 +143,6 @@ WEIGHTS = {
 
 FORMER = frozenset({Clue.STRUCK, Clue.NAMED_FORMER, Clue.LABELLED_FORMER})
 OTHER_AMOUNT = frozenset({Clue.NAMED_OTHER, Clue.LABELLED_OTHER, Clue.PER_UNIT, Clue.HAS_SIGN})
-ELSEWHERE = frozenset({Clue.IN_CARD, Clue.IN_TEASER, Clue.IN_OTHER_PRODUCTS, Clue.IN_NAVIGATION})
+ELSEWHERE = frozenset(
+    {Clue.IN_CARD, Clue.IN_TEASER, Clue.IN_OTHER_PRODUCTS, Clue.IN_BASKET, Clue.IN_NAVIGATION}
+)

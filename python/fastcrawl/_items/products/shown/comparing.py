@@ -23,7 +23,13 @@ TAX_PERCENTAGES = (10, 15, 19, 20, 21, 22, 23, 24, 25)
 ROUNDING_ERROR = Decimal("0.011")
 
 _NOT_PAID = FORMER | OTHER_AMOUNT | {Clue.IN_SENTENCE}
-_UNLIKELY = _NOT_PAID | {Clue.HIDDEN, Clue.IN_BASKET, Clue.ABOVE_NEIGHBOUR, Clue.END_OF_RANGE, Clue.HAS_TWIN_WITH_TAX}
+_UNLIKELY = _NOT_PAID | {
+    Clue.HIDDEN,
+    Clue.IN_HEADER,
+    Clue.ABOVE_NEIGHBOUR,
+    Clue.END_OF_RANGE,
+    Clue.HAS_TWIN_WITH_TAX,
+}
 _CURRENT = frozenset({Clue.NAMED_CURRENT, Clue.LABELLED_CURRENT})
 _IMPLYING_A_RIVAL = frozenset({Clue.NAMED_FORMER, Clue.LABELLED_FORMER, Clue.NAMED_OTHER, Clue.PER_UNIT})
 _PERCENTAGE = re.compile(r"(?<![\d.,])(\d\d?)(?:[.,]\d\d?)? ?%")
@@ -31,19 +37,21 @@ _PERCENTAGE = re.compile(r"(?<![\d.,])(\d\d?)(?:[.,]\d\d?)? ?%")
 
 def compare(layout: Layout, candidates: list[Candidate]) -> None:
     own = [candidate for candidate in candidates if not candidate.clues & ELSEWHERE]
-    for lower, higher in _neighbours(own):
+    for lower, higher in _neighbours(own, layout.position):
         _compare_pair(layout, lower, higher)
     _mark_landmarks(layout, own)
     _mark_unrivalled(layout, own)
     _mark_closest(layout, [candidate for candidate in own if not candidate.clues & _UNLIKELY])
 
 
-def _neighbours(candidates: list[Candidate]) -> Iterator[tuple[Candidate, Candidate]]:
+def _neighbours(candidates: list[Candidate], name_position: int) -> Iterator[tuple[Candidate, Candidate]]:
     """Gives the pairs of different amounts that are shown together, the lower first."""
     for index, one in enumerate(candidates):
         for other in candidates[index + 1 : index + 1 + MAX_NEIGHBOURS]:
             currencies = {one.mention.price.currency, other.mention.price.currency} - {None}
             is_near = other.mention.start - one.mention.end <= NEIGHBOUR_PIECES
+            if one.mention.start < name_position < other.mention.start:
+                break
             if is_near and one.amount != other.amount and len(currencies) <= 1:
                 yield (one, other) if one.amount < other.amount else (other, one)
 
@@ -54,6 +62,8 @@ def _compare_pair(layout: Layout, lower: Candidate, higher: Candidate) -> None:
     if higher.amount > lower.amount * MAX_DISCOUNT_FACTOR:
         return
     has_percentage = _has_percentage(layout, lower, higher)
+    if not higher.clues & FORMER and layout.style_sheets.strike(higher.mention.element):
+        higher.clues.add(Clue.STRUCK)
     if higher.clues & FORMER:
         lower.clues.add(Clue.BELOW_FORMER)
     elif _is_range(layout, lower, higher):
@@ -93,7 +103,9 @@ def _are_tax_twins(lower: Candidate, higher: Candidate, has_percentage: bool) ->
         return Clue.BEFORE_TAX not in higher.clues or Clue.WITH_TAX in higher.clues
     if has_percentage or Clue.WITH_TAX not in higher.clues - lower.clues or Clue.ALONE in higher.clues:
         return False
-    return any(abs(lower.amount * (100 + rate) / 100 - higher.amount) < ROUNDING_ERROR for rate in TAX_PERCENTAGES)
+    return any(
+        abs(lower.amount * (100 + rate) / 100 - higher.amount) < ROUNDING_ERROR for rate in TAX_PERCENTAGES
+    )
 
 
 def _is_unmarked_discount(lower: Candidate, higher: Candidate) -> bool:
@@ -102,23 +114,35 @@ def _is_unmarked_discount(lower: Candidate, higher: Candidate) -> bool:
         return False
     if Clue.REGULAR in higher.clues - lower.clues:
         return True
-    if lower.clues & {Clue.IN_ROW, Clue.IN_CHOICE, Clue.SMALL} or Clue.NO_CURRENCY in lower.clues - higher.clues:
+    if Clue.NO_CURRENCY in lower.clues - higher.clues or Clue.AFTER_OTHER_WORDS in lower.clues:
         return False
     if (lower.clues | higher.clues) & _CURRENT:
         return not higher.clues & _CURRENT
+    if lower.clues & {Clue.IN_ROW, Clue.IN_CHOICE, Clue.SMALL}:
+        return False
     is_plain = not lower.mention.before.strip() or words.FROM.match(lower.mention.before)
     is_adjacent = lower.mention.end == higher.mention.start or higher.mention.end == lower.mention.start
     is_larger = Clue.LARGE in higher.clues - lower.clues
-    return bool(is_plain and is_adjacent and not is_larger and len(lower.mention.after) <= 2 and Clue.ALONE in higher.clues)
+    return bool(
+        is_plain
+        and is_adjacent
+        and not is_larger
+        and len(lower.mention.after) <= 2
+        and Clue.ALONE in higher.clues
+    )
 
 
 def _mark_landmarks(layout: Layout, candidates: list[Candidate]) -> None:
-    in_titles = {price.amount for title in layout.titles for price in find_prices(title)}
+    in_titles = {price.amount for title in layout.titles.texts for price in find_prices(title)}
     for candidate in candidates:
         if candidate.amount in in_titles and Clue.LABELLED_OTHER not in candidate.clues:
             candidate.clues.add(Clue.IN_TITLE)
         for control in layout.controls[:1]:
-            if -PIECES_AFTER_BUY_CONTROL <= control.position - candidate.mention.start <= PIECES_BEFORE_BUY_CONTROL:
+            if (
+                -PIECES_AFTER_BUY_CONTROL
+                <= control.position - candidate.mention.start
+                <= PIECES_BEFORE_BUY_CONTROL
+            ):
                 candidate.clues.add(Clue.BY_BUY_CONTROL)
 
 

@@ -1,6 +1,7 @@
 """Finds the buttons and links that put a product in the basket."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from fastcrawl._items.products.shown import words
@@ -8,7 +9,9 @@ from fastcrawl._items.products.shown.outline import Element, Outline
 
 MAX_LABEL_CHARS = 50
 MAX_CONTROLS = 400
+MAX_LEVELS = 3
 
+_HOST = re.compile(r"(?:https?:)?//(?:www\.)?([^/?#]+)")
 _BUTTON_TYPES = frozenset({"submit", "image", "button"})
 _LABELS = ("value", "alt", "aria-label", "title")
 _NAMES = ("name", "id", "class", "src", "data-action", "data-button-action", "data-testid")
@@ -24,12 +27,19 @@ class BuyControl(NamedTuple):
 
     @property
     def is_disabled(self) -> bool:
-        for element in self.element.lineage():
-            if element.size > self.element.size + 2:
-                break
+        for element in islice(self.element.lineage(), MAX_LEVELS):
             if "disabled" in element.node.attributes or "disabled" in element.get("class").split():
                 return True
         return False
+
+    def leaves_site(self, url: str) -> bool:
+        """Whether it is a link to another site's shop, as in a review."""
+        link = next(
+            (element for element in islice(self.element.lineage(), MAX_LEVELS) if element.tag == "a"), None
+        )
+        target = _HOST.match(link.get("href")) if link else None
+        own = _HOST.match(url)
+        return bool(target and own and not target[1].lower().endswith(own[1]))
 
 
 def find_buy_controls(outline: Outline) -> list[BuyControl]:

@@ -27,6 +27,7 @@ class Hint(StrEnum):
     OTHER_PRODUCTS = auto()
     BASKET = auto()
     NAVIGATION = auto()
+    HEADER = auto()
     SIDEBAR = auto()
     DIALOG = auto()
     PROSE = auto()
@@ -55,8 +56,8 @@ _WORDS = {
     "strike striked strikethrough strikeout struck slashed barre barrato streich antes anterior tachado "
     "vecchio ancien oud stara eski market suggested nonsale",
     Hint.REGULAR: "regular list retail standard normal base full initial",
-    Hint.OTHER_AMOUNT: "save saving savings saved yousave economy economie ersparnis shipping delivery postage "
-    "freight versand livraison envio frete installment installments instalment monthly month finance "
+    Hint.OTHER_AMOUNT: "save saving savings saved yousave economy economie ersparnis shipping delivery "
+    "postage freight versand livraison envio frete installment installments instalment monthly month finance "
     "financing credit klarna afterpay affirm sezzle clearpay emi parcela parcelas parcelado parcelamento "
     "cuotas rata raty unit ppu grundpreis eco ecotax deposit pfand points reward rewards loyalty bonus "
     "cashback coupon voucher warranty protection insurance fee tier member subscription diff difference",
@@ -74,6 +75,7 @@ _WORDS = {
     Hint.BASKET: "minicart minibasket minibag subtotal blockcart",
     Hint.NAVIGATION: "nav navbar navigation menu megamenu breadcrumb breadcrumbs footer topbar masthead "
     "announcement newsletter cookie cookies filter filters facet facets refinement refinements usp usps",
+    Hint.HEADER: "header",
     Hint.SIDEBAR: "sidebar aside",
     Hint.DIALOG: "modal popup dialog drawer tooltip overlay popover flyout",
     Hint.PROSE: "description desc review reviews comment comments faq question answer",
@@ -92,7 +94,7 @@ _HINT_BY_TAG = {
     "del": Hint.STRUCK, "s": Hint.STRUCK, "strike": Hint.STRUCK, "ins": Hint.CURRENT, "b": Hint.BOLD,
     "strong": Hint.BOLD, "big": Hint.LARGE, "h1": Hint.LARGE, "h2": Hint.LARGE, "h3": Hint.LARGE,
     "small": Hint.SMALL, "nav": Hint.NAVIGATION, "footer": Hint.NAVIGATION, "aside": Hint.SIDEBAR,
-    "dialog": Hint.DIALOG, "select": Hint.CHOICE, "label": Hint.CHOICE,
+    "header": Hint.HEADER, "dialog": Hint.DIALOG, "select": Hint.CHOICE, "label": Hint.CHOICE,
 }  # fmt: skip
 _NAMING_ATTRIBUTES = ("class", "id", "data-testid", "data-test", "data-test-id", "data-qa", "data-price-type")
 _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden", "ng-hide", "no-display"})
@@ -103,7 +105,7 @@ _BASKET_PARTS = frozenset(
 )
 """The form with the buy button is often called "cart" too, so the basket is known by a second word."""
 _COMPONENTS = frozenset({"product", "price", "card", "panel", "box", "col", "row"})
-"""The footer or menu of one of these is not the site's."""
+"""The header, footer or menu of one of these is not the site's."""
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\dxl")
 _PHRASE = re.compile(
@@ -166,7 +168,7 @@ def _hints_of_name(name: str) -> Hints:
     if not _BASKET_WORDS.isdisjoint(words) and not _BASKET_PARTS.isdisjoint(words) and Hint.BUY not in hints:
         hints.add(Hint.BASKET)
     if not _COMPONENTS.isdisjoint(words):
-        hints.discard(Hint.NAVIGATION)
+        hints -= {Hint.NAVIGATION, Hint.HEADER}
     return frozenset(hints)
 
 

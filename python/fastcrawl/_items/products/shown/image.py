@@ -14,8 +14,19 @@ MIN_SIDE_PIXELS = 100
 LARGE_SIDE_PIXELS = 250
 MIN_SCORE = 0.0
 
-_SOURCES = ("data-zoom-image", "data-large_image", "data-src", "data-original", "data-lazy-src", "src", "data-srcset", "srcset")
-_DECORATION = re.compile(r"logo|icon|sprite|spacer|pixel|blank|banner|button|badge|flag|payment|loading|loader|placeholder|stars?\b|rating|\.svg")
+_SOURCES = (
+    "data-zoom-image",
+    "data-large_image",
+    "data-src",
+    "data-original",
+    "data-lazy-src",
+    "src",
+    "data-srcset",
+    "srcset",
+)
+_DECORATION = re.compile(
+    r"logo|icon|sprite|spacer|pixel|blank|banner|button|badge|flag|payment|loading|loader|placeholder|stars?\b|rating|\.svg"
+)
 _PIXELS = re.compile(r"\d{1,5}(?![\d%])")
 _BIAS = 1.5
 _DESCRIBES_PRODUCT_SCORE = 2.5
@@ -53,7 +64,9 @@ def _score(layout: Layout, image: Element, source: str) -> float:
     is_described = bool(name and alt) and (name in alt or (alt in name and 2 * len(alt) > len(name)))
     if max(sides, default=MIN_SIDE_PIXELS) < MIN_SIDE_PIXELS or Hint.NAVIGATION in hints:
         return -math.inf
-    if not is_described and (Hint.LOGO in image.hints or _DECORATION.search(source.rpartition("/")[2].lower())):
+    if not is_described and (
+        Hint.LOGO in image.hints or _DECORATION.search(source.rpartition("/")[2].lower())
+    ):
         return -math.inf
     score = _BIAS + _DISTANCE_SCORE * math.log2(1 + abs(image.start - layout.position))
     if is_described:

@@ -2,78 +2,31 @@
 
 import re
 from collections.abc import Iterator
-from enum import StrEnum, auto
 from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from fastcrawl._items.products.shown.hints import Hint
+from fastcrawl._items.products.shown.label_words import LABEL, Label
 from fastcrawl._items.products.shown.layout import Layout
 from fastcrawl._items.products.shown.outline import Element
-from fastcrawl._items.products.shown.words import any_of
 
 MAX_LINE_CHARS = 160
 MAX_LABELS = 200
 UNLABELLED_REACH = 40
 """A value without a label counts only within this distance of the name."""
-MIN_CODE_IN_URL_CHARS = 5
+BRAND_REACH = 10
+BREADCRUMB_PIECES = 6
+"""The code may end the breadcrumbs, just before the name."""
+MIN_DIGITS_IN_URL = 5
 
 
-class Label(StrEnum):
-    GTIN = auto()
-    SKU = auto()
-    MODEL = auto()
-    """The maker's code."""
-    CODE = auto()
-    """A word such as "Ref." or "ID", which may also label other things than a product."""
-    BRAND = auto()
-
-
-_NUMBER = "(?:number|num|no|nr|n[°º]|code|id|ref|reference|#)"
-_WORDS = {
-    Label.GTIN: (
-        "(?:ean|gtin|upc|isbn|jan)(?:[- ]?(?:1[0234]|8)(?![0-9]))?(?:[- ]?(?:code|nummer|nr|コード))?, ean ?/ ?(?:upc|gtin)",
-        "gtin ?/ ?ean, (?:code|código|codice|kod) ean, bar ?code, code[- ]barres?, código de barras, штрих-?код",
-    ),
-    Label.SKU: (
-        f"(?:product |item )?sku(?: ?{_NUMBER})?, (?:item|product|article|stock|catalog|catalogue|order|web|ad|post"
-        f"|listing|prod|cat|art).? ?{_NUMBER}, quick ?(?:code|find), our (?:ref|code), asin, internet #",
-        "art(?:ikel)?.?[- ]?(?:nr|nummer|code), (?:bestell|best.|produkt|product|vare|varu)[- ]?(?:nr|nummer)",
-        "productcode, produktcode, produktkod, tuotenumero, tuotekoodi, réf(?:érence)?.? (?:produit|article)",
-        "code (?:produit|article), n[°º] d['’]article, numéro d['’]article, ugs, refer[eê]ncia (?:d[eo]l? )?produc?to",
-        "c[oó]d(?:igo)?.? (?:d[eo]l? )?(?:produc?to|art[ií]culo|artigo), id (?:d[eo]l? )?produc?to",
-        "n(?:úmero|[°º]|.º) de art[ií]culo, cod(?:ice)?.? (?:articolo|prodotto|art), (?:kod|numer|nr) (?:produktu|katalogowy|towaru)",
-        "kód (?:produktu|zboží|tovaru), (?:katalogové|objednací) číslo, cikkszám, termékkód, cod produs",
-        "(?:ürün|stok) kodu, артикул, арт, код (?:товара|товару|продукта|на продукта), κωδικός(?: προϊόντος)?",
-        "(?:produkta|preces) kods, prekės kodas, tootekood, šifra(?: proizvoda| artikla)?, mã (?:sản phẩm|sp)",
-        'kode produk, รหัสสินค้า, מק["״]ט, (?:رمز|رقم|كود) المنتج, کد (?:کالا|محصول), 商品(?:コード|番号|管理番号), 品番',
-        "(?:商品)?(?:货号|貨號), 商品(?:编号|編號|编码), 상품 ?(?:코드|번호)",
-    ),
-    Label.MODEL: (
-        f"(?:model|style|(?:mfr.? |mfg.? |manufacturer )?part)(?: ?{_NUMBER})?, mpn, p/n, (?:mfr|mfg).? ?#",
-        "modell(?:nummer)?, hersteller-?(?:nummer|nr), modèle, modelo, modello, модель, 型番, 型号, 모델명",
-    ),
-    Label.CODE: (
-        f"ref(?:erence)?(?:.? {_NUMBER})?, réf(?:érence)?, refer[eê]ncia, referenz, referentie, riferimento, rif",
-        "code, c[oó]digo, c[oó]d, codice, k[oó]d, код, id, item, art, indeks, symbol, varenr",
-    ),
-    Label.BRAND: (
-        "brand(?: name)?, manufacturer, make, vendor, marke, hersteller, marque, fabricant, marca",
-        "fabricante, produttore, merk, varumärke, mærke, merke, tuotemerkki, valmistaja, marka, producent",
-        "značka, výrobce, márka, gyártó, producător, бренд, производитель, виробник, марка, ブランド, メーカー, 品牌",
-        "브랜드, 제조사",
-    ),
-}
-_LABEL = re.compile(
-    r"[(\[]?(?:"
-    + "|".join(f"(?P<{label}>{any_of(*lines)})" for label, lines in _WORDS.items())
-    + r")(?P<mark>[ .:：#№=\]-]*+)"
-)
-_NEXT_FIELD = re.compile(r" [|•·/–-] |[,;] | (?=\()")
-_CODE = re.compile(r"[A-Za-z0-9]++(?:[-_./+][A-Za-z0-9]++){0,9}")
+_NEXT_FIELD = re.compile(r" [|•·/–-] |[,;] | (?=\(|(?i:sku)\b)")
+_CODE = re.compile(r"[A-Za-zА-ЯЁ0-9]++(?:[-_./+][A-Za-zА-ЯЁ0-9]++){0,9}")
 _SPACED_CODE = re.compile(r"[A-Z0-9][A-Z0-9./-]{0,12}(?: [A-Z0-9][A-Z0-9./-]{0,12}){1,3}")
 _MEASURE = re.compile(r"\d+[.,]\d\d?|\d+(?:mm|cm|kg|ml|g|x\d+)|n/?a|none|null|undefined", re.IGNORECASE)
 _BRAND = re.compile(r"(?=.{0,5}[^\W\d])[^:]{2,40}")
+_BY = re.compile(r"^by\b ?", re.IGNORECASE)
 _PUNCTUATION = frozenset({":", "：", "#", ".", "-", ".:", "#:"})
 _MAX_CODE_CHARS = 40
 
@@ -91,29 +44,17 @@ class Labels:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        parents = layout.outline.parents
-        fields = [
-            field for field in islice(_fields(layout), MAX_LABELS) if not layout.is_elsewhere(parents[field.position])
-        ]
+        fields = [field for field in islice(_fields(layout), MAX_LABELS) if self._is_own(field)]
         self._fields = sorted(fields, key=lambda field: layout.distance(field.position))
-
-    def values(self, label: Label) -> list[str]:
-        return [field.value for field in self._fields if field.label is label]
 
     def sku(self) -> str | None:
         """Gives the shop's code. Of several, it is one that the URL has too, or else the nearest."""
-        url = _letters_and_digits(unquote(self._layout.url))
-
-        def is_in_url(code: str) -> bool:
-            return len(code) >= MIN_CODE_IN_URL_CHARS and _letters_and_digits(code) in url
-
         unlabelled = list(self._unlabelled_codes())
         named = [code for code, element in unlabelled if Hint.SKU in element.close_hints(2)]
-        in_url = [code for code, _ in unlabelled if is_in_url(code) and sum(map(str.isdigit, code)) >= MIN_CODE_IN_URL_CHARS]
-        for codes in (self.codes(Label.SKU), named, self.codes(Label.CODE), in_url):
+        for codes in (self.codes(Label.SKU), named, self.codes(Label.CODE)):
             if codes:
-                return next(filter(is_in_url, codes), codes[0])
-        return None
+                return next(filter(self._is_in_url, codes), codes[0])
+        return next((code for code, _ in unlabelled if self._is_in_url(code)), None)
 
     def codes(self, label: Label) -> list[str]:
         return [code for field in self._fields if field.label is label and (code := _code_of(field))]
@@ -121,19 +62,35 @@ class Labels:
     def brand(self) -> str | None:
         layout, outline = self._layout, self._layout.outline
         brands = [field.value for field in self._fields if field.label is Label.BRAND and field.is_marked]
-        for position in layout.around_name(UNLABELLED_REACH // 4):
+        for position in layout.around_name(BRAND_REACH):
             element = outline.parents[position]
-            if Hint.BRAND in element.close_hints(2) and not layout.is_elsewhere(element):
-                if not _LABEL.match(outline.lowered[position]) and outline.lowered[position] != "by":
-                    brands.append(outline.texts[position].removeprefix("by ").removeprefix("By "))
+            is_named = Hint.BRAND in element.close_hints(2) and not LABEL.match(outline.lowered[position])
+            if is_named and not layout.is_elsewhere(element):
+                brands.append(_BY.sub("", outline.texts[position]))
         return next((brand for brand in brands if _BRAND.fullmatch(brand)), None)
+
+    def _is_in_url(self, code: str) -> bool:
+        has_digits = sum(map(str.isdigit, code)) >= MIN_DIGITS_IN_URL
+        return has_digits and _letters_and_digits(code) in _letters_and_digits(unquote(self._layout.url))
+
+    def _is_own(self, field: _Field) -> bool:
+        layout = self._layout
+        element = layout.outline.parents[field.position]
+        if field.label is Label.SKU and 0 <= layout.position - field.position <= BREADCRUMB_PIECES:
+            return not layout.cards.contain(element)
+        return not layout.is_elsewhere(element)
 
     def _unlabelled_codes(self) -> Iterator[tuple[str, Element]]:
         layout = self._layout
         labelled = {field.value for field in self._fields}
         for position in layout.around_name(UNLABELLED_REACH):
             text, element = layout.outline.texts[position].lstrip("# "), layout.outline.parents[position]
-            if text not in labelled and _CODE.fullmatch(text) and _is_code(text) and not layout.is_elsewhere(element):
+            if (
+                text not in labelled
+                and _CODE.fullmatch(text)
+                and _is_code(text)
+                and not layout.is_elsewhere(element)
+            ):
                 yield text, element
 
 
@@ -143,10 +100,10 @@ def _fields(layout: Layout) -> Iterator[_Field]:
         if len(lowered) > MAX_LINE_CHARS:
             continue
         starts = [0]
-        if ":" in lowered or "#" in lowered:
+        if ":" in lowered or "#" in lowered or "(" in lowered:
             starts += [separator.end() for separator in _NEXT_FIELD.finditer(lowered)]
         for start in starts:
-            if not (match := _LABEL.match(lowered, start)):
+            if not (match := LABEL.match(lowered, start)):
                 continue
             label = next(label for label in Label if match[label])
             # A few letters change their length in lower case, so the value is counted from the end.
@@ -174,7 +131,9 @@ def _value_after(layout: Layout, position: int) -> str | None:
 def _code_of(field: _Field) -> str | None:
     value = field.value.rstrip(").]")
     match = _SPACED_CODE.fullmatch(value) or _CODE.match(value)
-    if not match or (match.end() < len(value) and (value[match.end()].isalpha() or field.label is not Label.SKU)):
+    if not match or (
+        match.end() < len(value) and (value[match.end()].isalpha() or field.label is not Label.SKU)
+    ):
         return None
     code = match[0]
     if _is_code(code):

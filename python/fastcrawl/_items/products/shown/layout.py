@@ -1,6 +1,4 @@
-"""The landmarks of a product's page: its name, its prices, its buy control, and the cards of other products."""
-
-from collections.abc import Sequence
+"""The landmarks of a page: the product's name, prices and buy control, and the cards of other products."""
 
 from fastcrawl._items.currencies import Locale
 from fastcrawl._items.products.shown.cards import Cards
@@ -9,6 +7,8 @@ from fastcrawl._items.products.shown.hints import Hint
 from fastcrawl._items.products.shown.mentions import find_mentions
 from fastcrawl._items.products.shown.name import find_name
 from fastcrawl._items.products.shown.outline import Element, Outline, Regions
+from fastcrawl._items.products.shown.style_sheets import StyleSheets
+from fastcrawl._items.products.shown.titles import Titles
 
 BACKWARD_COST = 2
 """What belongs to a product mostly follows its name, so a piece of text before it counts as this many."""
@@ -17,14 +17,17 @@ _ELSEWHERE = frozenset({Hint.OTHER_PRODUCTS, Hint.BASKET, Hint.NAVIGATION})
 
 
 class Layout:
-    def __init__(self, outline: Outline, url: str, titles: Sequence[str], locale: Locale) -> None:
+    def __init__(
+        self, outline: Outline, url: str, titles: Titles, locale: Locale, style_sheets: StyleSheets
+    ) -> None:
+        self.style_sheets = style_sheets
         self.outline = outline
         self.url = url
         self.titles = titles
         self.mentions = [mention for mention in find_mentions(outline, locale) if mention.price.amount]
         controls = find_buy_controls(outline)
         price_positions = [mention.start for mention in self.mentions]
-        self.name = find_name(outline, titles, url, price_positions, [found.position for found in controls])
+        self.name = find_name(outline, titles, price_positions, [found.position for found in controls])
         self.position, self.anchor = self._anchor(controls)
         self.regions = Regions(self.anchor)
         self.cards = Cards(outline, self.mentions, self.anchor, url)

@@ -48,7 +48,7 @@ def find_mentions(outline: Outline, locale: Locale) -> list[Mention]:
             continue
         start, end = _extent(outline, position, taken)
         text = joined_text(outline.nodes[start:end]) if end - start > 1 else outline.texts[position]
-        prices = find_prices(text, locale)
+        prices = [] if text.isdigit() else find_prices(text, locale)
         is_bare = not prices
         if is_bare and _is_bare_price(outline, position, text) and (price := parse_price(text)):
             prices = [price]
@@ -117,7 +117,9 @@ def _is_bare_price(outline: Outline, position: int, text: str) -> bool:
             return bool(words.PRICE_LABEL.fullmatch(label) and _BARE_NUMBER.fullmatch(number.strip()))
         if not _NUMBER_WITH_UNKNOWN_SIGN.fullmatch(text):
             return False
-        return Hint.PRICE in outline.parents[position].close_hints(MAX_PARTS if _HAS_CENTS.search(text) else 1)
+        return Hint.PRICE in outline.parents[position].close_hints(
+            MAX_PARTS if _HAS_CENTS.search(text) else 1
+        )
     element = outline.parents[position]
     if Hint.PRICE in element.close_hints(MAX_PARTS if _HAS_CENTS.search(text) else MAX_PARTS - 2):
         return True

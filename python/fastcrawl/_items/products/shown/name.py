@@ -5,16 +5,21 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
 
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from fastcrawl._items.prices import find_prices
 from fastcrawl._items.products.shown.hints import Hint
 from fastcrawl._items.products.shown.outline import Element, Outline
+from fastcrawl._items.products.shown.titles import MAX_NAME_CHARS, Titles
 
-MAX_NAME_CHARS = 250
+MIN_HEADING_AGREEMENT = 0.4
+CLEAR_HEADING_AGREEMENT = 0.7
 MAX_NAME_PIECES = 8
 MAX_CANDIDATES_OF_A_KIND = 30
 NEAR_PIECES = 40
 MIN_SCORE = 1.5
+CONVINCING_SCORE = 7.0
 
 _SCORE_BY_TAG = {"h1": 3.0, "h2": 0.8, "h3": 0.3}
 _SCORE_BY_HINT = {
@@ -28,9 +33,7 @@ _ELSEWHERE_SCORE = -1.5
 _SITE_NAME_SCORE = -5.0
 _ELSEWHERE = frozenset({Hint.NAVIGATION, Hint.DIALOG, Hint.BASKET, Hint.OTHER_PRODUCTS})
 _LEVELS_OF_REGION = 5
-_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_]+")
 _ICON = re.compile(r"[\ue000-\uf8ff] ?")
-_TITLE_SEPARATOR = re.compile(r" [-–—:»>/]{1,2} |[|｜]")
 
 
 class Name(NamedTuple):
@@ -40,43 +43,38 @@ class Name(NamedTuple):
     score: float = 0
 
 
-class _Titles:
-    """What a page calls itself outside its body."""
-
-    def __init__(self, titles: Sequence[str], url: str) -> None:
-        address = urlsplit(url)
-        self.lowered = "\n".join(titles).lower()
-        self._host = re.sub(r"[\W_]", "", address.hostname or "")
-        parts = [part for title in titles for part in {title, *_TITLE_SEPARATOR.split(title)}]
-        parts += unquote(address.path).rstrip("/").split("/")[-2:]
-        self._word_sets = [set(_words(part)) for part in parts if not self.is_site_name(part)]
-
-    def is_site_name(self, text: str) -> bool:
-        letters = "".join(_words(text))
-        return len(letters) > 3 and letters in self._host
-
-    def agreement(self, text: str) -> float:
-        """Gives the share of words that a text has in common with the closest title, from 0 to 1."""
-        words = set(_words(text))
-        return max((2 * len(words & other) / (len(words) + len(other)) for other in self._word_sets if other), default=0)
+def find_main_heading(tree: LexborHTMLParser, titles: Titles) -> LexborNode | None:
+    """Gives the `h1` that agrees with the titles, if there is one. This needs no outline."""
+    best, best_agreement = None, MIN_HEADING_AGREEMENT
+    for heading in _main_headings(tree):
+        agreement = titles.agreement(heading.text(separator=" ", strip=True))
+        if agreement >= CLEAR_HEADING_AGREEMENT:
+            return heading
+        if agreement > best_agreement:
+            best, best_agreement = heading, agreement
+    return best
 
 
-def _words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
+def _main_headings(tree: LexborHTMLParser) -> Iterator[LexborNode]:
+    """Gives the first `h1` without searching the rest of the page, since it is mostly the right one."""
+    if first := tree.css_first("h1"):
+        yield first
+        yield from tree.tags("h1")[1:MAX_CANDIDATES_OF_A_KIND]
 
 
 def find_name(
-    outline: Outline, titles: Sequence[str], url: str, prices: Sequence[int], controls: Sequence[int]
+    outline: Outline, titles: Titles, prices: Sequence[int], controls: Sequence[int]
 ) -> Name | None:
     """Gives the heading or text that agrees best with the titles and is near a price and a buy control.
 
     `prices` and `controls` are positions, in order.
     """
-    known = _Titles([title[:MAX_NAME_CHARS] for title in titles], url)
     best, best_score = None, MIN_SCORE
-    for name in _candidates(outline, known):
-        score = _markup_score(name.element, outline) + _AGREEMENT_SCORE * known.agreement(name.text)
-        if known.is_site_name(name.text):
+    for name in _candidates(outline, titles):
+        if best_score >= CONVINCING_SCORE and name.element.tag != "h1":
+            break
+        score = _markup_score(name.element, outline) + _AGREEMENT_SCORE * titles.agreement(name.text)
+        if titles.is_site_name(name.text):
             score += _SITE_NAME_SCORE
         score += _PRICE_NEARBY_SCORE * _nearness(name.position, prices)
         score += _BUY_NEARBY_SCORE * _nearness(name.position, controls)
@@ -85,7 +83,7 @@ def find_name(
     return best
 
 
-def _candidates(outline: Outline, titles: _Titles) -> Iterator[Name]:
+def _candidates(outline: Outline, titles: Titles) -> Iterator[Name]:
     for tag in _SCORE_BY_TAG:
         for heading in outline.by_tag[tag][:MAX_CANDIDATES_OF_A_KIND]:
             if text := _heading_text(outline, heading):
@@ -104,8 +102,12 @@ def _heading_text(outline: Outline, heading: Element) -> str:
         if parent is heading or parent.hints.isdisjoint((Hint.HIDDEN, Hint.PRICE, Hint.BADGE, Hint.SKU)):
             pieces.append(outline.texts[position])
     text = re.sub(r" (?=[®™,])", "", " ".join(pieces))
-    text = _ICON.sub("", text).strip(" -–|·:")
-    return text if len(text) <= MAX_NAME_CHARS else ""
+    if len(text) > MAX_NAME_CHARS:
+        return ""
+    for price in find_prices(text)[:1]:
+        if price.start == 0 or price.end == len(text):
+            text = text[: price.start] + text[price.end :]
+    return _ICON.sub("", text).strip(" -–|·:")
 
 
 def _markup_score(element: Element, outline: Outline) -> float:
@@ -124,5 +126,8 @@ def _markup_score(element: Element, outline: Outline) -> float:
 def _nearness(position: int, others: Sequence[int]) -> float:
     """Gives 1 if one of the other positions follows at once, and less the further away that is."""
     after = bisect_left(others, position)
-    gaps = [other - position if other >= position else 3 * (position - other) for other in others[max(after - 1, 0) : after + 1]]
+    gaps = [
+        other - position if other >= position else 3 * (position - other)
+        for other in others[max(after - 1, 0) : after + 1]
+    ]
     return max(0, 1 - min(gaps, default=NEAR_PIECES) / NEAR_PIECES)

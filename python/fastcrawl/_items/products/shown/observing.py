@@ -12,7 +12,9 @@ from fastcrawl._items.products.shown.mentions import Mention
 from fastcrawl._items.products.shown.outline import Element
 
 MAX_OWN_PIECES = 8
-"""An element with more text than this is not the markup of one price."""
+"""A price and its label are in an element with no more pieces of text than this."""
+MAX_EXTRA_PIECES = 3
+"""An element with more than this beside a price is not the markup of that price."""
 MAX_TEASER_PIECES = 14
 MAX_LEVELS = 10
 MAX_LABEL_CHARS = 45
@@ -41,10 +43,11 @@ _CLUE_BY_REGION = {
     Hint.PROSE: Clue.IN_PROSE,
     Hint.HIDDEN: Clue.HIDDEN,
 }
+_CLUE_IF_UNSURE = {Clue.LABELLED_OTHER: Clue.AFTER_OTHER_WORDS, Clue.LABELLED_FORMER: Clue.REGULAR}
 _PLUS_OR_MINUS = re.compile(r"[ (]*+(?:\+ ?|[-−])")
 
 
-def clues_of(layout: Layout, index: int, struck_classes: frozenset[str]) -> set[Clue]:
+def clues_of(layout: Layout, index: int) -> set[Clue]:
     """Gives the clues of one of the layout's mentions."""
     mention = layout.mentions[index]
     if layout.cards.contain(mention.element):
@@ -52,8 +55,8 @@ def clues_of(layout: Layout, index: int, struck_classes: frozenset[str]) -> set[
     previous = layout.mentions[index - 1] if index else None
     following = layout.mentions[index + 1] if index + 1 < len(layout.mentions) else None
     own = _own_elements(layout, index)
-    clues = {*_markup_clues(mention, own, struck_classes), *_region_clues(layout, mention)}
-    clues.update(_label_clues(_label(layout, mention, previous)))
+    clues = {*_markup_clues(mention, own), *_region_clues(layout, mention)}
+    clues.update(_label_clues(*_label(layout, mention, previous)))
     clues.update(_suffix_clues(*_suffix(layout, mention, following)))
     other_chars = len(mention.before) + len(mention.after)
     if other_chars <= 2:
@@ -77,9 +80,10 @@ def _own_elements(layout: Layout, index: int) -> list[Element]:
         for other in layout.mentions[max(index - 2, 0) : index + 3]
         if other.price.amount != mention.price.amount and other.start != mention.start
     ]
-    own = []
+    max_size = mention.end - mention.start + MAX_EXTRA_PIECES
+    own: list[Element] = []
     for element in islice(mention.element.lineage(), MAX_LEVELS):
-        if element.size > MAX_OWN_PIECES or any(element.contains(other.element) for other in others):
+        if element.size > max_size or any(element.contains(other.element) for other in others):
             break
         if own and element.contains(layout.anchor):
             break
@@ -87,15 +91,12 @@ def _own_elements(layout: Layout, index: int) -> list[Element]:
     return own
 
 
-def _markup_clues(mention: Mention, own: list[Element], struck_classes: frozenset[str]) -> Iterator[Clue]:
+def _markup_clues(mention: Mention, own: list[Element]) -> Iterator[Clue]:
     hints = NO_HINTS.union(*(element.hints for element in own))
     yield from (_CLUE_BY_OWN_HINT[hint] for hint in hints if hint in _CLUE_BY_OWN_HINT)
     if Hint.PRICE in mention.element.close_hints(2 * MAX_OWN_PIECES):
         yield Clue.NAMED_PRICE
-    is_struck = struck_classes and any(struck_classes.intersection(element.get("class").split()) for element in own)
-    if is_struck:
-        yield Clue.STRUCK
-    elif Hint.FORMER in hints:
+    if Hint.FORMER in hints:
         yield Clue.NAMED_FORMER
     elif Hint.CURRENT in hints and Hint.STRUCK not in hints:
         yield Clue.NAMED_CURRENT
@@ -104,6 +105,8 @@ def _markup_clues(mention: Mention, own: list[Element], struck_classes: frozense
 def _region_clues(layout: Layout, mention: Mention) -> Iterator[Clue]:
     hints = layout.regions.hints(mention.element)
     yield from (_CLUE_BY_REGION[hint] for hint in hints if hint in _CLUE_BY_REGION)
+    if Hint.HEADER in hints and mention.start < layout.position:
+        yield Clue.IN_HEADER
     teaser = None
     for element in islice(mention.element.lineage(), MAX_LEVELS):
         if element.contains(layout.anchor):
@@ -118,19 +121,26 @@ def _region_clues(layout: Layout, mention: Mention) -> Iterator[Clue]:
         yield Clue.IN_TEASER
 
 
-def _label(layout: Layout, mention: Mention, previous: Mention | None) -> str:
-    """Gives the words that lead up to a price."""
-    label = mention.before
+def _label(layout: Layout, mention: Mention, previous: Mention | None) -> tuple[str, bool]:
+    """Gives the words that lead up to a price, and whether they are surely about it."""
+    label, is_sure = mention.before, True
     first = max(previous.end if previous else 0, mention.start - 2)
     for position in range(mention.start - 1, first - 1, -1):
         if len(label) > 3 or not _belongs_to(layout, position, mention, previous):
             break
         text = layout.outline.lowered[position]
         # "Save 20%" is complete in itself, and so is a longer text that does not end as a label does.
-        if ("%" in text and "(" not in label) or (len(text.split()) > MAX_LABEL_WORDS and not _ends_as_label(text)):
+        if ("%" in text and "(" not in label) or (
+            len(text.split()) > MAX_LABEL_WORDS and not _ends_as_label(text)
+        ):
             break
         label = f"{text} {label}"
-    return label[-MAX_LABEL_CHARS:]
+        element = layout.outline.parents[position]
+        shared = mention.element.common_ancestor(element)
+        is_sure = (
+            ":" in label or shared is element or (shared.start == position and shared.end <= mention.end + 1)
+        )
+    return label[-MAX_LABEL_CHARS:], is_sure
 
 
 def _ends_as_label(text: str) -> bool:
@@ -141,7 +151,9 @@ def _suffix(layout: Layout, mention: Mention, following: Mention | None) -> tupl
     """Gives the words that follow a price, and whether they could also be the label of something else."""
     outline, suffix = layout.outline, mention.after
     is_shared = bool(following and following.start == mention.start)
-    for position in range(mention.end, min(following.start if following else len(outline.texts), mention.end + 2)):
+    for position in range(
+        mention.end, min(following.start if following else len(outline.texts), mention.end + 2)
+    ):
         text = outline.lowered[position]
         if len(suffix) > 3 or text.endswith(":") or not _belongs_to(layout, position, mention, following):
             break
@@ -151,9 +163,11 @@ def _suffix(layout: Layout, mention: Mention, following: Mention | None) -> tupl
 
 
 def _belongs_to(layout: Layout, position: int, mention: Mention, rival: Mention | None) -> bool:
-    """Whether a piece of text goes with a price, rather than with the price on its other side or with none."""
+    """Whether a piece of text goes with a price, and not with the price on its other side or with none."""
     element = layout.outline.parents[position]
-    if position == layout.position or (layout.name and layout.anchor.size <= MAX_OWN_PIECES and layout.anchor.contains(element)):
+    if position == layout.position or (
+        layout.name and layout.anchor.size <= MAX_OWN_PIECES and layout.anchor.contains(element)
+    ):
         return False
     shared = mention.element.common_ancestor(element)
     if rival and rival.element.common_ancestor(element).size < shared.size:
@@ -170,7 +184,7 @@ def _is_between_sentences(layout: Layout, mention: Mention) -> bool:
     return chars >= MIN_SENTENCE_CHARS and around is not None and around.tag not in ("td", "body", "font")
 
 
-def _label_clues(label: str) -> Iterator[Clue]:
+def _label_clues(label: str, is_sure: bool) -> Iterator[Clue]:
     if not label:
         return
     if words.BEFORE_TAX.search(label):
@@ -178,7 +192,7 @@ def _label_clues(label: str) -> Iterator[Clue]:
     elif words.WITH_TAX.search(label):
         yield Clue.WITH_TAX
     if clue := _role_in_label(label):
-        yield clue
+        yield clue if is_sure else _CLUE_IF_UNSURE.get(clue, clue)
         return
     if words.CURRENT.search(label):
         yield Clue.LABELLED_CURRENT
@@ -190,7 +204,7 @@ def _role_in_label(label: str) -> Clue | None:
     """Gives what a label calls an amount, unless that is simply the price."""
     if words.BUY.match(label):
         return None
-    if words.INSTALMENTS.search(label) or words.TAX_ALONE.fullmatch(label.strip()):
+    if words.COUNT_BEFORE.search(label) or words.TAX_ALONE.fullmatch(label.strip()):
         return Clue.LABELLED_OTHER
     if words.UNIT_BEFORE.search(label):
         return Clue.PER_UNIT

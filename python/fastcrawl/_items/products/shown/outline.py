@@ -8,20 +8,31 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from fastcrawl._items.prices import UNSEEN_TAGS
 from fastcrawl._items.products.shown.hints import NO_HINTS, Hints, hints_of
 
-MAX_ELEMENTS = 60_000
+MAX_ELEMENTS = 30_000
+MAX_PIECES = 6_000
 """The rest of a larger page is not read."""
-MAX_TEXT_CHARS = 600
+MAX_OPTIONS = 12
+MAX_TEXT_CHARS = 1000
 """A longer piece of text is prose, and only its beginning is read."""
 
 _SKIPPED_TAGS = UNSEEN_TAGS | {"svg", "textarea", "iframe", "pre", "code", "-comment"}
 _ORDER = attrgetter("order")
 _START = attrgetter("start")
+
+
+class Window(NamedTuple):
+    """A part of a page: an element, and a number of pieces of text on either side of its start."""
+
+    centre: LexborNode
+    before: int
+    after: int
 
 
 class Element:
@@ -79,38 +90,60 @@ class Element:
 
 
 class Outline:
-    def __init__(self, body: LexborNode) -> None:
+    def __init__(self, body: LexborNode, window: Window | None = None) -> None:
         self.root = Element(body, "body", None, 0, 0)
+        self.is_whole = window is None
         self.texts: list[str] = []
         self.nodes: list[LexborNode] = []
         self.parents: list[Element] = []
         self.by_tag: defaultdict[str, list[Element]] = defaultdict(list)
-        self._walk()
+        if window is None:
+            self._walk(self.root, body.first_child, MAX_PIECES)
+        else:
+            first, pieces = _step_back(window.centre, window.before)
+            self._walk(self._enter_ancestors(first), first, pieces + window.after)
         self.lowered = [text.lower() for text in self.texts]
 
-    def _walk(self) -> None:
+    def _enter_ancestors(self, node: LexborNode) -> Element:
+        ancestors = []
+        ancestor = node.parent
+        while ancestor and ancestor.mem_id != self.root.node.mem_id:
+            ancestors.append(ancestor)
+            ancestor = ancestor.parent
+        parent = self.root
+        for order, ancestor in enumerate(reversed(ancestors), 1):
+            parent = Element(ancestor, ancestor.tag or "", parent, order, 0)
+            self.by_tag[parent.tag].append(parent)
+        return parent
+
+    def _walk(self, first_parent: Element, node: LexborNode | None, max_pieces: int) -> None:
         texts, nodes, parents, by_tag = self.texts, self.nodes, self.parents, self.by_tag
-        parent: Element | None = self.root
-        node = self.root.node.first_child
-        order = 0
-        while parent:
-            if node is None or order >= MAX_ELEMENTS:
-                parent.end, parent.last = len(texts), order
-                node, parent = parent.node.next, parent.parent
-                continue
-            tag = node.tag
-            if tag == "-text":
-                if text := (node.text_content or "").strip():
-                    texts.append(" ".join(text[:MAX_TEXT_CHARS].split()))
+        parent: Element | None = first_parent
+        order, position = first_parent.order, 0
+        while parent is not None:
+            if node is None:
+                parent.end, parent.last = position, order
+                has_room = position < max_pieces and order < MAX_ELEMENTS
+                node = parent.node.next if has_room else None
+                parent = parent.parent
+            elif node.is_text_node:
+                if not node.is_empty_text_node and (
+                    words := (node.text_content or "")[:MAX_TEXT_CHARS].split()
+                ):
+                    texts.append(" ".join(words))
                     nodes.append(node)
                     parents.append(parent)
-            elif tag and tag not in _SKIPPED_TAGS:
+                    position += 1
+                node = node.next
+            elif (tag := node.tag or "") in _SKIPPED_TAGS:
+                node = node.next
+            elif tag == "option" and position - parent.start >= MAX_OPTIONS:
+                node = None
+            else:
                 order += 1
-                parent = Element(node, tag, parent, order, len(texts))
+                parent = Element(node, tag, parent, order, position)
                 by_tag[tag].append(parent)
                 node = node.first_child
-                continue
-            node = node.next
 
     def text_of(self, element: Element) -> str:
         return " ".join(self.texts[element.start : element.end])
@@ -125,6 +158,26 @@ class Outline:
         """Gives the elements with a tag that begin between two positions."""
         elements = self.by_tag[tag]
         return elements[bisect_left(elements, first, key=_START) : bisect_left(elements, last, key=_START)]
+
+
+def _step_back(node: LexborNode, max_pieces: int) -> tuple[LexborNode, int]:
+    """Gives an earlier node of the main content, and how many pieces of text back it is."""
+    pieces = 0
+    for _ in range(MAX_ELEMENTS):
+        if (previous := node.prev) is None:
+            parent = node.parent
+            if parent is None or parent.tag in ("main", "body"):
+                break
+            node = parent
+            continue
+        node = previous
+        while (child := node.last_child) is not None and node.tag not in _SKIPPED_TAGS:
+            node = child
+        if node.is_text_node and not node.is_empty_text_node:
+            pieces += 1
+            if pieces == max_pieces:
+                break
+    return node, pieces
 
 
 class Regions:

@@ -28,11 +28,19 @@ class ShownPrice(NamedTuple):
     """The former price that is shown beside it."""
 
 
-def score_candidates(layout: Layout, struck_classes: frozenset[str]) -> list[Candidate]:
+class Ranking:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.candidates = _score_candidates(layout)
+        self.best = self.candidates[0] if self.candidates else None
+        self.score = self.best.score if self.best else -math.inf
+        self.prices = _prices_of(self.candidates)
+
+
+def _score_candidates(layout: Layout) -> list[Candidate]:
     """Gives every mention with its clues and its score, the best first."""
     candidates = [
-        Candidate(mention, clues_of(layout, index, struck_classes))
-        for index, mention in enumerate(layout.mentions)
+        Candidate(mention, clues_of(layout, index)) for index, mention in enumerate(layout.mentions)
     ]
     compare(layout, candidates)
     for candidate in candidates:
@@ -42,17 +50,19 @@ def score_candidates(layout: Layout, struck_classes: frozenset[str]) -> list[Can
     return sorted(candidates, key=lambda candidate: -candidate.score)
 
 
-def rank_prices(candidates: Sequence[Candidate]) -> tuple[ShownPrice, ...]:
-    """Gives each amount once, as its best mention shows it. That none is the price has a score of 0."""
+def _prices_of(candidates: Sequence[Candidate]) -> tuple[ShownPrice, ...]:
+    """Gives each amount once, as its best mention shows it."""
     best: dict[Decimal, Candidate] = {}
     for candidate in candidates:
         first = best.setdefault(candidate.amount, candidate)
         first.regular_amount = first.regular_amount or candidate.regular_amount
-    total = 1 + sum(math.exp(candidate.score) for candidate in best.values())
+    # A bare number is in the currency of the page's likeliest other amount.
+    currency = next(filter(None, (candidate.mention.price.currency for candidate in candidates)), None)
+    total = math.exp(clues.NO_PRICE_SCORE) + sum(math.exp(candidate.score) for candidate in best.values())
     return tuple(
         ShownPrice(
             amount,
-            candidate.mention.price.currency,
+            candidate.mention.price.currency or currency,
             math.exp(candidate.score) / total,
             is_former=not candidate.clues.isdisjoint(clues.FORMER),
             is_other=not candidate.clues.isdisjoint(_OTHER),
@@ -65,4 +75,8 @@ def rank_prices(candidates: Sequence[Candidate]) -> tuple[ShownPrice, ...]:
 def _distance(layout: Layout, candidate: Candidate) -> float:
     """A price by the buy control is near the product, however long the description before it is."""
     distance = layout.distance(candidate.mention.start)
-    return min(distance, math.sqrt(distance * clues.FREE_DISTANCE)) if Clue.BY_BUY_CONTROL in candidate.clues else distance
+    return (
+        min(distance, math.sqrt(distance * clues.FREE_DISTANCE))
+        if Clue.BY_BUY_CONTROL in candidate.clues
+        else distance
+    )

@@ -11,7 +11,9 @@ STARS = 5
 MAX_TEXT_CHARS = 60
 
 _SCORE = r"(?<![\d.,/])([0-5](?:[.,]\d{1,2})?)"
-_OUT_OF_FIVE = re.compile(_SCORE + r" ?(?:stars? )?(?:out of|of|von|sur|de|su|van|av|af|z|из|/) ?5(?:\.0)?(?![\d/]|[.,]\d)")
+_OUT_OF_FIVE = re.compile(
+    _SCORE + r" ?(?:stars? )?(?:out of|of|von|sur|de|su|van|av|af|z|из|/) ?5(?:\.0)?(?![\d/]|[.,]\d)"
+)
 _SCORE_ALONE = re.compile(rf"\(?{_SCORE}(?:(?<=[.,]\d)|(?<=[.,]\d\d)| stars?)\)?")
 _WIDTH = re.compile(r"width: ?(\d{1,3}(?:\.\d{1,9})?)%")
 _STARS_BY_CLASS = {"one": 1.0, "two": 2.0, "three": 3.0, "four": 4.0, "five": 5.0}
@@ -23,14 +25,18 @@ def find_rating(layout: Layout) -> float | None:
     for position in layout.around_name(REACH):
         text, element = outline.lowered[position], outline.parents[position]
         match = len(text) <= MAX_TEXT_CHARS and (_OUT_OF_FIVE.search(text) or _SCORE_ALONE.fullmatch(text))
-        if match and ("out of" in text or Hint.RATING in element.close_hints(4)) and not layout.is_elsewhere(element):
+        if (
+            match
+            and ("out of" in text or Hint.RATING in element.close_hints(4))
+            and not layout.is_elsewhere(element)
+        ):
             return _number(match[1]) or None
     first, last = layout.position - REACH // 4, layout.position + REACH
     for tag in ("div", "span", "p", "img"):
         for element in outline.between(first, last, tag):
-            if element.size <= 2 and Hint.RATING in element.hints and not layout.is_elsewhere(element):
-                if rating := _rating_in_markup(element):
-                    return rating
+            is_stars = element.size <= 2 and Hint.RATING in element.hints and not layout.is_elsewhere(element)
+            if is_stars and (rating := _rating_in_markup(element)):
+                return rating
     return None
 
 

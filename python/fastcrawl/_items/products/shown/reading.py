@@ -6,18 +6,22 @@ from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborNode
 
 from fastcrawl._items.currencies import Locale
 from fastcrawl._items.products import values
 from fastcrawl._items.products.shown.availability import find_availability
-from fastcrawl._items.products.shown.clues import Candidate, Clue
+from fastcrawl._items.products.shown.clues import Clue
 from fastcrawl._items.products.shown.image import find_image
-from fastcrawl._items.products.shown.labels import Label, Labels
+from fastcrawl._items.products.shown.label_words import Label
+from fastcrawl._items.products.shown.labels import Labels
 from fastcrawl._items.products.shown.layout import Layout
-from fastcrawl._items.products.shown.outline import Outline
-from fastcrawl._items.products.shown.ranking import ShownPrice, rank_prices, score_candidates
+from fastcrawl._items.products.shown.name import find_main_heading
+from fastcrawl._items.products.shown.outline import Outline, Window
+from fastcrawl._items.products.shown.ranking import Ranking, ShownPrice
 from fastcrawl._items.products.shown.rating import find_rating
+from fastcrawl._items.products.shown.style_sheets import StyleSheets
+from fastcrawl._items.products.shown.titles import Titles
 
 if TYPE_CHECKING:
     from fastcrawl._fetcher.parse.body import Body
@@ -25,40 +29,50 @@ if TYPE_CHECKING:
 MIN_LIKELIHOOD = 0.3
 MIN_CARDS_OF_A_LISTING = 4
 BUY_CONTROL_REACH = 150
-MIN_SCORE_WITH_BUY_CONTROL = 2.0
-MIN_SCORE_WITHOUT_BUY_CONTROL = 3.5
-MIN_SCORE_BY_ITSELF = 5.0
+CONVINCING_REACH = 25
 MIN_NAME_SCORE = 4.5
-MAX_RULE_CHARS = 400
-MAX_STRIKING_RULES = 100
 
-_CLASS_SELECTOR = re.compile(r"\s*\.([\w-]+)\s*")
+MIN_SCORE_WITH_BUY_CONTROL = 2.5
+CONVINCING_SCORE = 3.5
+MIN_SCORE_BY_ITSELF = 5.0
+
+NEAR_PIECES = (50, 110)
+"""How much text before and after the main heading is read first."""
+WIDE_PIECES = (250, 420)
+"""How much is read for a code, which may be at the end of a table of details."""
+
+_GTIN_LABEL = re.compile(rb">\s*+(?:EAN|UPC|GTIN|ISBN|JAN|Barcode)")
 
 
 def read_shown(body: "Body", names: Sequence[str] = ()) -> "Shown":
-    """Reads an HTML page. `names` are those that it declares for the product, and help to find its heading."""
+    """Reads an HTML page. The `names` that it declares for the product help to find the heading."""
     return Shown(body, names)
 
 
 class Shown:
+    """Most of a page is menus and other products, so the text around the main heading is read first."""
+
     def __init__(self, body: "Body", names: Sequence[str]) -> None:
         assert body.document
         self._body = body
+        self._utf8 = body.document.utf8
         self._tree = tree = body.document.tree
         assert tree.root
+        self._root = tree.body or tree.root
         og_title = tree.head.css_first('meta[property="og:title"]') if tree.head else None
         titles = [body.document.title, og_title.attrs.get("content") if og_title else None, *names]
-        locale = Locale.of(body.url, tree.root.attrs.get("lang"))
-        self._layout = Layout(Outline(tree.body or tree.root), body.url, list(filter(None, titles)), locale)
+        self._titles = Titles(list(filter(None, titles)), body.url)
+        self._style_sheets = StyleSheets(tree)
+        self._locale = Locale.of(body.url, tree.root.attrs.get("lang"))
 
     @property
     def name(self) -> str | None:
         return self._layout.name.text if self._layout.name else None
 
-    @cached_property
+    @property
     def prices(self) -> tuple[ShownPrice, ...]:
-        """Every amount on the page, once, the likeliest first."""
-        return rank_prices(self._candidates)
+        """Each amount that is shown with the product, once, the likeliest first."""
+        return self._ranking.prices
 
     @property
     def price(self) -> ShownPrice | None:
@@ -70,17 +84,25 @@ class Shown:
         return self.price.regular_amount if self.price else None
 
     @cached_property
-    def sku(self) -> str | None:
+    def nearby_sku(self) -> str | None:
+        """The shop's code if it is near the name, which costs little to find."""
         return self._labels.sku()
+
+    @cached_property
+    def sku(self) -> str | None:
+        return self.nearby_sku or self._all_labels.sku()
 
     @property
     def model(self) -> str | None:
         """The maker's code or else a bar code, which some shops use in place of their own."""
         return next(iter(self._labels.codes(Label.MODEL) + self._labels.codes(Label.GTIN)), None)
 
-    @property
+    @cached_property
     def gtin(self) -> str | None:
-        return next(filter(None, map(values.gtin, self._labels.codes(Label.GTIN))), None)
+        codes = self._labels.codes(Label.GTIN)
+        if not codes and _GTIN_LABEL.search(self._utf8):
+            codes = self._all_labels.codes(Label.GTIN)
+        return next(filter(None, map(values.gtin, codes)), None)
 
     @cached_property
     def brand(self) -> str | None:
@@ -104,41 +126,65 @@ class Shown:
     def has_buy_control(self) -> bool:
         """Whether the product has one of its own, enabled or not."""
         layout = self._layout
-        return any(layout.distance(control.position) <= BUY_CONTROL_REACH for control in layout.controls)
+        near = (found for found in layout.controls if layout.distance(found.position) <= BUY_CONTROL_REACH)
+        return any(not control.leaves_site(layout.url) for control in near)
 
     @cached_property
     def is_product(self) -> bool:
-        """Whether the page offers one product: a name, a dominant price, and a way to buy or to identify it."""
-        name = self._layout.name
-        if not name or not self.price or (name.score < MIN_NAME_SCORE and not self.sku):
+        """Whether the page offers one product: it has a name, a dominant price and the signs of a shop."""
+        name, best = self._layout.name, self._ranking.best
+        if not name or not best or not self.price or (name.score < MIN_NAME_SCORE and not self.nearby_sku):
             return False
-        best = self._candidates[0]
         if self.has_buy_control and best.score >= MIN_SCORE_WITH_BUY_CONTROL:
             return True
-        if best.score < MIN_SCORE_WITHOUT_BUY_CONTROL or Clue.IN_SENTENCE in best.clues:
+        if not _is_convincing(self._ranking) or Clue.IN_SENTENCE in best.clues:
             return False
         is_plain = best.score >= MIN_SCORE_BY_ITSELF and bool(best.clues & {Clue.NAMED_PRICE, Clue.IN_NAME})
         return is_plain or bool(self.sku or self.model or self.availability)
 
     @property
     def is_listing(self) -> bool:
-        """Whether the page has cards with prices, and no price of its own."""
-        return len(self._layout.cards.cards) >= MIN_CARDS_OF_A_LISTING and not self.price
+        """Whether the page has cards with prices, and no convincing price of its own."""
+        has_cards = len(self._layout.cards.cards) >= MIN_CARDS_OF_A_LISTING
+        return has_cards and not _is_convincing(self._ranking) and not self.is_product
+
+    @property
+    def _layout(self) -> Layout:
+        return self._ranking.layout
 
     @cached_property
-    def _candidates(self) -> list[Candidate]:
-        return score_candidates(self._layout, _struck_classes(self._tree)) if self._layout.mentions else []
+    def _heading(self) -> LexborNode | None:
+        return find_main_heading(self._tree, self._titles)
+
+    @cached_property
+    def _ranking(self) -> Ranking:
+        near = Ranking(self._read(NEAR_PIECES))
+        if _is_convincing(near) or self._heading is None:
+            return near
+        whole = Ranking(self._read(None))
+        return whole if whole.score >= near.score else near
 
     @cached_property
     def _labels(self) -> Labels:
         return Labels(self._layout)
 
+    @cached_property
+    def _all_labels(self) -> Labels:
+        return self._labels if self._layout.outline.is_whole else Labels(self._read(WIDE_PIECES))
 
-def _struck_classes(tree: LexborHTMLParser) -> frozenset[str]:
-    """Gives the classes that the page's own style sheets strike out, whose names may say nothing."""
-    classes = set()
-    for sheet in tree.tags("style"):
-        for before in sheet.text().split("line-through", MAX_STRIKING_RULES)[:-1]:
-            selectors = before[-MAX_RULE_CHARS:].rpartition("{")[0].rpartition("}")[2]
-            classes |= {match[1] for part in selectors.split(",") if (match := _CLASS_SELECTOR.fullmatch(part))}
-    return frozenset(classes)
+    def _read(self, pieces: tuple[int, int] | None) -> Layout:
+        """Reads the text around the main heading, or the whole page if there is no heading or no limit."""
+        window = Window(self._heading, *pieces) if self._heading and pieces else None
+        return Layout(
+            Outline(self._root, window), self._body.url, self._titles, self._locale, self._style_sheets
+        )
+
+
+def _is_convincing(ranking: Ranking) -> bool:
+    """Whether the best price scores well, and is beside the name or the buy control."""
+    best = ranking.best
+    if best is None or best.score < CONVINCING_SCORE:
+        return False
+    return (
+        Clue.BY_BUY_CONTROL in best.clues or ranking.layout.distance(best.mention.start) <= CONVINCING_REACH
+    )

@@ -1,0 +1,42 @@
+"""Compares a text with what a page calls itself in its title, its meta tags and its URL."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import unquote, urlsplit
+
+MAX_NAME_CHARS = 250
+MIN_SITE_NAME_LETTERS = 4
+
+_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_]+")
+_SEPARATOR = re.compile(r" [-–—:»>/]{1,2} |[|｜]")
+
+
+class Titles:
+    def __init__(self, titles: Sequence[str], url: str) -> None:
+        self.texts = list(dict.fromkeys(title[:MAX_NAME_CHARS] for title in titles))
+        self.lowered = "\n".join(self.texts).lower()
+        address = urlsplit(url)
+        self._host = "".join(_words(address.hostname or ""))
+        parts = {part for title in self.texts for part in (title, *_SEPARATOR.split(title))}
+        parts.update(unquote(address.path).rstrip("/").split("/")[-2:])
+        self._word_sets = [
+            set(words) for part in parts if (words := _words(part)) and not self._is_host(words)
+        ]
+
+    def is_site_name(self, text: str) -> bool:
+        return self._is_host(_words(text))
+
+    def agreement(self, text: str) -> float:
+        """Gives the share of words that a text has in common with the closest title, from 0 to 1."""
+        words = set(_words(text))
+        return max(
+            (2 * len(words & other) / (len(words) + len(other)) for other in self._word_sets), default=0
+        )
+
+    def _is_host(self, words: list[str]) -> bool:
+        letters = "".join(words)
+        return len(letters) >= MIN_SITE_NAME_LETTERS and letters in self._host
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text[:MAX_NAME_CHARS].lower())
