@@ -101,7 +101,7 @@ READERS: dict[str, Reader] = {"fastcrawl": read_with_fastcrawl, "extruct": read_
 
 
 def comparable(name: str, value: object, url: str) -> object:
-    """Brings an answer or a label to one form. The labels have currency signs, and two kinds of availability."""
+    """Brings an answer or a label to one form. Labels have currency signs, and only two availabilities."""
     if value in (None, ""):
         return None
     text = str(value).strip()
@@ -157,9 +157,7 @@ def print_cpu(pages: Sequence[labelled.ItemPage]) -> None:
         ours += min(run[0] for run in runs)
         theirs += min(run[1] for run in runs)
     each = 1000 / len(pages)
-    print(
-        f"CPU for a product page: {ours * each:.1f} ms, extruct {theirs * each:.1f} ms, ratio {ours / theirs:.2f}"
-    )
+    print(f"CPU a page: {ours * each:.1f} ms, extruct {theirs * each:.1f} ms, ratio {ours / theirs:.2f}")
 
 
 def seconds(read: Callable[[str, bytes], object], url: str, html: bytes) -> float:

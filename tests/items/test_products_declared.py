@@ -135,21 +135,25 @@ MARKUP = {
         <div itemscope itemtype="https://schema.org/Product" itemref="elsewhere">
           <p itemprop="brand" itemscope><b itemprop="name">Hearth</b></p><b itemprop="name">Copper Kettle</b>
           <div itemprop="isRelatedTo" itemscope itemtype="https://schema.org/Product">
-            <b itemprop="name">Lid</b><meta itemprop="sku" content="L-1"><meta itemprop="price" content="5"></div>
+            <b itemprop="name">Lid</b><meta itemprop="sku" content="L-1">
+            <meta itemprop="price" content="5"></div>
           <p itemprop="offers" itemscope itemtype="https://schema.org/Offer">
             <span itemprop="price">1.239<sup>50</sup> €</span>
             <link itemprop="availability" href="https://schema.org/InStock"></p>
         </div><div id="elsewhere"><span itemprop="sku">Item no.: CK-2</span></div>""",
     "rdfa": """
         <div typeof="gr:Offering"><b property="gr:name">Copper Kettle</b>
-          <meta property="gr:hasStockKeepingUnit" content="CK-2"><meta property="gr:hasBrand" content="Hearth">
+          <meta property="gr:hasStockKeepingUnit" content="CK-2">
+          <meta property="gr:hasBrand" content="Hearth">
           <meta property="v:availability" content="in_stock">
           <div rel="gr:hasPriceSpecification"><div typeof="gr:UnitPriceSpecification">
-            <meta property="gr:hasCurrency" content="EUR"><meta property="gr:hasCurrencyValue" content="1239.5">
+            <meta property="gr:hasCurrency" content="EUR">
+            <meta property="gr:hasCurrencyValue" content="1239.5">
         </div></div></div><button>Add to cart</button>""",
     "microformat": """
         <div class="h-product"><b class="p-name">Copper Kettle</b> by <i class="p-brand">Hearth</i>
-          <i class="u-identifier">CK-2</i> <i class="p-price">€1,239.50</i> <i class="availability">In stock</i></div>""",
+          <i class="u-identifier">CK-2</i> <i class="p-price">€1,239.50</i>
+          <i class="availability">In stock</i></div>""",
     "meta": """
         <meta property="og:type" content="product"><meta property="product:price:amount" content="1500">
         <meta property="product:sale_price:amount" content="1.239,50"><meta name="product:sku" content="CK-2">
@@ -175,7 +179,8 @@ SCRIPTS = {
     "streamed Next.js": f"self.__next_f.push([1,{json.dumps('7:' + json.dumps(['$', {'item': STATE}]))}])",
     "state with undefined": f'window.__INITIAL_STATE__ = {{"user":undefined,"page":{json.dumps(STATE)}}};',
     "JSON.parse": f"window.state = JSON.parse({json.dumps(json.dumps(STATE))});",
-    "Nuxt 2": 'window.__NUXT__=(function(a,b,c){return {data:[{name:b,sku:"CK-2",price:c}]}}(null,"Copper Kettle",39.5));',
+    "Nuxt 2": 'window.__NUXT__=(function(a,b,c){return {data:[{name:b,sku:"CK-2",price:c}]}}'
+    '(null,"Copper Kettle",39.5));',
     "Shopify": f"var product = {json.dumps(SHOPIFY)};",
     "cents": json.dumps(STATE | {"price": {"value": {"centAmount": 3950, "fractionDigits": 2}}}),
     "dataLayer": """dataLayer.push({ecommerce: {impressions: [{name: 'Copper Kettle', sku: 'X1', price: 1}],
@@ -190,7 +195,8 @@ SCRIPTS = {
     [
         *(pytest.param(f"<script>{script}</script>", id=name) for name, script in SCRIPTS.items()),
         pytest.param(f'<script id="__NUXT_DATA__">{json.dumps(NUXT_3)}</script>', id="Nuxt 3"),
-        '<a data-name="Lid" data-sku="L-1" data-price="5"></a><a data-name="Copper Kettle" data-sku="CK-2" data-price="39.5">',
+        '<a data-name="Lid" data-sku="L-1" data-price="5"></a>'
+        '<a data-name="Copper Kettle" data-sku="CK-2" data-price="39.5">',
         f"<div data-product='{json.dumps(STATE)}'></div>",
     ],
 )
@@ -250,12 +256,16 @@ def test_a_gtin_needs_its_check_digit(written, expected):
         ("/product_info.php?cPath=3&products_id=7", "7"),
         ("/copper-kettle-p120345.html", "120345"),
         ("/item/120345_copper-kettle/", "120345"),
+        ("/p/CK-2", "CK-2"),
+        ("/catalog/120345/detail.aspx", "120345"),
         ("/copper-kettle-2024", None),
+        ("/copper-kettle-75000", None),
+        ("/kitchen-120345/copper-kettle", None),
         ("/copper-kettle?utm_campaign=123456", None),
     ],
 )
 def test_the_identifier_in_a_url(path, expected):
-    assert identifiers.code_in_url(f"https://shop.example{path}") == expected
+    assert identifiers.code_in_url(f"https://shop.example{path}", "Kettle 75000") == expected
 
 
 def test_a_hidden_field_gives_the_sku_unless_several_products_have_one():
@@ -273,12 +283,16 @@ HOSTILE = {
     "wrong types": json_ld(
         {"@type": [{}, "Product"], "name": [[]], "offers": [3, None, {"price": [[]]}], "@id": []}
     ),
+    "references that multiply": json_ld(
+        [{"@type": "Product", "name": "Lid", "hasVariant": [{"@id": "b"}] * 300}] * 20
+        + [{"@id": "b", "offers": [{"@id": "b"}] * 300}]
+    ),
     "deep items": '<div itemscope itemprop="name">' * 400 + "</div>" * 400,
     "item that refers to itself": '<p id="a" itemscope itemref="a" itemprop="mainEntity name"></p>',
-    "Nuxt with bad positions": '<script id="__NUXT_DATA__">[{"price": 9, "name": -1, "a": 0}, [[], 1]]</script>',
+    "bad Nuxt 3": '<script id="__NUXT_DATA__">[{"price": 9, "name": -1, "a": 0}, [[], 1]]</script>',
 }
 
 
 @pytest.mark.parametrize("name", HOSTILE)
 def test_hostile_data_does_not_hide_the_product(name):
-    assert read(HOSTILE[name] + json_ld(kettle(offers=offer(9)))).price == 9
+    assert read(json_ld(kettle(offers=offer(9))) + HOSTILE[name]).price == 9

@@ -59,6 +59,7 @@ def test_a_stale_declared_price_yields_to_the_shown_one(stale, text, expected):
     [
         "",
         "<p>Free delivery over €20.00</p>",
+        pytest.param(shown("€4.95"), id="too far off to be a new price"),
         '<p class="price">€3.95 a month</p><p>or €39.50</p>',
         f'<section class="related"><h2>You may also like</h2><ul>{CARDS}</ul></section>',
     ],
@@ -93,6 +94,29 @@ def test_a_shop_without_structured_data():
     assert (product.name, product.price, product.currency) == ("Copper Kettle", Decimal("12.99"), "GBP")
     assert (product.sku, product.availability) == ("CK-2", "InStock")
     assert set(product.sources.values()) == {"text"}
+
+
+def test_a_page_that_says_sold_out_overrules_a_declared_in_stock():
+    entity = {"@type": "Product", "name": "Copper Kettle", "offers": {"price": 9, "availability": "InStock"}}
+    product = read('<p class="price">€9.00</p><p class="stock">Sold out</p>' + json_ld(entity))
+    assert (product.availability, product.sources["availability"]) == ("OutOfStock", "text")
+
+
+def test_a_sold_out_product_needs_no_data_and_takes_no_price_from_a_neighbour():
+    details = "<p>Unavailable</p><table><tr><th>UPC</th><td>1001</td></tr></table>"
+    product = read(f"{details}<h2>Products you recently viewed</h2><ul>{CARDS}</ul>")
+    assert (product.price, product.availability, product.sku) == (None, "OutOfStock", "1001")
+
+
+def test_a_home_page_that_features_a_product_is_none():
+    markup = "".join(declared(9, name) for name in ("Copper Kettle", "Tea Cosy"))
+    assert read(markup).price == 9
+    assert read(markup, url="https://shop.example/en/") is None
+
+
+def test_a_review_with_an_offer_is_no_product():
+    markup = '<meta property="og:type" content="article">' + PROSE + declared(39.5)
+    assert read(markup, heading="Copper Kettle review") is None
 
 
 def test_a_sold_out_product_needs_no_price():

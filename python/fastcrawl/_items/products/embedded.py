@@ -1,11 +1,13 @@
 """Finds the page's own product in a framework's state, in analytics data and in `data-*` attributes.
 
-These have no standard, and mostly hold other products too. An object counts only if it has the page's heading as
-its name, or an identifier from the page's URL, or if an analytics script calls it the product on view.
+These have no standard, and mostly hold other products too. An object counts only if its name is the page's
+heading, if it has an identifier from the URL, or if an analytics script calls it the product on view.
 """
 
+import functools
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -13,12 +15,11 @@ from fastcrawl._items.products.declared import Declared
 from fastcrawl._items.products.identity import SAME_NAME, Identity
 from fastcrawl._items.products.record import Source
 from fastcrawl._items.products.script_values import ScriptReader, nuxt_payload
-from fastcrawl._items.products.state_object import NAMING_KEYS, StateObject, plain_key
+from fastcrawl._items.products.state_object import NAMING_KEYS, OFFER_KEYS, StateObject, plain_key
 
 MAX_CONTAINERS = 50_000
 MAX_CANDIDATES = 50
 MAX_ELEMENTS = 300
-MIN_NESTED_JSON_CHARS = 30
 
 _PRICE_WORDS = ("rice", "RICE", "ecomm_totalvalue", "ViewContent")
 _OTHER_PRODUCTS = re.compile(
@@ -26,9 +27,8 @@ _OTHER_PRODUCTS = re.compile(
     "^(?:mini)?(?:cart|basket)(?:items)?$|wishlist|menu|navigation|translations|i18n|breadcrumb"
 )
 _PRODUCT_ELEMENTS = (
-    "[data-price], [data-product-price], [data-product], [data-product-json], [data-product-data], "
-    "[data-product-info], [data-gtm-product], [data-ecommerce], [data-analytics], [data-react-props], "
-    "[data-page^='{'], input[type=hidden][value^='{']"
+    "[data-price], [data-product-price], [data-product], [data-product-json], [data-react-props], "
+    "div[data-page], input[value^='{']"
 )
 
 
@@ -78,27 +78,30 @@ def _own_products(
 
 
 def _named_objects(roots: list[object], reader: ScriptReader) -> Iterator[StateObject]:
-    """Gives the objects that have a name or an identifier, the outer ones first. JSON in strings is read too."""
-    waiting = list(roots)
+    """Gives the objects that may be products, the outer ones first. JSON within strings is read too."""
+    waiting = [root for root in roots if isinstance(root, dict | list)]
     seen: set[int] = set()
-    for container in waiting:
-        if len(seen) >= MAX_CONTAINERS:
-            return
-        if id(container) in seen or not isinstance(container, dict | list):
+    shape_of = functools.cache(_shape)
+    for container in itertools.islice(waiting, MAX_CONTAINERS):
+        if id(container) in seen:
             continue
         seen.add(id(container))
-        is_named = False
-        for key, value in container.items() if isinstance(container, dict) else (("", v) for v in container):
-            if isinstance(value, dict | list):
-                if value and not _OTHER_PRODUCTS.search(plain_key(key)):
-                    waiting.append(value)
-            elif _holds_json(value):
-                waiting += reader.values(value)
-            is_named = is_named or plain_key(key) in NAMING_KEYS
-        if is_named and isinstance(container, dict):
-            yield StateObject(container)
+        members: Iterable[object] = container
+        if isinstance(container, dict):
+            may_be_product, is_followed = shape_of(tuple(container))
+            if may_be_product:
+                yield StateObject(container)
+            members = itertools.compress(container.values(), is_followed)
+        for member in members:
+            if type(member) is str:
+                if '{"' in member and _mentions_a_price(member):
+                    waiting += [each for each in reader.values(member) if isinstance(each, dict | list)]
+            elif member and isinstance(member, (dict, list)):
+                waiting.append(member)
 
 
-def _holds_json(value: object) -> bool:
-    is_long = isinstance(value, str) and len(value) > MIN_NESTED_JSON_CHARS
-    return is_long and '{"' in str(value) and _mentions_a_price(str(value))
+def _shape(keys: tuple[str, ...]) -> tuple[bool, list[bool]]:
+    """Says whether an object with these keys may be a product, and which of its members may hold one."""
+    plain = list(map(plain_key, keys))
+    may_be_product = not NAMING_KEYS.isdisjoint(plain) and not OFFER_KEYS.isdisjoint(plain)
+    return may_be_product, [not _OTHER_PRODUCTS.search(key) for key in plain]

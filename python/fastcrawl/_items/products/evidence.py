@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from fastcrawl._content import structured
 from fastcrawl._items.currencies import Locale
-from fastcrawl._items.products import embedded, markup, schema
+from fastcrawl._items.products import embedded, identifiers, markup, schema
 from fastcrawl._items.products.declared import Declared
 from fastcrawl._items.products.identity import Identity
 from fastcrawl._items.products.meta import MetaTags
@@ -32,31 +32,45 @@ class Evidence:
         """The page's product in JSON-LD, microdata, RDFa and microformats, in that order."""
         self.other_products = 0
         """How many other products those declare at their top level."""
-        for source, entities in (
-            (Source.JSON_LD, structured.entities(structured.scripts(tree))),
-            (Source.MICRODATA, markup.marked_entities(tree, markup.MICRODATA)),
-            (Source.RDFA, markup.marked_entities(tree, markup.RDFA)),
-            (Source.MICROFORMAT, markup.microformat_entities(tree)),
-        ):
-            things = schema.subjects(entities)
-            self.types.update(*(thing.types for thing in things))
-            candidates = list(schema.products(things, source))
-            own = self.identity.own(candidates)
-            self.structured += own
-            self.other_products += len(candidates) - len(own)
+        self._embedded: list[Declared] | None = None
+        self._add(Source.JSON_LD, structured.entities(structured.scripts(tree)))
+        self._add(Source.MICRODATA, markup.marked_entities(tree, markup.MICRODATA))
+        if not any(each.offer.price for each in self.structured):
+            self._add(Source.RDFA, markup.marked_entities(tree, markup.RDFA))
+            self._add(Source.MICROFORMAT, markup.microformat_entities(tree))
         self.in_meta_tags = self.meta.product()
+
+    def _add(self, source: Source, entities: list[structured.Entity]) -> None:
+        things = schema.subjects(entities)
+        self.types.update(*(thing.types for thing in things))
+        candidates = list(schema.products(things, source))
+        own = self.identity.own(candidates)
+        self.structured += own
+        self.other_products += sum(each.is_product_type for each in candidates)
+        self.other_products -= sum(each.is_product_type for each in own)
 
     @property
     def declared(self) -> list[Declared]:
         """What the page declares by any standard, the most reliable first."""
         return [*self.structured, self.in_meta_tags]
 
-    @cached_property
+    @property
     def embedded(self) -> list[Declared]:
-        """What the page's scripts and `data-*` attributes hold."""
-        return embedded.in_scripts(self.tree, self.identity) + embedded.in_attributes(
-            self.tree, self.identity
-        )
+        """What the page's scripts hold, and its `data-*` attributes if the scripts have no price."""
+        if self._embedded is None:
+            self._embedded = embedded.in_scripts(self.tree, self.identity)
+            if not any(each.offer.price for each in self._embedded):
+                self._embedded += embedded.in_attributes(self.tree, self.identity)
+        return self._embedded
+
+    @property
+    def embedded_if_read(self) -> list[Declared]:
+        """For the fields that are not worth reading the scripts for."""
+        return self._embedded or []
+
+    @cached_property
+    def marked_codes(self) -> identifiers.MarkedCodes:
+        return identifiers.marked_codes(self.tree, self.identity)
 
     @cached_property
     def shown(self) -> Shown:

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from fastcrawl._fetcher.parse.body import Body
     from fastcrawl._items.products.meta import MetaTags
 
-MAX_HEADINGS = 3
 MAX_URL_CHARS = 2000
 MIN_ID_CHARS = 4
 SAME_NAME = 0.7
@@ -57,9 +56,9 @@ class Identity:
     def __init__(self, body: "Body", tree: LexborHTMLParser, meta: "MetaTags") -> None:
         self._tree = tree
         self._url = body.url
-        headings = [node.text(separator=" ") for node in tree.tags("h1")[:MAX_HEADINGS]]
-        titles = [*headings, meta.get("og:title") or "", body.page.title or ""]
-        self._titles = [found for title in titles if (found := words(tidy(title)))]
+        heading = tree.css_first("h1")
+        titles = [heading.text(separator=" ") if heading else None, meta.get("og:title"), body.page.title]
+        self._titles = [found for title in titles if (found := words(tidy(title or "")))]
         self._paths = {_path(url) for url in (body.url, meta.get("og:url")) if url}
         self._url_text = unquote(body.url[:MAX_URL_CHARS]).lower().split("/", 3)[-1]
 
@@ -74,6 +73,9 @@ class Identity:
         scores = (len(own & title) * (0.7 / len(own) + 0.3 / len(title)) for title in self._titles)
         return max(scores, default=0.0)
 
+    def has_title_word(self, wanted: frozenset[str]) -> bool:
+        return any(wanted & title for title in self._titles)
+
     def is_in_url(self, code: str | None) -> bool:
         """Whether an identifier is a whole part of the page's URL."""
         if not code or len(code) < MIN_ID_CHARS or not any(map(str.isdigit, code)):
@@ -82,7 +84,7 @@ class Identity:
         return bool(found) and not before[-1:].isdigit() and not after[:1].isdigit()
 
     def own(self, candidates: list[Declared]) -> list[Declared]:
-        """Gives those of one source's candidates that are the page's product, each with its best offer first."""
+        """Gives those of a source's candidates that are the page's product, with their offers in order."""
         named = [each for each in candidates if each.name]
         unnamed = [each for each in candidates if not each.name]
         fits = sorted(((self._fit(each), each) for each in named), key=lambda pair: -pair[0])

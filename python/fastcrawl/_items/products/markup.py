@@ -28,6 +28,7 @@ class Syntax(NamedTuple):
 MICRODATA = Syntax("[itemprop], [itemscope], [itemtype]", "itemscope", "itemtype", "itemprop")
 RDFA = Syntax("[property], [typeof]", "typeof", "typeof", "property")
 
+_MICROFORMAT_ROOTS = ".h-product, .hproduct"
 _MICROFORMAT_CLASSES = {
     "name": ".p-name, .fn",
     "price": ".p-price, .price",
@@ -105,5 +106,5 @@ def microformat_entities(tree: LexborHTMLParser) -> list[Entity]:
     """Gives the products that are marked as `h-product`, or as the older `hproduct`."""
     return [
         {"@type": "Product"} | {name: root.css_first(css) for name, css in _MICROFORMAT_CLASSES.items()}
-        for root in tree.css(".h-product, .hproduct, .hProduct")[:MAX_MICROFORMATS]
+        for root in tree.css(f":is({_MICROFORMAT_ROOTS}):not(:is({_MICROFORMAT_ROOTS}) *)")[:MAX_MICROFORMATS]
     ]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from fastcrawl._items.currencies import Locale
+from fastcrawl._items.currencies import NO_LOCALE, Locale
 from fastcrawl._items.products.declared import Declared, Offer
 from fastcrawl._items.products.evidence import Evidence
 from fastcrawl._items.products.record import Source
@@ -24,6 +24,11 @@ CONFIRMED = 0.3
 """What a declared price gains by being shown, unless as an instalment or the like."""
 AGREEMENT = 0.1
 """What each further source adds to an amount."""
+
+LIKELY = 0.9
+CERTAIN = 0.98
+MAX_CHANGE_FACTOR = 2
+"""A price that has changed since it was declared is within this factor of what it was."""
 MAX_DISCOUNT_FACTOR = 20
 
 _SCALES = (Decimal(100), Decimal(1000), Decimal("0.01"), Decimal("0.001"))
@@ -33,7 +38,7 @@ _SHARED_SIGNS = ("$", "kr", "¥", "Rs", "lei", "руб")
 _ROUNDING = Decimal("0.015")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Choice:
     """The price, and the offer that declares it if one does."""
 
@@ -44,35 +49,55 @@ class Choice:
 
 
 def choose_price(evidence: Evidence) -> Choice | None:
-    """Gives the likeliest price. Scripts are read only if no declared price is confirmed by the page."""
+    """Gives the likeliest price. Scripts are read only if the page's text leaves a doubt."""
     shown = evidence.shown
     choice = _best(evidence.declared, shown)
     if choice and choice.offer and (choice.shown or not shown.prices):
+        return choice
+    if choice and choice.shown and choice.shown.likelihood >= CERTAIN:
         return choice
     return _best(evidence.declared + evidence.embedded, shown)
 
 
 def _best(products: list[Declared], shown: Shown) -> Choice | None:
+    scores = _declared_scores(products, shown)
+    if (price := shown.price) and all(choice.amount != price.amount for choice in scores):
+        unseen = {choice: score for choice, score in scores.items() if not choice.shown}
+        scores[Choice(price.amount, Source.TEXT, shown=price)] = _undeclared_score(price, unseen)
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _declared_scores(products: list[Declared], shown: Shown) -> dict[Choice, float]:
     on_page = {price.amount: price for price in shown.prices}
-    choices: dict[Decimal, Choice] = {}
-    scores: dict[Decimal, float] = {}
     sources = Counter(amount for amount, _ in {(each.offer.price, each.source) for each in products})
+    scores: dict[Choice, float] = {}
     for product, offer, score in _scored_offers(products):
-        if not offer.price or _is_former(on_page.get(offer.price), shown):
+        if not offer.price or _is_former(seen := on_page.get(offer.price), shown):
             continue
-        choices.setdefault(offer.price, Choice(offer.price, product.source, offer, on_page.get(offer.price)))
+        if seen:
+            score += seen.likelihood + (CONFIRMED if score >= DECLARED and not seen.is_other else 0)
         score += AGREEMENT * max(sources[offer.price] - 1, 0)
-        scores[offer.price] = max(score, scores.get(offer.price, 0))
-    unconfirmed = {amount: score for amount, score in scores.items() if amount not in on_page}
-    for price in shown.prices:
-        if price.amount in choices:
-            is_confirmed = scores[price.amount] >= DECLARED and not price.is_other
-            scores[price.amount] += price.likelihood + (CONFIRMED if is_confirmed else 0)
-        elif price is shown.price:
-            choices[price.amount] = Choice(price.amount, Source.TEXT, shown=price)
-            inherited = (score for amount, score in unconfirmed.items() if _restates(price.amount, amount))
-            scores[price.amount] = price.likelihood + max(inherited, default=0)
-    return choices[max(scores, key=scores.__getitem__)] if scores else None
+        scores[Choice(offer.price, product.source, offer, seen)] = score
+    return scores
+
+
+def _undeclared_score(price: ShownPrice, unseen: dict[Choice, float]) -> float:
+    """Scores the shown price against the declared ones that the page does not show.
+
+    Those may be stale. But a script may also be about to show one, and then the likeliest amount in the HTML
+    is a delivery charge or the like.
+    """
+    if restated := [score for choice, score in unseen.items() if _restates(price.amount, choice.amount)]:
+        return price.likelihood + max(restated)
+    rival = max(unseen, key=unseen.__getitem__, default=None)
+    if not rival or unseen[rival] < EMBEDDED:
+        return price.likelihood
+    if unseen[rival] < DECLARED:
+        return price.likelihood if price.likelihood >= LIKELY else 0
+    is_comparable = 1 / MAX_CHANGE_FACTOR <= price.amount / rival.amount <= MAX_CHANGE_FACTOR
+    code = NO_LOCALE.currency(rival.offer.currency or "") if rival.offer else None
+    is_converted = code and price.currency and not _look_alike(code, price.currency)
+    return price.likelihood if price.likelihood >= CERTAIN and (is_comparable or is_converted) else 0
 
 
 def _scored_offers(products: list[Declared]) -> Iterator[tuple[Declared, Offer, float]]:
@@ -122,7 +147,7 @@ def currency(choice: Choice, evidence: Evidence) -> tuple[str, Source] | None:
     """Gives the price's currency. A shop that converts its prices may show another than it declares."""
     shown = choice.shown
     declared = [(choice.offer.currency if choice.offer else None, choice.source)]
-    declared += [(each.offer.currency, each.source) for each in evidence.declared]
+    declared += [(each.offer.currency, each.source) for each in evidence.declared + evidence.embedded_if_read]
     for written, source in declared:
         if not written:
             continue

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from fastcrawl._content.visible_text import visible_text
-from fastcrawl._items.products import decision, identifiers, pricing
+from fastcrawl._items.products import decision, identifiers, pricing, values
 from fastcrawl._items.products.declared import Declared, Offer
 from fastcrawl._items.products.evidence import Evidence
 from fastcrawl._items.products.identity import SAME_NAME
@@ -46,8 +46,8 @@ class _Merge:
     def fields(self) -> dict[str, Found | None]:
         found = {
             "name": _first(self._names()),
-            "availability": _first(self._availabilities()),
             "sku": _first(self._skus()),
+            "availability": _first(self._availabilities()),
             "gtin": _first(self._gtins()),
             "brand": _first(self._brands()),
             "image": _first(self._images()),
@@ -74,18 +74,26 @@ class _Merge:
 
     def _names(self) -> Iterator[Found]:
         evidence = self._evidence
-        for product in evidence.structured:
-            if evidence.identity.agreement(product.name) >= SAME_NAME or not self._shown.name:
+        # A name that is the page's whole title usually has the shop's name in it.
+        named = [each for each in evidence.structured if each.name != evidence.body.page.title]
+        for product in named:
+            if evidence.identity.agreement(product.name) >= SAME_NAME:
                 yield product.name, product.source
-        yield from ((each.name, each.source) for each in evidence.structured if each.is_product_type)
+        yield from ((each.name, each.source) for each in evidence.structured if each.name == self._shown.name)
+        yield from ((each.name, each.source) for each in named if each.is_product_type)
         yield self._shown.name, Source.TEXT
-        yield from ((each.name, each.source) for each in [*evidence.embedded, evidence.in_meta_tags])
+        yield from ((each.name, each.source) for each in [*evidence.embedded, *evidence.declared])
 
     def _availabilities(self) -> Iterator[Found]:
+        is_sold_out = self._shown.availability in values.UNAVAILABLE
         for product in self._evidence.declared:
-            yield self._offer(product).availability, product.source
+            availability = self._offer(product).availability
+            # Many templates declare every product as in stock.
+            is_stale = is_sold_out and availability == values.IN_STOCK and len(product.offers) == 1
+            if not is_stale:
+                yield availability, product.source
         yield self._shown.availability, Source.TEXT
-        for product in self._evidence.embedded:
+        for product in self._evidence.embedded_if_read:
             yield self._offer(product).availability, product.source
 
     def _skus(self) -> Iterator[Found]:
@@ -95,20 +103,22 @@ class _Merge:
             yield declared
         yield self._shown.sku, Source.TEXT
         yield from ((each.product_id, each.source) for each in evidence.structured)
+        marked = evidence.marked_codes
+        if evidence.identity.is_in_url(marked.sku):
+            yield marked.sku, Source.ATTRIBUTE
+        yield identifiers.code_in_url(evidence.body.url, self._shown.name or ""), Source.URL
         yield from self._codes(evidence.embedded, "sku")
-        marked_sku, marked_id = identifiers.marked_codes(evidence.tree, evidence.identity)
-        yield marked_sku, Source.ATTRIBUTE
+        yield marked.sku, Source.ATTRIBUTE
         keys = [(each.product_id, each.source) for each in [evidence.in_meta_tags, *evidence.embedded]]
-        keys.append((marked_id, Source.ATTRIBUTE))
+        keys.append((marked.product_id, Source.ATTRIBUTE))
         yield from (key for key in keys if evidence.identity.is_in_url(key[0]))
-        yield identifiers.code_in_url(evidence.body.url), Source.URL
         yield self._shown.model, Source.TEXT
         yield from ((each.mpn, each.source) for each in evidence.declared)
         yield from keys
 
     def _is_only_internal(self, sku: str) -> bool:
         """Whether visitors are shown another code than a declared SKU, which is then a database's key."""
-        shown, body = self._shown.sku, self._evidence.tree.body
+        shown, body = self._shown.nearby_sku, self._evidence.tree.body
         if not shown or not body or shown in sku or sku in shown:
             return False
         return not any(each.is_selected for each in self._evidence.declared) and sku not in visible_text(body)
@@ -117,20 +127,20 @@ class _Merge:
         evidence = self._evidence
         yield from self._codes(evidence.declared, "gtin")
         yield self._shown.gtin, Source.TEXT
-        yield from self._codes(evidence.embedded, "gtin")
+        yield from self._codes(evidence.embedded_if_read, "gtin")
 
     def _brands(self) -> Iterator[Found]:
         evidence = self._evidence
         yield from ((each.brand, each.source) for each in evidence.declared)
         yield self._shown.brand, Source.TEXT
-        yield from ((each.brand, each.source) for each in evidence.embedded)
+        yield from ((each.brand, each.source) for each in evidence.embedded_if_read)
 
     def _images(self) -> Iterator[Found]:
         evidence = self._evidence
         for href, source in self._codes(evidence.declared, "image"):
             yield href and evidence.body.resolve([href])[0], source
         yield self._shown.image, Source.TEXT
-        for href, source in self._codes(evidence.embedded, "image"):
+        for href, source in self._codes(evidence.embedded_if_read, "image"):
             yield href and evidence.body.resolve([href])[0], source
 
     def _ratings(self) -> Iterator[Found]:

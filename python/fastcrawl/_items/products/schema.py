@@ -11,7 +11,7 @@ from fastcrawl._items.products.identity import selection_keys
 from fastcrawl._items.products.markup import UNSCOPED
 from fastcrawl._items.products.record import Source
 from fastcrawl._items.products.shown.availability import availability_of
-from fastcrawl._items.products.things import MAX_VALUES, Thing, local_name
+from fastcrawl._items.products.things import MAX_VALUES, Graph, Thing, local_name
 
 MAX_THINGS = 500
 MAX_OFFERS_OF_VARIANT = 5
@@ -37,24 +37,12 @@ _CONDITIONS = ("validformembertier", "billingduration", "billingincrement", "pri
 
 def subjects(entities: list[Entity]) -> list[Thing]:
     """Gives the top-level entities, and the nested ones that they say the page is about."""
-    by_id = _index(entities)
-    found = [Thing(entity, by_id) for entity in entities[:MAX_THINGS]]
+    found = Graph(entities).things(entities[:MAX_THINGS])
     for thing in found:
         if len(found) < MAX_THINGS:
             found += thing.things(*_SUBJECT_PROPERTIES)
             found += thing.things("offers") if thing.types & _PAGE_TYPES else []
     return found
-
-
-def _index(entities: list[Entity]) -> dict[str, Entity]:
-    """Maps each `@id` to the fullest entity that has it, at the top level or in a `@graph` there."""
-    by_id: dict[str, Entity] = {}
-    graphs = [graph for entity in entities if isinstance(graph := entity.get("@graph"), list)]
-    for entity in entities + [each for graph in graphs for each in graph if isinstance(each, dict)]:
-        name = entity.get("@id")
-        if isinstance(name, str) and len(entity) > len(by_id.get(name, ())):
-            by_id[name] = entity
-    return by_id
 
 
 def products(things: list[Thing], source: Source) -> Iterator[Declared]:

@@ -22,7 +22,7 @@ _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))")
 _CONSTANTS = {"true": True, "false": False}
 _NUXT_PARAMETERS = re.compile(r"\s*+window\.__NUXT__\s*+=\s*+\(function\(([\w$,]*+)\)")
 _NUXT_CALL = re.compile(r"\}\)?\(")
-_NUXT_ARGUMENT = re.compile(r'((?:"(?:[^"\\]|\\.)*+"?|[^,"])*+),')
+_NUXT_ARGUMENT = re.compile(r'(?:"(?:[^"\\]|\\.)*+"?|[^,"])++')
 _MAX_NUXT_CALLS = 20
 _NUXT_WRAPPERS = ("Reactive", "ShallowReactive", "Ref", "ShallowRef")
 
@@ -88,13 +88,19 @@ def _literals(code: str, variables: dict[str, object]) -> dict[str, Any]:
             _add(containers[-1], name, inner)
             containers.append(inner)
             name = None
-        elif name or isinstance(containers[-1], list) or '\\"' in token or '{"' in token:
-            # A name waits for its literal, as in `price: parseFloat("9.50")`.
-            if (value := _scalar(token, variables)) is not None:
-                _add(containers[-1], name, value)
-                name = None
+        elif (name or _is_kept_unnamed(token, containers[-1])) and (
+            value := _scalar(token, variables)
+        ) is not None:
+            # Until here a name waits for its literal, as in `price: parseFloat("9.50")`.
+            _add(containers[-1], name, value)
+            name = None
         previous = token
     return root
+
+
+def _is_kept_unnamed(token: str, container: object) -> bool:
+    """Whether a value is a member of a list, or a string of JSON such as the argument of `JSON.parse`."""
+    return isinstance(container, list) or '{\\"' in token or '{"' in token
 
 
 def _add(container: list[object] | dict[str, object], name: str | None, value: object) -> None:
@@ -121,13 +127,11 @@ def _unquoted(token: str) -> str:
 
 
 def _nuxt_variables(script: str, parameters: list[str]) -> dict[str, object]:
-    """Gives the values that Nuxt 2 passes to the function which builds its state: `(function(a,b){…}(1,"x"))`."""
+    """Gives the arguments of the function that builds the state of Nuxt 2: `(function(a,b){…}(1,"x"))`."""
     for call in list(_NUXT_CALL.finditer(script))[-_MAX_NUXT_CALLS:]:
-        arguments = _NUXT_ARGUMENT.findall(script[call.end() :].rstrip("); \n") + ",")
+        arguments = _NUXT_ARGUMENT.findall(script[call.end() :].rstrip("); \n"))
         if len(arguments) == len(parameters):
-            return {
-                name: _scalar(each or "null", {}) for name, each in zip(parameters, arguments, strict=True)
-            }
+            return {name: _scalar(each, {}) for name, each in zip(parameters, arguments, strict=True)}
     return {}
 
 

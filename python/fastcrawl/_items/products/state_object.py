@@ -45,11 +45,12 @@ _PRICES = (
 )  # fmt: skip
 _PARTS_OF_PRICE = (
     "current", "sale", "sales", "final", "promotional", "discounted", "withtax", "gross", "incltax", *_PRICES,
-    "minvariantprice", "minimumprice", "value", "amount", "centamount", "min", "formatted", "regular", "original",
+    "minvariantprice", "minimumprice", "value", "amount", "centamount", "min", "formatted", "regular",
+    "original",
 )  # fmt: skip
 _REGULAR_PRICES = (
-    "compareatprice", "regularprice", "originalprice", "oldprice", "listprice", "wasprice", "productlistprice",
-    "displayregularprice", "pricewithoutreduction", "price",
+    "compareatprice", "regularprice", "originalprice", "oldprice", "listprice", "wasprice",
+    "productlistprice", "displayregularprice", "pricewithoutreduction", "price",
 )  # fmt: skip
 _VARIANTS = ("variants", "variations", "productvariations", "skus", "offers")
 _CHOSEN_VARIANTS = ("selectedvariant", "currentvariant", "selectedorfirstavailablevariant", "mastervariant")
@@ -59,6 +60,8 @@ _PAGE_TYPES = ("pagetype", "ecommpagetype")
 _PRODUCT_PAGE = re.compile(r"product(?:[ _-]?(?:page|details?|view))?|pdp", re.IGNORECASE)
 
 NAMING_KEYS = frozenset(_NAMES + _SKUS + _IDS + _PAGE_TYPES)
+OFFER_KEYS = frozenset((*_PRICES, *_SKUS, *_VARIANTS, *_CHOSEN_VARIANTS, "contentname"))
+"""An object may be a product if it has one of these keys and one of `NAMING_KEYS`."""
 
 
 @functools.lru_cache(maxsize=4096)
@@ -156,8 +159,7 @@ class StateObject:
     def _fraction_digits(self, key: str, value: object) -> int:
         """How many of a whole number's digits are cents."""
         declared = self._fields.get("fractiondigits", self._fields.get("currencyminorunit"))
-        is_declared = isinstance(declared, int) and 0 <= declared <= MAX_FRACTION_DIGITS
-        if is_declared and str(value).isdigit():
+        if isinstance(declared, int) and 0 <= declared <= MAX_FRACTION_DIGITS and str(value).isdigit():
             return declared
         is_cents = key == "centamount" or not _SIGNS_OF_CENTS.isdisjoint(self._fields)
         return CENTS_DIGITS if is_cents and isinstance(value, int) else 0

@@ -73,7 +73,7 @@ def unlabelled(value: object) -> str | None:
 
 
 def amount(value: object, currency_code: str | None = None) -> Decimal | None:
-    """Reads a price above zero. Standards ask for a decimal point, but sites also write their locale's way."""
+    """Reads a price above zero. Standards ask for a decimal point, but sites also follow their locale."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         return None
     written = tidy(str(value))
