@@ -57,7 +57,8 @@ class Control:
     """Whether its number comes right after that of the current page."""
     is_in_pager: bool
     is_in_other_widget: bool
-    """Whether it belongs to a carousel, a calendar, a sidebar or the links between posts."""
+    """Whether it belongs to a carousel, a calendar or the links between posts."""
+    is_in_sidebar: bool
 
 
 def controls_of(tree: LexborHTMLParser) -> list[Control]:
@@ -102,18 +103,21 @@ class _Reader:
             is_current=number is not None and any(e.is_current for e in own),
             follows_current=number is not None and self._current_page_before(node) == number - 1,
             is_in_pager=any(e.is_pager for e in near),
-            is_in_other_widget=any(e.is_other_widget for e in near) or any(e.is_sidebar for e in around),
+            is_in_other_widget=any(e.is_other_widget for e in near),
+            is_in_sidebar=any(e.is_sidebar for e in around),
         )
 
     def _labels(self, text: Label, own: list[Element]) -> tuple[Label, Label]:
         """Gives what a control says in its text or else its `title`, and in its classes or else its icon."""
         link = own[0]
+        if _has_next_attribute(link):
+            return Label.NONE, Label.NEXT
         nodes = islice(link.node.traverse(), 1, _MAX_INNER_NODES)
         inner = [Element(node) for node in nodes if node.is_element_node]
         if text is Label.NONE or text in _ARROWS:
             text = self._label_in_attributes([link, *inner]) or text
         parts = set().union(*(element.name_parts for element in own))
-        names = Label.NEXT if _has_next_attribute(link) else label_of_names(parts, self._is_right_to_left)
+        names = label_of_names(parts, self._is_right_to_left)
         if names is Label.NONE:
             names = label_of_names(name_parts(" ".join(map(_icon_names, inner))), self._is_right_to_left)
         if "last" in parts and names is not Label.NEXT and (text is Label.NONE or text in _ARROWS):

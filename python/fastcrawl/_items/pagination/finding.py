@@ -18,13 +18,14 @@ _LABEL_POINTS = {
     Label.OLDER: 4,
     Label.NEXT: 3,
     Label.MORE: 2,
+    Label.MENTION: 2,
     Label.ARROW: 2,
     Label.DOUBLE_ARROW: 1.5,
-    Label.MENTION: 1.5,
 }
 _MOVE_POINTS = {Move.NEXT: 4, Move.ONWARD: 3, Move.SKIP: 2, Move.COUNT: 2, Move.OTHER: 2, Move.BACK: 1}
 _FURTHER_SIGN_POINTS = 0.25
 _PAGER_POINTS = 1
+_ALSO_NUMBERED_POINTS = 2
 # The first page of a list often has another path than the rest, but so has a list that is only linked to.
 _OTHER_LIST_PENALTY = 2
 _OTHER_LIST_PENALTY_WITH_WORD = 1
@@ -53,10 +54,6 @@ def next_page(body: "Body") -> str | None:
     return None if declared == body.url else declared
 
 
-def page_to_follow(body: "Body") -> str | None:
-    return next_page(body)
-
-
 def _links_of(body: "Body") -> list[_Link]:
     """Gives the controls that may lead on, to another page of the same site."""
     if body.document is None:
@@ -69,12 +66,16 @@ def _links_of(body: "Body") -> list[_Link]:
     links = [
         _Link(url, control, steps[url]) for url, control in zip(urls, controls, strict=True) if url in steps
     ]
-    behind = {
-        link.url
-        for link in links
-        if (link.control.number == 1 or link.control.is_current) and not link.has_next_number
-    }
+    behind = _first_and_current([link for link in links if not link.has_next_number])
     return [link for link in links if link.url not in behind and _may_lead_on(link)]
+
+
+def _first_and_current(links: list[_Link]) -> set[str]:
+    """Gives the URLs that a pager shows as its first page and as the current one."""
+    first = {link.url for link in links if link.control.number == 1}
+    current = {link.url for link in links if link.control.is_current}
+    # A class such as `active` on several numbers only says that they can be clicked.
+    return first | current if len(current) == 1 else first
 
 
 def _may_lead_on(link: _Link) -> bool:
@@ -82,20 +83,29 @@ def _may_lead_on(link: _Link) -> bool:
     if link.has_next_number and step.has_usual_name:
         # Such a URL outweighs the words, since some blogs call their second page "Previous entries".
         return True
-    if step.move in (Move.STAY, Move.FIRST, Move.DATE) or control.is_in_other_widget:
+    if step.move in (Move.STAY, Move.FIRST) or control.is_in_sidebar:
         return False
+    if control.is_in_other_widget and control.text not in (Label.NEXT_PAGE, Label.OLDER):
+        return False
+    if step.move is Move.DATE:
+        return control.follows_current and control.is_in_pager
     if step.move is Move.BACK:
         # Some lists count their pages from the oldest.
         return control.text is Label.OLDER or control.has_rel_next
     if control.text in (Label.PREVIOUS, Label.END, Label.NEXT_THING, Label.TITLE):
+        return False
+    if control.text is Label.UNKNOWN and not control.is_shown:
+        # A `<link>` with a title names the next post.
         return False
     return control.names is not Label.PREVIOUS or control.text not in (Label.NONE, Label.UNKNOWN)
 
 
 def _marked_as_next(links: list[_Link]) -> _Link | None:
     """Gives the link that best says that it leads on. Of two that say so equally, it gives the nearer."""
-    marked = [link for link in links if _points(link) >= _ENOUGH]
-    marked.sort(key=lambda link: (-_points(link), link.step.position or 0))
+    numbered_urls = {link.url for link in links if link.control.number}
+    points = {link: _points(link, link.url in numbered_urls) for link in links}
+    marked = [link for link in links if points[link] >= _ENOUGH]
+    marked.sort(key=lambda link: (-points[link], link.step.position or 0))
     if not marked:
         return None
     # If a `<link>` and the pager spell the same page differently, the pager's is what visitors get.
@@ -105,15 +115,17 @@ def _marked_as_next(links: list[_Link]) -> _Link | None:
     )
 
 
-def _points(link: _Link) -> float:
+def _points(link: _Link, is_also_numbered: bool) -> float:
     control, step = link.control, link.step
     labels = [control.text, control.names, Label.NEXT if control.has_rel_next else Label.NONE]
     signs = [_LABEL_POINTS[label] for label in labels if label in _LABEL_POINTS]
-    if not signs:
+    if not signs or (control.text is Label.NUMBER and not control.has_rel_next):
         return 0
     points = max(signs) + _FURTHER_SIGN_POINTS * (len(signs) - 1) + _MOVE_POINTS.get(step.move, 0)
     if control.is_in_pager:
         points += _PAGER_POINTS
+    if is_also_numbered and max(signs) > _LABEL_POINTS[Label.DOUBLE_ARROW]:
+        points += _ALSO_NUMBERED_POINTS
     if not step.is_same_list and step.move in _MOVE_POINTS:
         has_word = control.text in (Label.NEXT_PAGE, Label.OLDER, Label.NEXT)
         points -= _OTHER_LIST_PENALTY_WITH_WORD if has_word else _OTHER_LIST_PENALTY

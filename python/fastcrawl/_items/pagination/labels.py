@@ -36,6 +36,8 @@ _RIGHT, _LEFT = "→⇒⟶➔➜➝➞➡⇨⭢▶►▸▷⏵⯈", "←⇐⟵�
 _FORWARD, _BACKWARD = ">›〉〉⟩❯❭＞˃ᐳ", "<‹〈〈⟨❮❬＜˂ᐸ"
 _DOUBLE_FORWARD, _DOUBLE_BACKWARD = "»≫》⟫⏩", "«≪《⟪⏪"
 _END_ARROW = re.compile(r"[>›»▶►]\s?\||\|\s?[<‹«◀◄]|[⇥⇤⏭⏮]")
+# An icon font draws such a word as an arrow.
+_ICON_LIGATURE = re.compile(r"\b(?:keyboard_)?(?:chevron|arrow|navigate)_([a-z]+)(?:_ios|_alt)?")
 _NUMBER = re.compile(r"\d+")
 _MAX_DIGITS = 6
 _MAX_UNKNOWN_WORDS = 2
@@ -61,6 +63,7 @@ def label_of_text(text: str, is_right_to_left: bool) -> Label:
     """Reads a link's text, or its `title`, `alt` or `aria-label`."""
     if len(text) > MAX_LABEL_CHARS:
         return Label.TITLE
+    text = _ICON_LIGATURE.sub(lambda icon: "→" if icon[1] in ("right", "forward", "next") else "←", text)
     words = words_of(text)
     meanings = set(words) - {Word.FILLER}
     if meanings <= {Word.PAGE}:
@@ -77,7 +80,7 @@ def label_of_text(text: str, is_right_to_left: bool) -> Label:
         return Label.NEXT
     if Word.MORE in meanings and Word.UNKNOWN not in meanings:
         return Label.MORE
-    if Word.THING in meanings and meanings & {Word.NEXT, Word.OLDER}:
+    if meanings >= {Word.NEXT, Word.THING}:
         return Label.NEXT_THING
     if words.count(Word.UNKNOWN) > _MAX_UNKNOWN_WORDS:
         return Label.TITLE

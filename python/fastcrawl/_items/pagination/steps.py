@@ -49,12 +49,13 @@ _OFFSET = re.compile(
     r"[a-z]{0,40}(?:offset|start)(?:index|at|row|from|num|item|record)?|ofs|off|skip|st|from|first|begin|nao"
 )
 _CURSOR = re.compile(
-    r"[a-z]{0,40}(?:cursor|after|before|from|continue|continuation|(?:page|next)token)(?:id)?"
+    r"[a-z]{0,40}(?:cursor|after|before|from|continue|continuation|(?:page|next)token)(?:id|time)?"
     r"|next[a-z]{0,20}|(?:max|last|since|min)id|updatedmax|marker|until|older(?:than)?|bookmark"
 )
 _DATE_NAME = re.compile(r"[a-z]{0,40}(?:date|month|year|week)|day|m|ym|cal|calendar|mois|monat|jahr|mes")
 _ITEM_NAME = re.compile(
-    r"[a-z]{0,20}id|title|t|(?:show)?(?:topic|thread)|post|article|product|item|image|img|photo|slide|chapter|episode|step"
+    r"[a-z]{0,20}id|title|t|(?:show)?(?:topic|thread)|post|article|product|item"
+    r"|image|img|photo|slide|chapter|episode|step|page|action"
 )
 _SESSION_NAME = re.compile(r"s|sid|qid|[a-z]{0,20}sess(?:ion)?(?:id)?|oscsid|zenid|utm[a-z]{0,20}|ref")
 _YEAR = re.compile(r"(?:19|20)\d\d(?:[01]\d(?:[0-3]\d)?)?")
@@ -86,15 +87,18 @@ class Address:
 
 
 def step_between(here: Address, there: Address) -> Step:
+    """Compares the paths, and each parameter that differs."""
     path_step = _path_step(here.tokens, there.tokens)
+    path_parameter = None if path_step.is_same_list else _parameter_with_path(here, there)
+    if path_parameter:
+        path_step = Step(Move.STAY)
     steps = [path_step]
     for name in {**here.parameters, **there.parameters}:
         old, new = here.parameters.get(name), there.parameters.get(name)
-        if old != new:
-            step = _parameter_step(_NOT_LETTERS.sub("", name.lower()), old, new)
-            # On another path, only a page number or an offset says anything.
-            if path_step.is_same_list or step.position is not None:
-                steps.append(step)
+        # On a link to another path, `from` tells where the visitor came from.
+        is_referrer = name == "from" and not path_step.is_same_list and not (new or "").isdecimal()
+        if old != new and name != path_parameter and not is_referrer:
+            steps.append(_parameter_step(_NOT_LETTERS.sub("", name.lower()), old, new))
     # A link may drop a parameter that only tracks the visitor. One that swaps it for another leads elsewhere.
     moves = {step.move for step in steps}
     is_swap = Move.UNRELATED in moves and not moves.isdisjoint((Move.COUNT, Move.OTHER))
@@ -104,6 +108,16 @@ def step_between(here: Address, there: Address) -> Step:
     # Without this page's place in the other list, it cannot be told how far the link goes.
     move = _MOVE_IN_OTHER_LIST.get(deciding.move, deciding.move)
     return deciding._replace(move=move, is_same_list=False)
+
+
+def _parameter_with_path(here: Address, there: Address) -> str | None:
+    """Gives the link's parameter that spells this page's path, as `?title=Ships` does for `/wiki/Ships`."""
+    for name, value in there.parameters.items():
+        tokens = _PATH_TOKEN.findall(value.lower())
+        is_new = tokens and name not in here.parameters and not value.isdecimal()
+        if is_new and here.tokens[-len(tokens) :] == tokens:
+            return name
+    return None
 
 
 def _path_step(old: list[str], new: list[str]) -> Step:
@@ -122,8 +136,10 @@ def _path_step(old: list[str], new: list[str]) -> Step:
             return Step(Move.ONWARD, int(now))  # From /1-10 to /11-20.
         case [], [now] if now.isdecimal():
             return _named_step(name, None, now) or _unnamed_step("", None, now)
-        case [], [*words, name, now] if len(words) <= 1 and now.isdecimal() and _is_position(name):
-            return _named_step(name, None, now) or Step(Move.OTHER)
+        case [], [*words, name, now] if (
+            len(words) <= 1 and now.isdecimal() and (now == "2" or _is_position(name))
+        ):
+            return _named_step(name, None, now) or _unnamed_step(name, None, now)
         case [*words, was], [] if was.isdecimal() and len(words) <= 1 and all(map(_is_position, words)):
             return Step(Move.FIRST)
     old_page, new_page = _page_in(old), _page_in(new)
@@ -157,12 +173,12 @@ def _parameter_step(name: str, old: str | None, new: str | None) -> Step:
     if _DATE_NAME.fullmatch(name):
         return Step(Move.DATE)
     if old is None:
-        return _unnamed_step(name, None, new) if new.isdecimal() else Step(Move.OTHER)
-    # The value may be a path of its own, as in `?q=news/page/2` and `?board=18.20`.
-    step = _path_step(_PATH_TOKEN.findall(f"{name} {old}"), _PATH_TOKEN.findall(f"{name} {new}"))
-    if step.move is Move.UNRELATED and not _ITEM_NAME.fullmatch(name) and not old.isdecimal():
-        return Step(Move.OTHER)
-    return step
+        step = _unnamed_step(name, None, new)
+    else:
+        # The value may be a path of its own, as in `?q=news/page/2` and `?board=18.20`.
+        step = _path_step(_PATH_TOKEN.findall(f"{name} {old}"), _PATH_TOKEN.findall(f"{name} {new}"))
+    may_be_cursor = _number(new) is None and not _ITEM_NAME.fullmatch(name)
+    return Step(Move.OTHER) if step.move is Move.UNRELATED and may_be_cursor else step
 
 
 def _is_page(name: str) -> bool:

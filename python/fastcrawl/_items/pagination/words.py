@@ -1,4 +1,4 @@
-"""The words that pagers use, in about sixty languages."""
+"""The words that pagers use, in many languages."""
 
 import enum
 import re
@@ -23,7 +23,7 @@ class Word(enum.Enum):
 
 _VOCABULARY = {
     Word.NEXT: """
-        next nextpage forward forwards onward weiter weitere vor vorwärts nächste nächster nächstes nächsten
+        next nextpage forward forwards onward weiter vor vorwärts nächste nächster nächstes nächsten
         naechste folgende suivant suivante suivants suivantes suiv suite prochain prochaine siguiente
         siguientes sig próximo próxima próximos próximas adelante avanzar seguinte seguintes avançar
         successivo successiva successivi successive succ avanti prossimo prossima prossimi seguente següent
@@ -45,7 +45,8 @@ _VOCABULARY = {
         قدیمی पुराने पुरानी เก่ากว่า 较早 較早 较旧 較舊 更早 更旧 過去 古い
     """,
     Word.MORE: """
-        more mehr plus davantage más mais altri altro altre più més meer fler flere mer mere lisää rohkem
+        more mehr weitere
+        plus davantage más mais altri altro altre più més meer fler flere mer mere lisää rohkem
         vairāk daugiau więcej více viac več više több mult multe fazla lebih lainnya lagi thêm еще больше
         ще більше още περισσότερα עוד المزيد بیشتر और আরও เพิ่มเติม 更多 もっと さらに 더보기 더
     """,

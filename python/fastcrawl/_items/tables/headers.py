@@ -89,7 +89,7 @@ def _looks_like_header(first: Row, below: list[Row]) -> bool:
         # These may be labels and values, of which some have digits.
         return any(_heads_values(name, values, _is_figure) for name, *values in columns)
     return any(
-        _heads_values(name, values, _has_digits) or _heads_sentences(name, values)
+        _heads_values(name, values, _has_digits) or _heads_sentences_or_ticks(name, values)
         for name, *values in columns
     )
 
@@ -115,6 +115,9 @@ def _heads_values(name: str, values: list[str], is_value: Callable[[str], bool])
     return has_letters(name) and not _has_digits(name) and len(filled) > 1 and all(map(is_value, filled))
 
 
-def _heads_sentences(name: str, values: list[str]) -> bool:
-    """Whether a word or two stand above texts that are all much longer."""
-    return 0 < len(name.split()) <= 2 and all(len(value.split()) >= _MIN_SENTENCE_WORDS for value in values)
+def _heads_sentences_or_ticks(name: str, values: list[str]) -> bool:
+    """Whether a word or two stand above texts that are all much longer, or above signs alone."""
+    if not has_letters(name) or len(name.split()) > 2:
+        return False
+    are_ticks = any(values) and not any(map(has_letters, values))
+    return are_ticks or all(len(value.split()) >= _MIN_SENTENCE_WORDS for value in values)

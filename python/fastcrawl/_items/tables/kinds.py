@@ -61,7 +61,7 @@ def holds_data(table: LexborNode, layout: Layout) -> bool:
     if not rows or _is_calendar(layout):
         return False
     if layout.header:
-        return True
+        return "diff" not in names_of(table).split()
     full_rows = [row for row in rows if len(row.cells) > 1]
     if _is_form(rows):
         return False

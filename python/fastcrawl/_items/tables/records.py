@@ -46,10 +46,10 @@ def _row_records(layout: Layout) -> list[Record]:
     """Gives a record for each row of data.
 
     A row that is one cell across the table names the section below it. It is instead a note on the row above
-    if it is no heading, and the table does not begin with such a row.
+    if it is no heading, unless the table begins with a section that is no heading either.
     """
     header_texts = {tuple(row.texts) for row in layout.header}
-    begins_with_section = is_banner(layout.body[0], layout.width)
+    has_plain_sections = is_banner(layout.body[0], layout.width) and not layout.body[0].is_all_headings
     records: list[Record] = []
     section = ""
     for row in layout.body:
@@ -59,7 +59,7 @@ def _row_records(layout: Layout) -> list[Record]:
             records.append(Record(row.places, _FOOTER_SECTION if row.part is Part.FOOT else section))
         elif row.part is Part.FOOT:
             continue
-        elif row.is_all_headings or (begins_with_section and len(row.cells[0].text) <= MAX_NAME_CHARS):
+        elif row.is_all_headings or (has_plain_sections and len(row.cells[0].text) <= MAX_NAME_CHARS):
             section = row.cells[0].text[:MAX_NAME_CHARS]
         elif records:
             records[-1].notes.append(row.cells[0].text)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from fastcrawl._fetcher.parse.body import Body
 
 _TABLE_KEY, _SECTION_KEY, _NOTE_KEY = "table", "section", "note"
-_TABLES = ", ".join(["table", *(f"[role={role}]" for role in TABLE_ROLES)])
+_TABLES = ":is(table, {})".format(", ".join(f"[role={role}]" for role in TABLE_ROLES))
 _CAPTION_PLACES = 3
 
 
@@ -63,12 +63,13 @@ def _data_tables(tree: LexborHTMLParser) -> Iterator[Layout]:
         source = source_rows(node)
         if depth > 1 or not may_hold_data(node, source):
             continue
-        depths.update(inner.mem_id for inner in node.css(f":is({_TABLES})"))
+        depths.update(inner.mem_id for inner in node.css(_TABLES))
         layout = layout_of(grid_of(source))
         # An inner table's text is in the outer one's cell. Only with a header does it give rows as well.
         if (layout.header or not depth) and holds_data(node, layout):
             if not isinstance(heading, str):
-                heading = shown_text(heading)
+                # A heading whose end tag is missing may hold the rest of the page.
+                heading = "" if heading.css_first(_TABLES) else shown_text(heading)
             yield layout._replace(title=(_caption(node) or layout.title or heading)[:MAX_NAME_CHARS])
 
 
