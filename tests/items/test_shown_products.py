@@ -85,6 +85,8 @@ def test_a_reduced_price_is_told_from_the_former_one(details):
         "<p class=product-price>24,00</p>",
         "<p class=product-price>24,00 KM</p>",
         "<dl><dt>Price<dd>24.00</dl>",
+        "<p>Цена 24 <i class=rouble></i></p>",
+        "<p>Free shipping! Price: $24.00</p>",
         "<p>List price: $24.00</p>",
         "<p class=unit-price>$24.00</p>",
         "<p>Discount price: $24.00</p>",
@@ -149,6 +151,13 @@ def test_a_shop_built_of_tables_and_fonts():
     )
     assert (shown.price.amount, shown.regular_price) == (Decimal("29.95"), Decimal("39.95"))
     assert shown.is_product
+
+
+def test_a_heading_that_names_the_shop_is_not_the_name():
+    shown = read(
+        f"<h1>Pots R Us</h1><h2>Copper Kettle</h2><p>$24</p>{BUY}", title="Copper Kettle - Pots R Us"
+    )
+    assert shown.name == "Copper Kettle"
 
 
 def test_a_classified_advert_has_its_price_in_the_heading():

@@ -18,11 +18,15 @@ _NEVER_CENTS = frozenset({"td", "li", "option", "del", "ins", "s", "strike"})
 UNSEEN_TAGS = frozenset({"script", "style", "template", "noscript"})
 
 _SIGNS_ONLY_BEFORE = frozenset({"r", "rm", "rp", "s/", "tk"})
-_SIGNS_ONLY_AFTER = frozenset({"din", "ft", "kn", "р", "đ", "元", "円", "원", "yen", "dh"})
-_SIGNS_OF_OTHER_UNITS = frozenset({"ft", "kn", "din", "r", "fr", "rm", "tl", "dh", "tk", "kd", "sr"})
-"""These count only in the spellings of `_SPELLINGS`, since "6 ft" and "5 kN" are not prices."""
-_SPELLINGS = frozenset({"Ft", "kn", "din", "R", "Fr", "fr", "RM", "TL", "DH", "Dh", "Tk", "KD", "SR"})
-_CODES_THAT_ARE_WORDS = frozenset({"AMD", "BAM", "COP", "CRC", "GEL", "PEN", "PHP", "TRY"})
+_SIGNS_ONLY_AFTER = frozenset({"din", "ft", "kn", "р", "đ", "元", "円", "원", "yen", "dh", "da"})
+_SPELLINGS = frozenset({"Ft", "kn", "din", "R", "Fr", "fr", "RM", "TL", "DH", "Dh", "Tk", "KD", "SR", "DA"})
+"""These signs count only in these spellings, since "6 ft" and "5 kN" are not prices."""
+_SIGNS_WITH_SPELLINGS = frozenset(sign.lower() for sign in _SPELLINGS)
+_DOUBTFUL_SIGNS = frozenset({
+    "AMD", "BAM", "COP", "CRC", "GEL", "PEN", "PHP", "Php", "php", "TRY", "R", "RS", "Fr", "fr", "KD", "SR",
+    "DA",
+})  # fmt: skip
+"""These are also words or parts of model names, so the number has to look like an amount."""
 _THREE_DECIMALS = frozenset({"BHD", "JOD", "KWD", "OMR", "TND"})
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏΑ-ώЀ-ӿ"
 
@@ -43,17 +47,17 @@ _SIGN_AFTER = re.compile(
 )
 _CODE_AFTER = re.compile(rf" ?({_CODE})\b(?! ?[$€£]?\d)")
 _NUMBER = re.compile(
-    r"(?=\d)(?<!\d)(?<!\d[.,])"
+    r"(?=\d)(?<![\d万만])(?<!\d[.,])"
     r"(?P<whole>\d{1,2}(?:,\d\d){1,3},\d{3}"
-    r"|[1-9]\d{0,2}(?P<group>[ .,'’٬])\d{3}(?:(?P=group)\d{3}){0,3}|\d{1,12})"
+    r"|(?!0)\d{1,3}(?P<group>[ .,'’٬])\d{3}(?:(?P=group)\d{3}){0,3}|\d{1,12})"
     r"(?P<fraction>[.,٫]\d{1,4})?(?![.,]?\d)(?P<dash>[.,:] ?[-–—=]{1,2}(?!\d))?"
 )
 _CENTS_AFTER_SIGN = re.compile(r"€(\d\d)(?![.,]?\d| ?[%€])")
 _NOT_AN_AMOUNT = re.compile(r" ?%|[kKMB]\b|bn\b| ?(?:[mb]illion|trillion|Mio|Mrd)")
 _UNIT = re.compile(r"(?:[GMT]B|[kM]?Hz|mm|cm|ml|kg|mAh|W)\b")
-_RANGE = re.compile(r" ?(?:[-–—~〜～]|to|bis|à|до) ?")
-_SPACES = str.maketrans(dict.fromkeys("\t\n\r\xa0\u2007\u2009\u200a\u200e\u200f\u202f\u3000", " "))
-_PLAIN_SEPARATORS = str.maketrans({"'": None, "’": None, "٬": None, " ": None, "٫": "."})
+RANGE = re.compile(r" ?(?:[-–—~〜～]|to|bis|à|tot|до) ?")
+_SPACES = "\t\n\r\xa0\u2007\u2009\u200a\u200e\u200f\u202f\u3000"
+_PLAIN_MARKS = str.maketrans(dict.fromkeys(_SPACES, " ") | {"，": ",", "،": ",", "．": "."})
 
 _ENDS_IN_WHOLE_AMOUNT = re.compile(r"(?<![\d.,])\d{1,9}(?:[.,]\d{3}){0,3}(€)?$")
 _CENTS_PART = re.compile(r"\d\d(?: ?[^\d\s%]{1,4})?")
@@ -73,7 +77,7 @@ class Price(NamedTuple):
 
 def find_prices(text: str, locale: Locale = NO_LOCALE) -> list[Price]:
     """Gives each amount that has a currency, or a dash for its cents. A range gives both of its ends."""
-    text = text.translate(_SPACES)
+    text = text.translate(_PLAIN_MARKS)
     prices: list[Price] = []
     previous: re.Match[str] | None = None
     taken = 0
@@ -81,7 +85,7 @@ def find_prices(text: str, locale: Locale = NO_LOCALE) -> list[Price]:
         if number.start() < taken:
             continue
         if price := _price_at(number, taken, locale):
-            if previous and _RANGE.fullmatch(text, previous.end(), price.start):
+            if previous and RANGE.fullmatch(text, previous.end(), price.start):
                 lowest = _amount(previous, price.currency)
                 if price.start == number.start() and lowest < price.amount:
                     prices.append(Price(lowest, price.currency, price.sign, *previous.span()))
@@ -95,7 +99,7 @@ def parse_price(text: str, locale: Locale = NO_LOCALE) -> Price | None:
     """Gives the first price of a text that is known to hold one, so that a bare number counts too."""
     if prices := find_prices(text, locale):
         return prices[0]
-    for number in _NUMBER.finditer(text.translate(_SPACES)):
+    for number in _NUMBER.finditer(text.translate(_PLAIN_MARKS)):
         if not _NOT_AN_AMOUNT.match(text, number.end()):
             return Price(_amount(number, None), None, "", *number.span())
     return None
@@ -139,13 +143,14 @@ def _price_at(number: re.Match[str], taken: int, locale: Locale) -> Price | None
 
 def _is_sign(sign: str, number: re.Match[str]) -> bool:
     """Tells a currency from a word that is spelt the same, as in "PHP 8" and "KR 12GB"."""
-    if sign.lower() in _SIGNS_OF_OTHER_UNITS and sign not in _SPELLINGS:
+    if sign.lower() in _SIGNS_WITH_SPELLINGS and sign not in _SPELLINGS:
         return False
     if sign.isalpha() and sign.isascii() and _UNIT.match(number.string, number.end()):
         return False
     if sign == "R" and number["group"] == " " and number.string[number.start() - 1] == "R":
+        # "R9 290" is a model, and "R9 290.00" is a price.
         return bool(number["fraction"])
-    if sign in _CODES_THAT_ARE_WORDS or sign in ("R", "Fr", "fr", "RS", "KD", "SR"):
+    if sign in _DOUBTFUL_SIGNS:
         return bool(number["group"] or number["dash"]) or len(number["fraction"] or "") == len(".00")
     return sign != "Ft" or len(number[0]) > 2
 
@@ -165,12 +170,12 @@ def _is_sign_of(number: re.Match[str], sign: re.Match[str]) -> bool:
 
 
 def _amount(number: re.Match[str], currency: str | None) -> Decimal:
-    from price_parser.parser import parse_number  # It takes 30 ms to import.
+    from price_parser.parser import parse_number  # A crawl that reads no price does not import it.
 
     whole, fraction = number["whole"], number["fraction"] or ""
     if currency in _THREE_DECIMALS and not fraction and number["group"] in (".", ","):
         whole, fraction = whole[:-4], whole[-4:]
-    digits = re.sub(r"\D", "", whole) + fraction.translate(_PLAIN_SEPARATORS)
+    digits = re.sub(r"\D", "", whole) + fraction.replace("٫", ".")
     return parse_number(digits, "," if "," in digits else ".") or Decimal(0)
 
 

@@ -7,6 +7,7 @@ from fastcrawl._items.products.values import IN_STOCK, OUT_OF_STOCK
 
 REACH = 70
 MAX_STATEMENT_CHARS = 60
+MAX_STATEMENT_PIECES = 3
 
 # The first pattern that matches decides, since "not in stock" contains "in stock".
 _PATTERNS = {
@@ -63,15 +64,15 @@ def find_availability(layout: Layout) -> str | None:
         if layout.regions.hints(element) & _NOT_ABOUT_THE_PRODUCT:
             continue
         # Themes keep a "Sold out" badge on every page, and a style sheet hides it.
-        hints = element.close_hints(3)
-        is_stock_line = (Hint.STOCK in hints and Hint.BADGE not in hints) or ":" in text + outline.texts[
-            position - 1
-        ][-1]
-        if (
-            availability == IN_STOCK
-            or not can_buy
-            or is_stock_line
-            or position == layout.controls[0].position
-        ):
+        if availability == IN_STOCK or not can_buy or _is_official(layout, position):
             return availability
     return IN_STOCK if can_buy else None
+
+
+def _is_official(layout: Layout, position: int) -> bool:
+    """Whether a statement is on the buy control, after a label, or in the element for the stock."""
+    outline = layout.outline
+    hints = outline.parents[position].close_hints(MAX_STATEMENT_PIECES)
+    is_labelled = ":" in outline.texts[position] or outline.texts[position - 1].endswith(":")
+    is_stock_line = Hint.STOCK in hints and Hint.BADGE not in hints
+    return is_labelled or is_stock_line or position == layout.controls[0].position

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 
-from fastcrawl._items.prices import find_prices
+from fastcrawl._items.prices import RANGE, find_prices
 from fastcrawl._items.products.shown import words
 from fastcrawl._items.products.shown.clues import ELSEWHERE, FORMER, OTHER_AMOUNT, Candidate, Clue
 from fastcrawl._items.products.shown.layout import Layout
+from fastcrawl._items.products.shown.mentions import MAX_MARK_CHARS
 
 NEIGHBOUR_PIECES = 4
 """Two prices are shown together if no more pieces of text are between them."""
@@ -92,7 +93,7 @@ def _has_percentage(layout: Layout, lower: Candidate, higher: Candidate) -> bool
 def _is_range(layout: Layout, lower: Candidate, higher: Candidate) -> bool:
     between = "".join(layout.outline.lowered[lower.mention.end : higher.mention.start])
     return lower.mention.start <= higher.mention.start and bool(
-        words.RANGE.fullmatch(between or higher.mention.before or lower.mention.after)
+        RANGE.fullmatch(between or higher.mention.before or lower.mention.after)
     )
 
 
@@ -120,16 +121,13 @@ def _is_unmarked_discount(lower: Candidate, higher: Candidate) -> bool:
         return not higher.clues & _CURRENT
     if lower.clues & {Clue.IN_ROW, Clue.IN_CHOICE, Clue.SMALL}:
         return False
-    is_plain = not lower.mention.before.strip() or words.FROM.match(lower.mention.before)
-    is_adjacent = lower.mention.end == higher.mention.start or higher.mention.end == lower.mention.start
-    is_larger = Clue.LARGE in higher.clues - lower.clues
-    return bool(
-        is_plain
-        and is_adjacent
-        and not is_larger
-        and len(lower.mention.after) <= 2
-        and Clue.ALONE in higher.clues
-    )
+    if Clue.ALONE not in higher.clues or Clue.LARGE in higher.clues - lower.clues:
+        return False
+    low, high = lower.mention, higher.mention
+    has_no_words = (not low.before.strip() or words.FROM.match(low.before)) and len(
+        low.after
+    ) <= MAX_MARK_CHARS
+    return bool(has_no_words) and (low.end == high.start or high.end == low.start)
 
 
 def _mark_landmarks(layout: Layout, candidates: list[Candidate]) -> None:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from fastcrawl._items.products.shown.hints import Hint
 from fastcrawl._items.products.shown.label_words import LABEL, Label
 from fastcrawl._items.products.shown.layout import Layout
-from fastcrawl._items.products.shown.outline import Element
+from fastcrawl._items.products.shown.outline import Element, Outline
 
 MAX_LINE_CHARS = 160
 MAX_LABELS = 200
@@ -31,7 +31,9 @@ _PUNCTUATION = frozenset({":", "：", "#", ".", "-", ".:", "#:"})
 _MAX_CODE_CHARS = 40
 
 
-class _Field(NamedTuple):
+class Field(NamedTuple):
+    """A label with the text that follows it."""
+
     label: Label
     value: str
     position: int
@@ -42,10 +44,9 @@ class _Field(NamedTuple):
 class Labels:
     """The labelled values that belong to the page's own product."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, fields: list[Field]) -> None:
         self._layout = layout
-        fields = [field for field in islice(_fields(layout), MAX_LABELS) if self._is_own(field)]
-        self._fields = sorted(fields, key=lambda field: layout.distance(field.position))
+        self._fields = sorted(filter(self._is_own, fields), key=lambda field: layout.distance(field.position))
 
     def sku(self) -> str | None:
         """Gives the shop's code. Of several, it is one that the URL has too, or else the nearest."""
@@ -73,7 +74,7 @@ class Labels:
         has_digits = sum(map(str.isdigit, code)) >= MIN_DIGITS_IN_URL
         return has_digits and _letters_and_digits(code) in _letters_and_digits(unquote(self._layout.url))
 
-    def _is_own(self, field: _Field) -> bool:
+    def _is_own(self, field: Field) -> bool:
         layout = self._layout
         element = layout.outline.parents[field.position]
         if field.label is Label.SKU and 0 <= layout.position - field.position <= BREADCRUMB_PIECES:
@@ -94,9 +95,13 @@ class Labels:
                 yield text, element
 
 
-def _fields(layout: Layout) -> Iterator[_Field]:
-    texts = layout.outline.texts
-    for position, lowered in enumerate(layout.outline.lowered):
+def find_fields(outline: Outline) -> list[Field]:
+    return list(islice(_fields(outline), MAX_LABELS))
+
+
+def _fields(outline: Outline) -> Iterator[Field]:
+    texts = outline.texts
+    for position, lowered in enumerate(outline.lowered):
         if len(lowered) > MAX_LINE_CHARS:
             continue
         starts = [0]
@@ -109,14 +114,13 @@ def _fields(layout: Layout) -> Iterator[_Field]:
             # A few letters change their length in lower case, so the value is counted from the end.
             if rest := len(lowered) - match.end():
                 value = _NEXT_FIELD.split(texts[position][-rest:], maxsplit=1)[0]
-                yield _Field(label, value, position, bool(match["mark"].strip(" -")) or "#" in match[label])
-            elif value := _value_after(layout, position):
-                yield _Field(label, value, position, is_marked=True)
+                yield Field(label, value, position, bool(match["mark"].strip(" -")) or "#" in match[label])
+            elif value := _value_after(outline, position):
+                yield Field(label, value, position, is_marked=True)
 
 
-def _value_after(layout: Layout, position: int) -> str | None:
+def _value_after(outline: Outline, position: int) -> str | None:
     """Gives the value of a label that is a piece of text by itself: the next piece, or the cell below it."""
-    outline = layout.outline
     cell = outline.parents[position]
     if cell.tag == "th" and cell.parent and not outline.inside(cell.parent, "td", 1):
         below = position + cell.parent.size
@@ -128,7 +132,7 @@ def _value_after(layout: Layout, position: int) -> str | None:
     return next(following, "").lstrip(":：# ")
 
 
-def _code_of(field: _Field) -> str | None:
+def _code_of(field: Field) -> str | None:
     value = field.value.rstrip(").]")
     match = _SPACED_CODE.fullmatch(value) or _CODE.match(value)
     if not match or (

@@ -15,6 +15,8 @@ MAX_PARTS = 5
 MAX_PART_CHARS = 24
 MAX_PRICE_ELEMENT_PIECES = 12
 MAX_LABEL_CHARS = 30
+MAX_MARK_CHARS = 2
+"""So little text beside a price is a mark, such as an asterisk, and not a word."""
 
 _DIGIT = re.compile(r"\d")
 _BARE_NUMBER = re.compile(r"\d[\d.,' ]{0,14}")
@@ -112,9 +114,9 @@ def _is_bare_price(outline: Outline, position: int, text: str) -> bool:
     if len(text) > MAX_LABEL_CHARS:
         return False
     if not _BARE_NUMBER.fullmatch(text):
-        label, colon, number = text.lower().partition(":")
-        if colon:
-            return bool(words.PRICE_LABEL.fullmatch(label) and _BARE_NUMBER.fullmatch(number.strip()))
+        label = words.PRICE_LABEL.match(text.lower())
+        if label and _BARE_NUMBER.fullmatch(text[label.end() :].strip()):
+            return True
         if not _NUMBER_WITH_UNKNOWN_SIGN.fullmatch(text):
             return False
         return Hint.PRICE in outline.parents[position].close_hints(
@@ -123,5 +125,4 @@ def _is_bare_price(outline: Outline, position: int, text: str) -> bool:
     element = outline.parents[position]
     if Hint.PRICE in element.close_hints(MAX_PARTS if _HAS_CENTS.search(text) else MAX_PARTS - 2):
         return True
-    label = outline.lowered[position - 1] if position else ""
-    return bool(words.PRICE_LABEL.fullmatch(label))
+    return position > 0 and bool(words.PRICE_LABEL.fullmatch(outline.lowered[position - 1]))

@@ -8,7 +8,7 @@ from fastcrawl._items.products.shown import words
 from fastcrawl._items.products.shown.clues import Clue
 from fastcrawl._items.products.shown.hints import NO_HINTS, Hint
 from fastcrawl._items.products.shown.layout import Layout
-from fastcrawl._items.products.shown.mentions import Mention
+from fastcrawl._items.products.shown.mentions import MAX_MARK_CHARS, Mention
 from fastcrawl._items.products.shown.outline import Element
 
 MAX_OWN_PIECES = 8
@@ -18,6 +18,7 @@ MAX_EXTRA_PIECES = 3
 MAX_TEASER_PIECES = 14
 MAX_LEVELS = 10
 MAX_LABEL_CHARS = 45
+MAX_LABEL_PIECES = 2
 MAX_LABEL_WORDS = 4
 MIN_SENTENCE_CHARS = 45
 
@@ -44,6 +45,7 @@ _CLUE_BY_REGION = {
     Hint.HIDDEN: Clue.HIDDEN,
 }
 _CLUE_IF_UNSURE = {Clue.LABELLED_OTHER: Clue.AFTER_OTHER_WORDS, Clue.LABELLED_FORMER: Clue.REGULAR}
+_END_OF_PHRASE = re.compile(r"[!|•](?=\s*\w)")
 _PLUS_OR_MINUS = re.compile(r"[ (]*+(?:\+ ?|[-−])")
 
 
@@ -59,7 +61,7 @@ def clues_of(layout: Layout, index: int) -> set[Clue]:
     clues.update(_label_clues(*_label(layout, mention, previous)))
     clues.update(_suffix_clues(*_suffix(layout, mention, following)))
     other_chars = len(mention.before) + len(mention.after)
-    if other_chars <= 2:
+    if other_chars <= MAX_MARK_CHARS:
         clues.add(Clue.ALONE)
     if layout.anchor.tag == "h1" and layout.anchor.contains(mention.element):
         clues.add(Clue.IN_NAME)
@@ -123,10 +125,10 @@ def _region_clues(layout: Layout, mention: Mention) -> Iterator[Clue]:
 
 def _label(layout: Layout, mention: Mention, previous: Mention | None) -> tuple[str, bool]:
     """Gives the words that lead up to a price, and whether they are surely about it."""
-    label, is_sure = mention.before, True
-    first = max(previous.end if previous else 0, mention.start - 2)
+    label, is_sure = _END_OF_PHRASE.split(mention.before)[-1], True
+    first = max(previous.end if previous else 0, mention.start - MAX_LABEL_PIECES)
     for position in range(mention.start - 1, first - 1, -1):
-        if len(label) > 3 or not _belongs_to(layout, position, mention, previous):
+        if len(label.strip()) > MAX_MARK_CHARS or not _belongs_to(layout, position, mention, previous):
             break
         text = layout.outline.lowered[position]
         # "Save 20%" is complete in itself, and so is a longer text that does not end as a label does.
@@ -151,11 +153,14 @@ def _suffix(layout: Layout, mention: Mention, following: Mention | None) -> tupl
     """Gives the words that follow a price, and whether they could also be the label of something else."""
     outline, suffix = layout.outline, mention.after
     is_shared = bool(following and following.start == mention.start)
-    for position in range(
-        mention.end, min(following.start if following else len(outline.texts), mention.end + 2)
-    ):
+    last = min(following.start if following else len(outline.texts), mention.end + MAX_LABEL_PIECES)
+    for position in range(mention.end, last):
         text = outline.lowered[position]
-        if len(suffix) > 3 or text.endswith(":") or not _belongs_to(layout, position, mention, following):
+        if (
+            len(suffix.strip()) > MAX_MARK_CHARS
+            or text.endswith(":")
+            or not _belongs_to(layout, position, mention, following)
+        ):
             break
         suffix = f"{suffix} {text}"
         is_shared = mention.element.common_ancestor(outline.parents[position]).end > position + 1
@@ -208,7 +213,7 @@ def _role_in_label(label: str) -> Clue | None:
         return Clue.LABELLED_OTHER
     if words.UNIT_BEFORE.search(label):
         return Clue.PER_UNIT
-    label = words.NOW.split(label)[-1]
+    label = words.NOW.split(words.BEFORE_TAX.sub("", label))[-1]
     if words.FORMER.search(label):
         return Clue.LABELLED_FORMER
     if words.OTHER_BEFORE.search(label):

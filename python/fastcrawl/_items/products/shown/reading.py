@@ -14,7 +14,7 @@ from fastcrawl._items.products.shown.availability import find_availability
 from fastcrawl._items.products.shown.clues import Clue
 from fastcrawl._items.products.shown.image import find_image
 from fastcrawl._items.products.shown.label_words import Label
-from fastcrawl._items.products.shown.labels import Labels
+from fastcrawl._items.products.shown.labels import Labels, find_fields
 from fastcrawl._items.products.shown.layout import Layout
 from fastcrawl._items.products.shown.name import find_main_heading
 from fastcrawl._items.products.shown.outline import Outline, Window
@@ -34,10 +34,11 @@ MIN_NAME_SCORE = 4.5
 
 MIN_SCORE_WITH_BUY_CONTROL = 2.5
 CONVINCING_SCORE = 3.5
-MIN_SCORE_BY_ITSELF = 5.0
+PLAIN_SCORE = 5.0
 
-NEAR_PIECES = (50, 110)
-"""How much text before and after the main heading is read first."""
+CLOSE_PIECES = (20, 56)
+"""How much text before and after the main heading is read first. It is enough if the price is plain."""
+NEAR_PIECES = (60, 140)
 WIDE_PIECES = (250, 420)
 """How much is read for a code, which may be at the end of a table of details."""
 
@@ -50,7 +51,11 @@ def read_shown(body: "Body", names: Sequence[str] = ()) -> "Shown":
 
 
 class Shown:
-    """Most of a page is menus and other products, so the text around the main heading is read first."""
+    """The fields that one page shows.
+
+    Most of a page is menus and other products. So the text around the main heading is read first, and more
+    only if that does not settle the matter.
+    """
 
     def __init__(self, body: "Body", names: Sequence[str]) -> None:
         assert body.document
@@ -95,7 +100,7 @@ class Shown:
     @property
     def model(self) -> str | None:
         """The maker's code or else a bar code, which some shops use in place of their own."""
-        return next(iter(self._labels.codes(Label.MODEL) + self._labels.codes(Label.GTIN)), None)
+        return next(iter(self._all_labels.codes(Label.MODEL) + self._all_labels.codes(Label.GTIN)), None)
 
     @cached_property
     def gtin(self) -> str | None:
@@ -139,8 +144,9 @@ class Shown:
             return True
         if not _is_convincing(self._ranking) or Clue.IN_SENTENCE in best.clues:
             return False
-        is_plain = best.score >= MIN_SCORE_BY_ITSELF and bool(best.clues & {Clue.NAMED_PRICE, Clue.IN_NAME})
-        return is_plain or bool(self.sku or self.model or self.availability)
+        if _is_plain(self._ranking) and best.clues & {Clue.NAMED_PRICE, Clue.IN_NAME}:
+            return True
+        return bool(self.sku or self.model or self.availability)
 
     @property
     def is_listing(self) -> bool:
@@ -158,26 +164,40 @@ class Shown:
 
     @cached_property
     def _ranking(self) -> Ranking:
-        near = Ranking(self._read(NEAR_PIECES))
-        if _is_convincing(near) or self._heading is None:
+        if self._heading is None:
+            return self._rank(None)
+        close = self._rank(Window(self._heading, *CLOSE_PIECES))
+        if _is_plain(close) and close.layout.controls:
+            return close
+        near = self._rank(Window(self._heading, *NEAR_PIECES))
+        if _is_convincing(near):
             return near
-        whole = Ranking(self._read(None))
-        return whole if whole.score >= near.score else near
+        return max(self._rank(None), near, key=lambda ranking: ranking.score)
 
     @cached_property
     def _labels(self) -> Labels:
-        return Labels(self._layout)
+        return Labels(self._layout, find_fields(self._layout.outline))
 
     @cached_property
     def _all_labels(self) -> Labels:
-        return self._labels if self._layout.outline.is_whole else Labels(self._read(WIDE_PIECES))
+        if self._heading is None or self._layout.outline.is_whole:
+            return self._labels
+        outline = Outline(self._root, Window(self._heading, *WIDE_PIECES))
+        fields = [field for field in find_fields(outline) if field.label is not Label.BRAND]
+        return Labels(self._layout_of(outline), fields) if fields else self._labels
 
-    def _read(self, pieces: tuple[int, int] | None) -> Layout:
-        """Reads the text around the main heading, or the whole page if there is no heading or no limit."""
-        window = Window(self._heading, *pieces) if self._heading and pieces else None
-        return Layout(
-            Outline(self._root, window), self._body.url, self._titles, self._locale, self._style_sheets
-        )
+    def _rank(self, window: Window | None) -> Ranking:
+        return Ranking(self._layout_of(Outline(self._root, window)))
+
+    def _layout_of(self, outline: Outline) -> Layout:
+        return Layout(outline, self._body.url, self._titles, self._locale, self._style_sheets)
+
+
+def _is_plain(ranking: Ranking) -> bool:
+    """Whether the best price scores very well, and is beside the name."""
+    if ranking.best is None or ranking.best.score < PLAIN_SCORE:
+        return False
+    return ranking.layout.distance(ranking.best.mention.start) <= CONVINCING_REACH
 
 
 def _is_convincing(ranking: Ranking) -> bool:

@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 MAX_NAME_CHARS = 250
 MIN_SITE_NAME_LETTERS = 4
+LAST_PART_WEIGHT = 0.3
 
 _WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_]+")
 _SEPARATOR = re.compile(r" [-–—:»>/]{1,2} |[|｜]")
@@ -17,10 +18,13 @@ class Titles:
         self.lowered = "\n".join(self.texts).lower()
         address = urlsplit(url)
         self._host = "".join(_words(address.hostname or ""))
-        parts = {part for title in self.texts for part in (title, *_SEPARATOR.split(title))}
-        parts.update(unquote(address.path).rstrip("/").split("/")[-2:])
+        parts = [(part, 1.0) for part in unquote(address.path).rstrip("/").split("/")[-2:]]
+        for title in self.texts:
+            parts += _weighted_parts(title)
         self._word_sets = [
-            set(words) for part in parts if (words := _words(part)) and not self._is_host(words)
+            (set(words), weight)
+            for part, weight in parts
+            if (words := _words(part)) and not self._is_host(words)
         ]
 
     def is_site_name(self, text: str) -> bool:
@@ -29,13 +33,22 @@ class Titles:
     def agreement(self, text: str) -> float:
         """Gives the share of words that a text has in common with the closest title, from 0 to 1."""
         words = set(_words(text))
-        return max(
-            (2 * len(words & other) / (len(words) + len(other)) for other in self._word_sets), default=0
+        shares = (
+            weight * 2 * len(words & other) / (len(words) + len(other)) for other, weight in self._word_sets
         )
+        return max(shares, default=0)
 
     def _is_host(self, words: list[str]) -> bool:
         letters = "".join(words)
         return len(letters) >= MIN_SITE_NAME_LETTERS and letters in self._host
+
+
+def _weighted_parts(title: str) -> list[tuple[str, float]]:
+    """Gives a title and its parts. A short last part counts for less, since it tends to name the site."""
+    *parts, last = _SEPARATOR.split(title)
+    if all(len(last) > len(part) for part in parts):
+        return [(part, 1.0) for part in (title, *parts, last)]
+    return [(part, 1.0) for part in (" ".join(parts), *parts)] + [(last, LAST_PART_WEIGHT)]
 
 
 def _words(text: str) -> list[str]:

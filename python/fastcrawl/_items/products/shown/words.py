@@ -2,6 +2,8 @@
 
 import re
 
+from fastcrawl._items import prices
+
 LETTER = "a-zß-öø-ɏά-ώа-џ"
 """The letters of the scripts that put spaces between words."""
 
@@ -45,7 +47,7 @@ FORMER = anywhere(
     "alter preis, unverbindlich*, ursprünglich*, listenpreis, avant, au lieu de, ancien, conseillé, barré",
     "prix public, initial, antes, anterior, pvpr, recomendado, prima, ^de:? ?$, listino, anziché, invece di",
     "precedente, consigliato, adviesprijs, van, før, förr, tidigare, ord, vejl, veil, ovh, ennen, przed",
-    "poprzednia, katalogowa, najniższa, původn*, běžná, старая, было, eredeti, ^de:? ?$, vechi, prp, eski",
+    "poprzednia, katalogowa, najniższa, původn*, běžná, старая, было, eredeti, vechi, prp, eski",
     "lowest price, niedrigster, 定価, 希望小売価格, 参考価格, 原价, 原價, 市场价, 정가, 소비자가",
 )
 REGULAR = anywhere(
@@ -97,7 +99,7 @@ PER_UNIT = re.compile(
     _PER
     + any_of("kg, kilo*, g, gr, gram*, l, lt, ltr, lit*, ml, cl, oz, fl, ounce, lb, count, serving, кг, л, г")
 )
-RANGE = re.compile(r" ?(?:[-–—~〜～]|to|bis|à|a|tot|до) ?")
+RANGE = prices.RANGE
 COUNT_BEFORE = re.compile(
     r"\d ?[x×] ?(?:de |of |di |sans frais )?$|\d (?:fois|fois de|for|für|items?(?:\(s\))?) ?-? ?$"
 )
