@@ -27,15 +27,26 @@ MAX_COMPARED = 50
 MAX_SHARED_COLUMNS = 100
 """If the rows of lists have more columns than this in all, each keeps only its own."""
 
-_VIEW_PARAMETER = re.compile(
-    r"(?:sort|order)(?:_?(?:by|order|dir))?|dir|view|layout|ref(?:_|errer)?|srsltid|_(?:pos|sid|ss|fid)",
-    re.IGNORECASE,
+_VIEW = (
+    r"sort\w*=.*|order_?by=.*|(?:order|dir)=(?:asc|desc)|(?:view|layout|mode)=(?:grid|list)"
+    r"|(?:order|ref|referrer)=\D*|(?:srsltid|_pos|_sid|_ss|_fid)=.*"
 )
-"""The names of parameters that choose how a page is shown, or say where a visitor came from."""
-_FIRST_PAGE = re.compile(r"(?:page|paged|pg)=1|(?:start|offset)=0", re.IGNORECASE)
-_PRODUCT_PARAMETER = re.compile(r"variant|cat(?:egory)?(?:_?id)?|c?path|collection", re.IGNORECASE)
+"""The parameters that choose how a page is shown, or say where a visitor came from."""
+_SAME_ROWS = re.compile(rf"{_VIEW}|(?:page|paged|pg)=1|(?:start|offset)=0", re.IGNORECASE)
+_SAME_ITEM = re.compile(
+    rf"{_VIEW}|(?:variant|cat(?:egory)?(?:_?id)?|collection)=.*|c?path=[\d_]+", re.IGNORECASE
+)
 _NOT_COMPARED = ("url", "item_url", "sources", "canonical", "item_canonical")
-_TABLE = "CREATE TABLE items (key BLOB, rank TEXT, evidence BLOB, item BLOB, is_merged INTEGER DEFAULT 0)"
+
+_TABLES = """
+    CREATE TABLE items (key BLOB, rank TEXT, image TEXT, evidence BLOB, item BLOB);
+    CREATE TABLE merged (id INTEGER PRIMARY KEY);"""
+# An image that different items have is a placeholder, and identifies none of them.
+_BY_KEY = """
+    SELECT key, rowid, evidence,
+        iif(image IN (SELECT image FROM items GROUP BY image HAVING min(key) != max(key)), NULL, image)
+    FROM items ORDER BY key, rank, rowid"""
+_KEPT = "SELECT item FROM items WHERE rowid NOT IN merged ORDER BY rowid"
 
 TimedItem = tuple[str, Row]
 """When an item's page was fetched, and its row."""
@@ -48,7 +59,7 @@ class Evidence(NamedTuple):
     """Only rows with one key can be the same item."""
     address: str | None
     """The item's own page. Rows that differ in it are the same item only if they have the same image."""
-    image: object
+    image: str | None
     values: frozenset[object]
 
     def covers(self, other: "Evidence") -> bool:
@@ -71,24 +82,25 @@ class AutoTable:
 
     def rows(self, items: Iterable[TimedItem]) -> Iterator[TimedItem]:
         """Takes the items page by page. They wait in a temporary database, and come out in their order."""
-        with Scratch(_TABLE) as scratch:
+        with Scratch(_TABLES) as scratch:
             for _, of_page in itertools.groupby(items, lambda item: item[1]["url"]):
-                scratch.db.executemany("INSERT INTO items VALUES (?, ?, ?, ?, 0)", self._stored(of_page))
+                scratch.db.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?)", self._stored(of_page))
             if self._merges:
                 self._merge(scratch)
             blank = self._blank_row()
-            for (item,) in scratch.db.execute("SELECT item FROM items WHERE NOT is_merged ORDER BY rowid"):
+            for (item,) in scratch.db.execute(_KEPT):
                 fetched_at, row = pickle.loads(item)
                 yield fetched_at, blank | row
 
-    def _stored(self, of_page: Iterable[TimedItem]) -> Iterator[tuple[bytes, str, bytes, bytes]]:
+    def _stored(self, of_page: Iterable[TimedItem]) -> Iterator[tuple[object, ...]]:
         equal_rows: Counter[object] = Counter()
         for fetched_at, row in of_page:
             if len(self._columns) <= MAX_SHARED_COLUMNS:
                 self._columns |= dict.fromkeys(row)
             evidence = self._evidence(row, equal_rows)
             key = hashlib.blake2b(json.dumps(evidence.key).encode(), digest_size=16).digest()
-            yield key, _rank(row, evidence), pickle.dumps(evidence), pickle.dumps((fetched_at, row))
+            stored = pickle.dumps(evidence), pickle.dumps((fetched_at, row))
+            yield key, _rank(row, evidence), evidence.image, *stored
 
     def _evidence(self, row: Row, equal_rows: Counter[object]) -> Evidence:
         """`equal_rows` counts the earlier rows of the same page, by their values."""
@@ -100,21 +112,15 @@ class AutoTable:
         # A row with no page of its own is repeated only by another view of the page that has it.
         cells = json.dumps(own | {"url": None}, sort_keys=True)
         equal_rows[cells] += 1
-        return Evidence((_address(row["url"]), cells, equal_rows[cells]), None, None, frozenset())
+        return Evidence((_address(row["url"], _SAME_ROWS), cells, equal_rows[cells]), None, None, frozenset())
 
     def _merge(self, scratch: Scratch) -> None:
-        scratch.db.execute(
-            "CREATE TEMPORARY TABLE ranked AS SELECT rowid AS id FROM items ORDER BY key, rank"
-        )
-        query = (
-            "SELECT key, id, evidence FROM ranked CROSS JOIN items ON items.rowid = id ORDER BY ranked.rowid"
-        )
-        for _, group in itertools.groupby(scratch.db.execute(query), itemgetter(0)):
+        for _, group in itertools.groupby(scratch.db.execute(_BY_KEY), itemgetter(0)):
             kept: list[Evidence] = []
-            for _, rowid, stored in group:
-                evidence = pickle.loads(stored)
+            for _, rowid, stored, own_image in group:
+                evidence = pickle.loads(stored)._replace(image=own_image)
                 if any(each.covers(evidence) for each in kept):
-                    scratch.db.execute("UPDATE items SET is_merged = 1 WHERE rowid = ?", (rowid,))
+                    scratch.db.execute("INSERT INTO merged VALUES (?)", (rowid,))
                     self.merged += 1
                 elif len(kept) < MAX_COMPARED:
                     kept.append(evidence)
@@ -131,19 +137,19 @@ class AutoTable:
 def _product_evidence(row: Row) -> Evidence:
     """A product is known by its shop's identifier, or else by its canonical URL, or else by its page."""
     values = frozenset(_compared_fields(row))
-    image = row.get("image")
+    image = _image(row)
     if identifier := row.get("sku") or row.get("gtin"):
         key = (_core.domain_of(row["url"]), identifier)
         return Evidence((key, row.get("name"), row.get("price")), None, image, values)
-    address = _address(_canonical(row) or row["url"], is_of_item=True)
+    address = _address(_canonical(row) or row["url"], _SAME_ITEM)
     return Evidence((_without_categories(address), row.get("name"), row.get("price")), address, image, values)
 
 
 def _list_evidence(row: Row) -> Evidence:
     """An item is known by its link. Layouts differ in their fields' names and in their thumbnails."""
     values = frozenset(value for name, value in _compared_fields(row) if name != "image")
-    address = _address(row["item_url"], is_of_item=True)
-    return Evidence(_without_categories(address), address, row.get("image"), values)
+    address = _address(row["item_url"], _SAME_ITEM)
+    return Evidence(_without_categories(address), address, _image(row), values)
 
 
 def _compared_fields(row: Row) -> Iterator[tuple[str, str]]:
@@ -159,25 +165,25 @@ def _rank(row: Row, evidence: Evidence) -> str:
     return f"{10**6 - fullness:07} {_canonical(row) != url:d} {len(url):07} {url}"
 
 
+def _image(row: Row) -> str | None:
+    image = row.get("image")
+    return image if isinstance(image, str) else None
+
+
 def _canonical(row: Row) -> str | None:
     """A product's canonical URL, unless it is the home page, which some shops name on every page."""
     url = row.get("item_canonical" if "item_canonical" in row else "canonical")
     return url if isinstance(url, str) and urlsplit(url)[2:4] != ("/", "") else None
 
 
-def _address(url: str, *, is_of_item: bool = False) -> str:
-    """A URL without the parameters that leave its item, or the rows of its page, the same."""
+def _address(url: str, ignored: re.Pattern[str]) -> str:
+    """A URL in its normal form, without the parameters that `ignored` matches."""
     url, _, fragment = url.partition("#")
     with contextlib.suppress(ValueError):
         url = _core.normalize(url)
     path, _, query = url.partition("?")
-    kept = []
-    for pair in query.split("&"):
-        name = pair.partition("=")[0]
-        is_same_view = _PRODUCT_PARAMETER.fullmatch(name) if is_of_item else _FIRST_PAGE.fullmatch(pair)
-        if pair and not is_same_view and not _VIEW_PARAMETER.fullmatch(name):
-            kept.append(pair)
-    return f"{path}?{'&'.join(kept)}#{fragment}"
+    kept = "&".join(pair for pair in query.split("&") if not ignored.fullmatch(pair))
+    return f"{path}?{kept}#{fragment}"
 
 
 def _without_categories(address: str) -> tuple[str, ...]:

@@ -157,9 +157,9 @@ def read_export_options(
     if str(given.get("extract")).endswith(".py"):
         raise UsageError("--extract must be FILE.py:FUNCTION. For a Scrapy spider, give --spider FILE.py.")
     extraction = read_options({name: given[name] for name in EXTRACTION if name in given}, spell=flag)
+    if not extraction.get("auto"):
+        given.pop("auto", None)
     _check_combination(format, given)
-    if extraction.get("auto"):
-        given["items"] = True
     _check_compression(format, output)
     given |= dict.fromkeys(format.implied, True)
     statuses = frozenset(code for text in _as_texts(given.get("status")) for code in _parse_statuses(text))
@@ -171,7 +171,7 @@ def read_export_options(
         which=RecordFilter(statuses, "unique" in given),
         changes="changes" in given or bool(since),
         since=since,
-        items="items" in given,
+        items=_gives_items(given),
         item_key=given.get("item_key"),
         no_merge="no_merge" in given,
         links=any(name in given for name in _LINK_OPTIONS),
@@ -252,11 +252,14 @@ def _check_combination(format: Format, given: Mapping[str, Any]) -> None:
         raise UsageError("--no-link-targets changes the Markdown; add --markdown or --chunks.")
     if "extract_timeout" in given and not given.get("extract"):
         raise UsageError("--extract-timeout needs --extract, whose calls it limits.")
-    gives_items = "items" in given or "auto" in given
-    if "item_key" in given and not (gives_items and given["item_key"]):
+    if "item_key" in given and not (_gives_items(given) and given["item_key"]):
         raise UsageError("--item-key names a field of the items, and needs --items.")
-    if "no_merge" in given and (not gives_items or "item_key" in given):
+    if "no_merge" in given and (not _gives_items(given) or "item_key" in given):
         raise UsageError("--no-merge keeps every item; it needs --items or --auto, and no --item-key.")
+
+
+def _gives_items(given: Mapping[str, Any]) -> bool:
+    return "items" in given or "auto" in given
 
 
 def _spider_options(given: Mapping[str, Any]) -> SpiderOptions | None:

@@ -1,16 +1,19 @@
 """The records of rendering: why a page goes to the browser, what goes there, and what comes back."""
 
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fastcrawl._core import Exchange
 from fastcrawl._model.cookies import Cookie
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.lease import Lease
 from fastcrawl._model.result import Result
-from fastcrawl._render.lacks import Lack
 from fastcrawl._secrets.redactor import Redactor
 from fastcrawl._settings.values import without_userinfo
+
+if TYPE_CHECKING:
+    # `status` imports this module, and needs no HTML parser.
+    from fastcrawl._render.lacks import Lack
 
 MAX_PATTERNS_PER_SITE = 64
 MIN_SAMPLES = 2
@@ -110,7 +113,7 @@ class RenderOutput(NamedTuple):
     """Those in the page's frames, and those that it has dropped again while it was scrolled."""
     screenshot: bytes = b""
     exchanges: tuple[Exchange, ...] = ()
-    lacks: tuple[Lack, ...] = ()
+    lacks: "tuple[Lack, ...]" = ()
     cookies: tuple[Cookie, ...] = ()
     """Those that the page's scripts have set or deleted."""
 

@@ -1,6 +1,5 @@
-"""`fastcrawl demo`: serves the generated bookshop and crawls it."""
+"""`fastcrawl demo`: serves the generated bookshop, and crawls it for its products with no selectors."""
 
-import shlex
 import sys
 import threading
 
@@ -8,7 +7,6 @@ from fastcrawl._settings.sources import read_options
 from fastcrawl.cli._parser import Parser
 from fastcrawl.errors import UsageError
 
-SELECT = ["title=h1.title", "price=.book .price", "category=.breadcrumb .category"]
 USER_AGENT = "fastcrawl-demo"
 BOOKS_SHOWN = 8
 
@@ -24,16 +22,17 @@ def main(arguments: list[str]) -> int:
         return _serve(parsed.serve)
     job = read_options({"job": parsed.job}, spell=lambda _: "--job")["job"]
     from fastcrawl._demo.server import serving
+    from fastcrawl._jobs.commands import Commands
     from fastcrawl.cli._run import run_crawl
 
     _clear_earlier_demo(job)
     with serving() as url:
-        options = {"job": job, "rate": "inf", "per_domain": 8, "select": SELECT, "user_agent": USER_AGENT}
+        options = {"job": job, "rate": "inf", "per_domain": 8, "auto": "product", "user_agent": USER_AGENT}
         if status := run_crawl(read_options({"urls": url, "proxy": "none", **options})):
             return status
     _show_books(job)
-    selectors = " ".join(f"--select {shlex.quote(each)}" for each in SELECT[:2])
-    print(f"\nFor a site of your choice: fastcrawl run URL {selectors} --max-pages 100", file=sys.stderr)
+    print(f"\nAs a table: {Commands(job).on_job('export', '--items', '-o', 'books.csv')}", file=sys.stderr)
+    print("For a shop of your choice: fastcrawl run URL --auto product --max-pages 100", file=sys.stderr)
     return 0
 
 
@@ -70,9 +69,9 @@ def _show_books(job: str) -> None:
     from fastcrawl.job import Job
 
     books = sorted(
-        (record.data for record in Job(job).records() if record.data), key=lambda book: book["price"]
+        (record.data for record in Job(job).records() if record.data), key=lambda book: float(book["price"])
     )
-    print(f"\n{'title':40}{'category':12}{'price':>7}")
+    print(f"\n{'name':44}{'price':>7}  currency")
     for book in books[:: max(1, len(books) // BOOKS_SHOWN)][:BOOKS_SHOWN]:
-        print(f"{book['title']:40}{book['category']:12}{book['price']:>7}")
+        print(f"{book['name']:44}{book['price']:>7}  {book['currency']}")
     print(f"... {len(books)} books in all", flush=True)
