@@ -146,8 +146,8 @@ def test_labels_and_values_are_one_row(content):
 
 
 def test_a_repeated_label_has_its_section_and_an_empty_value_stays():
-    content = "<tr><th>Maker<td><tr><th>Weight<td>2<tr><th colspan=2>Box<tr><th>Weight<td>3"
-    assert table(content) == [{"Maker": "", "Weight": "2", "Box / Weight": "3"}]
+    content = "<tr><th>Maker<td><tr><th>Weight<td>2<tr><th colspan=2>Box<tr><th>Weight<td>:"
+    assert table(content) == [{"Maker": "", "Weight": "2", "Box / Weight": ":"}]
 
 
 def test_rows_say_which_of_several_tables_they_are_from():

@@ -91,7 +91,9 @@ def _has_labels(layout: Layout) -> bool:
 
 def _pairs(row: Row) -> list[_Pair]:
     """Pairs a row's cells, without one that holds only the colon between a label and its value."""
-    cells = [cell for cell in dict.fromkeys(row.places) if not (cell and cell.text in COLONS)]
+    first, *others = dict.fromkeys(row.places)
+    between = [cell for cell in others[:-1] if not (cell and cell.text in COLONS)]
+    cells = [first, *between, *others[-1:]]
     pairs = zip(cells[::2], [*cells[1::2], None], strict=False)
     return [pair for pair in pairs if any(cell and (cell.text or cell.hrefs) for cell in pair)]
 
