@@ -47,7 +47,9 @@ def find_main_heading(tree: LexborHTMLParser, titles: Titles) -> LexborNode | No
     """Gives the `h1` that agrees with the titles, if there is one. This needs no outline."""
     best, best_agreement = None, MIN_HEADING_AGREEMENT
     for heading in _main_headings(tree):
-        agreement = titles.agreement(heading.text(separator=" ", strip=True))
+        # Its own text is tried too, since a heading may hold buttons and their menus.
+        texts = {heading.text(deep=is_deep, separator=" ", strip=True) for is_deep in (True, False)}
+        agreement = max(map(titles.agreement, texts))
         if agreement >= CLEAR_HEADING_AGREEMENT:
             return heading
         if agreement > best_agreement:
