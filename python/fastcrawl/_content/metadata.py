@@ -226,8 +226,13 @@ def _name_in(text: str) -> str | None:
     return name if is_plausible and not _NOT_A_NAME.search(name) else None
 
 
+def writes_month_first(language_tag: str | None) -> bool:
+    """Whether a page in this language means the first of February by 2/1/2020."""
+    return (language_tag or "en").lower().replace("_", "-") in ("en", "en-us")
+
+
 def find_published(sources: Sources, url: str | None, language_tag: str | None) -> str | None:
-    is_month_first = (language_tag or "en").lower().replace("_", "-") in ("en", "en-us")
+    is_month_first = writes_month_first(language_tag)
     dates = (parse_date(text, is_month_first=is_month_first) for text in _date_candidates(sources, url))
     return next(filter(None, dates), None)
 

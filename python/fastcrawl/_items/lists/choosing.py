@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from statistics import fmean, median
 
-from fastcrawl._items.lists.groups import ITEM_TAGS, MAX_TEASER_CHARS, Record, header_above
 from fastcrawl._items.lists.outline import AUTHOR, DATE, HEADING, IMAGE, OWN_LINK, PRICE, TITLE_LINK, Node
+from fastcrawl._items.lists.records import ITEM_TAGS, MAX_TEASER_CHARS, Record, have_mostly, header_above
 from fastcrawl._items.lists.regions import Regions
 
 MAX_CANDIDATES = 12
@@ -21,8 +21,7 @@ FULL_LINK_CHARS, FULL_TEXT_CHARS = 60, 120
 MAX_RECORD_LINKS = 25
 MAX_TEASERS_OF_RECORD = 8
 MIN_DEFINITION_CHARS = 50
-MIN_MARKED_SHARE = 0.7
-BEFORE_PAGER = 2.5
+BEFORE_PAGER, BETWEEN_HEADLINE_AND_PAGER = 2.5, 2.0
 BEFORE_HEADLINE, HIDDEN, IN_CAROUSEL, OUTSIDE_MAIN, UNLINKED, CELLS = 0.25, 0.3, 0.5, 0.4, 0.6, 0.5
 """Each of these multiplies the score of a candidate that is so."""
 MIN_INNER_SHARE, MIN_INNER_RICHNESS = 0.6, 0.55
@@ -56,7 +55,7 @@ class Candidate:
         return _are_posts(self.records)
 
     def has_mostly(self, marks: int) -> bool:
-        return _have_mostly(self.records, marks)
+        return have_mostly(self.records, marks)
 
     def record_around(self, node: Node) -> Record | None:
         index = bisect_right(self.records, node.order, key=lambda record: record.first.order) - 1
@@ -108,13 +107,9 @@ def _are_linked(records: list[Record]) -> bool:
     return 2 * sum(bool(record.marks & OWN_LINK) for record in records) > len(records)
 
 
-def _have_mostly(records: list[Record], marks: int) -> bool:
-    """Whether most of the records have all of these marks."""
-    return sum(record.marks & marks == marks for record in records) >= MIN_MARKED_SHARE * len(records)
-
-
 def _are_posts(records: list[Record]) -> bool:
-    return len(records) > 1 and _have_mostly(records, AUTHOR | DATE)
+    is_last_post = records[0].is_named_as_post and not records[0].marks & TITLE_LINK
+    return (len(records) > 1 or is_last_post) and have_mostly(records, AUTHOR | DATE)
 
 
 def _scored(records: list[Record], places: _Places, regions: Regions) -> Candidate | None:
@@ -133,36 +128,50 @@ def _scored(records: list[Record], places: _Places, regions: Regions) -> Candida
         score *= CELLS
     if regions.has_pager_after(records[-1].last):
         score *= BEFORE_PAGER
+        if headline and 0 < first.offset - headline.offset <= headline.chars + FULL_TEXT_CHARS:
+            score *= BETWEEN_HEADLINE_AND_PAGER
     return Candidate(records, richness, score)
 
 
 def _may_hold_headline(records: list[Record]) -> bool:
     """Whether these may be the posts of a thread, of which the first has its subject."""
-    is_named_as_post = any(word.endswith(("post", "message")) for word in records[0].first.words)
-    return _are_posts(records) or (len(records) > 1 and is_named_as_post and _have_mostly(records, DATE))
+    are_dated_posts = records[0].is_named_as_post and have_mostly(records, DATE)
+    return len(records) > 1 and (are_dated_posts or _are_posts(records))
 
 
 def _are_records(records: list[Record]) -> bool:
     """Tells records from the paragraphs, bullets and sections of a text, and from the parts of a layout."""
+    row = records[0].first.parent
+    if records[0].first.tag == "td" and row and header_above(row):
+        return False
     if len(records) == 1:
-        return _is_lone_record(records[0])
+        return _are_posts(records) or _is_lone_record(records[0])
     first = records[0].first
+    if _is_property_row(first):
+        return False
     is_run = len(records[0].parts) > 1
-    if _are_posts(records) or (_have_mostly(records, TITLE_LINK) and not is_run):
+    if _are_posts(records) or (have_mostly(records, TITLE_LINK) and not is_run):
         return True
     is_short = median(record.chars for record in records) <= MAX_TEASER_CHARS
-    if _have_mostly(records, OWN_LINK):
-        return is_short or _have_mostly(records, DATE)
+    if have_mostly(records, OWN_LINK):
+        return is_short or have_mostly(records, DATE)
     if first.tag == "dt" and is_run:
         return median(record.chars for record in records) >= MIN_DEFINITION_CHARS
-    if first.tag == "tr" and len(first.children) == 2 and not header_above(first):
-        # These are the properties of one thing, each a label with a value.
-        return False
     if first.tag in _PROSE_TAGS or not all(_has_several_fields(record.first) for record in records[:3]):
         return False
-    if _have_mostly(records, AUTHOR) or _have_mostly(records, DATE):
+    if have_mostly(records, AUTHOR) or have_mostly(records, DATE):
         return True
-    return is_short and (first.tag == "tr" or bool(first.classes) or _have_mostly(records, PRICE))
+    return is_short and (first.tag == "tr" or bool(first.classes) or have_mostly(records, PRICE))
+
+
+def _is_property_row(row: Node) -> bool:
+    """Whether a row is a label with a value, as in the table of one product's properties."""
+    if row.tag != "tr" or not row.children or header_above(row):
+        return False
+    label = row.children[0]
+    if label.tag == "th" and not label.links and not label.marks & DATE:
+        return any(map(str.isalpha, label.text()))
+    return len(row.children) == 2 and not row.links
 
 
 def _is_lone_record(record: Record) -> bool:
@@ -177,7 +186,7 @@ def _is_lone_record(record: Record) -> bool:
         return is_short
     if record.marks & TITLE_LINK:
         return is_short or _begins_with_title_link(first)
-    return is_short and _have_mostly([record], PRICE | IMAGE)
+    return is_short and have_mostly([record], PRICE | IMAGE)
 
 
 def _begins_with_title_link(node: Node) -> bool:
@@ -198,7 +207,7 @@ def _richness(record: Record) -> float:
     if not record.chars:
         richness /= 2
     # A product has a link for each of its colours. Any other element with so many is a menu or a section.
-    is_product = record.marks & PRICE and record.first.teasers <= MAX_TEASERS_OF_RECORD
+    is_product = record.marks & PRICE and record.chars <= MAX_TEASER_CHARS
     if record.links > MAX_RECORD_LINKS and not is_product:
         richness *= MAX_RECORD_LINKS / record.links
     return richness
@@ -231,11 +240,15 @@ def _is_container_of(outer: Candidate, inner: Candidate) -> bool:
         return False
     if len(outer.records) == 1 and len(held) > 1 and inner.is_rich and inner.is_linked:
         return True
-    if len(outer.records[0].parts) > 1 and not outer.records[0].first.links and len(held) == len(outer.records):
-        # Each record has a caption, such as its day, and is whole without it.
-        return inner.richness >= outer.richness - _MARK_WEIGHTS[DATE] and len(held[0].parts) == 1 and inner.is_rich
-    is_item_list = held[0].first.tag in ITEM_TAGS and outer.records[0].first.tag not in ITEM_TAGS
+    top = outer.records[0]
+    if len(top.parts) > 1 and not top.first.links and len(held) == len(outer.records):
+        # Each record has a caption, such as its day, and may be whole without it.
+        is_whole = inner.is_rich and inner.richness >= outer.richness - _MARK_WEIGHTS[DATE]
+        return is_whole and len(held[0].parts) == 1
+    is_item_list = held[0].first.tag in ITEM_TAGS and top.first.tag not in ITEM_TAGS
     if is_item_list and sum(record.links for record in held) == sum(record.links for record in outer.records):
         return inner.is_linked
     is_most = sum(record.chars for record in held) >= MIN_INNER_SHARE * outer.chars
-    return is_most and len(held) > len(outer.records) and inner.richness >= MIN_INNER_RICHNESS * outer.richness
+    return (
+        is_most and len(held) > len(outer.records) and inner.richness >= MIN_INNER_RICHNESS * outer.richness
+    )

@@ -1,4 +1,4 @@
-"""Recognizes the parts of a record that do something, such as "Add to basket", and are therefore no fields."""
+"""Recognizes the parts of a record that do something, such as "Add to basket", and are no fields."""
 
 import re
 
@@ -21,8 +21,9 @@ _ACTION_TEXT = re.compile(
 )
 _MORE_TEXT = re.compile(
     r"\W*(?:(?:read|learn|see|view|show|find out|continue|keep) (?:more|reading|all|details?|now|post|product"
-    r"|(?:the )?(?:full |rest|article|story)[\w ]*)|more(?: info\w*| details)?|details|view|read|shop now|permalink"
-    r"|(?:select|choose) options?|weiterlesen|mehr(?: erfahren| lesen)?|lire la suite|en savoir plus"
+    r"|(?:the )?(?:full |rest|article|story)[\w ]*)|more(?: info\w*| details)?|details|view|read"
+    r"|shop now|permalink|(?:select|choose) options?"
+    r"|weiterlesen|mehr(?: erfahren| lesen)?|lire la suite|en savoir plus"
     r"|(?:leer|ver) más|leggi (?:tutto|di più)|lees meer|leia mais|czytaj (?:więcej|dalej)|подробнее"
     r"|читать далее|続きを読む|阅读全文|더보기)\W*",
     re.IGNORECASE,
@@ -50,7 +51,9 @@ def is_control(node: Node) -> bool:
         return False
     if node.tag == "button" or not _BUTTON_WORDS.isdisjoint(node.words):
         return "price" not in node.words
-    return (node.has_own_text or node.tag == "a") and (_says_buy(node) or _says(node, _ACTION_TEXT) or _says(node, _MORE_TEXT))
+    return (node.has_own_text or node.tag == "a") and (
+        _says_buy(node) or _says(node, _ACTION_TEXT) or _says(node, _MORE_TEXT)
+    )
 
 
 def _says_buy(node: Node) -> bool:

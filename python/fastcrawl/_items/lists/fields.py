@@ -1,4 +1,4 @@
-"""Divides a record's text among named fields. A name follows from the markup, so no value takes another's place."""
+"""Divides a record's text among named fields. Names follow from the markup, so a value never moves."""
 
 import re
 from collections import defaultdict
@@ -9,8 +9,8 @@ from typing import NamedTuple
 from fastcrawl._content.visible_text import BLOCK_TAGS
 from fastcrawl._items.lists import names
 from fastcrawl._items.lists.controls import is_control
-from fastcrawl._items.lists.groups import Record
 from fastcrawl._items.lists.outline import BLOCK, Node
+from fastcrawl._items.lists.records import Record
 
 MAX_LABELLED_CHARS = 80
 """In a longer text, what comes before a colon is part of a sentence."""
@@ -111,14 +111,24 @@ class _Reader:
     def _scope_of(self, node: Node, outer: _Scope) -> _Scope:
         if node is self._message:
             return _Scope(names.TEXT, is_fixed=True)
-        if self._holds_title(node) or (node is self._record.first and len(self._record.parts) == 1):
+        if self._holds_title(node) or self._record.is_element(node):
             return _Scope()
-        if outer.is_fixed or (outer.name == names.SUMMARY and _is_in_sentence(node)):
+        if outer.is_fixed:
+            return outer
+        if node.is_profile_link and outer.name in (None, names.SUMMARY) and not node.is_in_sentence:
+            return _Scope(names.AUTHOR)
+        if outer.name == names.SUMMARY and _is_in_sentence(node):
             return outer
         if node in self._columns:
             return _Scope(self._columns[node], is_fixed=True)
-        name = names.AUTHOR if names.is_profile_link(node) and not outer.name else names.name_of(node)
-        if name is None and outer.name is None and node.tag in ("p", "dd") and self._title and not self._message:
+        name = names.name_of(node)
+        if (
+            name is None
+            and outer.name is None
+            and node.tag in ("p", "dd")
+            and self._title
+            and not self._message
+        ):
             name = names.SUMMARY
         if name in (None, names.TITLE) or (outer.name in _WHOLE_FIELDS and name not in names.COMMON_FIELDS):
             return outer
@@ -134,7 +144,8 @@ class _Reader:
             self._label = None
         if not scope.is_fixed and not (text := self._without_label(text, node)):
             return
-        piece = Piece(scope.name, node, text, self._line)
+        is_too_long = scope.name in _LINKED_FIELDS and len(text.strip()) > MAX_LABELLED_CHARS
+        piece = Piece(None if is_too_long else scope.name, node, text, self._line)
         if self._label:
             self._label.is_used = True
             piece.label = self._label.text
@@ -151,7 +162,11 @@ class _Reader:
         else:
             return text
         name = names.name_of_label(label)
-        if name is None or name == names.TITLE or (rest and node.link and node.link is not self._record.first):
+        if (
+            name is None
+            or name == names.TITLE
+            or (rest and node.link and node.link is not self._record.first)
+        ):
             return text
         is_alone = not rest and node.chars <= len(text)
         self._label = _Label(label, name, node.parent if is_alone and node.parent else node)
@@ -179,8 +194,10 @@ def _joined_links(name: str, pieces: list[Piece]) -> str:
     by_link: dict[Node, list[Piece]] = defaultdict(list)
     for piece in pieces:
         # Later names are of those who have quoted, edited or liked a post.
-        is_later_name = name == names.AUTHOR and by_link and piece.line != next(iter(by_link.values()))[0].line
-        if piece.node.link and not is_later_name:
+        is_later_name = (
+            name == names.AUTHOR and by_link and piece.line != next(iter(by_link.values()))[0].line
+        )
+        if piece.node.link and any(map(str.isalnum, piece.text)) and not is_later_name:
             by_link[piece.node.link].append(piece)
     return ", ".join(dict.fromkeys(map(_joined, by_link.values())))
 
@@ -189,7 +206,9 @@ def _joined(pieces: list[Piece]) -> str:
     parts = [pieces[0].text]
     for before, piece in pairwise(pieces):
         # Two elements side by side are mostly set apart by a style sheet.
-        is_one_run = before.line == piece.line and (before.node.holds(piece.node) or piece.node.holds(before.node))
+        is_one_run = before.line == piece.line and (
+            before.node.holds(piece.node) or piece.node.holds(before.node)
+        )
         parts.append(piece.text if is_one_run else f" {piece.text}")
     text = _EMPTY_PUNCTUATION.sub("", " ".join("".join(parts).split()))
     return text.replace("  ", " ").strip(_SEPARATORS)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from fastcrawl._items.lists.addresses import page_links
 from fastcrawl._items.lists.choosing import rank
 from fastcrawl._items.lists.groups import find_candidates, with_strays
 from fastcrawl._items.lists.items import read_items
-from fastcrawl._items.lists.outline import has_route, read_outline
-from fastcrawl._items.lists.posts import POST_ANCHOR
+from fastcrawl._items.lists.outline import read_outline
 from fastcrawl._items.lists.regions import Regions
 from fastcrawl._items.lists.subject import is_subject
 from fastcrawl._items.lists.surroundings import find_declared, measure
@@ -39,11 +39,4 @@ def find_list(body: "Body") -> ItemList | None:
     if not is_subject(best, around, find_declared(document.tree, regions.headline, body.url), regions):
         return None
     items = read_items(best.records, nodes, body, document.tree.root.attributes.get("lang") or "")
-    return ItemList(items, _links(items, body.url)) if items else None
-
-
-def _links(items: list[dict[str, Any]], page_url: str) -> list[str]:
-    urls = (item["url"] for item in items if item.get("url", "").startswith(("http://", "https://")))
-    # The link of a post leads to its thread again, under another URL.
-    pages = (url if has_route(url) else url.partition("#")[0] for url in urls if not POST_ANCHOR.search(url))
-    return [url for url in dict.fromkeys(pages) if url != page_url]
+    return ItemList(items, page_links(items, body.url)) if items else None

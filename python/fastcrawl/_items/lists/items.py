@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from fastcrawl._items.currencies import Locale
 from fastcrawl._items.lists import names
+from fastcrawl._items.lists.addresses import POST_ANCHOR, find_href
 from fastcrawl._items.lists.columns import name_cells
-from fastcrawl._items.lists.fields import Parts, Piece, join_pieces, read_pieces
-from fastcrawl._items.lists.groups import Record
+from fastcrawl._items.lists.fields import MAX_LABELLED_CHARS, Parts, Piece, join_pieces, read_pieces
 from fastcrawl._items.lists.outline import AUTHOR, DATE, Node
-from fastcrawl._items.lists.posts import POST_ANCHOR, find_messages
+from fastcrawl._items.lists.posts import find_messages
 from fastcrawl._items.lists.pricing import take_prices
-from fastcrawl._items.lists.titles import Heading, find_headings
+from fastcrawl._items.lists.records import Record
+from fastcrawl._items.lists.titles import find_titles, whole_title
 from fastcrawl._items.lists.values import find_image, find_rating, take_dates
 from fastcrawl._model.items import LEADING_FIELDS
 
@@ -20,80 +21,99 @@ if TYPE_CHECKING:
     from fastcrawl._fetcher.parse.body import Body
 
 MIN_RECORDS_FOR_CONSTANT = 3
+MIN_CONSTANT_SHARE = 0.9
+MIN_POSTS_SHARE = 0.8
 MAX_CONSTANT_CHARS = 40
 
 _BY = re.compile(r"^(?:(?:posted|written|started) )?by\b:? ?", re.IGNORECASE)
-_JOINING_WORDS = re.compile(r"\W*+(?:(?:posted|published|written|by|on|in|at|from|says)\b\W*+)+", re.IGNORECASE)
+_JOINING_WORDS = re.compile(
+    r"\W*+(?:(?:posted|published|written|by|on|in|at|from|says)\b\W*+)++", re.IGNORECASE
+)
 _DIGIT = re.compile(r"\d")
 
 
 def read_items(records: list[Record], nodes: list[Node], body: "Body", language: str) -> list[dict[str, Any]]:
-    headings = find_headings(records, nodes)
     columns = name_cells(records)
-    are_posts = not columns and _are_posts(records, headings)
+    titles = find_titles(records, nodes, columns)
+    hrefs = [
+        find_href(each, each.elements(nodes), title) for each, title in zip(records, titles, strict=True)
+    ]
+    are_posts = not columns and _are_posts(records, hrefs)
     messages = find_messages(records, nodes) if are_posts else [None] * len(records)
     pieces = [
-        read_pieces(record, Parts(heading.node, message, columns))
-        for record, heading, message in zip(records, headings, messages, strict=True)
+        read_pieces(record, Parts(title, message, columns))
+        for record, title, message in zip(records, titles, messages, strict=True)
     ]
     constants = _constant_texts(pieces)
+    unnamed = names.DETAILS if any(messages) else names.TEXT
     locale = Locale.of(body.url, language)
-    is_month_first = language.lower().replace("_", "-") in ("", "en", "en-us")
     items = []
-    for record, heading, own in zip(records, headings, pieces, strict=True):
+    for record, title, href, own in zip(records, titles, hrefs, pieces, strict=True):
         prices, own = take_prices(own, locale)
-        dates, own = take_dates(own, is_month_first)
-        own = [piece for piece in own if not _is_constant(piece, constants)]
-        texts = join_pieces(own, names.DETAILS if any(messages) else names.TEXT)
-        items.append(_item(heading, record.elements(nodes), {**texts, **prices, **dates}))
+        dates, own = take_dates(own, language)
+        texts = join_pieces([piece for piece in own if not _is_constant(piece, constants)], unnamed)
+        items.append(_item(record.elements(nodes), title, href, {**texts, **prices, **dates}))
     for name in ("url", "image"):
         having = [item for item in items if name in item]
         for item, url in zip(having, body.absolute([item[name] for item in having]), strict=True):
             item[name] = url
-    return [item for item in items if item]
+    return _without_copies([item for item in items if item])
 
 
-def _are_posts(records: list[Record], headings: list[Heading]) -> bool:
-    """Whether the records are whole messages, and not teasers for other pages."""
-    pairs = zip(records, headings, strict=True)
-    return len(records) < 2 * sum(
-        bool(record.marks & (AUTHOR | DATE) and (not heading.href or POST_ANCHOR.search(heading.href)))
-        for record, heading in pairs
+def _are_posts(records: list[Record], hrefs: list[str | None]) -> bool:
+    """Whether most records are whole messages, and not teasers for other pages."""
+    posts = sum(
+        bool(record.marks & (AUTHOR | DATE) and (href is None or POST_ANCHOR.search(href)))
+        for record, href in zip(records, hrefs, strict=True)
     )
+    return posts >= MIN_POSTS_SHARE * len(records)
 
 
-def _item(heading: Heading, elements: list[Node], fields: dict[str, Any]) -> dict[str, Any]:
+def _item(
+    elements: list[Node], title: Node | None, href: str | None, fields: dict[str, Any]
+) -> dict[str, Any]:
+    item = dict.fromkeys(LEADING_FIELDS) | fields | {"url": href, "image": find_image(elements, href)}
+    if title:
+        item[names.TITLE] = whole_title(title, elements) or None
     if names.AUTHOR in fields:
-        fields[names.AUTHOR] = _BY.sub("", fields[names.AUTHOR]) or None
-    rating = find_rating(elements)
-    if rating is None and names.RATING in fields:
-        fields["rating_text"] = fields[names.RATING]
-    fields |= {
-        names.TITLE: heading.text or fields.get(names.TITLE),
-        names.RATING: rating,
-        "url": heading.href,
-        "image": find_image(elements, heading.href),
-    }
-    ordered = dict.fromkeys(LEADING_FIELDS) | fields
-    return {name: value for name, value in ordered.items() if value is not None}
+        item[names.AUTHOR] = _BY.sub("", fields[names.AUTHOR]) or None
+    item[names.RATING] = find_rating(elements, fields.get(names.RATING, ""))
+    if item[names.RATING] is None:
+        item["rating_text"] = fields.get(names.RATING)
+    return {name: value for name, value in item.items() if value is not None}
+
+
+def _without_copies(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Drops the second copy that a carousel or a layout for phones has. Two entries of a log may be equal."""
+    unique = {}
+    for index, item in enumerate(items):
+        may_be_copy = "url" in item and names.AUTHOR not in item
+        unique[tuple(item.items()) if may_be_copy else index] = item
+    return list(unique.values())
 
 
 def _may_be_constant(piece: Piece) -> bool:
-    """Whether a piece is a short text that either has no name, or is a link that is in no common field."""
-    if piece.name in (*names.COMMON_FIELDS, names.TEXT) or (piece.name and (piece.label or not piece.node.href)):
+    """Whether a piece is a short text that either has no name, or is a link in an uncommon field."""
+    if piece.name in names.COMMON_FIELDS or piece.name == names.TEXT or piece.label:
+        return False
+    if piece.name and not piece.node.href:
         return False
     return len(piece.text.strip()) <= MAX_CONSTANT_CHARS and not _DIGIT.search(piece.text)
 
 
 def _constant_texts(pieces: list[list[Piece]]) -> set[str]:
-    """Gives the texts that every record has, such as "history"."""
+    """Gives the words that nearly every record has, such as "history"."""
     if len(pieces) < MIN_RECORDS_FOR_CONSTANT:
         return set()
-    counts = Counter(text for own in pieces for text in {each.text.strip() for each in own if _may_be_constant(each)})
-    return {text for text, count in counts.items() if count == len(pieces) and any(map(str.isalpha, text))}
+    counts: Counter[str] = Counter()
+    for own in pieces:
+        counts.update({piece.text.strip() for piece in own if _may_be_constant(piece)})
+    least = MIN_CONSTANT_SHARE * len(pieces)
+    return {text for text, count in counts.items() if count >= least and any(map(str.isalpha, text))}
 
 
 def _is_constant(piece: Piece, constants: set[str]) -> bool:
-    if piece.name in (None, names.SUMMARY) and piece.node.chars <= 2 * MAX_CONSTANT_CHARS and _JOINING_WORDS.fullmatch(piece.text):
+    is_byline = piece.name in (None, names.SUMMARY) and piece.node.chars <= MAX_LABELLED_CHARS
+    if is_byline and _JOINING_WORDS.fullmatch(piece.text):
         return True
     return piece.text.strip() in constants and _may_be_constant(piece)

@@ -3,13 +3,14 @@
 import re
 from functools import lru_cache
 
-from fastcrawl._items.lists.outline import BLOCK, MAX_NAMES_CHARS, Node, words_of
+from fastcrawl._items.lists.outline import MAX_NAMES_CHARS, Node, words_of
 
 MAX_NAME_WORDS = 2
 MAX_LABEL_CHARS = 40
 
 TITLE, PRICE, DATE, UPDATED, RATING = "title", "price", "date", "updated", "rating"
 AUTHOR, CATEGORY, TAGS, SUMMARY, TEXT, DETAILS = "author", "category", "tags", "summary", "text", "details"
+USER_TITLE = "user_title"
 _SYNONYMS = {
     PRICE: "price prices pricing money prix preis precio prezzo prijs cena preco",
     "comments": "comments",
@@ -25,42 +26,51 @@ _SYNONYMS = {
     TAGS: "tags tag keywords",
     "badge": "badge badges ribbon sticker onsale eyebrow",
     "subtitle": "subtitle subheading subhead",
-    "user_title": "usertitle",
-    SUMMARY: "summary excerpt description desc descr snippet abstract dek standfirst blurb intro searchresult",
+    USER_TITLE: "usertitle",
+    SUMMARY: "summary excerpt description desc descr snippet abstract dek standfirst blurb searchresult",
     TITLE: "title headline heading subject topictitle threadtitle titleline productname",
 }
 """The words for each common field. If an element's classes name several, the first of them here counts."""
 _FIELD_OF_WORD = {word: name for name, words in _SYNONYMS.items() for word in words.split()}
 COMMON_FIELDS = tuple(_SYNONYMS)
-_FIELD_OF_PAIR = {
-    ("sub", "title"): "subtitle", ("user", "title"): "user_title", ("product", "name"): TITLE,
+_FIELD_OF_PAIR: dict[tuple[str, ...], str | None] = {
+    ("sub", "title"): "subtitle", ("user", "title"): USER_TITLE, ("product", "name"): TITLE,
     ("item", "name"): TITLE, ("review", "count"): "reviews", ("rating", "count"): "reviews",
     ("comment", "count"): "comments", ("read", "time"): "reading_time", ("reading", "time"): "reading_time",
     ("posted", "in"): CATEGORY, ("posted", "by"): AUTHOR, ("last", "post"): "last_post",
+    ("user", "content"): None, ("price", "tag"): PRICE,
     ("join", "date"): "joined", ("end", "date"): "end_date", ("start", "date"): DATE,
 }  # fmt: skip
-_PROPERTIES = frozenset("""
-    address area artist bathrooms baths bedrooms beds bytes capacity city code color colour comment company
-    condition country cuisine deadline delivery department difficulty director discount distance domain
-    duration edition email employer format genre height isbn issue journal language length level likes
-    location material mileage model owner phone points position publisher quantity rank region replies role
-    salary score seller shipping signature size sizes source status venue version views votes volume weight
-    width year
-""".split())  # fmt: skip
+_PROPERTIES = frozenset({
+    "address", "area", "artist", "bathrooms", "baths", "bedrooms", "beds", "bytes", "capacity", "city",
+    "code", "color", "colour", "comment", "company", "condition", "country", "cuisine", "deadline",
+    "delivery", "department", "difficulty", "director", "discount", "distance", "domain", "duration",
+    "edition", "email", "employer", "format", "genre", "height", "isbn", "issue", "journal", "language",
+    "length", "level", "likes", "location", "material", "mileage", "model", "owner", "phone", "points",
+    "position", "publisher", "quantity", "rank", "region", "replies", "role", "salary", "score", "seller",
+    "shipping", "signature", "size", "sizes", "source", "status", "venue", "version", "views", "volume",
+    "votes", "year",
+})  # fmt: skip
 """A class that ends in one of these names a field, whatever other classes the element has."""
-_FILLER_WORDS = frozenset("""
-    item items product products card tile post posts entry article result results list listing grid row cell
-    wrapper wrap container inner outer box block content contents body main meta metadata info details detail
-    data text txt value label field link links url top bottom left right middle center header footer head foot
-    section group holder element component module widget node view teaser preview caption media image img
-    thumb thumbnail picture photo figure icon mw wp js is el ui the and of on by vcard fn first last odd even
-    active current selected new small large big medium mini primary secondary default light dark bold muted
-    inline clearfix clear pull float nowrap truncate ellipsis desktop mobile tablet only hover visible loop
-    woocommerce changeslist search line pod layout style styles root base regular normal full half column
-    columns col span div name count number num external stretched overlay blog news story message flex white
-    black gray grey red blue green orange yellow lead subtext subline smalltext smallfont separator sep more
-    highlight searchmatch match action actions tool tools trigger toggle information alt rte prose
-""".split())  # fmt: skip
+_FILLER_WORDS = frozenset({
+    "action", "actions", "active", "alt", "and", "article", "base", "big", "black", "block", "blog", "blue",
+    "body", "bold", "bottom", "box", "by", "caption", "card", "cell", "center", "changeslist", "clear",
+    "clearfix", "col", "column", "columns", "component", "container", "content", "contents", "count",
+    "current", "dark", "data", "default", "desktop", "detail", "details", "div", "el", "element", "ellipsis",
+    "entry", "even", "external", "field", "figure", "first", "flex", "float", "fn", "foot", "footer", "full",
+    "gray", "green", "grey", "grid", "group", "half", "head", "header", "highlight", "holder", "hover",
+    "icon", "image", "img", "info", "information", "inline", "inner", "is", "item", "items", "js", "label",
+    "large", "last", "layout", "lead", "left", "light", "line", "link", "links", "list", "listing", "loop",
+    "main", "match", "media", "medium", "message", "meta", "metadata", "middle", "mini", "mobile", "module",
+    "more", "muted", "mw", "name", "new", "news", "node", "normal", "nowrap", "num", "number", "odd", "of",
+    "on", "only", "orange", "outer", "overlay", "photo", "picture", "pod", "post", "posts", "preview",
+    "primary", "product", "products", "prose", "pull", "red", "regular", "result", "results", "right", "root",
+    "row", "rte", "search", "searchmatch", "secondary", "section", "selected", "sep", "separator", "small",
+    "smallfont", "smalltext", "span", "story", "stretched", "style", "styles", "subline", "subtext", "tablet",
+    "teaser", "text", "the", "thumb", "thumbnail", "tile", "toggle", "tool", "tools", "top", "trigger",
+    "truncate", "txt", "ui", "url", "value", "vcard", "view", "visible", "white", "widget", "woocommerce",
+    "wp", "wrap", "wrapper", "yellow",
+})  # fmt: skip
 _RESERVED = frozenset({"url", "image", "currency", "regular_price"})
 _PLAIN_LABELS = frozenset({"age", "time", "user", "stars", "cat", "poster", "tag", "money"})
 """In a label these are ordinary words, and seldom what they are in a class."""
@@ -70,15 +80,12 @@ _UTILITY_CLASS = re.compile(
     r"(?:[mp][trblxyse]?|[whzdg]|min|max|col|row|text|font|bg|border|rounded|shadow|flex|grid|gap|space|items"
     r"|justify|align|self|order|overflow|object|leading|tracking|opacity|transition|duration|cursor|line|has"
     r"|whitespace|break|is|fa[srb]?|icon|glyphicon|css|sc|jsx|svelte|ng|tw|uk|fs|fw|lh|color|position|display"
-    r"|elementor|margin|padding|size|weight|full|heading|typography)[-_]|Mui|.*[:\[/@]"
+    r"|elementor|u|margin|padding|size|weight|full|heading|typography)[-_]|Mui|.*[:\[/@]"
 )
 _HASH = re.compile(r"[-_]+(?=[a-zA-Z]*\d+[a-zA-Z]|[a-z]?[A-Z]{2}|[a-z]*[A-Z][a-z]?[A-Z])[a-zA-Z\d]{4,}$")
 _WRITTEN_BY_HAND = re.compile(r"(?:[a-z]{3,}|[A-Z][a-z]{3,})(?:[-_][a-z]{2,}|[A-Z][a-z]{2,})*")
 _VOWEL = re.compile("[aeiouy]")
 _LABEL_WORD = re.compile(r"[^\s\x00-/:-@\[-`{-¿\u2000-\u2bff：]+")
-_PROFILE_URL = re.compile(
-    r"/(?:members?|users?|u|author|profile)/[^/]|(?:member|profile|user)(?:\.php)?\?|(?:action|mode)=(?:view)?profile"
-)
 
 
 def name_of(node: Node) -> str | None:
@@ -89,14 +96,8 @@ def name_of(node: Node) -> str | None:
         return name
     if node.words:
         classes = f"{node.get('data-testid')} {node.get('class')}"[:MAX_NAMES_CHARS]
-        # The class of a wrapper is seldom the name of one value.
-        is_wrapper = any(child.marks & BLOCK and child.chars for child in node.children[:MAX_LABEL_CHARS])
-        return _name_of_classes(classes, is_wrapper)
+        return _name_of_classes(classes, node.is_wrapper)
     return AUTHOR if node.tag == "cite" else None
-
-
-def is_profile_link(node: Node) -> bool:
-    return node.href is not None and (node.get("rel") == "author" or bool(_PROFILE_URL.search(node.href)))
 
 
 def name_of_label(text: str) -> str | None:
@@ -109,7 +110,7 @@ def name_of_label(text: str) -> str | None:
         return AUTHOR
     if name in _PLAIN_LABELS:
         return name
-    return _FIELD_OF_WORD.get(name) or (_FIELD_OF_PAIR.get((words[0], words[1])) if len(words) == 2 else None) or _unreserved(name)
+    return _FIELD_OF_WORD.get(name) or _FIELD_OF_PAIR.get(words) or _unreserved(name)
 
 
 def _unreserved(name: str) -> str:
@@ -121,6 +122,8 @@ def _name_of_itemprop(itemprop: str) -> str | None:
     words = words_of(itemprop.partition(" ")[0])
     if not words or words[-1] in ("name", "url", "image", "offers", "item", "text", "body", "element"):
         return None
+    if words == ("job", "title"):
+        return USER_TITLE
     if words[0] == "date":
         return UPDATED if "modified" in words else DATE
     return _common_field(words) or _unreserved("_".join(words))
@@ -134,6 +137,7 @@ def _name_of_classes(classes: str, is_wrapper: bool) -> str | None:
     if fields:
         return min(fields, key=lambda name: COMMON_FIELDS.index(name) if name in COMMON_FIELDS else -1)
     if is_wrapper:
+        # The class of a wrapper is seldom the name of one value.
         return None
     meaningful = [[word for word in words if word not in _FILLER_WORDS] for words in parts]
     for words in meaningful:

@@ -21,7 +21,7 @@ MAX_LEAD_IN_CHARS = 20
 """A link that comes after more text than this is part of a sentence."""
 
 IMAGE, PRICE, DATE, HEADING, AUTHOR, BLOCK, OWN_LINK, TITLE_LINK = (1 << bit for bit in range(8))
-"""The bits of `Node.marks`. They are plain integers, since an enum's operators cost too much for each element.
+"""The bits of `Node.marks`. They are plain integers, since the operators of a Flag are too slow.
 
 An own link is one that is in no sentence, and a title link is one in or around a heading.
 """
@@ -51,6 +51,10 @@ _HIDING_CLASSES = frozenset({
     "show-for-sr", "element-invisible", "offscreen",
 })  # fmt: skip
 _SHOWING_CLASS = re.compile(r"[:-](?:block|flex|inline|grid|table)")
+_PROFILE_URL = re.compile(
+    r"(?:^|/)(?:members?|users?|u|author|profile)/[^/]++/?$|(?:member|profile|user)(?:\.php)?\?"
+    r"|(?:action|mode)=(?:view)?profile"
+)
 _YEAR_OR_CLOCK = re.compile(r"\b(?:19|20)\d\d\b|\d:\d\d|\bago\b")
 
 
@@ -58,12 +62,15 @@ class Node:
     """An element, with totals over all that is in it."""
 
     __slots__ = (
-        "attributes", "chars", "children", "classes", "content", "dom", "end", "has_own_text", "href",
-        "is_heading", "is_hidden", "link", "link_chars", "links", "marks", "offset", "order", "parent",
-        "position", "shape", "tag", "teasers", "words",
+        "attributes", "chars", "children", "classes", "content", "dom", "end", "first_href", "has_own_text",
+        "href", "is_heading", "is_hidden", "is_in_sentence", "is_profile_link", "is_wrapper", "link",
+        "link_chars", "links", "marks", "offset", "order", "parent", "position", "shape", "tag", "teasers",
+        "words",
     )  # fmt: skip
 
-    def __init__(self, dom: LexborNode, tag: str, parent: "Node | None", order: int, offset: int, own_hrefs: set[str]) -> None:
+    def __init__(
+        self, dom: LexborNode, tag: str, parent: "Node | None", order: int, offset: int, own_hrefs: set[str]
+    ) -> None:
         self.dom, self.tag, self.parent = dom, tag, parent
         self.attributes = attributes = dom.attributes
         self.order = self.end = order
@@ -74,22 +81,35 @@ class Node:
         self.content: list[Node | str] = []
         self.children: list[Node] = []
         self.href = _target(attributes.get("href"), own_hrefs) if tag == "a" else None
-        self.link: Node | None = self if self.href else parent.link if parent else None
-        """The link that this element is, or is in."""
+        self.link: Node | None = (
+            self if tag == "a" and "href" in attributes else parent.link if parent else None
+        )
+        """The link that this element is, or is in. It has an `href` only if it leads to another page."""
+        self.is_in_sentence = tag not in BLOCK_TAGS and parent is not None and _is_in_midsentence(parent)
+        self.first_href = self.href
         self.links = 1 if self.href else 0
         self.chars = self.link_chars = 0
         self.teasers = 0
         """The number of prices and title links."""
         self.has_own_text = False
+        self.is_wrapper = False
+        """Whether it has a block with text in it."""
         self.shape = 0
         """A set of bits, with one for each kind of element that is in this one."""
         self.classes, self.words, marks, is_hidden = _read_names(
             attributes.get("class"),
             attributes.get("itemprop") or attributes.get("data-testid") or attributes.get("role"),
         )
-        self.marks = marks | _TAG_MARKS.get(tag, 0) | (OWN_LINK if self.href else 0)
+        self.marks = (
+            marks | _TAG_MARKS.get(tag, 0) | (OWN_LINK if self.href and not self.is_in_sentence else 0)
+        )
+        self.is_profile_link = self.href is not None and _is_profile(self.href, attributes.get("rel"))
+        if self.is_profile_link:
+            self.marks |= AUTHOR
         self.is_heading = bool(self.marks & HEADING)
-        self.is_hidden = is_hidden or tag == "noscript" or "hidden" in attributes or HIDDEN_ATTRIBUTE in attributes
+        self.is_hidden = (
+            is_hidden or tag == "noscript" or "hidden" in attributes or HIDDEN_ATTRIBUTE in attributes
+        )
         if style := attributes.get("style"):
             self.is_hidden = self.is_hidden or bool(_HIDING_STYLE.search(style))
             if "url(" in style:
@@ -170,8 +190,12 @@ def has_route(url: str) -> bool:
     return "#/" in url or "#!/" in url
 
 
+def _is_profile(href: str, relation: str | None = None) -> bool:
+    return relation == "author" or bool(_PROFILE_URL.search(href))
+
+
 def _is_menu(node: Node) -> bool:
-    """Whether this is a `nav`, which need not be read. One that was never closed holds the rest of the page."""
+    """Whether this is a `nav`, which need not be read. One that is not closed holds the rest of the page."""
     return node.tag == "nav" and node.dom.css_first("main, h1, article") is None
 
 
@@ -187,12 +211,14 @@ def _target(href: str | None, own_hrefs: set[str]) -> str | None:
 
 
 def _read_names(classes: str | None, role: str | None) -> tuple[frozenset[str], frozenset[str], int, bool]:
-    return _read_short_names(classes[:MAX_NAMES_CHARS] if classes else "", role[:MAX_NAMES_CHARS] if role else "")
+    return _read_short_names(
+        classes[:MAX_NAMES_CHARS] if classes else "", role[:MAX_NAMES_CHARS] if role else ""
+    )
 
 
 @lru_cache(maxsize=4096)
 def _read_short_names(classes: str, role: str) -> tuple[frozenset[str], frozenset[str], int, bool]:
-    """Gives an element's classes without their numbers, their words, their marks, and whether they hide it."""
+    """Gives an element's classes without their numbers, their words, their marks, and if they hide it."""
     names = [name for name in classes.split() if not _TAXONOMY_CLASS.match(name)]
     words = frozenset(word for name in (*names, role) if "[" not in name for word in words_of(name))
     marks = 0
@@ -222,26 +248,34 @@ def _add_text(node: Node, text: str) -> int:
     return length
 
 
-def _follows_break(node: Node) -> bool:
-    assert node.parent
-    before = node.parent.content[max(node.position - 2, 0) : node.position]
-    last = next((part for part in reversed(before) if part != " "), "")
-    return isinstance(last, Node) and last.tag in BLOCK_TAGS
+def _is_in_midsentence(node: Node) -> bool:
+    """Whether what has been read of an element so far ends within a sentence."""
+    if not node.has_own_text or node.plain_chars <= MAX_LEAD_IN_CHARS:
+        return node.is_in_sentence
+    last = next((part for part in reversed(node.content[-2:]) if part != " "), "")
+    return isinstance(last, str) or last.tag not in BLOCK_TAGS
+
+
+def _has_title_link(heading: Node) -> bool:
+    holder = heading.link or heading
+    return bool(holder.marks & OWN_LINK) and not _is_profile(holder.first_href or "")
 
 
 def _add_to_parent(node: Node, feature_bits: dict[object, int]) -> None:
     parent = node.parent
     if parent is None:
         return
-    if node.is_heading and node.chars <= MAX_HEADING_CHARS and (node.link or node.marks & OWN_LINK):
+    if node.is_heading and node.chars <= MAX_HEADING_CHARS and _has_title_link(node):
         node.marks |= TITLE_LINK
         node.teasers = 1
-    is_in_sentence = parent.has_own_text and parent.plain_chars > MAX_LEAD_IN_CHARS and not node.marks & BLOCK
-    parent.marks |= node.marks & ~OWN_LINK if is_in_sentence and not _follows_break(node) else node.marks
+    parent.marks |= node.marks
+    if node.chars and node.marks & BLOCK:
+        parent.is_wrapper = True
     parent.teasers += node.teasers
     parent.chars += node.chars
     parent.link_chars += node.link_chars
     parent.links += node.links
+    parent.first_href = parent.first_href or node.first_href
     feature = (node.tag, node.classes)
     if feature not in feature_bits:
         tag_bit = feature_bits.setdefault(node.tag, 1 << len(feature_bits) % SHAPE_BITS)

@@ -1,21 +1,19 @@
-"""Finds the message in each post of a thread, so that it is kept whole and apart from its writer's details."""
+"""Finds the message in each post of a thread, to keep it whole and apart from its writer's details."""
 
 import re
 from collections import Counter
 
 from fastcrawl._content.visible_text import BLOCK_TAGS
 from fastcrawl._items.lists import names
-from fastcrawl._items.lists.groups import Record
-from fastcrawl._items.lists.outline import AUTHOR, DATE, Node
+from fastcrawl._items.lists.outline import AUTHOR, BLOCK, DATE, Node
+from fastcrawl._items.lists.records import Record
 
 MAX_CLASS_CHARS = 100
 MAX_POSTS_READ = 50
 
-POST_ANCHOR = re.compile(r"#(?:post|comment|entry|msg|message|reply|p|c)[-_]?\d+$", re.IGNORECASE)
-"""The end of a link to one post of a thread."""
 _MESSAGE_CLASS = re.compile(
     r"(?:post|message|comment|reply|review|usertext|comm)[-_]{0,2}(?:body|content|text|msg|message)\b"
-    r"|^(?:content|message|post|text|cooked)$",
+    r"|^(?:content|message|post|text|cooked|bbwrapper)$",
     re.IGNORECASE,
 )
 _MESSAGE_ITEMPROPS = ("text", "articleBody", "commentText", "reviewBody")
@@ -40,7 +38,7 @@ def _weights(record: Record, nodes: list[Node]) -> dict[object, tuple[Node, int]
     """Gives the first element of each kind that may be the message, with the length of its running text."""
     found: dict[object, tuple[Node, int]] = {}
     for node in record.elements(nodes):
-        if not node.chars or node.is_hidden or (node is record.first and len(record.parts) == 1):
+        if not node.chars or node.is_hidden or record.is_element(node):
             continue
         is_named = _is_named_as_message(node)
         if not (is_named or node.tag in BLOCK_TAGS) or names.name_of(node) in (names.AUTHOR, "signature"):
@@ -58,7 +56,7 @@ def _weights(record: Record, nodes: list[Node]) -> dict[object, tuple[Node, int]
 
 def _stands_apart(child: Node) -> bool:
     """Whether an element is more than a paragraph or a phrase of its parent's text."""
-    if child.tag in _PARAGRAPH_TAGS or child.tag not in BLOCK_TAGS:
+    if child.tag in _PARAGRAPH_TAGS or not child.marks & BLOCK:
         return bool(child.classes and child.marks & (AUTHOR | DATE))
     return True
 

@@ -12,7 +12,7 @@ from fastcrawl._items.currencies import Locale
 from fastcrawl._items.lists import names
 from fastcrawl._items.lists.fields import Piece
 from fastcrawl._items.lists.outline import MAX_PRICE_CHARS, Node
-from fastcrawl._items.prices import Price, find_prices, parse_price, price_text
+from fastcrawl._items.prices import RANGE, Price, find_prices, parse_price, price_text
 from fastcrawl._items.products.shown import words
 
 MAX_LEVELS = 4
@@ -99,9 +99,9 @@ def _holder(piece: Piece, locale: Locale) -> Node | None:
         return node if (is_named or is_own_line) and find_prices(piece.text, locale) else None
     whole = _with_sign_and_cents(node)
     for each in islice(whole.ancestors(), MAX_LEVELS if is_named else 1):
-        if each.chars <= MAX_PRICE_CHARS and find_prices(price_text(each.dom), locale):
-            if each is whole or piece.text.strip(" .,") in _amount_texts(each, locale):
-                return each
+        amounts = _amount_texts(each, locale) if each.chars <= MAX_PRICE_CHARS else ""
+        if amounts and (each is whole or piece.text.strip(" .,") in amounts):
+            return each
     return whole if is_named and _BARE_NUMBER.fullmatch(price_text(whole.dom)) else None
 
 
@@ -113,7 +113,10 @@ def _amount_texts(node: Node, locale: Locale) -> str:
 def _with_sign_and_cents(node: Node) -> Node:
     whole = node
     for outer in islice(node.ancestors(), 1, MAX_LEVELS):
-        if outer.chars - whole.chars > MAX_SIGN_OR_CENTS_CHARS * (2 if whole.chars <= 4 else 1) or outer.tag == "tr":
+        if (
+            outer.chars - whole.chars > MAX_SIGN_OR_CENTS_CHARS * (2 if whole.chars <= 4 else 1)
+            or outer.tag == "tr"
+        ):
             break
         if outer.chars > whole.chars:
             whole = outer
@@ -135,7 +138,7 @@ def _amounts_in(holder: Node, lead: str, locale: Locale) -> Iterator[_Amount]:
     end = 0
     for price in prices[:MAX_AMOUNTS]:
         before = text[end : price.start] if end else f"{lead} {text[: price.start]}"
-        is_upper_end = bool(end and words.RANGE.fullmatch(before))
+        is_upper_end = bool(end and RANGE.fullmatch(before))
         end = price.end
         after = text[end : end + MAX_LEAD_CHARS] or _text_after(holder)
         if not is_upper_end:
@@ -158,11 +161,17 @@ def _role_in_markup(holder: Node) -> _Role | None:
     while len(filled := [child for child in inner.children if child.chars]) == 1 and not inner.has_own_text:
         inner = filled[0]
     for node in inner.ancestors():
-        if node.order < holder.order and (node.teasers > 1 or node.chars > holder.chars + MAX_LEAD_CHARS or node.links):
+        if node.order < holder.order and (
+            node.teasers > 1 or node.chars > holder.chars + MAX_LEAD_CHARS or node.links
+        ):
             break
         if not _OTHER_WORDS.isdisjoint(node.words):
             return _Role.OTHER
-        if node.tag in _STRUCK_TAGS or not _FORMER_WORDS.isdisjoint(node.words) or "line-through" in node.get("style"):
+        if (
+            node.tag in _STRUCK_TAGS
+            or not _FORMER_WORDS.isdisjoint(node.words)
+            or "line-through" in node.get("style")
+        ):
             return _Role.FORMER
     return None
 

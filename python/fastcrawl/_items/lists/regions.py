@@ -18,13 +18,12 @@ MIN_HEADLINE_AGREEMENT = 0.6
 
 _SIDE_TAGS = frozenset({"header", "footer", "aside", "nav", "menu", "marquee"})
 _SIDE_WORDS = frozenset({
-    "nav", "navbar", "navigation", "menu", "menubar", "megamenu", "submenu", "mainmenu", "topmenu", "subnav",
-    "topnav", "sidenav", "dropdown", "breadcrumb", "breadcrumbs", "footer", "contentinfo", "masthead",
-    "sidebar", "sidebox", "complementary", "filter", "filters", "facet", "facets", "refinement", "refinements",
-    "tagcloud", "cloud", "toc", "share", "sharing",
-    "social", "cookie", "cookies", "consent", "modal", "popup", "drawer", "offcanvas", "minicart",
-    "newsletter", "tablist", "toolbar", "catlinks", "navbox", "references",
-    "footnotes", "blogroll", "header", "ticker", "marquee",
+    "blogroll", "breadcrumb", "breadcrumbs", "catlinks", "cloud", "complementary", "consent", "contentinfo",
+    "cookie", "cookies", "drawer", "dropdown", "facet", "facets", "filter", "filters", "footer", "footnotes",
+    "header", "mainmenu", "marquee", "masthead", "megamenu", "menu", "menubar", "minicart", "modal", "nav",
+    "navbar", "navbox", "navigation", "newsletter", "offcanvas", "popup", "references", "refinement",
+    "refinements", "share", "sharing", "sidebar", "sidebox", "sidenav", "social", "submenu", "subnav",
+    "tablist", "tagcloud", "ticker", "toc", "toolbar", "topmenu", "topnav",
 })  # fmt: skip
 _STRIP_WORDS = frozenset({
     "related", "upsell", "upsells", "crosssell", "crosssells", "sells", "recommended", "recommendations",
@@ -35,8 +34,9 @@ _PAGER_WORDS = frozenset({
 })  # fmt: skip
 _LOGO_WORDS = frozenset({"logo", "site", "brand", "branding", "sitename"})
 _SIDE_CAPTION = re.compile(
-    r"\brelated\b|recently viewed|\b(?:may|might) (?:also )?(?:like|enjoy|be interested)|\bsimilar\b|\bsee also"
-    r"|also (?:bought|viewed|like|read)|recommended for|we recommend|^more (?:from|like|in) |read next|^up next"
+    r"\brelated\b|recently viewed|\b(?:may|might) (?:also )?(?:like|enjoy|be interested)"
+    r"|\bsimilar\b|\bsee also|also (?:bought|viewed|like|read)|recommended for|we recommend"
+    r"|^more (?:from|like|in) |read next|^up next"
     r"|bought together|complete the look|further reading|^references$|^external links|most (?:read|popular)"
     r"|zuletzt angesehen|ähnliche|auch (?:gefallen|interessieren)|kauften auch|siehe auch"
     r"|similaires|récemment (?:vus|consultés)|aimerez aussi|voir aussi|lire aussi"
@@ -96,9 +96,13 @@ class Regions:
         words = _words_with_id(node)
         if not _PAGER_WORDS.isdisjoint(words) and _is_pager(node):
             return not self._holds_landmark(node) and node.chars <= MAX_PAGER_LINK_CHARS * node.links
+        if "tabs" in words and not node.plain_chars and not node.marks & IMAGE:
+            return True
         if not _STRIP_WORDS.isdisjoint(words):
             return not self._holds_landmark(node)
-        return not (_SIDE_WORDS.isdisjoint(words) or self._holds_landmark(node) or self._is_most_of_page(node))
+        return not (
+            _SIDE_WORDS.isdisjoint(words) or self._holds_landmark(node) or self._is_most_of_page(node)
+        )
 
     def _is_most_of_page(self, node: Node) -> bool:
         if node.teasers > max(self._page.teasers * MAX_SIDE_SHARE, MIN_TEASERS) and node.marks & IMAGE:

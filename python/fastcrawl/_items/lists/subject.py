@@ -1,10 +1,10 @@
-"""Decides whether a page is about its best list, or about one article or product that the list accompanies."""
+"""Decides whether a page is about its best list, or about an article or a product beside it."""
 
 from itertools import islice
 
 from fastcrawl._items.lists.choosing import Candidate
-from fastcrawl._items.lists.groups import MAX_TEASER_CHARS
 from fastcrawl._items.lists.outline import IMAGE, OWN_LINK, PRICE, TITLE_LINK, Node
+from fastcrawl._items.lists.records import MAX_TEASER_CHARS
 from fastcrawl._items.lists.regions import Regions
 from fastcrawl._items.lists.surroundings import Declared, Surroundings
 
@@ -18,8 +18,8 @@ _COMMENT_WORDS = frozenset({"comment", "comments", "commentlist", "review", "rev
 
 def is_subject(best: Candidate, around: Surroundings, declared: Declared, regions: Regions) -> bool:
     """Whether the page is about this list."""
-    if declared is Declared.THREAD and best.are_posts:
-        return True
+    if best.are_posts and (declared is Declared.THREAD or len(best.records) == 1):
+        return declared is Declared.THREAD
     if _are_comments_on_text(best, around, declared, regions.headline):
         return False
     are_teasers = best.is_rich and best.is_linked
@@ -33,7 +33,7 @@ def is_subject(best: Candidate, around: Surroundings, declared: Declared, region
     if is_paged:
         return True
     if regions.headline and best.records[-1].last.end < regions.headline.order:
-        return are_teasers and not around.prose
+        return _is_grid(best, PRICE) or (are_teasers and not around.prose)
     return _outweighs_prose(best, around)
 
 

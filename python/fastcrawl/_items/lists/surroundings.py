@@ -1,6 +1,7 @@
 """Measures what a page has besides its list, and reads what it declares itself to be."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -10,8 +11,8 @@ from selectolax.lexbor import LexborHTMLParser
 
 from fastcrawl._content.structured import entities
 from fastcrawl._items.lists.choosing import Candidate
-from fastcrawl._items.lists.groups import MAX_TEASER_CHARS
 from fastcrawl._items.lists.outline import MAX_PRICE_CHARS, PRICE, Node
+from fastcrawl._items.lists.records import MAX_TEASER_CHARS
 from fastcrawl._items.lists.regions import Regions
 from fastcrawl._items.products.shown.words import BUY
 
@@ -74,11 +75,16 @@ def measure(best: Candidate, others: list[Candidate], nodes: list[Node], regions
     around = Surroundings()
     start = regions.headline.order if regions.headline else 0
     first = best.records[0].first.order
+    listed: Counter[Node | None] = Counter()
+    for record in best.records:
+        listed[record.first.parent] += sum(
+            len(part.strip()) for part in record.parts if isinstance(part, str)
+        )
     for node in _outside([best, *filter(_are_teasers, others)], nodes, regions):
-        if node.order < start or node.link and not node.href:
+        if node.order < start or (node.link and not node.href):
             continue
         if node.has_own_text and not node.link:
-            own_chars = node.plain_chars - sum(child.plain_chars for child in node.children)
+            own_chars = node.plain_chars - sum(child.plain_chars for child in node.children) - listed[node]
             around.chars += own_chars
             if own_chars >= MIN_PARAGRAPH_CHARS and node.order < first:
                 around.prose_before += own_chars
@@ -92,7 +98,9 @@ def measure(best: Candidate, others: list[Candidate], nodes: list[Node], regions
 
 def _are_teasers(candidate: Candidate) -> bool:
     count = len(candidate.records)
-    return candidate.is_rich and candidate.is_linked and count > 2 and candidate.chars < MAX_TEASER_CHARS * count
+    return (
+        candidate.is_rich and candidate.is_linked and count > 2 and candidate.chars < MAX_TEASER_CHARS * count
+    )
 
 
 def _outside(lists: list[Candidate], nodes: list[Node], regions: Regions) -> Iterator[Node]:

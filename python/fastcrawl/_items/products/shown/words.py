@@ -2,8 +2,6 @@
 
 import re
 
-from fastcrawl._items import prices
-
 LETTER = "a-zß-öø-ɏά-ώа-џ"
 """The letters of the scripts that put spaces between words."""
 
@@ -99,7 +97,6 @@ PER_UNIT = re.compile(
     _PER
     + any_of("kg, kilo*, g, gr, gram*, l, lt, ltr, lit*, ml, cl, oz, fl, ounce, lb, count, serving, кг, л, г")
 )
-RANGE = prices.RANGE
 COUNT_BEFORE = re.compile(
     r"\d ?[x×] ?(?:de |of |di |sans frais )?$|\d (?:fois|fois de|for|für|items?(?:\(s\))?) ?-? ?$"
 )
