@@ -146,7 +146,7 @@ class Job:
         Args:
             items: Whether to give a row for each item, instead of one for each record. `auto` implies it.
             chunks: Whether to give a row for each chunk.
-            **options: The arguments of `records` or of `chunks`, and `item_key`, `merge` and `spider`.
+            **options: The arguments of `records` or of `chunks`, and `item_key`, `no_merge` and `spider`.
 
         Returns:
             A `pandas.DataFrame`.
@@ -159,7 +159,7 @@ class Job:
             job.to_pandas(items=True).to_csv("items.csv")
         """
         pandas = import_extra("pandas")
-        for_items = ("items", "item_key", "merge", "no_merge", *EXTRACTION, *SpiderOptions._fields)
+        for_items = ("items", "item_key", "no_merge", *EXTRACTION, *SpiderOptions._fields)
         own = ("chunks", "chunk_size", "text", *for_items)
         checked = _row_options("to_pandas", {**options, "items": items, "chunks": chunks}, own)
         rows = self._rows(checked)

@@ -42,7 +42,7 @@ def test_an_export_finds_the_items_of_any_job(serve, crawl):
     rows = csv_rows("list.csv")
     assert list(rows[0])[:4] == ["url", "title", "item_url", "price"]
     assert sorted((row["title"], row["price"]) for row in rows) == shop.rows()
-    assert f"Merged {len(rows_of(job, auto='list', merge=False)) - 10} rows" in done.stderr
+    assert f"Merged {len(rows_of(job, auto='list', no_merge=True)) - 10} rows" in done.stderr
 
     job.export("shop.parquet", auto="product", item_key="name", select={"heading": "h2", "name": "h5"})
     table = pyarrow.parquet.read_table("shop.parquet").to_pydict()

@@ -37,7 +37,7 @@ BOUNDS = {
     "wordpress": {"exclude": [ELSEWHERE]},
     "dokuwiki": {"max_depth": 2, "ignore_nofollow": True, "exclude": ["do=(?!revisions|recent)", ELSEWHERE]},
     "cgit": {"max_depth": 2, "ignore_nofollow": True, "exclude": [ELSEWHERE]},
-    "oscar": {"exclude": ["/reviews/", ELSEWHERE]},
+    "oscar": {"exclude": ["/reviews/", "page=1$|/category/.*page=", ELSEWHERE]},
 }
 
 

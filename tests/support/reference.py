@@ -63,6 +63,7 @@ def _section(command):
         lines[-1] += " It also takes the options of `run`."
     for group in parser._action_groups:
         actions = [each for each in group._group_actions if not isinstance(each, argparse._HelpAction)]
+        actions = [each for each in actions if each.help != argparse.SUPPRESS]
         if actions := [each for each in actions if command != "recrawl" or each.dest not in OPTIONS]:
             title = {"options": "Option", "positional arguments": "Argument"}.get(group.title, group.title)
             lines += ["", f"| {title} | |", "| --- | --- |", *(_row(each, command) for each in actions)]

@@ -85,7 +85,6 @@ class ExportKeywords(ContentKeywords, total=False):
     )
     items: bool
     item_key: str | None
-    merge: bool
     no_merge: bool
     text: bool
     chunks: bool
@@ -149,10 +148,9 @@ def read_export_options(
         for name, value in keywords.items()
         if value is not False and value not in (None, (), [], {})
     }
-    for name in ("link_targets", "merge"):
-        given.pop(name, None)
-        if keywords.get(name) is False:
-            given[f"no_{name}"] = True
+    given.pop("link_targets", None)
+    if keywords.get("link_targets") is False:
+        given["no_link_targets"] = True
     format = _format_of(output, given, warn)
     if str(given.get("extract")).endswith(".py"):
         raise UsageError("--extract must be FILE.py:FUNCTION. For a Scrapy spider, give --spider FILE.py.")

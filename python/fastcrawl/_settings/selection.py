@@ -127,7 +127,7 @@ def check_extraction_options(settings: "Settings") -> None:
     if each and not select:
         raise UsageError("--each needs --select NAME=CSS, to say what to take from each match.")
     if settings.extract_on and not settings.extracts_items:
-        raise UsageError("--extract-on needs --select, --auto or --extract, to say what to extract there.")
+        raise UsageError("--extract-on needs --select or --extract, or --auto, to say what to extract there.")
     for name, count in Counter(selection.name for selection in selections).items():
         if count > 1:
             raise UsageError(
