@@ -1,12 +1,14 @@
 """After a layout has changed, a recrawl offers selectors that work when pasted, or none at all."""
 
 import shlex
+import threading
 from pathlib import Path
 
 import pytest
 
 import fastcrawl
 from fastcrawl._jobs.commands import Commands
+from fastcrawl._learn.relearning import search
 from fastcrawl._learn.relearning.unions import joined_each, joined_selections
 from support.command import fastcrawl_in_process, status_of
 from support.server import links, reply
@@ -50,7 +52,8 @@ def lists(first_row, second_row):
 
 def recrawl(server, routes):
     server.routes = routes
-    return fastcrawl.recrawl("crawl", all=True).status().problems
+    assert "could be learnt" not in fastcrawl_in_process("recrawl", "--all", "--no-strict").stderr
+    return status_of()["problems"]
 
 
 def items():
@@ -132,13 +135,19 @@ def test_an_offer_ends_when_the_field_is_back_or_a_page_is_removed(serve, crawl)
     assert recrawl(server, shop(OLD)) == []
 
 
-def test_a_failure_to_learn_is_only_a_warning(serve, crawl, monkeypatch):
+def test_a_search_that_fails_or_hangs_is_only_a_warning(serve, crawl, monkeypatch):
     server = serve(shop(OLD))
     crawl(server.url, select={"price": ".price"})
     server.routes = shop(NEW)
-    monkeypatch.setattr("fastcrawl._learn.relearning.search.learn_selectors", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(search, "learn_selectors", lambda *_, **__: 1 / 0)
     messages = fastcrawl_in_process("recrawl", "--all", "--no-strict").stderr
     assert "no selectors could be learnt for the lost fields: division by zero" in messages
+    released = threading.Event()
+    monkeypatch.setattr(search, "learn_selectors", lambda *_, **__: released.wait() / 0)
+    monkeypatch.setattr(search, "GIVE_UP_SECONDS", 0)
+    messages = fastcrawl_in_process("recrawl", "--all", "--no-strict").stderr
+    released.set()
+    assert "the search took over 0 seconds" in messages
     assert status_of()["stop_reason"] == "finished"
 
 

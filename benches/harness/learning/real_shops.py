@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urldefrag
 
 from price_parser import Price
 
@@ -42,7 +43,7 @@ def jobs_in(folder: Path) -> Iterator[tuple[Path, dict[str, ShopPage]]]:
     hosts = defaultdict(list)
     for page in labelled.load_items("products"):
         if not page.is_set_aside and (typed := _typed(page)):
-            hosts[labelled.site_of(page.url)].append((page, typed))
+            hosts[labelled.site_of(page.url)].append((page._replace(url=urldefrag(page.url).url), typed))
     for host, pages in hosts.items():
         if len(pages) > 1:
             if not (job := folder / host).exists():

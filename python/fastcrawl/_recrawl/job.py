@@ -59,7 +59,7 @@ def relearn_lost_fields(
                 from fastcrawl._learn.relearning import relearn
 
                 catalog.lost_fields.forget_offer()
-                offer = relearn(catalog, settings, names, should_stop)
+                offer = relearn(folder, settings, names, should_stop)
                 if not should_stop():
                     catalog.lost_fields.save_offer(offer)
             elif catalog.lost_fields.offer():

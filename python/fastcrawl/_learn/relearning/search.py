@@ -1,13 +1,16 @@
 """Searches for the smallest change of a job's selectors that brings its lost fields back."""
 
+import threading
 import time
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
 from typing import NamedTuple
 
 from fastcrawl._catalog import Catalog
 from fastcrawl._catalog.lost_fields import Offer
 from fastcrawl._fetcher.extraction.selecting import Selecting
+from fastcrawl._files.folder import Folder
 from fastcrawl._learn.examples import Example, KnownItem, NotLearnt
 from fastcrawl._learn.learning import learn_selectors
 from fastcrawl._learn.relearning.evidence import Evidence, KnownPage, StoredPages, count_values
@@ -15,8 +18,10 @@ from fastcrawl._learn.relearning.unions import joined_each, joined_selections
 from fastcrawl._settings import Settings
 from fastcrawl._settings.selection import Selection
 
-SECONDS = 30.0
+SEARCH_SECONDS = 30.0
 """No further step of the search begins after this time."""
+GIVE_UP_SECONDS = 60.0
+_POLL_SECONDS = 0.1
 EXAMPLES = 8
 """The most pages of each layout whose values are learnt from. The others only check the result."""
 MAX_COUNTED_PAGES = 1000
@@ -31,10 +36,30 @@ class _Choice(NamedTuple):
 
 
 def relearn(
-    catalog: Catalog, settings: Settings, names: Sequence[str], should_stop: Callable[[], bool]
+    folder: Folder, settings: Settings, names: Sequence[str], should_stop: Callable[[], bool]
 ) -> Offer:
-    """Gives the job's selectors, with new ones for those of the named fields that the pages still show."""
-    return _Search(StoredPages(catalog, settings), settings, should_stop).offer(names)
+    """Gives the job's selectors, with new ones for those of the named fields that the pages still show.
+
+    The search has a thread and a connection of its own, since one slow XPath cannot be interrupted.
+    """
+    result: Future[Offer] = Future()
+
+    def search() -> None:
+        try:
+            with Catalog.reading(folder) as catalog:
+                offer = _Search(StoredPages(catalog, settings), settings, should_stop).offer(names)
+            result.set_result(offer)
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=search, name="relearning", daemon=True).start()
+    deadline = time.monotonic() + GIVE_UP_SECONDS
+    while not wait([result], _POLL_SECONDS).done:
+        if should_stop():
+            return Offer()
+        if time.monotonic() > deadline:
+            raise NotLearnt(f"the search took over {GIVE_UP_SECONDS:g} seconds")
+    return result.result()
 
 
 class _Search:
@@ -43,7 +68,7 @@ class _Search:
         self._select = {Selection.parse(text).name: text for text in settings.select}
         self._each = settings.each
         self._should_stop = should_stop
-        self._deadline = time.monotonic() + SECONDS
+        self._deadline = time.monotonic() + SEARCH_SECONDS
 
     def offer(self, names: Sequence[str]) -> Offer:
         evidence = (self._pages.evidence_of(name) for name in names if not self._is_over())
