@@ -92,6 +92,19 @@ def test_json_ld_as_shops_write_it(entity):
     assert (product.name, product.price, product.currency) == (NAME, Decimal("39.50"), "EUR")
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        '{"@type": "WebSite"}, {"@type": "Product", "sku": "CK-2", "offers": {"price": "39.50"}}',
+        '{"@type": "Product", "description": "A "quiet" pot", "sku": "CK-2", "offers": {"price": "39.50"}}',
+        '[{"@type": "Product", "gtin": , "sku": "CK-2"\n "offers": {"price": 39.50}}]',
+    ],
+)
+def test_json_ld_that_is_not_json(script):
+    product = read(f'<script type="application/ld+json">{script}</script>')
+    assert (product.price, product.sku, product.sources["price"]) == (Decimal("39.50"), "CK-2", "json-ld")
+
+
 def test_a_list_price_is_the_regular_price():
     prices = [specification(50, priceType="https://schema.org/ListPrice"), specification(40)]
     product = read(json_ld(kettle(offers={"priceSpecification": prices})))

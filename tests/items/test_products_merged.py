@@ -1,12 +1,14 @@
 """Which price wins where a page's data and its text differ, and which pages are products at all."""
 
 import json
+import re
 from decimal import Decimal
 
 import pytest
 
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._items.products.reading import read_product
+from support.shared import ROOT
 
 URL = "https://shop.example/kitchen/copper-kettle"
 BUY = '<form action="/cart/add"><button type="submit">Add to basket</button></form>'
@@ -114,6 +116,11 @@ def test_a_home_page_that_features_a_product_is_none():
     assert read(markup, url="https://shop.example/en/") is None
 
 
+def test_a_teaser_of_a_post_does_not_make_the_page_an_article():
+    assert read(shown("€39.50") + json_ld({"@type": "BlogPosting", "headline": "Our summer fair"}))
+    assert not read(shown("€39.50") + json_ld({"@type": "BlogPosting", "headline": "Copper Kettle"}))
+
+
 def test_a_review_with_an_offer_is_no_product():
     markup = '<meta property="og:type" content="article">' + PROSE + declared(39.5)
     assert read(markup, heading="Copper Kettle review") is None
@@ -139,6 +146,8 @@ OTHER_PAGES = {
     "category": f"<ul>{CARDS}</ul>",
     "category that declares each product": f"<ul>{CARDS}</ul>"
     + "".join(declared(n, f"Model {n}") for n in range(1, 9)),
+    "search that finds its own words": f"<ul>{CARDS}</ul>"
+    + "".join(declared(9, name) for name in ("Kettles", "Two Kettles", "Lid", "Tea Cosy")),
     "category that calls itself a product": f"<ul>{CARDS}</ul>"
     + json_ld({"@type": "Product", "name": "Kettles", "offers": RANGE}),
 }
@@ -159,3 +168,9 @@ def test_a_basket_and_the_subpages_of_a_product_are_no_products(path):
 @pytest.mark.parametrize("path", ["/products/basket", "/garden/tools/cart.html", "/reviews/copper-kettle"])
 def test_a_product_may_have_such_a_name(path):
     assert read(shown("€39.50") + declared(39.5), url=f"https://shop.example{path}").price == Decimal("39.50")
+
+
+def test_the_example_in_the_manual(capsys):
+    code, output = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/products.md").read_text(), re.DOTALL)[:2]
+    exec(code)
+    assert capsys.readouterr().out == output

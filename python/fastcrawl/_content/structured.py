@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _COMMENT_MARKS = re.compile(r"^(?:\s|<!--|<!\[CDATA\[|//|/\*|\*/)++")
 _TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*+[}\]])', re.DOTALL)
+_BETWEEN_VALUES = re.compile(r"[\s,;]*+(?=[{\[])")
 _REFERENCE = re.compile(r"&(?:#\d+|#[xX][\da-fA-F]+|\w+);")
 """Only references with a semicolon are expanded, so that `?a=1&copy=2` stays as it is."""
 
@@ -61,8 +62,20 @@ def _parse_leniently(script: str) -> object:
     """Parses JSON despite comment marks, raw line breaks, trailing commas and escaping meant for HTML."""
     for mend in (str, _cleaned, lambda text: _cleaned(_unescaped(text))):
         with contextlib.suppress(ValueError, RecursionError):
-            return json.JSONDecoder(strict=False).raw_decode(mend(script).strip())[0]
+            return _consecutive_values(mend(script).strip())
     return None
+
+
+def _consecutive_values(text: str) -> list[object]:
+    """Parses one value, and any that follow it without a list around them."""
+    decoder = json.JSONDecoder(strict=False)
+    value, end = decoder.raw_decode(text)
+    found = [value]
+    with contextlib.suppress(ValueError, RecursionError):
+        while gap := _BETWEEN_VALUES.match(text, end):
+            value, end = decoder.raw_decode(text, gap.end())
+            found.append(value)
+    return found
 
 
 def _cleaned(script: str) -> str:

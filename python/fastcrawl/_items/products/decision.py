@@ -51,7 +51,9 @@ def is_product(evidence: Evidence) -> bool:
     points = _declared_points(evidence) + _url_points(evidence.body.url, is_article=against > 0) - against
     if points + MAX_SHOWN_POINTS < STRONG:
         return False
-    points += _shown_points(evidence) - _listing_points(evidence)
+    points -= _listing_points(evidence)
+    if points < STRONG:
+        points += _shown_points(evidence)
     # Scripts would only repeat a declared price, also on the page of a review.
     if 0 <= points < STRONG and not any(each.offer.price for each in evidence.structured):
         points += _embedded_points(evidence)
@@ -119,7 +121,7 @@ def _article_points(evidence: Evidence) -> int:
 
 
 def _listing_points(evidence: Evidence) -> int:
-    is_identified = any(map(_has_terms_of_its_own, evidence.structured))
+    is_identified = evidence.other_products < MANY and any(map(_has_terms_of_its_own, evidence.structured))
     points = 0
     if evidence.types & _LISTING_TYPES or evidence.meta.page_type in _LISTING_PAGE_TYPES:
         points += WEAK if is_identified else STRONG + WEAK

@@ -1,5 +1,6 @@
 """All that a page says about its product. The costly sources are read only when they are asked for."""
 
+import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -7,15 +8,34 @@ from selectolax.lexbor import LexborHTMLParser
 
 from fastcrawl._content import structured
 from fastcrawl._items.currencies import Locale
-from fastcrawl._items.products import embedded, identifiers, markup, schema
+from fastcrawl._items.products import embedded, identifiers, markup, schema, values
 from fastcrawl._items.products.declared import Declared
 from fastcrawl._items.products.identity import Identity
 from fastcrawl._items.products.meta import MetaTags
 from fastcrawl._items.products.record import Source
+from fastcrawl._items.products.script_values import ScriptReader
 from fastcrawl._items.products.shown.reading import Shown, read_shown
+from fastcrawl._items.products.things import Thing
 
 if TYPE_CHECKING:
     from fastcrawl._fetcher.parse.body import Body
+
+MIN_AGREEMENT = 0.3
+MAX_OCCURRENCES = 200
+MAX_TEXT_BEFORE = 80
+_TEXT_BEFORE = re.compile(rb"""> [^<>"'={]*+ \Z""", re.VERBOSE)
+
+
+def _json_ld_entities(tree: LexborHTMLParser) -> list[structured.Entity]:
+    """Also reads what it can of a product that is not JSON, as when its description has bare quotes."""
+    reader = ScriptReader()
+    found = []
+    for script in structured.scripts(tree):
+        parsed = structured.entities([script])
+        if not parsed and "Product" in script:
+            parsed = [{"@graph": list(reader.literals(script, {}).values())}]
+        found += parsed
+    return found
 
 
 class Evidence:
@@ -33,8 +53,10 @@ class Evidence:
         self.other_products = 0
         """How many other products those declare at their top level."""
         self._embedded: list[Declared] | None = None
-        self._add(Source.JSON_LD, structured.entities(structured.scripts(tree)))
-        self._add(Source.MICRODATA, markup.marked_entities(tree, markup.MICRODATA))
+        self._add(Source.JSON_LD, _json_ld_entities(tree))
+        # Each further syntax costs a search of the page, and mostly repeats the one before it.
+        if not any(each.offer.price and each.sku for each in self.structured):
+            self._add(Source.MICRODATA, markup.marked_entities(tree, markup.MICRODATA))
         if not any(each.offer.price for each in self.structured):
             self._add(Source.RDFA, markup.marked_entities(tree, markup.RDFA))
             self._add(Source.MICROFORMAT, markup.microformat_entities(tree))
@@ -42,12 +64,17 @@ class Evidence:
 
     def _add(self, source: Source, entities: list[structured.Entity]) -> None:
         things = schema.subjects(entities)
-        self.types.update(*(thing.types for thing in things))
+        self.types.update(*(thing.types for thing in things if not self._is_teaser(thing)))
         candidates = list(schema.products(things, source))
         own = self.identity.own(candidates)
         self.structured += own
         self.other_products += sum(each.is_product_type for each in candidates)
         self.other_products -= sum(each.is_product_type for each in own)
+
+    def _is_teaser(self, thing: Thing) -> bool:
+        """Whether a thing is about another page, as are the latest posts in a shop's footer."""
+        headline = thing.first(values.text, "headline", "name")
+        return bool(headline) and self.identity.agreement(headline) < MIN_AGREEMENT
 
     @property
     def declared(self) -> list[Declared]:
@@ -67,6 +94,18 @@ class Evidence:
     def embedded_if_read(self) -> list[Declared]:
         """For the fields that are not worth reading the scripts for."""
         return self._embedded or []
+
+    def has_in_text(self, code: str) -> bool:
+        """Whether a code follows a tag and a few words, and so is not only in attributes and scripts."""
+        utf8, wanted = self.body.utf8, code.encode(errors="replace")
+        found = -1
+        for _ in range(MAX_OCCURRENCES):
+            found = utf8.find(wanted, found + 1)
+            if found < 0:
+                break
+            if _TEXT_BEFORE.search(utf8, max(found - MAX_TEXT_BEFORE, 0), found):
+                return True
+        return False
 
     @cached_property
     def marked_codes(self) -> identifiers.MarkedCodes:

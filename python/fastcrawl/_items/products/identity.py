@@ -20,6 +20,12 @@ MAX_URL_CHARS = 2000
 MIN_ID_CHARS = 4
 SAME_NAME = 0.7
 """From this agreement on, a name is taken for the one in the page's heading."""
+NAME_WEIGHT = 0.7
+"""How much of an agreement is the share of the name's words. The rest is the share of the title's."""
+URL_FIT = 0.6
+"""What a candidate gains by having the page's URL or an identifier from it."""
+VARIANT_FIT = 0.15
+MAX_UNNAMED_PRICES = 2
 TOLERANCE = 0.1
 """Candidates whose fit is this close to the best are taken for the same product."""
 
@@ -70,7 +76,10 @@ class Identity:
         own = words(name or "")
         if not own:
             return 0.0
-        scores = (len(own & title) * (0.7 / len(own) + 0.3 / len(title)) for title in self._titles)
+        scores = (
+            len(own & title) * (NAME_WEIGHT / len(own) + (1 - NAME_WEIGHT) / len(title))
+            for title in self._titles
+        )
         return max(scores, default=0.0)
 
     def has_title_word(self, wanted: frozenset[str]) -> bool:
@@ -90,11 +99,13 @@ class Identity:
         fits = sorted(((self._fit(each), each) for each in named), key=lambda pair: -pair[0])
         is_alone = len({each.name for each in named}) == 1
         found = []
-        if fits and fits[0][0] >= (0 if is_alone else SAME_NAME - TOLERANCE):
+        if fits and fits[0][0] >= (0 if is_alone else SAME_NAME):
             best_fit, best = fits[0]
             found = [each for fit, each in fits if fit >= best_fit - TOLERANCE or self._repeats(each, best)]
         # Many offers without names are those of a list, and one or two are those of the page's product.
-        if len({each.offer.price for each in unnamed} - {None}) <= 2 and (found or not named):
+        if len({each.offer.price for each in unnamed} - {None}) <= MAX_UNNAMED_PRICES and (
+            found or not named
+        ):
             found += unnamed
         for each in found:
             self._order_offers(each)
@@ -104,14 +115,14 @@ class Identity:
         """How surely a candidate is the page's product. It is negative if its URL is another page's."""
         fit = self.agreement(candidate.name)
         if any(map(self.is_in_url, (candidate.sku, candidate.product_id))):
-            fit += 0.6
+            fit += URL_FIT
         if any(offer.keys & self._parameters for offer in candidate.offers):
-            fit += 0.15
+            fit += VARIANT_FIT
         path = _path(candidate.url or "")
         if path in self._paths and path:
-            fit += 0.6
+            fit += URL_FIT
         elif path and fit < SAME_NAME and not any(own.endswith(path) for own in self._paths):
-            fit -= 0.6
+            fit -= URL_FIT
         return fit
 
     @staticmethod

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from fastcrawl._content.visible_text import visible_text
 from fastcrawl._items.products import decision, identifiers, pricing, values
 from fastcrawl._items.products.declared import Declared, Offer
 from fastcrawl._items.products.evidence import Evidence
@@ -118,10 +117,10 @@ class _Merge:
 
     def _is_only_internal(self, sku: str) -> bool:
         """Whether visitors are shown another code than a declared SKU, which is then a database's key."""
-        shown, body = self._shown.nearby_sku, self._evidence.tree.body
-        if not shown or not body or shown in sku or sku in shown:
+        if any(each.is_selected for each in self._evidence.declared) or self._evidence.has_in_text(sku):
             return False
-        return not any(each.is_selected for each in self._evidence.declared) and sku not in visible_text(body)
+        shown = self._shown.nearby_sku
+        return shown is not None and shown not in sku and sku not in shown
 
     def _gtins(self) -> Iterator[Found]:
         evidence = self._evidence

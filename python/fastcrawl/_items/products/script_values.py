@@ -36,7 +36,7 @@ class ScriptReader:
     def values(self, script: str) -> Iterator[object]:
         """Gives the JSON values in a script, and then an object with what the code around them assigns."""
         if parameters := _NUXT_PARAMETERS.match(script):
-            yield self._javascript(script, _nuxt_variables(script, parameters[1].split(",")))
+            yield self.literals(script, _nuxt_variables(script, parameters[1].split(",")))
             return
         if "undefined" in script:
             script = _UNDEFINED.sub("null", script)
@@ -54,11 +54,12 @@ class ScriptReader:
             if not script[max(0, start.start() - 2) : start.start()].rstrip().endswith(":"):
                 code.append(script[end_of_json : start.start()])
                 end_of_json = position
-        yield self._javascript(" null ".join([*code, script[end_of_json:]]), {})
+        yield self.literals(" null ".join([*code, script[end_of_json:]]), {})
 
-    def _javascript(self, code: str, variables: dict[str, object]) -> object:
+    def literals(self, code: str, variables: dict[str, object]) -> dict[str, Any]:
+        """Reads JavaScript, or JSON that no parser accepts, into one object around all its values."""
         if len(code) > self._javascript_chars_left:
-            return None
+            return {}
         self._javascript_chars_left -= len(code)
         return _literals(code, variables)
 
