@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from fastcrawl._content.lxml_trees import Element
 from fastcrawl._learn.cuts import WHOLE, Cut, cuts_for, splits_for
-from fastcrawl._learn.labels import paths_by_label
+from fastcrawl._learn.labels import COLONS, paths_by_label
 from fastcrawl._learn.paths import paths_to
 from fastcrawl._learn.places import PageText, Place, lineage
 from fastcrawl._learn.steps import NOT_STRUCK, STRUCK_TAGS, Basis, Path, literal, steps_of
-from fastcrawl._learn.values import CENTS, CURRENCY_SIGN, is_price
+from fastcrawl._learn.values import CENTS, CURRENCY_SIGN, is_price, normalize_space
 
 _MAX_PLACES = 14
 _PLACES_OF_A_SOURCE = 4
@@ -58,6 +58,14 @@ class Candidate(NamedTuple):
     def cost(self) -> float:
         return self.path.cost + self.cut.cost + (0.0 if self.is_css else _XPATH_COST)
 
+    @property
+    def all_matches(self) -> str:
+        """The selector for all the nodes among which this one takes its value."""
+        if self.is_css:
+            return self.selector
+        xpath = re.sub(r"\)\[(?:1|last\(\))\]$", ")", self.path.xpath)
+        return Candidate(self.path._replace(css=None, xpath=xpath), self.attribute).selector
+
     def in_xpath(self) -> "Candidate":
         return self._replace(path=self.path._replace(css=None))
 
@@ -86,6 +94,9 @@ def best_places(page: PageText, value: str, scope: Element | None) -> list[Place
     if scope is not None:
         inside = [place for place in places if scope in lineage(place.element)]
         places = inside or [place for place in places if scope.getparent() in lineage(place.element)]
+    as_typed = [place for place in places if place.value.split() == value.split()]
+    if any(place.is_whole and not place.attribute for place in as_typed):
+        places = as_typed
     by_source: dict[str, list[Place]] = {}
     for place in sorted(places, key=_cost_of_place):
         by_source.setdefault(_source_of(place), []).append(place)
@@ -132,7 +143,9 @@ def _candidates_at(place: Place, field: Field, sought: Sought) -> Iterator[Candi
             # A path that may end in a text node needs its spaces collapsed, as an element's are.
             is_text = cut == WHOLE and not field.is_list and not place.attribute and _may_be_text(path)
             own_cut = WHOLE.then("normalize-space") if is_text else cut
-            yield Candidate(path._replace(cost=path.cost + extra_cost), place.attribute, own_cut, source)
+            xpath = path.xpath if sought.scope is not None else sought.page.anchored(path.xpath)
+            own_path = path._replace(xpath=xpath, cost=path.cost + extra_cost)
+            yield Candidate(own_path, place.attribute, own_cut, source)
 
 
 def _may_be_text(path: Path) -> bool:
@@ -176,7 +189,9 @@ def _paths_to_price(place: Place, sought: Sought) -> Iterator[Path]:
     if not place.node:
         ends += [f"//{step.xpath}{NOT_STRUCK}" for step in steps_of(place.element)[:1]]
     for distance, block in enumerate(itertools.islice(lineage(place.element), _BLOCKS_AROUND_A_PRICE)):
-        paths = _paths_to_place(Place(block, place.value), sought, is_list=False)
+        first = normalize_space(next((node.text for node in sought.page.nodes_in(block)), ""))
+        label = first if first.endswith(COLONS) else ""
+        paths = _paths_to_place(Place(block, place.value, label), sought, is_list=False)
         paths.sort(key=lambda path: (-path.basis, path.cost))
         for path, end in itertools.product(paths[:_PATHS_TO_A_BLOCK], ends):
             is_close = sought.page.has_same_text(block, place.element) or path.basis is Basis.LABEL

@@ -17,9 +17,11 @@ from fastcrawl._jobs.workers import Mapper, ShowProgress, in_this_process, witho
 from fastcrawl._learn.examples import Example, NotLearnt, Selectors
 from fastcrawl._learn.given import Given, read_items
 from fastcrawl._learn.kinds import OTHER_KIND, Kind, traits_of
-from fastcrawl._learn.learning import learn_selectors
+from fastcrawl._learn.learning import learn_selectors, signature_of
 from fastcrawl._learn.learnt import Learnt, LearntField, SampleValue
 from fastcrawl._learn.sampling import html_pages, sample_for
+from fastcrawl._learn.signature import Signature
+from fastcrawl._learn.trials import TrialPage
 
 _SAMPLES = 3
 _MAX_SAMPLE_CHARS = 500
@@ -41,7 +43,7 @@ def learn_in_job(
     kind, sample = sample_for(catalog, body)
     selectors = _learn_first(examples, sample, kind)
     del sample
-    checker = _Checker(ArchivedPages(catalog), selectors, kind)
+    checker = _Checker(ArchivedPages(catalog), selectors, kind, signature_of(examples[0]))
     tally = _Tally(selectors, body.url)
     checked = mapper(checker.check, html_pages(catalog), lambda response: response.size)
     for page in filter(None, show_progress(checked, "pages checked", None)):
@@ -64,17 +66,17 @@ class _Checked(NamedTuple):
 
     url: str
     is_of_kind: bool
-    is_near_kind: bool
     items: int
     matched: Counter[str]
     samples: dict[str, list[str | list[str]]]
 
 
 class _Checker:
-    def __init__(self, pages: ArchivedPages, selectors: Selectors, kind: Kind) -> None:
+    def __init__(self, pages: ArchivedPages, selectors: Selectors, kind: Kind, signature: Signature) -> None:
         self._pages = pages
         self._selecting = Selecting(selectors.selections, selectors.each)
         self._kind = kind
+        self._signature = signature
 
     def check(self, response: ArchivedResponse) -> _Checked | None:
         body = self._pages.body_if_any(response)
@@ -83,10 +85,11 @@ class _Checker:
         items = self._selecting.items(body)
         traits = traits_of(body)
         is_of_kind = self._kind.includes(traits)
-        is_near_kind = is_of_kind or (bool(items) and self._kind.closeness(traits) >= OTHER_KIND)
+        if items and not is_of_kind:
+            is_of_kind = self._kind.closeness(traits) >= OTHER_KIND or self._signature.is_on(TrialPage(body))
         matched = Counter(name for item in items for name, value in item.items() if value)
         samples = {name: _samples_of(items, name) for name in matched}
-        return _Checked(body.url, is_of_kind, is_near_kind, len(items), matched, samples)
+        return _Checked(body.url, is_of_kind, len(items), matched, samples)
 
 
 def _samples_of(items: list[Item], name: str) -> list[str | list[str]]:
@@ -115,7 +118,7 @@ class _Tally:
 
     def add(self, page: _Checked) -> None:
         missed = [pattern for pattern, rules in self._patterns.items() if rules.refusal(page.url)]
-        if not page.is_near_kind:
+        if not page.is_of_kind:
             if page.items:
                 self._other_pages += 1
                 self._left_out.update(missed)

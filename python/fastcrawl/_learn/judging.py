@@ -6,16 +6,18 @@ the outcome, matches least on pages of other kinds, and is simplest.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from fastcrawl._learn.candidates import Candidate, Field
 from fastcrawl._learn.cuts import WHOLE
+from fastcrawl._learn.places import with_condition
 from fastcrawl._learn.steps import Basis, Path
 from fastcrawl._learn.trials import Reading, Sample, Trial, folded, selection_of
-from fastcrawl._learn.values import SAME_FORM, is_price, likeness
+from fastcrawl._learn.values import fold, is_price, likeness
+from fastcrawl._settings.selection import Selection
 
 _MAX_TRIED = 1500
 _MAX_KEPT = 110
@@ -24,15 +26,25 @@ _FINALISTS = 4
 _TRIALS_FOR_AMBIGUITY = 8
 _MATCHES_FOR_AMBIGUITY = 4
 _MIN_TRIALS_TO_VARY = 3
+_TRIALS_FOR_NARROWING = 4
 
 _TRUST = {Basis.POSITION: 0.3, Basis.STRUCTURE: 0.52, Basis.FORM: 0.72, Basis.NAME: 0.95, Basis.LABEL: 1.0}
-_TRUST_IF_AMBIGUOUS = 0.42
+_TRUST_IF_AMBIGUOUS = {
+    Basis.POSITION: 0.8,
+    Basis.STRUCTURE: 0.66,
+    Basis.FORM: 0.65,
+    Basis.NAME: 0.45,
+    Basis.LABEL: 0.5,
+}
 """The factor for a selector that matches several values, and so relies on the first being the right one."""
+_TRUST_IF_CUT = 0.94
+_TRUST_IF_CUT_FROM_ATTRIBUTE = 0.55
 _TRUST_IF_NAMED_ALIKE = 1.15
 _TRUST_IF_CONSTANT = 0.3
 _TRUST_IF_STRUCK = 0.1
 _TRUST_IN_ABSENCE = 0.6
 _TRUST_IN_FURTHER_SOURCES = 0.5
+_TRUST_LOST_BY_REPEATS = 0.08
 _TRUST_LOST_BY_COST = 0.02
 _MIN_COVERAGE = 0.15
 """A selector that matches on a smaller share of the pages may depend on something of the example alone."""
@@ -106,9 +118,12 @@ class Judge:
         entries = self._entries + list(self._unions())
         finalists = self._leading(entries)
         if finalists[0].strays:
-            guarded = (_guarded(entry.candidate, guard) for entry in finalists for guard in guards)
-            trust = finalists[0].trust
-            finalists += (self._entry(each, trust) for each in guarded if self._fits(each))
+            finalists += [
+                self._entry(guarded, entry.trust)
+                for entry in finalists
+                for guard in guards
+                if (guarded := _guarded(entry.candidate, guard)) and self._fits(guarded)
+            ]
         return self._leading(finalists)[0].candidate
 
     def has_one_place(self) -> bool:
@@ -116,7 +131,6 @@ class Judge:
         return any(
             entry.candidate.path.basis >= Basis.NAME
             and not entry.is_ambiguous
-            and not entry.candidate.path.xpath.startswith("(")
             and self._coverage(entry) >= _MIN_COVERAGE
             for entry in self._entries
         )
@@ -145,24 +159,31 @@ class Judge:
         """Whether a path leads to several values on the first example, or on many other pages."""
         if self._field.is_list:
             return False
-        uncut = candidate if candidate.is_css else candidate.in_xpath()._replace(cut=WHOLE)
-        selection = selection_of(uncut.selector, True)
+        selection = selection_of(candidate.all_matches, True)
         if selection is None:
             return False
         trials = self._trials[:_TRIALS_FOR_AMBIGUITY]
-        several = [len(set(folded(trial.read(selection, _MATCHES_FOR_AMBIGUITY)))) > 1 for trial in trials]
+        several = [len(self._rivals(trial, selection)) > 1 for trial in trials]
         return several[0] or 2 * sum(several) >= len(several)
+
+    def _rivals(self, trial: Trial, selection: Selection) -> set[str]:
+        values = trial.read(selection, _MATCHES_FOR_AMBIGUITY)
+        return {fold(each) for each in values if not (self._avoids_struck and trial.page.is_struck(each))}
 
     def _trust(self, entry: Entry) -> float:
         candidate = entry.candidate
         trust = _TRUST[candidate.path.basis] * max(1 - _TRUST_LOST_BY_COST * candidate.cost, 0.5)
         if entry.is_ambiguous:
-            trust *= _TRUST_IF_AMBIGUOUS if candidate.path.basis > Basis.POSITION else 0.8
+            trust *= _TRUST_IF_AMBIGUOUS[candidate.path.basis]
+        if candidate.cut.cost:
+            trust *= _TRUST_IF_CUT_FROM_ATTRIBUTE if candidate.attribute else _TRUST_IF_CUT
         words = re.findall(r"[^\W\d_]{3,}", self._field.name.lower())
         if any(word.removesuffix("s") in candidate.selector.lower() for word in words):
             trust *= _TRUST_IF_NAMED_ALIKE
         known = list(zip(entry.readings, self._known, strict=False))
         trust *= sum(self._gives(reading, each.values) for reading, each in known) / len(known)
+        found = list(filter(None, entry.readings))
+        trust *= 1 - _TRUST_LOST_BY_REPEATS * (1 - len(set(found)) / len(found))
         if self._field.is_list:
             trust *= self._fit_of_list(entry)
         return trust
@@ -196,7 +217,6 @@ class Judge:
     def _vote(self, index: int) -> Reading:
         """Gives the folded value that a trial most likely has."""
         by_value: dict[Reading, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-        voters: Counter[Reading] = Counter()
         absence = 0.0
         for entry in self._entries:
             reading = entry.readings[index]
@@ -206,27 +226,27 @@ class Judge:
                 value = folded(reading)
                 sources, source = by_value[value], entry.candidate.source
                 sources[source] = max(sources[source], entry.trust * self._plausibility(reading, index))
-                voters[value] += 1
             else:
                 absence = max(absence, self._trust_in_absence(entry))
         support: dict[Reading, float] = {(): absence}
         for value, sources in by_value.items():
             first, *further = sorted(sources.values(), reverse=True)
-            support[value] = first + _TRUST_IN_FURTHER_SOURCES * sum(further[:3]) + voters[value] / 5000
+            support[value] = first + _TRUST_IN_FURTHER_SOURCES * sum(further[:3])
         return max(support, key=support.__getitem__)
 
     def _plausibility(self, reading: Reading, index: int) -> float:
         if self._avoids_struck and self._trials[index].page.is_struck(reading[0]):
             return _TRUST_IF_STRUCK
         first = reading[:5]
-        return sum(likeness(self._example, value) for value in first) / len(first) if first else SAME_FORM
+        return sum(likeness(self._example, value) for value in first) / len(first)
 
     def _trust_in_absence(self, entry: Entry) -> float:
-        is_label = entry.candidate.path.basis is Basis.LABEL and ":" in entry.candidate.path.xpath.replace(
-            "::", ""
-        )
-        share = 1.0 if is_label else min(self._coverage(entry) / _MIN_COVERAGE, 1.0)
-        return entry.trust * _TRUST_IN_ABSENCE * share
+        """A missing label is evidence even if it is rare. A missing position is little evidence."""
+        path = entry.candidate.path
+        is_marked_label = path.basis is Basis.LABEL and ':"' in path.xpath
+        share = 1.0 if is_marked_label else min(self._coverage(entry) / _MIN_COVERAGE, 1.0)
+        factor = _TRUST_IN_ABSENCE / 2 if path.basis is Basis.POSITION else _TRUST_IN_ABSENCE
+        return entry.trust * factor * share
 
     def _coverage(self, entry: Entry) -> float:
         others = entry.readings[len(self._known) :]
@@ -249,13 +269,15 @@ class Judge:
             _SCORE_OF_ACCURACY * self._accuracy(entry) + _SCORE_OF_TRUST * entry.trust - entry.candidate.cost
             for entry in entries
         ]
+        # With few pages of the kind, a narrow selector may fail on the next one.
+        evidence = min(len(self._sample.alike) / _TRIALS_FOR_NARROWING, 1.0)
         scored: list[tuple[float, Entry]] = []
         for merit, entry in sorted(zip(merits, entries, strict=True), key=lambda pair: -pair[0]):
             if scored and merit <= max(score for score, _ in scored):
                 break
             strays = self._strays(entry)
             penalty = _SCORE_OF_ANY_STRAY + _SCORE_OF_ALL_STRAYS * strays if strays else 0.0
-            scored.append((merit - penalty, entry))
+            scored.append((merit - penalty * evidence, entry))
         return [entry for _, entry in sorted(scored, key=lambda pair: -pair[0])[:_FINALISTS]]
 
     def _strays(self, entry: Entry) -> float:
@@ -267,9 +289,10 @@ class Judge:
         return entry.strays
 
     def _unions(self) -> Iterator[Entry]:
-        """Yields the best entry joined with those that are right where it is not, as in a second layout."""
+        """Yields the best entry joined with those that give the known values of a second layout."""
         best = max(self._entries, key=lambda entry: (self._accuracy(entry), -entry.candidate.cost))
-        missed = [index for index, each in enumerate(best.readings) if folded(each) != self._outcome[index]]
+        known = best.readings[: len(self._known)]
+        missed = [index for index, each in enumerate(known) if folded(each) != self._outcome[index]]
 
         def gain(entry: Entry) -> int:
             return sum(
@@ -295,12 +318,11 @@ def _union(first: Candidate, second: Candidate) -> Candidate | None:
     return first._replace(path=path, cut=cuts.pop() if cuts else WHOLE)
 
 
-def _guarded(candidate: Candidate, guard: Path) -> Candidate:
-    return candidate._replace(path=guarded(candidate.path, guard))
-
-
-def guarded(path: Path, guard: Path) -> Path:
-    """Makes a path match only on the pages where a guard does."""
-    is_css = guard.css and path.css and "," not in path.css
-    css = f"{guard.css} {path.css}" if is_css else None
-    return Path(css, f"{path.xpath}[{guard.xpath}]", path.cost + guard.cost, path.basis)
+def _guarded(candidate: Candidate, guard: Path) -> Candidate | None:
+    """Makes a candidate that is no union match only on the pages where a guard does."""
+    path = candidate.path
+    if " | " in path.xpath:
+        return None
+    css = f"{guard.css} {path.css}" if guard.css and path.css else None
+    xpath = with_condition(path.xpath, guard.xpath)
+    return candidate._replace(path=Path(css, xpath, path.cost + guard.cost, path.basis))

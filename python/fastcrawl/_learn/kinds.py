@@ -39,6 +39,7 @@ _MAX_LAYOUTS = 60
 _MAX_BYTES = 300_000
 _WEIGHT_OF_COMMON = 0.06
 _WEIGHT_OF_RARE = 0.15
+_WEIGHT_OF_RARE_ID = 0.01
 _WEIGHTS = {
     Sort.URL.value: 4.0,
     Sort.BODY_CLASS.value: 4.0,
@@ -146,7 +147,7 @@ class Kind:
 
     def _own_weight(self, trait: Trait) -> float:
         if self._page_counts[trait] == 1:
-            return _WEIGHT_OF_RARE * min(_WEIGHTS[trait[0]], 1.0)
+            return _WEIGHT_OF_RARE_ID if trait[0] == Sort.ID.value else _WEIGHT_OF_RARE
         return _WEIGHTS[trait[0]]
 
     def _distinct(self, pages: Sequence[Traits]) -> list[_Layout]:

@@ -1,21 +1,25 @@
 """Proposes paths that find a value by the label before it or above it, wherever that stands on a page."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
 from lxml import etree
 
 from fastcrawl._content.lxml_trees import Element
-from fastcrawl._learn.paths import ways_down
+from fastcrawl._learn.paths import sibling_around, ways_down
 from fastcrawl._learn.places import PageText, Place, TextNode, lineage
-from fastcrawl._learn.steps import Basis, Path, literal, tag_of
+from fastcrawl._learn.steps import Basis, Path, literal, steps_of, tag_of
 from fastcrawl._learn.values import fold, normalize_space
 
 MAX_LABEL_CHARS = 40
 COLONS = (":", "：")
 _NODES_TO_TRY = 3
+_MAX_BLOCKS = 2
+_COST_OF_DOUBT = 4.0
+"""For a text that comes before the value, but may be no label."""
 _MAX_SIBLINGS_BETWEEN = 4
-_LABEL_TAGS = frozenset(("th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6", "legend"))
+_LABEL_TAGS = frozenset(("th", "dt", "label", "b", "strong", "u", "h2", "h3", "h4", "h5", "h6", "legend"))
 _CELLS = ("td", "th")
 _NEXT_NODE = "following-sibling::node()[normalize-space() or self::br][1]"
 _NEXT_WORDS = r'following-sibling::node()[re:test(., "\w") or self::br][1]'
@@ -27,7 +31,11 @@ def paths_by_label(
 ) -> Iterator[Path]:
     """Yields the paths to a place from its label, which is none of the item's values in `taken`."""
     start = "//" if scope is None else ".//"
-    paths = [*_in_same_text(place), *_in_column(place, start)]
+    if scope is not None and (run := sibling_around(place.element, scope)):
+        scope, start = run[0], f"{run[1]}//"
+    paths = [*_in_same_text(place), *_after_image(place, page)]
+    if scope is None:
+        paths += _in_column(place)
     for node in page.nodes_before(place, _NODES_TO_TRY):
         if scope is not None and scope not in lineage(node.parent):
             break
@@ -36,7 +44,38 @@ def paths_by_label(
             paths += found
             if any(path.basis is Basis.LABEL for path in found):
                 break
-    return (path._replace(xpath=start + path.xpath) for path in paths)
+    for block in _blocks_around(place, page, scope):
+        for path in paths:
+            yield path._replace(xpath=start + block.xpath + path.xpath, cost=path.cost + block.cost)
+
+
+def _blocks_around(place: Place, page: PageText, scope: Element | None) -> list[Path]:
+    """Gives the beginnings of paths that look for a label anywhere, or only in a named block."""
+    ancestors = itertools.takewhile(lambda each: each is not scope, place.element.iterancestors())
+    larger = (each for each in ancestors if len(page.nodes_in(each)) > 2 and each.tag != "tr")
+    named = (step for each in larger for step in steps_of(each)[:1] if step.basis is Basis.NAME)
+    blocks = [step._replace(xpath=f"{step.xpath}//") for step in itertools.islice(named, _MAX_BLOCKS)]
+    return [Path(None, "", 0.0, Basis.LABEL), *blocks]
+
+
+def _after_image(place: Place, page: PageText) -> Iterator[Path]:
+    """Yields the paths from a label that is a picture, in the cell before the value's or beside the value."""
+    for holder in itertools.islice(lineage(place.element), _MAX_SIBLINGS_BETWEEN):
+        label = next(holder.itersiblings(etree.Element, preceding=True), None)
+        image = None if label is None or page.nodes_in(label) else next(label.iter("img"), None)
+        if label is None or image is None or place.node or place.attribute:
+            continue
+        file_name = (image.get("src") or "").rpartition("/")[2]
+        tests = [f"@alt={literal(alt)}"] if _may_be_label(alt := image.get("alt") or "") else []
+        tests += [f"contains(@src, {literal(file_name)})"] if _may_be_label(file_name) else []
+        for test in tests[:1]:
+            start = (
+                f"img[{test}]"
+                if label is image
+                else f"{tag_of(label)}[.//img[{test}]][not(normalize-space())]"
+            )
+            for way in ways_down(holder, place.element)[:1]:
+                yield Path(None, f"{start}/following-sibling::*[1]{way.xpath}", 2.0 + way.cost, Basis.FORM)
 
 
 def _may_be_label(text: str) -> bool:
@@ -64,26 +103,29 @@ def _in_same_text(place: Place) -> Iterator[Path]:
         yield Path(None, f"{tag}/text()[contains(., {literal(unit[0])})]", 2.0, Basis.STRUCTURE)
 
 
-def _in_column(place: Place, start: str) -> Iterator[Path]:
+def _in_column(place: Place) -> Iterator[Path]:
     """Yields the path to a cell under a heading, in a table whose columns may vary."""
     cell = next((each for each in lineage(place.element) if each.tag == "td"), None)
     row = None if cell is None else cell.getparent()
-    above = None if row is None else next(row.itersiblings("tr", preceding=True), None)
-    if cell is None or row is None or place.node or start != "//":
+    if cell is None or row is None or place.node:
         return
-    if above is None:
-        above = next(iter(row.xpath("parent::tbody/preceding-sibling::thead/tr")), None)
-    headings = [] if above is None else list(above.iterchildren(*_CELLS))
+    above = row.xpath("preceding-sibling::tr | parent::tbody/preceding-sibling::thead/tr")
+    headings = list(above[0].iterchildren(*_CELLS)) if len(above) == 1 else []
     cells = list(row.iterchildren(*_CELLS))
-    if len(headings) != len(cells) or len(cells) < 2 or any(each.tag != "th" for each in headings):
+    if (
+        len(headings) != len(cells)
+        or len(cells) < 2
+        or not all(_may_be_label(_text_of(each)) for each in headings)
+    ):
         return
-    label = _text_of(headings[cells.index(cell)])
-    if _may_be_label(label):
-        heading = f"th[normalize-space()={literal(label)}]"
-        column = f"count(//{heading}/preceding-sibling::*) + 1"
-        for way in ways_down(cell, place.element)[:1]:
-            xpath = f"{heading}/following::tr[1]/*[{column}]{way.xpath}"
-            yield Path(None, xpath, 2.0 + way.cost, Basis.LABEL)
+    if len(cells) == 2 and headings[1].tag != "th":
+        # Two columns of plain cells are more often labels beside their values.
+        return
+    own = headings[cells.index(cell)]
+    heading = f"{own.tag}[normalize-space()={literal(_text_of(own))}]"
+    column = f"count((//{heading})[1]/preceding-sibling::*) + 1"
+    for way in ways_down(cell, place.element)[:1]:
+        yield Path(None, f"{heading}/following::tr[1]/*[{column}]{way.xpath}", 2.0 + way.cost, Basis.LABEL)
 
 
 def _from_label(node: TextNode, place: Place, page: PageText, is_list: bool) -> Iterator[Path]:
@@ -99,14 +141,15 @@ def _from_label(node: TextNode, place: Place, page: PageText, is_list: bool) -> 
     if place.node and holder is not None:
         return
     text = normalize_space(node.text) if label is None else _text_of(label)
-    if not _may_be_label(text):
+    if not _may_be_label(text) or re.search(r":\s*\w", text):
         return
     is_adjacent = not any(map(_has_words, _nodes_between(node, label, place, page)))
     tags = {each.tag for each in around_label[: around_label.index(parent)]}
     is_firm = is_adjacent and _is_firm(text, label, tags)
-    basis = Basis.LABEL if is_firm else Basis.STRUCTURE
+    basis = Basis.LABEL if is_firm else Basis.STRUCTURE if is_adjacent and "a" not in tags else Basis.POSITION
     name = "text()" if label is None else tag_of(label)
-    for test, test_cost in _tests_of(text):
+    for test, own_cost in _tests_of(text):
+        test_cost = own_cost + (_COST_OF_DOUBT if basis is Basis.POSITION else 0.0)
         for move, cost in _moves(f"{name}[{test}]", label, holder, is_list):
             if holder is None:
                 yield Path(None, move, test_cost + cost, basis)
@@ -131,7 +174,8 @@ def _nodes_between(node: TextNode, label: Element | None, place: Place, page: Pa
 
 
 def _has_words(node: TextNode) -> bool:
-    return any(map(str.isalnum, node.text))
+    """The number of an entry in a list is no word."""
+    return any(map(str.isalnum, node.text)) and not re.fullmatch(r"\d+[.)]", node.text.strip())
 
 
 def _is_firm(text: str, label: Element | None, tags: set[object]) -> bool:

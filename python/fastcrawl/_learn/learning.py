@@ -13,17 +13,21 @@ from fastcrawl._learn.judging import Judge, Known
 from fastcrawl._learn.kinds import OTHER_KIND, SAME_KIND, Kind, Sort, Traits, traits_of
 from fastcrawl._learn.places import PageText
 from fastcrawl._learn.records import Each, ExamplePage, find_each, record_of
+from fastcrawl._learn.signature import Signature
 from fastcrawl._learn.steps import Basis, Path, is_stable, literal
 from fastcrawl._learn.trials import Sample, Trial, TrialPage
 
 _MAX_ALIKE = 60
 _MAX_OTHERS = 30
 _MIN_PAGES = 6
+_WEIGHT_IF_UNSURE = 0.2
 _USUAL_PAGE_BYTES = 60_000
 _MAX_RECORDS = 150
 _MAX_KNOWN_RECORDS = 10
 _EXAMPLES_TO_PROPOSE_FROM = 4
 _MAX_GUARDS = 4
+_MIN_PAGES_TO_GUARD = 4
+"""With fewer pages of the kind, what they all have may be there by chance."""
 _MAX_QUOTED_CHARS = 120
 
 T = TypeVar("T")
@@ -60,10 +64,16 @@ def learn_selectors(
     others = [body for body in others if body.document and body.url not in urls]
     traits = list(map(traits_of, others))
     kind = kind or Kind([traits_of(example.body) for example in examples], traits)
-    learner = _Learner(fields, pages, _sample_of(others, traits, kind), list(_guards(kind)))
+    sample = _sample_of(others, traits, kind, Signature(pages[0], fields))
+    guards = list(_guards(kind)) if len(sample.alike) >= _MIN_PAGES_TO_GUARD else []
+    learner = _Learner(fields, pages, sample, guards)
     if each is None and any(len(example.items) > 1 for example in examples):
         each = True
     return learner.learn(each)
+
+
+def signature_of(example: Example) -> Signature:
+    return Signature(_read(example), _fields_of([example]))
 
 
 class _Learner:
@@ -231,30 +241,36 @@ def _no_selector(field: Field) -> NotLearnt:
     return NotLearnt(f"no selector gives just the value of {field.name}; give the whole text of its element.")
 
 
-def choose_pages(
-    pages: Sequence[tuple[T, Traits, int]], kind: Kind
-) -> tuple[list[tuple[T, Traits]], list[tuple[T, Traits]]]:
-    """Takes some pages of a kind, and some that are surely of others. Each has its traits and size."""
-    rated = [(kind.closeness(page[1]), page) for page in pages]
-    alike = [page for closeness, page in rated if closeness >= SAME_KIND]
-    others = [page for closeness, page in rated if closeness < OTHER_KIND]
-    return _within(alike, _MAX_ALIKE), _within(others, _MAX_OTHERS)
+def choose_pages(pages: Sequence[tuple[T, Traits, int]], kind: Kind) -> list[T]:
+    """Takes some pages that look like a kind, and some that do not. Each has its traits and size."""
+    alike: list[tuple[T, int]] = []
+    others: list[tuple[T, int]] = []
+    for page, traits, size in pages:
+        (alike if kind.includes(traits) else others).append((page, size))
+    chosen = _within(alike, _MAX_ALIKE)
+    return chosen + _within(others, max(_MAX_OTHERS, _MAX_ALIKE - len(chosen)))
 
 
-def _within(pages: list[tuple[T, Traits, int]], count: int) -> list[tuple[T, Traits]]:
+def _within(pages: list[tuple[T, int]], count: int) -> list[T]:
     """Takes at most `count` pages, and fewer if they are large."""
-    mean_size = sum(size for _, _, size in pages) // max(len(pages), 1)
+    mean_size = sum(size for _, size in pages) // max(len(pages), 1)
     count = min(count, max(count * _USUAL_PAGE_BYTES // max(mean_size, 1), _MIN_PAGES))
-    return [(page, traits) for page, traits, _ in _spread(pages, count)]
+    return [page for page, _ in _spread(pages, count)]
 
 
-def _sample_of(bodies: Sequence[Body], traits: list[Traits], kind: Kind) -> Sample:
-    pages = [(body, own, len(body.utf8)) for body, own in zip(bodies, traits, strict=True)]
-    alike, others = choose_pages(pages, kind)
-    return Sample(
-        [Trial(TrialPage(body), weight=kind.closeness_to_examples(own)) for body, own in alike],
-        [Trial(TrialPage(body)) for body, _ in others],
-    )
+def _sample_of(bodies: Sequence[Body], traits: list[Traits], kind: Kind, signature: Signature) -> Sample:
+    """Sorts pages by their kind. One that only may be of the kind counts as such, with less weight."""
+    sample = Sample([], [])
+    pages = [((TrialPage(body), own), own, len(body.utf8)) for body, own in zip(bodies, traits, strict=True)]
+    for page, own in choose_pages(pages, kind):
+        closeness = kind.closeness(own)
+        if closeness >= SAME_KIND:
+            sample.alike.append(Trial(page, weight=kind.closeness_to_examples(own)))
+        elif closeness >= OTHER_KIND or signature.is_on(page):
+            sample.alike.append(Trial(page, weight=_WEIGHT_IF_UNSURE))
+        else:
+            sample.others.append(Trial(page))
+    return sample
 
 
 def _guards(kind: Kind) -> Iterator[Path]:

@@ -22,7 +22,7 @@ _ROW_GROUPS = ("tbody", "thead", "tfoot")
 def paths_to(element: Element, page: PageText, scope: Element | None) -> Iterator[Path]:
     """Yields paths from a record, or from the whole page if `scope` is None."""
     if element is scope:
-        yield Path(":scope", ".", 1.0, Basis.NAME)
+        yield Path(":scope", ".", 2.0, Basis.STRUCTURE)
     elif scope is not None and scope not in lineage(element):
         yield from _from_earlier_sibling(element, scope)
     else:
@@ -138,15 +138,24 @@ def _from_the_top(element: Element, scope: Element | None) -> Iterator[Path]:
             yield Path(f"html{end.css}".removeprefix("html > "), "/" + end.xpath, end.cost + 1, end.basis)
 
 
-def _from_earlier_sibling(element: Element, scope: Element) -> Iterator[Path]:
-    """Yields the paths in a record that is a run of siblings, such as a `<dt>` with its `<dd>`."""
+def sibling_around(element: Element, scope: Element) -> tuple[Element, str] | None:
+    """Finds an element in a record that is a run of siblings, such as a `<dt>` with its `<dd>`.
+
+    Gives the sibling that holds it, and the XPath to that from the first of the run.
+    """
     ancestors = set(lineage(element))
     siblings = itertools.islice(scope.itersiblings(etree.Element), _MAX_CHILD_STEPS)
     for number, sibling in enumerate(siblings, 1):
         if sibling in ancestors:
-            start = f"following-sibling::*[{number}]/self::{tag_of(sibling)}"
-            for way in ways_down(sibling, element):
-                yield Path(None, start + way.xpath, 2.0 + way.cost, min(way.basis, Basis.FORM))
+            return sibling, f"following-sibling::*[{number}][self::{tag_of(sibling)}]"
+    return None
+
+
+def _from_earlier_sibling(element: Element, scope: Element) -> Iterator[Path]:
+    if found := sibling_around(element, scope):
+        sibling, start = found
+        for way in ways_down(sibling, element):
+            yield Path(None, start + way.xpath, 2.0 + way.cost, min(way.basis, Basis.FORM))
 
 
 def _between(ancestor: Element, element: Element) -> list[Element]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from price_parser import Price
 
-from fastcrawl._content.lxml_trees import Element, parse_html
+from fastcrawl._content.lxml_trees import DomCopy, Element, parse_html
 from fastcrawl._content.visible_text import visible_text_in_lxml
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._learn.values import fold, normalize_space, numbers_in
@@ -54,11 +54,18 @@ class PageText:
     def __init__(self, body: Body) -> None:
         self._body = body
         self.root = parse_html(body)
+        self._needs_browser_tree = _has_broken_tables(self.root)
+        if self._needs_browser_tree and body.document:
+            self.root = DomCopy(body.document.tree).root
         self._nodes: list[TextNode] = []
         self._starts: list[int] = []
         self._spans: dict[Element, tuple[int, int]] = {}
         self._text = self._read()
         self._places: dict[str, list[Place]] = {}
+
+    def anchored(self, xpath: str) -> str:
+        """Makes a path run on its own tree. An export tries a browser's tree if the path names tbody."""
+        return with_condition(xpath, "//tbody") if self._needs_browser_tree else xpath
 
     def places_of(self, value: str) -> list[Place]:
         if value not in self._places:
@@ -192,6 +199,19 @@ def lineage(element: Element) -> Iterator[Element]:
     """Yields an element and then its ancestors."""
     yield element
     yield from element.iterancestors()
+
+
+def with_condition(xpath: str, condition: str) -> str:
+    """Makes a path from the root match only if a condition holds, which is then tested once for a page."""
+    if xpath.lstrip("(").startswith("/html["):
+        return xpath.replace("/html[", f"/html[{condition}][", 1)
+    return xpath.replace("//", f"/html[{condition}]//", 1)
+
+
+def _has_broken_tables(root: Element) -> bool:
+    """Whether lxml has put cells inside other cells, as it does after a `<font>` that is never closed."""
+    misplaced = "//td[not(parent::tr)] | //tr[not(parent::table or parent::thead or parent::form)]"
+    return not root.xpath("boolean(//tbody)") and bool(root.xpath(f"boolean({misplaced})"))
 
 
 def _starts_of(part: str, text: str) -> Iterator[int]:

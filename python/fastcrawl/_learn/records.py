@@ -1,6 +1,8 @@
 """Finds the repeated element of which an example's values are one record, and the `--each` for it."""
 
 import itertools
+import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -20,20 +22,21 @@ _MAX_SMALLEST = 3
 _LEVELS_UP = 4
 _PATHS_OF_AN_ELEMENT = 16
 _RECORDS_TO_TELL_APART = 3
+_PATHS_TO_NARROW = 8
 _PROBES = 4
 _PROBED_PAGES = 6
 _PROBED_RECORDS = 40
+_MIN_PAGES_OF_A_FRAME = 3
 _MIN_LIKENESS = 0.6
 _NEVER_RECORDS = ("html", "head", "body")
 _PENALTY_FOR_PARTIAL = 0.5
+_COST_OF_A_RUN = 6.0
 _SCORE_OF_COST = 0.01
 _SCORE_OF_STRAYS = 0.03
 
 
 class Each(NamedTuple):
     path: Path
-    depth: int
-    """The number of ancestors of the example's record."""
 
     @property
     def selector(self) -> str:
@@ -80,17 +83,17 @@ def record_of(example: ExamplePage, item: KnownItem, elements: list[Element]) ->
 
 
 def find_each(example: ExamplePage, fields: Sequence[Field], sample: Sample, *, is_sure: bool) -> Each | None:
-    """Gives the selector that finds the most whole records. Unless `is_sure`, there must be several a page."""
+    """Gives the selector that finds the most whole records. Unless `is_sure`, a page must have several."""
     item = max(example.items, key=lambda each: len(example.places(each)))
     fields = [field for field in fields if values_of(item, field.name)]
     pages = [example.page, *(trial.page for trial in sample.alike[:_PROBED_PAGES])]
     rated: list[tuple[float, Each]] = []
-    for element in _record_elements(example, item):
+    for element, cost in _record_elements(example, item).items():
         if not is_sure and len(fields) == 1 and len(example.text.nodes_in(element)) < 2:
             continue
         rater = _Rater(example, item, fields, element)
-        for each, number in _selectors_of(element, example, item):
-            tallies = [rater.tally(each, number, page) for page in pages]
+        for each, number in _selectors_of(element, cost, example, item):
+            tallies = _tallies([rater.read(each, number, page) for page in pages])
             if is_sure or _repeats(tallies):
                 rated.append((sum(whole - _PENALTY_FOR_PARTIAL * part for whole, part in tallies), each))
     most = max((records for records, _ in rated), default=0.0)
@@ -100,11 +103,33 @@ def find_each(example: ExamplePage, fields: Sequence[Field], sample: Sample, *, 
     def score(records: float, each: Each) -> float:
         query = each.query
         strays = any(trial.page.count(query) for trial in sample.others)
-        # An outer element is preferred, since it may hold values that the example has in the inner one too.
-        cost = each.path.cost + (0.0 if each.path.css else 1.0) + 0.02 * each.depth
+        cost = each.path.cost + (0.0 if each.path.css else 1.0)
         return records / most - _SCORE_OF_COST * cost - _SCORE_OF_STRAYS * strays
 
     return max((pair for pair in rated if pair[0] > 0.8 * most), key=lambda pair: score(*pair))[1]
+
+
+class _Record(NamedTuple):
+    values: tuple[str, ...]
+    share: float
+    """The share of its values that have the form of the example's."""
+    weight: float
+    """The number of records that it stands for."""
+
+
+def _tallies(pages: list[list[_Record]]) -> list[tuple[float, float]]:
+    """Gives each page's number of whole records, and of others. A few that all pages have are its frame."""
+    counts = Counter(values for page in pages for values in {record.values for record in page})
+    everywhere = {
+        values for values, count in counts.items() if count >= max(len(pages), _MIN_PAGES_OF_A_FRAME)
+    }
+    frame = everywhere if 4 * len(everywhere) < len(counts) else set()
+    tallies = []
+    for page in pages:
+        whole = [record for record in page if record.share > 0.5 and record.values not in frame]
+        partial = sum(record.weight for record in page) - sum(record.weight for record in whole)
+        tallies.append((sum(record.weight * (1 + record.share) / 2 for record in whole), partial))
+    return tallies
 
 
 def _repeats(tallies: list[tuple[float, float]]) -> bool:
@@ -113,8 +138,11 @@ def _repeats(tallies: list[tuple[float, float]]) -> bool:
     return several[0] or (sum(several) >= 2 and 3 * sum(several) >= len(several))
 
 
-def _record_elements(example: ExamplePage, item: KnownItem) -> list[Element]:
-    """Gives the smallest elements with all values, their ancestors, and the first child with a value."""
+def _record_elements(example: ExamplePage, item: KnownItem) -> dict[Element, float]:
+    """Gives the smallest elements with all values, their ancestors, and their first children with a value.
+
+    Each has a cost. Such a child would begin a run of siblings, which is less sure than one element.
+    """
     all_places = example.places(item)
     holders = [{each for place in places for each in lineage(place.element)} for places in all_places]
     common = set.intersection(*holders) if holders else set()
@@ -122,14 +150,17 @@ def _record_elements(example: ExamplePage, item: KnownItem) -> list[Element]:
     in_order = [
         element for element in example.text.root.iter() if element in common and element not in parents
     ]
-    elements: list[Element] = []
+    costs: dict[Element, float] = {}
     for smallest in sorted(in_order, key=lambda each: len(example.text.nodes_in(each)))[:_MAX_SMALLEST]:
-        elements += itertools.islice(lineage(smallest), _LEVELS_UP)
-        elements += itertools.islice((each for each in smallest if any(each in own for own in holders)), 1)
-    return [element for element in dict.fromkeys(elements) if element.tag not in _NEVER_RECORDS]
+        costs |= dict.fromkeys(itertools.islice(lineage(smallest), _LEVELS_UP), 0.0)
+        children = (each for each in smallest if any(each in own for own in holders))
+        costs |= dict.fromkeys(itertools.islice(children, 1), _COST_OF_A_RUN)
+    return {element: cost for element, cost in costs.items() if element.tag not in _NEVER_RECORDS}
 
 
-def _selectors_of(element: Element, example: ExamplePage, item: KnownItem) -> Iterator[tuple[Each, int]]:
+def _selectors_of(
+    element: Element, cost: float, example: ExamplePage, item: KnownItem
+) -> Iterator[tuple[Each, int]]:
     """Yields selectors that match an element, each with the element's index among the matches."""
     paths = {path for path in paths_to(element, example.text, None) if path.basis is not Basis.POSITION}
     cheapest = sorted(paths, key=lambda path: (path.cost, path.xpath, path.css))[:_PATHS_OF_AN_ELEMENT]
@@ -139,13 +170,14 @@ def _selectors_of(element: Element, example: ExamplePage, item: KnownItem) -> It
     )
     # A row of headings, or one of the layout, lacks the tags that lead to the values.
     conditions = [f"[{each}]" for each in dict.fromkeys(filter(None, routes))][:3]
-    tests = dict.fromkeys([*conditions, "".join(conditions)]) if conditions else {}
+    tests = dict.fromkeys([conditions[0], "".join(conditions)]) if conditions else {}
     narrowed = [
-        Path(None, path.xpath + test, path.cost + 1, path.basis) for path in cheapest[:4] for test in tests
+        Path(None, path.xpath + test, path.cost + 1, path.basis)
+        for path in cheapest[:_PATHS_TO_NARROW]
+        for test in tests
     ]
-    depth = sum(1 for _ in element.iterancestors())
     for path in [*cheapest, *narrowed]:
-        each = Each(path, depth)
+        each = Each(path._replace(xpath=example.text.anchored(path.xpath), cost=path.cost + cost))
         if selection_of(each.selector, True) is None:
             continue
         elements = each.elements(example.text)
@@ -168,23 +200,22 @@ class _Rater:
         self._element = element
         self._probes: dict[bool, list[tuple[str, list[Selection]]]] = {}
 
-    def tally(self, each: Each, number: int, page: TrialPage) -> tuple[float, float]:
-        """Gives the number of whole records on a page, and of those that have only a few of the values."""
+    def read(self, each: Each, number: int, page: TrialPage) -> list[_Record]:
+        """Reads some of a page's records. `number` is the index of the example's own."""
         query = each.query
         probes = self._probes_for(each, Trial(self._example.page, query, number))
         count = page.count(query)
         if not count or not all(selections for _, selections in probes):
-            return 0.0, 0.0
-        numbers = range(0, count, -(-count // _PROBED_RECORDS))
-        whole = partial = 0.0
+            return []
+        numbers = range(0, count, math.ceil(count / _PROBED_RECORDS))
+        records = []
         for trial in (Trial(page, query, each) for each in numbers):
-            found = [_probe(trial, value, selections) for value, selections in probes]
-            share = sum(each >= _MIN_LIKENESS for each in found) / len(found)
-            if share > 0.5:
-                whole += (1 + share) / 2
-            elif any(found):
-                partial += 1
-        return whole * count / len(numbers), partial * count / len(numbers)
+            values = tuple(_probe(trial, selections) for _, selections in probes)
+            pairs = zip(probes, values, strict=True)
+            fitting = sum(bool(value) and likeness(own, value) >= _MIN_LIKENESS for (own, _), value in pairs)
+            if any(values):
+                records.append(_Record(values, fitting / len(values), count / len(numbers)))
+        return records
 
     def _probes_for(self, each: Each, trial: Trial) -> list[tuple[str, list[Selection]]]:
         is_css = each.path.css is not None
@@ -208,6 +239,6 @@ class _Rater:
         )
 
 
-def _probe(trial: Trial, example: str, selections: list[Selection]) -> float:
+def _probe(trial: Trial, selections: list[Selection]) -> str:
     readings = filter(None, (trial.read(selection, 1) for selection in selections))
-    return next((likeness(example, reading[0]) for reading in readings), 0.0)
+    return next(readings, ("",))[0]

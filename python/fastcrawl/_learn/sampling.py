@@ -32,8 +32,8 @@ def sample_for(catalog: Catalog, example: Body) -> tuple[Kind, list[Body]]:
         if (body := pages.body_if_any(response)) and body.document:
             read.append((response, traits_of(body)))
     kind = Kind([traits_of(example)], [traits for _, traits in read])
-    alike, others = choose_pages([(each, traits, each.size) for each, traits in read], kind)
-    return kind, list(filter(None, (pages.body_if_any(response) for response, _ in alike + others)))
+    chosen = choose_pages([(each, traits, each.size) for each, traits in read], kind)
+    return kind, list(filter(None, map(pages.body_if_any, chosen)))
 
 
 def _candidates(catalog: Catalog, example: Body) -> list[ArchivedResponse]:

@@ -53,7 +53,9 @@ _GENERATED = re.compile(
     r"|^(?:[a-z]{0,2}[A-Z]{1,2}){2,}[a-z]{0,2}$"
 )
 _STABLE_WITH_DIGIT = re.compile(r"ns-0|(?:col|span|grid)[\w-]*")
-_STABLE_START = re.compile(r"[A-Za-z]{3,}(?:[-_][A-Za-z]{2,})*(?:__|[-_](?=\d))")
+_STABLE_START = re.compile(
+    r"(?!css|jsx|svelte|astro|emotion)[A-Za-z]{3,}(?:[-_][A-Za-z]{2,})*(?:__|[-_](?=\d))"
+)
 _STABLE_END = re.compile(r"(?<=\d)[\w$-]*?([-_$][A-Za-z]{4,})$")
 _OF_POSITION = re.compile(r"(?:.*[-_])?(?:first|last|odd|even|alt)(?:[-_].*)?", re.IGNORECASE)
 _OF_LAYOUT = re.compile(

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -32,17 +32,25 @@ class TrialPage:
         self._scopes: dict[tuple[Tree, Query], Sequence[Any]] = {}
 
     def count(self, each: Query) -> int:
-        return len(self._scopes_in(next(self._trees.to_try([each])), each))
+        return max(len(self._scopes_in(tree, each)) for tree in self._trees_for([each], each))
 
     def read(self, selection: Selection, each: Query | None, index: int, limit: int | None = None) -> Reading:
         """Gives what a selection finds on the page, or in one of its records."""
-        tree = next(self._trees.to_try([each, selection.query] if each else [selection.query]))
-        scopes = self._scopes_in(tree, each) if each else [None]
-        if index >= len(scopes):
-            return ()
         limit = limit or (_MAX_LIST_VALUES if selection.is_list else 1)
-        values = itertools.islice(tree.values(scopes[index], selection), limit)
-        return tuple(str(value) for value in values if value != "")
+        for tree in self._trees_for([each, selection.query] if each else [selection.query], each):
+            scopes = self._scopes_in(tree, each) if each else [None]
+            if index < len(scopes) and (
+                values := list(itertools.islice(tree.values(scopes[index], selection), limit))
+            ):
+                return tuple(str(value) for value in values if value != "")
+        return ()
+
+    def _trees_for(self, queries: list[Query], each: Query | None) -> Iterator[Tree]:
+        """Yields the trees that an export tries. Records are all read from the first tree that has any."""
+        for tree in self._trees.to_try(queries):
+            yield tree
+            if each and self._scopes_in(tree, each):
+                return
 
     def is_struck(self, value: str) -> bool:
         """Whether a number is shown as a former price."""

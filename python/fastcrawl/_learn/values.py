@@ -19,6 +19,7 @@ _SPELLINGS = str.maketrans(
 )
 _XML_SPACES = re.compile(r"[ \t\r\n]+")
 _NUMBER = re.compile(SPACED_NUMBER)
+_AMOUNT = re.compile(r"(?<![\d.,])\d+(?:[.,]\d{3})*[.,]\d\d\b(?![.,]\d)")
 _LETTERS = re.compile(r"[^\W\d]+")
 _URL = re.compile(r"(?:https?:)?//\S+$|/\S+$")
 _MAX_PRICE_CHARS = 40
@@ -45,7 +46,7 @@ def normalize_space(text: str) -> str:
 def is_price(text: str) -> bool:
     if len(text) > _MAX_PRICE_CHARS or not _NUMBER.search(text):
         return False
-    return bool(CURRENCY_SIGN.search(text) or re.search(rf"{CENTS}(?![.,]\d)", text))
+    return bool(CURRENCY_SIGN.search(text) or _AMOUNT.search(text))
 
 
 def numbers_in(text: str) -> list[str]:
