@@ -242,7 +242,7 @@ def test_amounts(written, currency, expected):
 
 
 @pytest.mark.parametrize(
-    "written", [0, "0.00", -5, "", "{{ price }}", True, float("nan"), 1e300, "9" * 50, {}]
+    "written", [0, "0.00000001", -5, "", "{{ price }}", True, float("nan"), 1e300, "9" * 50, {}]
 )
 def test_what_is_no_amount(written):
     assert values.amount(written) is None
@@ -300,6 +300,7 @@ HOSTILE = {
         [{"@type": "Product", "name": "Lid", "hasVariant": [{"@id": "b"}] * 300}] * 20
         + [{"@id": "b", "offers": [{"@id": "b"}] * 300}]
     ),
+    "half a character": json_ld(kettle(image="/\ud800.jpg", brand="\ud800")),
     "deep items": '<div itemscope itemprop="name">' * 400 + "</div>" * 400,
     "item that refers to itself": '<p id="a" itemscope itemref="a" itemprop="mainEntity name"></p>',
     "bad Nuxt 3": '<script id="__NUXT_DATA__">[{"price": 9, "name": -1, "a": 0}, [[], 1]]</script>',

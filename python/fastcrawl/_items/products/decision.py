@@ -136,7 +136,7 @@ def _listing_points(evidence: Evidence) -> int:
 
 def _is_home_page(url: str) -> bool:
     parts = urlsplit(url.lower())
-    return bool(_HOME_PATH.fullmatch(parts.path)) and not re.search("product|item|id=\\d+\\b", parts.query)
+    return bool(_HOME_PATH.fullmatch(parts.path)) and not parts.query and not parts.fragment
 
 
 def _has_terms_of_its_own(product: Declared) -> bool:

@@ -57,12 +57,14 @@ def products(things: list[Thing], source: Source) -> Iterator[Declared]:
         elif thing.types & _OFFER_TYPES and (offered := thing.things("itemoffered")):
             if offered[0].types & (_PRODUCT_TYPES | _TYPES_IF_PRICED):
                 yield _product(offered[0], _offers(thing), source)
-        elif thing.types & _OFFER_TYPES or (
-            thing.types <= _PAGE_TYPES | {UNSCOPED} and thing.has("price", "sku")
-        ):
-            # The site has forgotten the product's own scope.
+        elif thing.types & _OFFER_TYPES or _lacks_own_scope(thing):
             product = _product(thing, _offers(thing), source)
             yield dataclasses.replace(product, is_product_type=bool(product.name and product.sku))
+
+
+def _lacks_own_scope(thing: Thing) -> bool:
+    """Whether a product's properties are on the page itself, or on nothing."""
+    return thing.types <= _PAGE_TYPES | {UNSCOPED} and thing.has("price", "sku")
 
 
 def _product(thing: Thing, offers: list[Offer], source: Source) -> Declared:
@@ -71,13 +73,13 @@ def _product(thing: Thing, offers: list[Offer], source: Source) -> Declared:
     return Declared(
         source,
         name=_name(thing),
-        url=thing.first(_url, "url"),
+        url=thing.first(values.url, "url"),
         sku=thing.first(values.identifier, "sku"),
         product_id=thing.first(values.identifier, "productid", "productgroupid", "identifier"),
         mpn=thing.first(values.identifier, "mpn"),
         gtin=thing.first(values.gtin, *_GTIN_PROPERTIES),
         brand=next(filter(None, brands), None),
-        image=thing.first(_url, "image"),
+        image=thing.first(values.url, "image"),
         rating=_rating(thing),
         offers=offers,
         is_product_type=True,
@@ -91,10 +93,6 @@ def _name(thing: Thing) -> str | None:
 
 def _availability(value: object) -> str | None:
     return values.availability(value) or availability_of(values.text(value) or "")
-
-
-def _url(value: object) -> str | None:
-    return value.strip() or None if isinstance(value, str) and not value.startswith("data:") else None
 
 
 def _rating(thing: Thing) -> float | None:
@@ -129,7 +127,7 @@ def _of_variant(variant: Thing, offer: Offer) -> Offer:
         offer,
         sku=offer.sku or variant.first(values.identifier, "sku"),
         gtin=offer.gtin or variant.first(values.gtin, *_GTIN_PROPERTIES),
-        image=variant.first(_url, "image"),
+        image=variant.first(values.url, "image"),
         keys=offer.keys | _keys(variant),
     )
 

@@ -41,11 +41,11 @@ _SALE_PRICES = (
 )  # fmt: skip
 _PRICES = (
     *_SALE_PRICES, "price", "productprice", "productunitprice", "itemprice", "priceamount", "pricevalue",
-    "prices", "pricing", "priceinfo", "pricerange", "minprice", "ecommtotalvalue",
+    "prices", "pricing", "priceinfo", "pricerange", "ecommtotalvalue",
 )  # fmt: skip
 _PARTS_OF_PRICE = (
     "current", "sale", "sales", "final", "promotional", "discounted", "withtax", "gross", "incltax", *_PRICES,
-    "minvariantprice", "minimumprice", "value", "amount", "centamount", "min", "formatted", "regular",
+    "minvariantprice", "minimumprice", "value", "amount", "centamount", "formatted", "regular",
     "original",
 )  # fmt: skip
 _REGULAR_PRICES = (
@@ -184,4 +184,4 @@ def _image_url(value: object) -> str | None:
         value = value[0]
     if isinstance(value, dict):
         value = value.get("url") or value.get("src")
-    return value if isinstance(value, str) and value.startswith(("http", "/")) else None
+    return values.url(value) if isinstance(value, str) and value.startswith(("http", "/")) else None

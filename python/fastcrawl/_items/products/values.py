@@ -7,6 +7,7 @@ from fastcrawl._content.metadata import tidy
 from fastcrawl._items.currencies import CODES, NO_LOCALE
 from fastcrawl._items.prices import parse_price
 
+MIN_PRICE = Decimal("0.0001")
 MAX_PRICE = Decimal(10) ** 12
 MAX_PRICE_CHARS = 60
 MAX_IDENTIFIER_CHARS = 64
@@ -72,6 +73,12 @@ def unlabelled(value: object) -> str | None:
     return None if line and "://" in line else line
 
 
+def url(value: object) -> str | None:
+    """Gives a link as it is written, unless it is an inline image or has characters that no URL has."""
+    link = value.strip() if isinstance(value, str) else ""
+    return link if link and not link.startswith("data:") and link.isprintable() else None
+
+
 def amount(value: object, currency_code: str | None = None) -> Decimal | None:
     """Reads a price above zero. Standards ask for a decimal point, but sites also follow their locale."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
@@ -87,7 +94,7 @@ def amount(value: object, currency_code: str | None = None) -> Decimal | None:
         number = price.amount
     else:
         return None
-    return _without_excess_digits(number, currency_code) if 0 < number < MAX_PRICE else None
+    return _without_excess_digits(number, currency_code) if MIN_PRICE <= number < MAX_PRICE else None
 
 
 def _has_thousands_point(written: str, currency_code: str | None) -> bool:
