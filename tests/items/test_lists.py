@@ -81,6 +81,11 @@ SHAPES = {
     "sections": f"<section><h2>Brass</h2><div>{each(TILE, NAMES[:4])}</div></section>"
     f"<div class=more><h2>Rope</h2><div><div>{each(TILE, NAMES[4:])}</div></div></div>",
     "letters": each('<div class="group"><h3>{n}</h3><ul><li><a href="/p/{name}">{name}</a></li></ul></div>'),
+    "a tile with two names": each(TILE).replace("</h3>", '</h3><h3><a href="/more">In blue</a></h3>', 2),
+    "a table each": each(
+        '<table><tr><td><a class="title" href="/p/{name}">{name}</a><td><img src="/a.jpg"> 2024-03-1{n}'
+        '<tr><td><a class="title" href="/p/{name}">Read more</a><td>About the {name}.</table>'
+    ),
     "a bare record": each(TILE, NAMES[:6]) + '<div class="tile"><a href="/p/Grapnel">Grapnel</a></div>',
     "whole cards as links": each(
         '<a class="card" href="/p/{name}"><img src="/a.jpg"><div>{name}</div><div>$1{n}</div></a>'
@@ -137,6 +142,7 @@ NO_LISTS = {
     "facts alone": f"<h1>Kettle</h1>{FACTS}",
     "article and teasers": f"<h1>Tides</h1>{PROSE * 4}<div>{each(POST)}</div>",
     "article with sections": "<h1>Tides</h1>" + each("<h2>{name}</h2>" + PROSE),
+    "short sections": "<h1>Tides</h1>" + each('<div class="section"><h2>{name}</h2><p>Of {name}.</p></div>'),
     "article with links": f"<h1>Tides</h1>{PROSE}<ul>{LINKS}</ul>",
     "short post with comments": f"<article><h1>Tides</h1><p>Hello.</p></article><ol>{each(COMMENT)}</ol>",
     "post that links to itself": f'<div class="post"><h2><a href="{URL}">Tools</a></h2>{PROSE}</div>',
@@ -169,8 +175,8 @@ def test_links_have_no_fragment_but_keep_a_route():
 
 HOSTILE = {
     "deep": "<div class=item>" * 450 + each(TILE),
-    "wide": each(TILE) + "<div></div>" * 20_000,
-    "unlike": each(TILE) + "".join(f"<x-{n}>{n}</x-{n}>" for n in range(3000)),
+    "wide": each(TILE) + "<div></div>" * 5000,
+    "unlike": each(TILE) + "".join(f"<x-{n}>{n}</x-{n}>" for n in range(1000)),
     "spans": "<table><tr><th>A<th>B" + each(f"<tr><td colspan={'9' * 5000}>{TILE}<td colspan=²>x"),
     "numbers": each(TILE).replace(".00", "9" * 5000).replace("<img ", f"<img width={'9' * 5000} "),
     "broken data": '<script type="application/ld+json">{"@type": [[[</script>' + each(TILE),

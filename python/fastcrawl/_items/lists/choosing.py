@@ -1,12 +1,13 @@
 """Scores the candidates for a page's main list, and orders them."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from statistics import fmean, median
+from statistics import fmean
 
 from fastcrawl._items.lists.outline import AUTHOR, DATE, HEADING, IMAGE, OWN_LINK, PRICE, TITLE_LINK, Node
-from fastcrawl._items.lists.records import ITEM_TAGS, MAX_TEASER_CHARS, Record, have_mostly, header_above
+from fastcrawl._items.lists.plausibility import are_posts, are_records
+from fastcrawl._items.lists.records import ITEM_TAGS, MAX_TEASER_CHARS, Record, have_mostly
 from fastcrawl._items.lists.regions import Regions
 
 MAX_CANDIDATES = 12
@@ -19,16 +20,16 @@ MIN_RICHNESS = 2.5
 """A record has this much if it is a link with two more fields."""
 FULL_LINK_CHARS, FULL_TEXT_CHARS = 60, 120
 MAX_RECORD_LINKS = 25
-MAX_TEASERS_OF_RECORD = 8
-MIN_DEFINITION_CHARS = 50
-BEFORE_PAGER, BETWEEN_HEADLINE_AND_PAGER = 2.5, 2.0
 BEFORE_HEADLINE, HIDDEN, IN_CAROUSEL, OUTSIDE_MAIN, UNLINKED, CELLS = 0.25, 0.3, 0.5, 0.4, 0.6, 0.5
+BEFORE_PAGER, BETWEEN_HEADLINE_AND_PAGER = 2.5, 2.0
 """Each of these multiplies the score of a candidate that is so."""
-MIN_INNER_SHARE, MIN_INNER_RICHNESS = 0.6, 0.55
+MIN_INNER_SHARE, MIN_RECORDS_OF_ROW = 0.6, 1.5
+"""A row or a section has so much of its text in its records, and on average so many of those."""
+MAX_RICHNESS_OF_PART = 0.65
+MAX_LIKE_PARTS = 3
 
 _MARK_WEIGHTS = {IMAGE: 1.2, PRICE: 2.5, DATE: 1.0, HEADING: 0.4, TITLE_LINK: 0.8, AUTHOR: 0.8}
 _CAROUSEL_WORDS = frozenset({"carousel", "slider", "swiper", "slick", "slides", "slideshow", "splide", "owl"})
-_PROSE_TAGS = frozenset({"p", "pre", "em", "strong", "b", "i", "code", "span", "font", "figure", "label"})
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Candidate:
 
     @property
     def are_posts(self) -> bool:
-        return _are_posts(self.records)
+        return are_posts(self.records)
 
     def has_mostly(self, marks: int) -> bool:
         return have_mostly(self.records, marks)
@@ -67,7 +68,7 @@ def rank(groups: Iterable[list[Record]], regions: Regions) -> list[Candidate]:
     places = _Places(regions)
     scored = (_scored(records, places, regions) for records in groups)
     best = sorted(filter(None, scored), key=lambda each: each.score, reverse=True)[:MAX_CANDIDATES]
-    return list(_without_containers(best))
+    return _at_record_level(best)
 
 
 class _Places:
@@ -107,15 +108,10 @@ def _are_linked(records: list[Record]) -> bool:
     return 2 * sum(bool(record.marks & OWN_LINK) for record in records) > len(records)
 
 
-def _are_posts(records: list[Record]) -> bool:
-    is_last_post = records[0].is_named_as_post and not records[0].marks & TITLE_LINK
-    return (len(records) > 1 or is_last_post) and have_mostly(records, AUTHOR | DATE)
-
-
 def _scored(records: list[Record], places: _Places, regions: Regions) -> Candidate | None:
     sample = records[:: len(records) // MAX_SAMPLE + 1]
     first = records[0].first
-    if (first.parent and first.parent.link) or not _are_records(sample):
+    if (first.parent and first.parent.link) or not are_records(sample):
         return None
     headline = regions.headline
     if headline and any(record.holds(headline) for record in records) and not _may_hold_headline(sample):
@@ -136,67 +132,7 @@ def _scored(records: list[Record], places: _Places, regions: Regions) -> Candida
 def _may_hold_headline(records: list[Record]) -> bool:
     """Whether these may be the posts of a thread, of which the first has its subject."""
     are_dated_posts = records[0].is_named_as_post and have_mostly(records, DATE)
-    return len(records) > 1 and (are_dated_posts or _are_posts(records))
-
-
-def _are_records(records: list[Record]) -> bool:
-    """Tells records from the paragraphs, bullets and sections of a text, and from the parts of a layout."""
-    row = records[0].first.parent
-    if records[0].first.tag == "td" and row and header_above(row):
-        return False
-    if len(records) == 1:
-        return _are_posts(records) or _is_lone_record(records[0])
-    first = records[0].first
-    if _is_property_row(first):
-        return False
-    is_run = len(records[0].parts) > 1
-    if _are_posts(records) or (have_mostly(records, TITLE_LINK) and not is_run):
-        return True
-    is_short = median(record.chars for record in records) <= MAX_TEASER_CHARS
-    if have_mostly(records, OWN_LINK):
-        return is_short or have_mostly(records, DATE)
-    if first.tag == "dt" and is_run:
-        return median(record.chars for record in records) >= MIN_DEFINITION_CHARS
-    if first.tag in _PROSE_TAGS or not all(_has_several_fields(record.first) for record in records[:3]):
-        return False
-    if have_mostly(records, AUTHOR) or have_mostly(records, DATE):
-        return True
-    return is_short and (first.tag == "tr" or bool(first.classes) or have_mostly(records, PRICE))
-
-
-def _is_property_row(row: Node) -> bool:
-    """Whether a row is a label with a value, as in the table of one product's properties."""
-    if row.tag != "tr" or not row.children or header_above(row):
-        return False
-    label = row.children[0]
-    if label.tag == "th" and not label.links and not label.marks & DATE:
-        return any(map(str.isalpha, label.text()))
-    return len(row.children) == 2 and not row.links
-
-
-def _is_lone_record(record: Record) -> bool:
-    """Whether an element with no others like it may be all that is left of a list on its last page."""
-    first = record.first
-    if not record.marks & OWN_LINK or first.teasers > MAX_TEASERS_OF_RECORD:
-        return False
-    if first.tag == "tr" and header_above(first):
-        return True
-    is_short = record.chars <= MAX_TEASER_CHARS
-    if first.tag in ("li", "dt") and first.parent and len(first.parent.children) <= len(record.parts):
-        return is_short
-    if record.marks & TITLE_LINK:
-        return is_short or _begins_with_title_link(first)
-    return is_short and have_mostly([record], PRICE | IMAGE)
-
-
-def _begins_with_title_link(node: Node) -> bool:
-    start = node.offset
-    while not node.is_heading:
-        inner = next((child for child in node.children if child.marks & HEADING), None)
-        if inner is None:
-            return False
-        node = inner
-    return bool(node.marks & TITLE_LINK) and node.offset - start <= FULL_TEXT_CHARS
+    return len(records) > 1 and (are_dated_posts or are_posts(records))
 
 
 def _richness(record: Record) -> float:
@@ -213,34 +149,40 @@ def _richness(record: Record) -> float:
     return richness
 
 
-def _has_several_fields(node: Node) -> bool:
-    while True:
-        filled = [child for child in node.children if child.chars]
-        if len(filled) != 1 or node.has_own_text:
-            break
-        node = filled[0]
-    if node.has_own_text:
-        return any(child.classes or child.tag in ("cite", "footer", "time") for child in filled)
-    return len({(child.tag, child.classes) for child in filled}) > 1 or (node.tag == "tr" and len(filled) > 1)
+def _at_record_level(best: list[Candidate]) -> list[Candidate]:
+    """Leaves out the candidates that are the rows or sections around another's records, or their parts."""
+    inner = [each for each in best if not any(_is_container_of(each, other) for other in best)]
+    return [each for each in inner if not any(_are_parts_of(each, other) for other in inner)]
 
 
-def _without_containers(best: list[Candidate]) -> Iterator[Candidate]:
-    for outer in best:
-        if not any(inner is not outer and _is_container_of(outer, inner) for inner in best):
-            yield outer
+def _held(inner: Candidate, outer: Candidate) -> list[Record]:
+    """Gives the records of one candidate that are within those of another."""
+    pairs = ((record, outer.record_around(record.first)) for record in inner.records)
+    return [record for record, around in pairs if around and around.first is not record.first]
+
+
+def _are_parts_of(inner: Candidate, outer: Candidate) -> bool:
+    """Whether each record of one candidate has a few of another's, which are poorer or have one link."""
+    count = len(outer.records)
+    if count < 3 or not outer.is_linked or len(inner.records) > MAX_LIKE_PARTS * count:
+        return False
+    is_poorer = inner.richness <= MAX_RICHNESS_OF_PART * outer.richness
+    return (is_poorer or _repeat_links(inner, outer)) and len(_held(inner, outer)) == len(inner.records)
+
+
+def _repeat_links(inner: Candidate, outer: Candidate) -> bool:
+    links = {record.first.first_href for record in inner.records}
+    return len(links) == len(outer.records) < len(inner.records)
 
 
 def _is_container_of(outer: Candidate, inner: Candidate) -> bool:
-    """Whether one candidate's records are only the rows or the sections that hold another's."""
-    if len(inner.records) < len(outer.records) or (outer.is_linked and not inner.is_linked):
+    if inner is outer or len(inner.records) < len(outer.records) or (outer.is_linked and not inner.is_linked):
         return False
-    pairs = [(record, outer.record_around(record.first)) for record in inner.records]
-    held = [record for record, around in pairs if around and around.first is not record.first]
-    if not held:
+    held, top = _held(inner, outer), outer.records[0]
+    if not held or _repeat_links(inner, outer):
         return False
     if len(outer.records) == 1 and len(held) > 1 and inner.is_rich and inner.is_linked:
         return True
-    top = outer.records[0]
     if len(top.parts) > 1 and not top.first.links and len(held) == len(outer.records):
         # Each record has a caption, such as its day, and may be whole without it.
         is_whole = inner.is_rich and inner.richness >= outer.richness - _MARK_WEIGHTS[DATE]
@@ -249,6 +191,5 @@ def _is_container_of(outer: Candidate, inner: Candidate) -> bool:
     if is_item_list and sum(record.links for record in held) == sum(record.links for record in outer.records):
         return inner.is_linked
     is_most = sum(record.chars for record in held) >= MIN_INNER_SHARE * outer.chars
-    return (
-        is_most and len(held) > len(outer.records) and inner.richness >= MIN_INNER_RICHNESS * outer.richness
-    )
+    is_repeated = len(held) >= MIN_RECORDS_OF_ROW * len(outer.records)
+    return is_most and is_repeated and inner.richness > MAX_RICHNESS_OF_PART * outer.richness

@@ -50,6 +50,8 @@ class _Scope(NamedTuple):
     name: str | None = None
     is_fixed: bool = False
     """Whether inner elements and labels cannot give another name, as under a column's header."""
+    is_phrase: bool = False
+    """Whether this is a part of a sentence, which stays whole whatever classes its words have."""
 
 
 @dataclass
@@ -113,22 +115,17 @@ class _Reader:
             return _Scope(names.TEXT, is_fixed=True)
         if self._holds_title(node) or self._record.is_element(node):
             return _Scope()
-        if outer.is_fixed:
+        if outer.is_fixed or outer.is_phrase:
             return outer
         if node.is_profile_link and outer.name in (None, names.SUMMARY) and not node.is_in_sentence:
             return _Scope(names.AUTHOR)
         if outer.name == names.SUMMARY and _is_in_sentence(node):
-            return outer
+            return outer._replace(is_phrase=True)
         if node in self._columns:
             return _Scope(self._columns[node], is_fixed=True)
         name = names.name_of(node)
-        if (
-            name is None
-            and outer.name is None
-            and node.tag in ("p", "dd")
-            and self._title
-            and not self._message
-        ):
+        is_paragraph = node.tag in ("p", "dd") and name is None and outer.name is None
+        if is_paragraph and self._title and not self._message:
             name = names.SUMMARY
         if name in (None, names.TITLE) or (outer.name in _WHOLE_FIELDS and name not in names.COMMON_FIELDS):
             return outer
@@ -162,11 +159,8 @@ class _Reader:
         else:
             return text
         name = names.name_of_label(label)
-        if (
-            name is None
-            or name == names.TITLE
-            or (rest and node.link and node.link is not self._record.first)
-        ):
+        is_text_of_link = rest and node.link and node.link is not self._record.first
+        if name is None or name == names.TITLE or is_text_of_link:
             return text
         is_alone = not rest and node.chars <= len(text)
         self._label = _Label(label, name, node.parent if is_alone and node.parent else node)
@@ -191,13 +185,11 @@ def _joined_links(name: str, pieces: list[Piece]) -> str:
     """Gives the authors, categories or tags that are links, without words such as "Posted in" around them."""
     if name not in _LINKED_FIELDS:
         return ""
-    by_link: dict[Node, list[Piece]] = defaultdict(list)
-    for piece in pieces:
-        # Later names are of those who have quoted, edited or liked a post.
-        is_later_name = (
-            name == names.AUTHOR and by_link and piece.line != next(iter(by_link.values()))[0].line
-        )
-        if piece.node.link and any(map(str.isalnum, piece.text)) and not is_later_name:
+    linked = [piece for piece in pieces if piece.node.link and any(map(str.isalnum, piece.text))]
+    by_link: dict[Node | None, list[Piece]] = defaultdict(list)
+    for piece in linked:
+        # The names on later lines are of those who have quoted, edited or liked a post.
+        if name != names.AUTHOR or piece.line == linked[0].line:
             by_link[piece.node.link].append(piece)
     return ", ".join(dict.fromkeys(map(_joined, by_link.values())))
 

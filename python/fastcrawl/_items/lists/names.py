@@ -65,11 +65,11 @@ _FILLER_WORDS = frozenset({
     "more", "muted", "mw", "name", "new", "news", "node", "normal", "nowrap", "num", "number", "odd", "of",
     "on", "only", "orange", "outer", "overlay", "photo", "picture", "pod", "post", "posts", "preview",
     "primary", "product", "products", "prose", "pull", "red", "regular", "result", "results", "right", "root",
-    "row", "rte", "search", "searchmatch", "secondary", "section", "selected", "sep", "separator", "small",
-    "smallfont", "smalltext", "span", "story", "stretched", "style", "styles", "subline", "subtext", "tablet",
-    "teaser", "text", "the", "thumb", "thumbnail", "tile", "toggle", "tool", "tools", "top", "trigger",
-    "truncate", "txt", "ui", "url", "value", "vcard", "view", "visible", "white", "widget", "woocommerce",
-    "wp", "wrap", "wrapper", "yellow",
+    "row", "rte", "search", "searchmatch", "secondary", "section", "selected", "sep", "separate", "separator",
+    "small", "smallfont", "smalltext", "span", "story", "stretched", "style", "styles", "subline", "subtext",
+    "tablet", "teaser", "text", "the", "thumb", "thumbnail", "tile", "toggle", "tool", "tools", "top",
+    "trigger", "truncate", "txt", "ui", "url", "value", "vcard", "view", "visible", "white", "widget",
+    "woocommerce", "wp", "wrap", "wrapper", "yellow",
 })  # fmt: skip
 _RESERVED = frozenset({"url", "image", "currency", "regular_price"})
 _PLAIN_LABELS = frozenset({"age", "time", "user", "stars", "cat", "poster", "tag", "money"})

@@ -143,7 +143,8 @@ class Node:
             if isinstance(part, str):
                 parts.append(part)
             elif not part.is_hidden:
-                if part.tag in BLOCK_TAGS:
+                # A style sheet mostly sets apart the named elements that have no text between them.
+                if part.tag in BLOCK_TAGS or (part.classes and part.parent and not part.parent.has_own_text):
                     parts.append(" ")
                     waiting.append(" ")
                 waiting += part.content[::-1]

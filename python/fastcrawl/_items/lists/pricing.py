@@ -11,7 +11,8 @@ from typing import NamedTuple
 from fastcrawl._items.currencies import Locale
 from fastcrawl._items.lists import names
 from fastcrawl._items.lists.fields import Piece
-from fastcrawl._items.lists.outline import MAX_PRICE_CHARS, Node
+from fastcrawl._items.lists.outline import BLOCK, MAX_PRICE_CHARS, PRICE, Node
+from fastcrawl._items.lists.records import MAX_TEASER_CHARS
 from fastcrawl._items.prices import RANGE, Price, find_prices, parse_price, price_text
 from fastcrawl._items.products.shown import words
 
@@ -95,7 +96,7 @@ def _holder(piece: Piece, locale: Locale) -> Node | None:
     node = piece.node
     if node.chars > MAX_PRICE_CHARS:
         # A price may be a line of its own in a cell that has the whole record.
-        is_own_line = piece.name != names.SUMMARY and node.chars <= 10 * MAX_PRICE_CHARS and node.children
+        is_own_line = piece.name != names.SUMMARY and node.chars <= MAX_TEASER_CHARS and node.children
         return node if (is_named or is_own_line) and find_prices(piece.text, locale) else None
     whole = _with_sign_and_cents(node)
     for each in islice(whole.ancestors(), MAX_LEVELS if is_named else 1):
@@ -111,12 +112,11 @@ def _amount_texts(node: Node, locale: Locale) -> str:
 
 
 def _with_sign_and_cents(node: Node) -> Node:
+    """Gives the element around some digits that adds only a currency's sign or the cents, or both."""
     whole = node
     for outer in islice(node.ancestors(), 1, MAX_LEVELS):
-        if (
-            outer.chars - whole.chars > MAX_SIGN_OR_CENTS_CHARS * (2 if whole.chars <= 4 else 1)
-            or outer.tag == "tr"
-        ):
+        missing_parts = 2 if whole.chars <= MAX_SIGN_OR_CENTS_CHARS else 1
+        if outer.tag == "tr" or outer.chars - whole.chars > missing_parts * MAX_SIGN_OR_CENTS_CHARS:
             break
         if outer.chars > whole.chars:
             whole = outer
@@ -146,13 +146,17 @@ def _amounts_in(holder: Node, lead: str, locale: Locale) -> Iterator[_Amount]:
 
 
 def _text_after(node: Node) -> str:
+    """Gives the words after an element that belong to its amount, such as "off" or "/ month"."""
     following = node.parent.content[node.position + 1 : node.position + 3] if node.parent else []
-    texts = (part if isinstance(part, str) else part.text() for part in following if _is_short_phrase(part))
-    return " ".join("".join(texts).split())[:MAX_LEAD_CHARS]
-
-
-def _is_short_phrase(part: Node | str) -> bool:
-    return isinstance(part, str) or (part.chars <= MAX_LEAD_CHARS and part.tag in ("span", "small", "sub"))
+    part = next((each for each in following if each != " "), "")
+    if isinstance(part, str):
+        return part.strip()[:MAX_LEAD_CHARS]
+    if part.is_hidden or part.chars > MAX_LEAD_CHARS or part.marks & BLOCK:
+        return ""
+    # Words in an element of their own may be the label of the next amount.
+    is_last = node.parent is not None and part is node.parent.children[-1] and not part.marks & PRICE
+    text = part.text()
+    return text if is_last or text.startswith("/") else ""
 
 
 def _role_in_markup(holder: Node) -> _Role | None:
@@ -161,18 +165,16 @@ def _role_in_markup(holder: Node) -> _Role | None:
     while len(filled := [child for child in inner.children if child.chars]) == 1 and not inner.has_own_text:
         inner = filled[0]
     for node in inner.ancestors():
-        if node.order < holder.order and (
-            node.teasers > 1 or node.chars > holder.chars + MAX_LEAD_CHARS or node.links
-        ):
+        has_more = node.teasers > 1 or node.links or node.chars > holder.chars + MAX_LEAD_CHARS
+        if has_more and not holder.holds(node):
             break
         if not _OTHER_WORDS.isdisjoint(node.words):
             return _Role.OTHER
-        if (
-            node.tag in _STRUCK_TAGS
-            or not _FORMER_WORDS.isdisjoint(node.words)
-            or "line-through" in node.get("style")
-        ):
+        is_struck = node.tag in _STRUCK_TAGS or "line-through" in node.get("style")
+        if is_struck or not _FORMER_WORDS.isdisjoint(node.words):
             return _Role.FORMER
+        if "subscription" in node.words:
+            return _Role.RATE
     return None
 
 
