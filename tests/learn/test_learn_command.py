@@ -44,7 +44,7 @@ def learn(*arguments, status=0):
 def test_the_toml_is_a_file_of_options_and_the_suggested_export_works(job):
     done = learn(f"{SITE}/old", "name=kettle", "price=5.50", "maker=Quay A", "tags[]=tin")
     Path("learnt.toml").write_text(done.stdout)
-    assert read_file("learnt.toml").keys() == {"select"}
+    assert read_file("learnt.toml")["extract_on"] == ("/item/",)
     assert list(tomllib.loads(done.stdout)["select"]) == ["name", "price", "maker", "tags[]"]
     assert '# 3 of 4 pages: "Quay B", "Quay D", "Quay A"' in done.stdout
     assert done.stdout.replace("\n", "").isprintable()

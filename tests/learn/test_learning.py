@@ -140,6 +140,10 @@ def test_names_of_one_page_and_generated_names_are_not_used_even_without_other_p
         ("<p class=price>{}</p>", "<p class=price><del>$999.00</del> <ins>{}</ins></p>"),
         ("<p>Price: <b>{}</b></p>", "<p>Price: <s>$999.00</s> <font color=red>{}</font></p>"),
         (
+            "<table><tr><td>Price:<td><b>{}</b></table>",
+            "<table><tr><td>Was:<td><s>$999.00</s><tr><td>Now:<td><font color=red>{}</font></table>",
+        ),
+        (
             "<div class=box><span class=regular>{}</span></div>",
             "<div class=box><span class=old-price>$999.00</span><span class=special>{}</span></div>",
         ),
@@ -201,6 +205,19 @@ def test_a_record_without_a_row_gives_nothing_and_a_value_of_the_page_goes_into_
     page = "<h1>Galley</h1>" + "".join(map(section, NAMES, MAKERS))
     _, [found] = learn([page], {"room": "Galley", "name": NAMES[0], "maker": MAKERS[0]})
     assert found == [{"room": "Galley", "name": n, "maker": m} for n, m in zip(NAMES, MAKERS, strict=True)]
+
+
+def test_records_are_inferred_from_a_page_with_one_if_the_others_have_several():
+    def section(name):
+        return (
+            f"<div class=part><h2 id={name[:3]}>{name}</h2><dl><dt>Use:</dt><dd>{name} On|Off</dd></dl></div>"
+        )
+
+    parts = [NAMES[:1], NAMES[1:3], NAMES[3:]]
+    _, found = learn(
+        ["".join(map(section, part)) for part in parts], {"x": NAMES[0], "use": f"{NAMES[0]} On|Off"}
+    )
+    assert found == [[{"x": name, "use": f"{name} On|Off"} for name in part] for part in parts]
 
 
 def test_related_products_do_not_make_a_product_a_record():

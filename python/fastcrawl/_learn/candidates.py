@@ -9,7 +9,7 @@ from fastcrawl._content.lxml_trees import Element
 from fastcrawl._learn.cuts import WHOLE, Cut, cuts_for, splits_for
 from fastcrawl._learn.labels import COLONS, paths_by_label
 from fastcrawl._learn.paths import paths_to
-from fastcrawl._learn.places import PageText, Place, lineage
+from fastcrawl._learn.places import PageText, Place, lineage, with_condition
 from fastcrawl._learn.steps import NOT_STRUCK, STRUCK_TAGS, Basis, Path, literal, steps_of
 from fastcrawl._learn.values import CENTS, CURRENCY_SIGN, is_price, normalize_space
 
@@ -19,7 +19,8 @@ _PATHS_OF_A_BASIS = 40
 _PATHS_OF_A_BASIS_TO_CUT = 8
 _BLOCKS_AROUND_A_PRICE = 5
 _PATHS_TO_A_BLOCK = 4
-_XPATH_COST = 0.8
+_MAX_TEXTS = 4_000
+_XPATH_COST = 1.3
 _OTHER_SPELLING_COST = 0.7
 _USUAL_ATTRIBUTES = ("href", "src", "content", "datetime")
 
@@ -83,12 +84,33 @@ class Sought(NamedTuple):
 
 def propose(field: Field, sought: Sought) -> list[Candidate]:
     """Gives the candidates for a field, the cheapest first. None has been tried yet."""
-    places = best_places(sought.page, sought.values[0], sought.scope)
+    places = _best_places(sought.page, sought.values[0], sought.scope)
     found = (each for place in places for each in _candidates_at(place, field, sought))
     return sorted(found, key=lambda candidate: candidate.cost)
 
 
-def best_places(page: PageText, value: str, scope: Element | None) -> list[Place]:
+def union_of(first: Candidate, second: Candidate) -> Candidate | None:
+    """Joins two candidates, if they read their nodes in the same way."""
+    cuts = {first.cut, second.cut} - {WHOLE}
+    if first.attribute != second.attribute or (first.cut != second.cut and any(cut.cost for cut in cuts)):
+        return None
+    css = f"{first.path.css}, {second.path.css}" if first.path.css and second.path.css else None
+    xpath = f"({first.path.xpath} | {second.path.xpath})"
+    path = Path(css, xpath, first.path.cost + second.path.cost, min(first.path.basis, second.path.basis))
+    return first._replace(path=path, cut=cuts.pop() if cuts else WHOLE)
+
+
+def with_guard(candidate: Candidate, guard: Path) -> Candidate | None:
+    """Makes a candidate that is no union match only on the pages where a guard does."""
+    path = candidate.path
+    if " | " in path.xpath:
+        return None
+    css = f"{guard.css} {path.css}" if guard.css and path.css else None
+    xpath = with_condition(path.xpath, guard.xpath)
+    return candidate._replace(path=Path(css, xpath, path.cost + guard.cost, path.basis))
+
+
+def _best_places(page: PageText, value: str, scope: Element | None) -> list[Place]:
     """Chooses a few places of a value, with whole texts before parts, and from all over the page."""
     places = page.places_of(value)
     if scope is not None:
@@ -134,6 +156,8 @@ def _candidates_at(place: Place, field: Field, sought: Sought) -> Iterator[Candi
     paths = _paths_to_place(place, sought, field.is_list)
     if not field.is_list and not place.attribute and is_price(place.before + place.value + place.after):
         paths += _paths_to_price(place, sought)
+    if not field.is_list:
+        paths = [path for path in paths if not _is_named_after(path, place.value)]
     extra_cost = _cost_of_place(place)
     if place.value != sought.values[0] and not place.attribute:
         extra_cost += _OTHER_SPELLING_COST
@@ -146,6 +170,16 @@ def _candidates_at(place: Place, field: Field, sought: Sought) -> Iterator[Candi
             xpath = path.xpath if sought.scope is not None else sought.page.anchored(path.xpath)
             own_path = path._replace(xpath=xpath, cost=path.cost + extra_cost)
             yield Candidate(own_path, place.attribute, own_cut, source)
+
+
+def _is_named_after(path: Path, value: str) -> bool:
+    """Whether a path has a class or an id that spells the value, as `.in-stock` does, and so no other."""
+    names = re.findall(r'(?:has-class\(|@id=|, )"([^"]*)"', path.xpath)
+    return any(_letters_of(name) == _letters_of(value) != "" for name in names)
+
+
+def _letters_of(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))
 
 
 def _may_be_text(path: Path) -> bool:
@@ -182,6 +216,9 @@ def _paths_to_text(path: Path, place: Place, page: PageText, is_list: bool) -> I
 def _paths_to_price(place: Place, sought: Sought) -> Iterator[Path]:
     """Yields the paths to the first or last price in a block that is not struck out, as a sale needs."""
     if any(each.tag in STRUCK_TAGS for each in lineage(place.element)):
+        return
+    # libxml2 takes quadratic time for these paths if they match very many blocks.
+    if len(sought.page.nodes_in(sought.page.root if sought.scope is None else sought.scope)) > _MAX_TEXTS:
         return
     sign = CURRENCY_SIGN.search(place.before + place.value + place.after)
     test = f"contains(., {literal(sign[0])})" if sign else f're:test(., "{CENTS}")'

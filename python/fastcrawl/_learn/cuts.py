@@ -93,19 +93,21 @@ def _end_of(text: str, tokens: list[str]) -> str:
 def _ends(start: Cut, place: Place) -> Iterator[Cut]:
     """Yields the ways to drop the text after a value as well."""
     after = place.after
-    if not after.strip():
+    tokens = _TOKEN.findall(after[:_MAX_MARK_CHARS])
+    if not tokens:
         yield start
         return
-    tokens = _TOKEN.findall(after[:_MAX_MARK_CHARS])
     marks = {"".join(tokens[:count]): cost for count, cost in ((2, 1.3), (1, 1.2))}
     if len(after) <= _MAX_MARK_CHARS:
-        marks[after] = 1.1
+        # A title ends in the site's name, and its first part may have the same separator.
+        marks.setdefault(after, 1.1 if place.element.tag == "title" else 1.4)
     for mark, cost in marks.items():
         if mark.strip() and (place.value + after).find(mark) == len(place.value):
             cost += _cost_of_digits(mark)
             yield start.then("substring-before", mark, cost=cost)
-            # With the mark added to the text, a page that has nothing after the value gives it too.
-            yield start.then("concat", mark).then("substring-before", mark, cost=cost + 0.25)
+            if mark == tokens[0]:
+                # With the mark added to the text, a page that has nothing after the value gives it too.
+                yield start.then("concat", mark).then("substring-before", mark, cost=cost + 0.25)
     if after.strip() == ".":
         yield start.then("re:replace", r"\.$", "", "", cost=1.15)
 

@@ -5,15 +5,14 @@ trusted one that finds nothing is a vote that the page lacks the field. The best
 the outcome, matches least on pages of other kinds, and is simplest.
 """
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fastcrawl._learn.candidates import Candidate, Field
-from fastcrawl._learn.cuts import WHOLE
-from fastcrawl._learn.places import with_condition
+from fastcrawl._learn.candidates import Candidate, Field, union_of, with_guard
 from fastcrawl._learn.steps import Basis, Path
 from fastcrawl._learn.trials import Reading, Sample, Trial, folded, selection_of
 from fastcrawl._learn.values import fold, is_price, likeness
@@ -23,6 +22,7 @@ _MAX_TRIED = 1500
 _MAX_KEPT = 110
 _KEPT_OF_A_GROUP = 14
 _FINALISTS = 4
+_MAX_UNIONS = 8
 _TRIALS_FOR_AMBIGUITY = 8
 _MATCHES_FOR_AMBIGUITY = 4
 _MIN_TRIALS_TO_VARY = 3
@@ -39,12 +39,17 @@ _TRUST_IF_AMBIGUOUS = {
 """The factor for a selector that matches several values, and so relies on the first being the right one."""
 _TRUST_IF_CUT = 0.94
 _TRUST_IF_CUT_FROM_ATTRIBUTE = 0.55
-_TRUST_IF_NAMED_ALIKE = 1.15
+_TRUST_IF_NAMED_ALIKE = 1.12
+_TRUST_IF_NAMED_SO = 1.2
+_TRUST_IF_ONLY_BEGINNING = 0.4
 _TRUST_IF_CONSTANT = 0.3
 _TRUST_IF_STRUCK = 0.1
 _TRUST_IN_ABSENCE = 0.6
+_TRUST_IN_ABSENCE_AT_A_SALE = 0.75
+"""A sale price often has another label or class than the regular one."""
 _TRUST_IN_FURTHER_SOURCES = 0.5
 _TRUST_LOST_BY_REPEATS = 0.08
+_TRUST_LOST_BY_GAPS = 0.04
 _TRUST_LOST_BY_COST = 0.02
 _MIN_COVERAGE = 0.15
 """A selector that matches on a smaller share of the pages may depend on something of the example alone."""
@@ -90,10 +95,11 @@ class Judge:
         self._outcome: list[Reading] = []
 
     def enter(self, candidates: Iterable[Candidate]) -> None:
-        """Tries those of the candidates that give a known value on all pages of the kind."""
+        """Takes the candidates that give a known value, and tries them on all pages of the kind."""
         self._entries += map(self._entry, self.fitting(candidates))
         for entry in self._entries:
             entry.trust = self._trust(entry)
+        self._distrust_beginnings()
         self._distrust_constants()
         self._outcome = [self._vote(index) for index in range(len(self._trials))]
 
@@ -122,7 +128,7 @@ class Judge:
                 self._entry(guarded, entry.trust)
                 for entry in finalists
                 for guard in guards
-                if (guarded := _guarded(entry.candidate, guard)) and self._fits(guarded)
+                if (guarded := with_guard(entry.candidate, guard)) and self._fits(guarded)
             ]
         return self._leading(finalists)[0].candidate
 
@@ -177,9 +183,8 @@ class Judge:
             trust *= _TRUST_IF_AMBIGUOUS[candidate.path.basis]
         if candidate.cut.cost:
             trust *= _TRUST_IF_CUT_FROM_ATTRIBUTE if candidate.attribute else _TRUST_IF_CUT
-        words = re.findall(r"[^\W\d_]{3,}", self._field.name.lower())
-        if any(word.removesuffix("s") in candidate.selector.lower() for word in words):
-            trust *= _TRUST_IF_NAMED_ALIKE
+        trust *= _trust_by_name(self._field.name, candidate.path)
+        trust *= 1 - _TRUST_LOST_BY_GAPS * (1 - self._coverage(entry))
         known = list(zip(entry.readings, self._known, strict=False))
         trust *= sum(self._gives(reading, each.values) for reading, each in known) / len(known)
         found = list(filter(None, entry.readings))
@@ -197,6 +202,13 @@ class Judge:
         if found <= given:
             return 1.0
         return float((0.95 if given == 1 else 0.75) * (given / found) ** 0.15)
+
+    def _distrust_beginnings(self) -> None:
+        """Distrusts what takes the beginning of a longer text, if the value also stands alone."""
+        if any(not each.candidate.cut.cost and not each.candidate.attribute for each in self._entries):
+            for entry in self._entries:
+                if entry.candidate.cut.opening.startswith("substring-before"):
+                    entry.trust *= _TRUST_IF_ONLY_BEGINNING
 
     def _distrust_constants(self) -> None:
         """Distrusts what gives the same on every page, as a menu does, if a value from elsewhere varies."""
@@ -228,6 +240,8 @@ class Judge:
                 sources[source] = max(sources[source], entry.trust * self._plausibility(reading, index))
             else:
                 absence = max(absence, self._trust_in_absence(entry))
+        if self._avoids_struck and self._trials[index].page.has_sale:
+            absence *= _TRUST_IN_ABSENCE_AT_A_SALE
         support: dict[Reading, float] = {(): absence}
         for value, sources in by_value.items():
             first, *further = sorted(sources.values(), reverse=True)
@@ -301,28 +315,16 @@ class Judge:
             )
 
         helpful = sorted(filter(gain, self._entries), key=lambda each: (-gain(each), each.candidate.cost))
-        joined = filter(None, (_union(best.candidate, entry.candidate) for entry in helpful))
-        for _, candidate in zip(range(2 * _FINALISTS), joined, strict=False):
+        joined = filter(None, (union_of(best.candidate, entry.candidate) for entry in helpful))
+        for candidate in itertools.islice(joined, _MAX_UNIONS):
             if self._fits(candidate):
                 yield self._entry(candidate, best.trust)
 
 
-def _union(first: Candidate, second: Candidate) -> Candidate | None:
-    """Joins two candidates, if they read their nodes in the same way."""
-    cuts = {first.cut, second.cut} - {WHOLE}
-    if first.attribute != second.attribute or (first.cut != second.cut and any(cut.cost for cut in cuts)):
-        return None
-    css = f"{first.path.css}, {second.path.css}" if first.path.css and second.path.css else None
-    xpath = f"({first.path.xpath} | {second.path.xpath})"
-    path = Path(css, xpath, first.path.cost + second.path.cost, min(first.path.basis, second.path.basis))
-    return first._replace(path=path, cut=cuts.pop() if cuts else WHOLE)
-
-
-def _guarded(candidate: Candidate, guard: Path) -> Candidate | None:
-    """Makes a candidate that is no union match only on the pages where a guard does."""
-    path = candidate.path
-    if " | " in path.xpath:
-        return None
-    css = f"{guard.css} {path.css}" if guard.css and path.css else None
-    xpath = with_condition(path.xpath, guard.xpath)
-    return candidate._replace(path=Path(css, xpath, path.cost + guard.cost, path.basis))
+def _trust_by_name(name: str, path: Path) -> float:
+    """Gives the factor for a path whose label or class has the field's name, or is that name."""
+    words = [word.removesuffix("s") for word in re.findall(r"[^\W\d_]{3,}", name.lower())]
+    quoted = [text.lower() for text in re.findall(r'"([^"]*)"', path.xpath)]
+    if words and any(re.fullmatch(r"s?\W*".join([*words, ""]), text) for text in quoted):
+        return _TRUST_IF_NAMED_SO
+    return _TRUST_IF_NAMED_ALIKE if any(word in text for word in words for text in quoted) else 1.0

@@ -38,7 +38,9 @@ _SAME_LAYOUT = 0.9
 _MAX_LAYOUTS = 60
 _MAX_BYTES = 300_000
 _WEIGHT_OF_COMMON = 0.06
+_SHARE_OF_USUAL = 0.1
 _WEIGHT_OF_RARE = 0.15
+"""For a trait of one page. It is less in a large sample, where a layout would have more pages."""
 _WEIGHT_OF_RARE_ID = 0.01
 _WEIGHTS = {
     Sort.URL.value: 4.0,
@@ -114,7 +116,7 @@ class Kind:
     def __init__(self, examples: Sequence[Traits], sample: Sequence[Traits]) -> None:
         pages = [*examples, *sample]
         self._page_counts = Counter(trait for page in pages for trait in page)
-        self._weights = {trait: self._own_weight(trait) for trait in self._page_counts}
+        self._weights = {trait: self._own_weight(trait, len(pages)) for trait in self._page_counts}
         layouts = self._distinct(pages)
         layout_counts = Counter(trait for layout in layouts for trait in layout.traits)
         for trait in self._weights:
@@ -145,10 +147,12 @@ class Kind:
         marks = sorted(shared, key=lambda trait: (elsewhere[trait], trait[0], len(trait[1]), trait))
         return [(Sort(sort), text) for sort, text in marks if elsewhere[sort, text] < len(self._outside)]
 
-    def _own_weight(self, trait: Trait) -> float:
+    def _own_weight(self, trait: Trait, pages: int) -> float:
+        """A trait of few pages is more often part of their content than of a layout."""
         if self._page_counts[trait] == 1:
-            return _WEIGHT_OF_RARE_ID if trait[0] == Sort.ID.value else _WEIGHT_OF_RARE
-        return _WEIGHTS[trait[0]]
+            weight = _WEIGHT_OF_RARE_ID if trait[0] == Sort.ID.value else _WEIGHT_OF_RARE
+            return weight * min(1 / (_SHARE_OF_USUAL * pages), 1.0)
+        return _WEIGHTS[trait[0]] * min(self._page_counts[trait] / (_SHARE_OF_USUAL * pages), 1.0)
 
     def _distinct(self, pages: Sequence[Traits]) -> list[_Layout]:
         layouts: list[_Layout] = []

@@ -9,7 +9,7 @@ from lxml import etree
 from fastcrawl._content.lxml_trees import Element
 from fastcrawl._learn.paths import sibling_around, ways_down
 from fastcrawl._learn.places import PageText, Place, TextNode, lineage
-from fastcrawl._learn.steps import Basis, Path, literal, steps_of, tag_of
+from fastcrawl._learn.steps import Basis, Path, is_crowded, literal, steps_of, tag_of
 from fastcrawl._learn.values import fold, normalize_space
 
 MAX_LABEL_CHARS = 40
@@ -20,6 +20,7 @@ _COST_OF_DOUBT = 4.0
 """For a text that comes before the value, but may be no label."""
 _MAX_SIBLINGS_BETWEEN = 4
 _LABEL_TAGS = frozenset(("th", "dt", "label", "b", "strong", "u", "h2", "h3", "h4", "h5", "h6", "legend"))
+_HEADINGS = ("h1", "h2", "h3", "h4")
 _CELLS = ("td", "th")
 _NEXT_NODE = "following-sibling::node()[normalize-space() or self::br][1]"
 _NEXT_WORDS = r'following-sibling::node()[re:test(., "\w") or self::br][1]'
@@ -39,7 +40,11 @@ def paths_by_label(
     for node in page.nodes_before(place, _NODES_TO_TRY):
         if scope is not None and scope not in lineage(node.parent):
             break
-        if _may_be_label(node.text) and fold(node.text) not in taken:
+        if (
+            _may_be_label(node.text)
+            and fold(node.text) not in taken
+            and not _is_in_heading_with(node, page, taken)
+        ):
             found = list(_from_label(node, place, page, is_list))
             paths += found
             if any(path.basis is Basis.LABEL for path in found):
@@ -78,6 +83,12 @@ def _after_image(place: Place, page: PageText) -> Iterator[Path]:
                 yield Path(None, f"{start}/following-sibling::*[1]{way.xpath}", 2.0 + way.cost, Basis.FORM)
 
 
+def _is_in_heading_with(node: TextNode, page: PageText, taken: frozenset[str]) -> bool:
+    """Whether a text is part of a heading that has one of the item's values, and so is the item's own."""
+    heading = next((each for each in lineage(node.parent) if each.tag in _HEADINGS), None)
+    return heading is not None and any(fold(each.text) in taken for each in page.nodes_in(heading))
+
+
 def _may_be_label(text: str) -> bool:
     text = text.strip()
     return len(text) <= MAX_LABEL_CHARS and sum(map(str.isalpha, text)) > sum(map(str.isdigit, text))
@@ -90,9 +101,10 @@ def _in_same_text(place: Place) -> Iterator[Path]:
     tag = tag_of(place.element)
     targets = ["text()", f"{tag}/text()"] if place.node else [tag] if len(place.element) else [tag, "text()"]
     words = _LAST_WORDS.search(place.before[-MAX_LABEL_CHARS:])
-    if label := words and words[0].strip():
-        is_firm = any(colon in label for colon in COLONS)
-        basis = Basis.LABEL if is_firm else Basis.FORM
+    if words:
+        up_to_colon = re.match(r".*[:：]", words[0])
+        label = (up_to_colon or words)[0].strip()
+        basis = Basis.LABEL if up_to_colon else Basis.FORM
         for number, target in enumerate(targets):
             cost = 1.0 + 0.2 * number
             if place.before.startswith(label):
@@ -107,7 +119,7 @@ def _in_column(place: Place) -> Iterator[Path]:
     """Yields the path to a cell under a heading, in a table whose columns may vary."""
     cell = next((each for each in lineage(place.element) if each.tag == "td"), None)
     row = None if cell is None else cell.getparent()
-    if cell is None or row is None or place.node:
+    if cell is None or row is None or place.node or is_crowded(row.getparent()):
         return
     above = row.xpath("preceding-sibling::tr | parent::tbody/preceding-sibling::thead/tr")
     headings = list(above[0].iterchildren(*_CELLS)) if len(above) == 1 else []
@@ -134,7 +146,7 @@ def _from_label(node: TextNode, place: Place, page: PageText, is_list: bool) -> 
     around_label = list(lineage(node.parent))
     shared = set(holders)
     parent = next(each for each in around_label if each in shared)
-    if parent is place.element and not place.node:
+    if (parent is place.element and not place.node) or is_crowded(parent):
         return
     label = None if parent is node.parent else around_label[around_label.index(parent) - 1]
     holder = None if parent is place.element else holders[holders.index(parent) - 1]

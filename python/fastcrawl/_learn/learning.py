@@ -20,6 +20,7 @@ from fastcrawl._learn.trials import Sample, Trial, TrialPage
 _MAX_ALIKE = 60
 _MAX_OTHERS = 30
 _MIN_PAGES = 6
+_MAX_TAGS = 20_000
 _WEIGHT_IF_UNSURE = 0.2
 _USUAL_PAGE_BYTES = 60_000
 _MAX_RECORDS = 150
@@ -61,7 +62,7 @@ def learn_selectors(
     for field in fields:
         _require_on_a_page(field, examples, pages)
     urls = {example.body.url for example in examples}
-    others = [body for body in others if body.document and body.url not in urls]
+    others = [body for body in others if body.url not in urls and _is_cheap_to_try(body)]
     traits = list(map(traits_of, others))
     kind = kind or Kind([traits_of(example.body) for example in examples], traits)
     sample = _sample_of(others, traits, kind, Signature(pages[0], fields))
@@ -174,6 +175,10 @@ class _Learner:
         ]
         taken = {one.trial for one in known}
         return Sample(_spread([trial for trial in records if trial not in taken], _MAX_RECORDS), [])
+
+
+def _is_cheap_to_try(body: Body) -> bool:
+    return body.document is not None and body.utf8.count(b"<") <= _MAX_TAGS
 
 
 def _spread(items: Sequence[T], count: int) -> list[T]:

@@ -7,11 +7,12 @@ from lxml import etree
 
 from fastcrawl._content.lxml_trees import Element
 from fastcrawl._learn.places import PageText, lineage
-from fastcrawl._learn.steps import Basis, Path, position_step, steps_of, tag_of, tag_step
+from fastcrawl._learn.steps import Basis, Path, is_crowded, position_step, steps_of, tag_of, tag_step
 
 _MAX_ANCESTORS = 14
 _MAX_CHILD_STEPS = 7
 _MAX_DEPTH = 40
+_TEXTS_OF_A_LABEL = 2
 _STEPS_OF_THE_ELEMENT = 5
 _STEPS_OF_AN_ANCESTOR = 3
 _STEPS_OF_THE_BODY = 12
@@ -75,7 +76,7 @@ def _descending(element: Element, page: PageText, scope: Element | None) -> Iter
     ancestors = list(itertools.takewhile(lambda each: each is not scope, element.iterancestors()))
     nearest = ancestors[:_MAX_ANCESTORS]
     for distance, ancestor in enumerate(nearest + ancestors[len(nearest) :][-2:]):
-        is_wrapper = page.has_same_text(ancestor, element)
+        is_wrapper = page.has_same_text(ancestor, element) or _wraps_list(ancestor, element, page)
         for anchor in _anchors(ancestor):
             for step in own:
                 basis = max(step.basis, anchor.basis) if is_wrapper else step.basis
@@ -92,6 +93,15 @@ def _descending(element: Element, page: PageText, scope: Element | None) -> Iter
             yield _joined(tag_step(ancestor), tags)
             if element.tag in ("td", "th"):
                 yield _joined(tag_step(ancestor), child_path([element], is_counted=True))
+
+
+def _wraps_list(ancestor: Element, element: Element, page: PageText) -> bool:
+    """Whether an ancestor holds only the list of which an element is an entry, and perhaps its label."""
+    entry = next((each for each in itertools.islice(lineage(element), 2) if each.tag == "li"), None)
+    entries = None if entry is None else entry.getparent()
+    if entries is None or len(entries) < 2:
+        return False
+    return 0 <= len(page.nodes_in(ancestor)) - len(page.nodes_in(entries)) <= _TEXTS_OF_A_LABEL
 
 
 def _anchors(ancestor: Element) -> list[Path]:
@@ -114,7 +124,7 @@ def _child_paths(elements: list[Element]) -> Iterator[Path]:
 
 def _after_sibling(element: Element, own: list[Path]) -> Iterator[Path]:
     sibling = next(element.itersiblings(etree.Element, preceding=True), None)
-    if sibling is None:
+    if sibling is None or is_crowded(element.getparent()):
         return
     for anchor in _anchors(sibling)[:2]:
         for step in own:

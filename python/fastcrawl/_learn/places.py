@@ -14,7 +14,8 @@ from fastcrawl._content.visible_text import visible_text_in_lxml
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._learn.values import fold, normalize_space, numbers_in
 
-MAX_OCCURRENCES = 200
+_MAX_PLACES = 200
+_MAX_OCCURRENCES = 10_000
 _MAX_CONTEXT_CHARS = 400
 """A value is cut out of a text only if the rest of that text is at most this long."""
 _MAX_WRAPPERS = 5
@@ -70,7 +71,7 @@ class PageText:
     def places_of(self, value: str) -> list[Place]:
         if value not in self._places:
             found = [*self._in_text(value), *self._in_attributes(value)]
-            self._places[value] = found or list(self._in_scripts(value))
+            self._places[value] = found or list(itertools.islice(self._in_long_texts(value), _MAX_PLACES))
         return self._places[value]
 
     def spelling_of(self, value: str) -> str | None:
@@ -135,7 +136,7 @@ class PageText:
     def _in_text(self, value: str) -> Iterator[Place]:
         folded = fold(value)
         found = (place for start in _starts_of(folded, self._text) for place in self._at(start, len(folded)))
-        return itertools.islice(found, MAX_OCCURRENCES)
+        return itertools.islice(found, _MAX_PLACES)
 
     def _at(self, start: int, length: int) -> Iterator[Place]:
         """Yields the text node and the innermost elements that hold a stretch of the page's text."""
@@ -157,6 +158,8 @@ class PageText:
             innermost = innermost or (first, last)
             if (first, last) != innermost or last - first - length > _MAX_CONTEXT_CHARS:
                 return
+            if element is not node.parent and element.tag in ("head", "body", "html"):
+                return
             if (first, last) == (start, start + length):
                 yield Place(element, visible_text_in_lxml(element))
             elif place := _place_in(element, "".join(element.itertext()), start - first, length):
@@ -172,7 +175,7 @@ class PageText:
         ]
 
     def _in_attributes(self, value: str) -> Iterator[Place]:
-        return itertools.islice(self._all_in_attributes(value), MAX_OCCURRENCES)
+        return itertools.islice(self._all_in_attributes(value), _MAX_PLACES)
 
     def _all_in_attributes(self, value: str) -> Iterator[Place]:
         folded = fold(value)
@@ -188,11 +191,14 @@ class PageText:
                 if place := next(filter(None, found), None):
                     yield place._replace(attribute=name)
 
-    def _in_scripts(self, value: str) -> Iterator[Place]:
-        for script in self.root.iter("script"):
-            before, found, after = normalize_space(script.text or "").partition(value)
+    def _in_long_texts(self, value: str) -> Iterator[Place]:
+        """Yields the places in scripts and long texts, with only what stands near the value."""
+        scripts = (TextNode(script, None, script.text or "") for script in self.root.iter("script"))
+        for node in itertools.chain(self._nodes, scripts):
+            before, found, after = normalize_space(node.text).partition(value)
+            before, after = before[-_MAX_CONTEXT_CHARS:], after[:_MAX_CONTEXT_CHARS]
             if found and _is_between_words(before, found, after):
-                yield Place(script, value, before[-_MAX_CONTEXT_CHARS:], after[:_MAX_CONTEXT_CHARS])
+                yield Place(node.parent, value, before, after, node if len(node.parent) else None)
 
 
 def lineage(element: Element) -> Iterator[Element]:
@@ -216,7 +222,7 @@ def _has_broken_tables(root: Element) -> bool:
 
 def _starts_of(part: str, text: str) -> Iterator[int]:
     start = text.find(part) if part else -1
-    for _ in range(50 * MAX_OCCURRENCES):
+    for _ in range(_MAX_OCCURRENCES):
         if start < 0:
             return
         yield start

@@ -1,9 +1,9 @@
 """Finds the repeated element of which an example's values are one record, and the `--each` for it."""
 
 import itertools
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from random import Random
 from typing import NamedTuple
 
 from fastcrawl._content.lxml_trees import Element
@@ -20,6 +20,7 @@ from fastcrawl._settings.selection import Query, Selection
 
 _MAX_SMALLEST = 3
 _LEVELS_UP = 4
+_MAX_TEXTS_OF_A_RECORD = 2_000
 _PATHS_OF_AN_ELEMENT = 16
 _RECORDS_TO_TELL_APART = 3
 _PATHS_TO_NARROW = 8
@@ -89,7 +90,8 @@ def find_each(example: ExamplePage, fields: Sequence[Field], sample: Sample, *, 
     pages = [example.page, *(trial.page for trial in sample.alike[:_PROBED_PAGES])]
     rated: list[tuple[float, Each]] = []
     for element, cost in _record_elements(example, item).items():
-        if not is_sure and len(fields) == 1 and len(example.text.nodes_in(element)) < 2:
+        texts = len(example.text.nodes_in(element))
+        if texts > _MAX_TEXTS_OF_A_RECORD or (not is_sure and len(fields) == 1 and texts < 2):
             continue
         rater = _Rater(example, item, fields, element)
         for each, number in _selectors_of(element, cost, example, item):
@@ -126,7 +128,9 @@ def _tallies(pages: list[list[_Record]]) -> list[tuple[float, float]]:
     frame = everywhere if 4 * len(everywhere) < len(counts) else set()
     tallies = []
     for page in pages:
-        whole = [record for record in page if record.share > 0.5 and record.values not in frame]
+        # An element around a record gives the same values again.
+        distinct = {record.values: record for record in page}.values()
+        whole = [record for record in distinct if record.share > 0.5 and record.values not in frame]
         partial = sum(record.weight for record in page) - sum(record.weight for record in whole)
         tallies.append((sum(record.weight * (1 + record.share) / 2 for record in whole), partial))
     return tallies
@@ -207,7 +211,7 @@ class _Rater:
         count = page.count(query)
         if not count or not all(selections for _, selections in probes):
             return []
-        numbers = range(0, count, math.ceil(count / _PROBED_RECORDS))
+        numbers = Random(count).sample(range(count), min(count, _PROBED_RECORDS))
         records = []
         for trial in (Trial(page, query, each) for each in numbers):
             values = tuple(_probe(trial, selections) for _, selections in probes)
@@ -229,11 +233,9 @@ class _Rater:
         candidates = [each if is_css else each.in_xpath() for each in propose(field, sought)]
         judge = Judge(field, [Known(trial, tuple(sought.values))], Sample([], []))
         fitting = sorted(judge.fitting(candidates), key=lambda each: (-each.path.basis, each.cost))
-        best = [
-            each for each in fitting[:_PROBES] if each.path.basis >= min(fitting[0].path.basis, Basis.NAME)
-        ]
-        if best and best[0].path.basis <= Basis.FORM:
-            best = [each for each in fitting if not each.path.xpath.startswith((".//", "("))][:1] or best
+        named = [each for each in fitting if each.path.basis >= Basis.NAME][:_PROBES]
+        by_children = [each for each in fitting if not each.path.xpath.startswith((".//", "("))]
+        best = named + by_children[:1] or fitting[:1]
         return sought.values[0], list(
             filter(None, (selection_of(each.selector, field.is_list) for each in best))
         )

@@ -36,6 +36,7 @@ STRUCK_TAGS = ("del", "s", "strike")
 NOT_STRUCK = "[not(ancestor::del|ancestor::s|ancestor::strike)]"
 
 _MAX_CLASSES = 8
+_MAX_SIBLINGS = 1_000
 _MAX_ATTRIBUTE_CHARS = 60
 _IDENTIFIER = re.compile(r"[^\W\d][\w-]*")
 _TAG = re.compile(r"[a-z][a-z0-9-]*")
@@ -61,7 +62,7 @@ _OF_POSITION = re.compile(r"(?:.*[-_])?(?:first|last|odd|even|alt)(?:[-_].*)?", 
 _OF_LAYOUT = re.compile(
     r"(?:col|row|span|grid|flex|container|wrapper|wrap|inner|clearfix|clear|pull|float|left|right|center|text"
     r"|font|bg|btn|icon|fa|small|large|bold|hidden|visible|responsive|align\w*|has|is|js|no|d|w|h|[mp][trblxy]?"
-    r"|default|value|data|cell|table|active|selected|current)(?:-.*|\d*)"
+    r"|new|default|value|data|cell|table|active|selected|current)(?:-.*|\d*)"
 )
 _OF_ONE_PAGE = re.compile(r"(?:category|tag|page|rootpage|author|product_cat|product_tag|status|format)-.+")
 _LINK_START = re.compile(r"[^?]*?([\w.-]*\?\w+=)|(?:\w+://[^/]*)?[./]*?(/?[A-Za-z_-]{3,}[/:])")
@@ -85,6 +86,8 @@ def tag_of(element: Element) -> str:
 def position_step(element: Element, *, from_end: bool = False) -> Path:
     """Names an element by its place among the siblings with its tag, if it has any."""
     tag = tag_of(element)
+    if is_crowded(element.getparent()):
+        return tag_step(element)
     before, after = (sum(1 for _ in element.itersiblings(tag, preceding=each)) for each in (True, False))
     if not before and not after:
         return Path(tag, tag, 0.3, Basis.STRUCTURE)
@@ -93,6 +96,11 @@ def position_step(element: Element, *, from_end: bool = False) -> Path:
     if not after:
         return Path(f"{tag}:last-of-type", f"{tag}[last()]", 1.4, Basis.POSITION)
     return Path(f"{tag}:nth-last-of-type({after + 1})", f"{tag}[last()-{after}]", 1.7, Basis.POSITION)
+
+
+def is_crowded(parent: Element | None) -> bool:
+    """Whether an element has so many children that a selector that looks at siblings would be too slow."""
+    return parent is not None and next(itertools.islice(parent, _MAX_SIBLINGS, None), None) is not None
 
 
 def literal(text: str) -> str:

@@ -52,6 +52,10 @@ class TrialPage:
             if each and self._scopes_in(tree, each):
                 return
 
+    @property
+    def has_sale(self) -> bool:
+        return bool(self._struck_numbers)
+
     def is_struck(self, value: str) -> bool:
         """Whether a number is shown as a former price."""
         numbers = numbers_in(value)
