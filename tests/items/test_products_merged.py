@@ -113,7 +113,8 @@ def test_a_sold_out_product_needs_no_data_and_takes_no_price_from_a_neighbour():
 def test_a_home_page_that_features_a_product_is_none():
     markup = "".join(declared(9, name) for name in ("Copper Kettle", "Tea Cosy"))
     assert read(markup).price == 9
-    assert read(markup, url="https://shop.example/en/") is None
+    assert read(markup, url="https://shop.example/en/?utm_source=mail") is None
+    assert read(markup, url="https://shop.example/?p=12").price == 9
 
 
 def test_a_teaser_of_a_post_does_not_make_the_page_an_article():

@@ -34,6 +34,7 @@ _ARTICLE_PATH = re.compile(
     r"/(?:blogs?|news|articles|forums?|threads?|topics?|wiki|docs)/|/20\d\d/\d\d/|viewtopic|showthread"
 )
 _HOME_PATH = re.compile(rf"{_LANGUAGE}/?(?:index\.html?)?")
+_SELECTS_A_PAGE = re.compile(r"product|item|sku=|(?:id|\bp)=\d+\b")
 _ARTICLE_TYPES = ("article", "posting", "qapage", "recipe", "report")
 _REVIEW_WORDS = frozenset({"review", "reviewed", "test", "testbericht", "recensione", "análisis", "обзор"})
 _LISTING_TYPES = frozenset({"collectionpage", "searchresultspage"})
@@ -136,7 +137,7 @@ def _listing_points(evidence: Evidence) -> int:
 
 def _is_home_page(url: str) -> bool:
     parts = urlsplit(url.lower())
-    return bool(_HOME_PATH.fullmatch(parts.path)) and not parts.query and not parts.fragment
+    return bool(_HOME_PATH.fullmatch(parts.path)) and not _SELECTS_A_PAGE.search(parts.query)
 
 
 def _has_terms_of_its_own(product: Declared) -> bool:
