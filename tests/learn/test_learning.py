@@ -220,6 +220,13 @@ def test_records_are_inferred_from_a_page_with_one_if_the_others_have_several():
     assert found == [[{"x": name, "use": f"{name} On|Off"} for name in part] for part in parts]
 
 
+def test_an_element_around_the_records_is_not_one_of_them():
+    rows = [f"<div class=part><h2>{name}</h2><p><b>Use:</b> {name} work</p></div>" for name in NAMES]
+    page = f"<div><div><h2>Parts</h2><p><b>Use:</b> Any</p>{''.join(rows)}</div></div>"
+    _, [found] = learn([page], *({"x": name, "use": f"{name} work"} for name in NAMES[:2]))
+    assert [item["x"] for item in found] == NAMES
+
+
 def test_related_products_do_not_make_a_product_a_record():
     def card(at):
         return f"<li class=card><h3>{NAMES[at]}</h3><p class=price>${PRICES[at]}</p></li>"

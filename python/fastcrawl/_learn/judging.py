@@ -23,7 +23,9 @@ _MAX_KEPT = 110
 _KEPT_OF_A_GROUP = 14
 _FINALISTS = 4
 _MAX_UNIONS = 8
-_TRIALS_FOR_AMBIGUITY = 8
+_TRIALS_FOR_AMBIGUITY = 16
+_SHARE_FOR_AMBIGUITY = 0.5
+_SHARE_FOR_AN_AMBIGUOUS_LABEL = 0.12
 _MATCHES_FOR_AMBIGUITY = 4
 _MIN_TRIALS_TO_VARY = 3
 _TRIALS_FOR_NARROWING = 4
@@ -170,7 +172,9 @@ class Judge:
             return False
         trials = self._trials[:_TRIALS_FOR_AMBIGUITY]
         several = [len(self._rivals(trial, selection)) > 1 for trial in trials]
-        return several[0] or 2 * sum(several) >= len(several)
+        # A label that repeats even now and then is also used for other things.
+        share = _SHARE_FOR_AN_AMBIGUOUS_LABEL if candidate.path.basis is Basis.LABEL else _SHARE_FOR_AMBIGUITY
+        return several[0] or sum(several) >= share * len(several)
 
     def _rivals(self, trial: Trial, selection: Selection) -> set[str]:
         values = trial.read(selection, _MATCHES_FOR_AMBIGUITY)

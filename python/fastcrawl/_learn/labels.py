@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from lxml import etree
 
 from fastcrawl._content.lxml_trees import Element
-from fastcrawl._learn.paths import sibling_around, ways_down
+from fastcrawl._learn.paths import HEADINGS, sibling_around, ways_down
 from fastcrawl._learn.places import PageText, Place, TextNode, lineage
 from fastcrawl._learn.steps import Basis, Path, is_crowded, literal, steps_of, tag_of
 from fastcrawl._learn.values import fold, normalize_space
@@ -20,7 +20,6 @@ _COST_OF_DOUBT = 4.0
 """For a text that comes before the value, but may be no label."""
 _MAX_SIBLINGS_BETWEEN = 4
 _LABEL_TAGS = frozenset(("th", "dt", "label", "b", "strong", "u", "h2", "h3", "h4", "h5", "h6", "legend"))
-_HEADINGS = ("h1", "h2", "h3", "h4")
 _CELLS = ("td", "th")
 _NEXT_NODE = "following-sibling::node()[normalize-space() or self::br][1]"
 _NEXT_WORDS = r'following-sibling::node()[re:test(., "\w") or self::br][1]'
@@ -85,7 +84,7 @@ def _after_image(place: Place, page: PageText) -> Iterator[Path]:
 
 def _is_in_heading_with(node: TextNode, page: PageText, taken: frozenset[str]) -> bool:
     """Whether a text is part of a heading that has one of the item's values, and so is the item's own."""
-    heading = next((each for each in lineage(node.parent) if each.tag in _HEADINGS), None)
+    heading = next((each for each in lineage(node.parent) if each.tag in HEADINGS), None)
     return heading is not None and any(fold(each.text) in taken for each in page.nodes_in(heading))
 
 

@@ -16,7 +16,8 @@ _TEXTS_OF_A_LABEL = 2
 _STEPS_OF_THE_ELEMENT = 5
 _STEPS_OF_AN_ANCESTOR = 3
 _STEPS_OF_THE_BODY = 12
-_LANDMARKS = ("main", "article", "header", "footer", "aside", "nav", "figure", "form", "h1", "h2", "h3", "h4")
+HEADINGS = ("h1", "h2", "h3", "h4")
+_LANDMARKS = ("main", "article", "header", "footer", "aside", "nav", "figure", "form", *HEADINGS)
 _ROW_GROUPS = ("tbody", "thead", "tfoot")
 
 
@@ -71,15 +72,20 @@ def route(scope: Element, element: Element) -> str | None:
 def _descending(element: Element, page: PageText, scope: Element | None) -> Iterator[Path]:
     own = steps_of(element)
     yield from own
+    if scope is not None and element.tag in HEADINGS:
+        yield tag_step(element)._replace(cost=1.0, basis=Basis.NAME)
     own = list(dict.fromkeys([*own[:_STEPS_OF_THE_ELEMENT], tag_step(element)]))
     yield from _after_sibling(element, own[:2])
     ancestors = list(itertools.takewhile(lambda each: each is not scope, element.iterancestors()))
     nearest = ancestors[:_MAX_ANCESTORS]
     for distance, ancestor in enumerate(nearest + ancestors[len(nearest) :][-2:]):
         is_wrapper = page.has_same_text(ancestor, element) or _wraps_list(ancestor, element, page)
+        # A record's heading names what is in it, as a page's h1 does.
+        is_heading = scope is not None and ancestor.tag in HEADINGS
         for anchor in _anchors(ancestor):
             for step in own:
                 basis = max(step.basis, anchor.basis) if is_wrapper else step.basis
+                basis = max(basis, Basis.NAME) if is_heading and basis > Basis.POSITION else basis
                 cost = anchor.cost + step.cost + 0.04 * distance - 0.5
                 path = Path(f"{anchor.css} {step.css}", f"{anchor.xpath}//{step.xpath}", cost, basis)
                 yield path._replace(basis=Basis.POSITION) if anchor.basis is Basis.POSITION else path

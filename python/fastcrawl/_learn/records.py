@@ -31,7 +31,11 @@ _MIN_PAGES_OF_A_FRAME = 3
 _MIN_LIKENESS = 0.6
 _NEVER_RECORDS = ("html", "head", "body")
 _PENALTY_FOR_PARTIAL = 0.5
-_COST_OF_A_RUN = 6.0
+_SHARE_IF_NESTED = 0.5
+"""For a selector that also matches an element around the record, which would give a mixture of records."""
+_COST_OF_A_CUT = 20.0
+"""For an element that has a value only as part of a longer text."""
+_COST_OF_A_RUN = 35.0
 _SCORE_OF_COST = 0.01
 _SCORE_OF_STRAYS = 0.03
 
@@ -97,7 +101,9 @@ def find_each(example: ExamplePage, fields: Sequence[Field], sample: Sample, *, 
         for each, number in _selectors_of(element, cost, example, item):
             tallies = _tallies([rater.read(each, number, page) for page in pages])
             if is_sure or _repeats(tallies):
-                rated.append((sum(whole - _PENALTY_FOR_PARTIAL * part for whole, part in tallies), each))
+                records = sum(whole - _PENALTY_FOR_PARTIAL * part for whole, part in tallies)
+                is_nested = not set(each.elements(example.text)).isdisjoint(element.iterancestors())
+                rated.append((records * _SHARE_IF_NESTED if is_nested else records, each))
     most = max((records for records, _ in rated), default=0.0)
     if most <= 0:
         return None
@@ -108,7 +114,7 @@ def find_each(example: ExamplePage, fields: Sequence[Field], sample: Sample, *, 
         cost = each.path.cost + (0.0 if each.path.css else 1.0)
         return records / most - _SCORE_OF_COST * cost - _SCORE_OF_STRAYS * strays
 
-    return max((pair for pair in rated if pair[0] > 0.8 * most), key=lambda pair: score(*pair))[1]
+    return max((pair for pair in rated if pair[0] > most / 2), key=lambda pair: score(*pair))[1]
 
 
 class _Record(NamedTuple):
@@ -159,6 +165,10 @@ def _record_elements(example: ExamplePage, item: KnownItem) -> dict[Element, flo
         costs |= dict.fromkeys(itertools.islice(lineage(smallest), _LEVELS_UP), 0.0)
         children = (each for each in smallest if any(each in own for own in holders))
         costs |= dict.fromkeys(itertools.islice(children, 1), _COST_OF_A_RUN)
+    for places in all_places:
+        around_whole = {each for place in places if place.is_whole for each in lineage(place.element)}
+        for element in costs.keys() - around_whole:
+            costs[element] += _COST_OF_A_CUT
     return {element: cost for element, cost in costs.items() if element.tag not in _NEVER_RECORDS}
 
 
@@ -235,7 +245,8 @@ class _Rater:
         fitting = sorted(judge.fitting(candidates), key=lambda each: (-each.path.basis, each.cost))
         named = [each for each in fitting if each.path.basis >= Basis.NAME][:_PROBES]
         by_children = [each for each in fitting if not each.path.xpath.startswith((".//", "("))]
-        best = named + by_children[:1] or fitting[:1]
+        has_label = any(each.path.basis is Basis.LABEL and not each.cut.cost for each in named)
+        best = named if has_label else named + by_children[:1] or fitting[:1]
         return sought.values[0], list(
             filter(None, (selection_of(each.selector, field.is_list) for each in best))
         )
