@@ -25,6 +25,7 @@ from harness.learning import real_shops
 from harness.learning.apache import apache
 from harness.learning.applications import APPLICATIONS
 from harness.learning.old_shops import SHOPS, Shop
+from harness.learning.set_aside_shops import SET_ASIDE_SHOPS
 from harness.learning.sites import Item, Tasks, Truth, crawl_pages
 
 TYPED_RECORDS = 2
@@ -37,7 +38,7 @@ def _crawl_shop(shop: Callable[[Random], Shop], job: Path, random: Random) -> Ta
 
 
 SITES = {site.__name__: site for site in (*APPLICATIONS, apache)}
-SITES |= {shop.__name__: functools.partial(_crawl_shop, shop) for shop in SHOPS}
+SITES |= {shop.__name__: functools.partial(_crawl_shop, shop) for shop in (*SHOPS, *SET_ASIDE_SHOPS)}
 REAL_SHOPS = "real_shops"
 NAMES = [*SITES, REAL_SHOPS]
 
