@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 
 from fastcrawl._catalog import Catalog
-from fastcrawl._catalog.lost_fields import Offer
 from fastcrawl._catalog.pages import Unsuccessful
 from fastcrawl._catalog.recrawls import END_OF_TIME, Recrawl
 from fastcrawl._files import locks
@@ -62,8 +61,9 @@ def relearn_lost_fields(
                 offer = relearn(folder, settings, names, should_stop)
                 if not should_stop():
                     catalog.lost_fields.save_offer(offer)
-            elif catalog.lost_fields.offer():
-                catalog.lost_fields.save_offer(Offer())
+            elif (earlier := catalog.lost_fields.offer()) and earlier.fields:
+                # The fields are back.
+                catalog.lost_fields.forget_offer()
     except Exception as error:
         # The recrawl itself is complete, and its problems are reported with or without an offer.
         warn(f"no selectors could be learnt for the lost fields: {error}")
