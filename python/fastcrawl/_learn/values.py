@@ -27,7 +27,7 @@ _MIN_SHARE_OF_DIGITS = 0.3
 _MAX_LENGTH_RATIO = 8
 
 # How far a value has the form of another, from 0 to 1.
-SAME_FORM = 1.0
+_SAME_FORM = 1.0
 _NEAR_FORM = 0.85
 _UNUSUAL_FORM = 0.7
 _OTHER_FORM = 0.25
@@ -61,7 +61,7 @@ def likeness(example: str, value: str) -> float:
     if bool(_URL.match(example)) != bool(_URL.match(value)):
         return _OTHER_FORM
     if _URL.match(example):
-        return SAME_FORM
+        return _SAME_FORM
     if _is_numeric(example):
         return _likeness_of_numbers(example, value)
     if CURRENCY_SIGN.search(value) and _is_numeric(value) and not CURRENCY_SIGN.search(example):
@@ -69,17 +69,17 @@ def likeness(example: str, value: str) -> float:
     shorter, longer = sorted((len(example), len(value)))
     if longer > _MAX_LENGTH_RATIO * shorter or _is_numeric(value):
         return _UNUSUAL_FORM
-    return SAME_FORM
+    return _SAME_FORM
 
 
 def _likeness_of_numbers(example: str, value: str) -> float:
     if _outline(example) == _outline(value):
-        return SAME_FORM
+        return _SAME_FORM
     if bool(CURRENCY_SIGN.search(example)) != bool(CURRENCY_SIGN.search(value)) or not numbers_in(value):
         return _OTHER_FORM
     is_code = not is_price(example) and " " not in example and " " not in value
     if is_code and _LETTERS.search(example):
-        return SAME_FORM if len(example) == len(value) else _NEAR_FORM
+        return _SAME_FORM if len(example) == len(value) else _NEAR_FORM
     if is_code or len(numbers_in(example)) == len(numbers_in(value)):
         return _UNUSUAL_FORM
     return _OTHER_FORM
