@@ -49,6 +49,8 @@ BOOSTING = {
     "random_strength": 5,
 }
 SET_WEIGHTS = {"mixed": 1.0, "articles": 2.5, "manuals": 0.7}
+RARE_KIND_WEIGHT = 2
+"""Most pages are articles, so the forest counts a page of any other kind in `mixed` this many times."""
 PAGES_OF_A_MANUAL = 12
 MIN_WEIGHT = 0.006
 """Lighter blocks are sampled, to save time."""
@@ -120,7 +122,7 @@ def train_forest(examples: list[Example], tables: list[np.ndarray], names: list[
         loss_function="CrossEntropy", verbose=False, allow_writing_files=False, **BOOSTING
     )
     labels = np.concatenate([each.labels for each in examples])
-    weights = np.concatenate([each.weights for each in examples])
+    weights = np.concatenate([each.weights * _weight_of_kind(each.page) for each in examples])
     model.fit(np.concatenate(tables), labels, sample_weight=weights / weights.mean())
     with tempfile.NamedTemporaryFile("r") as file:
         model.save_model(file.name, format="json")
@@ -130,6 +132,10 @@ def train_forest(examples: list[Example], tables: list[np.ndarray], names: list[
         splits = " ".join(f"{split['float_feature_index']}>{split['border']:.6g}" for split in tree["splits"])
         lines.append(f"tree {splits} {_numbers(tree['leaf_values'], 3)}\n")
     return "".join(lines)
+
+
+def _weight_of_kind(page: labelled.Page) -> int:
+    return RARE_KIND_WEIGHT if page.set == "mixed" and page.kind != "article" else 1
 
 
 def _numbers(values: list[float], digits: int) -> str:
@@ -152,7 +158,12 @@ def print_scores(step: str, examples: list[Example], models: list[str]) -> None:
     scores = (
         f"{name} {labelled.f1([each for each in results if each[0].set == name]):.4f}" for name in SET_WEIGHTS
     )
-    print(f"Cross-validated F1 after {step}: {', '.join(scores)}", flush=True)
+    print(f"Cross-validated F1 after {step}: {', '.join(scores)}")
+    kinds = sorted({page.kind for page, _ in results if page.set == "mixed"})
+    scores = (
+        f"{kind} {labelled.f1([each for each in results if each[0].kind == kind]):.4f}" for kind in kinds
+    )
+    print(f"  The kinds in mixed: {', '.join(scores)}", flush=True)
 
 
 def train(examples: list[Example]) -> list[str]:

@@ -61,6 +61,43 @@ def test_a_restaurants_menu_is_content(frame):
     assert [dish for dish in dishes if dish not in text] == []
 
 
+def product_cards(names):
+    cards = (
+        f'<li class=card><img src=/{number}.jpg><h3><a href="/tea/{number}">{name}</a></h3>'
+        f"<p class=price>£{number + 3}.50</p></li>"
+        for number, name in enumerate(names)
+    )
+    return f"<ul class=grid>{''.join(cards)}</ul>"
+
+
+def test_a_listing_keeps_every_product_beside_a_long_text():
+    names = [f"Green tea from garden {number}" for number in range(24)]
+    text = read(site_page(f"<h1>Green tea</h1>{product_cards(names)}<h2>About</h2><p>{prose(1)}</p>")).text
+    prices = [f"£{number + 3}.50" for number in range(24)]
+    assert [each for each in names + prices if each not in text.splitlines()] == []
+
+
+def test_a_product_is_its_description_and_offer_without_its_reviews():
+    offer = "<h1>Teapot</h1><p class=price>£24.00</p><p>In stock</p><button>Add to basket</button>"
+    reviews = [
+        f"I gave this teapot to my aunt number {number}, and she uses it daily." for number in range(5)
+    ]
+    items = "".join(f"<div class=review><b>Ann</b><p>{each}</p></div>" for each in reviews)
+    text = read(site_page(f"{offer}<div class=description>{ARTICLE}</div><div>{items}</div>")).text
+    assert [each for each in ["£24.00", "In stock", *PARAGRAPHS] if each not in text] == []
+    assert "aunt" not in text
+
+
+def test_products_that_are_suggested_after_an_article_are_no_listing():
+    cards = product_cards(f"Suggested teapot {number}" for number in range(8))
+    page = site_page(
+        f"<h1>The Bridge</h1>{ARTICLE}<div class=related><h2>You may also like</h2>{cards}</div>"
+    )
+    text = read(page).text
+    assert [each for each in PARAGRAPHS if each not in text] == []
+    assert "teapot" not in text
+
+
 @pytest.mark.parametrize("before", ["<h1>The Bridge</h1>", "<header class=hero><h1>The Bridge</h1></header>"])
 def test_the_markdown_begins_with_a_headline_outside_the_article(before):
     for page in (f"{before}<article>{ARTICLE}</article>", site_page(ARTICLE, before=before)):

@@ -14,7 +14,7 @@ from fastcrawl._search.documents import PageDocument, PageFacts
 from fastcrawl.errors import JobError
 
 FILE = "pages.db"
-VERSION = 1
+VERSION = 2
 """An index of any other version is built anew. Raise it when the terms or the chunks change, too."""
 
 _SCHEMA = f"""

@@ -10,6 +10,11 @@ pub fn is_price(text: &str) -> bool {
     text.len() <= 16 && text.contains(CURRENCY_SIGNS)
 }
 
+/// Whether a text is a short one with a number and the sign of a currency.
+pub fn has_price(text: &str) -> bool {
+    text.len() < 100 && text.bytes().any(|byte| byte.is_ascii_digit()) && text.contains(CURRENCY_SIGNS)
+}
+
 pub fn is_blank(text: &str) -> bool {
     text.chars().all(is_space)
 }

@@ -43,7 +43,7 @@ impl ContentModel {
     }
 
     fn features(&self, py: Python, html: &[u8]) -> PyResult<(Vec<String>, Vec<u8>)> {
-        let columns = with_page(py, html, |page| self.0.first_scores_and_features(page).1)?;
+        let columns = with_page(py, html, |page| self.0.features(page))?;
         Ok((columns.full_names(), columns.values.iter().flat_map(|value| value.to_ne_bytes()).collect()))
     }
 

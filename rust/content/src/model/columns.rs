@@ -24,6 +24,11 @@ impl Columns {
         &self.values[number * self.rows..][..self.rows]
     }
 
+    pub fn named(&self, subject: &str, measure: &str) -> &[f32] {
+        let number = self.names.iter().position(|name| *name == (subject, measure));
+        self.column(number.expect("every page has the same features"))
+    }
+
     pub fn full_names(&self) -> Vec<String> {
         self.names.iter().map(|(subject, measure)| format!("{subject}.{measure}")).collect()
     }

@@ -1,12 +1,14 @@
 //! The model that scores each block of a page. `benches/train_content.py` trains it and writes `weights.txt`.
 //!
 //! A vocabulary gives the first scores. A forest then improves them, from the features of a block and from
-//! the scores around it.
+//! the scores around it. Two rules then correct them, for a listing's records and for a product's reviews.
 
 pub mod columns;
 mod context;
 mod features;
 mod forest;
+mod records;
+mod reviews;
 mod structure;
 pub mod vocabulary;
 
@@ -15,6 +17,7 @@ use std::sync::LazyLock;
 use super::page::Page;
 use columns::Columns;
 use forest::{Forest, Tree, sigmoid};
+use records::Records;
 use structure::Structure;
 use vocabulary::Vocabulary;
 
@@ -65,19 +68,28 @@ impl Model {
 
     /// Returns the probability that each block is content.
     pub fn scores(&self, page: &Page) -> Vec<f32> {
-        let (first_scores, columns) = self.first_scores_and_features(page);
-        self.forest.as_ref().map_or(first_scores, |forest| forest.predict(&columns))
+        let (first_scores, columns, records) = self.first_step(page);
+        let mut scores = self.forest.as_ref().map_or(first_scores, |forest| forest.predict(&columns));
+        records.favour_listing(&mut scores);
+        reviews::discount(&columns, &mut scores);
+        scores
     }
 
-    /// Returns the vocabulary's scores, and the features that the forest is given.
-    pub fn first_scores_and_features(&self, page: &Page) -> (Vec<f32>, Columns) {
+    /// Returns the features that the forest is given.
+    pub fn features(&self, page: &Page) -> Columns {
+        self.first_step(page).1
+    }
+
+    /// Returns the vocabulary's scores, and the features and the records that follow from them.
+    fn first_step(&self, page: &Page) -> (Vec<f32>, Columns, Records) {
         let structure = Structure::of(page);
         let evidence = self.vocabulary.weigh(page);
         let scores: Vec<_> =
             evidence.iter().map(|lists| sigmoid(lists.iter().map(|list| list.sum).sum())).collect();
-        let mut columns = features::of(page, &structure, &evidence);
+        let records = Records::of(page, &structure, &scores);
+        let mut columns = features::of(page, &structure, &evidence, &records, &scores);
         context::add(&mut columns, page, &structure, &scores);
-        (scores, columns)
+        (scores, columns, records)
     }
 }
 
@@ -87,7 +99,7 @@ mod tests {
 
     #[test]
     fn the_model_was_trained_with_the_current_features() {
-        let (_, columns) = Page::with("<p>a", |page| TRAINED.first_scores_and_features(page)).unwrap();
+        let columns = Page::with("<p>a", |page| TRAINED.features(page)).unwrap();
         let forest = WEIGHTS.lines().find(|line| line.starts_with("forest ")).unwrap();
         assert_eq!(forest.split(' ').skip(2).collect::<Vec<_>>(), columns.full_names());
     }

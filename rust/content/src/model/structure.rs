@@ -22,6 +22,8 @@ pub struct Structure {
     pub prose: Sums,
     /// For each block, its ancestors. One that only wraps the one before is skipped.
     pub ancestors: Vec<[Id; 4]>,
+    /// For each element, a hash of its tag and class.
+    pub looks: Vec<u64>,
     /// For each element, how many of its siblings have its tag and class, itself included.
     pub twins: Vec<f32>,
     /// Blocks whose elements, and their parents, have the same tag and class.
@@ -67,6 +69,7 @@ impl Structure {
             repeats: Groups::by(blocks.iter().map(|block| xxh3_64_with_seed(block.text.as_bytes(), 0))),
             sections: sections(page),
             neighbours: neighbours(blocks),
+            looks,
         }
     }
 }
@@ -115,7 +118,7 @@ pub struct Groups {
 }
 
 impl Groups {
-    fn by(keys: impl Iterator<Item = u64>) -> Self {
+    pub fn by(keys: impl Iterator<Item = u64>) -> Self {
         let mut firsts = HashMap::default();
         Self { first: keys.enumerate().map(|(number, key)| *firsts.entry(key).or_insert(number)).collect() }
     }

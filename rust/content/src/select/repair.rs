@@ -24,6 +24,7 @@ pub fn mend(page: &Page, declared: &Declared, kept: &mut [bool]) {
     let mut choice = Choice { page, declared, kept };
     choice.add_short_root();
     choice.complete_lists_and_tabs();
+    choice.add_closing_list();
     choice.add_code_and_tables();
     choice.add_headings();
 }
@@ -134,6 +135,26 @@ impl Choice<'_> {
             if is_whole {
                 own.clone().for_each(|number| self.keep(number));
             }
+        }
+    }
+
+    /// Keeps a list without links that follows the last kept block in one element of the declared content.
+    fn add_closing_list(&mut self) {
+        let (dom, blocks) = (&self.page.dom, &self.page.blocks);
+        let (_, last) = self.bounds();
+        if !self.declared.root.as_ref().is_some_and(|root| root.contains(&last) && root.contains(&(last + 1)))
+        {
+            return;
+        }
+        let is_closing = |&id: &usize| {
+            let own = &blocks.of_node[id];
+            matches!(dom.name(id), "ul" | "ol")
+                && own.start == last + 1
+                && blocks.of_node[dom.parent(id)].contains(&last)
+                && blocks.list[own.clone()].iter().all(|block| block.link.is_none())
+        };
+        if let Some(list) = dom.lineage(blocks.list[last + 1].element).find(is_closing) {
+            blocks.of_node[list].clone().for_each(|number| self.keep(number));
         }
     }
 

@@ -1,12 +1,16 @@
-//! The features of a block that the page alone decides. A change here needs a newly trained model.
+//! The features of a block that the page and the vocabulary decide. A change here needs a newly trained model.
 
+mod lists;
 mod markup;
+mod shop;
+mod subject;
 mod surroundings;
 mod text;
 
 use memchr::memmem;
 
 use super::columns::{Columns, ratio};
+use super::records::Records;
 use super::structure::Structure;
 use super::vocabulary::Evidence;
 use crate::page::Page;
@@ -17,7 +21,13 @@ use text::TextCounts;
 const SCHEMA_TYPES: [&str; 7] =
     ["Article\"", "NewsArticle", "BlogPosting", "\"Product", "Discussion", "ItemList", "CollectionPage"];
 
-pub fn of(page: &Page, structure: &Structure, evidence: &[[Evidence; 3]]) -> Columns {
+pub fn of(
+    page: &Page,
+    structure: &Structure,
+    evidence: &[[Evidence; 3]],
+    records: &Records,
+    scores: &[f32],
+) -> Columns {
     let rows = page.blocks.list.len();
     let mut columns = Columns { rows, names: Vec::new(), values: Vec::with_capacity(320 * rows) };
     let texts: Vec<_> = page.blocks.list.iter().map(|block| TextCounts::of(&block.text)).collect();
@@ -29,7 +39,19 @@ pub fn of(page: &Page, structure: &Structure, evidence: &[[Evidence; 3]]) -> Col
     surroundings::add_relatives(&mut columns, page, structure);
     surroundings::add_ancestors(&mut columns, page, structure, &texts);
     add_page(&mut columns, page, structure, &texts);
+    lists::add_list(&mut columns, page, structure, records);
+    lists::add_main_list(&mut columns, page, structure, records, scores);
+    subject::add_subject(&mut columns, page, structure);
+    shop::add_shop(&mut columns, page, structure, &texts);
+    add_url(&mut columns, page);
     columns
+}
+
+/// The URL that an article or a product declares tends to end in a longer name than that of a listing.
+fn add_url(columns: &mut Columns, page: &Page) {
+    let url = page.head.canonical.as_deref().or(page.head.meta("og:url")).unwrap_or_default();
+    let last_segment = url.trim_end_matches('/').rsplit('/').next().map_or(0, str::len);
+    columns.add("url", "last_segment", |_| last_segment as f32);
 }
 
 fn add_page(columns: &mut Columns, page: &Page, structure: &Structure, texts: &[TextCounts]) {

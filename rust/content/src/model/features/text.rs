@@ -32,7 +32,7 @@ impl TextCounts {
             stops: count(b".?!"),
             separators: count(b"|/>@"),
             non_ascii: count_range(0x80, 0xff),
-            has_price: digits > 0.0 && text.len() < 100 && text.contains(words::CURRENCY_SIGNS),
+            has_price: words::has_price(text),
             has_year: digits >= 4.0 && text.len() < 200 && text.as_bytes().windows(4).any(is_year),
         }
     }
