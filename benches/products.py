@@ -45,6 +45,11 @@ def extract(url: str, html: bytes) -> dict[str, list[Row]]:
     return extruct.extract(html, base_url=url, syntaxes=syntaxes, uniform=True, errors="ignore")
 
 
+def extract_all(url: str, html: bytes) -> dict[str, list[Row]]:
+    """Runs extruct with its default syntaxes. Like fastcrawl, it then reads RDFa and microformats too."""
+    return extruct.extract(html, base_url=url, errors="ignore")
+
+
 def read_with_extruct(url: str, html: bytes) -> Row | None:
     """Takes each field from the first Product that has it, and else from Open Graph."""
     data = extract(url, html)
@@ -147,17 +152,21 @@ def print_kinds(pages: Sequence[labelled.Page]) -> None:
 
 
 def print_cpu(pages: Sequence[labelled.ItemPage]) -> None:
-    """Times both from the bytes, in turns, and keeps each page's quickest run."""
-    ours = theirs = 0.0
+    """Times each reader from the bytes, in turns, and keeps each page's quickest run."""
+    readers = {
+        "fastcrawl": read_with_fastcrawl,
+        "extruct, three syntaxes": extract,
+        "extruct, as it comes": extract_all,
+    }
+    totals = dict.fromkeys(readers, 0.0)
     for page in pages:
         html = page.html.encode()
-        runs = [
-            [seconds(read, page.url, html) for read in (read_with_fastcrawl, extract)] for _ in range(RUNS)
-        ]
-        ours += min(run[0] for run in runs)
-        theirs += min(run[1] for run in runs)
-    each = 1000 / len(pages)
-    print(f"CPU a page: {ours * each:.1f} ms, extruct {theirs * each:.1f} ms, ratio {ours / theirs:.2f}")
+        runs = [{name: seconds(read, page.url, html) for name, read in readers.items()} for _ in range(RUNS)]
+        for name in readers:
+            totals[name] += min(run[name] for run in runs)
+    print("CPU for a page, and fastcrawl's as a ratio to it")
+    for name, total in totals.items():
+        print(f"  {name:34}{1000 * total / len(pages):6.1f} ms{totals['fastcrawl'] / total:8.2f}")
 
 
 def seconds(read: Callable[[str, bytes], object], url: str, html: bytes) -> float:

@@ -70,6 +70,8 @@ def test_a_reduced_price_is_told_from_the_former_one(details):
         "<p><b>$2.00</b>/mo with financing</p><p>$24.00</p>",
         "<p>4 interest-free payments of <b>$6.00</b></p><p>$24.00</p>",
         "<p>Shipping: <b>$4.00</b></p><p>$24.00</p>",
+        "<p>דמי משלוח: <b class=price>4 ₪</b></p><p>24 ₪</p>",
+        "<p class=price><span class=price-old>24.00€</span></p><p class=price>Brez DDV: <i>19.67€</i></p>",
         "<div><p>Free shipping</p><p>$24.00</p><p>Delivery</p><p>Tomorrow</p></div>",
         "<p>Kostenloser Versand ab <b>29 €</b></p><p>24 €</p>",
         "<p><b>$5</b> off with a coupon</p><p>$24.00</p>",
@@ -257,3 +259,9 @@ def test_odd_and_huge_pages_give_no_codes(html):
     shown = read(html)
     assert (shown.sku, shown.gtin, shown.brand, shown.image, shown.rating, shown.availability) == (None,) * 6
     assert not shown.is_listing
+
+
+def test_a_product_without_a_price_does_not_take_that_of_a_single_other_one():
+    other = cards(1, extra=f"<p>In stock</p>{BUY}")
+    shown = read(f"<h1>Copper Kettle</h1><p>Unavailable</p><h2>Seen before</h2>{other}")
+    assert (shown.price, shown.availability) == (None, "OutOfStock")

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sqlite3
 import tarfile
 import threading
@@ -150,7 +149,7 @@ def _link_to_another_file():
         _spoil("*.term"),
         lambda: [path.unlink() for path in INDEX.glob("*.store")],
         lambda: sqlite3.connect(INDEX / "pages.db").execute("PRAGMA user_version = 99").connection.close(),
-        lambda: shutil.rmtree(INDEX),
+        lambda: Folder("crawl").remove_folder(INDEX.name),
         _link_to_another_file,
     ],
 )

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 HIDDEN_ATTRIBUTE = "fastcrawl-hidden"
 """In a DOM that a browser has made, the elements whose text it did not show have this attribute."""
-_UNSEEN = frozenset({"script", "style", "template", "noscript"})
+UNSEEN_TAGS = frozenset({"script", "style", "template", "noscript"})
 BLOCK_TAGS = frozenset({
     "address", "article", "aside", "blockquote", "br", "caption", "dd", "details", "div", "dl", "dt",
     "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr",
@@ -42,7 +42,7 @@ def visible_text(
                 yield node.text_content or ""
             elif leaves_out and node.is_element_node and leaves_out(node):
                 continue
-            elif node.tag not in _UNSEEN and (with_hidden or HIDDEN_ATTRIBUTE not in node.attributes):
+            elif node.tag not in UNSEEN_TAGS and (with_hidden or HIDDEN_ATTRIBUTE not in node.attributes):
                 yield node
 
     return _text_of(element, children, LexborNode.text)
@@ -54,7 +54,11 @@ def visible_text_in_lxml(element: "Element") -> str:
     def children(parent: "Element") -> Iterator["Element | str"]:
         yield parent.text or ""
         for node in parent:
-            if isinstance(node.tag, str) and node.tag not in _UNSEEN and node.get(HIDDEN_ATTRIBUTE) is None:
+            if (
+                isinstance(node.tag, str)
+                and node.tag not in UNSEEN_TAGS
+                and node.get(HIDDEN_ATTRIBUTE) is None
+            ):
                 yield node
             yield node.tail or ""
 

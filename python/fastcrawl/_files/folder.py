@@ -144,7 +144,10 @@ class Folder:
         if (self.path / name).is_symlink():
             self.remove(name)
         elif self.exists(name):
-            shutil.rmtree(self.path / name)
+            # A thread that still watches a closed search index may create its lock file again meanwhile.
+            shutil.rmtree(self.path / name, ignore_errors=True)
+            if self.exists(name):
+                shutil.rmtree(self.path / name)
 
     def connect(self, name: str) -> sqlite3.Connection:
         if not self.exists(name) and self.is_private:

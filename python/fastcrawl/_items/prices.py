@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from fastcrawl._content.visible_text import UNSEEN_TAGS
 from fastcrawl._items.currencies import CODES, NO_LOCALE, SIGNS, Locale
 
 MAX_SIGN_CHARS = 10
@@ -15,7 +16,9 @@ MAX_SPLIT_PRICE_CHARS = 16
 _MAX_NODES_OF_SHORT_TEXT = 40
 _MAX_LEVELS_OF_SPLIT_PRICE = 3
 _NEVER_CENTS = frozenset({"td", "li", "option", "del", "ins", "s", "strike"})
-UNSEEN_TAGS = frozenset({"script", "style", "template", "noscript"})
+_TAX_PERCENTAGES = "5 5.5 6 7 7.7 8 8.1 9 9.5 10 12 13 14 15 16 17 18 19 20 21 22 23 24 25 25.5 27"
+_TAX_FACTORS = tuple(1 + Decimal(rate) / 100 for rate in _TAX_PERCENTAGES.split())
+_ROUNDING_ERROR = Decimal("0.015")
 
 _SIGNS_ONLY_BEFORE = frozenset({"r", "rm", "rp", "s/", "tk"})
 _SIGNS_ONLY_AFTER = frozenset({"din", "ft", "kn", "р", "đ", "元", "円", "원", "yen", "dh", "da"})
@@ -241,3 +244,8 @@ def _has_short_text(element: LexborNode, max_chars: int) -> bool:
         if max_chars < 0 or count > _MAX_NODES_OF_SHORT_TEXT:
             return False
     return True
+
+
+def is_with_tax(higher: Decimal, lower: Decimal) -> bool:
+    """Whether one amount is the other plus a usual rate of value added tax."""
+    return any(abs(lower * factor - higher) <= _ROUNDING_ERROR for factor in _TAX_FACTORS)

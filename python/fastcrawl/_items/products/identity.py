@@ -29,8 +29,6 @@ MAX_UNNAMED_PRICES = 2
 TOLERANCE = 0.1
 """Candidates whose fit is this close to the best are taken for the same product."""
 
-_WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|[^\W_\u3040-\u9fff\u0e00-\u0e7f]+")
-"""Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word."""
 _PARAMETER_VALUE = re.compile(r"[?&#;][^?&#;=]*+=([^?&#;]+)")
 _SELECTED_VARIANT = (
     "form input[name=id]:is([type=hidden], [checked]), form select[name=id] option[selected], "
@@ -39,7 +37,7 @@ _SELECTED_VARIANT = (
 
 
 def words(text: str) -> frozenset[str]:
-    return frozenset(_WORD.findall(text.casefold()))
+    return frozenset(values.split_words(text))
 
 
 def selection_keys(identifiers: Iterable[object], urls: Iterable[object] = ()) -> frozenset[str]:

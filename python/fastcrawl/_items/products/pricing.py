@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from fastcrawl._items.currencies import NO_LOCALE, Locale
+from fastcrawl._items.prices import is_with_tax
 from fastcrawl._items.products.declared import Declared, Offer
 from fastcrawl._items.products.evidence import Evidence
 from fastcrawl._items.products.record import Source
@@ -32,10 +33,7 @@ MAX_CHANGE_FACTOR = 2
 MAX_DISCOUNT_FACTOR = 20
 
 _SCALES = (Decimal(100), Decimal(1000), Decimal("0.01"), Decimal("0.001"))
-_TAX_PERCENTAGES = "5 5.5 6 7 7.7 8 8.1 9 10 12 13 14 15 16 17 18 19 20 21 22 23 24 25 25.5 27"
-_TAX_FACTORS = tuple(1 + Decimal(rate) / 100 for rate in _TAX_PERCENTAGES.split())
 _SHARED_SIGNS = ("$", "kr", "¥", "Rs", "lei", "руб")
-_ROUNDING = Decimal("0.015")
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,9 +118,7 @@ def _is_former(price: ShownPrice | None, shown: Shown) -> bool:
 
 def _restates(shown: Decimal, declared: Decimal) -> bool:
     """Whether a declared amount is the shown one in cents, with a misread separator, or before tax."""
-    if any(declared * scale == shown for scale in _SCALES):
-        return True
-    return any(abs(declared * factor - shown) <= _ROUNDING for factor in _TAX_FACTORS)
+    return any(declared * scale == shown for scale in _SCALES) or is_with_tax(shown, declared)
 
 
 def regular_price(choice: Choice, evidence: Evidence) -> tuple[Decimal, Source] | None:

@@ -9,7 +9,8 @@ from typing import TypeVar
 from selectolax.lexbor import LexborNode
 
 from fastcrawl._content.structured import Entity
-from fastcrawl._items.prices import UNSEEN_TAGS, joined_text
+from fastcrawl._content.visible_text import UNSEEN_TAGS
+from fastcrawl._items.prices import joined_text
 
 MAX_VALUES = 300
 MAX_VISITS = 5000

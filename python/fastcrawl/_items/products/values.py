@@ -48,6 +48,12 @@ _AVAILABILITY_OF_WORD = {
     word: name for name, words in _AVAILABILITIES.items() for word in [name.lower(), *words.split()]
 }
 UNAVAILABLE = frozenset({OUT_OF_STOCK, "SoldOut", "Discontinued", "Reserved"})
+_WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|[^\W_\u3040-\u9fff\u0e00-\u0e7f]+")
+"""Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word."""
+
+
+def split_words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
 
 
 def text(value: object) -> str | None:

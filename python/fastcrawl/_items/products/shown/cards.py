@@ -1,4 +1,4 @@
-"""Finds the cards of other products: repeated elements that each have a price and a link to another page."""
+"""Finds the cards of other products: elements, mostly repeated, with a price and a link to another page."""
 
 import re
 from collections import defaultdict
@@ -15,6 +15,7 @@ MAX_PLAIN_CARD_PIECES = 11
 """A card whose link is neither an image nor a heading has no more text than this."""
 CLASS_PREFIX_CHARS = 8
 """Two prices have the same markup if their classes begin alike."""
+MAX_TEASER_PIECES = 14
 MAX_CARD_LEVELS = 14
 MAX_LINKS_READ = 6
 MIN_ROWS = 3
@@ -39,9 +40,22 @@ class Cards:
             elif len(group) >= MIN_ROWS:
                 are_links = all(self._has_text_link(element) for element in group[:MIN_ROWS])
                 (self.cards if are_links else self.rows).update(group)
+        for mention in mentions:
+            if not self.contain(mention.element):
+                self._add_if_single(mention, anchor)
 
     def contain(self, element: Element) -> bool:
         return not self.cards.isdisjoint(islice(element.lineage(), MAX_CARD_LEVELS))
+
+    def _add_if_single(self, mention: Mention, anchor: Element) -> None:
+        """Notes a teaser as a card if its title is a heading. Without that, its links may be to the brand."""
+        for element in islice(mention.element.lineage(), MAX_CARD_LEVELS):
+            if element.size > MAX_TEASER_PIECES or element.contains(anchor):
+                return
+            titles = self.teaser_titles(element, mention.start)
+            if any(title.parent and title.parent.tag in _HEADINGS for title in titles):
+                self.cards.add(element)
+                return
 
     def _repeated(self, mentions: Sequence[Mention], anchor: Element) -> list[list[Element]]:
         """Gives the groups of siblings that have a price in the same place."""
@@ -75,15 +89,15 @@ class Cards:
             and element.size <= MAX_PLAIN_CARD_PIECES
         )
 
-    def is_teaser(self, element: Element, price_position: int) -> bool:
-        """Whether an element is a single card, with a linked image and a linked title before the price."""
+    def teaser_titles(self, element: Element, price_position: int) -> list[Element]:
+        """Gives an element's text links that come before the price, and lead where a linked image does."""
         links = [
             link
             for link in self._outline.inside(element, "a", MAX_LINKS_READ)
             if link.start <= price_position and self.leads_away(link)
         ]
         pictured = {link.get("href") for link in links if self._outline.inside(link, "img", 1)}
-        return any(link.size and link.get("href") in pictured for link in links)
+        return [link for link in links if link.size and link.get("href") in pictured]
 
     def leads_away(self, link: Element) -> bool:
         href = link.get("href").strip()

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 
-from fastcrawl._items.prices import RANGE, find_prices
+from fastcrawl._items.prices import RANGE, find_prices, is_with_tax
 from fastcrawl._items.products.shown import words
 from fastcrawl._items.products.shown.clues import ELSEWHERE, FORMER, OTHER_AMOUNT, Candidate, Clue
 from fastcrawl._items.products.shown.layout import Layout
@@ -20,8 +20,6 @@ RIVAL_REACH = 60
 MAX_DISCOUNT_FACTOR = 10
 MAX_UNMARKED_DISCOUNT_FACTOR = 4
 MAX_TAX_FACTOR = Decimal("1.28")
-TAX_PERCENTAGES = (10, 15, 19, 20, 21, 22, 23, 24, 25)
-ROUNDING_ERROR = Decimal("0.011")
 
 _NOT_PAID = FORMER | OTHER_AMOUNT | {Clue.IN_SENTENCE}
 _UNLIKELY = _NOT_PAID | {
@@ -65,6 +63,10 @@ def _compare_pair(layout: Layout, lower: Candidate, higher: Candidate) -> None:
     has_percentage = _has_percentage(layout, lower, higher)
     if not higher.clues & FORMER and layout.style_sheets.strike(higher.mention.element):
         higher.clues.add(Clue.STRUCK)
+    # Some themes call the only price "old", and so a label for the tax counts for more than a class.
+    is_only_named_former = higher.clues & FORMER == {Clue.NAMED_FORMER}
+    if is_only_named_former and Clue.BEFORE_TAX in lower.clues and is_with_tax(higher.amount, lower.amount):
+        higher.clues.remove(Clue.NAMED_FORMER)
     if higher.clues & FORMER:
         lower.clues.add(Clue.BELOW_FORMER)
     elif _is_range(layout, lower, higher):
@@ -104,9 +106,7 @@ def _are_tax_twins(lower: Candidate, higher: Candidate, has_percentage: bool) ->
         return Clue.BEFORE_TAX not in higher.clues or Clue.WITH_TAX in higher.clues
     if has_percentage or Clue.WITH_TAX not in higher.clues - lower.clues or Clue.ALONE in higher.clues:
         return False
-    return any(
-        abs(lower.amount * (100 + rate) / 100 - higher.amount) < ROUNDING_ERROR for rate in TAX_PERCENTAGES
-    )
+    return is_with_tax(higher.amount, lower.amount)
 
 
 def _is_unmarked_discount(lower: Candidate, higher: Candidate) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from fastcrawl._items.products.shown import words
+from fastcrawl._items.products.shown.cards import MAX_TEASER_PIECES
 from fastcrawl._items.products.shown.clues import Clue
 from fastcrawl._items.products.shown.hints import NO_HINTS, Hint
 from fastcrawl._items.products.shown.layout import Layout
@@ -15,7 +16,6 @@ MAX_OWN_PIECES = 8
 """A price and its label are in an element with no more pieces of text than this."""
 MAX_EXTRA_PIECES = 3
 """An element with more than this beside a price is not the markup of that price."""
-MAX_TEASER_PIECES = 14
 MAX_LEVELS = 10
 MAX_LABEL_CHARS = 45
 MAX_LABEL_PIECES = 2
@@ -119,7 +119,7 @@ def _region_clues(layout: Layout, mention: Mention) -> Iterator[Clue]:
             yield Clue.IN_ROW
         if element.size <= MAX_TEASER_PIECES:
             teaser = element
-    if teaser and layout.cards.is_teaser(teaser, mention.start):
+    if teaser and layout.cards.teaser_titles(teaser, mention.start):
         yield Clue.IN_TEASER
 
 

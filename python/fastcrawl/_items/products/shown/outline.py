@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from fastcrawl._items.prices import UNSEEN_TAGS
+from fastcrawl._content.visible_text import UNSEEN_TAGS
 from fastcrawl._items.products.shown.hints import NO_HINTS, Hints, hints_of
 
 MAX_ELEMENTS = 30_000

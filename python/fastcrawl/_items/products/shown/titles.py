@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote, urlsplit
 
+from fastcrawl._items.products.values import split_words
+
 MAX_NAME_CHARS = 250
 MIN_SITE_NAME_LETTERS = 4
 LAST_PART_WEIGHT = 0.3
 
-_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_]+")
 _SEPARATOR = re.compile(r" [-–—:»>/]{1,2} |[|｜]")
 
 
@@ -52,4 +53,4 @@ def _weighted_parts(title: str) -> list[tuple[str, float]]:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text[:MAX_NAME_CHARS].lower())
+    return split_words(text[:MAX_NAME_CHARS])

@@ -60,7 +60,8 @@ SAVING = anywhere(
 SHIPPING = anywhere(
     "shipping, delivery, postage, p&p, freight, versand*, lieferung, livraison, frais de port, envío*",
     "envio*, frete, portes, spedizion*, verzend*, bezorg*, frakt, fragt, toimitus*, dostaw*, wysyłk*",
-    "doprav*, доставк*, kargo, szállítás*, livrare, 送料, 运费, 배송비",
+    "doprav*, доставк*, kargo, szállítás*, livrare, poštnin*, poštarin*, pošt[oa]vné, dostav*, pristatym*",
+    "piegād*, μεταφορικ*, αποστολ*, ongkir, vận chuyển, ค่าจัดส่ง, משלוח, (?:ال)?شحن, 送料, 运费, 運費, 배송비",
 )
 FREE_OR_INCLUDED = anywhere(
     "free, incl*, inkl*, excl*, zzgl, plus, gratis, gratuit*, grátis, kostenlos*, versandkostenfrei, offerte",
@@ -101,12 +102,18 @@ COUNT_BEFORE = re.compile(
     r"\d ?[x×] ?(?:de |of |di |sans frais )?$|\d (?:fois|fois de|for|für|items?(?:\(s\))?) ?-? ?$"
 )
 """As in "3x", "2 for" and "2 items"."""
-_TAX = "(?:vat|tax|taxes|gst|mwst|ust|btw|iva|tva|moms|mva|alv|dph|kdv|ндс|áfa)"
+_TAX = (
+    "(?:vat|tax|taxes|gst|mwst|ust|btw|iva|tva|moms|mva|alv|dph|kdv|áfa|ddv|pdv|pdv-a|pvm|pvn|ppn|podatku"
+    "|impuestos?|impostos?|tasse|steuern?|ндс|ддс|пдв|налога|φπα|מע.?מ)"
+)
 _WITHOUT = (
     r"(?:ex|exc|excl|excluding|exclusive of|without|before|plus|\+"
-    r"|exkl|ekskl|zzgl|ohne|sin|sem|s/|senza|hors|bez|без|fără)"
+    r"|exkl|ekskl|zzgl|ohne|sin|sem|s/|senza|hors|zonder|utan|uden|uten|ilman|bez|brez|be|без|fără|χωρίς"
+    r"|ללא|לפני)"
 )
-_WITH = r"(?:inc|incl|including|inclusive of|with|inkl|mit|con|com|c/|s|z|с|cu|sis|vč)"
+_WITH = (
+    r"(?:inc|incl|including|inclusive of|with|inkl|mit|con|com|c/|s|z|с|cu|sis|vč|sa|su|ar|med|met|με|כולל)"
+)
 BEFORE_TAX = re.compile(
     rf"(?<![{LETTER}])(?:{_WITHOUT}[. ]{{0,2}}(?:\d\d ?% ?)?{_TAX}|{_TAX} (?:excl|esclusa|no incl|hariç)"
     rf"|(?:ht|htva|netto|nettopreis)\b)|税抜|税別|不含税"
