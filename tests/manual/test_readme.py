@@ -22,8 +22,17 @@ def examples():
         yield lambda language: re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
+def test_the_shop_to_csv(examples):
+    run, export = (shlex.split(line)[2:] for line in examples("console")[0].splitlines())
+    fastcrawl(*run, "--rate", "inf")
+    fastcrawl(*export)
+    rows = list(csv.DictReader(Path("products.csv").read_text("utf-8-sig").splitlines()))
+    assert rows
+    assert all(row["name"] and float(row["price"]) > 0 for row in rows)
+
+
 def test_the_commands(examples):
-    for line in examples("console")[0].splitlines():
+    for line in examples("console")[1].splitlines():
         fastcrawl(*shlex.split(line)[2:])
     lines = Path("shop.jsonl").read_text().splitlines()
     assert len(lines) == 30

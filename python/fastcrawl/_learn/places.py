@@ -10,7 +10,7 @@ from typing import NamedTuple
 from price_parser import Price
 
 from fastcrawl._content.lxml_trees import DomCopy, Element, parse_html
-from fastcrawl._content.visible_text import visible_text_in_lxml
+from fastcrawl._content.visible_text import UNSEEN_TAGS, visible_text_in_lxml
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._learn.values import fold, normalize_space, numbers_in
 
@@ -21,7 +21,6 @@ _MAX_CONTEXT_CHARS = 400
 _MAX_WRAPPERS = 5
 _MAX_COMPARED_TEXTS = 5_000
 _MAX_COMPARED_CHARS = 200
-_CODE = ("script", "style", "template", "noscript")
 _LINK_ATTRIBUTES = ("href", "src")
 _OTHER_LINK_ATTRIBUTES = ("data-src", "data-original", "data-href", "content", "poster", "action")
 
@@ -126,7 +125,7 @@ class PageText:
             element, start = entry
             if start is not None:
                 self._spans[element] = start, length
-            elif isinstance(element.tag, str) and element.tag not in _CODE:
+            elif isinstance(element.tag, str) and element.tag not in UNSEEN_TAGS:
                 waiting.append((element, length))
                 for child in reversed(element):
                     waiting += [TextNode(element, child, child.tail or ""), (child, None)]
