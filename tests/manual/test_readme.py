@@ -1,5 +1,6 @@
 """The README's examples, with the demo's shop standing in for shop.example."""
 
+import csv
 import re
 import shlex
 import subprocess
