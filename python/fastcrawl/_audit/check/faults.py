@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -11,14 +10,13 @@ from xml.sax.saxutils import escape, quoteattr
 from fastcrawl._catalog.exports import Row
 from fastcrawl._export.links import Verdict, is_worth_telling
 from fastcrawl._files.temporary import Scratch
-from fastcrawl._model.text import printable
+from fastcrawl._model.text import one_line, valid_xml
 
 _SCHEMA = """
     CREATE TABLE links (verdict TEXT, target BLOB, source BLOB, text TEXT, status INTEGER, error TEXT,
         UNIQUE (verdict, target, source, text))"""
 FORMATS = ("text", "json", "junit")
 SOURCES_SHOWN = 5
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Source(NamedTuple):
@@ -97,7 +95,7 @@ def _decoded(name: bytes) -> str:
 def pieces(faults: LinkFaults, format: str, seconds: float) -> Iterator[str]:
     """The output in one of `FORMATS`. `seconds` is how long the check took."""
     if format == "junit":
-        return (_NOT_IN_XML.sub("\ufffd", piece) for piece in _as_junit(faults, seconds))
+        return map(valid_xml, _as_junit(faults, seconds))
     return as_json(faults) if format == "json" else _as_text(faults)
 
 
@@ -109,11 +107,11 @@ def summary(faults: LinkFaults) -> str:
 def _as_text(faults: LinkFaults) -> Iterator[str]:
     for label, verdict in (("Could not check", Verdict.UNVERIFIED), ("Broken", Verdict.BROKEN)):
         for fault in faults.with_verdict(verdict):
-            yield _one_line(f"{label}: {fault.target} ({fault.outcome})")
+            yield one_line(f"{label}: {fault.target} ({fault.outcome})")
             for line in _some_sources(fault):
-                yield _one_line(f"  {line}")
+                yield one_line(f"  {line}")
     if faults.shortfall:
-        yield _one_line(f"Incomplete: {faults.shortfall}")
+        yield one_line(f"Incomplete: {faults.shortfall}")
 
 
 def as_json(faults: LinkFaults) -> Iterator[str]:
@@ -161,7 +159,3 @@ def _some_sources(fault: Fault) -> Iterator[str]:
 
 def _described(source: Source) -> str:
     return f'on {source.page}: "{source.text}"' if source.text else f"on {source.page}"
-
-
-def _one_line(text: str) -> str:
-    return printable(text).replace("\n", " ") + "\n"
