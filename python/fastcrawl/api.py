@@ -11,7 +11,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any, Unpack
 
 from fastcrawl._display.stderr import print_warning
-from fastcrawl._engine.engines import launch_and_run
+from fastcrawl._engine.engines import Hooks, launch_and_run
 from fastcrawl._engine.loop_exit import Consumer
 from fastcrawl._engine.streaming import Receipt, records_of_run
 from fastcrawl._jobs.trust import with_trusted_file
@@ -25,6 +25,7 @@ from fastcrawl.job import Job, Record
 if TYPE_CHECKING:
     from fastcrawl._engine.run import RunResult
     from fastcrawl._jobs.features import Revisit
+    from fastcrawl._recrawl.notification import OnChange
 
 Seeds = str | Request | Iterable[str | Request] | None
 Outputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
@@ -60,13 +61,20 @@ def crawl(urls: Seeds = (), **options: Unpack[CrawlOptions]) -> Job:
 
 
 def recrawl(
-    job: str | os.PathLike[str] | None = "crawl", *, all: bool = False, **options: Unpack[RecrawlOptions]
+    job: str | os.PathLike[str] | None = "crawl",
+    *,
+    all: bool = False,
+    on_change: str | Callable[[Iterator[dict[str, Any]]], object] | None = None,
+    **options: Unpack[RecrawlOptions],
 ) -> Job:
     """Revisits the pages of a job that are due, and follows new links. It runs as `crawl` does.
 
     Args:
         job: The folder of an earlier crawl.
         all: Whether to revisit also the pages that are not yet due.
+        on_change: What to run if pages have changed: a shell command, which gets the changes as JSON Lines on
+            standard input, or a function, which gets them as an iterator of dicts. If it fails, the next
+            recrawl with `on_change` gives them again.
         **options: The options of `crawl`. Those that the job saved apply unless they are given again.
 
     Returns:
@@ -77,12 +85,13 @@ def recrawl(
         JobError: The folder holds no job, or cannot be used.
         CrawlError: The crawl could not go on.
         IncompleteError: `strict` is set, and the job is not complete.
+        FastcrawlError: The command of `on_change` has failed.
 
     Example:
         job = fastcrawl.recrawl("shop", all=True)
         changed = [record.url for record in job.records() if record.changed_at]
     """
-    return _run({"job": job, **options}, revisit="all" if all else "due")
+    return _run({"job": job, **options}, revisit="all" if all else "due", on_change=on_change)
 
 
 def stream(urls: Seeds = (), **options: Unpack[CrawlOptions]) -> "Stream":
@@ -267,9 +276,17 @@ def _records(
         yield from (None if row is None else Record(**row) for row in rows)
 
 
-def _run(options: dict[str, object], revisit: "Revisit") -> Job:
+def _run(options: dict[str, object], revisit: "Revisit", on_change: "OnChange | None" = None) -> Job:
     given = with_trusted_file(read_options(options), default_path=None)
-    result = launch_and_run(given, revisit)
+    if on_change is None:
+        result = launch_and_run(given, revisit)
+    else:
+        from fastcrawl._recrawl.notification import notifier_for
+
+        with notifier_for(given, on_change) as notifier:
+            result = launch_and_run(given, revisit, Hooks(notifier.begin))
+            if not result.signal:
+                notifier.notify()
     if result.signal:
         signal.raise_signal(result.signal)
     _check_strict(result)

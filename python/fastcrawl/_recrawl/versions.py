@@ -16,12 +16,13 @@ from fastcrawl._content.html_page import Template
 from fastcrawl._fetcher.http import response_headers
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._fetcher.parse.parser import agent_name
-from fastcrawl._files.temporary import ScratchSet
+from fastcrawl._files.temporary import Scratch, ScratchSet
 from fastcrawl._inputs.seeds import fetch_url
 from fastcrawl._jobs import saved_settings
 from fastcrawl._jobs.archived import ArchivedPages, require_bodies
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.workers import on_threads
+from fastcrawl._model.reasons import VisitOutcome
 from fastcrawl._model.routes import without_route
 from fastcrawl._recrawl.appearance import Appearance
 from fastcrawl._recrawl.comparison import TemplatePair, changed_pages, learn_templates, moment_of
@@ -83,13 +84,32 @@ class History:
 
     def diffs(self, keys: Iterable[bytes], urls: Iterable[str], moment: Moment) -> Iterator[list[str]]:
         """The diff of each page since a moment. `urls` are those of the same pages, in any order."""
-        catalog = self._catalog
-        before = moment.time or catalog.recrawls.latest().began_at
-        with learn_templates(catalog.as_of(moment), catalog, urls, on_threads) as templates:
-            pages = filter(None, map(catalog.pages.get, keys))
-            while some := list(itertools.islice(pages, PAGES_PER_QUERY)):
-                for each, versions in zip(some, catalog.versions.of(some), strict=True):
-                    yield self._diff_since(each, versions, before, templates)
+        before = moment.time or self._catalog.recrawls.latest().began_at
+        with learn_templates(self._catalog.as_of(moment), self._catalog, urls, on_threads) as templates:
+            for page, versions in self._with_versions(keys):
+                yield self._diff_since(page, versions, before, templates)
+
+    def changes(self, since: str) -> Iterator[tuple[StoredPage, VisitOutcome, list[str] | None]]:
+        """Each page that is new, changed or gone since a time, with its diff if the archive can give one."""
+        catalog, moment = self._catalog, Moment(time=since)
+        with Scratch("CREATE TABLE changed (key BLOB UNIQUE, url TEXT, change TEXT)") as changed:
+            found = changed_pages(catalog, moment, on_threads)
+            changed.db.executemany("INSERT OR IGNORE INTO changed VALUES (?, ?, ?)", found)
+            urls = (url for (url,) in changed.db.execute("SELECT url FROM changed"))
+            keys = (key for (key,) in changed.db.execute("SELECT key FROM changed ORDER BY rowid"))
+            with learn_templates(catalog.as_of(moment), catalog, urls, on_threads) as templates:
+                for page, versions in self._with_versions(keys):
+                    change = VisitOutcome(changed.value("SELECT change FROM changed WHERE key = ?", page.key))
+                    try:
+                        diff = self._diff_since(page, versions, since, templates)
+                    except FastcrawlError:
+                        diff = None
+                    yield page, change, diff
+
+    def _with_versions(self, keys: Iterable[bytes]) -> Iterator[tuple[StoredPage, list[Version]]]:
+        pages = filter(None, map(self._catalog.pages.get, keys))
+        while some := list(itertools.islice(pages, PAGES_PER_QUERY)):
+            yield from zip(some, self._catalog.versions.of(some), strict=True)
 
     def _target_of(self, version: Version) -> str | None:
         if 300 <= version.status < 400:

@@ -1,13 +1,14 @@
 """Chooses the subcommand, and turns errors into sentences and exit statuses."""
 
 import atexit
+import contextlib
 import difflib
 import gc
 import importlib
 import os
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from fastcrawl import __version__
 from fastcrawl.errors import FastcrawlError, UsageError
@@ -30,6 +31,7 @@ _GROUPS = {
         "learn": "find the selectors that give some values of one page",
         "show": "print one stored page",
         "diff": "print what has changed in its pages",
+        "compare": "say what a migration lost or changed, from two jobs",
         "explain": "say what became of a URL, and why",
         "report": "write an HTML page of findings",
     },
@@ -68,9 +70,23 @@ def report_errors(command: Callable[[], int]) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # The reader has closed the pipe, as `| head` does. Python's flush at exit must not fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         return 0
+
+
+@contextlib.contextmanager
+def until_pipe_closes() -> Iterator[None]:
+    """Ends the block if the reader of the output has left, so that a command can still give its verdict."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        _discard_output()
+
+
+def _discard_output() -> None:
+    """Keeps Python's flush at exit from failing once the reader has closed the pipe, as `| head` does."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def report_error(error: FastcrawlError) -> int:
