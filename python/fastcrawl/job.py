@@ -26,6 +26,7 @@ from fastcrawl._export.records import Context, auto_of, raise_if_bodies_were_los
 from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.extractor import Function
 from fastcrawl._jobs.status import Status, read_status
+from fastcrawl._jobs.steering import ChangeKeywords
 from fastcrawl._model.items import AMOUNT_FIELDS
 from fastcrawl._settings.extras import import_extra
 from fastcrawl._settings.keywords import AutoKind
@@ -36,6 +37,7 @@ from fastcrawl.errors import UsageError
 if TYPE_CHECKING:
     from fastcrawl._audit.patterns import Pattern
     from fastcrawl._content.html_page import Template
+    from fastcrawl._jobs.steering.command import Steered
     from fastcrawl._jobs.takedown import Removal
     from fastcrawl._jobs.templates import PageTemplates
     from fastcrawl._learn.learnt import Learnt
@@ -326,6 +328,27 @@ class Job:
         from fastcrawl._jobs import takedown
 
         return takedown.remove(self._folder, pattern, dry_run=dry_run)
+
+    def steer(self, *, dry_run: bool = False, **change: Unpack[ChangeKeywords]) -> "Steered":
+        """Changes the job's crawl while it runs, or for its next run, and waits until the change holds.
+
+        Args:
+            dry_run: Whether only to find out what `exclude` would drop.
+            **change: `exclude`, `unexclude`, `rate`, `add`, `add_seeds`, `pause`, `resume` or `stop`.
+
+        Returns:
+            Whether a crawl `was_running`, its `exclude`, `rate` and `paused`, and a dry run's `preview`.
+
+        Raises:
+            UsageError: A value cannot be used, and nothing was changed.
+            JobError: The running crawl has not taken the change within a minute.
+
+        Example:
+            job.steer(exclude=r"[?&]id=", rate=1)
+        """
+        from fastcrawl._jobs.steering.command import steer
+
+        return steer(self._folder, change, dry_run=dry_run)
 
     @cached_property
     def _templates(self) -> "PageTemplates":

@@ -13,6 +13,7 @@ from fastcrawl._inputs.addresses import Server
 from fastcrawl._jobs import saved_settings
 from fastcrawl._jobs.features import features
 from fastcrawl._jobs.status import read_status
+from fastcrawl._jobs.steering import file as steering_file
 from fastcrawl._model.reasons import SkipReason
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.spelling import alias_key
@@ -170,8 +171,8 @@ class Explainer:
         settings = self._settings
         if reason == SkipReason.ROBOTS:
             return self._robots_rule(request.url) or "robots.txt forbade it then, and has changed since"
-        if reason == SkipReason.EXCLUDED and (index := self._rules.matching_exclude(request.url)) is not None:
-            return f"it matches {as_flags({'exclude': settings.exclude[index]})}"
+        if reason == SkipReason.EXCLUDED and (exclusion := self._describe_exclusion(request.url)):
+            return exclusion
         if reason == SkipReason.PRIVATE_ADDRESS:
             return f"its address is not public, and no seed has it; {Server.of(request.url).flag} allows it"
         if reason == SkipReason.ACTION:
@@ -207,8 +208,19 @@ class Explainer:
         rule = _core.Robots(body, self._settings.user_agent).disallowing_rule(url)
         return rule and f"{origin}/robots.txt, line {rule[0]}: {rule[1]}"
 
+    def _describe_exclusion(self, url: str) -> str | None:
+        if (index := self._rules.matching_exclude(url)) is None:
+            return None
+        pattern = self._settings.exclude[index]
+        is_steered = pattern in steering_file.read(self._catalog.folder).exclude
+        return f"it matches {as_flags({'exclude': pattern})}" + (
+            " of `fastcrawl steer`" if is_steered else ""
+        )
+
     def _describe_wait(self, url: str) -> str:
         status = self._status
+        if self._rules.is_excluded(url) and steering_file.read(self._catalog.folder).excludes(url):
+            return f"it will be skipped, since {self._describe_exclusion(url)}"
         if cause := status.parked.get(_core.origin_of(url)):
             return f"its site is parked: {cause}"
         for domain in status.domains:

@@ -131,6 +131,10 @@ class Pages(ResultTable):
     def count_in(self, domain: str) -> int:
         return int(self._value("SELECT total(pages) FROM domains WHERE domain = ?", domain))
 
+    def urls_and_items(self) -> Iterator[tuple[str, bool]]:
+        """The URL of each record, and whether it has items."""
+        return self._db.execute("SELECT url, data IS NOT NULL FROM pages ORDER BY id")
+
     def last_id(self) -> int:
         return self._last_id("pages")
 

@@ -12,13 +12,14 @@ from collections.abc import Callable
 
 from fastcrawl._engine.cpu_load import CpuLoad
 from fastcrawl._engine.handles import ActorStatus
-from fastcrawl._engine.messaging import Messenger
+from fastcrawl._engine.messaging import BACKLOG_TIMEOUT, Messenger
 from fastcrawl._engine.plan import Ending, Interruption, Plan
 from fastcrawl._engine.wiring import wire
 from fastcrawl._fetcher.downloader import ThreadFailed
 from fastcrawl._files import locks
 from fastcrawl._files.folder import Folder
 from fastcrawl._model import Outgoing, rate_limiter_name
+from fastcrawl._model.steering import Steering
 from fastcrawl._scheduler.progress import CheckpointStats
 from fastcrawl._store.budgets import budgets_for
 from fastcrawl.errors import FastcrawlError
@@ -112,6 +113,10 @@ class Scheduler(Actor):
         self._report_due_at = -math.inf
         return super()._status()
 
+    def steer(self, steering: Steering) -> ActorStatus:
+        self.receive([steering])
+        return super()._status()
+
     def close(self) -> ActorStatus:
         """Writes the last checkpoint, and reports the final progress."""
         self._attempt(self._checkpoint)
@@ -197,6 +202,10 @@ class Fetcher(Actor):
         self._downloader.set_paused(is_paused)
         return self._status()
 
+    def steer(self, steering: Steering) -> ActorStatus:
+        self._downloader.steer(steering)
+        return self._status()
+
     def halt(self, timeout: float) -> ActorStatus:
         """Starts no more requests, and returns once the Store has all that was fetched."""
         self._downloader.halt(timeout)
@@ -220,6 +229,12 @@ class Store(Actor):
 
     def tick(self) -> ActorStatus:
         return ActorStatus(self._failure, is_cpu_bound=self._cpu.measure().uses_a_whole_core)
+
+    def steer(self, steering: Steering) -> ActorStatus:
+        """Returns once the Scheduler knows of any new URLs, and so will not end the crawl without them."""
+        self._attempt(lambda: self._messenger.send(self._store.steer(steering)))
+        self._messenger.wait_until_handled(BACKLOG_TIMEOUT)
+        return self._status()
 
     def close(self, timeout: float) -> ActorStatus:
         """Closes the database, once the Scheduler has all that was committed."""

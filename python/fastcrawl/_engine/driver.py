@@ -13,10 +13,12 @@ from concurrent import futures
 from fastcrawl._engine.handles import ActorFailed, ActorHandle, ActorStatus, TickRate
 from fastcrawl._engine.plan import Ending, Interruption, Plan, Update
 from fastcrawl._engine.signals import Signals
+from fastcrawl._engine.steering import SteeringWatcher
 from fastcrawl._engine.suspension import MAX_SLEEP, AwakeClock
 from fastcrawl._model import SCHEDULER, STORE
 from fastcrawl._model.lease import FetcherLost
 from fastcrawl._scheduler.placement import CPU_BOUND_HEARTBEATS
+from fastcrawl.errors import JobError
 
 WAIT_FOR_ALL_FETCHERS = 5.0
 STOP_GRACE = 2.0
@@ -57,6 +59,7 @@ class Driver(abc.ABC):
         self._store_cpu_bound_streak = 0
         self._fetchers_with_problem: set[int] = set()
         self._notices: set[str] = set()
+        self._watcher = SteeringWatcher(plan, report, self.wake)
 
     @abc.abstractmethod
     def _start(self) -> None:
@@ -76,7 +79,7 @@ class Driver(abc.ABC):
             return self._stop() or ending
         except ActorFailed as failure:
             return self._ending_for(failure)
-        except CannotGoOn as error:
+        except (CannotGoOn, JobError) as error:
             return Ending(Interruption.FAILURE, str(error))
 
     def run_here(self, signals: Signals, time_left: Callable[[], float]) -> Ending:
@@ -104,7 +107,10 @@ class Driver(abc.ABC):
 
     def _drive(self, should_stop: Callable[[], bool], should_pause: Callable[[], bool]) -> Ending:
         while not should_stop():
-            self._set_paused(should_pause())
+            if self._watcher.check_file():
+                self._watcher.begin_change(self._fetchers.values(), self._others)
+            self._set_paused(should_pause() or self._watcher.halts_crawl)
+            self._watcher.continue_change(self._others)
             self._watch_fetchers()
             for handle in list(self._others.values()):
                 if (status := handle.take_answer()) and (ending := self._on_status(handle.name, status)):
@@ -138,7 +144,7 @@ class Driver(abc.ABC):
 
         The first Fetcher to start would otherwise get every domain.
         """
-        if self._has_begun or self._results is None:
+        if self._has_begun or self._results is None or self._watcher.is_busy:
             return
         have_all_started = all(each.has_answered for each in self._fetchers.values())
         if have_all_started or self._clock.now() >= WAIT_FOR_ALL_FETCHERS:
@@ -210,7 +216,9 @@ class Driver(abc.ABC):
             self._rate.on_progress(self._results, self._clock.now())
             store_is_behind = self._store_cpu_bound_streak >= CPU_BOUND_HEARTBEATS
             self._report(progress._replace(short_of_cpu=STORE) if store_is_behind else progress)
-        return Ending(status.stop_reason) if status.stop_reason else status.failure
+        if name == SCHEDULER and self._watcher.may_end_crawl() and status.stop_reason:
+            return Ending(status.stop_reason)
+        return status.failure
 
     def _report_log(self, status: ActorStatus) -> None:
         for record in status.log:

@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from fastcrawl._inputs.access import Access
     from fastcrawl._model.epoch import Epoch
     from fastcrawl._model.reasons import StopReason
+    from fastcrawl._model.steering import Steering
     from fastcrawl._model.terminal import Debugger, Printed
     from fastcrawl._scheduler.progress import Progress
 
-Update: TypeAlias = "Progress | logging.LogRecord | str | Printed | Debugger"
-"""What the ring reports while it runs: its progress, a log record, a warning, or the user's own output."""
+Update: TypeAlias = "Progress | logging.LogRecord | str | Printed | Debugger | Steering"
+"""What the ring reports while it runs: progress, log records, warnings, user output and steering taken."""
 
 
 class Engine(StrEnum):
@@ -60,6 +61,8 @@ class Plan(NamedTuple):
     log_level: int = logging.WARNING
     is_on_head: bool = True
     """False in the Plan of a Fetcher on another node, which does not have the job folder."""
+    run_id: str = ""
+    """Steering may pause or stop the ring, or add seeds, only if it names this id."""
     version: str = _core.VERSION
 
     def restore_extractor_context(self) -> None:

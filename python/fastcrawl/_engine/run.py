@@ -26,7 +26,9 @@ from fastcrawl._files.folder import Folder
 from fastcrawl._jobs import diagnosis, opening
 from fastcrawl._jobs.diagnosis import ExtractorTrial, Shortfall, selector_matches
 from fastcrawl._jobs.status import Status, status_of, status_with_problems
+from fastcrawl._jobs.steering import file as steering_file
 from fastcrawl._model.reasons import StopReason
+from fastcrawl._model.steering import Steering
 from fastcrawl._model.terminal import Debugger, Printed
 from fastcrawl._recrawl import job as recrawl
 from fastcrawl._scheduler.progress import Outage, Progress
@@ -80,6 +82,9 @@ def run(
                 log.redactor = opened.access.redactor(opened.settings)
                 hooks.on_open()
                 display.begin(opened)
+                steering_file.begin_run(
+                    folder, given, opened.commands, functools.partial(_warn, display, log)
+                )
                 with Catalog.reading(folder) as catalog:
                     status = _Run(catalog, opened, display, log, signals, engines, publish, hooks).run()
                     visits = catalog.recrawls.visit_counts() if opened.recrawl else {}
@@ -142,6 +147,7 @@ class _Run:
         self._last_visit_shown = catalog.recrawls.last_visit_id()
         self._displayed_at = 0.0
         self._has_said_stopping = False
+        self._steering = steering_file.read(self._folder).for_run("")
 
     def run(self) -> Status:
         stop_reason = StopReason.ERROR
@@ -228,16 +234,22 @@ class _Run:
         if ending.error:
             self._warn(f"{ending.error}; resuming on Ray.")
         else:
-            text = "One process is short of CPU while cores are idle, so the crawl goes on on Ray"
-            self._display.info(text)
-            self._log.write(logging.INFO, text)
+            self._inform("One process is short of CPU while cores are idle, so the crawl goes on on Ray")
         self._engines.current = Engine.RAY
         self._tracker.set_engine(Engine.RAY.value)
 
     def _run_ring(self, quiet_since: float, *, is_restart: bool) -> Ending:
         epoch = opening.begin_epoch(self._folder, self._warn, is_restart=is_restart)
         path = str(self._folder.path.absolute())
-        plan = Plan(self._settings, path, epoch, quiet_since, self._access, log_level=self._log.level)
+        plan = Plan(
+            self._settings,
+            path,
+            epoch,
+            quiet_since,
+            self._access,
+            log_level=self._log.level,
+            run_id=self._tracker.report.run_id,
+        )
         engine = self._engines.current
         self._log.write(logging.INFO, f"starting the ring ({engine}) for {path}, in epoch {epoch.number}")
         ending = self._engines.run_ring(plan, self._on_update, self._signals, self._time_left)
@@ -266,8 +278,22 @@ class _Run:
             self._signals.first_signal = self._signals.first_signal or signal.SIGINT
         elif isinstance(update, Debugger):
             self._display.set_debugging(update is Debugger.BEGUN)
+        elif isinstance(update, Steering):
+            self._on_steered(update)
         else:
             self._on_progress(update)
+
+    def _on_steered(self, steering: Steering) -> None:
+        earlier, self._steering = self._steering, steering
+        self._tracker.confirm(steering)
+        if steering.serial > earlier.serial:
+            self._inform(steering_file.describe_change(earlier, steering, self._commands))
+        if steering.must_stop:
+            self._signals.first_signal = self._signals.first_signal or signal.SIGINT
+
+    def _inform(self, text: str) -> None:
+        self._display.info(self._log.redactor.redact(text))
+        self._log.write(logging.INFO, text)
 
     def _on_progress(self, progress: Progress) -> None:
         self._tracker.update(progress)

@@ -20,11 +20,14 @@ class AwakeClock:
     def __init__(self) -> None:
         self._seconds = 0.0
         self._read_at = time.monotonic()
+        self.is_stopped = False
+        """While this is set, no time is counted."""
 
     def now(self) -> float:
         """The seconds since the clock was made. A gap between two readings counts for `MAX_STEP` at most."""
         moment = time.monotonic()
-        self._seconds += min(moment - self._read_at, MAX_STEP)
+        if not self.is_stopped:
+            self._seconds += min(moment - self._read_at, MAX_STEP)
         self._read_at = moment
         return self._seconds
 

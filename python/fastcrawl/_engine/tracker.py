@@ -1,6 +1,7 @@
 """Keeps a job's status.json up to date from the Scheduler's progress reports."""
 
 import math
+import secrets
 import time
 from collections import Counter, deque
 
@@ -8,6 +9,7 @@ from fastcrawl._engine.suspension import AwakeClock
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs.run_report import RunReport
 from fastcrawl._model.lease import LEASE_LIFETIME
+from fastcrawl._model.steering import Steering
 from fastcrawl._model.times import iso_time
 from fastcrawl._scheduler.progress import Progress
 
@@ -37,7 +39,12 @@ class Tracker:
         self.quiet_since = -math.inf if is_new else min(time.time(), ended_at)
         """The last Unix time at which an earlier run can have sent a request."""
         self.report = RunReport(
-            queued=last.queued, seen=last.seen, dedup=last.dedup, engine=engine, repeated_flags=repeated_flags
+            queued=last.queued,
+            seen=last.seen,
+            dedup=last.dedup,
+            engine=engine,
+            repeated_flags=repeated_flags,
+            run_id=secrets.token_hex(8),
         )
         self._clock: AwakeClock | None = None
         self._samples: deque[tuple[float, int]] = deque()
@@ -46,12 +53,13 @@ class Tracker:
 
     @property
     def seconds(self) -> float:
-        """The time since the ring first reported progress, without any pause by Ctrl+Z."""
+        """The time since the ring first reported progress, without any pause by Ctrl+Z or by steering."""
         return self._clock.now() if self._clock else 0.0
 
     def update(self, progress: Progress) -> None:
         self._clock = self._clock or AwakeClock()
         now = self._clock.now()
+        self._clock.is_stopped = self.report.is_paused
         self._cpu_limits[progress.short_of_cpu] += 1
         pages = progress.records + progress.revisits
         self.report = RunReport(
@@ -72,12 +80,23 @@ class Tracker:
             engine=self.report.engine,
             in_outage=progress.outage is not None,
             repeated_flags=self.report.repeated_flags,
+            run_id=self.report.run_id,
+            steered=self.report.steered,
+            is_paused=self.report.is_paused,
         )
         if abs(time.time() - self.report.updated_at) >= WRITE_INTERVAL:
             self._write()
 
     def set_engine(self, engine: str) -> None:
         self.report.engine = engine
+        self._write()
+
+    def confirm(self, steering: Steering) -> None:
+        """Tells `fastcrawl steer` that the ring has taken a change."""
+        self.report.steered = steering.serial
+        self.report.is_paused = steering.is_paused
+        if self._clock:
+            self._clock.is_stopped = steering.is_paused
         self._write()
 
     def finish(self, stop_reason: str) -> None:

@@ -25,6 +25,7 @@ from fastcrawl._model.http import LARGE_BODY_BYTES, HttpRequest, HttpResponse, T
 from fastcrawl._model.lease import ErrbackLease, Heartbeat
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import ResultBatch
+from fastcrawl._model.steering import Steering
 from fastcrawl._politeness.rate_limiter import Permit
 
 if TYPE_CHECKING:
@@ -127,6 +128,14 @@ class Downloader:
         self._tell_stages(Paused(is_paused))
         with self._lock:
             self._queue.is_paused = is_paused
+        self._transport.wake()
+
+    def steer(self, steering: Steering) -> None:
+        """Starts nothing more that the Steering forbids. Downloads that are in flight go on to their end."""
+        self._pipeline.parser.redirects.steering = steering
+        self._tell_stages(steering)
+        with self._lock:
+            self._queue.steer(steering.serial, time.monotonic())
         self._transport.wake()
 
     def halt(self, timeout: float) -> None:

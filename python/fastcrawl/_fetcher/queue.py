@@ -74,6 +74,7 @@ class FetchQueue:
         self._in_stages = 0
         self._tie_breaker = itertools.count()
         self._halted = False
+        self._steering_serial = 0
         self.is_paused = False
         """While it is set no job starts. The leases wait, and are given back when they expire."""
         self._unsent = 0
@@ -215,6 +216,11 @@ class FetchQueue:
         for slot in self._slots.values():
             self._give_back(slot, now)
 
+    def steer(self, serial: int, now: float) -> None:
+        """Gives back each lease from before that Steering, also one that is still on its way here."""
+        self._steering_serial = serial
+        self._wake(list(self._slots.values()), now)
+
     def _pass_on(self, download: Download, outcome: DownloadOutcome, now: float) -> None:
         slot, active, result = download.slot, download.active, outcome.result
         for report in outcome.reports:
@@ -330,7 +336,11 @@ class FetchQueue:
 
     def _ready_at(self, slot: DomainSlot, now: float) -> float:
         """When a slot may send its next request. Leases that cannot wait for that are given back."""
-        while slot.leases and (self._halted or now >= slot.leases[0].lease.good_until):
+        while slot.leases and (
+            self._halted
+            or now >= slot.leases[0].lease.good_until
+            or slot.leases[0].lease.steering_serial < self._steering_serial
+        ):
             self._drop_first_lease(slot, now)
         while (
             self._held_bytes >= MAX_HELD_BYTES and slot.leases and not slot.leases[0].lease.is_for_subrequest

@@ -45,7 +45,7 @@ def queued_urls(catalog: Catalog) -> Iterator[tuple[bytes, str]]:
 def waiting_urls(catalog: Catalog) -> Iterator[str]:
     """The URLs of the queue, of the long seed list, and of the links for other jobs."""
     yield from (url for _, url in queued_urls(catalog))
-    yield from (seed.url for seed in _listed_seeds(catalog))
+    yield from (seed.url for seed in listed_seeds(catalog))
     yield from catalog.forwarding.urls()
 
 
@@ -125,7 +125,7 @@ def _purge_downloads(catalog: Catalog, removed: RemovedUrls) -> None:
             partial.remove(job, key)
 
 
-def _listed_seeds(catalog: Catalog) -> Iterator[Seed]:
+def listed_seeds(catalog: Catalog) -> Iterator[Seed]:
     """Yields all the seeds in the job's copy of a long list, also those that have been admitted."""
     if position := catalog.meta.get("unread_seeds", None):
         file, column, *_ = position
@@ -136,12 +136,12 @@ def _purge_seed_list(catalog: Catalog, removed: RemovedUrls) -> None:
     """Blanks the lines of the matching seeds, so that the other lines keep their numbers."""
     folder = catalog.folder
     file, _, last_read, *_ = catalog.meta.get("unread_seeds", None) or ("", None, 0)
-    if not any(seed.line > last_read and not removed.matches(seed.url) for seed in _listed_seeds(catalog)):
+    if not any(seed.line > last_read and not removed.matches(seed.url) for seed in listed_seeds(catalog)):
         catalog.meta.set("unread_seeds", None)
         for name in seeds.FILES:
             folder.remove(name)
         return
-    matching = (seed.line for seed in _listed_seeds(catalog) if removed.matches(seed.url))
+    matching = (seed.line for seed in listed_seeds(catalog) if removed.matches(seed.url))
     next_match, number = next(matching, None), 0
     folder.write(_NEW_SEED_FILE, b"")
     for block in blocks(str(folder.path / file)):

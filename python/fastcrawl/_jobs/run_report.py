@@ -36,6 +36,11 @@ class RunReport:
     """Whether the run was waiting for the network, or for a site that had stopped answering."""
     repeated_flags: list[str] = field(default_factory=list)
     """The arguments that a suggested command must repeat."""
+    run_id: str = ""
+    """A random name, by which `fastcrawl steer` addresses this run and no other."""
+    steered: int = 0
+    """The serial of the latest Steering that the run has taken."""
+    is_paused: bool = False
 
     @classmethod
     def read(cls, folder: Folder) -> Self | None:

@@ -1,5 +1,6 @@
 """The settings that a job saves for its later runs, and what it notes of the user's code."""
 
+import contextlib
 import dataclasses
 import hashlib
 import os
@@ -11,6 +12,7 @@ from fastcrawl._catalog import Catalog
 from fastcrawl._files.folder import Folder
 from fastcrawl._inputs.extractor import Extractor, UserCode, missing_handlers
 from fastcrawl._jobs.commands import Commands
+from fastcrawl._jobs.steering import file as steering_file
 from fastcrawl._model.times import iso_time
 from fastcrawl._settings import OPTIONS, Settings, flag, overrides
 from fastcrawl._settings.selection import Selection
@@ -29,7 +31,14 @@ def load(catalog: Catalog) -> GivenOptions:
 
 
 def settings_of(catalog: Catalog) -> Settings:
-    return Settings(**load(catalog))
+    """The saved settings, with the exclusions and the rate to which the job has been steered."""
+    settings = Settings(**load(catalog))
+    # Only a run must refuse a damaged file.
+    with contextlib.suppress(JobError):
+        steering = steering_file.read(catalog.folder)
+        exclude, rate = settings.exclude + steering.exclude, steering.rate or settings.rate
+        settings = dataclasses.replace(settings, exclude=exclude, rate=rate)
+    return settings
 
 
 def save(catalog: Catalog, saved: GivenOptions, given: GivenOptions, settings: Settings) -> None:

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from fastcrawl import _core
 from fastcrawl._bucket import Bucket, BucketError, is_bucket_url
@@ -100,7 +100,7 @@ class Seeder:
     def _checked(self, urls: list[str], is_new_job: bool) -> list[str]:
         """Refuses hosts that are new to a resumed job, and gives the URLs without their passwords."""
         if not is_new_job and not self._settings.add_seeds:
-            self._refuse_new_hosts(urls)
+            refuse_new_hosts(self._catalog, urls)
         if any("?" in url and has_secret_in_query(url) for url in urls):
             self._catalog.meta.set("has_key_in_seed", True)
         urls = [self._settings.page_url(url) if "#" in url else url for url in urls]
@@ -111,17 +111,6 @@ class Seeder:
             self.authorizations[_core.origin_of(url)] = authorization
         # Jobs of format 1 kept the password in every URL. Without it they would be crawled a second time.
         return url if self._catalog.pages.get(self._admission.rules.key(url)) else without_userinfo(url)
-
-    def _refuse_new_hosts(self, urls: list[str]) -> None:
-        scope = self._catalog.scope
-        for host, url in {_core.root_of(url)[0]: url for url in urls}.items():
-            if not scope.has_root_on_host_of(url):
-                (known,) = scope.root_urls(one_per_host=True, limit=1)
-                raise UsageError(
-                    f"the job in {self._settings.job} crawls {_core.root_of(known)[0]}, and {host} is new "
-                    "to it. Start another job with --job DIR, or give --add-seeds to crawl both with this "
-                    "job's settings."
-                )
 
     def _seeds_in_file(self, may_put_off: bool) -> Iterator[Seed]:
         """Reads `--seeds`, unless the job has read that very file before."""
@@ -167,6 +156,19 @@ class Seeder:
             self._warn(f"{name}, {error}")
         if bad > BAD_LINES_SHOWN:
             self._warn(f"{name} has {bad:,} lines that are not URLs; the rest are crawled.")
+
+
+def refuse_new_hosts(catalog: Catalog, urls: Iterable[str]) -> None:
+    """Raises UsageError for a seed on a host that the job does not crawl."""
+    scope = catalog.scope
+    for host, url in {_core.root_of(url)[0]: url for url in urls}.items():
+        if not scope.has_root_on_host_of(url):
+            (known,) = scope.root_urls(one_per_host=True, limit=1)
+            raise UsageError(
+                f"the job in {catalog.folder} crawls {_core.root_of(known)[0]}, and {host} is new "
+                "to it. Start another job with --job DIR, or give --add-seeds to crawl both with this "
+                "job's settings."
+            )
 
 
 def _identify(path: str, column: str | None) -> tuple[str | None, int]:

@@ -59,6 +59,8 @@ class Status:
     """How many of `failed` are assets."""
     engine: str | None = None
     """What the latest run is on, or has ended on: "embedded" or "ray"."""
+    paused: bool = False
+    """Whether `steer` has paused the run, whose `state` is then still "running"."""
 
 
 def read_status(catalog: Catalog) -> Status:
@@ -110,6 +112,7 @@ def status_of(catalog: Catalog, report: RunReport) -> Status:
         checkpoints=report.checkpoints,
         short_of_cpu=report.short_of_cpu,
         engine=report.engine,
+        paused=report.is_paused and state == "running",
         downloads=[
             {"url": note.url, "size": note.size, "received": received}
             for note, received in partial.downloads_in(catalog.folder.path)

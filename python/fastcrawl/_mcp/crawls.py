@@ -129,6 +129,8 @@ class Crawls:
             if not catalog.scope.has_root_on_host_of(request.url):
                 raise Refusal(f'The job "{job}" is of another site. Choose a new job name for this URL.')
             saved = saved_settings.load(catalog)
+            # A job that was steered to a slower rate keeps that too.
+            saved["rate"] = saved_settings.settings_of(catalog).rate
             limit = self._policy.page_limit(request.max_pages, saved.get("max_pages"), catalog.pages.count())
             has_new_scope = request.scope not in (None, Settings(**saved).scope)
             is_done = not has_new_scope and _is_done(catalog, request.url, limit)

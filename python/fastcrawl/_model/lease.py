@@ -84,6 +84,8 @@ class Lease(NamedTuple):
     """What a feature has learnt about the site, by name. The Scheduler keeps these without reading them."""
     extras: tuple[object, ...] = ()
     """What the gates have to tell their stages. Each has a type of its own."""
+    steering_serial: int = 0
+    """That of the Steering under which it was issued. A Fetcher that has a later one gives it back."""
 
     @property
     def is_for_subrequest(self) -> bool:

@@ -1,5 +1,6 @@
 """Works out the limits of domains and addresses, and the crawl hours, from the settings."""
 
+import dataclasses
 import math
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -57,6 +58,10 @@ class Politeness:
         timetables = {(each.hours, each.timezone) for each in (settings, *self._by_domain.values())}
         self._hours = {(hours, zone): Hours(hours, zone) for hours, zone in timetables if hours}
         self.all_have_same_hours = len(timetables) == 1
+
+    def with_rate(self, rate: float | None) -> "Politeness":
+        """The same with another general rate. A domain that has its own keeps that."""
+        return self if rate is None else Politeness(dataclasses.replace(self._general, rate=rate))
 
     def limits(self, domain: str, crawl_delay: float = 0.0, fetchers: int = 1) -> list[DomainLimits]:
         """The limits for each Fetcher that serves a domain. Only one serves it if it has a rate or delay."""

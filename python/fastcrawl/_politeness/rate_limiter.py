@@ -48,6 +48,10 @@ class LoanRenewal(NamedTuple):
     loan: int
 
 
+class RateChanged(NamedTuple):
+    """The Scheduler's later leases have another rate."""
+
+
 @dataclass(slots=True)
 class _Loan:
     id: int
@@ -137,6 +141,9 @@ class RateLimiter:
             case Pause() if domain := self._domains.get(message.domain):
                 domain.bucket.pause_until(now + message.seconds)
                 return [(fetcher, message) for fetcher in domain.loans]
+            case RateChanged():
+                # A bucket that is forgotten because it was full at the old rate must not return as a burst.
+                self._quiet_since = now
             case AddressClaim() if message.fetcher not in self._lost_fetchers:
                 return self._addresses.on_claim(message, now)
             case FetcherLost():

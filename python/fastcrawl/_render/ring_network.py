@@ -11,7 +11,10 @@ from typing import Any, NamedTuple
 from fastcrawl._fetcher.stage import Host, Paused, SubrequestSent
 from fastcrawl._model.http import HttpRequest, HttpResponse
 from fastcrawl._model.lease import LEASE_LIFETIME, Lease, SubrequestDelayed
+from fastcrawl._model.reasons import SkipReason
 from fastcrawl._model.request import Request
+from fastcrawl._model.steering import Steering
+from fastcrawl._render.lacks import LackKind
 from fastcrawl._render.records import RenderInput, RenderOutput, Resource
 from fastcrawl._render.renderer import Renderer
 from fastcrawl._render.resources import ResourceLoader, TokenWaits, Unavailable
@@ -45,6 +48,8 @@ class RingRenderStage(RenderStage):
                 self._network.on_turn(message.key, message.wait)
             case Paused():
                 self._network.is_paused = message.is_paused
+            case Steering():
+                self._network.steering = message
 
     def answer(
         self,
@@ -74,6 +79,7 @@ class RingNetwork:
         self._pending: dict[bytes, _Pending] = {}
         self.is_paused = False
         """A sub-request is not given up while the crawl is paused, however long that lasts."""
+        self.steering = Steering()
 
     async def send(self, request: Request, crawl_delay: float, waits: TokenWaits) -> Resource:
         loop = asyncio.get_running_loop()
@@ -102,6 +108,8 @@ class RingNetwork:
     async def _wait_for_turn(
         self, request: Request, crawl_delay: float, resource: "asyncio.Future[Resource]"
     ) -> float | None:
+        if self.steering.excludes(request.url):
+            raise Unavailable(f"is skipped as {SkipReason.EXCLUDED}", LackKind.REFUSED)
         pending = self._pending[request.key] = _Pending(resource.get_loop().create_future(), resource)
         self._ask(request, crawl_delay)
         # By then the lease has expired, so a message was lost or is still waiting for the domain's bucket.

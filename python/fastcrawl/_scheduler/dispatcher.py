@@ -21,9 +21,11 @@ from fastcrawl._model.lease import (
     SubrequestDelayed,
     SubrequestWanted,
 )
-from fastcrawl._model.reasons import StopReason
+from fastcrawl._model.reasons import StopReason, WaitReason
 from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.steering import Steering
 from fastcrawl._politeness.politeness import Politeness
+from fastcrawl._politeness.rate_limiter import RateChanged
 from fastcrawl._scheduler import errbacks
 from fastcrawl._scheduler.domain import Domain
 from fastcrawl._scheduler.frontier import Frontier
@@ -105,6 +107,22 @@ class Dispatcher:
         can_activate = frontier.has_waiting_domains and len(frontier.active) < frontier.max_active
         return min(moment, now + ACTIVATION_DELAY) if can_activate else moment
 
+    def steer(self, steering: Steering) -> Outgoing:
+        """Issues all later leases under this Steering. Gives the messages for the RateLimiters."""
+        earlier, self._picker.steering = self._picker.steering, steering
+        for domain in self._frontier.active.values():
+            if domain.wait_reason is WaitReason.RATE:
+                # The bucket will say again how long the wait is.
+                domain.not_before = 0.0
+                self._frontier.ready.setdefault(domain.name, domain)
+            for site in domain.sites.values():
+                if site.last_good_url and steering.excludes(site.last_good_url):
+                    site.last_good_url = f"{site.origin}/robots.txt"
+        if steering.rate == earlier.rate:
+            return []
+        self._politeness = self._politeness.with_rate(steering.rate)
+        return [(name, RateChanged()) for name in self.placement.own_rate_limiters.values()]
+
     def lease_subrequest(self, wanted: SubrequestWanted, now: float) -> tuple[str, object]:
         """Leases a request that its Fetcher has judged by robots.txt. If this is lost, it asks again."""
         name = _core.domain_of(wanted.request.url)
@@ -123,6 +141,7 @@ class Dispatcher:
             cookies=self.cookies.set_by(name),
             secrets=self.secrets.for_lease(()),
             is_for_local_seed=self.local_seeds.is_new_origin(wanted.request.url),
+            steering_serial=self._picker.steering.serial,
         )
         return self.placement.rate_limiter_for(name), lease
 
@@ -293,6 +312,7 @@ class Dispatcher:
             isolates_extractor=self.isolates_extractor,
             is_for_local_seed=self.local_seeds.is_new_origin(requests[0].url),
             notes=site.notes or None,
+            steering_serial=self._picker.steering.serial,
         )
 
     def _review_sites(self, domain: Domain, now: float) -> None:

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from fastcrawl import _core
 from fastcrawl._model import STORE, Outgoing
+from fastcrawl._model.reasons import SkipReason
 from fastcrawl._model.request import RENEWAL_PRIORITY, Request
 from fastcrawl._model.result import LeaseEnd, Result, ResultBatch, Skip
+from fastcrawl._model.steering import Steering
 from fastcrawl._scheduler import errbacks
 from fastcrawl._scheduler.domain import Domain
 from fastcrawl._scheduler.failing_sites import result_without_request
@@ -46,6 +48,7 @@ class RequestPicker:
         self._linked_first = linked_first
         self._secrets = secrets
         self._refusals = ResultBatch()
+        self.steering = Steering()
 
     def flush(self) -> Outgoing:
         """Gives the message for the Store about the requests that have been ended, if there are any."""
@@ -90,7 +93,7 @@ class RequestPicker:
         while len(ended) < min(MAX_LEASE_SIZE, self._page_limits.left(domain)):
             if (request := next(self._frontier.peek(domain, site, 1, due_by), None)) is None:
                 break
-            reason = refusal(self._settings, self._rules, request)
+            reason = refusal(self._settings, self._rules, request) or self._steered_refusal(request)
             result = Skip(request, reason) if reason else result_without_request(site, request, now)
             if result is None:
                 break
@@ -169,6 +172,10 @@ class RequestPicker:
         requests = sift(
             [Skip(each, reason) if (reason := refusal(settings, rules, each)) else each for each in requests]
         )
+        if self.steering.exclude:
+            requests = sift(
+                [Skip(each, reason) if (reason := self._steered_refusal(each)) else each for each in requests]
+            )
         for gate in self._gates:
             requests = sift(gate.screen(site, requests))
         if self._linked_first.unsent_in:
@@ -182,6 +189,11 @@ class RequestPicker:
                 for each in requests
             ]
         )
+
+    def _steered_refusal(self, request: Request) -> SkipReason | None:
+        """Unlike --exclude of `run`, steering also refuses seeds, since their list may be at fault."""
+        is_excluded = self.steering.excludes(request.url) or self.steering.excludes(request.current_url)
+        return SkipReason.EXCLUDED if is_excluded else None
 
     def _send_to_store(self, domain: Domain, site: Site, ended: list[Result | Skip], now: float) -> None:
         without_errback = [each for each in ended if not errbacks.take_over(self._frontier, each)]

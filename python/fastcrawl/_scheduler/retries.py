@@ -1,6 +1,7 @@
 """The retry policy: what the Scheduler does about failed requests, and about leases that end."""
 
 import logging
+import math
 from collections.abc import Sequence
 
 from fastcrawl._model.lease import LEAD_TIME, MAX_WAIT_IN_FETCHER
@@ -25,8 +26,12 @@ class RetryPolicy:
         self._settings, self._leases, self._failing_sites, self._rng = context
         self._frontier = frontier
         self._gates = gates
+        self.steered_at = -math.inf
+        """A lease from before this time may report a wait for a rate that no longer holds."""
 
     def on_report(self, lease: OpenLease, report: GateReport, now: float) -> None:
+        if lease.issued_at <= self.steered_at and isinstance(report, LeaseEnd):
+            report = report._replace(wait=0.0) if report.wait_reason is WaitReason.RATE else report
         if lease.check:
             self._on_check_report(lease, lease.check.gate, report, now)
         elif isinstance(report, LeaseEnd):

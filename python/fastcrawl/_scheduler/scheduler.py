@@ -18,6 +18,7 @@ from fastcrawl._model.reasons import StopReason, WaitReason
 from fastcrawl._model.request import Request
 from fastcrawl._model.result import NewCookies, NewSecrets, Report
 from fastcrawl._model.spelling import alias_key
+from fastcrawl._model.steering import Steering
 from fastcrawl._politeness.politeness import Politeness
 from fastcrawl._scheduler import errbacks
 from fastcrawl._scheduler.dispatcher import Dispatcher
@@ -189,7 +190,7 @@ class Scheduler:
     @property
     def stop_reason(self) -> StopReason | None:
         """Why the crawl is over. It is None until then."""
-        if self._store_drained_at != self._cursor or not self._is_idle():
+        if self._store_drained_at != max(self._cursor, self._known_head) or not self._is_idle():
             return None
         if not len(self._frontier) and not self._seed_lines_left:
             return StopReason.FINISHED
@@ -255,6 +256,9 @@ class Scheduler:
                     self._frontier.max_active = max(self._frontier.max_active, wanted)
             case SubrequestWanted():
                 return [self._dispatcher.lease_subrequest(message, now)]
+            case Steering():
+                self._retries.steered_at = now
+                return self._dispatcher.steer(message)
             case FetcherLost():
                 self._is_saved = False
                 self._fetchers.on_lost(message.fetcher)

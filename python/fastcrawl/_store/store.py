@@ -13,11 +13,13 @@ from fastcrawl._model.capture import PayloadQuery
 from fastcrawl._model.http import LARGE_BODY_BYTES
 from fastcrawl._model.lease import PlainLease, SendOnce
 from fastcrawl._model.result import ResultBatch, SiteCheck
+from fastcrawl._model.steering import Steering
 from fastcrawl._settings import Settings
 from fastcrawl._store import send_once
 from fastcrawl._store.admission import errbacks, sitemaps
 from fastcrawl._store.admission.links import LinkAdmission
 from fastcrawl._store.admission.seeds import LongSeedList
+from fastcrawl._store.admission.steering import admit_steered
 from fastcrawl._store.budgets import USUAL, Budgets
 from fastcrawl._store.copies import CopyDetector
 from fastcrawl._store.plugin import StorePlugin
@@ -68,6 +70,12 @@ class Store:
         queries = [message for message in messages if isinstance(message, PayloadQuery)]
         known = [(query.fetcher, self._archive.answer(query)) for query in queries]
         return [*leases, *known, *((SCHEDULER, answer) for answer in answers)]
+
+    def steer(self, steering: Steering) -> Outgoing:
+        """Commits the URLs that a Steering adds, and tells the Scheduler that there may be new batches."""
+        with self._transaction():
+            admit_steered(self._catalog, self._admission, steering)
+        return [(SCHEDULER, Commits([], self._catalog.journal.head, [], self._seeds.lines_left))]
 
     def close(self) -> None:
         for plugin in self._plugins:

@@ -22,6 +22,7 @@ _GROUPS = {
         "get": "fetch one page, and print it or its main content",
         "check": "find the broken links of a site or a folder",
         "import": "make a job of WARC or WACZ files",
+        "steer": "change a running crawl: exclude URLs, set the rate, add a seed, pause or stop",
         "submit": "run a crawl on a Ray cluster",
     },
     "Read a job": {

@@ -115,7 +115,7 @@ class Store(_Writer):
             self._committed_at = time.monotonic()
 
     def call(self, method: str, *args: object) -> ActorStatus:
-        if method == "close":
+        if method in ("steer", "close"):
             self.commit()
         return super().call(method, *args)
 

@@ -160,6 +160,7 @@ class RayDriver(Driver):
         cpus = node.cpus_per_fetcher
         actor = spawn(actors.Fetcher, name, self._namespace, plan, number, node=node.id, cpus=cpus)
         self._fetchers[number] = RayHandle(name, actor, 1.0, FETCHER_TIMEOUT)
+        self._watcher.tell_new_fetcher(self._fetchers[number])
         if cpus:
             # On a cluster, a Fetcher may have to wait for CPUs that another job holds.
             self._fetchers[number].start_timeout = math.inf

@@ -15,6 +15,7 @@ from fastcrawl._model.reasons import HARMFUL, SkipReason
 from fastcrawl._model.request import MAX_REDIRECTS, Kind, Request, Submission
 from fastcrawl._model.result import Result
 from fastcrawl._model.spelling import is_spelt_as, own_key
+from fastcrawl._model.steering import Steering
 from fastcrawl._settings import Settings
 
 
@@ -28,6 +29,7 @@ class Redirects:
         self._rules = rules
         self._offsite_rules = offsite_rules
         self._headers = headers
+        self.steering = Steering()
 
     def follow(
         self, result: Result, response: HttpResponse, robots: _core.Robots | None
@@ -57,7 +59,7 @@ class Redirects:
         # The user's code has sent any request that is not a GET, and wants to see what comes of it.
         is_requested = request.method != "GET"
         is_harmful = self._rules.refusal(target, is_requested=is_requested) in HARMFUL
-        is_excluded = self._rules.is_excluded(target)
+        is_excluded = self._rules.is_excluded(target) or self.steering.excludes(target)
         is_disallowed = bool(robots and robots.disallowing_rule(target))
         if _leads_to_answer(result):
             is_allowed = not is_disallowed and not is_excluded and not is_harmful

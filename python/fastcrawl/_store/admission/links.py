@@ -64,7 +64,7 @@ class LinkAdmission:
         self._settings = settings
         self.router = router
         self._cache_size = recent_links
-        self._clear_caches()
+        self.clear_caches()
         self.rules = rules_with_scope(catalog, settings)
         self._offsite_rules = settings.offsite_rules()
         self.removed = RemovedUrls.of(catalog)
@@ -127,7 +127,7 @@ class LinkAdmission:
     def reconsider(self, *, only_out_of_scope: bool) -> None:
         """Admits the skipped URLs that a wider scope or new settings now allow, and journals them."""
         catalog = self._catalog
-        self._clear_caches()
+        self.clear_caches()
         has_moved = self._move_links_now_in_scope()
         for chunk in catalog.skipped.reversible(only_out_of_scope=only_out_of_scope):
             batch = Batch()
@@ -181,7 +181,8 @@ class LinkAdmission:
             self._refuse([(self.rules.key(url), url, reason, depth, page) for url, depth, page in links])
         return has_moved
 
-    def _clear_caches(self) -> None:
+    def clear_caches(self) -> None:
+        """Forgets the recent links, so that each is judged again when it is next met."""
         self._filter = _core.LinkFilter(self._cache_size)
         self._offsite_filters = {
             kind: _core.LinkFilter(self._cache_size // 16) for kind in Kind if kind.ignores_scope
