@@ -35,6 +35,7 @@ from fastcrawl._spiders.exporting import with_spider
 from fastcrawl.errors import UsageError
 
 if TYPE_CHECKING:
+    from fastcrawl._audit.checks.audit import AuditResult
     from fastcrawl._audit.patterns import Pattern
     from fastcrawl._content.html_page import Template
     from fastcrawl._jobs.steering.command import Steered
@@ -252,6 +253,19 @@ class Job:
 
         with Catalog.reading(self._folder) as catalog:
             return learn_in_job(catalog, History(catalog).latest_body(url), [values])
+
+    def audit(
+        self, *, against: "Job | str | os.PathLike[str] | None" = None, ignore: Sequence[str] | str = ()
+    ) -> "AuditResult":
+        """Finds what to mend on the site, as `fastcrawl audit` does. It sends no request.
+
+        Args:
+            against: An earlier job, or the JSON of an earlier audit. Its findings are left out.
+            ignore: The names of the checks to leave out.
+        """
+        from fastcrawl._audit.checks.audit import audit
+
+        return audit(self._folder, against.path if isinstance(against, Job) else against, ignore)
 
     def status(self) -> Status:
         """Returns the job's counts and state as they are now. Raises JobError if the job is damaged."""

@@ -34,6 +34,7 @@ _GROUPS = {
         "diff": "print what has changed in its pages",
         "compare": "say what a migration lost or changed, from two jobs",
         "explain": "say what became of a URL, and why",
+        "audit": "find what to mend: links, canonicals, hreflang, sitemaps, titles and more",
         "report": "write an HTML page of findings",
     },
     "Maintain a job": {

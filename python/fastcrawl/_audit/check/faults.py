@@ -36,7 +36,12 @@ class Fault(NamedTuple):
 
     @property
     def outcome(self) -> str:
-        return ", ".join(str(part).replace("_", " ") for part in (self.status, self.error) if part)
+        return outcome(self.status, self.error)
+
+
+def outcome(status: int | None, error: str | None) -> str:
+    """Describes the result of a request, as in "404" or "200, too large"."""
+    return ", ".join(str(part).replace("_", " ") for part in (status, error) if part)
 
 
 class LinkFaults(Scratch):
