@@ -211,6 +211,9 @@ def warc_record(fields: Sequence[tuple[str, str]], content_type: str, block: byt
 def read_sitemap(body: bytes | Spool, codings: str) -> tuple[list[tuple[str, str]], list[str], str | None]:
     """Returns a sitemap's pages with their dates, the sitemaps that it lists, and its error, if any."""
 
+def sitemap_alternates(body: bytes | Spool, codings: str) -> list[tuple[str, str, str]]:
+    """Returns for each translation in a sitemap the href of its page, its language and its own href."""
+
 def diff_hunks(old: Sequence[str], new: Sequence[str]) -> list[str]:
     """Returns the lines of a unified diff of two lists of lines, without the two that name the files."""
 
@@ -817,3 +820,61 @@ def pack_term_counts(texts: Sequence[str]) -> bytes:
 
 def term_counts(packed: bytes, terms: Sequence[str]) -> list[int]:
     """Looks terms up in a result of `pack_term_counts`. A count stops at 255."""
+
+@final
+class PageFacts:
+    """What an audit needs to know of a page. `rust/content/src/facts.rs` describes the fields."""
+
+    title_count: int
+    descriptions: list[str]
+    first_h1: str | None
+    heading_levels: str
+    declarations: list[tuple[str, str | None, bool]]
+    """The href of each canonical and translation, the latter's language, and whether it is in the head."""
+    language: str | None
+    metas: list[tuple[str, str]]
+    json_ld: list[str]
+    images: int
+    images_without_alt: list[str]
+    resources: list[tuple[str, str]]
+    invalid_links: list[tuple[str, str]]
+    links: bytes
+    """Three lists in msgpack: the links, their fragments, and the hashes of the names of the elements."""
+    words: int
+    text_hash: bytes | None
+
+def page_facts(html: bytes, url: str, encoding: str) -> PageFacts:
+    """Reads a page in UTF-8. Raises ValueError with the name of a limit that its markup exceeds."""
+
+@final
+class LinkGraph:
+    """The links of a job. A node is the id of a URL. Add all pages, then call `analyse`, and then ask."""
+
+    def __init__(self) -> None: ...
+    def add_page(
+        self,
+        page: int,
+        packed: bytes,
+        node_of: Callable[[str], int | None],
+        is_nofollow: bool,
+        has_all_names: bool,
+    ) -> tuple[str, list[tuple[int, str]], bytes | None]:
+        """Adds the `links` of a page's facts. `node_of` is asked once for each URL, and None drops its links.
+
+        Returns the links as a JSON array, the new texts with their numbers, and the fragments that are not
+        yet known to name an element.
+        """
+
+    def analyse(
+        self, node_count: int, seeds: list[int], pages: list[int], redirects: list[tuple[int, int, int]]
+    ) -> None:
+        """Measures the graph. Only `pages` get a rank. A redirect is a node, its target and its chain's end."""
+
+    def measures(self, node: int) -> tuple[int | None, int | None, int, int, float | None, int]:
+        """Returns the click depth, the parent, the inlinks, the outlinks and the rank, and then the node."""
+
+    def sources(self, node: int) -> str | None:
+        """Returns the pages that link straight to a node as a JSON array, if there are any."""
+
+    def missing_fragments(self, unsettled: bytes) -> list[tuple[int, str]]:
+        """Returns the target and the fragment of those from `add_page` that name no element."""

@@ -11,6 +11,7 @@ from typing import Self
 from fastcrawl import _core
 from fastcrawl._catalog import migrating
 from fastcrawl._catalog.aliases import Aliases
+from fastcrawl._catalog.audits import Audits
 from fastcrawl._catalog.captures import Captures
 from fastcrawl._catalog.changes import Changes, Moment, ReplacedRecords
 from fastcrawl._catalog.errbacks import Errbacks
@@ -88,6 +89,7 @@ class Catalog:
         self.takedown = Takedown(db)
         self.rewrites = Rewrites(db)
         self.findings = Findings(db)
+        self.audits = Audits(db)
         self.gaps = Gaps(db)
         self.lost_fields = LostFields(db)
         self.statistics = Statistics(db)

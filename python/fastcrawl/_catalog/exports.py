@@ -37,7 +37,7 @@ _MAY_HAVE_LINKS = f"""(ifnull(content_type, 'text/html') IN ('text/html', 'appli
 Row = dict[str, Any]
 
 _RECORD_COLUMNS = ", ".join(f"pages.{name}" for name in RECORD_FIELDS)
-_WITH_RESPONSES = f"""
+WITH_RESPONSES = f"""
     , captures.url, pages.size, kind, captures.file, captures.offset, captures.length,
     first.file, first.offset, first.length, made.url, made.file, made.offset, made.length, {OPTION_COLUMNS}
     FROM {{pages}} LEFT JOIN captures ON captures.id = capture
@@ -90,7 +90,7 @@ class Exports(Tables):
 
         `with_failures` needs `with_responses`. It adds `failed_options` to a failure that has an errback.
         """
-        joins = _WITH_RESPONSES if with_responses else "FROM {pages}"
+        joins = WITH_RESPONSES if with_responses else "FROM {pages}"
         for table, source in self._sources.items():
             query = (
                 f"SELECT pages.id, {_RECORD_COLUMNS} {joins.format(pages=source)} "
@@ -99,7 +99,7 @@ class Exports(Tables):
             # The reads are short, so that a slow reader lets a running crawl reuse its log.
             for rows in self._chunks(query, self._last_id(table), size=200):
                 for row in rows:
-                    response = _response(*row[1 + len(RECORD_FIELDS) :]) if with_responses else None
+                    response = response_from_row(*row[1 + len(RECORD_FIELDS) :]) if with_responses else None
                     record = _record(row[1:])
                     if with_failures and _is_failure(record):
                         options = options_from_row(*row[-len(RequestOptions._fields) :])
@@ -109,8 +109,8 @@ class Exports(Tables):
     def record_of(self, key: bytes) -> tuple[Row, ArchivedResponse] | None:
         """A page's record and its archived response, if it has both."""
         for source in self._sources.values():
-            query = f"SELECT {_RECORD_COLUMNS} {_WITH_RESPONSES.format(pages=source)} WHERE key = ?"
-            if (row := self._row(query, key)) and (response := _response(*row[len(RECORD_FIELDS) :])):
+            query = f"SELECT {_RECORD_COLUMNS} {WITH_RESPONSES.format(pages=source)} WHERE key = ?"
+            if (row := self._row(query, key)) and (response := response_from_row(*row[len(RECORD_FIELDS) :])):
                 return _record(row), response
         return None
 
@@ -124,13 +124,13 @@ class Exports(Tables):
         """The request and the archived response of each downloaded body that may have links or assets."""
         query = (
             f"SELECT pages.id, key, pages.url, depth, referrer, kind "
-            f"{_WITH_RESPONSES.format(pages='pages')} "
+            f"{WITH_RESPONSES.format(pages='pages')} "
             "WHERE pages.id > ? AND size AND pages.status BETWEEN 200 AND 299 AND NOT failed "
             f"AND ({_MAY_HAVE_LINKS} OR content_type = 'text/css')"
         )
         for rows in self._chunks(query, size=200):
             for row in rows:
-                yield request_from_row(*row[1:6]), _response(*row[6:])
+                yield request_from_row(*row[1:6]), response_from_row(*row[6:])
 
     def text_versions(self) -> Iterator[list[tuple[bytes, str, str]]]:
         """The key, the URL and a version of each archived success that may hold text, some at a time."""
@@ -206,7 +206,7 @@ def _is_failure(record: Row) -> bool:
     return bool(record["error"]) or status >= 400 or (status >= 300 and not record["location"])
 
 
-def _response(url: str | None, size: int | None, kind: str | None, *values: Any) -> ArchivedResponse | None:
+def response_from_row(url: str | None, size: int | None, kind: str | None, *values: Any) -> ArchivedResponse | None:
     if url is None:
         return None
     own, first, (dom_url, *dom), options = values[:3], values[3:6], values[6:10], values[10:]

@@ -76,6 +76,9 @@ class Sitemaps(_WithoutRecords):
             (request.key, request.url, request.referrer, result.status, result.error, result.cause,
              result.size, result.failed, etag, modified),
         )  # fmt: skip
+        self._write("DELETE FROM anchors WHERE key = ?", request.key)
+        if result.anchors:
+            self._write("INSERT INTO anchors VALUES (?, ?)", request.key, result.anchors)
 
 
 class Checks(_WithoutRecords):

@@ -16,6 +16,9 @@ from fastcrawl.errors import JobError
 
 _BLOCK_BYTES = 16 * 1024 * 1024
 _DISK_FULL = "the disk is full. Make space, then run the same command: nothing was lost."
+AUDIT_DATABASE = "audit.sqlite"
+UNFINISHED_AUDIT_DATABASE = f"{AUDIT_DATABASE}.new"
+AUDIT_JOURNALS = tuple(f"{AUDIT_DATABASE}-{ending}" for ending in ("journal", "wal", "shm"))
 REPORT_FILE = "report.html"
 SEARCH_INDEX = "search.index"
 SPIDER_FILE = "spider.json"
@@ -32,6 +35,7 @@ _NAMES = (
     "copies.index",
     SPIDER_FILE,
     "status.json",
+    "steering.json",
     "stream.json",
     "unread-seeds.*",
 )

@@ -20,6 +20,8 @@ def of_writer(actor: str) -> str:
 RUN = "run.lock"
 SEARCH = "search.lock"
 """Whoever changes or deletes the search index holds this."""
+AUDIT = "audit.lock"
+"""Whoever builds or deletes `audit.sqlite` holds this."""
 WRITERS = (of_writer(STORE), of_writer(SCHEDULER))
 """Actors can outlive a killed command by a moment, so each one that writes holds a lock of its own."""
 WRITER_TIMEOUT = 20.0

@@ -15,7 +15,7 @@ from fastcrawl._catalog import FILE, Catalog
 from fastcrawl._fetcher.http import response_headers
 from fastcrawl._fetcher.http.responses import response_from_head
 from fastcrawl._files import locks, partial
-from fastcrawl._files.folder import REPORT_FILE, SEARCH_INDEX, Folder
+from fastcrawl._files.folder import AUDIT_DATABASE, AUDIT_JOURNALS, UNFINISHED_AUDIT_DATABASE, REPORT_FILE, SEARCH_INDEX, Folder
 from fastcrawl._jobs import ownership, queue_files, run_report, saved_settings, trust
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._model.batch import Batch, Done, Outcome
@@ -166,6 +166,7 @@ def _clear_other_files(catalog: Catalog) -> None:
     queue_files.purge(catalog, RemovedUrls.of(catalog))
     catalog.folder.remove(REPORT_FILE)
     _remove_search_index(catalog.folder)
+    _remove_audit_database(catalog.folder)
     catalog.erase_free_pages()
     catalog.meta.set(_UNFINISHED, False)
 
@@ -175,6 +176,15 @@ def _remove_search_index(folder: Folder) -> None:
     if folder.exists(locks.SEARCH) or folder.exists(SEARCH_INDEX):
         with locks.Lock(folder, locks.SEARCH, locks.WRITER_TIMEOUT):
             folder.remove_folder(SEARCH_INDEX)
+
+
+def _remove_audit_database(folder: Folder) -> None:
+    """Deletes `audit.sqlite`, which would keep the titles and URLs of deleted pages."""
+    names = (AUDIT_DATABASE, UNFINISHED_AUDIT_DATABASE, *AUDIT_JOURNALS)
+    if any(map(folder.exists, (locks.AUDIT, *names))):
+        with locks.Lock(folder, locks.AUDIT, locks.WRITER_TIMEOUT):
+            for name in names:
+                folder.remove(name)
 
 
 def remove_job(folder: Folder) -> None:
@@ -191,5 +201,6 @@ def remove_job(folder: Folder) -> None:
         for key in partial.keys_in(folder.path):
             partial.remove(folder.path, key)
         _remove_search_index(folder)
+        _remove_audit_database(folder)
         for name in _FILES:
             folder.remove(name)

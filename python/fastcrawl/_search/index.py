@@ -3,7 +3,6 @@
 import contextlib
 import math
 import os
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from fastcrawl._catalog import Catalog
-from fastcrawl._files import locks
+from fastcrawl._files import derived, locks
 from fastcrawl._files.folder import SEARCH_INDEX, Folder
 from fastcrawl._jobs.archived import require_bodies
 from fastcrawl._jobs.workers import Mapper, ShowProgress, on_threads, without_progress
@@ -175,8 +174,4 @@ class SearchIndex:
     @cached_property
     def _home(self) -> Folder:
         """The folder that holds the index and its lock."""
-        if os.access(self._job.path, os.W_OK) and not (self._job.path / locks.SEARCH).is_symlink():
-            return self._job
-        self._warn(f"{self._job} cannot be written to, so its index is temporary. A copy would keep one.")
-        self._temporary = tempfile.TemporaryDirectory(prefix="fastcrawl-search-")
-        return Folder(self._temporary.name)
+        return derived.home_of(self._job, locks.SEARCH, "index", self._warn)

@@ -9,6 +9,7 @@ pub mod chunks;
 mod code;
 pub mod credits;
 mod dom;
+pub mod facts;
 pub mod head;
 pub mod language;
 mod layout;

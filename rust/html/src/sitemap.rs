@@ -17,6 +17,11 @@ use compression::{self, DecompressError, Stream};
 /// The protocol allows 50 MiB and 50,000 URLs, and some sites go beyond both.
 pub const MAX_BYTES: usize = 100_000_000;
 pub const MAX_URLS: usize = 500_000;
+/// The protocol allows no longer URL. A page's is repeated for each of its translations.
+const MAX_PAGE_BYTES: usize = 2048;
+
+/// The href of a page, a language, and the href of the page's version in that language.
+pub type Alternate = (String, String, String);
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Sitemap {
@@ -24,6 +29,8 @@ pub struct Sitemap {
     pub pages: Vec<(String, String)>,
     pub sitemaps: Vec<String>,
     pub error: Option<&'static str>,
+    /// With None, which is how a crawl reads a sitemap, they are not collected.
+    alternates: Option<Vec<Alternate>>,
 }
 
 /// One `<url>`, `<sitemap>`, `<item>` or `<entry>`.
@@ -36,6 +43,8 @@ struct Entry {
     /// The `<guid>` or the entry's own text. It is used if it is a URL and the entry has no href.
     fallback_href: String,
     date: String,
+    /// The language and the href of each `<xhtml:link hreflang>`.
+    alternates: Vec<(String, String)>,
 }
 
 /// The part of an entry that the current text belongs to.
@@ -53,17 +62,26 @@ fn is_url(text: &str) -> bool {
 
 impl Sitemap {
     pub fn read(body: impl Read, codings: &str) -> Self {
+        Self::default().filled_from(body, codings)
+    }
+
+    /// Reads the translations that a sitemap names for its pages.
+    pub fn alternates(body: impl Read, codings: &str) -> Vec<Alternate> {
+        let sitemap = Self { alternates: Some(Vec::new()), ..Self::default() };
+        sitemap.filled_from(body, codings).alternates.unwrap_or_default()
+    }
+
+    fn filled_from(mut self, body: impl Read, codings: &str) -> Self {
         let stream = compression::gunzipped(compression::decoded(body, codings, MAX_BYTES), MAX_BYTES);
         let (start, stream) = compression::peek(stream, 1024);
         let declared = start.starts_with(b"<?xml").then(|| charset::declared(&start)).flatten();
         let mut builder = DecodeReaderBytesBuilder::new();
         builder.encoding(declared.or(Some(UTF_8))).bom_override(true).strip_bom(true);
         let (start, stream) = compression::peek(Box::new(builder.build(stream)), 1024);
-        let mut sitemap = Self::default();
         let first_line = String::from_utf8_lossy(start.trim_ascii_start());
         let is_xml = !is_url(&first_line) && start.contains(&b'<');
-        sitemap.error = if is_xml { sitemap.read_xml(stream) } else { sitemap.read_text(stream) }.err();
-        sitemap
+        self.error = if is_xml { self.read_xml(stream) } else { self.read_text(stream) }.err();
+        self
     }
 
     fn add(&mut self, entry: Entry) -> Result<(), &'static str> {
@@ -73,6 +91,9 @@ impl Sitemap {
         };
         if self.pages.len() + self.sitemaps.len() == MAX_URLS {
             return Err("too_many_links");
+        }
+        if let Some(all) = self.alternates.as_mut().filter(|_| href.len() <= MAX_PAGE_BYTES) {
+            all.extend(entry.alternates.into_iter().map(|(language, other)| (href.into(), language, other)));
         }
         if entry.is_index {
             self.sitemaps.push(href.into());
@@ -114,7 +135,14 @@ impl Sitemap {
                     match (&name[..], &mut entry) {
                         ("urlset" | "sitemapindex", None) => entry_names = Some(["url", "sitemap"]),
                         ("rss" | "feed" | "rdf", None) => entry_names = Some(["item", "entry"]),
-                        (_, Some(entry)) if depth == 1 => field = entry.field(&name, &tag),
+                        (_, Some(entry)) if depth == 1 => {
+                            if name == "link" && self.alternates.is_some() {
+                                entry
+                                    .alternates
+                                    .extend(attribute(&tag, "hreflang").zip(attribute(&tag, "href")));
+                            }
+                            field = entry.field(&name, &tag);
+                        }
                         (name, None) if entry_names.is_some_and(|entries| entries.contains(&name)) => {
                             let prefix = prefix(&tag).into();
                             let is_index = name == "sitemap";

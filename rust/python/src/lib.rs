@@ -2,6 +2,7 @@
 //! types and their documentation for fastcrawl's own code are in `_core.pyi`.
 
 mod admission;
+mod audit;
 mod batch;
 mod bloom;
 mod captures;
@@ -31,6 +32,8 @@ use pyo3::prelude::*;
 mod _core {
     #[pymodule_export]
     use super::admission::{MarkSet, PyLinkFilter, PyTraps, facets_of, marks_of, merge_marks};
+    #[pymodule_export]
+    use super::audit::{LinkGraph, PageFacts, page_facts};
     #[pymodule_export]
     use super::bloom::{PyBloomFilter, PyCountingBloomFilter};
     #[pymodule_export]
@@ -68,7 +71,7 @@ mod _core {
     #[pymodule_export]
     use super::text::{
         css_url_places, css_urls, decode, decompress, encode, form_charset, form_elements, markdown_to_html,
-        read_sitemap, repair_markup,
+        read_sitemap, repair_markup, sitemap_alternates,
     };
     #[pymodule_export]
     use super::training::{ContentModel, content_blocks};

@@ -94,8 +94,13 @@ type SitemapParts = (Vec<(String, String)>, Vec<String>, Option<&'static str>);
 
 #[pyfunction]
 pub fn read_sitemap(py: Python, body: Payload, codings: &str) -> SitemapParts {
-    let Sitemap { pages, sitemaps, error } = py.detach(|| Sitemap::read(body.reader(), codings));
+    let Sitemap { pages, sitemaps, error, .. } = py.detach(|| Sitemap::read(body.reader(), codings));
     (pages, sitemaps, error)
+}
+
+#[pyfunction]
+pub fn sitemap_alternates(py: Python, body: Payload, codings: &str) -> Vec<(String, String, String)> {
+    py.detach(|| Sitemap::alternates(body.reader(), codings))
 }
 
 #[pyfunction]

@@ -18,7 +18,7 @@ from fastcrawl._fetcher.parse.buttons import Buttons, SeenLink
 from fastcrawl._fetcher.parse.document import Document, instant_refresh_target
 from fastcrawl._fetcher.parse.redirects import Redirects
 from fastcrawl._fetcher.stage import unreadable
-from fastcrawl._model import file_types
+from fastcrawl._model import file_types, sitemap_entries
 from fastcrawl._model.http import HttpResponse, Spooling
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.request_options import RequestOptions
@@ -255,6 +255,8 @@ class Parser:
         if error and not result.error:
             result = result._replace(error=error, failed=True)
         hrefs = [href for href, _ in pages]
+        alternates = _core.sitemap_alternates(response.body or b"", codings)
+        result = result._replace(anchors=sitemap_entries.pack(url, hrefs, alternates))
         return result.with_links(*self.rules.links(url, hrefs, robots=robots, max_links=MAX_SITEMAP_URLS))
 
     def _as_markdown(self, url: str, response: HttpResponse, *, is_unknown: bool) -> Body | None:

@@ -1,0 +1,1 @@
+"""What an audit knows of a job: the derived database `audit.sqlite`."""
