@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from fastcrawl._model.text import counted
+
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 _MAX_SAMPLE_CHARS = 70
 _MAX_SAMPLE_VALUES = 5
@@ -69,10 +71,6 @@ class Learnt:
             lines += [f"# {field.matched:,} of {total}" + (samples and f": {samples}")]
             lines += [f"{key if _BARE_KEY.fullmatch(key) else _escaped(key)} = {_string(field.selector)}"]
         return "".join(f"{line}\n" for line in lines)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _shown(value: str | list[str]) -> str:

@@ -49,10 +49,6 @@ def one_line(text: str, limit: int = MAX_LINE_CHARS) -> str:
     return shortened(" ".join(text.split()), limit)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def fitting(entries: Iterable[str], limit: int = MAX_DATA_CHARS) -> list[str]:
     """The first entries that have room in an answer. There is always room for one."""
     taken: list[str] = []

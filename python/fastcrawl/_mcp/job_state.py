@@ -8,9 +8,10 @@ from fastcrawl._display.problems import problem_lines
 from fastcrawl._jobs import diagnosis, saved_settings
 from fastcrawl._jobs.problems import Problem
 from fastcrawl._jobs.status import read_status
-from fastcrawl._mcp.answers import MAX_URL_CHARS, counted, one_line
+from fastcrawl._mcp.answers import MAX_URL_CHARS, one_line
 from fastcrawl._mcp.crawl_files import CrawlFiles
 from fastcrawl._model.reasons import ProblemKind, SkipReason, StopReason
+from fastcrawl._model.text import counted
 
 MAX_PROBLEMS = 8
 MAX_SITES = 3

@@ -14,13 +14,14 @@ from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs.templates import PageTemplates
 from fastcrawl._mcp import answers, changes, pages, sections
-from fastcrawl._mcp.answers import MAX_URL_CHARS, Refusal, as_data, counted, joined, more, one_line
+from fastcrawl._mcp.answers import MAX_URL_CHARS, Refusal, as_data, joined, more, one_line
 from fastcrawl._mcp.crawl_files import CrawlRequest
 from fastcrawl._mcp.crawls import Action, Crawls
 from fastcrawl._mcp.job_folders import JobFolders
 from fastcrawl._mcp.job_state import JobState, seed_of
 from fastcrawl._mcp.pages import Excerpt, Page
 from fastcrawl._mcp.policy import Policy, web_url
+from fastcrawl._model.text import counted
 from fastcrawl._recrawl.versions import History
 from fastcrawl._search.index import Hit, SearchIndex
 from fastcrawl._single.fetch import fetch_page

@@ -11,7 +11,8 @@ from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.workers import on_all_cores
 from fastcrawl._learn.checking import learn_in_job
 from fastcrawl._learn.given import meanings_of
-from fastcrawl._learn.learnt import Learnt, counted
+from fastcrawl._learn.learnt import Learnt
+from fastcrawl._model.text import counted
 from fastcrawl._recrawl.versions import History
 from fastcrawl._settings import Settings
 from fastcrawl._settings.sources import as_arguments
