@@ -868,7 +868,7 @@ class LinkGraph:
     def analyse(
         self, node_count: int, seeds: list[int], pages: list[int], redirects: list[tuple[int, int, int]]
     ) -> None:
-        """Measures the graph. Only `pages` get a rank. A redirect is a node, its target and its chain's end."""
+        """Measures the graph. Only `pages` get a rank. A redirect is a node, its target and its end."""
 
     def measures(self, node: int) -> tuple[int | None, int | None, int, int, float | None, int]:
         """Returns the click depth, the parent, the inlinks, the outlinks and the rank, and then the node."""

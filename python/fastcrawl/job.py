@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from fastcrawl._audit.facts.columns import with_audit
 from fastcrawl._catalog import Catalog
 from fastcrawl._catalog.exports import RECORD_FIELDS, Row
 from fastcrawl._catalog.record import Record
@@ -199,7 +200,9 @@ class Job:
         output = os.fspath(path)
         checked = read_export_options(output, options, print_warning)
         with Catalog.reading(self._folder) as catalog:
-            exporter = Exporter([catalog], with_spider(Context(checked, print_warning), [catalog]))
+            exporter = Exporter(
+                [catalog], with_spider(with_audit(Context(checked, print_warning)), [catalog])
+            )
             count = exporter.write(output)
         raise_if_bodies_were_lost(*exporter.jobs)
         return count
@@ -380,7 +383,7 @@ class Job:
         from fastcrawl._export.exporter import Exporter
 
         is_quiet = not options.content.needs_content and not options.spider and not options.extraction.auto
-        context = Context(options, (lambda _: None) if is_quiet else print_warning)
+        context = with_audit(Context(options, (lambda _: None) if is_quiet else print_warning))
         with Catalog.reading(self._folder) as catalog:
             exporter = Exporter([catalog], with_spider(context, [catalog]), is_quiet=is_quiet)
             yield from exporter.rows

@@ -206,7 +206,9 @@ def _is_failure(record: Row) -> bool:
     return bool(record["error"]) or status >= 400 or (status >= 300 and not record["location"])
 
 
-def response_from_row(url: str | None, size: int | None, kind: str | None, *values: Any) -> ArchivedResponse | None:
+def response_from_row(
+    url: str | None, size: int | None, kind: str | None, *values: Any
+) -> ArchivedResponse | None:
     if url is None:
         return None
     own, first, (dom_url, *dom), options = values[:3], values[3:6], values[6:10], values[10:]

@@ -46,6 +46,20 @@ class Record(AddedFields):
     markdown: str | None = field(default=None, repr=False, kw_only=True)
     content_error: str | None = field(default=None, repr=False, kw_only=True)
     """The name of the reason why the content could not be read, such as "pdf_locked"."""
+    click_depth: int | None = field(default=None, repr=False, kw_only=True)
+    """With `audit`, the fewest clicks from a seed, or None for an orphan. The fields below come with it."""
+    inlinks: int | None = field(default=None, repr=False, kw_only=True)
+    """The number of other pages that link to this one, or to a redirect that ends at it."""
+    rank: float | None = field(default=None, repr=False, kw_only=True)
+    """The PageRank. The ranks of a job's pages add up to 1."""
+    final_url: str | None = field(default=None, repr=False, kw_only=True)
+    """The end of its redirects, or else its own URL."""
+    final_status: int | None = field(default=None, repr=False, kw_only=True)
+    indexable: bool | None = field(default=None, repr=False, kw_only=True)
+    """Whether a search engine may list it."""
+    h1: str | None = field(default=None, repr=False, kw_only=True)
+    words: int | None = field(default=None, repr=False, kw_only=True)
+    """The number of words in the main content."""
 
     def as_dict(self) -> dict[str, Any]:
         """Returns the fields by name, as a line of `fastcrawl export` has them."""

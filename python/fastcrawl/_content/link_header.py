@@ -17,7 +17,7 @@ def link_in_header(body: "Body", relation: str) -> str | None:
 
 
 def links_in_header(body: "Body", relation: str) -> Iterator[tuple[dict[str, str], str | None]]:
-    """Yields the parameters and the fetch URL of each link with some `rel`. Its href is the parameter `url`."""
+    """Yields the parameters and the fetch URL of each link with some `rel`. `url` is its href."""
     for value in body.response.headers.get("link", ()):
         for link in parse_header_links(value):
             if relation in link.get("rel", "").lower().split():

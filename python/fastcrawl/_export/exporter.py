@@ -11,6 +11,7 @@ from fastcrawl._content.chunks import CHUNK_FIELDS
 from fastcrawl._export import links
 from fastcrawl._export.destination import Upload
 from fastcrawl._export.folder import ExportFolder
+from fastcrawl._export.options import AUDIT_COLUMNS
 from fastcrawl._export.records import Context, JobRecords
 from fastcrawl._export.rows import Rows
 from fastcrawl._files.outputs import refuse_job_file
@@ -62,7 +63,7 @@ class Exporter:
         if options.content.chunk_size:
             return CHUNK_FIELDS | dict.fromkeys(options.added_columns, str)
         added = ("change", *options.content.columns) if options.changes else options.content.columns
-        return RECORD_FIELDS | dict.fromkeys(added, str)
+        return RECORD_FIELDS | dict.fromkeys(added, str) | (AUDIT_COLUMNS if options.audit else {})
 
     @property
     def amount_columns(self) -> tuple[str, ...]:

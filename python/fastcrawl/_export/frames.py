@@ -6,9 +6,13 @@ from typing import Any
 from fastcrawl._catalog.exports import Row
 from fastcrawl._export.tables import MAX_EXACT_FLOAT, is_amount
 
+_OPTIONAL_INTEGERS = ("status", "size", "click_depth", "inlinks", "final_status", "words")
+"""pandas would make floats of these columns, since a value may be missing."""
+
 
 def frame_of_records(pandas: Any, records: Iterable[Row], columns: Iterable[str]) -> Any:
-    frame = pandas.DataFrame(records, columns=[*columns]).astype({"status": "Int64", "size": "Int64"})
+    frame = pandas.DataFrame(records, columns=[*columns])
+    frame = frame.astype({name: "Int64" for name in _OPTIONAL_INTEGERS if name in frame})
     for name in ("fetched_at", "changed_at", "due_at"):
         frame[name] = pandas.to_datetime(frame[name], utc=True, format="ISO8601")
     return frame

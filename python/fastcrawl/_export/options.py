@@ -22,6 +22,12 @@ from fastcrawl._settings.keywords import AutoKind, Patterns, Quantity, Strings
 from fastcrawl._settings.sources import read_options
 from fastcrawl.errors import UsageError
 
+AUDIT_COLUMNS: dict[str, type] = {
+    "click_depth": int, "inlinks": int, "rank": float, "final_url": str, "final_status": int,
+    "indexable": bool, "h1": str, "words": int,
+}  # fmt: skip
+"""The columns that --audit adds to a record, with their types."""
+_WITHOUT_AUDIT = ("items", "auto", "chunks", "changes", "since")
 _LINK_OPTIONS = ("links", "broken")
 _BY_ENDING = {ending: format for format in FORMATS.values() for ending in format.endings}
 _UNSUPPORTED_ENDINGS = re.compile(
@@ -66,6 +72,7 @@ class ContentKeywords(TypedDict, total=False):
     no_link_targets: bool
     structured: bool
     metadata: bool
+    audit: bool
     main: str | None
     drop: str | Iterable[str] | None
     lang: str | Iterable[str] | None
@@ -127,11 +134,13 @@ class ExportOptions(NamedTuple):
     links: bool = False
     broken: bool = False
     spider: SpiderOptions | None = None
+    audit: bool = False
 
     @property
     def added_columns(self) -> tuple[str, ...]:
         """The fields that follow those of a record or a chunk."""
-        return (*self.content.columns, "change") if self.changes else self.content.columns
+        last = ("change",) if self.changes else AUDIT_COLUMNS if self.audit else ()
+        return (*self.content.columns, *last)
 
     @property
     def reads_bodies(self) -> bool:
@@ -175,6 +184,7 @@ def read_export_options(
         links=any(name in given for name in _LINK_OPTIONS),
         broken="broken" in given,
         spider=_spider_options(given),
+        audit="audit" in given,
     )
 
 
@@ -244,6 +254,10 @@ def _check_combination(format: Format, given: Mapping[str, Any]) -> None:
         )
     if "chunks" in given and (unused := [name for name in asked if name in ("items", "text", *EXTRACTION)]):
         raise UsageError(f"a chunk has no place for {flag(unused[0])}; export them apart.")
+    if "audit" in given and (unused := [name for name in asked if name in _WITHOUT_AUDIT]):
+        raise UsageError(f"--audit adds columns to all records; export {flag(unused[0])} apart.")
+    if "audit" in given and format.is_folder:
+        raise UsageError("--audit adds columns to a table; give -o FILE, such as pages.csv.")
     if "chunk_size" in given and "chunks" not in given:
         raise UsageError("--chunk-size needs --chunks, whose size it limits.")
     if "no_link_targets" in given and not ("markdown" in given or "chunks" in given):

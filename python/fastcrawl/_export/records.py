@@ -32,6 +32,8 @@ class Context(NamedTuple):
     show_progress: ShowProgress = without_progress
     replay: Callable[[str | None], Iterator[Row]] | None = None
     """Runs the spider of --spider, and gives a record for each item. It also writes a feed that is named."""
+    audit: Callable[[Catalog], contextlib.AbstractContextManager[Callable[[Row], Row]]] | None = None
+    """Opens a job's facts for --audit, and gives the function that adds their columns to a record."""
 
 
 class LeftOut(StrEnum):
@@ -118,15 +120,22 @@ class JobRecords:
         return earlier
 
     def as_stored(self) -> Iterator[Row]:
-        return (row for row, _ in self._records())
+        with self._audit_columns() as add_columns:
+            yield from (add_columns(row) for row, _ in self._records())
 
     def read_again(self) -> Iterator[Output]:
         """Gives the records with what the options take from their bodies, and notes those that are lost."""
-        for output in self._process():
-            if output.damage:
-                self.losses.add(output.row["url"], output.damage)
-                self.on_damage(output.row["url"])
-            yield output
+        with self._audit_columns() as add_columns:
+            for output in self._process():
+                if output.damage:
+                    self.losses.add(output.row["url"], output.damage)
+                    self.on_damage(output.row["url"])
+                add_columns(output.row)
+                yield output
+
+    def _audit_columns(self) -> contextlib.AbstractContextManager[Callable[[Row], Row]]:
+        audit = self._context.audit
+        return audit(self.catalog) if audit else contextlib.nullcontext(lambda row: row)
 
     def _records(self) -> Iterator[tuple[Row, ArchivedResponse | None]]:
         exports, options = self.catalog.exports, self._context.options
@@ -145,7 +154,7 @@ class JobRecords:
         from fastcrawl._export.reextract import Input
         from fastcrawl._jobs.templates import SiteTemplates
 
-        options, _, mapper, show_progress, _ = self._context
+        options, _, mapper, show_progress, *_ = self._context
         with contextlib.ExitStack() as stack:
             if not (templates := self.templates) and options.content.needs_content:
                 templates = stack.enter_context(SiteTemplates(self.catalog, mapper))

@@ -15,7 +15,14 @@ from fastcrawl._catalog import FILE, Catalog
 from fastcrawl._fetcher.http import response_headers
 from fastcrawl._fetcher.http.responses import response_from_head
 from fastcrawl._files import locks, partial
-from fastcrawl._files.folder import AUDIT_DATABASE, AUDIT_JOURNALS, UNFINISHED_AUDIT_DATABASE, REPORT_FILE, SEARCH_INDEX, Folder
+from fastcrawl._files.folder import (
+    AUDIT_DATABASE,
+    AUDIT_JOURNALS,
+    REPORT_FILE,
+    SEARCH_INDEX,
+    UNFINISHED_AUDIT_DATABASE,
+    Folder,
+)
 from fastcrawl._jobs import ownership, queue_files, run_report, saved_settings, trust
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._model.batch import Batch, Done, Outcome

@@ -3,6 +3,7 @@
 import functools
 import sys
 
+from fastcrawl._audit.facts.columns import with_audit
 from fastcrawl._content.chunks import DEFAULT_SIZE
 from fastcrawl._display.stderr import print_message, print_warning, with_progress
 from fastcrawl._export.destination import exiting_on_sigterm
@@ -28,6 +29,7 @@ _FLAGS = {
     "--no-link-targets": "Markdown with the text of links and images, and without their URLs",
     "--structured": "add the JSON-LD and Open Graph data",
     "--metadata": "add the headline, author, published, language, description and canonical",
+    "--audit": "add click_depth, inlinks, rank, final_url, final_status, indexable, h1 and words",
     "--main CSS": "where the main content is, instead of finding it",
     "--drop CSS ...": "what to leave out of the main content",
     "--lang CODES ...": "only pages in these languages, such as en,de",
@@ -62,7 +64,7 @@ def main(arguments: list[str]) -> int:
             print_warning(
                 f"the export lacks the shards that are not here: {', '.join(map(str, jobs.missing))}."
             )
-        context = Context(options, print_warning, on_all_cores, show_progress)
+        context = with_audit(Context(options, print_warning, on_all_cores, show_progress))
         exporter = Exporter(jobs.catalogs, with_spider(context, jobs.catalogs))
         count = exporter.write(parsed.output)
     if parsed.output != "-":

@@ -19,6 +19,9 @@ from fastcrawl._model import sitemap_entries
 from fastcrawl._model.reasons import SkipReason
 
 CACHE_KILOBYTES = 16_000
+_IS_SERVED_PAGE = f"status BETWEEN 200 AND 299 AND NOT hops AND kind = '{PAGE}' AND method = 'GET'"
+_SET_MEASURES = """
+    UPDATE urls SET click_depth = ?, parent_id = ?, inlinks = ?, outlinks = ?, rank = ? WHERE id = ?"""
 _LIMITS = (
     SkipReason.MAX_DEPTH,
     SkipReason.MAX_PAGES,
@@ -97,7 +100,9 @@ class Builder:
         """Notes what the sitemaps list. Gives whether there is one, and all their entries are known."""
         are_known = []
         for key, url, status, error, count, failed in self._catalog.audits.sitemaps():
-            self._db.execute("INSERT INTO sitemaps VALUES (?, ?, ?, ?, ?)", (url, status, error, count, failed))
+            self._db.execute(
+                "INSERT INTO sitemaps VALUES (?, ?, ?, ?, ?)", (url, status, error, count, failed)
+            )
             if packed := self._catalog.audits.anchors_of(key):
                 self._add_entries(url, packed)
             if count or failed:
@@ -126,19 +131,13 @@ class Builder:
         """Fills in the depths, the counts of links and the ranks."""
         redirects = list(self._urls.resolve_redirects())
         seeds = self._ids("SELECT id FROM urls WHERE is_seed") or self._choose_seeds()
-        ranked = self._ids(
-            "SELECT id FROM pages WHERE status BETWEEN 200 AND 299 AND NOT hops AND kind = ? AND method = 'GET'",
-            PAGE,
-        )
+        ranked = self._ids(f"SELECT id FROM pages WHERE {_IS_SERVED_PAGE}")
         # A refresh is no click either. It does not change where a URL ends, since it has a page of its own.
         query = "SELECT page_id, target_id, page_id FROM refs WHERE relation = ? AND target_id"
         refreshes = self._db.execute(query, (Relation.REFRESH,)).fetchall()
         nodes = range(self._urls.last_id + 1)
         self._graph.analyse(len(nodes), seeds, ranked, refreshes + redirects)
-        self._db.executemany(
-            "UPDATE urls SET click_depth = ?, parent_id = ?, inlinks = ?, outlinks = ?, rank = ? WHERE id = ?",
-            map(self._graph.measures, nodes),
-        )
+        self._db.executemany(_SET_MEASURES, map(self._graph.measures, nodes))
         self._db.executemany(
             "INSERT INTO packed_sources VALUES (?, ?)",
             ((node, sources) for node in nodes if (sources := self._graph.sources(node))),

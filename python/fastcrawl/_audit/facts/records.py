@@ -45,12 +45,13 @@ class RecordWriter:
         references = [each for each in reading.references if not self._urls.removed.matches(each.url)]
         self.add_references(record.id, references)
         canonical = _first_url(references, Relation.CANONICAL)
+        is_nofollow = bool(record.nofollow or reading.nofollow)
         row = {name: getattr(record, name) for name in _COPIED} | {
             "kind": self.kind_of(record),
             "method": record.method or "GET",
             "robots_header": reading.robots_header,
             "noindex": bool(record.noindex or reading.noindex),
-            "nofollow": bool(record.nofollow or reading.nofollow),
+            "nofollow": is_nofollow,
             "not_indexable": self._why_not_indexable(record, reading),
             "canonical": canonical,
             "canonical_id": canonical and self._urls.id_of(canonical),
@@ -64,11 +65,15 @@ class RecordWriter:
         if reading.links:
             # A fragment goes on with a refresh, and each renderer of Markdown has its own names for headings.
             has_all_names = bool(reading.html) and not _first_url(references, Relation.REFRESH)
-            self._add_links(record.id, reading.links, row["nofollow"], has_all_names and not record.error)
+            self._add_links(record.id, reading.links, is_nofollow, has_all_names and not record.error)
 
     def add_references(self, page_id: int, references: Iterable[Reference]) -> None:
         rows = [
-            (page_id, *each, self._urls.id_of(each.url) if each.url and each.relation in _WITH_TARGETS else None)
+            (
+                page_id,
+                *each,
+                self._urls.id_of(each.url) if each.url and each.relation in _WITH_TARGETS else None,
+            )
             for each in references
         ]
         self._db.executemany("INSERT INTO refs VALUES (?, ?, ?, ?, ?, ?, ?)", rows)

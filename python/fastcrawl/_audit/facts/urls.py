@@ -54,7 +54,9 @@ class _Hop(NamedTuple):
 class Urls:
     """The URLs of one job. A record's has the id of that record, and all others come after those."""
 
-    def __init__(self, catalog: Catalog, settings: Settings, db: sqlite3.Connection, is_finished: bool) -> None:
+    def __init__(
+        self, catalog: Catalog, settings: Settings, db: sqlite3.Connection, is_finished: bool
+    ) -> None:
         self._catalog = catalog
         self._settings = settings
         self._db = db
@@ -130,7 +132,7 @@ class Urls:
         return _Row(record.id, url, State.FETCHED, is_internal, None, *answer, is_seed)
 
     def _add_first_addresses(self, moved: dict[str, _Row]) -> None:
-        """Adds the redirects to another spelling, as from `/a` to `/a/`, which have no record of their own."""
+        """Adds the redirects to another spelling, as from `/a` to `/a/`, which have no records."""
         if not moved:
             return
         statuses = {each.url: each.status for each in self._catalog.captures.redirects() if each.url in moved}
@@ -150,7 +152,9 @@ class Urls:
     def _add_without_record(self, url: str) -> int:
         row = _Row(self._new_id(), url, self._unvisited, self.is_internal(url))
         catalog, rules = self._catalog, self._rules
-        if self._settings.check_links and (check := catalog.checks.get(catalog.key_of(rules, url, Kind.CHECK))):
+        if self._settings.check_links and (
+            check := catalog.checks.get(catalog.key_of(rules, url, Kind.CHECK))
+        ):
             row = row._replace(state=State.CHECKED, status=check.status, error=check.error)
             row = row._replace(location=redirect_target(check))
             if check.has_cookies:
