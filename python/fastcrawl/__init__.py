@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from fastcrawl._settings.keywords import CrawlOptions
     from fastcrawl.api import Stream, crawl, recrawl, spider, stream
     from fastcrawl.checking import CheckResult, check
+    from fastcrawl.comparing import Comparison, compare
     from fastcrawl.content import Content, read
     from fastcrawl.fetching import Client, fetch
     from fastcrawl.importing import ImportResult, import_archives
@@ -32,6 +33,7 @@ __all__ = [
     "CheckResult",
     "Chunk",
     "Client",
+    "Comparison",
     "Content",
     "ContentError",
     "CountingBloomFilter",
@@ -54,6 +56,7 @@ __all__ = [
     "UsageError",
     "__version__",
     "check",
+    "compare",
     "crawl",
     "fetch",
     "import_archives",
@@ -77,6 +80,8 @@ _LAZY_MODULES = {
     "ImportResult": "importing",
     "check": "checking",
     "CheckResult": "checking",
+    "compare": "comparing",
+    "Comparison": "comparing",
     "read": "content",
     "Content": "content",
     "CrawlOptions": "_settings.keywords",

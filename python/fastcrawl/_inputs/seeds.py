@@ -28,7 +28,7 @@ _JSON_START = re.compile(r"""\s*(\[\s*($|["'{\[\]])|\{\s*($|"))""")
 _ARRAY_OF_URLS = re.compile(r"""[\w =:]*\[ *["']https?://""")
 MAX_CELL_LINES = 50
 HEADING = re.compile(r"(\w+[ _-]?)?(url|link|domain|host|site|address)e?s?:?", re.IGNORECASE)
-_SEPARATORS = "\t,;| "
+SEPARATORS = "\t,;| "
 
 Line = tuple[int, str]
 Row = tuple[int, list[str]]
@@ -171,7 +171,7 @@ def _from_list(lines: Iterable[Line], sample: list[Line], column: str | None, na
 
 
 def _from_table(lines: Iterable[Line], table: Table, index: int) -> Iterator[_Entry]:
-    for number, row in _split_rows(lines, table.separator):
+    for number, row in split_rows(lines, table.separator):
         cell = row[index] if index < len(row) else ""
         # Titles and the header stand above the first address, and files that were joined repeat the header.
         if row == table.header or (number < table.first_data_line and "://" not in cell):
@@ -222,7 +222,7 @@ def fetch_url(typed: str) -> str:
 
 
 def _detect_table(sample: list[Line]) -> Table | None:
-    tables = filter(None, (_table_with(separator, sample) for separator in _SEPARATORS))
+    tables = filter(None, (_table_with(separator, sample) for separator in SEPARATORS))
     return max(tables, key=_fit, default=None)
 
 
@@ -232,7 +232,7 @@ def _fit(table: Table) -> tuple[int, ...]:
     return len(table.addresses), table.has_heading, is_tab, not is_space, -len("".join(table.addresses))
 
 
-def _split_rows(lines: Iterable[Line], separator: str) -> Iterator[Row]:
+def split_rows(lines: Iterable[Line], separator: str) -> Iterator[Row]:
     """Splits lines into cells. A quoted cell may span lines; an unclosed quote spoils only its own line."""
 
     def cells(text: str, *, strict: bool) -> list[str] | None:
@@ -260,7 +260,7 @@ def _split_rows(lines: Iterable[Line], separator: str) -> Iterator[Row]:
 
 def _table_with(separator: str, sample: list[Line]) -> Table | None:
     """The table's layout, if `separator` splits most lines with an address and puts it in one column."""
-    rows = list(_split_rows(sample, separator))
+    rows = list(split_rows(sample, separator))
     data = [(number, row) for number, row in rows if any(map(is_address, row))]
     split = [row for _, row in data if len(row) > 1]
     counts = Counter(index for row in split for index, cell in enumerate(row) if is_address(cell))
