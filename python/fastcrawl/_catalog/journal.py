@@ -44,10 +44,17 @@ class Journal(Tables):
 
     def after(self, cursor: int) -> list[Batch]:
         """The batches that follow `cursor`, as many as fit in one message."""
+        return self._one_message("SELECT sequence, batch FROM journal WHERE sequence > ? ORDER BY 1", cursor)
+
+    def latest(self, after: int, count: int) -> list[Batch]:
+        """Some of the last batches that follow `after`, the newest first. A huge one is left out."""
+        query = "SELECT sequence, batch FROM journal WHERE sequence > ? AND length(batch) < ? ORDER BY 1 DESC"
+        return self._one_message(f"{query} LIMIT ?", after, MAX_TRIM_BYTES, count)
+
+    def _one_message(self, query: str, *values: int) -> list[Batch]:
         batches = []
         size = 0
-        query = "SELECT sequence, batch FROM journal WHERE sequence > ? ORDER BY 1"
-        with contextlib.closing(self._db.execute(query, (cursor,))) as rows:
+        with contextlib.closing(self._db.execute(query, values)) as rows:
             for sequence, packed in rows:
                 batches.append(Batch.from_stored(sequence, packed))
                 if (size := size + len(packed)) >= MAX_MESSAGE_BYTES:

@@ -83,6 +83,9 @@ class Recrawls(Tables):
         hinted = self._value("SELECT is_hinted FROM pending WHERE key = ?", key)
         return None if hinted is None else bool(hinted)
 
+    def pending_among(self, keys: list[bytes]) -> set[bytes]:
+        return {key for (key,) in self._select_many("SELECT key FROM pending WHERE key IN {}", keys)}
+
     def remove_pending(self, key: bytes) -> bool:
         return self._write("DELETE FROM pending WHERE key = ?", key)
 

@@ -1,9 +1,10 @@
 """The read-only queries behind `status`, the live display, a run's closing summary and the report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fastcrawl._catalog.sql import Tables
+from fastcrawl._model.request import Kind
 
 RECENT_RECORDS = 200_000
 """Queries about extraction look only at this many of the latest records, so that they stay quick."""
@@ -25,6 +26,28 @@ class DomainLatency(NamedTuple):
     records: int
     mean: float
     longest: float
+
+
+class Visit(NamedTuple):
+    """What a record tells of the worth of its URL."""
+
+    url: str
+    referrer: str | None
+    title: str | None
+    is_success: bool
+    is_copy: bool
+    has_items: bool
+    is_seed: bool
+    """Whether it is a seed, a seed's redirect, or listed in a sitemap."""
+    was_picked: bool
+    """Whether the user's code or --paginate has asked for it."""
+
+
+_VISIT = (
+    "url, referrer, title, ifnull(status BETWEEN 200 AND 299 AND NOT failed, 0), "
+    "duplicate_of IS NOT NULL AND placeholder IS NULL, data IS NOT NULL, depth = 0, "
+    f"ifnull(kind, '') IN ('{Kind.FOLLOWED}', '{Kind.NEXT_PAGE}', '{Kind.ITEM}')"
+)
 
 
 class Statistics(Tables):
@@ -60,6 +83,31 @@ class Statistics(Tables):
         rows = self._rows("SELECT url, status, error, cause FROM pages ORDER BY id DESC LIMIT 1")
         return rows[0] if rows else None
 
+    def latest_records(self, count: int) -> list[tuple[str, str | int]]:
+        """The URL and the error or status of the last records, the oldest first."""
+        query = "SELECT url, ifnull(error, status) FROM pages ORDER BY id DESC LIMIT ?"
+        return self._rows(query, count)[::-1]
+
+    def latest_revisits(self, count: int) -> list[tuple[str, str | int]]:
+        """The URL and the outcome of a recrawl's last visits, the oldest first."""
+        return self._rows("SELECT url, outcome FROM visits ORDER BY id DESC LIMIT ?", count)[::-1]
+
+    def visit(self, key: bytes) -> Visit | None:
+        row = self._row(f"SELECT {_VISIT} FROM pages WHERE key = ?", key)
+        return Visit._make(row) if row else None
+
+    def visits(self) -> Iterator[tuple[bytes, Visit]]:
+        """The key and the visit of every record."""
+        for rows in self._chunks(f"SELECT id, key, {_VISIT} FROM pages WHERE id > ?"):
+            yield from ((row[1], Visit._make(row[2:])) for row in rows)
+
+    def visits_by_id(self, ids: Sequence[int]) -> list[Visit]:
+        query = f"SELECT {_VISIT} FROM pages WHERE id IN ({','.join('?' * len(ids))})"
+        return list(map(Visit._make, self._rows(query, *ids)))
+
+    def first_visits(self, count: int) -> list[Visit]:
+        return list(map(Visit._make, self._rows(f"SELECT {_VISIT} FROM pages ORDER BY id LIMIT ?", count)))
+
     def records_after(self, page_id: int) -> list[tuple[int, str, str | int]]:
         """The id, URL and error or status of each."""
         return self._rows(
@@ -70,13 +118,6 @@ class Statistics(Tables):
         """The id, URL and outcome of each."""
         query = "SELECT id, url, outcome FROM visits WHERE id > ? AND outcome != 'new' ORDER BY id"
         return self._rows(query, visit_id)
-
-    def failed_links(self) -> Iterator[tuple[str, str, int | None, str | None]]:
-        """The referrer, URL, status and error of each linked page that failed or gave an error status."""
-        return self._db.execute(
-            "SELECT referrer, url, status, error FROM pages "
-            "WHERE referrer IS NOT NULL AND (status >= 400 OR failed)"
-        )
 
     def time_span(self) -> tuple[float, float] | None:
         """The Unix times of the first and the last record."""

@@ -69,11 +69,6 @@ def _is_data(url: str, media_type: str | None) -> bool:
 
 
 class Takedown(Tables):
-    def page_urls(self) -> Iterator[tuple[bytes, str]]:
-        """The key and the URL of every record."""
-        for rows in self._chunks("SELECT id, key, url FROM pages WHERE id > ?"):
-            yield from ((key, url) for _, key, url in rows)
-
     @contextlib.contextmanager
     def trial(self) -> Iterator[None]:
         """Lets a catalog that is open for reading make the temporary tables of `choose`."""

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from fastcrawl._catalog.recrawls import Recrawl
+from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.status import Status
 from fastcrawl._settings import Settings
 from fastcrawl._settings.options import cores
@@ -45,8 +46,14 @@ def state(status: Status) -> str:
     """Whether a job is running, or else why it stopped. Only a complete job is called finished."""
     if status.stop_reason == "finished" and not status.complete:
         return "Ended incomplete"
+    if status.paused:
+        return "Paused"
     reason = stop_reason(status)
     return STOP_REASONS.get(reason, reason) if reason else "Running"
+
+
+def resume_command(commands: Commands) -> str:
+    return commands.on_job("steer", "--resume")
 
 
 def stop_reason(status: Status) -> str | None:
@@ -121,7 +128,7 @@ def time_left(status: Status, settings: Settings) -> str | None:
     pages = status.queued - sum(status.held.values())
     if settings.max_pages:
         pages = min(pages, settings.max_pages - status.fetched - status.failed)
-    if pages <= 0 or not status.pages_per_second:
+    if pages <= 0 or not status.pages_per_second or status.paused:
         return None
     seconds = pages / status.pages_per_second
     if settings.max_time:

@@ -3,18 +3,15 @@
 import contextlib
 from typing import TextIO
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Console
 from rich.live import Live
-from rich.table import Table
 from rich.text import Text
 
-from fastcrawl._display import formatting
 from fastcrawl._display.plain import PlainDisplay
+from fastcrawl._display.screen import Screen
 from fastcrawl._jobs.opening import OpenedJob
 from fastcrawl._jobs.status import Status
 from fastcrawl._model.text import printable
-
-DOMAINS_SHOWN = 8
 
 
 class LiveDisplay(PlainDisplay):
@@ -40,11 +37,15 @@ class LiveDisplay(PlainDisplay):
         if not is_debugging:
             self._start("Going on…")
 
-    def progress(self, status: Status) -> None:
-        if self._is_debugging:
-            return
+    def _show_progress(self, status: Status, now: float) -> None:
+        recent = self._recent
+        assert recent
+        recent.update_latest(now)
+        screen = Screen(self._console, status, self._settings, self._commands, recent)
+        if screen.lacks_command:
+            self._name_growth(recent)
         with contextlib.suppress(OSError):
-            self._live.update(self._draw(status), refresh=True)
+            self._live.update(screen.drawn, refresh=True)
 
     def end(self, status: Status, counts: dict[str, dict[str, int]]) -> None:
         self.__exit__()
@@ -73,35 +74,6 @@ class LiveDisplay(PlainDisplay):
             super()._write_user_output(text, stream)
         else:
             self._console.print(Text.from_ansi(text.removesuffix("\n")), soft_wrap=True)
-
-    def _draw(self, status: Status) -> RenderableType:
-        left = formatting.time_left(status, self._settings)
-        times = filter(
-            None,
-            [
-                formatting.duration(status.seconds),
-                left,
-                formatting.downloads(status),
-                formatting.cpu_limit(status),
-            ],
-        )
-        headline = Text.assemble(
-            (formatting.speed(status), "bold"),
-            (f"   {status.fetched:,} fetched", "green"),
-            f"   {status.queued:,} queued",
-            (f"   {status.failed:,} failed", "red" if status.failed else "dim"),
-            (f"   {', '.join(times)}", "dim"),
-        )
-        table = Table(box=None, header_style="dim", pad_edge=False)
-        table.add_column("domain", no_wrap=True, max_width=36, min_width=16)
-        table.add_column("pages", justify="right", min_width=7)
-        table.add_column("queued", justify="right", min_width=7)
-        table.add_column("waiting for")
-        for domain in status.domains[:DOMAINS_SHOWN]:
-            table.add_row(
-                domain["domain"], f"{domain['pages']:,}", f"{domain['queued']:,}", formatting.waiting(domain)
-            )
-        return Group(headline, table) if status.domains else headline
 
     def _print(self, text: str) -> None:
         with contextlib.suppress(OSError):

@@ -7,6 +7,7 @@ from typing import Any, Self, TextIO
 from fastcrawl._catalog.recrawls import Recrawl
 from fastcrawl._display import formatting
 from fastcrawl._display.problems import problem_lines
+from fastcrawl._display.recent import Recent
 from fastcrawl._display.stderr import print_message
 from fastcrawl._display.user_output import UserOutput
 from fastcrawl._jobs.commands import Commands
@@ -23,6 +24,7 @@ from fastcrawl._settings.values import url_of
 FIRST_INTERVAL = 5.0
 MAX_INTERVAL = 60.0
 """The seconds between lines of progress grow from the first of these to the second."""
+MAX_PATTERNS_NAMED = 5
 
 
 class PlainDisplay:
@@ -37,6 +39,8 @@ class PlainDisplay:
         self._interval = FIRST_INTERVAL
         self._due_at: float | None = None
         self._is_debugging = False
+        self._recent: Recent | None = None
+        self._patterns_named: set[str] = set()
         self.user_output = UserOutput(self._write_user_output)
 
     def __enter__(self) -> Self:
@@ -48,6 +52,8 @@ class PlainDisplay:
     def begin(self, opened: OpenedJob) -> None:
         settings = self._settings = opened.settings
         self._commands = opened.commands
+        if not self._quiet:
+            self._recent = Recent(opened, finds_growth=self._sums_up)
         if not self._sums_up:
             return
         if not opened.is_new:
@@ -75,9 +81,24 @@ class PlainDisplay:
         self._print(f"{outcome} {url}")
 
     def progress(self, status: Status) -> None:
+        if self._is_debugging:
+            return
         now = time.monotonic()
+        if self._recent:
+            self._recent.update_growth(status, now)
+            if self._recent.keeps_growing(status, now) and len(self._patterns_named) < MAX_PATTERNS_NAMED:
+                self._name_growth(self._recent)
+        self._show_progress(status, now)
+
+    def _name_growth(self, recent: Recent) -> None:
+        """Prints the growing pattern and its command on lines that stay, once for each pattern."""
+        if recent.growth and recent.command and recent.growth.pattern not in self._patterns_named:
+            self._patterns_named.add(recent.growth.pattern)
+            self.info(f"{recent.growth.describe()}. To leave them out:\n{recent.command}")
+
+    def _show_progress(self, status: Status, now: float) -> None:
         self._due_at = self._due_at or now + self._interval
-        if now < self._due_at or self._is_debugging:
+        if now < self._due_at:
             return
         self._interval = min(self._interval * 1.25, MAX_INTERVAL)
         self._due_at = now + self._interval
@@ -88,7 +109,10 @@ class PlainDisplay:
         ]
         parts += formatting.downloads(status), formatting.cpu_limit(status)
         waiting = [domain for domain in status.domains if domain["until"] or not status.pages_per_second]
-        parts += [f"{domain['domain']} waits for {formatting.waiting(domain)}" for domain in waiting[:1]]
+        if status.paused:
+            parts.append(f"paused; to go on: {formatting.resume_command(self._commands)}")
+        elif waiting:
+            parts.append(f"{waiting[0]['domain']} waits for {formatting.waiting(waiting[0])}")
         self.info(f"{formatting.duration(status.seconds):>7}  {'; '.join(filter(None, parts))}")
 
     def set_debugging(self, is_debugging: bool) -> None:

@@ -8,10 +8,9 @@ from typing import Any
 from fastcrawl._catalog import Catalog
 from fastcrawl._display import formatting
 from fastcrawl._display.problems import problem_lines
-from fastcrawl._jobs.features import JobView
+from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.status import Status
 from fastcrawl._model.text import printable
-from fastcrawl._settings.sources import as_flags
 from fastcrawl._shards import reading as shards
 from fastcrawl._shards.shard import Shard
 from fastcrawl.cli._parser import Parser
@@ -27,7 +26,7 @@ def main(arguments: list[str]) -> int:
     parser.add_jobs_argument(shards.HELP)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument(
-        "--patterns", action="store_true", help="group the records and the queue by URL pattern"
+        "--patterns", action="store_true", help="group the records and the queue by URL pattern and parameter"
     )
     parsed = parser.read(arguments)
     with shards.opened(parsed.jobs) as jobs:
@@ -37,31 +36,23 @@ def main(arguments: list[str]) -> int:
         if parsed.patterns:
             _print_patterns(jobs.catalogs[0], status, as_json=parsed.json)
             return 0
+        paused = [Commands.of(job) for job, own in zip(jobs.catalogs, of_each, strict=True) if own.paused]
     if parsed.json:
         print(json.dumps(dataclasses.asdict(status), indent=2))
     else:
         lines = _lines(status, dict(zip(jobs.shards, of_each, strict=False)))
         print(printable("\n".join(line.rstrip() for line in lines)))
+        for commands in paused:
+            print(printable(f"\nTo go on: {formatting.resume_command(commands)}"))
     return 0
 
 
 def _print_patterns(catalog: Catalog, status: Status, *, as_json: bool) -> None:
-    from fastcrawl._audit.patterns import find_patterns
+    from fastcrawl._display.patterns import pattern_lines
+    from fastcrawl._jobs.patterns.whole_job import find_patterns
 
-    patterns = find_patterns(catalog, status.queued)
-    if as_json:
-        print(json.dumps(patterns, indent=2))
-        return
-    print(f"{'records':>10} {'queued':>10}  pattern")
-    for each in patterns:
-        print(printable(f"{each['records']:>10,} {each['queued']:>10,}  {each['pattern']}"))
-        if each["queued"]:
-            print(printable(f"{'':23}{as_flags({'exclude': each['exclude']})}"))
-    if (largest := max(patterns, key=lambda each: each["queued"], default=None)) and largest["queued"]:
-        _, settings, commands = JobView.of(catalog)
-        exclude = (*settings.exclude, largest["exclude"])
-        first = "stop the run with Ctrl+C, and then" if status.state == "running" else "run"
-        print(printable(f"\nTo leave out the longest queue, {first}: {commands.run(exclude=exclude)}"))
+    patterns = find_patterns(catalog, status)
+    print(json.dumps(patterns, indent=2) if as_json else printable("\n".join(pattern_lines(patterns))))
 
 
 def _lines(status: Status, of_shards: Mapping[Shard, Status]) -> Iterator[str]:

@@ -181,6 +181,12 @@ def _parameter_step(name: str, old: str | None, new: str | None) -> Step:
     return Step(Move.OTHER) if step.move is Move.UNRELATED and may_be_cursor else step
 
 
+def is_pager_name(name: str) -> bool:
+    """Whether a parameter's name is one that sites use for a page number, an offset or a cursor."""
+    name = _NOT_LETTERS.sub("", name.lower())
+    return _is_position(name) or bool(_CURSOR.fullmatch(name))
+
+
 def _is_page(name: str) -> bool:
     return bool(
         _USUAL_PAGE.fullmatch(name) or (_OTHER_PAGE.fullmatch(name) and not _NO_PAGE_NUMBER.search(name))

@@ -1,0 +1,1 @@
+"""Groups a job's URLs by pattern, and judges which patterns a crawl can do without."""
