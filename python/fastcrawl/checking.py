@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Unpack
 
-from fastcrawl._audit.check.anchors import broken_anchors
-from fastcrawl._audit.check.faults import LinkFaults, as_json
-from fastcrawl._audit.check.folder import FolderCheck
+from fastcrawl._audit.link_check.anchors import broken_anchors
+from fastcrawl._audit.link_check.faults import LinkFaults, as_json
+from fastcrawl._audit.link_check.folder import FolderCheck
 from fastcrawl._catalog import FILE, Catalog
 from fastcrawl._catalog.exports import Row
 from fastcrawl._export.links import LinkChecker, is_worth_telling

@@ -4,16 +4,18 @@ An input that is not measured is so large that quadratic work would exceed the g
 """
 
 import json
+import os
 import tracemalloc
 from pathlib import Path
 
 import pytest
 
 import fastcrawl
-from fastcrawl._audit.check.faults import FORMATS, LinkFaults, pieces
-from fastcrawl._audit.check.folder import FolderCheck
-from fastcrawl._audit.report.page import pieces as report_pieces
-from fastcrawl._catalog import Catalog
+from fastcrawl._audit.checks.audit import audited
+from fastcrawl._audit.checks.formats import write_findings
+from fastcrawl._audit.facts.database import open_facts
+from fastcrawl._audit.link_check.faults import FORMATS, LinkFaults, pieces
+from fastcrawl._audit.link_check.folder import FolderCheck
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs.workers import in_this_process
 from fastcrawl._settings import Settings
@@ -63,9 +65,17 @@ def peak_bytes(function):
         tracemalloc.stop()
 
 
-def report(path):
-    with Catalog.reading(Folder(path)) as catalog:
-        assert sum(piece.count("<tr>") for piece in report_pieces(catalog)) >= 400
+def make_job_with_facts(path, pages):
+    make_job(path, pages)
+    with open_facts(Folder(path)):
+        pass
+
+
+def audit(path):
+    with audited(Folder(path), None, ()) as findings, open(os.devnull, "wb") as file:
+        assert sum(group.findings for group in findings.groups()) >= 400
+        for format in ("text", "json", "junit"):
+            write_findings(findings, format, "fastcrawl audit", file)
 
 
 def check(path):
@@ -75,10 +85,10 @@ def check(path):
             assert sum(piece.count("missing") for piece in pieces(faults, format, 0.0)) >= 400
 
 
-@pytest.mark.parametrize(("make", "read"), [(make_job, report), (make_folder, check)])
+@pytest.mark.parametrize(("make", "read"), [(make_job_with_facts, audit), (make_folder, check)])
 def test_memory_does_not_grow_with_the_number_of_pages(make, read, monkeypatch):
     monkeypatch.setattr("fastcrawl._export.links.CACHED_TARGETS", 100)
-    monkeypatch.setattr("fastcrawl._audit.check.folder.CACHED_TARGETS", 100)
+    monkeypatch.setattr("fastcrawl._audit.link_check.folder.CACHED_TARGETS", 100)
     make(Path("small"), 400)
     make(Path("large"), 1000)
     # The first reading also fills Python's own free lists and tables.

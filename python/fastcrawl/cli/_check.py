@@ -3,7 +3,7 @@
 import sys
 import time
 
-from fastcrawl._audit.check.faults import FORMATS, LinkFaults, pieces, summary
+from fastcrawl._audit.link_check.faults import FORMATS, LinkFaults, pieces, summary
 from fastcrawl._export.destination import open_output
 from fastcrawl._export.links import Verdict
 from fastcrawl._jobs.trust import with_trusted_file

@@ -9,6 +9,11 @@ from fastcrawl._model.reasons import Placeholder, SkipReason
 from fastcrawl._model.text import counted
 
 _WAS_NOT_REQUESTED = f"state IN ('{State.SKIPPED}', '{State.UNSEEN}')"
+_XML_SEEDS = """
+    SELECT url FROM pages WHERE click_depth = 0 AND NOT is_html AND status < 300
+        AND (content_type LIKE '%xml' AND content_type NOT LIKE '%html%' OR url LIKE '%.xml.gz')
+        AND url NOT IN (SELECT url FROM sitemaps)"""
+"""A crawl keeps such a seed as a file, and does not follow its entries."""
 _DEAD_ENDS = """
     FROM records JOIN urls USING (id)
     WHERE click_depth = 0 AND (placeholder IS NOT NULL OR nofollow OR NOT hops AND error IS NOT NULL
@@ -24,7 +29,11 @@ def knows_all_links(facts: Facts) -> bool:
 def unchecked(facts: Facts) -> Iterator[Unchecked]:
     yield from _in_pages(facts)
     yield from _in_targets(facts)
-    if not _count(facts, "FROM sitemaps"):
+    if xml_seed := facts.db.execute(_XML_SEEDS).fetchone():
+        yield Unchecked(
+            f"the entries of the seed {xml_seed[0]}", "If it is a sitemap, give it with --sitemap."
+        )
+    elif not _count(facts, "FROM sitemaps WHERE failed OR urls"):
         yield Unchecked("sitemaps and orphans", "Crawl with --follow-sitemaps or --sitemap URL.")
     elif not facts.has_sitemap:
         yield Unchecked("the entries of some sitemaps", "Crawl anew, once every sitemap can be read.")
@@ -58,7 +67,7 @@ def _in_pages(facts: Facts) -> Iterator[Unchecked]:
 
 def _in_targets(facts: Facts) -> Iterator[Unchecked]:
     """What the pages refer to, and the crawl has not requested."""
-    if not _count(facts, "FROM crawl WHERE checks_links"):
+    if not facts.checks_links:
         named = "SELECT target_id FROM canonicals UNION SELECT target_id FROM hreflangs"
         sources = {
             "canonical or hreflang target": f"FROM urls WHERE {_WAS_NOT_REQUESTED} AND id IN ({named})",
@@ -69,7 +78,7 @@ def _in_targets(facts: Facts) -> Iterator[Unchecked]:
             if count := _count(facts, source):
                 what = f"{counted(count, noun)} that the crawl did not request"
                 yield Unchecked(what, "Crawl with --check-links.")
-    if not _count(facts, "FROM crawl WHERE has_assets"):
+    if not facts.has_assets:
         yield Unchecked("whether images, scripts and stylesheets exist", "Crawl with --assets.")
 
 

@@ -14,7 +14,8 @@ class CanonicalMultiple(QueryCheck):
     severity = Severity.ERROR
     advice = "Keep one canonical, since search engines ignore those that disagree."
     query = """
-        SELECT id, min(url) || ' and ' || max(url), '' FROM canonicals GROUP BY id HAVING count(DISTINCT url) > 1"""
+        SELECT id, min(url) || ' and ' || max(url), '' FROM canonicals
+        GROUP BY id HAVING count(DISTINCT url) > 1"""
 
 
 class CanonicalBroken(QueryCheck):
@@ -23,7 +24,8 @@ class CanonicalBroken(QueryCheck):
     severity = Severity.ERROR
     advice = "Point the canonical at a page that exists."
     query = """
-        SELECT canonicals.id, canonicals.url || ' (' || ifnull(outcome, 'not a URL') || ')', canonicals.url
+        SELECT canonicals.id, canonicals.url || ' (' || ifnull(outcome, 'not a web address') || ')',
+            canonicals.url
         FROM canonicals LEFT JOIN broken ON broken.id = target_id
         WHERE broken.id IS NOT NULL OR target_id IS NULL"""
 
@@ -77,7 +79,8 @@ class HreflangBroken(QueryCheck):
     severity = Severity.ERROR
     advice = "Point the hreflang at a page that exists, or remove it."
     query = """
-        SELECT DISTINCT hreflangs.id, hreflangs.url || ' (' || ifnull(outcome, 'not a URL') || ')', hreflangs.url
+        SELECT DISTINCT hreflangs.id, hreflangs.url || ' (' || ifnull(outcome, 'not a web address') || ')',
+            hreflangs.url
         FROM hreflangs LEFT JOIN broken ON broken.id = target_id
         WHERE broken.id IS NOT NULL OR target_id IS NULL"""
 
@@ -88,7 +91,8 @@ class HreflangInvalid(QueryCheck):
     severity = Severity.WARNING
     advice = "Give a language and at most a script and a region, as in de, en-GB or zh-Hant."
     query = """
-        WITH codes AS MATERIALIZED (SELECT code, hreflang_mistake(code) AS mistake FROM hreflangs GROUP BY code)
+        WITH codes AS MATERIALIZED (
+            SELECT code, hreflang_mistake(code) AS mistake FROM hreflangs GROUP BY code)
         SELECT DISTINCT id, '"' || code || '": ' || mistake, code FROM hreflangs JOIN codes USING (code)
         WHERE mistake IS NOT NULL"""
 
@@ -113,10 +117,12 @@ class HreflangNoReturn(QueryCheck):
     severity = Severity.ERROR
     advice = "Add an hreflang back to the other page, or search engines ignore the pair."
     unless = (HreflangBroken,)
-    # A link back that goes by a redirect or a canonical is left to `hreflang_not_canonical`.
-    query = """
+    # A link back that goes by a redirect or a canonical is left to `hreflang_not_canonical`. The link
+    # back for a sitemap's entry may be in a sitemap that was not read.
+    query = f"""
         WITH unreturned (source_id, target_id) AS (
-            SELECT id, target_id FROM hreflangs WHERE target_id != id
+            SELECT id, target_id FROM hreflangs
+            WHERE target_id != id AND (origin != '{Origin.SITEMAP}' OR (SELECT has_sitemap FROM crawl))
             EXCEPT SELECT final_id, hreflangs.id FROM hreflangs JOIN urls ON urls.id = target_id
             EXCEPT SELECT canonical_id, hreflangs.id FROM hreflangs JOIN records ON records.id = target_id)
         SELECT target_id, 'it has no hreflang back to ' || urls.url, urls.url
@@ -196,9 +202,10 @@ class Noindex(QueryCheck):
     severity = Severity.NOTICE
     advice = "Remove the noindex from any page that should be found by search."
     unless = (SitemapNoindex,)
+    # A variant of another page, such as ?replytocom=3, is not meant to be found.
     query = f"""
         SELECT id, iif(robots_header LIKE '%noindex%', 'by the X-Robots-Tag header', ''), '' FROM records
-        WHERE is_html AND not_indexable = '{NotIndexable.NOINDEX}'"""
+        WHERE is_html AND not_indexable = '{NotIndexable.NOINDEX}' AND ifnull(canonical_id, id) = id"""
 
 
 CHECKS = (

@@ -9,11 +9,13 @@ from fastcrawl._model.reasons import Placeholder
 MAX_CLICK_DEPTH = 5
 
 _WITH_OUTCOME = "url || ' (' || outcome || ')'"
+_NAMED_BY_PAGES = "SELECT target_id FROM refs WHERE target_id UNION SELECT target_id FROM packed_sources"
 _IS_ONLY_LINKED = f"""
     final_id NOT IN (
         SELECT final_id FROM broken WHERE sitemap IS NOT NULL
             OR id IN (SELECT target_id FROM canonicals UNION SELECT target_id FROM hreflangs)
-            OR id IN (SELECT target_id FROM refs WHERE relation = '{Relation.ASSET}'))"""
+            OR id IN (SELECT target_id FROM refs WHERE relation = '{Relation.ASSET}')
+            OR id IN (SELECT id FROM records WHERE kind = 'asset'))"""
 """Whether no sitemap, canonical, hreflang or asset names a broken URL. Their checks would report it."""
 
 
@@ -38,7 +40,8 @@ class PageUnreadable(QueryCheck):
     advice = "See whether the page is too large, or the server cuts it off."
     query = """
         SELECT id, outcome(status, error), '' FROM urls JOIN records USING (id)
-        WHERE status < 300 AND error IS NOT NULL AND id NOT IN (SELECT id FROM unwell)"""
+        WHERE status < 300 AND error IS NOT NULL AND content_type LIKE '%html%'
+            AND id NOT IN (SELECT id FROM unwell)"""
 
 
 class LinkBroken(QueryCheck):
@@ -54,7 +57,8 @@ class LinkBroken(QueryCheck):
         WHERE relation = '{Relation.REFRESH}' AND NOT is_server_fault
             AND page_id NOT IN (SELECT source_id FROM sources WHERE sources.target_id = id)
         UNION ALL
-        SELECT DISTINCT page_id, href || ' (not a URL)', href FROM refs WHERE relation = '{Relation.INVALID}'"""
+        SELECT DISTINCT page_id, href || ' (not a URL)', href FROM refs
+        WHERE relation = '{Relation.INVALID}'"""
 
 
 class LinkUnverified(QueryCheck):
@@ -80,9 +84,16 @@ class AssetBroken(QueryCheck):
     title = "Broken images, scripts and stylesheets"
     severity = Severity.ERROR
     advice = "Restore the file, or correct its address in the page."
+    # Of a file that a stylesheet or a script loads, only the first that named it is known.
     query = f"""
-        SELECT DISTINCT page_id, broken.{_WITH_OUTCOME}, broken.url FROM broken JOIN refs ON target_id = id
-        WHERE relation = '{Relation.ASSET}'"""
+        SELECT page_id, broken.{_WITH_OUTCOME}, broken.url FROM broken JOIN refs ON target_id = id
+        WHERE relation = '{Relation.ASSET}'
+        UNION
+        SELECT urls.id, broken.{_WITH_OUTCOME}, broken.url
+        FROM broken JOIN records USING (id) JOIN urls ON urls.url = referrer
+        WHERE kind = 'asset' AND broken.id NOT IN ({_NAMED_BY_PAGES})
+            AND urls.id NOT IN (SELECT id FROM records WHERE is_html)
+            AND broken.id NOT IN (SELECT location_id FROM urls WHERE hops AND location_id)"""
 
 
 class RedirectLoop(QueryCheck):
@@ -119,7 +130,8 @@ class LinkToRedirect(QueryCheck):
         FROM urls JOIN urls AS final ON final.id = urls.final_id CROSS JOIN sources ON target_id = urls.id
         WHERE urls.hops AND urls.is_internal AND final.is_internal AND final.state != '{State.SKIPPED}'
             AND urls.id NOT IN (SELECT id FROM unwell) AND NOT EXISTS (
-                SELECT 1 FROM records WHERE id IN (urls.id, final.id) AND placeholder = '{Placeholder.LOGIN}')"""
+                SELECT 1 FROM records
+                WHERE id IN (urls.id, final.id) AND placeholder = '{Placeholder.LOGIN}')"""
 
 
 class Orphan(QueryCheck):

@@ -4,11 +4,11 @@ import sqlite3
 from typing import ClassVar
 
 from fastcrawl import _core
-from fastcrawl._audit.check.faults import outcome
 from fastcrawl._audit.checks.findings import Check
 from fastcrawl._audit.checks.languages import hreflang_mistake
 from fastcrawl._audit.checks.not_found import MAX_ERROR_PAGE_WORDS, says_not_found
 from fastcrawl._audit.facts.schema import NotIndexable, Origin, Relation, State
+from fastcrawl._audit.link_check.faults import outcome
 from fastcrawl._export.links import Verdict, verdict
 from fastcrawl._model.reasons import Placeholder
 
@@ -49,14 +49,16 @@ SHARED_TABLES = {
         SELECT DISTINCT page_id AS id, ifnull(url, href) AS url, target_id
         FROM refs JOIN records ON records.id = page_id
         WHERE relation = '{Relation.CANONICAL}' AND origin != '{Origin.BODY}' AND NOT noindex""",
+    # The hreflang links of indexable pages, but for those to a mobile app.
     "hreflangs": f"""
-        SELECT DISTINCT page_id AS id, value AS code, ifnull(url, href) AS url, target_id
+        SELECT DISTINCT page_id AS id, value AS code, origin, ifnull(url, href) AS url, target_id
         FROM refs JOIN records ON records.id = page_id
-        WHERE relation = '{Relation.HREFLANG}' AND not_indexable IS NULL""",
+        WHERE relation = '{Relation.HREFLANG}' AND not_indexable IS NULL AND href NOT LIKE '%-app://%'""",
     # The pages of the site whose HTML the crawl has seen as a visitor does.
     "readable": f"""
         SELECT id, url, is_html, not_indexable, duplicate_of, text_hash, words,
-            iif(words <= {MAX_ERROR_PAGE_WORDS}, says_not_found(title) OR says_not_found(h1), 0) AS is_soft_404
+            iif(words <= {MAX_ERROR_PAGE_WORDS}, says_not_found(title) OR says_not_found(h1), 0)
+                AS is_soft_404
         FROM records JOIN urls USING (id)
         WHERE {_IS_HTML_PAGE} AND not_indexable IS NOT '{NotIndexable.TYPE}'
             AND ifnull(placeholder, '') NOT IN ('{Placeholder.SHELL}', '{Placeholder.LOGIN}')

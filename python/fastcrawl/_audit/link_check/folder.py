@@ -12,8 +12,8 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from fastcrawl import _core
-from fastcrawl._audit.check import anchors
-from fastcrawl._audit.check.anchors import ElementNames, Reference, broken
+from fastcrawl._audit.link_check import anchors
+from fastcrawl._audit.link_check.anchors import ElementNames, Reference, broken
 from fastcrawl._catalog.exports import Row
 from fastcrawl._export.links import CACHED_TARGETS, Verdict, is_mail_address, target_of_non_url
 from fastcrawl._fetcher.parse import assets

@@ -71,12 +71,12 @@ class LinkFaults(Scratch):
         """The number of targets with this verdict."""
         return int(self.value("SELECT count(DISTINCT target) FROM links WHERE verdict = ?", verdict))
 
-    def with_verdict(self, verdict: Verdict, *, most_linked_first: bool = False) -> Iterator[Fault]:
-        """The targets with this verdict, by default in alphabetical order."""
-        query = f"""
+    def with_verdict(self, verdict: Verdict) -> Iterator[Fault]:
+        """The targets with this verdict, in alphabetical order."""
+        query = """
             SELECT target, count(*) OVER (PARTITION BY target) AS sources, status, error, source, text
             FROM links WHERE verdict = ?
-            ORDER BY {"sources DESC," if most_linked_first else ""} target, source, rowid"""
+            ORDER BY target, source, rowid"""
         for _, rows in itertools.groupby(self.db.execute(query, (verdict,)), key=lambda row: row[0]):
             yield _fault_of(rows)
 
