@@ -1,7 +1,7 @@
 """`Job`, which reads a job folder, and the `Record`, `Chunk` and `Status` objects that it gives."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,7 +21,7 @@ from fastcrawl._export.options import (
     SpiderOptions,
     parse_time,
     read_export_options,
-    refuse_unknown,
+    read_row_options,
 )
 from fastcrawl._export.records import Context, auto_of, raise_if_bodies_were_lost
 from fastcrawl._files.folder import Folder
@@ -31,14 +31,12 @@ from fastcrawl._jobs.steering import ChangeKeywords
 from fastcrawl._model.items import AMOUNT_FIELDS
 from fastcrawl._settings.extras import import_extra
 from fastcrawl._settings.keywords import AutoKind
-from fastcrawl._settings.sources import read_options
 from fastcrawl._spiders.exporting import with_spider
-from fastcrawl.errors import UsageError
 
 if TYPE_CHECKING:
     from fastcrawl._audit.checks.audit import AuditResult
-    from fastcrawl._audit.patterns import Pattern
     from fastcrawl._content.html_page import Template
+    from fastcrawl._jobs.patterns.whole_job import Pattern
     from fastcrawl._jobs.steering.command import Steered
     from fastcrawl._jobs.takedown import Removal
     from fastcrawl._jobs.templates import PageTemplates
@@ -117,7 +115,7 @@ class Job:
             "extract_on": extract_on,
         }
         keywords = {**extraction, "extract_timeout": extract_timeout, "text": text, **content}
-        options = _row_options("records", keywords, ("text", *EXTRACTION))._replace(items=False)
+        options = read_row_options("records", keywords, ("text", *EXTRACTION))._replace(items=False)
         added = options.added_columns
         return (Record(**row, _added=added) for row in self._rows(options))
 
@@ -140,7 +138,7 @@ class Job:
             texts = {chunk.id: chunk.markdown for chunk in job.chunks(indexable=True, no_link_targets=True)}
         """
         keywords = {**content, "chunks": True, "chunk_size": chunk_size}
-        options = _row_options("chunks", keywords, ("chunks", "chunk_size"))
+        options = read_row_options("chunks", keywords, ("chunks", "chunk_size"))
         added = options.added_columns
         return (Chunk(**row, _added=added) for row in self._rows(options))
 
@@ -165,7 +163,7 @@ class Job:
         pandas = import_extra("pandas")
         for_items = ("items", "item_key", "no_merge", *EXTRACTION, *SpiderOptions._fields)
         own = ("chunks", "chunk_size", "text", *for_items)
-        checked = _row_options("to_pandas", {**options, "items": items, "chunks": chunks}, own)
+        checked = read_row_options("to_pandas", {**options, "items": items, "chunks": chunks}, own)
         rows = self._rows(checked)
         if checked.items:
             with Catalog.reading(self._folder) as catalog:
@@ -270,6 +268,12 @@ class Job:
 
         return audit(self._folder, against.path if isinstance(against, Job) else against, ignore)
 
+    def report(self, path: str | os.PathLike[str] | None = None) -> Path:
+        """Writes the HTML file of `fastcrawl report`, by default into the job folder. Returns its path."""
+        from fastcrawl._audit.report.writing import write_report
+
+        return Path(write_report(self._folder, None if path is None else os.fspath(path)))
+
     def status(self) -> Status:
         """Returns the job's counts and state as they are now. Raises JobError if the job is damaged."""
         with Catalog.reading(self._folder) as catalog:
@@ -277,10 +281,10 @@ class Job:
 
     def patterns(self) -> "list[Pattern]":
         """Groups the records and the queue by URL pattern, as `status --patterns --json` does."""
-        from fastcrawl._audit.patterns import find_patterns
+        from fastcrawl._jobs.patterns.whole_job import find_patterns
 
         with Catalog.reading(self._folder) as catalog:
-            return find_patterns(catalog, read_status(catalog).queued)
+            return find_patterns(catalog, read_status(catalog))
 
     def show(self, url: str, *, at: str | date | None = None) -> "FetchedPage":
         """Reads one page from the archive, at the end of its redirects. A rendered page gives its DOM.
@@ -388,13 +392,3 @@ class Job:
             exporter = Exporter([catalog], with_spider(context, [catalog]), is_quiet=is_quiet)
             yield from exporter.rows
         raise_if_bodies_were_lost(*exporter.jobs)
-
-
-def _row_options(method: str, keywords: Mapping[str, Any], own: Iterable[str]) -> ExportOptions:
-    """Reads the options of a method that gives rows. `own` are those that it takes beside the content's."""
-    refuse_unknown(method, keywords, [*ContentKeywords.__annotations__, *own])
-    if keywords.get("extract_timeout") is not None and not keywords.get("extract"):
-        raise UsageError("extract_timeout needs extract, whose calls it limits.")
-    # This names a mistake as it is spelled in Python.
-    read_options({name: keywords[name] for name in EXTRACTION if keywords.get(name)})
-    return read_export_options("-", keywords, warn=lambda _: None)

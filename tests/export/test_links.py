@@ -84,6 +84,6 @@ def test_the_report_holds_no_markup_of_the_sites(serve, crawl, check_links):
     )
     assert main(["report"]) == 0
     report = LexborHTMLParser(Path("crawl/report.html").read_text())
-    assert (report.css("script, [src], link"), len(report.css("polyline"))) == ([], 1)
+    assert (report.css("body script:not([data-column]), [src], link"), len(report.css("polyline"))) == ([], 1)
     assert all(words in report.text() for words in ("/gone", "invalid_url", "127.0.0.1", " ms"))
-    assert ("<script>alert(1)" in report.text()) == check_links
+    assert "<script>alert(1)" in report.css_first("main").text()

@@ -269,7 +269,7 @@ def test_links_are_checked_against_the_archive():
     assert status_of()["skipped"] == {"not_archived": 1, "out_of_scope": 1}
     assert "the imported files lack it" in fastcrawl_in_process("explain", "crawl", f"{SITE}/absent").stdout
     fastcrawl_in_process("report", "crawl")
-    assert "Broken anchors" in Path("crawl/report.html").read_text()
+    assert "Broken links" in Path("crawl/report.html").read_text()
     assert "Sound: 3 records" in fastcrawl_in_process("verify").stdout
 
 

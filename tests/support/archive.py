@@ -14,6 +14,7 @@ from warcio.archiveiterator import ArchiveIterator
 from fastcrawl._archive.archive import bucket_of, label_of
 from fastcrawl._catalog import Catalog
 from fastcrawl._files.folder import Folder
+from support.report import packed_columns
 
 
 class Stored(NamedTuple):
@@ -74,6 +75,8 @@ def files_holding(*texts, job="crawl"):
     found = []
     for path in {*filter(Path.is_file, Path(job).rglob("*")), *files_of(job)}:
         content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        if path.name == "report.html":
+            content += str(packed_columns(path)).encode()
         found += (f"{path}: {text}" for text in texts if text.encode() in content)
     return found
 

@@ -188,6 +188,16 @@ def read_export_options(
     )
 
 
+def read_row_options(method: str, keywords: Mapping[str, Any], own: Iterable[str]) -> ExportOptions:
+    """Reads the options of a method that gives rows. `own` are those that it takes beside the content's."""
+    refuse_unknown(method, keywords, [*ContentKeywords.__annotations__, *own])
+    if keywords.get("extract_timeout") is not None and not keywords.get("extract"):
+        raise UsageError("extract_timeout needs extract, whose calls it limits.")
+    # This names a mistake as it is spelled in Python.
+    read_options({name: keywords[name] for name in EXTRACTION if keywords.get(name)})
+    return read_export_options("-", keywords, warn=lambda _: None)
+
+
 def refuse_unknown(function: str, names: Iterable[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:

@@ -1,15 +1,17 @@
-"""`fastcrawl report`: writes an HTML page about a job."""
+"""`fastcrawl report`: writes an HTML report about a job."""
 
-import os
+import functools
+import sys
 
-from fastcrawl._audit.report.page import pieces
-from fastcrawl._catalog import Catalog
-from fastcrawl._display.stderr import print_message
-from fastcrawl._export.destination import exiting_on_sigterm, open_output
-from fastcrawl._files.folder import REPORT_FILE, Folder
+from fastcrawl._audit.report.writing import write_report
+from fastcrawl._display.stderr import print_message, with_progress
+from fastcrawl._export.destination import exiting_on_sigterm
+from fastcrawl._files.folder import Folder
+from fastcrawl._jobs.workers import on_all_cores
 from fastcrawl.cli._parser import Parser
 
-DESCRIPTION = "Writes one HTML page about a job: what is missing or broken, other findings, and its progress."
+DESCRIPTION = """Audits a job, and writes one HTML file that works from disk: what to mend, tables of the
+pages and the findings, the site's structure, and the figures of the crawl."""
 
 
 def main(arguments: list[str]) -> int:
@@ -17,12 +19,9 @@ def main(arguments: list[str]) -> int:
     parser.add_job_argument()
     parser.add_argument("-o", "--output", metavar="FILE", help="where to write (JOB/report.html)")
     parsed = parser.read(arguments)
-    folder = Folder(parsed.job)
-    output = parsed.output or str(folder.path / REPORT_FILE)
-    with Catalog.reading(folder) as catalog, exiting_on_sigterm(), open_output(output) as file:
-        if folder.is_private and not parsed.output:
-            os.fchmod(file.fileno(), 0o600)
-        file.writelines(piece.encode() for piece in pieces(catalog))
+    show_progress = functools.partial(with_progress, redraws=sys.stderr.isatty())
+    with exiting_on_sigterm():
+        output = write_report(Folder(parsed.job), parsed.output, on_all_cores, show_progress)
     if output != "-":
         print_message(f"Wrote {output}")
     return 0

@@ -35,7 +35,7 @@ _GROUPS = {
         "compare": "say what a migration lost or changed, from two jobs",
         "explain": "say what became of a URL, and why",
         "audit": "find what to mend: links, canonicals, hreflang, sitemaps, titles and more",
-        "report": "write an HTML page of findings",
+        "report": "write an HTML report of the site and its faults",
     },
     "Maintain a job": {
         "verify": "check its files, and queue again what was lost",

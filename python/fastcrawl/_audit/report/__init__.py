@@ -1,1 +1,1 @@
-"""`fastcrawl report`: one HTML page that needs no other file, and runs no script."""
+"""`fastcrawl report`: one HTML file that needs no other file and no network."""
