@@ -70,9 +70,13 @@ class Audits(Tables):
         return links
 
     def broken_urls(self) -> frozenset[str]:
-        """The URLs of the records and link checks that have an error, or a status of 400 or more."""
+        """The URLs of the records and link checks that have failed, and of the redirects to those."""
         condition = "status >= 400 OR error IS NOT NULL"
-        query = f"SELECT url FROM pages WHERE {condition} UNION SELECT url FROM checks WHERE {condition}"
+        query = f"""
+            WITH RECURSIVE broken (url) AS (
+                SELECT url FROM pages WHERE {condition} UNION SELECT url FROM checks WHERE {condition}
+                UNION SELECT pages.url FROM pages JOIN broken ON location = broken.url)
+            SELECT url FROM broken"""
         return frozenset(url for (url,) in self._db.execute(query))
 
     def sitemaps(self) -> list[tuple[bytes, str, int | None, str | None, int | None, bool]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from fastcrawl import _core
 from fastcrawl._audit.facts import schema
-from fastcrawl._audit.facts.reading import Reader, Reading, Reference
+from fastcrawl._audit.facts.reading import Reader, Reference
 from fastcrawl._audit.facts.records import DOCUMENT_TYPES, PAGE, RecordWriter, reading_of_anchors
 from fastcrawl._audit.facts.schema import NotIndexable, Origin, Relation
 from fastcrawl._audit.facts.urls import Urls
@@ -55,10 +55,14 @@ class Builder:
 
     def build(self, revision: str, mapper: Mapper, show_progress: ShowProgress) -> None:
         self._urls.add_records()
-        unread = self._read_records(mapper, show_progress)
+        unread, has_lost_bodies = self._read_records(mapper, show_progress)
+        if has_lost_bodies:
+            # The archive may be put back, which changes no revision. So these facts never count as current.
+            revision = ""
         has_sitemap = self._add_sitemaps()
         self._measure_graph()
         self._writer.add_missing_anchors()
+        self._writer.add_other_broken_assets()
         self._mark_not_indexable()
         is_complete = self._is_finished and not unread and self._has_followed_all_links()
         flags = self._is_finished, is_complete, has_sitemap, self._settings.assets, self._settings.check_links
@@ -67,8 +71,8 @@ class Builder:
             self._db.execute(statement)
         self._db.execute("COMMIT")
 
-    def _read_records(self, mapper: Mapper, show_progress: ShowProgress) -> int:
-        """Reads and writes all records. Gives the number of HTML pages that could not be read."""
+    def _read_records(self, mapper: Mapper, show_progress: ShowProgress) -> tuple[int, bool]:
+        """Writes all records. Gives the number of unread HTML pages, and whether the archive lacks any."""
         waiting: deque[AuditedRecord] = deque()
 
         def responses() -> Iterator[ArchivedResponse | None]:
@@ -76,17 +80,18 @@ class Builder:
                 waiting.append(record)
                 yield response if self._is_worth_reading(record) else None
 
-        readings = mapper(Reader(self._catalog).read, responses(), lambda each: each.size if each else 0)
-        unread = 0
-        reading: Reading
+        reader = Reader(self._catalog, checks_links=self._settings.check_links)
+        readings = mapper(reader.read, responses(), lambda each: each.size if each else 0)
+        unread, has_lost_bodies = 0, False
         for reading in show_progress(readings, "records", self._catalog.pages.count):
             record = waiting.popleft()
+            has_lost_bodies |= reading.is_lost
             if not reading.links and self._is_worth_reading(record) and "html" in (record.content_type or ""):
                 unread += 1
                 if anchors := self._catalog.audits.anchors_of(record.key):
                     reading = reading_of_anchors(anchors)
             self._writer.add(record, reading)
-        return unread
+        return unread, has_lost_bodies
 
     def _is_worth_reading(self, record: AuditedRecord) -> bool:
         if not record.is_success or not record.size or self._writer.kind_of(record) != PAGE:

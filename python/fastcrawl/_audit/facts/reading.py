@@ -62,17 +62,22 @@ class Reading(NamedTuple):
     text_hash: bytes | None = None
     links: bytes | None = None
     """They are packed for `LinkGraph.add_page`. It is None unless the body is HTML or Markdown."""
+    is_lost: bool = False
+    """Whether the archive has failed to give the response."""
 
 
 class Reader:
-    def __init__(self, catalog: Catalog) -> None:
+    """Reads the responses of one job. Any number of threads or forked processes can share it."""
+
+    def __init__(self, catalog: Catalog, *, checks_links: bool) -> None:
+        self._checks_links = checks_links
         self._pages = ArchivedPages(catalog, SEARCH_ENGINE)
         self._broken_urls = catalog.audits.broken_urls()
 
     def read(self, response: ArchivedResponse | None) -> Reading:
         """Reads a response. One that is lost, or beyond the parser's limits, gives what is known of it."""
         if not (body := self._pages.body_if_any(response)):
-            return Reading()
+            return Reading(is_lost=response is not None)
         robots_header = _text(", ".join(body.response.headers.get("x-robots-tag", ())))
         in_headers = (*_declared_in_header(body), *_refreshes(body))
         reading = Reading(body.page.noindex, body.page.nofollow, robots_header, in_headers)
@@ -94,7 +99,8 @@ class Reader:
 
     def _faulty_references(self, body: Body, facts: _core.PageFacts) -> Iterator[Reference]:
         resources, is_secure = facts.resources, body.url.startswith("https:")
-        broken = [(tag, url) for tag, url in resources if url in self._broken_urls]
+        named = _declared_files(body) if self._checks_links and self._broken_urls else []
+        broken = [(tag, url) for tag, url in resources + named if url in self._broken_urls]
         insecure = [(tag, url) for tag, url in resources if is_secure and url.startswith("http:")]
         for relation, found in ((Relation.ASSET, broken), (Relation.INSECURE, insecure)):
             yield from (Reference(relation, Origin.TAG, tag, url, url) for tag, url in found[:MAX_REFERENCES])
@@ -144,6 +150,14 @@ def _json_error(script: str) -> str | None:
     except RecursionError:
         return "It is nested too deeply"
     return None
+
+
+def _declared_files(body: Body) -> list[tuple[str, str]]:
+    """Gives the name and the URL of each feed, `og:image` and the like. Only a link check requests those."""
+    assert body.document
+    declared = [(href, name) for href, name in body.document.declared_links() if name != "canonical"]
+    urls = body.resolve([href for href, _ in declared])
+    return [(name, url) for (_, name), url in zip(declared, urls, strict=True) if url]
 
 
 def _declared_in_tags(body: Body, facts: _core.PageFacts) -> Iterator[Reference]:

@@ -88,6 +88,17 @@ class RecordWriter:
             missing = list(dict.fromkeys(self._graph.missing_fragments(packed)))[:MAX_REFERENCES]
             self._db.executemany(statement, ((page_id, *each) for each in missing))
 
+    def add_other_broken_assets(self) -> None:
+        """Refers to each broken asset that no tag names, such as a font, from where the crawl has met it."""
+        query = f"""
+            SELECT referrer, url FROM pages
+            WHERE kind = '{ASSET}' AND (final_status >= 400 OR error IS NOT NULL) AND referrer IS NOT NULL
+                AND id NOT IN (SELECT target_id FROM refs WHERE relation = '{Relation.ASSET}')
+                AND referrer NOT IN (SELECT url FROM urls WHERE status BETWEEN 300 AND 399 AND id <= ?)"""
+        for referrer, url in self._db.execute(query, (self._urls.last_record_id,)).fetchall():
+            if source := self._urls.id_of_record(referrer):
+                self.add_references(source, [Reference(Relation.ASSET, Origin.TAG, None, url, url)])
+
     def _add_links(self, page_id: int, packed: bytes, is_nofollow: bool, has_all_names: bool) -> None:
         links, texts, fragments = self._graph.add_page(
             page_id, packed, self._urls.id_of, is_nofollow, has_all_names

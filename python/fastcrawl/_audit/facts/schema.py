@@ -44,7 +44,7 @@ class Relation(StrEnum):
     NO_ALT = auto()
     """It is an image without an `alt` attribute."""
     ASSET = auto()
-    """The page loads it, and the crawl has found it broken. `value` is the element's tag."""
+    """The page loads it, and the crawl has found it broken. `value` is the element's tag, if known."""
     INVALID = auto()
     """It is a link that is no valid URL. `value` is its text."""
     MISSING_ANCHOR = auto()

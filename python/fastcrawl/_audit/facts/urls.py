@@ -67,6 +67,7 @@ class Urls:
             self._scope.add_root(url)
         self.removed = RemovedUrls.of(catalog)
         self.last_record_id = self.last_id = catalog.audits.last_record_id()
+        self._has_sitemaps = not catalog.sitemaps.is_empty()
         self._redirects: list[_Row] = []
         self._with_cookies: set[int] = set()
         for statement in _LOOKUP_TABLES:
@@ -95,7 +96,17 @@ class Urls:
             return known
         if self.removed.matches(url):
             return None
-        return self._id_of_record(url) or self._add_without_record(url)
+        return self.id_of_record(url) or self._add_without_record(url)
+
+    def id_of_record(self, url: str) -> int | None:
+        """Finds a URL's record by its key, which other spellings and tracking parameters do not change."""
+        key = self._rules.key(url)
+        apart = own_key(self._rules, key, url)
+        query = "SELECT id FROM keys WHERE key IN (?1, ?2, ?3) ORDER BY key != ?1, key != ?2"
+        if not (record := self._value(query, verbatim_key(key, url), apart, key)):
+            return None
+        skipped = self._catalog.skipped.get(apart)
+        return None if skipped and skipped.reason != SkipReason.ALIAS else record
 
     def resolve_redirects(self) -> Iterator[tuple[int, int, int]]:
         """Follows all redirects to their ends. Gives the id of each, of its target and of its end."""
@@ -126,10 +137,16 @@ class Urls:
             else:
                 # It is a seed that only sends its visitors on, or a form that has led to its answer.
                 location = record.location if record.depth == 0 else None
-        is_seed = record.depth == 0 and (record.kind or "") in (Kind.PAGE, Kind.BARE_SEED)
         is_internal = record.kind != Kind.ASSET or self.is_internal(url)
         answer = record.status, record.error, record.cause, location
-        return _Row(record.id, url, State.FETCHED, is_internal, None, *answer, is_seed)
+        return _Row(record.id, url, State.FETCHED, is_internal, None, *answer, self._is_seed(record))
+
+    def _is_seed(self, record: AuditedRecord) -> bool:
+        if record.depth or (record.kind or "") not in (Kind.PAGE, Kind.BARE_SEED):
+            return False
+        # A sitemap also gives the depth 0 to a page that a link has found. Of the seeds, only one that has
+        # fallen back on http has a referrer.
+        return not self._has_sitemaps or record.referrer in (None, "https" + record.url.removeprefix("http"))
 
     def _add_first_addresses(self, moved: dict[str, _Row]) -> None:
         """Adds the redirects to another spelling, as from `/a` to `/a/`, which have no records."""
@@ -138,16 +155,6 @@ class Urls:
         statuses = {each.url: each.status for each in self._catalog.captures.redirects() if each.url in moved}
         for url, row in moved.items():
             self._add(row._replace(id=self._new_id(), status=statuses.get(url)))
-
-    def _id_of_record(self, url: str) -> int | None:
-        """Finds the record of another spelling, or of the URL without the parameters that keys leave out."""
-        key = self._rules.key(url)
-        apart = own_key(self._rules, key, url)
-        query = "SELECT id FROM keys WHERE key IN (?1, ?2, ?3) ORDER BY key != ?1, key != ?2"
-        if not (record := self._value(query, verbatim_key(key, url), apart, key)):
-            return None
-        skipped = self._catalog.skipped.get(apart)
-        return None if skipped and skipped.reason != SkipReason.ALIAS else record
 
     def _add_without_record(self, url: str) -> int:
         row = _Row(self._new_id(), url, self._unvisited, self.is_internal(url))
