@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import fastcrawl
 from fastcrawl._audit.checks.languages import hreflang_mistake
 from fastcrawl._audit.checks.not_found import says_not_found
 from fastcrawl._audit.checks.run import CHECKS
@@ -141,6 +142,7 @@ def test_a_fault_that_two_checks_could_see_is_reported_once(serve, crawl):
     site.add("/a", body=link("/moved"), finds="link_broken")
     site.hide("/moved", redirect("/dead"))
     site.add("/b", body=link("http://[bad"), finds="link_broken")
+    site.add("/framing", body='<iframe src="/dead-frame"></iframe>', finds="link_broken")
     site.add("/stub", reply('<meta http-equiv="refresh" content="0; /a">'), listed=False)
     site.add("/en", head=hreflangs(de="/de"))
     site.add("/de", head=hreflangs(en="/english"), finds="hreflang_not_canonical")
@@ -151,6 +153,26 @@ def test_a_fault_that_two_checks_could_see_is_reported_once(serve, crawl):
     site.add("/one-more", page("/one", title=""), finds="content_duplicate")
     result = crawl(site.publish().url, follow_sitemaps=True, retries=0).audit()
     assert site.found(result.findings) == sorted(site.expected)
+
+
+def test_a_page_and_an_image_that_were_taken_down_with_their_links_are_no_faults(serve, crawl):
+    site = Site(serve({}))
+    site.add("/a", body=link("/old") + '<img src="/old.png" alt="">')
+    site.hide("/old")
+    site.hide("/old.png", reply(b"\x89PNG", type="image/png"))
+    job = crawl(site.publish().url, assets=True)
+    assert job.audit().findings == []
+    del site.server.routes["/old.png"], site.server.routes["/old"]
+    site.server.routes["/a"] = page("/a", h1="")
+    assert site.found(fastcrawl.recrawl(job.path, all=True).audit().findings) == [("h1_missing", "/a")]
+
+
+def test_a_link_without_the_closing_slash_leads_to_a_redirect(serve, crawl):
+    site = Site(serve({}))
+    site.add("/a", body=link("/docs"), finds="link_to_redirect")
+    site.hide("/docs", redirect("/docs/", 301))
+    site.add("/docs/", head=canonical("/docs/"), linked=False)
+    assert site.found(crawl(site.publish().url).audit().findings) == site.expected
 
 
 def test_a_start_page_that_does_not_exist_is_an_error(serve, crawl):

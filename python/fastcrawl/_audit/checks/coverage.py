@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from fastcrawl._audit.checks.findings import Unchecked
 from fastcrawl._audit.facts.database import Facts
 from fastcrawl._audit.facts.schema import State
+from fastcrawl._export.links import Verdict
 from fastcrawl._model.reasons import Placeholder, SkipReason
 from fastcrawl._model.text import counted
 
 _WAS_NOT_REQUESTED = f"state IN ('{State.SKIPPED}', '{State.UNSEEN}')"
+_REFUSED = f"""
+    FROM unsuccessful JOIN records USING (id) WHERE id = final_id AND verdict = '{Verdict.UNVERIFIED}'"""
 _XML_SEEDS = """
     SELECT url FROM pages WHERE click_depth = 0 AND NOT is_html AND status < 300
         AND (content_type LIKE '%xml' AND content_type NOT LIKE '%html%' OR url LIKE '%.xml.gz')
@@ -17,7 +20,7 @@ _XML_SEEDS = """
 _DEAD_ENDS = """
     FROM records JOIN urls USING (id)
     WHERE click_depth = 0 AND (placeholder IS NOT NULL OR nofollow OR NOT hops AND error IS NOT NULL
-        OR status >= 400)"""
+        OR status >= 400 AND status NOT IN (404, 410))"""
 """The start pages whose links the crawl may not have seen or followed."""
 
 
@@ -50,7 +53,7 @@ def _in_pages(facts: Facts) -> Iterator[Unchecked]:
             "Crawl with --render.",
         ),
         f"FROM records WHERE placeholder = '{Placeholder.LOGIN}'": ("behind a login", "Crawl with --login."),
-        "FROM unwell JOIN records USING (id) WHERE id = final_id AND id NOT IN (SELECT id FROM broken)": (
+        _REFUSED: (
             "that refused the crawler",
             "Crawl with --login or a lower --rate, or ask the site's owner for access.",
         ),

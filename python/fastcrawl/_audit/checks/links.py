@@ -8,7 +8,10 @@ from fastcrawl._model.reasons import Placeholder
 
 MAX_CLICK_DEPTH = 5
 
-_WITH_OUTCOME = "url || ' (' || outcome || ')'"
+_WITH_OUTCOME = "broken.url || ' (' || outcome || ')'"
+_LINKS_TO_BROKEN = f"""
+    SELECT source_id, {_WITH_OUTCOME}, url FROM broken CROSS JOIN sources ON target_id = id
+    WHERE NOT is_server_fault"""
 _NAMED_BY_PAGES = "SELECT target_id FROM refs WHERE target_id UNION SELECT target_id FROM packed_sources"
 _IS_ONLY_LINKED = f"""
     final_id NOT IN (
@@ -41,7 +44,7 @@ class PageUnreadable(QueryCheck):
     query = """
         SELECT id, outcome(status, error), '' FROM urls JOIN records USING (id)
         WHERE status < 300 AND error IS NOT NULL AND content_type LIKE '%html%'
-            AND id NOT IN (SELECT id FROM unwell)"""
+            AND id NOT IN (SELECT id FROM unsuccessful)"""
 
 
 class LinkBroken(QueryCheck):
@@ -50,14 +53,12 @@ class LinkBroken(QueryCheck):
     severity = Severity.ERROR
     advice = "Correct or remove the link, or redirect its target to a page that exists."
     query = f"""
-        SELECT source_id, {_WITH_OUTCOME}, url FROM broken CROSS JOIN sources ON target_id = id
-        WHERE NOT is_server_fault
-        UNION ALL
-        SELECT DISTINCT page_id, broken.{_WITH_OUTCOME}, broken.url FROM broken JOIN refs ON target_id = id
+        {_LINKS_TO_BROKEN}
+        UNION
+        SELECT page_id, {_WITH_OUTCOME}, broken.url FROM broken JOIN refs ON target_id = id
         WHERE relation = '{Relation.REFRESH}' AND NOT is_server_fault
-            AND page_id NOT IN (SELECT source_id FROM sources WHERE sources.target_id = id)
-        UNION ALL
-        SELECT DISTINCT page_id, href || ' (not a URL)', href FROM refs
+        UNION
+        SELECT page_id, href || ' (not a URL)', href FROM refs
         WHERE relation = '{Relation.INVALID}'"""
 
 
@@ -67,7 +68,8 @@ class LinkUnverified(QueryCheck):
     severity = Severity.NOTICE
     advice = "Open the link in a browser, since the target may only need a login or bar crawlers."
     query = f"""
-        SELECT source_id, {_WITH_OUTCOME}, url FROM unwell CROSS JOIN sources ON target_id = id
+        SELECT source_id, url || ' (' || outcome || ')', url
+        FROM unsuccessful CROSS JOIN sources ON target_id = id
         WHERE verdict = '{Verdict.UNVERIFIED}'"""
 
 
@@ -86,14 +88,15 @@ class AssetBroken(QueryCheck):
     advice = "Restore the file, or correct its address in the page."
     # Of a file that a stylesheet or a script loads, only the first that named it is known.
     query = f"""
-        SELECT page_id, broken.{_WITH_OUTCOME}, broken.url FROM broken JOIN refs ON target_id = id
+        SELECT page_id, {_WITH_OUTCOME}, broken.url FROM broken JOIN refs ON target_id = id
         WHERE relation = '{Relation.ASSET}'
         UNION
-        SELECT urls.id, broken.{_WITH_OUTCOME}, broken.url
+        SELECT urls.id, {_WITH_OUTCOME}, broken.url
         FROM broken JOIN records USING (id) JOIN urls ON urls.url = referrer
         WHERE kind = 'asset' AND broken.id NOT IN ({_NAMED_BY_PAGES})
             AND urls.id NOT IN (SELECT id FROM records WHERE is_html)
-            AND broken.id NOT IN (SELECT location_id FROM urls WHERE hops AND location_id)"""
+            AND broken.id NOT IN (SELECT location_id FROM urls WHERE hops AND location_id)
+        EXCEPT {_LINKS_TO_BROKEN}"""
 
 
 class RedirectLoop(QueryCheck):
@@ -115,7 +118,7 @@ class RedirectChain(QueryCheck):
     query = """
         SELECT urls.id, urls.hops || ' redirects, by ' || urls.location || ' to ' || final.url, ''
         FROM urls JOIN urls AS final ON final.id = urls.final_id
-        WHERE urls.hops > 1 AND NOT urls.is_loop AND urls.is_internal AND final.is_internal
+        WHERE urls.hops > 1 AND final.id != urls.id AND urls.is_internal AND final.is_internal
             AND urls.id NOT IN (SELECT location_id FROM urls WHERE hops AND is_internal AND location_id)"""
 
 
@@ -128,8 +131,9 @@ class LinkToRedirect(QueryCheck):
     query = f"""
         SELECT source_id, urls.url || ' redirects (' || urls.status || ') to ' || final.url, urls.url
         FROM urls JOIN urls AS final ON final.id = urls.final_id CROSS JOIN sources ON target_id = urls.id
-        WHERE urls.hops AND urls.is_internal AND final.is_internal AND final.state != '{State.SKIPPED}'
-            AND urls.id NOT IN (SELECT id FROM unwell) AND NOT EXISTS (
+        WHERE final.id != urls.id AND urls.is_internal AND final.is_internal
+            AND final.state != '{State.SKIPPED}' AND urls.id NOT IN (SELECT id FROM unsuccessful)
+            AND NOT EXISTS (
                 SELECT 1 FROM records
                 WHERE id IN (urls.id, final.id) AND placeholder = '{Placeholder.LOGIN}')"""
 
@@ -144,7 +148,8 @@ class Orphan(QueryCheck):
     query = """
         SELECT id, iif(inlinks, 'only other orphans link to it', 'no page links to it'), ''
         FROM candidates JOIN urls USING (id)
-        WHERE click_depth IS NULL AND (NOT inlinks OR EXISTS (SELECT 1 FROM urls WHERE click_depth = 0))"""
+        WHERE click_depth IS NULL
+            AND (NOT inlinks OR EXISTS (SELECT 1 FROM urls WHERE click_depth = 0 AND status < 300))"""
 
 
 class PageDeep(QueryCheck):

@@ -33,7 +33,8 @@ class QueryCheck(Check):
 
 SHARED_TABLES = {
     # The URLs that were requested and did not give a good answer at the end of their redirects.
-    "unwell": f"""
+    # A server fault is one of the site itself, which no change to a link would mend.
+    "unsuccessful": f"""
         SELECT urls.id, urls.url, urls.final_id, urls.is_loop, urls.sitemap,
             iif(urls.is_loop, '{Verdict.BROKEN}', verdict(final.status, final.error)) AS verdict,
             iif(urls.is_loop, 'redirect loop', outcome(final.status, final.error)) AS outcome,
@@ -43,7 +44,7 @@ SHARED_TABLES = {
         WHERE final.state IN ('{State.FETCHED}', '{State.CHECKED}') AND (urls.is_loop
             OR (final.status >= 400 OR final.error IS NOT NULL)
                 AND verdict(final.status, final.error) != '{Verdict.OK}')""",
-    "broken": f"SELECT * FROM unwell WHERE verdict = '{Verdict.BROKEN}'",
+    "broken": f"SELECT * FROM unsuccessful WHERE verdict = '{Verdict.BROKEN}'",
     # The canonical links that a search engine would heed.
     "canonicals": f"""
         SELECT DISTINCT page_id AS id, ifnull(url, href) AS url, target_id
