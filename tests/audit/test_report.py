@@ -97,6 +97,10 @@ def first_cells(tab):
     return tab.locator(".data tbody td:first-child")
 
 
+def addresses(tab, selector):
+    return tab.eval_on_selector_all(selector, "links => links.map((link) => link.hash)")
+
+
 def card(tab, title):
     return tab.locator(f".current .card:has(h2:text-is('{title}'))")
 
@@ -247,6 +251,15 @@ def test_a_job_without_records_has_every_view(show, serve, crawl):
     with pytest.raises(fastcrawl.CrawlError):
         crawl(serve({"/robots.txt": reply("User-agent: *\nDisallow: /", type="text/plain")}).url)
     assert shows_every_view(show("overview", fastcrawl.Job("crawl").report()))
+
+
+def test_requests_that_share_a_url_have_a_view_each(show, serve, crawl):
+    server = serve(lambda hit: page(hit.body.decode() or "Form"))
+    posts = [fastcrawl.Request(f"{server.url}/", method="POST", body=body) for body in ("One", "Two")]
+    tab = show("pages?sort=title", crawl(server.url, *posts).report())
+    for address, title in zip(addresses(tab, ".column-url a"), ("Form", "One", "Two"), strict=True):
+        go(tab, address)
+        assert tab.inner_text(".current h1") == title
 
 
 def test_the_command_writes_the_same_report_to_standard_output(site):

@@ -40,9 +40,10 @@ def _cut(column: str) -> str:
 
 
 _PAGE_COLUMNS = {
-    **{name: name for name in ("id", "url", "kind", "location", "canonical", "sitemap", "size", "words")},
-    **{name: name for name in ("click_depth", "parent_id", "inlinks", "outlinks", "fetched_at")},
-    **{name: _cut(name) for name in ("title", "h1", "description", "lang", "content_type")},
+    **{name: name for name in ("id", "url", "kind", "method", "size", "fetched_at", "words")},
+    **{name: name for name in ("location", "canonical", "sitemap", "referrer")},
+    **{name: name for name in ("click_depth", "parent_id", "inlinks", "outlinks")},
+    **{name: _cut(name) for name in ("title", "h1", "description", "lang", "content_type", "cause")},
     "status": "coalesce(error, status)",
     "indexable": INDEXABLE,
     "rank": "round(rank, 10)",

@@ -49,8 +49,14 @@ function shortUrl(url) {
   return origin && url.startsWith(`${origin}/`) ? url.slice(origin.length) : url;
 }
 
-function pageLink(url) {
-  return element("a", { href: viewAddress("page", { url }), title: url, class: "url" }, shortUrl(url));
+function pageLink(url, parameters = { url }) {
+  return element("a", { href: viewAddress("page", parameters), title: url, class: "url" }, shortUrl(url));
+}
+
+/** The link to the view of a row. A request other than a GET may share its URL, so its link also names the row. */
+function rowLink(pages, row) {
+  const url = pages.url[row];
+  return pageLink(url, pages.method[row] === "GET" ? { url } : { url, row });
 }
 
 /** A link out of the report, or null if the URL is no web address. */

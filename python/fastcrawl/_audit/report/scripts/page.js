@@ -45,7 +45,7 @@ async function findingsCard(url) {
 }
 
 function linkItem(pages, row) {
-  return element("li", {}, pageLink(pages.url[row]), element("span", { class: "dim" }, pages.title[row]));
+  return element("li", {}, rowLink(pages, row), element("span", { class: "dim" }, pages.title[row]));
 }
 
 function pathCard(pages, rowsById, row) {
@@ -75,7 +75,7 @@ async function inlinksCard(pages, rowsById, row) {
   const content = await sourceList(pages, rowsById, row);
   const redirects = rowsOf(pages.url).filter((other) => rowsById.get(pages.final_id[other]) === row);
   for (const redirect of redirects.slice(0, MAX_REDIRECTS)) {
-    content.push(element("h3", {}, "Through the redirect from ", pageLink(pages.url[redirect])));
+    content.push(element("h3", {}, "Through the redirect from ", rowLink(pages, redirect)));
     content.push(...(await sourceList(pages, rowsById, redirect)));
   }
   if (redirects.length > MAX_REDIRECTS) {
@@ -87,24 +87,28 @@ async function inlinksCard(pages, rowsById, row) {
 async function pageView(parameters) {
   const url = parameters.get("url") ?? "";
   const [pages, rowsById, findings] = await Promise.all([
-    loadColumns("pages", ["url", "title", "click_depth", "parent_id", "final_id"]),
+    loadColumns("pages", ["url", "method", "title", "click_depth", "parent_id", "final_id"]),
     loadRowsById(),
     findingsCard(url),
   ]);
-  const row = pages.url.indexOf(url);
-  if (row < 0) return [heading(url), remark("The job has no record of this URL."), findings];
+  const rows = rowsOf(pages.url).filter((each) => pages.url[each] === url);
+  const isWanted = (each) => (parameters.has("row") ? String(each) === parameters.get("row") : pages.method[each] === "GET");
+  const row = rows.find(isWanted) ?? rows[0];
+  if (row === undefined) return [heading(url), remark("The job has no record of this URL."), findings];
   const [page, inlinks] = await Promise.all([
     loadRow("pages", Object.keys(PAGE_FACTS), row),
     inlinksCard(pages, rowsById, row),
   ]);
+  // Pages load an asset, and usually do not link to it.
+  const hasLinks = page.kind === "page" || page.inlinks > 0;
   const names = element("div", {}, heading(page.title || shortUrl(url)), element("p", { class: "dim url" }, url));
   return [
     element("div", { class: "title" }, names, liveLink(url, "Open the live page")),
     element(
       "div",
       { class: "split" },
-      element("div", {}, findings, inlinks),
-      element("div", {}, pathCard(pages, rowsById, row), card("Facts", factList(page))),
+      element("div", {}, findings, hasLinks && inlinks),
+      element("div", {}, hasLinks && pathCard(pages, rowsById, row), card("Facts", factList(page))),
     ),
   ];
 }

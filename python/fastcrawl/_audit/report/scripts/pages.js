@@ -3,8 +3,9 @@
 
 /** The facts of a page, as the table, the CSV file and the page's own view give them. */
 const PAGE_FACTS = {
-  url: { label: "URL", show: pageLink },
+  url: { label: "URL" },
   status: { label: "Status", show: statusBadge },
+  cause: { label: "Cause" },
   title: { label: "Title" },
   indexable: { label: "Indexable" },
   click_depth: { label: "Depth", isNumber: true },
@@ -15,9 +16,11 @@ const PAGE_FACTS = {
   h1: { label: "Heading" },
   description: { label: "Description" },
   lang: { label: "Language" },
-  canonical: { label: "Canonical", show: pageLink },
-  location: { label: "Redirects to", show: pageLink },
+  canonical: { label: "Canonical", show: (url) => pageLink(url) },
+  location: { label: "Redirects to", show: (url) => pageLink(url) },
   sitemap: { label: "Sitemap", show: shortUrl },
+  referrer: { label: "Found on", show: (url) => pageLink(url) },
+  method: { label: "Method" },
   kind: { label: "Kind" },
   content_type: { label: "Type" },
   size: { label: "Bytes", isNumber: true },
@@ -29,7 +32,7 @@ const COLUMN_SETS = new Map([
   ["", ["url", "status", "title", "indexable", "click_depth", "inlinks", "rank", "findings"]],
   ["content", ["url", "title", "h1", "description", "lang", "words"]],
   ["links", ["url", "click_depth", "inlinks", "outlinks", "rank", "canonical", "sitemap"]],
-  ["response", ["url", "status", "location", "content_type", "size", "milliseconds"]],
+  ["response", ["url", "method", "status", "cause", "location", "content_type", "size", "milliseconds"]],
 ]);
 
 /** The class of a status, such as "4xx". It is "failed" for the name of an error. */
@@ -79,13 +82,14 @@ function folderScope(pages, parameters) {
 
 async function pagesView(parameters) {
   const [pages, { count, worst }] = await Promise.all([
-    loadColumns("pages", ["url", "status", "indexable", "click_depth", "kind"]),
+    loadColumns("pages", ["url", "status", "indexable", "click_depth", "kind", "method"]),
     loadPageFindings(),
   ]);
   const columns = {};
   for (const [name, fact] of Object.entries(PAGE_FACTS)) {
     columns[name] = { ...fact, load: () => loadColumn("pages", name) };
   }
+  columns.url.show = (_, row) => rowLink(pages, row);
   columns.findings = {
     label: "Findings",
     isNumber: true,

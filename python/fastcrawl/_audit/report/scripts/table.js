@@ -39,7 +39,7 @@ class DataTable {
       element(
         "div",
         { class: "card flush" },
-        element("div", { class: "toolbar" }, this.#count, this.#previous, this.#next, save),
+        element("div", { class: "toolbar" }, this.#count, element("div", {}, this.#previous, this.#next, save)),
         scrolling(`Table of ${view}`, this.#table),
       ),
     ];
@@ -58,6 +58,8 @@ class DataTable {
 
   #menu({ name, label, options }) {
     const chosen = this.#parameters.get(name);
+    // A link may choose a value that no row has.
+    if (chosen && !options.some(([value]) => value === chosen)) options = [...options, [chosen, chosen]];
     const select = element(
       "select",
       { id: `menu-${name}`, onchange: () => this.#change({ [name]: select.value }) },
@@ -87,11 +89,12 @@ class DataTable {
     this.#table.querySelector("[aria-sort] button")?.focus();
   }
 
-  #turn(step) {
+  async #turn(step) {
     const first = this.#firstShown() + step * ROWS_SHOWN;
     if (first < 0 || first >= this.#rows.length) return;
     this.#remember({ from: first });
-    this.#update(this.#rows);
+    await this.#update(this.#rows);
+    scrollTo(0, 0);
   }
 
   #firstShown() {
