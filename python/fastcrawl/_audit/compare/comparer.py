@@ -17,6 +17,7 @@ from fastcrawl._audit.compare.texts import (
     Version,
     compare_texts,
     describe_change,
+    hashes_without_heading,
     version_of,
     without_origins,
 )
@@ -26,7 +27,7 @@ from fastcrawl._jobs.workers import Mapper
 from fastcrawl._model.reasons import HARMFUL, Placeholder, SkipReason
 
 _TABLES = """
-    CREATE TABLE losses (url TEXT, loss BLOB);
+    CREATE TABLE losses (url TEXT PRIMARY KEY, loss BLOB, is_found INTEGER DEFAULT 0);
     CREATE TABLE other_texts (versions BLOB);
     CREATE TABLE unrequested (url TEXT UNIQUE);"""
 _LEFT_OUT_BY_USER = HARMFUL | {
@@ -77,11 +78,8 @@ class Comparer(Scratch):
                 else:
                     self.compared += 1
                     self._judge(old, new_pages)
-            # Only now is it known which of the new pages no old address leads to.
-            for url, loss in self.db.execute("SELECT url, loss FROM losses"):
-                if record := self._old.record(url):
-                    self._report_loss(self._old.page(record), pickle.loads(loss), new_pages)
-            urls = (url for url in new_pages.unmatched() if not excluded.is_excluded(url))
+            self._report_losses(new_pages, mapper)
+            urls = (url for url in new_pages.others() if not excluded.is_excluded(url))
             self.findings.add(outcomes.New(), ((url, "", "") for url in urls))
         for old_url, new_url, detail in compare_texts(self._other_texts, self._sites, mapper):
             if detail is None:
@@ -101,12 +99,15 @@ class Comparer(Scratch):
         if loss := self._loss(old, route, planned):
             if route is not planned and planned.page and not self._loss(old, planned, planned):
                 self._report_lost_address(old, loss, f"it is mapped to {planned.page.url}", planned.page)
-                self._compare_pages(old, planned.page, new_pages)
+                new_pages.match(planned.page.url)
             else:
-                self.db.execute("INSERT INTO losses VALUES (?, ?)", (old.url, pickle.dumps(loss)))
+                self.db.execute(
+                    "INSERT OR IGNORE INTO losses VALUES (?, ?, 0)", (old.url, pickle.dumps(loss))
+                )
         elif route.page:
             self._report_move(old, route, planned)
-            self._compare_pages(old, route.page, new_pages)
+            new_pages.match(route.page.url)
+            self._compare_pages(old, route.page)
         else:
             self._report_unrequested(old, route)
 
@@ -159,21 +160,39 @@ class Comparer(Scratch):
             return True
         return old.url == route_of(f"{_core.origin_of(old.url)}/", [self._old]).last_url
 
-    def _report_loss(self, old: Page, loss: _Loss, new_pages: NewPages) -> None:
-        """Reports a page that its address does not lead to, and where it is if it can be found."""
-        found, evidence = new_pages.with_same_text(old), "text"
-        if not found:
-            found, evidence = new_pages.with_same_title(old), "title"
-        if not found or not (new := self._route(found).page):
-            self._add(loss.outcome, old.url, loss.detail, loss.target)
-            return
-        self._report_lost_address(old, loss, f"the same {evidence} is at {new.url}", new)
-        self._compare_pages(old, new, new_pages)
+    def _report_losses(self, new_pages: NewPages, mapper: Mapper) -> None:
+        """Reports the lost pages, after looking for each among those that no old address leads to."""
+        for old in self._lost_pages():
+            if url := new_pages.with_same_text(old):
+                self._report_found(old.url, url, "the same text", new_pages)
+            elif url := new_pages.with_same_title(old):
+                self._report_found(old.url, url, "the same title", new_pages)
+        if any(self._lost_pages()) and any(new_pages.others()):
+            others = filter(None, map(self._new.page_at, new_pages.others()))
+            new_pages.add_body_hashes(hashes_without_heading(others, self._sites, mapper))
+            for old_url, body_hash in hashes_without_heading(self._lost_pages(), self._sites, mapper):
+                if url := new_pages.with_same_body(body_hash):
+                    self._report_found(old_url, url, "its text under another heading", new_pages)
+        for url, pickled in self.db.execute("SELECT url, loss FROM losses WHERE NOT is_found"):
+            outcome, detail, target = pickle.loads(pickled)
+            self._add(outcome, url, detail, target)
+
+    def _lost_pages(self) -> Iterator[Page]:
+        urls = (url for (url,) in self.db.execute("SELECT url FROM losses WHERE NOT is_found"))
+        return filter(None, map(self._old.page_at, urls))
+
+    def _report_found(self, old_url: str, new_url: str, evidence: str, new_pages: NewPages) -> None:
+        old, new = self._old.page_at(old_url), self._new.page_at(new_url)
+        if old and new:
+            loss = self.value("UPDATE losses SET is_found = 1 WHERE url = ? RETURNING loss", old_url)
+            new_pages.note_found(new_url)
+            self._report_lost_address(old, pickle.loads(loss), f"{evidence} is at {new_url}", new)
 
     def _report_lost_address(self, old: Page, loss: _Loss, where: str, new: Page) -> None:
         # An address that was not requested may have its redirect already.
         outcome = loss.outcome if loss.outcome is outcomes.LostUnlinked else outcomes.LostAddress
         self._add(outcome, old.url, f"{loss.detail}; {where}", new.url)
+        self._compare_pages(old, new)
 
     def _report_move(self, old: Page, route: Route, planned: Route) -> None:
         hops, target = route.describe_hops(), route.last_url
@@ -211,8 +230,7 @@ class Comparer(Scratch):
             why = f"skipped as {reason}" if reason else "not requested"
             self._add(outcomes.Unverified, old.url, f"{which}{why}", url)
 
-    def _compare_pages(self, old: Page, new: Page, new_pages: NewPages) -> None:
-        new_pages.match(new.url)
+    def _compare_pages(self, old: Page, new: Page) -> None:
         if not old.not_indexable:
             self._report_indexing(old, new)
         # Without a body, only the title is known.

@@ -42,7 +42,7 @@ class AddressMap(Scratch):
                 raise UsageError(f"{path} gives {old} two new addresses, on lines {earlier} and {line}.")
 
     def map_origins(self) -> tuple[str, str] | None:
-        """Maps the jobs' origins to each other and gives them, unless they are one or the user has done so."""
+        """Maps one job's origin to the other's and gives both, unless they are equal or --map has."""
         old, new = self._old_origin, self._new_origin
         if not old or not new or old == new or f"{old}/" in self._prefixes:
             return None
@@ -75,7 +75,7 @@ class AddressMap(Scratch):
             "SELECT count(*), min(line), old FROM pages WHERE NOT is_used"
         ).fetchone()
         if count:
-            yield f"the old job has no page for {count:,} of the rows of --map-file, such as line {line}: {old}"
+            yield f"{count:,} of the rows of --map-file name no page of the old job, as line {line}: {old}"
 
     def _on_staging(self, url: str) -> str:
         """A mapping may name the addresses that the pages will have once the new site has taken over."""

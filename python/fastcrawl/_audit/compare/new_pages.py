@@ -9,14 +9,15 @@ from fastcrawl._recrawl.noise import without_tokens
 
 _TABLES = """
     CREATE TABLE pages (url TEXT PRIMARY KEY, stable_url TEXT, title TEXT, h1 TEXT, text_hash BLOB,
-        is_indexable INTEGER, is_matched INTEGER DEFAULT 0);
+        is_indexable INTEGER, is_matched INTEGER DEFAULT 0, is_found INTEGER DEFAULT 0, body_hash BLOB);
     CREATE INDEX pages_by_stable_url ON pages (stable_url) WHERE stable_url IS NOT NULL;
     CREATE INDEX pages_by_text ON pages (text_hash, is_matched, is_indexable, title);
+    CREATE INDEX pages_by_body ON pages (body_hash, is_matched, is_indexable) WHERE body_hash IS NOT NULL;
     CREATE INDEX pages_by_title ON pages (title, h1, is_matched, is_indexable);"""
 
 
 class NewPages(Scratch):
-    """A page is matched once it is known to be what a page of the old site has become."""
+    """A page is matched if an old address leads to it, and found if it only has an old page's content."""
 
     def __init__(self, pages: Iterable[Page]) -> None:
         super().__init__(_TABLES)
@@ -24,13 +25,25 @@ class NewPages(Scratch):
             (page.url, _stable(page.url, page), page.title, page.h1, page.text_hash, not page.not_indexable)
             for page in pages
         )
-        self.db.executemany("INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?, ?, 0)", rows)
+        self.db.executemany("INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?, ?, 0, 0, NULL)", rows)
 
     def match(self, url: str) -> None:
         self.db.execute("UPDATE pages SET is_matched = 1 WHERE url = ?", (url,))
 
-    def unmatched(self) -> Iterator[str]:
-        return (url for (url,) in self.db.execute("SELECT url FROM pages WHERE NOT is_matched"))
+    def note_found(self, url: str) -> None:
+        self.db.execute("UPDATE pages SET is_found = 1 WHERE url = ?", (url,))
+
+    def others(self) -> Iterator[str]:
+        """The URLs of the pages that are neither matched nor found."""
+        query = "SELECT url FROM pages WHERE NOT is_matched AND NOT is_found"
+        return (url for (url,) in self.db.execute(query))
+
+    def add_body_hashes(self, hashes: Iterable[tuple[str, bytes | None]]) -> None:
+        """Takes the hashes of the pages' texts without their headings, by URL."""
+        self.db.executemany("UPDATE pages SET body_hash = ?2 WHERE url = ?1", hashes)
+
+    def with_same_body(self, body_hash: bytes | None) -> str | None:
+        return self._only("body_hash = ?", body_hash)
 
     def with_other_tokens(self, url: str, old: Page) -> str | None:
         """The URL that differs from this one only in what a site makes anew for each visit."""

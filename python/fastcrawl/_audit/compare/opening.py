@@ -1,6 +1,7 @@
 """Opens the jobs and the mapping of a comparison, runs it, and says what it could not check."""
 
 import contextlib
+import itertools
 import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -103,5 +104,7 @@ def _command_to_request(inputs: Inputs, new: Site) -> str:
     saved = saved_settings.load(new.catalog)
     shared = {name: saved[name] for name in _SHARED_OPTIONS if name in saved}
     run = as_arguments({"seeds": "-", "follow": False, "add_seeds": True, "job": job} | shared)
+    # With one seed that answers, the run does not end in an error if all the others are lost.
+    seed = [page.url for page in itertools.islice(new.pages(), 1)]
     again = inputs._replace(also=job).command()
-    return f"{inputs.command()} --unrequested | {shlex.join(['fastcrawl', 'run', *run])}; {again}"
+    return f"{inputs.command()} --unrequested | {shlex.join(['fastcrawl', 'run', *seed, *run])}; {again}"

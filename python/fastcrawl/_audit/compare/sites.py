@@ -67,6 +67,10 @@ class Site:
         facts = self.facts.db.execute(f"SELECT {_FACTS} FROM records WHERE id = ?", (record.id,)).fetchone()
         return Page(self, record, *facts or ())
 
+    def page_at(self, url: str) -> Page | None:
+        record = self.record(url)
+        return self.page(record) if record else None
+
     def record(self, url: str) -> StoredPage | None:
         """The record of this very spelling. Another's serves only if the crawl took them for one page."""
         key = self.catalog.exact_key_of(self._rules, url)

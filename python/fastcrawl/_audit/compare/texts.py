@@ -1,9 +1,10 @@
-"""Reads both versions of the pages whose main text has another hash, to tell a change from noise.
+"""Reads the main text of the pages for which its hash in the facts does not settle the matter.
 
-The noise is the sites' own addresses, the text that each site repeats on its pages, and the time of day.
+Two texts may differ by mere noise: the sites' own addresses, what each site repeats, and the time of day.
 """
 
 import functools
+import hashlib
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,6 +23,8 @@ from fastcrawl._recrawl.appearance import Appearance
 from fastcrawl._recrawl.noise import Clock
 from fastcrawl.errors import ContentError
 
+MIN_WORDS_TO_MATCH = 5
+"""A shorter text, such as "Coming soon", does not show that two pages are one."""
 MAX_QUOTED_CHARS = 60
 _CONTEXT_WORDS = 3
 
@@ -63,6 +66,15 @@ def compare_texts(
         yield from mapper(compare, inputs, _size_of)
 
 
+def hashes_without_heading(
+    pages: Iterable[Page], sites: Sequence[Site], mapper: Mapper
+) -> Iterator[tuple[str, bytes | None]]:
+    """Gives each page's URL with a hash of its main text but for its first heading, if any text is left."""
+    inputs = ((version_of(page, sites), page.h1) for page in pages if page.h1)
+    read = functools.partial(_hash_without_heading, [ArchivedPages(site.catalog) for site in sites])
+    return mapper(read, inputs, lambda each: _size_of(each[:1]))
+
+
 def without_origins(text: str, urls: Iterable[str]) -> str:
     """Takes the scheme, host and port of these URLs out of a text, also as JSON or a query writes them."""
     return _origin_pattern(frozenset(map(_core.origin_of, urls))).sub("", text)
@@ -78,10 +90,8 @@ def _origin_pattern(origins: frozenset[str]) -> re.Pattern[str]:
 def describe_change(old: str, new: str) -> str:
     """Quotes two texts from a little before the first word in which they differ."""
     old_words, new_words = old.split(), new.split()
-    same = sum(
-        1
-        for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], zip(old_words, new_words, strict=False))
-    )
+    pairs = itertools.zip_longest(old_words, new_words)
+    same = next((index for index, (before, after) in enumerate(pairs) if before != after), 0)
     start = max(0, same - _CONTEXT_WORDS)
     return f"{_quoted(old_words, start)} is now {_quoted(new_words, start)}"
 
@@ -97,8 +107,8 @@ def _with_template(version: Version, templates: SiteTemplates) -> Version:
     return version._replace(template=templates.template_of(_core.origin_of(version.url)))
 
 
-def _size_of(pair: tuple[Version, Version]) -> int:
-    return sum(version.response.size for version in pair if version.response)
+def _size_of(versions: Sequence[Version]) -> int:
+    return sum(version.response.size for version in versions if version.response)
 
 
 def _compare(archives: Sequence[ArchivedPages], pair: tuple[Version, Version]) -> TextDifference:
@@ -119,6 +129,18 @@ def _compare(archives: Sequence[ArchivedPages], pair: tuple[Version, Version]) -
         return TextDifference(*urls, "")
     counts = f"{len(new_words):,} words, from {len(old_words):,}"
     return TextDifference(*urls, f"{counts}: {describe_change(old_text, new_text)}")
+
+
+def _hash_without_heading(
+    archives: Sequence[ArchivedPages], page: tuple[Version, str]
+) -> tuple[str, bytes | None]:
+    version, heading = page
+    body = archives[version.job].body_if_any(version.response)
+    text = " ".join(((body and _main_text(body, None)) or "").split())
+    words = without_origins(text.replace(heading, "", 1), [version.url]).split()
+    if len(words) < MIN_WORDS_TO_MATCH:
+        return version.url, None
+    return version.url, hashlib.blake2b(" ".join(words).encode(errors="replace"), digest_size=16).digest()
 
 
 def _main_text(body: Body, template: Template | None) -> str | None:
