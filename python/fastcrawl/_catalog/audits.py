@@ -8,6 +8,10 @@ from fastcrawl._catalog.sql import Tables
 from fastcrawl._model.request import Kind
 
 _HASH_BYTES = 16
+_BROKEN = """WITH RECURSIVE broken (url) AS (
+    SELECT url FROM pages WHERE status >= 400 OR error IS NOT NULL
+    UNION SELECT url FROM checks WHERE status >= 400 OR error IS NOT NULL
+    UNION SELECT pages.url FROM pages JOIN broken ON location = broken.url)"""
 
 
 class AuditedRecord(NamedTuple):
@@ -71,12 +75,13 @@ class Audits(Tables):
 
     def broken_urls(self) -> frozenset[str]:
         """The URLs of the records and link checks that have failed, and of the redirects to those."""
-        condition = "status >= 400 OR error IS NOT NULL"
-        query = f"""
-            WITH RECURSIVE broken (url) AS (
-                SELECT url FROM pages WHERE {condition} UNION SELECT url FROM checks WHERE {condition}
-                UNION SELECT pages.url FROM pages JOIN broken ON location = broken.url)
-            SELECT url FROM broken"""
+        return frozenset(url for (url,) in self._db.execute(f"{_BROKEN} SELECT url FROM broken"))
+
+    def referrers_of_broken_assets(self) -> frozenset[str]:
+        """The URLs at which the pages and stylesheets were served that have led the crawl to those assets."""
+        query = f"""{_BROKEN}
+            SELECT ifnull(location, url) FROM pages WHERE status BETWEEN 200 AND 299
+                AND url IN (SELECT referrer FROM pages WHERE kind = '{Kind.ASSET}' AND url IN broken)"""
         return frozenset(url for (url,) in self._db.execute(query))
 
     def sitemaps(self) -> list[tuple[bytes, str, int | None, str | None, int | None, bool]]:

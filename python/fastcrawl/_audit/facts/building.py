@@ -51,6 +51,7 @@ class Builder:
         self._is_imported = catalog.imports.state() is not None
         self._urls = Urls(catalog, self._settings, db, is_finished)
         self._graph = _core.LinkGraph()
+        self._reader = Reader(catalog, checks_links=self._settings.check_links)
         self._writer = RecordWriter(db, self._urls, self._graph)
 
     def build(self, revision: str, mapper: Mapper, show_progress: ShowProgress) -> None:
@@ -62,7 +63,6 @@ class Builder:
         has_sitemap = self._add_sitemaps()
         self._measure_graph()
         self._writer.add_missing_anchors()
-        self._writer.add_other_broken_assets()
         self._mark_not_indexable()
         is_complete = self._is_finished and not unread and self._has_followed_all_links()
         flags = self._is_finished, is_complete, has_sitemap, self._settings.assets, self._settings.check_links
@@ -80,8 +80,7 @@ class Builder:
                 waiting.append(record)
                 yield response if self._is_worth_reading(record) else None
 
-        reader = Reader(self._catalog, checks_links=self._settings.check_links)
-        readings = mapper(reader.read, responses(), lambda each: each.size if each else 0)
+        readings = mapper(self._reader.read, responses(), lambda each: each.size if each else 0)
         unread, has_lost_bodies = 0, False
         for reading in show_progress(readings, "records", self._catalog.pages.count):
             record = waiting.popleft()
@@ -94,8 +93,10 @@ class Builder:
         return unread, has_lost_bodies
 
     def _is_worth_reading(self, record: AuditedRecord) -> bool:
-        if not record.is_success or not record.size or self._writer.kind_of(record) != PAGE:
+        if not record.is_success or not record.size:
             return False
+        if self._writer.kind_of(record) != PAGE:
+            return (record.location or record.url) in self._reader.referrers_of_broken_assets
         if record.content_type in HTML_TYPES:
             return True
         may_be_document = record.content_type in DOCUMENT_TYPES or record.content_type in _core.GENERIC_TYPES

@@ -73,6 +73,7 @@ class Reader:
         self._checks_links = checks_links
         self._pages = ArchivedPages(catalog, SEARCH_ENGINE)
         self._broken_urls = catalog.audits.broken_urls()
+        self.referrers_of_broken_assets = catalog.audits.referrers_of_broken_assets()
 
     def read(self, response: ArchivedResponse | None) -> Reading:
         """Reads a response. One that is lost, or beyond the parser's limits, gives what is known of it."""
@@ -81,6 +82,8 @@ class Reader:
         robots_header = _text(", ".join(body.response.headers.get("x-robots-tag", ())))
         in_headers = (*_declared_in_header(body), *_refreshes(body))
         reading = Reading(body.page.noindex, body.page.nofollow, robots_header, in_headers)
+        if not body.page.is_html:
+            reading = reading._replace(references=(*in_headers, *self._broken_assets(body, [])))
         try:
             if not (document := body.as_html.document):
                 return reading
@@ -89,26 +92,41 @@ class Reader:
             return reading
         if body.page.is_markdown:
             return reading._replace(links=facts.links)
-        in_tags = (*_declared_in_tags(body, facts), *self._faulty_references(body, facts))
+        in_tags = (*_declared_in_tags(body, facts), *_faulty_tags(body, facts))
         return reading._replace(
-            references=in_tags + in_headers,
+            references=(*in_tags, *in_headers, *self._broken_assets(body, facts.resources)),
             html=_html_facts(facts),
             text_hash=facts.text_hash,
             links=facts.links,
         )
 
-    def _faulty_references(self, body: Body, facts: _core.PageFacts) -> Iterator[Reference]:
-        resources, is_secure = facts.resources, body.url.startswith("https:")
-        named = _declared_files(body) if self._checks_links and self._broken_urls else []
-        broken = [(tag, url) for tag, url in resources + named if url in self._broken_urls]
-        insecure = [(tag, url) for tag, url in resources if is_secure and url.startswith("http:")]
-        for relation, found in ((Relation.ASSET, broken), (Relation.INSECURE, insecure)):
-            yield from (Reference(relation, Origin.TAG, tag, url, url) for tag, url in found[:MAX_REFERENCES])
-        for href, text in facts.invalid_links[:MAX_REFERENCES]:
-            yield Reference(Relation.INVALID, Origin.TAG, text, href[:MAX_TEXT_CHARS], None)
-        hrefs = list(dict.fromkeys(facts.images_without_alt))[:MAX_REFERENCES]
-        for href, url in zip(hrefs, body.resolve(hrefs), strict=True):
-            yield Reference(Relation.NO_ALT, Origin.TAG, None, href[:MAX_TEXT_CHARS], url if href else None)
+    def _broken_assets(self, body: Body, resources: list[tuple[str, str]]) -> Iterator[Reference]:
+        """Finds the broken ones among a page's `resources`, and among what takes a DOM to find."""
+        named: list[tuple[str, str | None]] = []
+        if self._checks_links and self._broken_urls and body.document:
+            # Only a link check requests a feed, an `og:image` and the like.
+            named += [each for each in body.document.declared_links() if each[1] != "canonical"]
+        if body.url in self.referrers_of_broken_assets:
+            from fastcrawl._fetcher.parse import assets
+
+            named += [(href, None) for href in assets.find(body).needed]
+        urls = body.resolve([href for href, _ in named])
+        names = {url: name for url, (_, name) in zip(urls, named, strict=True) if url}
+        names |= {url: tag for tag, url in resources}
+        for url in [url for url in names if url in self._broken_urls][:MAX_REFERENCES]:
+            yield Reference(Relation.ASSET, Origin.TAG, names[url], url, url)
+
+
+def _faulty_tags(body: Body, facts: _core.PageFacts) -> Iterator[Reference]:
+    if body.url.startswith("https:"):
+        insecure = [(tag, url) for tag, url in facts.resources if url.startswith("http:")]
+        for tag, url in insecure[:MAX_REFERENCES]:
+            yield Reference(Relation.INSECURE, Origin.TAG, tag, url, url)
+    for href, text in facts.invalid_links[:MAX_REFERENCES]:
+        yield Reference(Relation.INVALID, Origin.TAG, text, href[:MAX_TEXT_CHARS], None)
+    hrefs = list(dict.fromkeys(facts.images_without_alt))[:MAX_REFERENCES]
+    for href, url in zip(hrefs, body.resolve(hrefs), strict=True):
+        yield Reference(Relation.NO_ALT, Origin.TAG, None, href[:MAX_TEXT_CHARS], url if href else None)
 
 
 def _html_facts(facts: _core.PageFacts) -> HtmlFacts:
@@ -150,14 +168,6 @@ def _json_error(script: str) -> str | None:
     except RecursionError:
         return "It is nested too deeply"
     return None
-
-
-def _declared_files(body: Body) -> list[tuple[str, str]]:
-    """Gives the name and the URL of each feed, `og:image` and the like. Only a link check requests those."""
-    assert body.document
-    declared = [(href, name) for href, name in body.document.declared_links() if name != "canonical"]
-    urls = body.resolve([href for href, _ in declared])
-    return [(name, url) for (_, name), url in zip(declared, urls, strict=True) if url]
 
 
 def _declared_in_tags(body: Body, facts: _core.PageFacts) -> Iterator[Reference]:

@@ -62,7 +62,7 @@ class RecordWriter:
         if not self._insert:
             self._insert = f"INSERT INTO records ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         self._db.execute(self._insert, tuple(row.values()))
-        if reading.links:
+        if reading.links and self.kind_of(record) == PAGE:
             # A fragment goes on with a refresh, and each renderer of Markdown has its own names for headings.
             has_all_names = bool(reading.html) and not _first_url(references, Relation.REFRESH)
             self._add_links(record.id, reading.links, is_nofollow, has_all_names and not record.error)
@@ -87,17 +87,6 @@ class RecordWriter:
         for page_id, packed in self._db.execute("SELECT page_id, packed FROM fragments"):
             missing = list(dict.fromkeys(self._graph.missing_fragments(packed)))[:MAX_REFERENCES]
             self._db.executemany(statement, ((page_id, *each) for each in missing))
-
-    def add_other_broken_assets(self) -> None:
-        """Refers to each broken asset that no tag names, such as a font, from where the crawl has met it."""
-        query = f"""
-            SELECT referrer, url FROM pages
-            WHERE kind = '{ASSET}' AND (final_status >= 400 OR error IS NOT NULL) AND referrer IS NOT NULL
-                AND id NOT IN (SELECT target_id FROM refs WHERE relation = '{Relation.ASSET}')
-                AND referrer NOT IN (SELECT url FROM urls WHERE status BETWEEN 300 AND 399 AND id <= ?)"""
-        for referrer, url in self._db.execute(query, (self._urls.last_record_id,)).fetchall():
-            if source := self._urls.id_of_record(referrer):
-                self.add_references(source, [Reference(Relation.ASSET, Origin.TAG, None, url, url)])
 
     def _add_links(self, page_id: int, packed: bytes, is_nofollow: bool, has_all_names: bool) -> None:
         links, texts, fragments = self._graph.add_page(

@@ -96,17 +96,7 @@ class Urls:
             return known
         if self.removed.matches(url):
             return None
-        return self.id_of_record(url) or self._add_without_record(url)
-
-    def id_of_record(self, url: str) -> int | None:
-        """Finds a URL's record by its key, which other spellings and tracking parameters do not change."""
-        key = self._rules.key(url)
-        apart = own_key(self._rules, key, url)
-        query = "SELECT id FROM keys WHERE key IN (?1, ?2, ?3) ORDER BY key != ?1, key != ?2"
-        if not (record := self._value(query, verbatim_key(key, url), apart, key)):
-            return None
-        skipped = self._catalog.skipped.get(apart)
-        return None if skipped and skipped.reason != SkipReason.ALIAS else record
+        return self._id_of_record(url) or self._add_without_record(url)
 
     def resolve_redirects(self) -> Iterator[tuple[int, int, int]]:
         """Follows all redirects to their ends. Gives the id of each, of its target and of its end."""
@@ -155,6 +145,16 @@ class Urls:
         statuses = {each.url: each.status for each in self._catalog.captures.redirects() if each.url in moved}
         for url, row in moved.items():
             self._add(row._replace(id=self._new_id(), status=statuses.get(url)))
+
+    def _id_of_record(self, url: str) -> int | None:
+        """Finds a URL's record by its key, which other spellings and tracking parameters do not change."""
+        key = self._rules.key(url)
+        apart = own_key(self._rules, key, url)
+        query = "SELECT id FROM keys WHERE key IN (?1, ?2, ?3) ORDER BY key != ?1, key != ?2"
+        if not (record := self._value(query, verbatim_key(key, url), apart, key)):
+            return None
+        skipped = self._catalog.skipped.get(apart)
+        return None if skipped and skipped.reason != SkipReason.ALIAS else record
 
     def _add_without_record(self, url: str) -> int:
         row = _Row(self._new_id(), url, self._unvisited, self.is_internal(url))
