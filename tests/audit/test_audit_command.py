@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -10,11 +11,13 @@ from xml.etree import ElementTree
 
 import pytest
 
+import fastcrawl
 from fastcrawl import UsageError
 from fastcrawl._audit.checks.baseline import Baseline
 from fastcrawl._audit.checks.run import CHECKS
 from support.audited_site import Site, link
 from support.command import fastcrawl_in_process as run
+from support.shared import ROOT
 
 TITLE = "=<b>&Twice\x1b"
 
@@ -103,6 +106,14 @@ def test_a_file_that_is_no_saved_audit_is_refused(text, cause):
         Path("old.json").write_text(text)
     with Baseline() as baseline, pytest.raises(UsageError, match=cause):
         baseline.add_file(Path("old.json"))
+
+
+def test_the_example_of_the_guide(serve, crawl, capsys):
+    site = shop(serve)
+    crawl(site.url, job="site")
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/audit.md").read_text(), re.DOTALL)
+    exec(code, {"fastcrawl": fastcrawl})
+    assert capsys.readouterr().out.startswith(f"error link_broken {site.url}/0 {site.url}/dead (404)\n")
 
 
 def test_the_checks_can_be_listed_without_a_job():
