@@ -6,6 +6,7 @@ ever read as HTML.
 """
 
 import base64
+import functools
 import gzip
 import itertools
 import json
@@ -17,6 +18,9 @@ from fastcrawl._audit.facts.database import Facts
 
 ROWS_IN_BLOCK = 4_000
 MAX_INLINKS_LISTED = 100
+MIN_INLINKS_LISTED = 20
+INLINKS_IN_ALL = 2_000_000
+"""Each page lists its share of these, within the two bounds above."""
 MAX_TEXT_LENGTH = 2_000
 INDEXABLE = "coalesce('no: ' || not_indexable, 'yes')"
 """SQL for whether a page is indexable, with the reason if it is not."""
@@ -52,7 +56,13 @@ _PAGE_COLUMNS = {
     "source_count": "coalesce(json_array_length(sources), 0)",
     "sources": f"first_ids(substr(coalesce(sources, '[]'), 1, {MAX_INLINKS_LISTED * _MAX_ID_LENGTH + 1}))",
 }
-_FINDING_COLUMNS = {"check": '"check"', "url": "url", "url_id": "url_id", "detail": _cut("detail")}
+_FINDING_COLUMNS = {
+    "check": '"check"',
+    "url_id": "url_id",
+    # The URL of a record is in the table of pages already.
+    "other_url": "iif(url_id IN (SELECT id FROM records), NULL, url)",
+    "detail": _cut("detail"),
+}
 _CHECK_COLUMNS = ("name", "title", "severity", "advice")
 
 
@@ -67,15 +77,17 @@ def blocks(facts: Facts, checks: Sequence[Check]) -> Iterator[Block]:
     findings = itertools.chain.from_iterable(facts.db.execute(query, (check.name,)) for check in checks)
     yield from _packed("findings", list(_FINDING_COLUMNS), findings)
 
-    facts.db.create_function("first_ids", 1, _first_ids)
+    (records,) = facts.db.execute("SELECT count(*) FROM records").fetchone()
+    listed = min(max(INLINKS_IN_ALL // max(records, 1), MIN_INLINKS_LISTED), MAX_INLINKS_LISTED)
+    facts.db.create_function("first_ids", 1, functools.partial(_first_ids, listed))
     query = f"""SELECT {", ".join(_PAGE_COLUMNS.values())}
         FROM pages LEFT JOIN packed_sources ON target_id = id ORDER BY id"""
     yield from _packed("pages", list(_PAGE_COLUMNS), facts.db.execute(query))
 
 
-def _first_ids(start: str) -> str:
+def _first_ids(count: int, start: str) -> str:
     """Makes a whole JSON array of the first numbers, from the start of a longer one."""
-    ids = start.strip("[]").split(",", MAX_INLINKS_LISTED)[:MAX_INLINKS_LISTED]
+    ids = start.strip("[]").split(",", count)[:count]
     return f"[{','.join(ids)}]"
 
 

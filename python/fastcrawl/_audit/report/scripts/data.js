@@ -51,5 +51,5 @@ function once(load) {
 
 /** The numbers of the rows of a column. */
 function rowsOf(values) {
-  return Array.from(values.keys());
+  return values.map((_, row) => row);
 }

@@ -21,7 +21,7 @@ async function findingsView(parameters) {
       show: (name) => checks.get(name).title,
       order: (name) => checks.get(name).title,
     },
-    url: { label: "URL", load: () => loadColumn("findings", "url"), show: (url) => pageLink(url) },
+    url: { label: "URL", load: loadFindingUrls, show: (url) => pageLink(url) },
     detail: { label: "Detail", load: () => loadColumn("findings", "detail") },
   };
   const checkOptions = Array.from(checks.values(), (check) => [check.name, check.title]);

@@ -19,11 +19,12 @@ function factList(page) {
 
 /** The details of the findings at a URL, by check. */
 async function findingsAt(url) {
-  const findings = await loadColumns("findings", ["url", "check"]);
-  const rows = rowsOf(findings.url).filter((row) => findings.url[row] === url);
-  const details = rows.length ? await loadColumn("findings", "detail") : [];
-  const byCheck = new Map(rows.map((row) => [findings.check[row], []]));
-  for (const row of rows) byCheck.get(findings.check[row]).push(details[row]);
+  const urls = await loadFindingUrls();
+  const rows = rowsOf(urls).filter((row) => urls[row] === url);
+  if (!rows.length) return new Map();
+  const { check, detail } = await loadColumns("findings", ["check", "detail"]);
+  const byCheck = new Map(rows.map((row) => [check[row], []]));
+  for (const row of rows) byCheck.get(check[row]).push(detail[row]);
   return byCheck;
 }
 

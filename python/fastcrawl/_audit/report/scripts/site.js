@@ -22,6 +22,16 @@ const loadRowsById = once(async () => {
   return rows;
 });
 
+/** The URL of each finding. Only one that is no page's, such as a sitemap's, is packed with the findings. */
+const loadFindingUrls = once(async () => {
+  const [urls, rowsById, findings] = await Promise.all([
+    loadColumn("pages", "url"),
+    loadRowsById(),
+    loadColumns("findings", ["other_url", "url_id"]),
+  ]);
+  return findings.other_url.map((url, row) => url ?? urls[rowsById.get(findings.url_id[row])]);
+});
+
 /** For each page, the number of its findings and their worst severity, which is null if it has none. */
 const loadPageFindings = once(async () => {
   const [checks, rowsById, findings] = await Promise.all([
