@@ -41,6 +41,8 @@ class Recent:
         self._watch: GrowthWatch | None = None
         self._growth_due_at = None if finds_growth else math.inf
         self._leads_since = 0.0
+        self._worked_at = 0.0
+        """Links do not age during a pause, so the pattern and its command stay on the screen."""
 
     @property
     def command(self) -> str | None:
@@ -65,6 +67,8 @@ class Recent:
     def update_growth(self, status: Status, now: float) -> None:
         """Looks for the growing pattern if that is due. A short crawl never does, nor imports the code."""
         self._growth_due_at = self._growth_due_at or now + GROWTH_INTERVAL
+        if not status.paused:
+            self._worked_at = now
         if status.queued < MIN_QUEUED:
             self.growth = None
         elif now >= self._growth_due_at:
@@ -73,7 +77,7 @@ class Recent:
             self._watch = self._watch or GrowthWatch()
             began_at = time.thread_time()
             with contextlib.suppress(JobError), Catalog.reading(self._folder) as catalog:
-                self._set_growth(self._watch.look(catalog, now), now)
+                self._set_growth(self._watch.look(catalog, self._worked_at), now)
             self._growth_due_at = now + max(GROWTH_INTERVAL, (time.thread_time() - began_at) / MAX_CPU_SHARE)
 
     def _set_growth(self, growth: "Growth | None", now: float) -> None:

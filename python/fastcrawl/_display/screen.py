@@ -16,6 +16,7 @@ from fastcrawl._settings import Settings
 DOMAINS_SHOWN = 8
 MIN_TABLE_WIDTH = 50
 """A narrower terminal has no room for what a domain is waiting for."""
+_GROWTH_LINES = 2
 _LABEL_WIDTH = len("growing  ")
 
 
@@ -31,17 +32,17 @@ class Screen:
             head.append(Text(printable(f"Paused. To go on: {formatting.resume_command(commands)}"), "yellow"))
         # One line is left free, since the terminal would scroll when the display ends.
         room = console.height - 1 - sum(len(line.wrap(console, self._width)) for line in head)
-        growth = self._growth(recent)[: max(0, room)]
         command = self._command(recent.command) if recent.command else []
-        if len(growth) + len(command) > room:
+        if _GROWTH_LINES + len(command) > room:
             command = []
         self.lacks_command = bool(recent.command) and not command
-        """Whether there is a command that does not fit. It is never cut."""
+        """Whether there is a command that does not fit. It is never cut, so it must be printed above."""
+        growth = self._growth(recent)[: max(0, room)]
         room -= len(growth) + len(command)
         domains = min(len(status.domains), DOMAINS_SHOWN, room - 1)
         table = [self._table(status, domains)] if domains > 0 else []
         room -= domains + 1 if table else 0
-        latest = self._latest(recent.latest[-room:]) if room > 0 else []
+        latest = self._latest(recent.latest[-room:], len(status.domains) == 1) if room > 0 else []
         self.drawn: RenderableType = Group(*head, *table, *latest, *growth, *command)
 
     def _table(self, status: Status, count: int) -> Table:
@@ -60,14 +61,17 @@ class Screen:
             table.add_row(*cells, *([waiting] if is_wide else []))
         return table
 
-    def _latest(self, latest: Sequence[tuple[str, str | int]]) -> list[Text]:
+    def _latest(self, latest: Sequence[tuple[str, str | int]], has_one_domain: bool) -> list[Text]:
         lines = []
         for index, (url, outcome) in enumerate(latest):
             is_bad = isinstance(outcome, int) and outcome >= 400
             start = Text.assemble(
                 _label("" if index else "latest"), (f"{outcome} ", "red" if is_bad else "dim")
             )
-            lines.append(self._line(start, url.partition("://")[2]))
+            address = url.partition("://")[2]
+            if has_one_domain and start.cell_len + len(address) > self._width:
+                address = f"…/{address.partition('/')[2]}"
+            lines.append(self._line(start, address))
         return lines
 
     def _growth(self, recent: Recent) -> list[Text]:
@@ -77,7 +81,12 @@ class Screen:
         line = self._line(start, growth.pattern, "yellow" if growth.exclude else "")
         if not growth.exclude:
             return [line]
-        return [line, self._line(_label(""), f"{growth.verdict.describe()}; to leave them out:", "dim")]
+        hint = (
+            "see the command above"
+            if self.lacks_command
+            else f"{growth.verdict.describe()}; to leave them out:"
+        )
+        return [line, self._line(_label(""), hint, "dim")]
 
     def _command(self, command: str) -> list[Text]:
         """Gives the command on one line, or on two as a shell continues it, or else not at all."""
@@ -89,10 +98,10 @@ class Screen:
         return []
 
     def _line(self, start: Text, text: str, style: str = "") -> Text:
-        """Makes one line, and cuts the text in its middle if need be, since a URL's end tells the most."""
+        """Makes one line. A long text is cut in its middle, since URLs often differ only at their ends."""
         room = max(2, self._width - start.cell_len)
         if len(text) > room:
-            kept = room // 3
+            kept = room // 2
             text = f"{text[:kept]}…{text[len(text) - (room - kept - 1) :]}"
         return Text.assemble(start, (printable(text), style), no_wrap=True, overflow="ellipsis")
 

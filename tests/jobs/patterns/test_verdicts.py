@@ -16,6 +16,23 @@ def test_revisions_of_many_known_pages_are_variants():
     assert offered(*pages, *old) == {"?id="}
 
 
+def test_many_commits_do_not_outvote_the_other_paths():
+    views = ["commit", "tree", "log", "refs"]
+    commits = [fetched(f"/commit/?id=c{number}", f"Commit {number}") for number in range(50)]
+    first = [fetched(f"/{view}/{query}", "Tools") for view in views for query in ("", "?id=c0")]
+    others = [queued(f"/{view}/?id=c{number}") for view in views[1:] for number in range(1, 50)]
+    assert offered(*first, *commits, *others) == {"?id="}
+
+
+def test_a_scripts_id_is_kept_although_its_tools_work_without_it():
+    tools = ["login", "index", "recent", "media"]
+    pages = [fetched(f"/doku.php?id={name}", name) for name in NAMES]
+    plain = [fetched("/doku.php", "start"), *(fetched(f"/doku.php?do={tool}", tool) for tool in tools)]
+    views = [fetched(f"/doku.php?id={name}&do={tool}", tool, copy=True) for name in NAMES for tool in tools]
+    assert "?id=" not in offered(*pages, *plain, *views)
+    assert offered(*pages, *views) == {"?do="}
+
+
 @pytest.mark.parametrize("name", ["p", "id", "title", "page", "action", "story"])
 @pytest.mark.parametrize("has_titles", [True, False])
 def test_a_parameter_that_names_pages_is_kept(name, has_titles):
@@ -56,9 +73,20 @@ def test_translations_are_kept():
 
 
 def test_facets_are_known_by_their_combinations():
-    singles = [fetched(f"/all?{facet}={name}", name) for facet in ("farbe", "marke") for name in NAMES]
+    singles = [fetched(f"/all?{facet}={name}", "All") for facet in ("farbe", "marke") for name in NAMES]
     both = [queued(f"/all?farbe={one}&marke={other}") for one, other in itertools.product(NAMES, NAMES)]
     assert offered(fetched("/all", "All"), *singles, *both) == {"?farbe=", "?marke="}
+
+
+def test_facets_with_titles_are_offered_once_three_combine():
+    facets = ("farbe", "marke", "stoff")
+    urls = [
+        fetched("/all?" + "&".join(f"{facet}={name}" for facet, name in chosen if name), str(chosen))
+        for chosen in (
+            list(zip(facets, names, strict=True)) for names in itertools.product([*NAMES, ""], repeat=3)
+        )
+    ]
+    assert offered(fetched("/all", "All"), *urls) == {"?farbe=", "?marke=", "?stoff="}
 
 
 def shop(pager="?page={}", sorted_pager="?sort=price&page={}"):

@@ -29,6 +29,7 @@ FIRST_RECORDS = 200
 MAX_WANTED = 1000
 MIN_LINKS = 20
 """A pattern with fewer new links does not count as growing."""
+LARGE_SHARE = 0.3
 LEAD_TO_REPLACE = 1.5
 """A pattern must grow so many times as fast as the one that is shown, to take its place."""
 
@@ -73,7 +74,7 @@ class GrowthWatch:
         }
         sample = samples.recorded(visits.values()) + queued
         judge = samples.judge_of(catalog, settings, sample)
-        group = self._choose([*_telling_parameters(judge), *by_shape(sample)])
+        group = self._choose([*_telling_parameters(judge, len(queued)), *by_shape(sample)])
         if not group:
             return None
         verdict = judge.verdict(group)
@@ -112,11 +113,16 @@ class GrowthWatch:
         return regex in self._wanted
 
 
-def _telling_parameters(judge: Judge) -> list[Group]:
-    """Leaves out a parameter such as `?title=`, which is on nearly every URL of a script and says nothing."""
-    growing = [group for group in judge.parameters if len(group.queued) >= MIN_LINKS]
-    dispensable = [group for group in growing if judge.verdict(group).is_dispensable]
-    return dispensable or [group for group in growing if len({url.path for url in group.urls}) >= MIN_PAGES]
+def _telling_parameters(judge: Judge, queued: int) -> list[Group]:
+    """Leaves out a parameter such as `?title=`, which is on nearly every URL of a script and says nothing.
+
+    One such as `?lang=`, which is on all paths, must not hide a large one that the crawl can do without.
+    """
+    dispensable = [group for group in judge.parameters if judge.verdict(group).is_dispensable]
+    if any(len(group.queued) >= LARGE_SHARE * queued for group in dispensable):
+        return dispensable
+    widespread = [group for group in judge.parameters if len({url.path for url in group.urls}) >= MIN_PAGES]
+    return dispensable + widespread
 
 
 def _some_links(batches: list[Batch]) -> dict[bytes, str]:

@@ -61,6 +61,11 @@ class _Pair(NamedTuple):
         return bool(self.url.visit and self.url.visit.is_copy)
 
 
+def _have_own_titles(pairs: Sequence[_Pair]) -> bool:
+    titles = {pair.url.visit.title for pair in pairs if pair.url.visit and not pair.has_same_title} - {None}
+    return bool(titles) and len(titles) >= MOST * len(pairs)
+
+
 def role_of(name: str, urls: Sequence[Url], known: KnownPages) -> Role:
     """Judges a parameter by its name and by the URLs of one host that have it."""
     word = unquote(name).lower()
@@ -69,15 +74,20 @@ def role_of(name: str, urls: Sequence[Url], known: KnownPages) -> Role:
     evidence = _Evidence(name, urls, known)
     if is_pager_name(word) and evidence.has_digits():
         return Role.PAGER
-    if evidence.combines_freely():
+    is_list_word = bool(_LIST_WORDS.fullmatch(word))
+    if evidence.varies_known_paths():
+        return Role.ARRANGES_LIST if is_list_word else Role.VIEW
+    # A page's id combines freely with a language or a skin, but seldom with two such parameters at once.
+    gives_titles = evidence.gives_titles()
+    if evidence.combines_freely() and (is_list_word or not gives_titles or evidence.comes_with_several()):
         return Role.ARRANGES_LIST
-    if evidence.gives_titles():
+    if gives_titles:
         return Role.NAMES_PAGES
-    if _LIST_WORDS.fullmatch(word) and (evidence.fetched or evidence.is_on_many_pages()):
+    if is_list_word and (evidence.fetched or evidence.is_on_many_pages()):
         return Role.ARRANGES_LIST
     if _VIEW_WORDS.fullmatch(word) and evidence.is_on_many_pages():
         return Role.VIEW
-    return Role.VIEW if evidence.gives_copies() or evidence.varies_known_pages() else Role.NAMES_PAGES
+    return Role.VIEW if evidence.gives_copies() else Role.NAMES_PAGES
 
 
 class _Evidence:
@@ -91,8 +101,10 @@ class _Evidence:
         self._pages = len({(url.path, frozenset(self._others(url))) for url in urls})
         """The number of distinct URLs that are left without the parameter."""
         self._examined = spread(urls, MAX_EXAMINED)
-        successes = spread([url for url in urls if url.success], MAX_EXAMINED)
-        self.fetched = [_Pair(url, self._plain(url)) for url in successes]
+        successes = [url for url in urls if url.success]
+        self._fetched_alone = [url for url in successes if len(url.parameters) == 1]
+        self._one_for_each_path = list({url.path: url for url in successes}.values())
+        self.fetched = [_Pair(url, self._plain(url)) for url in spread(successes, MAX_EXAMINED)]
 
     def has_digits(self) -> bool:
         """Whether most values are numbers or cursors, and not words as in `?page=about`."""
@@ -107,27 +119,34 @@ class _Evidence:
             return False
         return sum(map(self._is_combination, self._examined)) >= NEARLY_ALL * len(self._examined)
 
+    def comes_with_several(self) -> bool:
+        return sum(len(url.parameters) > 2 for url in self._examined) >= MOST * len(self._examined)
+
     def gives_titles(self) -> bool:
         """Whether its values are what gives pages their titles, as with `?id=` on a script."""
-        titles = {pair.url.visit.title for pair in self.fetched if pair.url.visit and not pair.has_same_title}
-        titles -= {None}
-        return bool(titles) and len(titles) >= MOST * len(self.fetched) and len(self._values) > self._pages
+        if len(self._values) > self._pages and _have_own_titles(self.fetched):
+            return True
+        # Views of those pages, which all have the parameter too, may far outnumber them.
+        alone = [_Pair(url, self._plain(url)) for url in spread(self._fetched_alone, MAX_EXAMINED)]
+        values = {pair.url.parameters[self._name] for pair in alone}
+        return len(values) > len({pair.url.path for pair in alone}) and _have_own_titles(alone)
 
     def gives_copies(self) -> bool:
         copies = sum(pair.is_copy and pair.has_same_title for pair in self.fetched)
         return copies >= max(MIN_PAGES, NEARLY_ALL * len(self.fetched))
 
-    def varies_known_pages(self) -> bool:
-        """Whether the same values recur on many pages that exist without it, as cgit's `?id=` does."""
+    def varies_known_paths(self) -> bool:
+        """Whether the same values recur on many paths that exist without it, as cgit's `?id=` does."""
         # Numbers recur by chance, as chapters or as the ids of several tables do.
         if all(value.isdecimal() and len(value) <= MAX_COUNTER_DIGITS for value in self._values):
             return False
-        if not self.is_on_many_pages() or self._count < 2 * len(self._values):
+        if self._count < 2 * len(self._values):
             return False
-        compared = [pair for pair in self.fetched if pair.plain and pair.plain.success]
-        alike = [pair for pair in compared if pair.has_same_title or pair.is_copy]
-        pages = {pair.plain.text for pair in alike if pair.plain}
-        return len(pages) >= MIN_PAGES and len(alike) >= MOST * len(compared)
+        # Each path has one vote, since a crawl may fetch hundreds of one path's URLs in a row.
+        pairs = [_Pair(url, self._plain(url)) for url in spread(self._one_for_each_path, MAX_EXAMINED)]
+        compared = [pair for pair in pairs if pair.plain and pair.plain.success]
+        alike = sum(pair.has_same_title for pair in compared)
+        return alike >= max(MIN_PAGES, MOST * len(compared))
 
     def _plain(self, url: Url) -> Url | None:
         plain = url.without([self._name])
