@@ -8,7 +8,7 @@ use crate::dom::{Dom, Id};
 use crate::model::TRAINED;
 use crate::page::Page;
 use crate::select::{self, template::Template};
-use crate::words::{collapse_spaces, is_space};
+use crate::words::{collapse_spaces, is_blank, is_space};
 use bloomcore::links::MAX_URL_BYTES;
 use bloomcore::url::{Base, UrlError, UrlParts};
 use html::page::MAX_LINKS;
@@ -19,6 +19,8 @@ const MAX_HEADING_CHARS: usize = 1000;
 const MAX_URL_BYTES_IN_ALL: usize = 30_000_000;
 /// A `<link>` with one of these relations makes a browser load its target.
 const LOADING_RELATIONS: [&str; 5] = ["stylesheet", "icon", "preload", "modulepreload", "manifest"];
+const MOVED_FROM_HEAD: [&str; 9] =
+    ["base", "iframe", "img", "link", "meta", "noscript", "script", "style", "title"];
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Link {
@@ -68,8 +70,14 @@ impl Facts {
         let own = Base::parse(url)?;
         let base = page.head.base.as_ref().and_then(|href| own.rebase(href, encoding).ok()).unwrap_or(own);
         let (dom, bytes_left) = (&page.dom, MAX_URL_BYTES_IN_ALL);
-        let mut collector = Collector { dom, base, encoding, bytes_left, facts: Self::default() };
-        dom.ids().for_each(|id| collector.visit(id));
+        let (head_end, facts) = (end_of_head(dom), Self::default());
+        let mut collector = Collector { dom, base, encoding, bytes_left, head_end, heading_end: 0, facts };
+        let mut id = 0;
+        while id < dom.ids().end {
+            collector.visit(id);
+            let is_inert = dom.name(id) == "template" && dom.attribute(id, "shadowrootmode").is_none();
+            id = if is_inert { dom.subtree(id).end } else { id + 1 };
+        }
         let mut facts = collector.facts;
         drop_repeats(&mut facts.links);
         drop_repeats(&mut facts.fragments);
@@ -99,6 +107,9 @@ struct Collector<'a> {
     base: Base,
     encoding: &'static Encoding,
     bytes_left: usize,
+    head_end: Id,
+    /// The first node after the latest heading. A heading inside another does not count.
+    heading_end: Id,
     facts: Facts,
 }
 
@@ -136,7 +147,8 @@ impl Collector<'_> {
     }
 
     fn add_if_heading(&mut self, id: Id) {
-        let Some(level) = self.dom.heading_level(id) else { return };
+        let Some(level) = self.dom.heading_level(id).filter(|_| id >= self.heading_end) else { return };
+        self.heading_end = self.dom.subtree(id).end;
         let text = label(self.dom, id, MAX_HEADING_CHARS);
         if !text.is_empty() {
             self.facts.heading_levels.push(char::from(b'0' + level));
@@ -176,7 +188,7 @@ impl Collector<'_> {
             self.facts.declarations.push(Declaration {
                 href: href.trim().into(),
                 language: language.map(|code| code.trim().into()),
-                is_in_head: dom.name(dom.parent(id)) == "head",
+                is_in_head: id < self.head_end,
             });
         } else if LOADING_RELATIONS.iter().any(|relation| self.has_word(id, "rel", relation)) {
             self.add_resources(id, &["href"]);
@@ -221,10 +233,28 @@ impl Collector<'_> {
     }
 }
 
+/// Returns the first node after the head, as a browser that runs scripts sees it.
+///
+/// The DOM is built without scripts. There a tracking pixel in a `<noscript>` ends the head, and moves the rest
+/// of it to the start of the body.
+fn end_of_head(dom: &Dom) -> Id {
+    let (Some(head), Some(body)) = (dom.find(0, "head"), dom.find(0, "body")) else { return dom.ids().end };
+    if dom.child_elements(head).last().is_none_or(|last| dom.name(last) != "noscript") {
+        return body;
+    }
+    let is_moved = |id: Id| match dom.name(id) {
+        "" => is_blank(dom.own_text(id)),
+        name => MOVED_FROM_HEAD.contains(&name),
+    };
+    dom.children(body).find(|&id| !is_moved(id)).unwrap_or(dom.ids().end)
+}
+
 /// Returns the start of an element's text, or else of what describes it or its image.
 fn label(dom: &Dom, id: Id, max_chars: usize) -> String {
     let mut text = String::new();
-    let pieces = dom.subtree(id).map(|each| if dom.name(each) == "br" { " " } else { dom.own_text(each) });
+    let pieces = dom
+        .subtree(id)
+        .map(|each| if matches!(dom.name(each), "br" | "div" | "p") { " " } else { dom.own_text(each) });
     let mut is_after_space = true;
     // A heading of a manual often ends in a link to itself, which only shows a pilcrow.
     for letter in pieces.filter(|&piece| piece != "¶").flat_map(str::chars) {

@@ -80,7 +80,9 @@ pub struct Graph {
 impl Graph {
     /// Sets a page's links. Repeats and links to the page itself are dropped.
     pub fn set_links(&mut self, page: Node, mut links: Vec<Link>) {
-        keep_distinct(page, &mut links);
+        links.retain(|link| link.target() != page);
+        links.sort_unstable();
+        links.dedup_by_key(|link| link.target());
         self.links.set(page, links);
     }
 
@@ -185,12 +187,6 @@ impl Graph {
             }
         }
     }
-}
-
-fn keep_distinct(page: Node, links: &mut Vec<Link>) {
-    links.retain(|link| link.target() != page);
-    links.sort_unstable();
-    links.dedup_by_key(|link| link.target());
 }
 
 #[cfg(test)]

@@ -19,16 +19,17 @@ from support.shared import ROOT
 
 HOME = """<!doctype html><html lang=en><head><title>Home</title><title>Again</title>
 <meta name=description content=" The  start "><meta name=viewport content="width=device-width">
-<link rel=alternate hreflang=de href=/de><link rel=canonical href=/>
+<noscript><img width=1 src=/pixel.gif></noscript><link rel=alternate hreflang=de href=/de><link rel=canonical href=/>
 <script type=application/ld+json>//<![CDATA[\n{"a": 1}\n//]]></script>
 <script type=application/ld+json>{"a": 1,}</script></head>
 <body><h1><img alt=Logo src=/logo.png></h1><h3>Deep <b>down</b></h3><h2></h2><svg><title>Icon</title></svg>
-<img src=/bare.png><img src=/line.png alt><img src=/pixel.gif width=1><link rel=canonical href=/late>
+<img src=/bare.png><img src=/line.png alt><link rel=canonical href=/late>
 <a href=/old>Old</a><a href="/a?utm_source=x#there">A</a><a href=/a#nowhere>A</a><a href=/a#caf%C3%A9>A</a>
 <a href=/folder>Folder</a><a href=/loop>Loop</a><a href=/gone><img alt="Lost page" src=/logo.png></a>
 <a href=/private rel=nofollow>Private</a><a href=/forward>Forward</a><a href=/hidden>Hidden</a>
 <a href=/copy>Copy</a><a href=/notes.md>Notes</a><a href="http://[bad">Bad</a><a href=mailto:a@b.c>Mail</a>
-<a href=https://elsewhere.example/>Away</a><a href=#top>Top</a>"""
+<a href=https://elsewhere.example/>Away</a><a href=#top>Top</a>
+<template><h1>{{title}}</h1><img src={{image}}><a href={{url}}>Later</a></template>"""
 SITEMAP = """<urlset xmlns:xhtml="http://www.w3.org/1999/xhtml">
 <url><loc>{0}/</loc></url><url><loc>{0}/island</loc></url>
 <url><loc>{0}/a</loc><xhtml:link rel="alternate" hreflang="fr" href="{0}/fr"/></url></urlset>"""
