@@ -29,7 +29,7 @@ class Screen:
         self._width = console.width
         head = [_headline(status, settings)]
         if status.paused:
-            head.append(Text(printable(f"Paused. To go on: {formatting.resume_command(commands)}"), "yellow"))
+            head.append(self._pause(commands))
         # One line is left free, since the terminal would scroll when the display ends.
         room = console.height - 1 - sum(len(line.wrap(console, self._width)) for line in head)
         command = self._command(recent.command) if recent.command else []
@@ -43,7 +43,12 @@ class Screen:
         table = [self._table(status, domains)] if domains > 0 else []
         room -= domains + 1 if table else 0
         latest = self._latest(recent.latest[-room:], len(status.domains) == 1) if room > 0 else []
-        self.drawn: RenderableType = Group(*head, *table, *latest, *growth, *command)
+        gap = [Text()] if table and latest and room > len(latest) else []
+        self.drawn: RenderableType = Group(*head, *table, *gap, *latest, *growth, *command)
+
+    def _pause(self, commands: Commands) -> Text:
+        line = Text(printable(f"Paused. To go on: {formatting.resume_command(commands)}"), "yellow")
+        return line if line.cell_len <= self._width else Text("Paused.", "yellow")
 
     def _table(self, status: Status, count: int) -> Table:
         is_wide = self._width >= MIN_TABLE_WIDTH

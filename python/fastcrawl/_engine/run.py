@@ -288,6 +288,7 @@ class _Run:
         self._tracker.confirm(steering)
         if steering.serial > earlier.serial:
             self._inform(steering_file.describe_change(earlier, steering, self._commands))
+            self._display.progress(self._status())
         if steering.must_stop:
             self._signals.first_signal = self._signals.first_signal or signal.SIGINT
 
