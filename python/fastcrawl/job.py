@@ -367,9 +367,10 @@ class Job:
         Example:
             job.steer(exclude=r"[?&]id=", rate=1)
         """
+        from fastcrawl._jobs.steering.change import Change
         from fastcrawl._jobs.steering.command import steer
 
-        return steer(self._folder, change, dry_run=dry_run)
+        return steer(self._folder, Change.read(change), dry_run=dry_run)
 
     @cached_property
     def _templates(self) -> "PageTemplates":

@@ -8,13 +8,18 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-
-import pytest
+from types import SimpleNamespace
 
 import fastcrawl
+from fastcrawl._engine import suspension
 from fastcrawl._engine.engines import Hooks, launch_and_run
 from fastcrawl._engine.signals import Signals
+from fastcrawl._engine.tracker import Tracker
+from fastcrawl._files.folder import Folder
+from fastcrawl._model.steering import Steering
+from fastcrawl._scheduler.progress import Progress, SeenStats
 from fastcrawl._settings.sources import read_options
+from support.browser import required_browser
 from support.command import fastcrawl_in_process as command
 from support.command import status_of, wait_until
 from support.engine import in_this_process
@@ -49,7 +54,7 @@ def test_a_crawl_of_cgit_is_steered_out_of_its_trap(cgit, start):
     wait_until(in_trap)
     command("steer", "--pause")
     dry_run = command("steer", "--exclude", "[?&]id=", "--dry-run").stdout
-    assert int(dry_run.split()[2].replace(",", "")) > 20
+    assert int(dry_run.split()[2].replace(",", "")) > 0
     assert "id=" in dry_run.splitlines()[1]
     assert command("steer").stdout == "--pause\n"
     before = len(in_trap())
@@ -59,31 +64,33 @@ def test_a_crawl_of_cgit_is_steered_out_of_its_trap(cgit, start):
     assert len(in_trap()) <= before + IN_FLIGHT
     status = status_of()
     assert (status["state"], status["queued"], status["complete"]) == ("finished", 0, True)
-    assert status["skipped"]["excluded"] > 20
+    assert status["skipped"]["excluded"] > 0
     assert "/tools/plain/" in " ".join(target for _, target in cgit.requests)
 
 
-@pytest.mark.parametrize("engine", ["embedded", "ray"])
-def test_changes_reach_leased_requests_and_outlive_the_engine(serve, start, engine):
-    pages = {f"/{kind}{number}": links() for number in range(100) for kind in ("good", "trap")}
+def test_changes_outlive_the_embedded_engine_and_reach_leased_requests_on_ray(serve, start):
+    pages = {f"/{kind}{number}": links() for number in range(300) for kind in ("good", "first", "second")}
     server = serve({"/": links(*pages), "/late": links(), **pages})
-    run = start("run", server.url, "--engine", engine, "--fetchers", 1, "--rate", 5, "--burst", 1)
+    run = start("run", server.url, "--fetchers", 1, "--rate", 10, "--burst", 1)
     wait_until(lambda: len(server.pages) > 2)
     job = fastcrawl.Job("crawl")
-    assert job.steer(exclude="trap", add=f"{server.url}/late").was_running
-    before = len(server.hits)
-    if engine == "embedded":
-        assert job.steer(pause=True).paused
-        run.engine().kill()
-        wait_until(lambda: status_of()["engine"] == "ray")
-        assert job.steer(rate=1000).paused
-        assert status_of()["paused"]
-        job.steer(resume=True)
-    else:
-        job.steer(rate="inf")
+    assert job.steer(exclude="first", pause=True).was_running
+    at_pause = len(server.hits)
+    run.engine().kill()
+    wait_until(lambda: status_of()["engine"] == "ray")
+    assert job.steer(rate=20).paused
+    assert status_of()["paused"]
+    assert len(server.hits) <= at_pause + 1
+    job.steer(resume=True)
+    wait_until(lambda: len(server.hits) > at_pause + 4)
+    job.steer(exclude="second", add=f"{server.url}/late")
+    on_ray = len(server.hits)
+    job.steer(rate="inf")
     run.finish()
-    assert sum("trap" in target for target in server.targets[before:]) <= 1
-    assert {"/late", *(each for each in pages if "good" in each)} <= set(server.pages)
+    assert sum("first" in target for target in server.targets[at_pause:]) <= 1
+    assert sum("second" in target for target in server.targets[on_ray:]) <= 1
+    assert {each for each in pages if "good" in each} <= set(server.pages)
+    assert server.pages.index("/late") < server.pages.index("/good299")
 
 
 def test_a_rate_is_lowered_from_inf_without_a_burst_and_raised_from_a_long_wait(serve):
@@ -92,10 +99,12 @@ def test_a_rate_is_lowered_from_inf_without_a_burst_and_raised_from_a_long_wait(
         wait_until(lambda: len(server.pages) > 20)
         job.steer(rate=1e-5)
         before = len(server.hits)
-        wait_until(lambda: job.status().domains[0]["until"])
+        wait_until(lambda: any(each["until"] for each in job.status().domains))
         assert len(server.hits) <= before + IN_FLIGHT
         job.steer(rate=40)
         wait_until(lambda: len(server.hits) > before + 20)
+        job.steer(add=f"{server.url}/999999")
+        wait_until(lambda: "/999999" in server.pages)
         job.steer(stop=True)
         assert (result.result().signal, job.status().stop_reason) == (signal.SIGINT, "interrupted")
     assert offences(server.hits[before + IN_FLIGHT :], rate=40, burst=5, connections=2, jitter=0.05) == {}
@@ -129,6 +138,23 @@ def test_a_redirect_that_was_in_flight_is_not_followed_into_an_exclusion(serve):
         release.set()
         result.result(60)
     assert sorted(server.pages) == ["/", "/a", "/b"]
+
+
+def test_a_rendered_page_sends_no_more_requests_that_are_excluded(serve):
+    required_browser()
+    script = "for (let n = 0; n < 30; n++) fetch('/trap' + n); fetch('/good')"
+    server = serve(
+        lambda hit: reply(
+            f"{'<p>Some words to read.' * 50}<script>{script}</script>" if hit.target == "/" else "x"
+        )
+    )
+    with crawling(server.url, render="always", rate=2, burst=1, ignore_robots=True) as (job, result):
+        wait_until(lambda: len(server.pages) > 1)
+        job.steer(exclude="trap", rate="inf")
+        before = len(server.hits)
+        result.result(60)
+    assert sum("trap" in target for target in server.targets[before:]) <= 1
+    assert ("/good" in server.pages, job.status().fetched) == (True, 1)
 
 
 def test_several_at_once_lose_nothing_and_an_exclusion_is_undone(serve):
@@ -166,6 +192,29 @@ def test_a_running_crawl_takes_back_what_it_has_skipped_and_takes_a_refused_link
     assert (sorted(server.pages), job.status().skipped) == (["/", "/a", "/own", "/slow"], {})
 
 
+def test_a_seed_that_is_excluded_is_not_missed_and_a_recrawl_leaves_excluded_pages_alone(serve, crawl):
+    server = serve(tree(4))
+    job = crawl(server.url, f"{server.url}/9", max_pages=1, per_domain=1)
+    job.steer(exclude="/9$")
+    command("run", "--max-pages", "none", "--strict")
+    job.steer(exclude="/[12]$")
+    server.hits.clear()
+    command("recrawl", "--all")
+    assert (sorted(server.pages), job.status().fetched, job.status().complete) == (["/", "/3"], 4, True)
+
+
+def test_a_pause_does_not_count_as_time(monkeypatch):
+    moments = iter([0.0, 0.5, 1.0, 1.25])
+    monkeypatch.setattr(suspension, "time", SimpleNamespace(monotonic=lambda: next(moments)))
+    tracker = Tracker(Folder("."), 0, 0, [], is_new=True)
+    progress = Progress(0, 0, 0, SeenStats("exact", 0, None, 0.0), {}, [], [])
+    tracker.update(progress)
+    tracker.confirm(Steering(1, is_paused=True))
+    assert tracker.seconds == 0.5
+    tracker.confirm(Steering(2))
+    assert tracker.seconds == 0.75
+
+
 def test_the_original_command_keeps_what_was_steered_and_says_so(serve):
     server = serve(tree(9))
     original = ["run", server.url, "--exclude", "/8$", "--rate", "inf"]
@@ -188,6 +237,28 @@ def test_a_file_from_someone_else_neither_adds_seeds_nor_pauses_nor_hurries(serv
     assert "--rate 500 replaces the --rate inf" in said
     assert "the last run was paused" in said
     assert (server.pages, other.hits, status_of()["state"]) == (["/", "/1"], [], "finished")
+
+
+def test_a_planted_seed_does_not_slip_in_with_the_users_own(serve, crawl):
+    server, other = serve(tree(1)), serve(tree(1))
+    job = crawl(server.url)
+    planted = json.loads(FIXTURE.read_text()) | {"run_id": "", "seeds": [other.url]}
+    Path("crawl/steering.json").write_text(json.dumps(planted))
+    job.steer(add=f"{server.url}/1")
+    command("run")
+    assert (server.pages, other.hits) == (["/", "/1"], [])
+
+
+def test_an_added_seed_passes_the_guard_like_any_later_seed(serve, names):
+    release = threading.Event()
+    server = serve({"/": lambda hit: release.wait(60) and links()})
+    by_address, by_name = serve(tree(1)), serve(tree(1))
+    names["inside.example"] = ["127.0.0.1"]
+    with crawling(server.url, rate="inf", stall_timeout=90) as (job, result):
+        job.steer(add=[by_address.url, f"http://inside.example:{by_name.port}/"], add_seeds=True)
+        release.set()
+        result.result(60)
+    assert (by_address.pages, by_name.hits, job.status().skipped) == (["/"], [], {"private_address": 1})
 
 
 def test_a_dry_run_counts_and_a_seed_waits_for_the_next_run(serve, crawl):

@@ -76,6 +76,7 @@ class Explainer:
         self._settings = saved_settings.settings_of(catalog)
         self._rules = rules_with_scope(catalog, self._settings)
         self._status = read_status(catalog)
+        self._steering = steering_file.read_if_whole(catalog.folder)
 
     def lines(self, url: str) -> Iterator[tuple[str, str]]:
         """The label and the text of each line of the explanation of a fetch URL."""
@@ -212,14 +213,14 @@ class Explainer:
         if (index := self._rules.matching_exclude(url)) is None:
             return None
         pattern = self._settings.exclude[index]
-        is_steered = pattern in steering_file.read(self._catalog.folder).exclude
+        is_steered = pattern in self._steering.exclude
         return f"it matches {as_flags({'exclude': pattern})}" + (
             " of `fastcrawl steer`" if is_steered else ""
         )
 
     def _describe_wait(self, url: str) -> str:
         status = self._status
-        if self._rules.is_excluded(url) and steering_file.read(self._catalog.folder).excludes(url):
+        if self._steering.excludes(url):
             return f"it will be skipped, since {self._describe_exclusion(url)}"
         if cause := status.parked.get(_core.origin_of(url)):
             return f"its site is parked: {cause}"

@@ -80,7 +80,8 @@ class SteeringWatcher:
         for status in statuses:
             for record in status.log:
                 self._report(record)
-        # The first call is the Scheduler's or the Store's. If either has failed, the ring is about to end.
+        # The first call is the Scheduler's or the Store's. If either has failed, the ring is about to end,
+        # and this change stays unfinished.
         if calls[0].exception() or statuses[0].failure:
             self._calls = [Future()]
         elif self._store_call is None:

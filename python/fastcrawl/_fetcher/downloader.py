@@ -135,7 +135,7 @@ class Downloader:
         self._pipeline.parser.redirects.steering = steering
         self._tell_stages(steering)
         with self._lock:
-            self._queue.steer(steering.serial, time.monotonic())
+            self._queue.steer(steering, time.monotonic())
         self._transport.wake()
 
     def halt(self, timeout: float) -> None:

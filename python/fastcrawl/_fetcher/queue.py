@@ -10,27 +10,27 @@ import logging
 import math
 import random
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from fastcrawl._fetcher.address_connections import AddressConnections
 from fastcrawl._fetcher.concurrency import ConcurrencyLimits
 from fastcrawl._fetcher.outbox import Outbox
 from fastcrawl._fetcher.outcome import DownloadOutcome, Unfinished, charge_bucket
-from fastcrawl._fetcher.slots import ActiveLease, DnsLookup, DomainSlot, Download
+from fastcrawl._fetcher.slots import ActiveLease, DnsLookup, DomainSlot, Download, SendOnceLeases
 from fastcrawl._model import SCHEDULER
 from fastcrawl._model.lease import (
     MAX_WAIT_IN_FETCHER,
     Heartbeat,
-    Lease,
-    LeaseId,
     Pause,
     Reachability,
     SubrequestDelayed,
     SubrequestWanted,
+    with_their_one_attempt,
 )
 from fastcrawl._model.reasons import SkipReason, WaitReason
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Failure, LeaseEnd, Retry, Skip
+from fastcrawl._model.steering import Steering
 from fastcrawl._politeness.address_limiter import AddressGrant
 from fastcrawl._politeness.politeness import address_limit
 from fastcrawl._politeness.rate_limiter import Permit
@@ -74,14 +74,13 @@ class FetchQueue:
         self._in_stages = 0
         self._tie_breaker = itertools.count()
         self._halted = False
-        self._steering_serial = 0
+        self._steering = Steering()
         self.is_paused = False
         """While it is set no job starts. The leases wait, and are given back when they expire."""
         self._unsent = 0
         self._held_bytes = 0
         self.on_subrequest_delayed: Callable[[SubrequestDelayed], None] = lambda _: None
-        self._leases_to_send_once: dict[LeaseId, float] = {}
-        """Each is kept until it expires, since a lease that comes twice is given two permits."""
+        self._leases_to_send_once = SendOnceLeases()
 
     @property
     def next_job_at(self) -> float:
@@ -134,7 +133,7 @@ class FetchQueue:
         lease = permit.lease
         if claimed is None:
             end = LeaseEnd(lease.id, wait=REDIS_RETRY_DELAY, wait_reason=WaitReason.REDIS)
-            self.outbox.add(end._replace(never_sent=_with_their_one_attempt(lease.requests)), now)
+            self.outbox.add(end._replace(never_sent=with_their_one_attempt(lease.requests)), now)
         for request in claimed or ():
             self.outbox.add(Skip(request, SkipReason.CLAIMED), now)
         left_out = {request.key for request in (lease.requests if claimed is None else claimed)}
@@ -199,9 +198,7 @@ class FetchQueue:
         """Gives back the leases that expired while every worker was busy, and forgets old slots."""
         self.concurrency.forget_empty_groups()
         self.addresses.tick()
-        self._leases_to_send_once = {
-            lease: good_until for lease, good_until in self._leases_to_send_once.items() if now <= good_until
-        }
+        self._leases_to_send_once.forget_expired(now)
         for domain, slot in list(self._slots.items()):
             if slot.in_flight and now > slot.good_until:
                 self.outbox.renew_loan(slot)
@@ -216,9 +213,12 @@ class FetchQueue:
         for slot in self._slots.values():
             self._give_back(slot, now)
 
-    def steer(self, serial: int, now: float) -> None:
+    def steer(self, steering: Steering, now: float) -> None:
         """Gives back each lease from before that Steering, also one that is still on its way here."""
-        self._steering_serial = serial
+        if steering.rate != self._steering.rate:
+            for slot in self._slots.values():
+                slot.bucket.drop_saved_tokens(now)
+        self._steering = steering
         self._wake(list(self._slots.values()), now)
 
     def _pass_on(self, download: Download, outcome: DownloadOutcome, now: float) -> None:
@@ -268,18 +268,11 @@ class FetchQueue:
             place = sum(each.lease.is_for_subrequest for each in slot.leases)
             slot.leases.insert(place, ActiveLease(lease, deque(lease.requests), now))
             self._unsent += 1
-        elif lease.requests[0].retry or self._is_first_arrival(lease, now):
+        elif lease.requests[0].retry or self._leases_to_send_once.is_first_arrival(lease, now):
             slot.leases.append(ActiveLease(lease, deque(lease.requests), now))
             self._unsent += len(lease.requests)
         self.outbox.keep_loan(slot)
         self._schedule(slot, now)
-
-    def _is_first_arrival(self, lease: Lease, now: float) -> bool:
-        """Whether a lease that may be sent only once is new. An expired one may have come before."""
-        if lease.id in self._leases_to_send_once or now >= lease.good_until:
-            return False
-        self._leases_to_send_once[lease.id] = lease.good_until
-        return True
 
     def _first_due_heap(self, now: float) -> list[tuple[float, int, DomainSlot]]:
         heaps = map(self._due.__getitem__, self.concurrency.serving_order())
@@ -336,11 +329,7 @@ class FetchQueue:
 
     def _ready_at(self, slot: DomainSlot, now: float) -> float:
         """When a slot may send its next request. Leases that cannot wait for that are given back."""
-        while slot.leases and (
-            self._halted
-            or now >= slot.leases[0].lease.good_until
-            or slot.leases[0].lease.steering_serial < self._steering_serial
-        ):
+        while slot.leases and (self._halted or slot.leases[0].lease.is_void(now, self._steering.serial)):
             self._drop_first_lease(slot, now)
         while (
             self._held_bytes >= MAX_HELD_BYTES and slot.leases and not slot.leases[0].lease.is_for_subrequest
@@ -380,10 +369,8 @@ class FetchQueue:
             moment, _ = slot.bucket.ready_at(active.lease.limits, in_flight=0)
             wait = max(0.0, moment - now - MAX_WAIT_IN_FETCHER / 2)
             self.on_subrequest_delayed(SubrequestDelayed(active.unsent[0].key, wait))
-        active.redirected += tuple(request for request in active.unsent if request.redirected_to)
-        active.never_sent += _with_their_one_attempt(active.unsent)
         self._unsent -= len(active.unsent)
-        active.unsent.clear()
+        active.give_back_unsent()
         self._end_lease_if_done(slot, active, now)
 
     def _end_lease_if_done(self, slot: DomainSlot, active: ActiveLease, now: float) -> None:
@@ -404,18 +391,7 @@ class FetchQueue:
         moment, reason = slot.bucket.ready_at(active.lease.limits, in_flight=0)
         if self._held_bytes >= MAX_HELD_BYTES:
             moment, reason = max((moment, reason), (now + HELD_RETRY_DELAY, WaitReason.BROWSER))
-        end = LeaseEnd(
-            lease=active.lease.id,
-            pages_per_second=pages_per_second,
-            wait=max(0.0, moment - now),
-            wait_reason=reason if moment > now else slot.wait_reason,
-            redirected=active.redirected,
-            was_answered=active.was_answered,
-            never_sent=active.never_sent,
-            held=active.held,
+        end = active.end(
+            pages_per_second, max(0.0, moment - now), reason if moment > now else slot.wait_reason
         )
         self.outbox.add(end, now)
-
-
-def _with_their_one_attempt(requests: Iterable[Request]) -> tuple[bytes, ...]:
-    return tuple(request.key for request in requests if request.has_its_one_attempt)

@@ -4,9 +4,10 @@ import math
 from collections import deque
 from dataclasses import dataclass, field
 
-from fastcrawl._model.lease import Lease
+from fastcrawl._model.lease import Lease, LeaseId, with_their_one_attempt
 from fastcrawl._model.reasons import WaitReason
 from fastcrawl._model.request import Request
+from fastcrawl._model.result import LeaseEnd
 from fastcrawl._politeness.token_bucket import TokenBucket
 
 
@@ -31,6 +32,40 @@ class ActiveLease:
     """The requests that are being given back in the middle of a redirect."""
     never_sent: tuple[bytes, ...] = ()
     """As in `LeaseEnd`."""
+
+    def give_back_unsent(self) -> None:
+        self.redirected += tuple(request for request in self.unsent if request.redirected_to)
+        self.never_sent += with_their_one_attempt(self.unsent)
+        self.unsent.clear()
+
+    def end(self, pages_per_second: float | None, wait: float, wait_reason: WaitReason) -> LeaseEnd:
+        return LeaseEnd(
+            lease=self.lease.id,
+            pages_per_second=pages_per_second,
+            wait=wait,
+            wait_reason=wait_reason,
+            redirected=self.redirected,
+            was_answered=self.was_answered,
+            never_sent=self.never_sent,
+            held=self.held,
+        )
+
+
+class SendOnceLeases:
+    """The leases that may be sent only once. One that comes twice is given two permits, so each is kept."""
+
+    def __init__(self) -> None:
+        self._good_until: dict[LeaseId, float] = {}
+
+    def is_first_arrival(self, lease: Lease, now: float) -> bool:
+        """Notes a lease, and gives whether it is new. An expired one may have come before."""
+        if lease.id in self._good_until or now >= lease.good_until:
+            return False
+        self._good_until[lease.id] = lease.good_until
+        return True
+
+    def forget_expired(self, now: float) -> None:
+        self._good_until = {lease: moment for lease, moment in self._good_until.items() if now <= moment}
 
 
 @dataclass(slots=True, eq=False)

@@ -14,6 +14,7 @@ from fastcrawl._inputs.addresses import Server
 from fastcrawl._jobs import credentials
 from fastcrawl._jobs.features import MANY_PAGES, Found, JobView, features
 from fastcrawl._jobs.run_report import RunReport
+from fastcrawl._jobs.steering import file as steering_file
 from fastcrawl._model.reasons import ProblemKind, SkipReason, StopReason, VisitOutcome
 from fastcrawl._settings import Settings, media_types
 from fastcrawl._settings.selection import Selection
@@ -107,9 +108,15 @@ def _in_seeds(job: JobView, report: RunReport) -> Iterator[Found]:
         if url := (skipped := gaps.skipped_seeds(reason)).example:
             yield Found(ProblemKind.SEED_SKIPPED, skipped, _for_skip(job, reason, url))
     for reason, advice in _REFUSED_TARGETS.items():
-        yield Found(ProblemKind.SEED_SKIPPED, gaps.skipped_seeds(reason), f"a seed redirects to it; {advice}")
+        if not _is_steered_away(job, skipped := gaps.skipped_seeds(reason)):
+            yield Found(ProblemKind.SEED_SKIPPED, skipped, f"a seed redirects to it; {advice}")
     if job.settings.follow and job.settings.max_depth != 0:
         yield Found(ProblemKind.SEED_NOFOLLOW, _nofollow_seeds(job, report), _for_nofollow(job))
+
+
+def _is_steered_away(job: JobView, gap: Gap) -> bool:
+    """Whether the user has excluded these seeds or sitemaps with `steer`, and so does not miss them."""
+    return bool(gap.example and steering_file.read_if_whole(job.catalog.folder).excludes(gap.example))
 
 
 def _nofollow_seeds(job: JobView, report: RunReport) -> Gap:
@@ -125,7 +132,8 @@ def _nofollow_seeds(job: JobView, report: RunReport) -> Gap:
 def _in_sitemaps(job: JobView) -> Iterator[Found]:
     yield from _by_remedy(job, ProblemKind.SITEMAPS, job.catalog.gaps.failed_sitemaps())
     for reason, gap in job.catalog.gaps.skipped_sitemaps().items():
-        yield Found(ProblemKind.SITEMAPS, gap, _for_skip(job, reason, gap.example or ""))
+        if not _is_steered_away(job, gap):
+            yield Found(ProblemKind.SITEMAPS, gap, _for_skip(job, reason, gap.example or ""))
 
 
 def _in_failures(job: JobView) -> Iterator[Found]:

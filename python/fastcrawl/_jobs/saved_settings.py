@@ -1,6 +1,5 @@
 """The settings that a job saves for its later runs, and what it notes of the user's code."""
 
-import contextlib
 import dataclasses
 import hashlib
 import os
@@ -32,13 +31,9 @@ def load(catalog: Catalog) -> GivenOptions:
 
 def settings_of(catalog: Catalog) -> Settings:
     """The saved settings, with the exclusions and the rate to which the job has been steered."""
-    settings = Settings(**load(catalog))
-    # Only a run must refuse a damaged file.
-    with contextlib.suppress(JobError):
-        steering = steering_file.read(catalog.folder)
-        exclude, rate = settings.exclude + steering.exclude, steering.rate or settings.rate
-        settings = dataclasses.replace(settings, exclude=exclude, rate=rate)
-    return settings
+    settings, steering = Settings(**load(catalog)), steering_file.read_if_whole(catalog.folder)
+    exclude = settings.exclude + steering.exclude
+    return dataclasses.replace(settings, exclude=exclude, rate=steering.rate or settings.rate)
 
 
 def save(catalog: Catalog, saved: GivenOptions, given: GivenOptions, settings: Settings) -> None:

@@ -1,6 +1,6 @@
 """The Lease, by which the Scheduler hands requests to a Fetcher, and the messages about Fetchers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeVar
 
@@ -58,6 +58,11 @@ class ArchivedPage(NamedTuple):
     """Whether the payload is what a browser has made of the page."""
 
 
+def with_their_one_attempt(requests: Iterable[Request]) -> tuple[bytes, ...]:
+    """The keys that a LeaseEnd must name if these requests are given back unsent."""
+    return tuple(request.key for request in requests if request.has_its_one_attempt)
+
+
 class Lease(NamedTuple):
     """Requests of one origin for one Fetcher. The Scheduler sends it to the domain's RateLimiter."""
 
@@ -91,6 +96,10 @@ class Lease(NamedTuple):
     def is_for_subrequest(self) -> bool:
         """Whether it answers a `SubrequestWanted`. The Scheduler keeps no account of such a lease."""
         return self.id == SUBREQUEST_LEASE
+
+    def is_void(self, now: float, steering_serial: int) -> bool:
+        """Whether it has expired on its Fetcher's clock, or is from before that Fetcher's latest Steering."""
+        return now >= self.good_until or self.steering_serial < steering_serial
 
     def extra(self, of_type: type[_Extra]) -> _Extra | None:
         """Finds the extra of a type, if the lease has one."""

@@ -25,7 +25,7 @@ class Steering(NamedTuple):
 
     def for_run(self, run_id: str) -> Self:
         """Leaves out what was meant for another run. Whoever wrote a job elsewhere cannot know the id."""
-        if run_id == self.run_id:
+        if run_id and run_id == self.run_id:
             return self
         return self._replace(run_id=run_id, seeds=(), is_paused=False, must_stop=False)
 

@@ -142,8 +142,10 @@ class RateLimiter:
                 domain.bucket.pause_until(now + message.seconds)
                 return [(fetcher, message) for fetcher in domain.loans]
             case RateChanged():
-                # A bucket that is forgotten because it was full at the old rate must not return as a burst.
+                # A bucket that was forgotten because it was full must not return as a burst either.
                 self._quiet_since = now
+                for domain in self._domains.values():
+                    domain.bucket.drop_saved_tokens(now)
             case AddressClaim() if message.fetcher not in self._lost_fetchers:
                 return self._addresses.on_claim(message, now)
             case FetcherLost():

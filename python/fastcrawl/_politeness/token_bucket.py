@@ -129,6 +129,10 @@ class TokenBucket:
                 moment, reason = refilled_at, WaitReason.RATE
         return moment, reason
 
+    def drop_saved_tokens(self, now: float) -> None:
+        """Makes a new rate count from now, so that it does not begin with a burst."""
+        self.tokens, self.counted_at = min(self.tokens, 0.0), now
+
     def pause_until(self, moment: float) -> None:
         self.paused_until = max(self.paused_until, moment)
 

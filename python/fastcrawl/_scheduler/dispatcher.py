@@ -8,6 +8,7 @@ from fastcrawl import _core
 from fastcrawl._inputs.access import Access
 from fastcrawl._inputs.addresses import LocalSeeds
 from fastcrawl._model import STORE, Outgoing
+from fastcrawl._model.batch import Links
 from fastcrawl._model.cookies import CookieJar
 from fastcrawl._model.lease import (
     LEASE_LIFETIME,
@@ -22,7 +23,7 @@ from fastcrawl._model.lease import (
     SubrequestWanted,
 )
 from fastcrawl._model.reasons import StopReason, WaitReason
-from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.request import RENEWAL_PRIORITY, Kind, Request
 from fastcrawl._model.steering import Steering
 from fastcrawl._politeness.politeness import Politeness
 from fastcrawl._politeness.rate_limiter import RateChanged
@@ -122,6 +123,13 @@ class Dispatcher:
             return []
         self._politeness = self._politeness.with_rate(steering.rate)
         return [(name, RateChanged()) for name in self.placement.own_rate_limiters.values()]
+
+    def queue_priority(self, links: Links) -> int:
+        """The priority of the queue for new links. The seeds of `steer --add` go before all other pages."""
+        steered = self._picker.steering.seeds if links.are_seeds else ()
+        if steered and any(url in steered for _, url in _core.unpack_links(links.packed)):
+            return RENEWAL_PRIORITY - 1
+        return links.options.priority if links.options else 0
 
     def lease_subrequest(self, wanted: SubrequestWanted, now: float) -> tuple[str, object]:
         """Leases a request that its Fetcher has judged by robots.txt. If this is lost, it asks again."""

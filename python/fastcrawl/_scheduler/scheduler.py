@@ -369,7 +369,7 @@ class Scheduler:
             new, aliases, marks = self._storage.seen.admit(links.packed, self._rules)
             if marks:
                 self._storage.log_seen(marks)
-            priority = links.options.priority if links.options else 0
+            priority = self._dispatcher.queue_priority(links)
             if new and links.options and links.options.errback:
                 for origin, key, url in new:
                     if not self._is_for_errback(request := links.request(key, url)):

@@ -72,10 +72,12 @@ class Store:
         return [*leases, *known, *((SCHEDULER, answer) for answer in answers)]
 
     def steer(self, steering: Steering) -> Outgoing:
-        """Commits the URLs that a Steering adds, and tells the Scheduler that there may be new batches."""
+        """Commits the URLs that a Steering adds, and sends them on before the batch of any later commit."""
+        journal = self._catalog.journal
+        last_sent = journal.head
         with self._transaction():
             admit_steered(self._catalog, self._admission, steering)
-        return [(SCHEDULER, Commits([], self._catalog.journal.head, [], self._seeds.lines_left))]
+        return [(SCHEDULER, Commits(journal.after(last_sent), journal.head, [], self._seeds.lines_left))]
 
     def close(self) -> None:
         for plugin in self._plugins:

@@ -1,7 +1,6 @@
 """Makes a change: saves it, and waits until a running crawl has taken it."""
 
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fastcrawl._catalog import Catalog
@@ -37,9 +36,8 @@ class Steered:
     """For a dry run with `exclude`: the `queued`, `fetched` and `with_items` URLs that match."""
 
 
-def steer(folder: Folder, change: Change | Mapping[str, object], *, dry_run: bool) -> Steered:
+def steer(folder: Folder, change: Change, *, dry_run: bool) -> Steered:
     """Makes the change, unless it is empty or a dry run. A refused change writes nothing."""
-    change = change if isinstance(change, Change) else Change.read(change)
     with Catalog.reading(folder) as catalog:
         steering = file.read(folder)
         change = change.checked_for(catalog, steering)
@@ -93,7 +91,7 @@ class _Delivery:
                 lock = locks.Lock(folder, locks.RUN, timeout=0.0)
             except JobError:
                 return False
-            with lock:
+            with lock.sign():
                 steering = change.applied_to(steering.for_run(""), self._saved_rate)
                 file.write(folder, steering._replace(seeds=(), is_paused=False, must_stop=False))
                 if change.add or change.unexclude:

@@ -34,6 +34,14 @@ def read(folder: Folder) -> Steering:
     raise JobError(f"{folder.path / FILE} is {cause}; remove it to drop what `fastcrawl steer` has changed.")
 
 
+def read_if_whole(folder: Folder) -> Steering:
+    """Like `read`, for those who only describe a job. To them a damaged file is like none."""
+    try:
+        return read(folder)
+    except JobError:
+        return Steering()
+
+
 def write(folder: Folder, steering: Steering) -> None:
     """Replaces the file durably. The caller must be in a `changing` block."""
     stored = {name: "inf" if value == math.inf else value for name, value in steering._asdict().items()}
