@@ -237,3 +237,10 @@ def test_an_index_that_cron_keeps_fresh(serve):
 def test_what_has_changed(serve):
     server = serve({"/": links("/prices"), "/prices": in_turn(reply("<p>Tea: 2"), reply("<p>Tea: 3"))})
     assert run("changes.sh", server.url).endswith("-Tea: 2\n+Tea: 3\nTea: 3\n")
+
+
+def test_a_log_of_changes(serve):
+    server = serve({"/": in_turn(reply("<p>Tea: 2"), reply("<p>Tea: 3"))})
+    run("monitor.sh", server.url)
+    row = json.loads(Path("changes.jsonl").read_text())
+    assert row["change"] == "changed" and row["diff"].endswith("-Tea: 2\n+Tea: 3")

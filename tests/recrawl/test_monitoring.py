@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -84,6 +85,25 @@ def test_a_change_survives_a_kill_of_the_recrawl(site, start):
     start("recrawl", "--all", "--on-change", "kill -9 $PPID").finish(-signal.SIGKILL)
     recrawl()
     assert told().keys() == {"tea"}
+
+
+def test_an_interrupted_recrawl_leaves_its_changes_to_the_next(site, start):
+    asked, may_answer = threading.Event(), threading.Event()
+
+    def slow_page(hit):
+        asked.set()
+        may_answer.wait(60)
+        return page("Sale", "Full price.")
+
+    site.routes |= {"/tea": page("Tea", "It costs 3."), "/sale": slow_page}
+    running = start("recrawl", "--all", "--on-change", "cat >> told")
+    assert asked.wait(60)
+    running.process.terminate()
+    may_answer.set()
+    running.finish(143)
+    assert not os.path.exists("told")
+    recrawl()
+    assert told().keys() == {"tea", "sale"}
 
 
 def test_a_command_need_not_read_its_input(site):

@@ -124,12 +124,11 @@ def test_each_planted_case_gives_its_outcome_and_no_other(serve, crawl, capsys):
     assert 'failures="0"' in run("compare", "old", "new", "--exclude", lost, "--format", "junit").stdout
 
 
-def test_the_suggested_command_requests_the_old_urls_and_crawls_no_other_site(serve, crawl):
-    other = serve({"/": links("/more")}, host="127.0.0.2")
+def test_the_suggested_command_requests_the_old_urls_and_follows_no_link(serve, crawl):
     site = serve({"/": home("a?id=1", "b", "c"), "/a?id=1": page("a"), "/b": page("b"), "/c": page("c")})
     crawl(site.url, job="old job")
     site.routes |= {"/": home("a"), "/a": page("a"), "/a?id=1": redirect("/a", 301), "/b": reply(status=404)}
-    site.routes["/c"] = redirect(other.url, 301)
+    site.routes["/c"] = links("/more")
     crawl(site.url, job="new")
     command = re.search("compare again: (.*)", run("compare", "old job", "new", status=3).stdout)[1]
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -137,7 +136,7 @@ def test_the_suggested_command_requests_the_old_urls_and_crawls_no_other_site(se
     assert done.returncode == 3 and "Not checked" not in done.stdout, done.stderr
     found = checks_by_path(fastcrawl.compare("old job", "new", also="new-old-urls"))
     assert (found["a?id=1"], found["b"]) == ({"moved"}, {"lost"})
-    assert "/more" not in other.targets
+    assert "/more" not in site.targets
 
     site.routes["/b"] = page("b")
     fastcrawl.recrawl("new-old-urls", all=True)
