@@ -54,7 +54,7 @@ def compare(
         The pages that are lost, moved, no longer indexable, changed or new.
 
     Raises:
-        UsageError: An argument cannot be used, or the old job has no pages.
+        UsageError: An argument cannot be used, or a job has no pages.
         JobError: A folder holds no job, or a damaged one.
 
     Example:

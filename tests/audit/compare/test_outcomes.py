@@ -164,3 +164,23 @@ def test_what_a_job_lacks_is_not_called_lost_or_unchanged(serve, crawl):
     assert "the text of 1 page" in result.unchecked[0].what
     with pytest.raises(fastcrawl.JobError, match="no job in missing"):
         fastcrawl.compare("old", "missing")
+
+
+def test_a_title_that_all_pages_share_is_no_sign_of_a_move(serve, crawl):
+    def untitled(number):
+        return reply(f"<title>Shop</title><p>{prose(number)}")
+
+    site = serve({"/": home("a", "b"), "/a": untitled(2), "/b": untitled(3)})
+    crawl(site.url, job="old")
+    site.routes |= {"/": home("a", "b", "c"), "/b": reply(status=410), "/c": untitled(4)}
+    crawl(site.url, job="new")
+    assert checks_by_path(fastcrawl.compare("old", "new")) == {"b": {"lost"}, "c": {"new"}}
+
+
+def test_a_new_site_that_keeps_the_crawl_out_does_not_pass(serve, crawl):
+    site = serve({"/": home()})
+    crawl(site.url, job="old")
+    site.routes["/robots.txt"] = reply("User-agent: *\nDisallow: /", type="text/plain")
+    with pytest.raises(fastcrawl.CrawlError):
+        crawl(site.url, job="new")
+    assert "new has no page" in run("compare", "old", "new", status=2).stderr

@@ -197,17 +197,15 @@ class Comparer(Scratch):
     def _report_move(self, old: Page, route: Route, planned: Route) -> None:
         hops, target = route.describe_hops(), route.last_url
         is_mapped = planned.start != self._addresses.on_new_site(old.url)
-        faults = {
-            outcomes.MovedTemporarily: route.is_temporary,
-            outcomes.MovedByChain: len(route.hops) > 1,
-            outcomes.MovedOffMap: is_mapped and target != planned.last_url,
-        }
-        for outcome in filter(faults.__getitem__, faults):
-            detail = hops
-            if outcome is outcomes.MovedOffMap:
-                detail = f"{hops or 'no redirect'}; it is mapped to {planned.start}"
-            self._add(outcome, old.url, detail, target)
-        if hops and not any(faults.values()):
+        is_off_map = is_mapped and target != planned.last_url
+        if is_off_map:
+            detail = f"{hops or 'no redirect'}; it is mapped to {planned.start}"
+            self._add(outcomes.MovedOffMap, old.url, detail, target)
+        if route.is_temporary:
+            self._add(outcomes.MovedTemporarily, old.url, hops, target)
+        if len(route.hops) > 1:
+            self._add(outcomes.MovedByChain, old.url, hops, target)
+        elif route.hops and not route.is_temporary and not is_off_map:
             self._add(outcomes.Moved, old.url, hops, target)
 
     def _report_unrequested(self, old: Page, route: Route) -> None:

@@ -59,8 +59,10 @@ class NewPages(Scratch):
         )
 
     def with_same_title(self, old: Page) -> str | None:
-        """The one unmatched page that has this title and this heading."""
-        return self._only("title = ? AND h1 IS ?", old.title, old.h1) if old.title else None
+        """The one unmatched page that has this title and heading, unless a matched page has them too."""
+        condition = "title = ? AND h1 IS ?"
+        is_common = self.value(f"SELECT 1 FROM pages WHERE {condition} AND is_matched = 1", old.title, old.h1)
+        return None if is_common or not old.title else self._only(condition, old.title, old.h1)
 
     def _only(self, condition: str, *values: object) -> str | None:
         """The only indexable page that meets a condition or, if none does, the only other one."""

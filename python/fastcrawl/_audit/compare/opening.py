@@ -1,7 +1,6 @@
 """Opens the jobs and the mapping of a comparison, runs it, and says what it could not check."""
 
 import contextlib
-import itertools
 import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -60,8 +59,12 @@ def open_comparison(inputs: Inputs, mapper: Mapper, tell: Callable[[str], None])
             Site(catalog, stack.enter_context(open_facts(catalog.folder, mapper, warn=warn)))
             for catalog in catalogs
         )
-        if not any(old.pages()):
-            raise UsageError(f"the job in {inputs.old} has no page that was served, so nothing to compare.")
+        for site in (old, new_sites[0]):
+            if not any(site.pages()):
+                status = Commands.of(site.catalog).on_job("status")
+                raise UsageError(
+                    f"the job in {site.catalog.folder} has no page to compare; see why: {status}"
+                )
         addresses = stack.enter_context(AddressMap(old.origin, new_sites[0].origin))
         addresses.add_prefixes(inputs.map)
         if inputs.map_file:
@@ -105,6 +108,6 @@ def _command_to_request(inputs: Inputs, new: Site) -> str:
     shared = {name: saved[name] for name in _SHARED_OPTIONS if name in saved}
     run = as_arguments({"seeds": "-", "follow": False, "add_seeds": True, "job": job} | shared)
     # With one seed that answers, the run does not end in an error if all the others are lost.
-    seed = [page.url for page in itertools.islice(new.pages(), 1)]
+    seed = next(new.pages()).url
     again = inputs._replace(also=job).command()
-    return f"{inputs.command()} --unrequested | {shlex.join(['fastcrawl', 'run', *seed, *run])}; {again}"
+    return f"{inputs.command()} --unrequested | {shlex.join(['fastcrawl', 'run', seed, *run])}; {again}"

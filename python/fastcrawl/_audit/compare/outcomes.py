@@ -98,7 +98,7 @@ class MovedByChain(Check):
 
 class MovedOffMap(Check):
     name = "moved_off_map"
-    title = "Pages that redirect to another address than the mapping gives"
+    title = "Pages whose old address leads elsewhere than the mapping says"
     severity = Severity.WARNING
     advice = "Correct the redirect, or the mapping."
 
