@@ -37,7 +37,9 @@ def test_links_lead_somewhere(page):
 @each_page
 def test_commands_that_are_shown_have_the_options_that_they_use(page):
     for command, rest in re.findall(
-        r"(?:^|`|\$ |&& )fastcrawl ([a-z]+) ([^`\n&#]*)", page.read_text().replace("\\\n", ""), re.MULTILINE
+        r"(?:^|`|\$ |&& )fastcrawl ([a-z]+) ((?:'[^'`\n]*'|[^`\n&#])*)",
+        page.read_text().replace("\\\n", ""),
+        re.MULTILINE,
     ):
         if command in reference.COMMANDS:
             used = {
