@@ -32,7 +32,8 @@ class Lock:
     """An exclusive lock on a file of the job. It raises JobError if another process keeps it."""
 
     def __init__(self, folder: Folder, name: str, timeout: float) -> None:
-        self._descriptor = os.open(folder.path / name, os.O_RDWR | os.O_CREAT, 0o666)
+        mode = 0o600 if folder.is_private else 0o666
+        self._descriptor = os.open(folder.path / name, os.O_RDWR | os.O_CREAT, mode)
         deadline = time.monotonic() + timeout
         while not _try_lock(self._descriptor, fcntl.LOCK_EX):
             if time.monotonic() >= deadline:
