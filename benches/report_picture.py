@@ -20,7 +20,7 @@ from fastcrawl._render.installation import find_browser
 SITE = "http://garden.example"
 VIEWPORT = {"width": 1180, "height": 740}
 SCALE = 1.5
-COLOURS = 128
+COLOURS = 256
 SHELVES = {
     "/plants/roses/": 64,
     "/plants/herbs/": 38,
@@ -117,9 +117,7 @@ def main() -> None:
     output = parser.parse_args().output
     with tempfile.TemporaryDirectory() as folder:
         picture = Image.open(io.BytesIO(photograph(crawl(f"{folder}/garden").report())))
-    picture.convert("RGB").quantize(COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-        output, optimize=True
-    )
+    picture.convert("RGB").quantize(COLOURS).save(output, optimize=True)
     print(f"Wrote {output}, {output.stat().st_size // 1000} KB")
 
 

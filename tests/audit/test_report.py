@@ -245,6 +245,8 @@ def test_a_job_without_bodies_has_its_pages_and_says_what_is_unchecked(show, ser
     expect(card(tab, "Not checked")).to_contain_text("--no-bodies")
     assert shows_every_view(tab)
     assert packed_columns("other.html")["pages.status"] == [200, 404]
+    go(tab, f"page?url={server.url}/gone")
+    expect(card(tab, "Inlinks")).to_contain_text("does not have the links of all pages")
 
 
 def test_a_job_without_records_has_every_view(show, serve, crawl):

@@ -44,7 +44,7 @@ def test_every_version_leaves_every_file(site, crawl):
     job = crawl(site.url, select={"heading": "h1"}, check_links=True)
     site.routes["/leak"] = leak("SECRET-TWO")
     run("recrawl", "crawl", "--all")
-    run("report", "crawl")
+    job.report()
     before = bodies_of(job)
     assert run("remove", "crawl", "/leak", "--dry-run").stdout == f"{site.url}/leak\n"
     assert files_holding("SECRET-ONE") and bodies_of(job) == before

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fastcrawl._audit.checks.coverage import knows_all_links
 from fastcrawl._audit.checks.findings import Check, Example, Findings, Group, Severity, Unchecked
+from fastcrawl._audit.checks.run import CHECKS
 from fastcrawl._audit.facts.database import Facts
 from fastcrawl._audit.report.blocks import INDEXABLE
 from fastcrawl._catalog import Catalog
@@ -27,6 +29,8 @@ class Overview(NamedTuple):
     ranking: list[tuple[Group, list[Example]]]
     without_findings: list[Check]
     unchecked: list[Unchecked]
+    knows_all_links: bool
+    """If not, a page without a click depth may still have a path from a seed."""
 
 
 class Crawl(NamedTuple):
@@ -48,14 +52,17 @@ def overview_of(facts: Facts, findings: Findings, groups: Sequence[Group]) -> Ov
     depth = f"iif(click_depth >= {DEEP}, '{DEEP}+', coalesce(click_depth || '', 'none'))"
     by_depth = _count_pages(facts, depth, order="1")
     found = {group.check.name for group in groups}
+    all_links = knows_all_links(facts)
+    checks_run = (check for check in CHECKS if all_links or not check.needs_all_links)
     return Overview(
         pages=sum(by_depth.values()),
         by_severity=by_severity,
         by_depth=by_depth,
         by_indexability=_count_pages(facts, INDEXABLE, order="2 DESC"),
         ranking=[(group, findings.examples(group.check, EXAMPLES_SHOWN)) for group in groups],
-        without_findings=[check for check in findings.checks if check.name not in found],
+        without_findings=[check for check in checks_run if check.name not in found],
         unchecked=findings.unchecked,
+        knows_all_links=all_links,
     )
 
 

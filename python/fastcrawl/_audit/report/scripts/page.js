@@ -51,7 +51,9 @@ function linkItem(pages, row) {
 
 function pathCard(pages, rowsById, row) {
   const title = "Path from the seed";
-  if (pages.click_depth[row] === null) return card(title, remark("No links lead here from a seed."));
+  if (pages.click_depth[row] === null) {
+    return card(title, remark(knowsAllLinks() ? "No links lead here from a seed." : "None is known."));
+  }
   const steps = [];
   let step = row;
   while (step !== undefined && steps.length < MAX_PATH_STEPS) {
@@ -82,6 +84,7 @@ async function inlinksCard(pages, rowsById, row) {
   if (redirects.length > MAX_REDIRECTS) {
     content.push(remark(`These are the first ${MAX_REDIRECTS} of ${counted(redirects.length, "redirect")}.`));
   }
+  if (!knowsAllLinks()) content.push(remark("The job does not have the links of all pages."));
   return card("Inlinks", content.length ? content : remark("No page links here."));
 }
 

@@ -2,7 +2,7 @@
 "use strict";
 
 const SEVERITIES = ["error", "warning", "notice"];
-const MAX_FOLDERS = 30;
+const MAX_FOLDERS = 100;
 /** This click depth and all greater ones are counted together. */
 const DEEP = 8;
 const NO_DEPTH = "none";
@@ -51,6 +51,11 @@ const loadPageFindings = once(async () => {
   return { count, worst };
 });
 
+/** Whether the job has the links of all the site's pages. If not, a page may have inlinks that are not shown. */
+function knowsAllLinks() {
+  return "knowsAllLinks" in document.body.dataset;
+}
+
 /** The name of the group that a click depth is counted in: "0", "1" and so on, "8+" or "none". */
 function depthGroup(depth) {
   if (depth === null) return NO_DEPTH;
@@ -84,7 +89,7 @@ function divideFolder(urls, rows, folder) {
   }
   const folders = Array.from(groups, ([path, members]) => ({ path, rows: members }))
     .filter((each) => each.path !== null && each.rows.length > 1)
-    .sort((a, b) => b.rows.length - a.rows.length)
+    .sort((a, b) => b.rows.length - a.rows.length || (a.path < b.path ? -1 : 1))
     .slice(0, MAX_FOLDERS);
   for (const each of folders) groups.delete(each.path);
   return { folders, others: [...groups.values()].flat() };

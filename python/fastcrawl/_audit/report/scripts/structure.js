@@ -70,7 +70,8 @@ function heatMap(site, parts, whole) {
   const groups = depthGroups(rows.map((row) => site.click_depth[row]));
   const most = Math.max(...countByDepth(site, rows).values());
   const header = (text, style) => element("th", { scope: "col", class: style }, text);
-  const depths = groups.map((depth) => header(depth === NO_DEPTH ? "No path" : depth, "heat"));
+  const noDepth = knowsAllLinks() ? "No path" : "Unknown";
+  const depths = groups.map((depth) => header(depth === NO_DEPTH ? noDepth : depth, "heat"));
   const table = element(
     "table",
     { class: "heat-map" },
