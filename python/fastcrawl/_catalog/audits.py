@@ -29,6 +29,7 @@ class AuditedRecord(NamedTuple):
     cause: str | None
     location: str | None
     content_type: str | None
+    encoding: str | None
     size: int | None
     latency: float | None
     fetched_at: str
@@ -42,6 +43,11 @@ class AuditedRecord(NamedTuple):
     @property
     def is_success(self) -> bool:
         return 200 <= (self.status or 0) < 300
+
+    @property
+    def is_html(self) -> bool:
+        """Whether it is HTML, and not some other file that its server calls so."""
+        return "html" in (self.content_type or "") and bool(self.encoding or self.error)
 
     @property
     def body_hash(self) -> bytes | None:

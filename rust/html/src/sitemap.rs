@@ -17,8 +17,8 @@ use compression::{self, DecompressError, Stream};
 /// The protocol allows 50 MiB and 50,000 URLs, and some sites go beyond both.
 pub const MAX_BYTES: usize = 100_000_000;
 pub const MAX_URLS: usize = 500_000;
-/// The protocol allows no longer URL. A page's is repeated for each of its translations.
-const MAX_PAGE_BYTES: usize = 2048;
+/// A page's href is repeated for each of its translations, so those could take far more memory than the file.
+const MAX_ALTERNATES_OF_PAGE: usize = 1000;
 
 /// The href of a page, a language, and the href of the page's version in that language.
 pub type Alternate = (String, String, String);
@@ -31,6 +31,7 @@ pub struct Sitemap {
     pub error: Option<&'static str>,
     /// With None, which is how a crawl reads a sitemap, they are not collected.
     alternates: Option<Vec<Alternate>>,
+    repeated_bytes: usize,
 }
 
 /// One `<url>`, `<sitemap>`, `<item>` or `<entry>`.
@@ -92,7 +93,12 @@ impl Sitemap {
         if self.pages.len() + self.sitemaps.len() == MAX_URLS {
             return Err("too_many_links");
         }
-        if let Some(all) = self.alternates.as_mut().filter(|_| href.len() <= MAX_PAGE_BYTES) {
+        self.repeated_bytes = self.repeated_bytes.saturating_add(href.len() * entry.alternates.len());
+        if let Some(all) = &mut self.alternates
+            && !entry.is_index
+            && all.len() < MAX_URLS
+            && self.repeated_bytes <= MAX_BYTES
+        {
             all.extend(entry.alternates.into_iter().map(|(language, other)| (href.into(), language, other)));
         }
         if entry.is_index {
@@ -136,7 +142,8 @@ impl Sitemap {
                         ("urlset" | "sitemapindex", None) => entry_names = Some(["url", "sitemap"]),
                         ("rss" | "feed" | "rdf", None) => entry_names = Some(["item", "entry"]),
                         (_, Some(entry)) if depth == 1 => {
-                            if name == "link" && self.alternates.is_some() {
+                            let has_room = entry.alternates.len() < MAX_ALTERNATES_OF_PAGE;
+                            if name == "link" && self.alternates.is_some() && has_room {
                                 entry
                                     .alternates
                                     .extend(attribute(&tag, "hreflang").zip(attribute(&tag, "href")));

@@ -158,6 +158,19 @@ def test_a_broken_asset_is_referred_to_by_what_needs_it(crawl, serve):
     assert paths == {("/", "/moved.png"), ("/a.css", "/lost.png")}
 
 
+def test_a_file_that_is_only_called_html_is_no_unread_page():
+    imported(home="<a href=/image>An image</a>", image=b"\x89PNG\r\n\x1a\n\0\0\0")
+    assert rows("SELECT unread, is_complete FROM crawl") == [(0, 1)]
+
+
+def test_an_entry_of_a_sitemap_index_may_have_a_translation(crawl, serve):
+    link = '<link rel="alternate" hreflang="de" href="/de"/>'
+    index = f"<sitemapindex><sitemap><loc>/none.xml</loc>{link}</sitemap></sitemapindex>"
+    server = serve({"/index.xml": reply(index, type="text/xml")})
+    crawl(job="crawl", sitemap=f"{server.url}/index.xml")
+    assert rows("SELECT status, error FROM sitemaps ORDER BY url") == [(200, None), (404, None)]
+
+
 def test_hostile_pages_stop_nothing():
     imported(
         nested=f"<script type=application/ld+json>{'[' * 100_000}</script>{'<h1><div>' * 100}x",

@@ -19,7 +19,8 @@ from support.shared import ROOT
 
 HOME = """<!doctype html><html lang=en><head><title>Home</title><title>Again</title>
 <meta name=description content=" The  start "><meta name=viewport content="width=device-width">
-<noscript><img width=1 src=/pixel.gif></noscript><link rel=alternate hreflang=de href=/de><link rel=canonical href=/>
+<noscript><img width=1 src=/pixel.gif></noscript>
+<link rel=alternate hreflang=de href=/de><link rel=canonical href=/>
 <script type=application/ld+json>//<![CDATA[\n{"a": 1}\n//]]></script>
 <script type=application/ld+json>{"a": 1,}</script></head>
 <body><h1><img alt=Logo src=/logo.png></h1><h3>Deep <b>down</b></h3><h2></h2><svg><title>Icon</title></svg>

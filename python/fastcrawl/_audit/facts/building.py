@@ -85,7 +85,7 @@ class Builder:
         for reading in show_progress(readings, "records", self._catalog.pages.count):
             record = waiting.popleft()
             has_lost_bodies |= reading.is_lost
-            if not reading.links and self._is_worth_reading(record) and "html" in (record.content_type or ""):
+            if not reading.links and self._is_worth_reading(record) and record.is_html:
                 unread += 1
                 if anchors := self._catalog.audits.anchors_of(record.key):
                     reading = reading_of_anchors(anchors)

@@ -125,8 +125,8 @@ def _faulty_tags(body: Body, facts: _core.PageFacts) -> Iterator[Reference]:
     for href, text in facts.invalid_links[:MAX_REFERENCES]:
         yield Reference(Relation.INVALID, Origin.TAG, text, href[:MAX_TEXT_CHARS], None)
     hrefs = list(dict.fromkeys(facts.images_without_alt))[:MAX_REFERENCES]
-    for href, url in zip(hrefs, body.resolve(hrefs), strict=True):
-        yield Reference(Relation.NO_ALT, Origin.TAG, None, href[:MAX_TEXT_CHARS], url if href else None)
+    for href, image in zip(hrefs, body.resolve(hrefs), strict=True):
+        yield Reference(Relation.NO_ALT, Origin.TAG, None, href[:MAX_TEXT_CHARS], image if href else None)
 
 
 def _html_facts(facts: _core.PageFacts) -> HtmlFacts:

@@ -38,8 +38,7 @@ class RecordWriter:
         """A page of the site is no asset, even if the crawl has first met it in a frame."""
         if record.kind != Kind.ASSET:
             return PAGE
-        is_html = record.is_success and "html" in (record.content_type or "")
-        return PAGE if is_html and self._urls.is_internal(record.url) else ASSET
+        return PAGE if record.is_success and record.is_html and self._urls.is_internal(record.url) else ASSET
 
     def add(self, record: AuditedRecord, reading: Reading) -> None:
         references = [each for each in reading.references if not self._urls.removed.matches(each.url)]
