@@ -25,6 +25,7 @@ NEXT = '<a href="/next">next</a>'
         (f" \n<HTML>{NEXT}", "unknown/unknown"),
         (f'<p><template shadowrootmode="open">{NEXT}</template><template><a href="/no">', "text/html"),
         ('<link rel="alternate" hreflang="de" href="/next"><link rel="alternate" href="/no">', "text/html"),
+        ('<link rel="Canonical" href="/next"><link rel="canonical" href="/no">', "text/html"),
     ],
 )
 def test_the_link_is_followed(serve, crawl, markup, media_type, options):
@@ -32,6 +33,13 @@ def test_the_link_is_followed(serve, crawl, markup, media_type, options):
     crawl(server.url, **options)
     assert "/next" in server.pages
     assert "/no" not in server.pages
+
+
+def test_a_canonical_on_another_origin_is_not_followed(serve, crawl):
+    twin = serve({"/": links()})
+    server = serve({"/": reply(f'<link rel="canonical" href="{twin.url}">')})
+    crawl(server.url, scope="any", allow_private=True)
+    assert (server.pages, twin.pages) == (["/"], [])
 
 
 def test_a_pdf_that_is_served_as_html_is_not_read_as_a_page(serve, crawl):

@@ -82,6 +82,14 @@ pub struct Source<'a> {
     pub is_requested: bool,
 }
 
+impl Source<'_> {
+    /// The URL against which the page's links are resolved.
+    pub fn base(&self) -> Result<Base, UrlError> {
+        let page = Base::parse(self.url)?;
+        Ok(self.base_href.and_then(|href| page.rebase(href, self.encoding).ok()).unwrap_or(page))
+    }
+}
+
 /// Packs each distinct link of a page once. Each href comes with whether it is marked `nofollow`.
 ///
 /// Also returns whether all links were packed. If the page has too many, only the first ones are.
@@ -91,8 +99,7 @@ pub fn extract<'h>(
     rules: &Rules,
     keys: &mut KeyRules,
 ) -> Result<(Vec<u8>, bool), UrlError> {
-    let page = Base::parse(source.url)?;
-    let base = source.base_href.and_then(|href| page.rebase(href, source.encoding).ok()).unwrap_or(page);
+    let base = source.base()?;
     let page_parts = UrlParts::of(source.url);
     let expected = hrefs.size_hint().0.min(MAX_EXPECTED_LINKS);
     let mut seen_hrefs = HashSet::with_capacity(expected);

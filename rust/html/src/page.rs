@@ -286,11 +286,24 @@ impl Page {
             space: "",
             is_requested: false,
         };
-        let others = self.refresh_targets.iter().chain(more_hrefs).map(String::as_str);
         let is_page_nofollow = rules.obeys_nofollow && self.directives.nofollow;
+        let canonical_href = skim.canonical_href.as_deref().filter(|_| !is_page_nofollow);
+        let canonical = canonical_href.and_then(|href| canonical_to_follow(&source, href));
+        let others = self.refresh_targets.iter().chain(more_hrefs).chain(&canonical).map(String::as_str);
         let plain = skim.hrefs.iter().chain(skim.other_hrefs.iter()).chain(others);
         let marked = skim.nofollow_hrefs.iter().map(|href| (href, rules.obeys_nofollow));
         let hrefs = plain.map(|href| (href, is_page_nofollow)).chain(marked);
         links::extract(&source, hrefs, &rules.rules, &mut rules.keys.clone())
     }
+}
+
+/// Resolves a page's canonical URL, if that is another page of the same origin.
+///
+/// A site that is served under two names often names the other on every page, and would be crawled twice.
+fn canonical_to_follow(source: &Source, href: &str) -> Option<String> {
+    if href == source.url {
+        return None;
+    }
+    let url = source.base().ok()?.join(href, source.encoding).ok()?;
+    (url != source.url && UrlParts::of(&url).same_origin(&UrlParts::of(source.url))).then_some(url)
 }

@@ -90,6 +90,8 @@ pub struct Skim {
     pub nofollow_hrefs: Hrefs,
     /// The URLs of frames, `<link rel=next>` and `<link rel=alternate hreflang>`.
     pub other_hrefs: Hrefs,
+    /// The href of the first `<link rel=canonical>`.
+    pub canonical_href: Option<String>,
     pub scripts: usize,
     /// The text of the first script, if it is short.
     pub first_script: Option<String>,
@@ -197,6 +199,10 @@ impl Skim {
                 (list, element.get(Attribute::Href).or_else(xlink))
             }
             b"link" if element.leads_to_page() => (&mut self.other_hrefs, element.get(Attribute::Href)),
+            b"link" if self.canonical_href.is_none() && element.has_relation("canonical") => {
+                self.canonical_href = element.get(Attribute::Href).map(as_text);
+                return;
+            }
             b"iframe" | b"frame" => (&mut self.other_hrefs, element.get(Attribute::Src)),
             b"meta" => return self.collect_meta(element, agent),
             b"base" if self.base_href.is_none() => {
