@@ -184,3 +184,12 @@ def test_a_new_site_that_keeps_the_crawl_out_does_not_pass(serve, crawl):
     with pytest.raises(fastcrawl.CrawlError):
         crawl(site.url, job="new")
     assert "new has no page" in run("compare", "old", "new", status=2).stderr
+
+
+def test_a_link_with_a_new_token_is_the_same_page(serve, crawl):
+    site = serve({})
+    for job, token in (("old", "a1b2c3d4e5f6"), ("new", "f6e5d4c3b2a1")):
+        site.routes = {"/": home(f"a?nonce={token}"), f"/a?nonce={token}": page("a")}
+        crawl(site.url, job=job)
+    result = fastcrawl.compare("old", "new")
+    assert (result.pages, result.findings, result.unrequested) == (2, [], [])
