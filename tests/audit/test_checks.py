@@ -116,7 +116,8 @@ def test_a_crawl_that_was_cut_short_calls_no_page_an_orphan(serve, crawl, limit)
 
 def test_what_a_plain_crawl_did_not_request_is_unchecked_and_no_finding(serve, crawl):
     site = Site(serve({}))
-    site.add("/a", head=canonical("/dead"), body='<img src="/dead.png" alt="">' + link("http://x.example/"))
+    body = '<img src="/dead.png" alt="">' + link("http://x.example/")
+    site.add("/a", head=canonical("http://x.example/original"), body=body)
     result = crawl(site.publish().url).audit()
     assert result.findings == []
     assert [tuple(each) for each in result.unchecked] == [
@@ -127,13 +128,22 @@ def test_what_a_plain_crawl_did_not_request_is_unchecked_and_no_finding(serve, c
     ]
 
 
+def test_a_plain_crawl_checks_a_canonical_that_nothing_links_to(serve, crawl):
+    site = Site(serve({}))
+    site.add("/a", head=canonical("/dead"), finds="canonical_broken")
+    site.add("/kettle-in-red", page("/kettle", head=canonical("/kettle"), h1=""))
+    site.hide("/kettle", head=canonical("/kettle"), h1="", finds="h1_missing")
+    assert site.found(crawl(site.publish().url).audit().findings) == sorted(site.expected)
+
+
 def test_a_job_without_bodies_has_its_failures_and_titles_checked(serve, crawl):
     site = Site(serve({}))
     site.add("/untitled", title="", h1="", finds="title_missing")
     site.add("/dead", reply(status=404), listed=False, finds="page_failed")
-    result = crawl(site.publish().url, follow_sitemaps=True, bodies=False).audit()
+    site.add("/picture", body='<img src="/dead.png">', finds="asset_broken")
+    result = crawl(site.publish().url, follow_sitemaps=True, assets=True, bodies=False).audit()
     assert site.found(result.findings) == sorted(site.expected)
-    assert "2 pages with no stored body" in [each.what for each in result.unchecked]
+    assert "3 pages with no stored body" in [each.what for each in result.unchecked]
 
 
 def test_a_fault_that_two_checks_could_see_is_reported_once(serve, crawl):

@@ -12,7 +12,6 @@ _WITH_OUTCOME = "broken.url || ' (' || outcome || ')'"
 _LINKS_TO_BROKEN = f"""
     SELECT source_id, {_WITH_OUTCOME}, url FROM broken CROSS JOIN sources ON target_id = id
     WHERE NOT is_server_fault"""
-_NAMED_BY_PAGES = "SELECT target_id FROM refs WHERE target_id UNION SELECT target_id FROM packed_sources"
 _IS_ONLY_LINKED = f"""
     final_id NOT IN (
         SELECT final_id FROM broken WHERE sitemap IS NOT NULL
@@ -86,16 +85,14 @@ class AssetBroken(QueryCheck):
     title = "Broken images, scripts and stylesheets"
     severity = Severity.ERROR
     advice = "Restore the file, or correct its address in the page."
-    # Of a file that a stylesheet or a script loads, only the first that named it is known.
+    # A job without bodies knows only the first page that named a file.
     query = f"""
         SELECT page_id, {_WITH_OUTCOME}, broken.url FROM broken JOIN refs ON target_id = id
         WHERE relation = '{Relation.ASSET}'
         UNION
-        SELECT urls.id, {_WITH_OUTCOME}, broken.url
-        FROM broken JOIN records USING (id) JOIN urls ON urls.url = referrer
-        WHERE kind = 'asset' AND broken.id NOT IN ({_NAMED_BY_PAGES})
-            AND urls.id NOT IN (SELECT id FROM records WHERE is_html)
-            AND broken.id NOT IN (SELECT location_id FROM urls WHERE hops AND location_id)
+        SELECT readable.id, {_WITH_OUTCOME}, broken.url
+        FROM broken JOIN records USING (id) JOIN readable ON readable.url = referrer
+        WHERE kind = 'asset' AND NOT readable.is_html
         EXCEPT {_LINKS_TO_BROKEN}"""
 
 
@@ -145,11 +142,17 @@ class Orphan(QueryCheck):
     advice = "Link to the page from a related one, or take it down."
     needs_all_links = True
     # A crawl from a sitemap may have no start page. Then only a page with no links to it is surely an orphan.
+    # The canonical of a linked page is none, since visitors reach its content.
     query = """
         SELECT id, iif(inlinks, 'only other orphans link to it', 'no page links to it'), ''
         FROM candidates JOIN urls USING (id)
         WHERE click_depth IS NULL
-            AND (NOT inlinks OR EXISTS (SELECT 1 FROM urls WHERE click_depth = 0 AND status < 300))"""
+            AND (NOT inlinks OR EXISTS (SELECT 1 FROM urls WHERE click_depth = 0 AND status < 300))
+            AND id NOT IN (
+                SELECT canonical.final_id FROM records JOIN urls USING (id)
+                    JOIN urls AS canonical ON canonical.id = canonical_id
+                WHERE canonical.final_id != records.id
+                    AND (urls.inlinks OR urls.click_depth IS NOT NULL))"""
 
 
 class PageDeep(QueryCheck):
