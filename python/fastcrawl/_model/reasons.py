@@ -23,6 +23,8 @@ class SkipReason(StrEnum):
     NOT_IN_LIST = auto()
     """The user gave --paginate, and the link leads neither to a next page nor to an item."""
     ROBOTS = auto()
+    OPTED_OUT = auto()
+    """Its site, or the page itself, refuses the use that --purpose names."""
     MAX_DEPTH = auto()
     MAX_PAGES = auto()
     MAX_PAGES_PER_DOMAIN = auto()
@@ -168,6 +170,7 @@ class ProblemKind(StrEnum):
     SITE_DOWN = auto()
     FAILED_VISITS = auto()
     REFUSED = auto()
+    PAYMENT_REQUIRED = auto()
     LOGIN = auto()
     LOGIN_VISITS = auto()
     NOT_LOGGED_IN = auto()

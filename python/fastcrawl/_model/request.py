@@ -37,6 +37,8 @@ class Kind(StrEnum):
     """The target of a link that is not followed, requested for --check-links."""
     ROBOTS = "robots"
     """A site's robots.txt."""
+    TDMREP = "tdmrep"
+    """A site's /.well-known/tdmrep.json, which only --purpose requests."""
     PROBE = "probe"
     """A page that a failing site once served, requested to learn whether the whole site is down."""
     PING = "ping"
@@ -49,7 +51,14 @@ class Kind(StrEnum):
     """A sub-request: one that the page in `Request.referrer` needs at once. It is never queued."""
 
     def __init__(self, _: str) -> None:
-        self.is_site_check = self._name_ in ("ROBOTS", "PROBE", "PING", "CONNECTIVITY_CHECK", "GATE_STEP")
+        self.is_site_file = self._name_ in ("ROBOTS", "TDMREP")
+        """Whether it asks for a file in which a site states its rules."""
+        self.is_site_check = self.is_site_file or self._name_ in (
+            "PROBE",
+            "PING",
+            "CONNECTIVITY_CHECK",
+            "GATE_STEP",
+        )
         """Whether the request is made on behalf of a whole site. Such a request is never queued."""
         self.has_record = not self.is_site_check and self._name_ not in ("SITEMAP", "CHECK", "RESOURCE")
         """Whether the result becomes a record. The kinds that do not have their own space of keys."""

@@ -98,6 +98,7 @@ class _SharedOptions(ClientOptions, total=False):
     exclude: Patterns
     follow: bool | None
     no_follow: bool | None
+    purpose: Literal["search", "ai-input", "ai-train"] | None
     paginate: bool | None
     no_paginate: bool | None
     skip_logout: bool | Literal["none"] | None

@@ -114,6 +114,9 @@ class Settings:
     include: tuple[str, ...] = _option("Scope", (), values.pattern, "REGEX", "follow only links that match")
     exclude: tuple[str, ...] = _option("Scope", (), values.pattern, "REGEX", "never follow links that match")
     follow: bool = _switch("Scope", True, "follow links; --no-follow fetches only the seeds")
+    purpose: str | None = _option(
+        "Scope", None, values.choice("search", "ai-input", "ai-train"), "search|ai-input|ai-train",
+        "what the pages are for; skip those whose site refuses that use")
     allow_address: tuple[str, ...] = _option(
         "Scope", (), values.address, "HOST:PORT", "let links reach this local server, or a host or a network")
     allow_private: bool = _switch("Scope", False, "let links reach every address that is not public")

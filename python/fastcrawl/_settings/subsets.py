@@ -5,7 +5,7 @@ from fastcrawl._settings.options import OPTIONS
 THAT_SKIP = (
     "scope", "include", "exclude", "follow", "max_depth", "ignore_robots", "user_agent", "allow_address",
     "allow_private", "skip_logout", "follow_actions", "assets", "redis", "redis_set", "ignore_nofollow",
-    "private_seeds", "paginate",
+    "private_seeds", "paginate", "purpose",
 )  # fmt: skip
 """If a resumed run changes one of these, it judges the skipped URLs again."""
 ROUTES = ("login", "proxy", "proxies", "insecure", "ca_bundle")
