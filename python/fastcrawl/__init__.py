@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from fastcrawl.importing import ImportResult, import_archives
     from fastcrawl.job import Chunk, Job, Record, Status
     from fastcrawl.page import FetchedPage
+    from fastcrawl.signing import KeyDirectory, keys
 
 __all__ = [
     "BloomFilter",
@@ -47,6 +48,7 @@ __all__ = [
     "IncompleteError",
     "Job",
     "JobError",
+    "KeyDirectory",
     "Product",
     "Record",
     "Request",
@@ -60,6 +62,7 @@ __all__ = [
     "crawl",
     "fetch",
     "import_archives",
+    "keys",
     "normalize",
     "read",
     "recrawl",
@@ -82,6 +85,8 @@ _LAZY_MODULES = {
     "CheckResult": "checking",
     "compare": "comparing",
     "Comparison": "comparing",
+    "keys": "signing",
+    "KeyDirectory": "signing",
     "read": "content",
     "Content": "content",
     "CrawlOptions": "_settings.keywords",

@@ -119,7 +119,9 @@ def wire(
             is_recrawl=plan.epoch.recrawling,
             fingerprint_version=plan.epoch.fingerprint_version,
         )
-        transport = transport_for(settings, queue.concurrency.workers, resolver, plan.access.certificates)
+        transport = transport_for(
+            settings, queue.concurrency.workers, resolver, plan.access.certificates, plan.access.identity
+        )
         shared_seen = None
         if settings.shared_set:
             from fastcrawl._fetcher.shared_seen import SharedSeen

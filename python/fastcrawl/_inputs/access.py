@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from urllib.parse import unquote_to_bytes
 
 from fastcrawl._bucket import variables_in_environment
@@ -23,10 +23,14 @@ from fastcrawl._secrets.names import (
     names_credential,
 )
 from fastcrawl._secrets.redactor import Redactor, Secret, secret_in_url, secrets_in_headers
-from fastcrawl._settings.options import Settings
+from fastcrawl._settings.options import Settings, flag
+from fastcrawl._settings.signing import OPTIONS_OF_A_KEY, SIGNATURE_HEADERS
 from fastcrawl._settings.sources import GivenOptions
 from fastcrawl._settings.values import url_of, without_userinfo
 from fastcrawl.errors import UsageError
+
+if TYPE_CHECKING:
+    from fastcrawl._signing.signatures import Identity
 
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
 _FROM_ENVIRONMENT = "env:"
@@ -57,6 +61,8 @@ class Access:
     """The AWS_* variables of the head, for --archive."""
     local_storage: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """The items that `--cookies` has for each origin. Only a rendered page gets them."""
+    identity: "Identity | None" = None
+    """The key of `--sign`, and the site that publishes it."""
 
     @classmethod
     def read(cls, settings: Settings, warn: Callable[[str], None]) -> Self:
@@ -72,6 +78,7 @@ class Access:
             login_fields=read_login_fields(settings.login_field),
             bucket_variables=variables_in_environment() if settings.archive else {},
             local_storage=state.local_storage if settings.may_render else {},
+            identity=read_identity(settings),
         )
 
     def has_credentials(self, settings: Settings) -> bool:
@@ -126,6 +133,25 @@ def _added_headers(settings: Settings) -> list[tuple[str, str]]:
     of_domains = [header for table in tables for header in table.get("headers", {}).items()]
     lines = (line.partition(": ") for line in settings.header)
     return [(name, value) for name, _, value in lines] + of_domains
+
+
+def read_identity(settings: Settings) -> "Identity | None":
+    """Reads the key of `--sign`. Raises UsageError if it, or an option that goes with it, cannot be used."""
+    if not settings.sign:
+        for name in OPTIONS_OF_A_KEY:
+            if getattr(settings, name):
+                raise UsageError(f"{flag(name)} is for signed requests; give --sign KEY.pem too.")
+        return None
+    if not settings.signature_agent:
+        raise UsageError("--sign needs --signature-agent URL, the https:// site that publishes the key.")
+    for name, _ in _added_headers(settings):
+        if name.lower() in SIGNATURE_HEADERS:
+            raise UsageError(f"--sign writes the header {name} itself; leave out your own.")
+    from fastcrawl._signing.keys import PrivateKey
+    from fastcrawl._signing.signatures import AgentForm, Identity
+
+    form = AgentForm(settings.signature_agent_form or AgentForm.STRING)
+    return Identity(PrivateKey.read(settings.sign), settings.signature_agent, form)
 
 
 def basic_authorization(url: str) -> str | None:
@@ -203,4 +229,4 @@ def name_credentials(options: GivenOptions) -> bool:
     """Whether these options give a run any credential."""
     seeds = map(url_of, (*options.get("urls", ()), *options.get("sitemap", ())))
     has_password = any(url != without_userinfo(url) for url in seeds)
-    return has_password or any(map(options.get, ("header", "cookies", "login_field")))
+    return has_password or any(map(options.get, ("header", "cookies", "login_field", "sign")))

@@ -15,7 +15,7 @@ from fastcrawl._settings.sources import CONFIG_FILE, GivenOptions, as_arguments,
 from fastcrawl._settings.values import url_of, without_userinfo
 from fastcrawl.errors import UsageError
 
-_NEEDED_AGAIN = ("config", "cookies", "address")
+_NEEDED_AGAIN = ("config", "cookies", "address", "sign", "signature_agent", "signature_agent_form")
 """A job does not save these, and cannot go on in the same way without them."""
 _MAY_HOLD_SECRETS = ("proxy", "redis")
 _FOR_THE_QUEUE = {"max_pages", "max_time", "exclude"}

@@ -36,6 +36,7 @@ def check_and_note(
     catalog: Catalog, given: GivenOptions, seeder: Seeder, warn: Callable[[str], None]
 ) -> None:
     """Notes which credentials the run has. Raises UsageError if it lacks one that the job had."""
+    _check_and_note_signing(catalog, given)
     now = _notes(given, seeder)
     for note in (*_REFUSALS, *_WARNINGS):
         lacking = ", ".join(_lacking(note, catalog.meta.get(note, []), now.get(note), given))
@@ -49,6 +50,17 @@ def check_and_note(
             )
         if note in now:
             catalog.meta.set(note, now[note][:MAX_NAMES_NOTED])
+
+
+def _check_and_note_signing(catalog: Catalog, given: GivenOptions) -> None:
+    """Refuses to go on unsigned with a job that was signed. A key is no login, so the job is not private."""
+    if "sign" in given:
+        catalog.meta.set("signed_as", given.get("signature_agent"))
+    elif agent := catalog.meta.get("signed_as", None):
+        raise UsageError(
+            f"the job in {catalog.folder} was crawled with signed requests, as {agent}, and keeps no key. "
+            "Give --sign and --signature-agent again, or --sign none to go on without."
+        )
 
 
 def were_given(catalog: Catalog) -> bool:

@@ -58,7 +58,7 @@ class JobView(NamedTuple):
     def of(cls, catalog: Catalog, report: RunReport | None = None) -> Self:
         """Views a job as its last run has left it."""
         flags = (report or RunReport.read(catalog.folder) or RunReport()).repeated_flags
-        commands = Commands.of(catalog, trust.safe_to_suggest(flags))
+        commands = Commands.of(catalog, trust.safe_to_suggest(catalog, flags))
         return cls(catalog, saved_settings.settings_of(catalog), commands)
 
     def go_on(self) -> str:

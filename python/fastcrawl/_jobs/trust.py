@@ -112,6 +112,10 @@ def with_trusted_file(given: GivenOptions, default_path: str | None) -> GivenOpt
         for each in _programs(from_file)
     ]
     others = list(_privileges_of_file(path, from_file))
+    if options.get("sign") and from_file.keys() & {"sign", "signature_agent"}:
+        # Even a key beside the file may be the user's own, since `keys` writes to the current folder.
+        action = f"{_signing_with(options['sign'])}, as {options.get('signature_agent') or 'any site'}"
+        others.append(Privilege(action, _digest_of_routes(from_file)))
     if name_credentials(given):
         others += _privileges_of_proxies(from_file)
     claims += [_Claim(each, f"{os.path.realpath(path)} may {each.action}") for each in others]
@@ -141,9 +145,12 @@ def remember_named(catalog: Catalog, given: GivenOptions) -> None:
     """Notes what the user has named for this job, so that a later run can inherit it."""
     for each in (*_programs(given), *_privileges_of_proxies(given, _name_of(catalog))):
         _remember(_Claim(each, each.action, new_owners=_owners(catalog, each)))
+    if given.get("sign"):
+        signing = Privilege(_signing_with(given["sign"]))
+        _remember(_Claim(signing, signing.action, new_owners=_owners(catalog, signing)))
 
 
-def safe_to_suggest(arguments: Sequence[str]) -> Sequence[str]:
+def safe_to_suggest(catalog: Catalog, arguments: Sequence[str]) -> Sequence[str]:
     """The arguments that a job wants in suggested commands, or none if pasting them would give it consent."""
     for argument, following in itertools.pairwise([*arguments, ""]):
         flag, _, value = argument.partition("=")
@@ -153,7 +160,19 @@ def safe_to_suggest(arguments: Sequence[str]) -> Sequence[str]:
             named = _programs({flag.removeprefix("--"): value})
             if not any(Consent.read(each.action).covers(each.digest, ()) for each in named):
                 return ()
+        if flag == "--sign" and not _has_signed(catalog, value or following):
+            return ()
     return arguments
+
+
+def _signing_with(key_path: str) -> str:
+    return f"sign requests with the key {os.path.abspath(key_path)}"
+
+
+def _has_signed(catalog: Catalog, key_path: str) -> bool:
+    """Whether the user has given this key to this very job. Having used it for another allows nothing."""
+    signing = Privilege(_signing_with(key_path))
+    return any(owner in Consent.read(signing.action).owners for owner in _owners(catalog, signing))
 
 
 def _require(source: str, claims: Sequence[_Claim], given: GivenOptions) -> None:
@@ -219,7 +238,7 @@ def _programs(options: GivenOptions) -> Iterator[Privilege]:
 def _privileges_of_file(path: str, options: GivenOptions) -> Iterator[Privilege]:
     """What the options of the file at `path` would do, apart from running programs."""
     folder = os.path.dirname(os.path.abspath(path))
-    routes = hashlib.sha256(ascii([options.get(name) for name in subsets.ROUTES]).encode()).hexdigest()
+    routes = _digest_of_routes(options)
     for variable in variables_sent(options):
         yield Privilege(f"send the variable {variable} to a site", routes)
     for name in ("cookies", "seeds", "proxies"):
@@ -236,6 +255,10 @@ def _privileges_of_file(path: str, options: GivenOptions) -> Iterator[Privilege]
         yield Privilege(f"upload the pages to {bucket}")
     if (address := options.get("address")) not in (None, "auto"):
         yield Privilege(f"join the cluster at {address}")
+
+
+def _digest_of_routes(options: GivenOptions) -> str:
+    return hashlib.sha256(ascii([options.get(name) for name in subsets.ROUTES]).encode()).hexdigest()
 
 
 def _privileges_of_proxies(options: GivenOptions, job_name: str = "") -> Iterator[Privilege]:

@@ -49,6 +49,9 @@ class FetchOptions(TypedDict, total=False):
     no_insecure: bool | None
     legacy_tls: bool | None
     no_legacy_tls: bool | None
+    sign: FilePath
+    signature_agent: str | None
+    signature_agent_form: Literal["string", "dictionary"] | None
     render: Literal["never", "auto", "always"] | None
     wait_for: str | None
     scroll: Quantity

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from fastcrawl._settings import typed_urls, values
+from fastcrawl._settings import signing, typed_urls, values
 from fastcrawl._settings.options import OPTIONS
 
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
@@ -15,6 +15,8 @@ _AS_A_LIST = 'give several one by one, which in a file or in Python is a list su
 
 def check(name: str, value: object) -> None:
     """Checks one value of an option. Like the readers in `values`, it raises ValueError."""
+    if name == "sign":
+        signing.check_is_no_key(value)
     if not isinstance(value, str):
         return
     if name in ("urls", "sitemap", "login"):

@@ -10,7 +10,7 @@ from fastcrawl import _core
 from fastcrawl._model.items import Auto
 from fastcrawl._model.routes import without_route
 from fastcrawl._model.user_request import Request
-from fastcrawl._settings import overrides, values
+from fastcrawl._settings import overrides, signing, values
 
 if TYPE_CHECKING:
     from fastcrawl._inputs.extractor import Source
@@ -177,6 +177,13 @@ class Settings:
         "HTTP", None, values.path, "FILE", "trust these certificates instead of the usual ones")
     insecure: bool = _switch("HTTP", False, "do not verify certificates")
     legacy_tls: bool = _switch("HTTP", False, "allow old TLS versions and ciphers that browsers refuse")
+    sign: str | None = _option(
+        "HTTP", None, values.path, "KEY.pem", "sign every request with this key (Web Bot Auth)", saved=False)
+    signature_agent: str | None = _option(
+        "HTTP", None, signing.agent, "URL", "the https:// site that publishes that key", saved=False)
+    signature_agent_form: str | None = _option(
+        "HTTP", None, values.choice("string", "dictionary"), "string|dictionary",
+        "how to write Signature-Agent: as Cloudflare takes it (string), or as the draft does", saved=False)
 
     login: str | None = _option(
         "Login", None, values.login_url, "URL", "send this page's form first, and whenever the session ends")

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from fastcrawl._settings import mistakes, values
+from fastcrawl._settings import mistakes, signing, values
 from fastcrawl._settings.options import OPTIONS, Option, flag
 from fastcrawl._settings.toml_file import TomlFile
 from fastcrawl.errors import UsageError
@@ -108,6 +108,8 @@ def with_file(given: GivenOptions, default_path: str | None) -> GivenOptions:
         from_file = {
             name: value for name, value in from_file.items() if name not in (*SEED_OPTIONS, "seed_column")
         }
+    if "sign" in given and not given["sign"]:
+        from_file = {name: value for name, value in from_file.items() if name not in signing.OPTIONS_OF_A_KEY}
     return from_file | given
 
 

@@ -173,9 +173,9 @@ class _Runner:
         return Pipeline(settings, access, stages, jar=self._session.jar)
 
     def _run(self) -> None:
-        settings, certificates = self._session.settings, self._session.access.certificates
+        settings, access = self._session.settings, self._session.access
         new_transport = functools.partial(
-            transport_for, settings, settings.workers, self._resolver, certificates
+            transport_for, settings, settings.workers, self._resolver, access.certificates, access.identity
         )
         try:
             self.loop.run(new_transport, CLOSE_TIMEOUT)

@@ -5,12 +5,15 @@ import functools
 import threading
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fastcrawl._fetcher.http.resolver import Resolver, bare_host, server_address
 from fastcrawl._fetcher.http.transports import transport_for
 from fastcrawl._model.http import HttpRequest, HttpResponse
 from fastcrawl._settings import Settings
+
+if TYPE_CHECKING:
+    from fastcrawl._signing.signatures import Identity
 
 CLOSING_DELAY = 600.0
 """No download is expected to take longer than this."""
@@ -23,11 +26,12 @@ class Connections:
         resolver: Resolver,
         certificates: str | None,
         on_error: Callable[[Exception], None],
+        identity: "Identity | None" = None,
     ) -> None:
         """`on_error` is called on the loop if the transport fails, as when the disk is full."""
         self.resolver = resolver
         self._on_error = on_error
-        self._transport = transport_for(settings, settings.workers, resolver, certificates)
+        self._transport = transport_for(settings, settings.workers, resolver, certificates, identity)
         self._loop = asyncio.get_running_loop()
         self._calls: deque[Callable[[], None]] = deque()
         self._answers: list[tuple[asyncio.Future[Any], object]] = []

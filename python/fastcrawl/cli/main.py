@@ -43,6 +43,7 @@ _GROUPS = {
     },
     "Other": {
         "mcp": "serve a folder of jobs to a model, which can crawl, search and read",
+        "keys": "make a key for signed requests, and the directory that publishes it",
         "demo": "crawl a generated bookshop, with no network",
         "dedup": "print each URL of a list whose key is new",
         "bench": "measure the dedup core on this machine",

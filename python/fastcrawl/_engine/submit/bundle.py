@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 from fastcrawl._bucket import is_bucket_url
 from fastcrawl._engine.submit import boot
-from fastcrawl._inputs.access import with_variables_read
+from fastcrawl._inputs.access import read_identity, with_variables_read
 from fastcrawl._inputs.imports import files_in, local_imports
+from fastcrawl._settings import Settings
 from fastcrawl._settings.extras import import_extra
 from fastcrawl._settings.sources import GivenOptions
 from fastcrawl.errors import UsageError
@@ -37,6 +38,8 @@ class Packages(NamedTuple):
 
 def pack(given: GivenOptions, revisit: str | None = None, jobs: int | None = None) -> Packages:
     options = with_variables_read(given)
+    # A file that is no key is refused here, so that it never leaves this machine.
+    read_identity(Settings(**given))
     shipped = {boot.PLATFORM: json.dumps(boot.describe()).encode()}
     modules = dict([*files_in(_PACKAGE, "fastcrawl"), *_dependencies(given)])
     if path := given.get("ca_bundle"):
@@ -49,7 +52,7 @@ def pack(given: GivenOptions, revisit: str | None = None, jobs: int | None = Non
         modules |= local_imports(Path(file))
     shipped["fastcrawl_boot.py"] = Path(boot.__file__).read_bytes()
     private = {}
-    for option in ("seeds", "cookies", "proxies"):
+    for option in ("seeds", "cookies", "proxies", "sign"):
         if (path := given.get(option)) and not is_bucket_url(path):
             # The file keeps its name, since messages show it and the ending tells a table from a list.
             private[f"{option}/{'stdin' if path == '-' else os.path.basename(path)}"] = _read(path)
@@ -89,6 +92,8 @@ def _dependencies(given: GivenOptions) -> Iterator[tuple[Path, str]]:
         import_extra("obstore")
     # A job that is resumed may have a bucket among its saved settings.
     pending.append("obstore")
+    if given.get("sign"):
+        pending.append("cryptography")
     seen = set(_NOT_SHIPPED)
     while pending:
         requirement = pending.pop()
