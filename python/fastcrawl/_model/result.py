@@ -14,6 +14,7 @@ from fastcrawl._model.lease import LeaseId, Pause
 from fastcrawl._model.reasons import Placeholder, SkipReason, WaitReason
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.request_options import RequestOptions
+from fastcrawl._model.signals import SiteFile
 
 _COPIES_OF_A_MESSAGE = 5
 """On their way to the Scheduler, links and items are held this many times at once. A payload is not sent."""
@@ -82,6 +83,8 @@ class Result(NamedTuple):
     """They replace `extra_exchanges` before the result leaves its Fetcher."""
     list_links: tuple[tuple[Kind, bytes], ...] = ()
     """The packed links that --paginate follows, by the kind of their requests."""
+    signals: str | None = None
+    """The headers and meta tags that say what the page may be used for. `page_signals` reads the text."""
 
     @classmethod
     def of_known_failure(cls, request: Request, now: float) -> Self:
@@ -191,6 +194,10 @@ class Skip(NamedTuple):
 
     request: Request
     reason: SkipReason
+    detail: str | None = None
+    """The line of the site's that decided, quoted."""
+    result: Result | None = None
+    """The links of a page that was downloaded before it was refused."""
 
 
 def refusal_as_failure(reason: str) -> tuple[None, str, str]:
@@ -245,14 +252,20 @@ class Retry(NamedTuple):
 
 
 class SiteCheck(NamedTuple):
-    """The answer to a request for robots.txt or to a probe: a body or a redirect."""
+    """The answer to a request for robots.txt or another SiteFile, or to a probe: a body or a redirect."""
 
     lease: LeaseId
     body: bytes = b""
     location: str | None = None
     robots_of: str | None = None
-    """The origin whose robots.txt `body` is. It is None for a probe or a redirect."""
+    """The origin whose `file` the body is. It is None for a probe or a redirect."""
     sets_cookies: bool = False
+    file: SiteFile = SiteFile.ROBOTS_TXT
+    fetched_at: float = 0.0
+    """A Unix time."""
+    exchange: Exchange | None = None
+    capture: Capture | None = None
+    """It replaces `exchange` before the report leaves its Fetcher."""
 
 
 class GateReport(Protocol):
@@ -304,9 +317,9 @@ class ResultBatch:
     skips: list[Skip] = field(default_factory=list)
     pauses: list[Pause] = field(default_factory=list)
     reports: list[Any] = field(default_factory=list)
-    redirect_exchanges: list[Exchange] = field(default_factory=list)
-    """Redirects to the same key are archived, but have no record of their own."""
-    redirect_captures: list[Capture] = field(default_factory=list)
+    lone_exchanges: list[Exchange] = field(default_factory=list)
+    """They are archived but have no record: redirects to the same key, and the answers for a SiteFile."""
+    lone_captures: list[Capture] = field(default_factory=list)
     written: SegmentWrite | None = None
     nbytes: int = 0
 
@@ -316,8 +329,8 @@ class ResultBatch:
             + len(self.skips)
             + len(self.pauses)
             + len(self.reports)
-            + len(self.redirect_exchanges)
-            + len(self.redirect_captures)
+            + len(self.lone_exchanges)
+            + len(self.lone_captures)
         )
 
     def add(self, item: object) -> None:
@@ -330,8 +343,9 @@ class ResultBatch:
             case Pause():
                 self.pauses.append(item)
             case Exchange():
-                # Its WARC id serves as its identity, so that a message which arrives again is noticed.
-                self.redirect_exchanges.append(item.replace(identity=item.id.encode()))
+                # Each needs an identity, so that a message which arrives again is noticed.
+                self.lone_exchanges.append(item.replace(identity=item.identity or item.id.encode()))
+                self.nbytes += len(item.payload)
             case Retry(result=Result() as result):
                 self.reports.append(item)
                 self.nbytes += result.nbytes
@@ -343,6 +357,6 @@ class ResultBatch:
         self.skips += other.skips
         self.pauses += other.pauses
         self.reports += other.reports
-        self.redirect_exchanges += other.redirect_exchanges
-        self.redirect_captures += other.redirect_captures
+        self.lone_exchanges += other.lone_exchanges
+        self.lone_captures += other.lone_captures
         self.nbytes += other.nbytes
