@@ -8,6 +8,7 @@ import hashlib
 
 from fastcrawl import _core
 from fastcrawl._core import Exchange
+from fastcrawl._model import site_captures
 from fastcrawl._model.http import HttpRequest, HttpResponse
 from fastcrawl._secrets.names import may_hold_credential, names_credential
 from fastcrawl._settings.values import without_userinfo
@@ -15,17 +16,22 @@ from fastcrawl._settings.values import without_userinfo
 MAX_BROKEN_OFF_BYTES = 10_000_000
 """So much is kept of a body that broke off, since it waits in the Scheduler until the fault is known."""
 
+SITE_FILE_TYPE = "text/plain"
+"""The identified type of a SiteFile. Many sites answer with a page, which must not get into a corpus."""
+
 _TRUNCATION_BY_ERROR = {None: None, "too_large": "length", "timeout": "time"}
 _is_secret_in_request = functools.lru_cache(256)(may_hold_credential)
 
 
-def exchange_of(request: HttpRequest, response: HttpResponse, now: float) -> Exchange | None:
+def exchange_of(
+    request: HttpRequest, response: HttpResponse, now: float, *, even_without_body: bool = False
+) -> Exchange | None:
     """Returns the exchange to archive, or None if nothing could be replayed. Give it the body as it came."""
     status = response.status
     if status is None or status == 304:
         return None
     is_redirect = status >= 300 and response.is_redirect
-    if response.body is None and not is_redirect:
+    if response.body is None and not is_redirect and not even_without_body:
         return None
     payload = response.body or response.drained
     truncation = _TRUNCATION_BY_ERROR.get(response.error, "disconnect")
@@ -58,3 +64,14 @@ def shared_exchange_of(request: HttpRequest, response: HttpResponse, now: float)
     answer = response.status, response.header("location"), exchange.hash_of_payload()
     parts = (request.method, request.url, request.body, *answer)
     return exchange.replace(identity=hashlib.blake2b(repr(parts).encode(), digest_size=16).digest())
+
+
+def as_site_file(exchange: Exchange, response: HttpResponse) -> Exchange:
+    """Marks the exchange of a SiteFile, which is archived only if it says something new.
+
+    `response` is its own, decompressed and redacted. An error page says no more than its status.
+    """
+    location = response.header("location") if response.is_redirect else None
+    body = bytes(response.body or b"") if response.is_success else b""
+    answer = repr((response.status, location)).encode() + body
+    return exchange.replace(identity=site_captures.identity_of(exchange.url, exchange.date, answer))

@@ -56,11 +56,11 @@ class Rewriter:
             assert heir
             place = writer.append_as(blocks, (heir.url, heir.date))
             original, payload_hash = heir_id, None
-        request = b"" if row.url.startswith("urn:") else self._request_after(row.place)
+        request = b"" if row.url.startswith("urn:") else self.request_after(row.place)
         writer.write(request)
         self._plan.move_capture(row.id, place, len(request), original, payload_hash)
 
-    def _request_after(self, response: Place) -> bytes:
+    def request_after(self, response: Place) -> bytes:
         """Returns the request record that follows a response, without a Referer that names a removed URL."""
         segment, start = response.segment, response.offset + response.length
         inflater, member, plain = zlib.decompressobj(wbits=31), bytearray(), bytearray()

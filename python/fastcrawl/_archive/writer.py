@@ -55,7 +55,7 @@ class CaptureWriter:
 
     def query(self, batch: ResultBatch) -> PayloadQuery | None:
         """Returns what to ask the Store before writing a batch, or None if the batch has no exchange."""
-        exchanges = list(batch.redirect_exchanges)
+        exchanges = list(batch.lone_exchanges)
         for results in (batch.results, _results_in(batch.reports)):
             exchanges += results.exchanges() + _extras_of(results)
         if not exchanges:
@@ -77,15 +77,17 @@ class CaptureWriter:
         usual, failed_revisits = batch.results, Results()
         if self._is_remote:
             usual, failed_revisits = _split_off_failed_revisits(batch.results)
-        results, redirect_captures = _captured(usual, batch.redirect_exchanges, originals, write)
+        unchanged = answer.unchanged if answer else ()
+        lone = [each for each in batch.lone_exchanges if each.identity not in unchanged]
+        results, lone_captures = _captured(usual, lone, originals, write)
         results.extend(_captured(failed_revisits, [], originals, write_apart)[0])
         unconfirmed, _ = _captured(_results_in(batch.reports), [], originals, write_apart)
         return dataclasses.replace(
             batch,
             results=results,
             reports=_with_results(batch.reports, unconfirmed),
-            redirect_exchanges=[],
-            redirect_captures=redirect_captures,
+            lone_exchanges=[],
+            lone_captures=lone_captures,
             written=None if self._last_write is earlier_write else self._last_write,
         )
 
@@ -119,13 +121,13 @@ class CaptureWriter:
 
 
 def _captured(
-    results: Results, redirects: list[Exchange], originals: Originals, write: Write
+    results: Results, lone: list[Exchange], originals: Originals, write: Write
 ) -> tuple[Results, list[Capture]]:
-    """Writes all their exchanges together. Returns the results with captures, and those of the redirects."""
+    """Writes all their exchanges together. Returns the results with captures, and those of the lone ones."""
     extras = {each.identity: each for each in _extras_of(results) if each.identity not in originals}
-    exchanges = [*extras.values(), *redirects, *results.exchanges()]
+    exchanges = [*extras.values(), *lone, *results.exchanges()]
     captures = write(exchanges, originals) if exchanges else []
-    first_own = len(extras) + len(redirects)
+    first_own = len(extras) + len(lone)
     captured = results.take(range(len(results)))
     captured.set_captures(captures[first_own:])
     by_identity = dict(zip(extras, captures, strict=False))

@@ -60,6 +60,11 @@ class Captures(Tables):
             for payload_hash, capture, url, date in json.loads(found)
         }
 
+    def identities_from(self, prefix: bytes) -> list[bytes]:
+        """Returns the identities that begin with a prefix and go on with a date, in the order of those."""
+        query = "SELECT print FROM captures WHERE print BETWEEN ? AND ? ORDER BY print"
+        return [identity for (identity,) in self._rows(query, prefix, prefix + b"\xff")]
+
     def all(self) -> Iterator[CaptureRow]:
         for rows in self._chunks(f"{self._SELECT} WHERE id > ? AND id <= ?", self.last_id()):
             yield from map(CaptureRow._make, rows)

@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from fastcrawl._catalog.captures import Captures
 from fastcrawl._catalog.pages import StoredPage
 from fastcrawl._catalog.sql import Tables
+from fastcrawl._model import site_captures
 from fastcrawl._model.capture import DOM_PREFIX, SCREENSHOT_PREFIX, Place
 from fastcrawl._model.routes import without_route
 
@@ -15,9 +17,10 @@ _CAPTURES = """
         own.brought_by, own.file, own.offset, own.length, first.file, first.offset, first.length
     FROM captures AS own LEFT JOIN captures AS first ON first.id = own.original
     WHERE own.url IN (SELECT value FROM json_each(?))
-        AND (own.url LIKE 'urn:%' OR substr(CAST(ifnull(own.print, '') AS TEXT), 1, 5) != '<urn:')
+        AND (own.url LIKE 'urn:%' OR substr(CAST(ifnull(own.print, '') AS TEXT), 1, 5) NOT IN ('<urn:', ?))
     ORDER BY own.date, own.id"""
-"""The last condition leaves out a redirect to another spelling of the same URL, whose hash is its WARC id."""
+"""The last condition leaves out the captures that have no record, by the start of their identities: a
+redirect to another spelling of the same URL, which has its WARC id, and an answer for a SiteFile."""
 
 
 class Version(NamedTuple):
@@ -54,9 +57,16 @@ class Versions(Tables):
             for name in (without_route(url), DOM_PREFIX + url, SCREENSHOT_PREFIX + url)
         }
         by_url = defaultdict(list)
-        for row in self._rows(_CAPTURES, json.dumps(sorted(wanted))):
+        for row in self._rows(_CAPTURES, json.dumps(sorted(wanted)), site_captures.MARKER.decode()):
             by_url[row[1]].append(row)
         return [self._versions(page, urls, by_url) for page, urls in zip(pages, addresses, strict=True)]
+
+    def of_site_file(self, url: str) -> list[Version]:
+        """The answers for a SiteFile at a URL, or at the target of one's redirect, the oldest first."""
+        query = "SELECT date, status, file, offset, length FROM captures WHERE print = ?"
+        identities = Captures(self._db).identities_from(site_captures.prefix_for(url))
+        rows = (self._row(query, identity) for identity in identities)
+        return [Version(url, date, status, None, Place(*place), None) for date, status, *place in rows]
 
     def _versions(self, page: StoredPage, urls: set[str], by_url: dict[str, list[Any]]) -> list[Version]:
         current, method, dom = self._row("SELECT capture, method, dom FROM pages WHERE key = ?", page.key)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fastcrawl import _core
-from fastcrawl._archive.exchanges import exchange_of
+from fastcrawl._archive.exchanges import as_site_file, exchange_of
 from fastcrawl._fetcher.http import response_headers, timeouts
 from fastcrawl._fetcher.http.history_cookies import HistoryCookies
 from fastcrawl._fetcher.http.request_headers import RequestHeaders, SharedJar
@@ -34,8 +34,10 @@ from fastcrawl._files import partial
 from fastcrawl._inputs.access import Access
 from fastcrawl._model.http import LARGE_BODY_BYTES, HttpRequest, HttpResponse, Spooling
 from fastcrawl._model.lease import ArchivedPage, Lease, Reachability
+from fastcrawl._model.payment import PAYMENT_REQUIRED, PAYMENT_STATUS, payment_cause
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import NewCookies, Result, SiteCheck
+from fastcrawl._model.signals import SiteFile
 from fastcrawl._settings import Settings, media_types
 
 if TYPE_CHECKING:
@@ -196,8 +198,9 @@ class Pipeline:
         elif stage := self._stage_of_kind.get(request.kind):
             result = stage.answer(lease, request, sent, received, response)
         elif request.kind.is_site_check:
-            redacted = redacted_response(self.secrets.redactor_for(lease, request, sent.headers), response)
-            result = _site_check(lease, request, redacted, sets_cookies=bool(cookies))
+            result = self.site_check(lease, request, sent, received, response, sets_cookies=bool(cookies))
+            if request.kind.is_site_file and self.settings.bodies:
+                reports = self._site_file_exchanges(lease, request, sent, received, response, now)
         else:
             result, reports = self._process_page(lease, request, sent, received, response, now, bool(cookies))
         overloaded = response.status in OVERLOAD_STATUSES
@@ -209,6 +212,34 @@ class Pipeline:
             retry_after=response_headers.retry_after(response, now) if overloaded else None,
             latency=response.latency,
             was_answered=response.status is not None,
+        )
+
+    def site_check(
+        self,
+        lease: Lease,
+        request: Request,
+        sent: HttpRequest,
+        received: HttpResponse,
+        response: HttpResponse,
+        *,
+        sets_cookies: bool = False,
+    ) -> SiteCheck:
+        """Reads the answer to a gate's request. A missing file counts as empty (RFC 9309, section 2.3.1)."""
+        redactor = self.secrets.redactor_for(lease, request, sent.headers)
+        redacted = redacted_response(redactor, response)
+        try:
+            target = response_headers.location(redacted, request.url)
+        except ValueError:
+            target = None
+        if target or not request.kind.is_site_file:
+            return SiteCheck(lease.id, location=target, sets_cookies=sets_cookies)
+        return SiteCheck(
+            lease.id,
+            bytes(redacted.body or b""),
+            robots_of=request.referrer,
+            sets_cookies=sets_cookies,
+            file=SiteFile.TDMREP if request.kind is Kind.TDMREP else SiteFile.ROBOTS_TXT,
+            fetched_at=time.time(),
         )
 
     def replay(self, lease: Lease, request: Request, archived: ArchivedPage) -> DownloadOutcome:
@@ -258,6 +289,22 @@ class Pipeline:
         headers = self.headers.for_request(request, request.current_url, now)
         return not self._histories.names_in(request, headers.get("Cookie", ""))
 
+    def _site_file_exchanges(
+        self,
+        lease: Lease,
+        request: Request,
+        sent: HttpRequest,
+        received: HttpResponse,
+        response: HttpResponse,
+        now: float,
+    ) -> tuple[_core.Exchange, ...]:
+        """Gives the exchange of robots.txt or another SiteFile, also if it says that there is none."""
+        redactor = self.secrets.redactor_for(lease, request, sent.headers)
+        archived = as_queued(request, sent) if self.secrets.is_on(lease) else sent
+        exchange = exchange_of(archived, received, now, even_without_body=True)
+        exchange = redacted_exchange(redactor, exchange, response)
+        return (as_site_file(exchange, redacted_response(redactor, response)),) if exchange else ()
+
     def _process_page(
         self,
         lease: Lease,
@@ -282,7 +329,10 @@ class Pipeline:
             request, redacted, redacted.page, robots, now, sets_cookies=sets_cookies, exchange=exchange
         )
         if isinstance(parsed, Request):
-            return parsed, (exchange,) if exchange else ()
+            skips = (stage.screen_redirect(lease, parsed) for stage in self.stages)
+            return next(filter(None, skips), parsed), (exchange,) if exchange else ()
+        if response.status == PAYMENT_STATUS:
+            parsed = parsed._replace(error=PAYMENT_REQUIRED, cause=payment_cause(redacted))
         if not self.stages and not response.error:
             return parsed, ()
         return self.run_stages(Page(lease, parsed, response, body), self.stages)
@@ -310,7 +360,7 @@ def as_queued(request: Request, sent: HttpRequest) -> HttpRequest:
 def _max_bytes(settings: Settings, kind: Kind) -> int:
     if kind is Kind.SITEMAP:
         return _core.MAX_SITEMAP_BYTES
-    if kind is Kind.ROBOTS:
+    if kind.is_site_file:
         return _core.MAX_ROBOTS_BYTES + 1
     return ANY_SIZE if settings.files and kind.has_record else settings.max_size
 
@@ -322,15 +372,3 @@ def _has_gone_back(request: Request, response: HttpResponse) -> bool:
     ours = _core.http_date(request.validators[1] or "")
     theirs = _core.http_date(response.header("last-modified") or "")
     return ours is not None and theirs is not None and theirs < ours
-
-
-def _site_check(lease: Lease, request: Request, response: HttpResponse, sets_cookies: bool) -> SiteCheck:
-    """A missing robots.txt counts as empty, and so allows everything (RFC 9309, section 2.3.1)."""
-    try:
-        target = response_headers.location(response, request.url)
-    except ValueError:
-        target = None
-    if request.kind is not Kind.ROBOTS or target:
-        return SiteCheck(lease.id, location=target, sets_cookies=sets_cookies)
-    body = bytes(response.body or b"")
-    return SiteCheck(lease.id, body, robots_of=request.referrer, sets_cookies=sets_cookies)

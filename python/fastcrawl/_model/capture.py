@@ -58,3 +58,5 @@ class KnownPayloads(NamedTuple):
     committed_length: int | None = None
     """The length of the segment after the query's `last_write`. It is None if that has not been committed."""
     next_segment: int = 0
+    unchanged: frozenset[bytes] = frozenset()
+    """The identities of those answers for a SiteFile that only repeat what the archive has."""

@@ -49,7 +49,9 @@ class History:
 
     def version_of(self, url: str, at: str | None) -> Version:
         """Like `version`, for this very URL even if it redirects."""
-        (versions,) = self._catalog.versions.of([self._page(url)])
+        of_site_file = self._catalog.versions.of_site_file(fetch_url(url))
+        is_site_file = of_site_file and not self._find_page(url)
+        versions = of_site_file if is_site_file else self._catalog.versions.of([self._page(url)])[0]
         if not versions:
             raise self._lacks("the archive has no response", url)
         if not (until_then := [each for each in versions if at is None or each.date <= at]):
@@ -145,6 +147,11 @@ class History:
         return appearance.content, appearance.fields
 
     def _page(self, url: str) -> StoredPage:
+        if page := self._find_page(url):
+            return page
+        raise self._lacks("the job has no record", fetch_url(url))
+
+    def _find_page(self, url: str) -> StoredPage | None:
         url = fetch_url(url)
         pages = self._catalog.pages
         keys = (
@@ -152,9 +159,7 @@ class History:
             self._catalog.key_of(self._rules, without_route(url)),
             *(key for *_, key in pages.other_methods(url)),
         )
-        if page := next(filter(None, map(pages.get, keys)), None):
-            return page
-        raise self._lacks("the job has no record", url)
+        return next(filter(None, map(pages.get, keys)), None)
 
     def _lacks(self, what: str, url: str) -> FastcrawlError:
         explain = Commands.of(self._catalog).on_job("explain", url)

@@ -282,7 +282,9 @@ class _Run:
         self._commit_due_at = time.monotonic() + min(seconds / MAX_SHARE_OF_COMMITS, MAX_COMMIT_INTERVAL)
         if self._cookies.has_changed:
             commit.values[COOKIES_ID] = self._cookies.pack()
-        commit.results.reports, self._sender.robots_read = self._sender.robots_read, []
+        for each in self._sender.robots_read:
+            commit.results.add(each)
+        self._sender.robots_read.clear()
         commit.seed_origins = list(self._network.seed_origins)[self._seeds_committed :]
         self._turns.has_new_pause = False
         self._seeds_committed += len(commit.seed_origins)

@@ -63,8 +63,8 @@ class Sender:
         self._seeds: dict[str, asyncio.Future[None] | None] = {}
         """The origins of start requests, each with the task that lets it pass the guard."""
         self._names_looked_up = 0
-        self.robots_read: list[SiteCheck] = []
-        """The files that the job has yet to store."""
+        self.robots_read: list[object] = []
+        """The files that the job has yet to store, as SiteChecks, and the exchanges to archive."""
 
     def close(self) -> None:
         for connections in (self.direct, *self._by_proxy.values()):
@@ -181,7 +181,9 @@ class Sender:
                 cause = f"{received.cause}, for robots.txt" if received.was_sent else received.cause
                 return RobotsTxt(expires_at=0.0, failure=received._replace(cause=cause))
             response = pipeline.decompress(request, sent, received)
-            answer = pipeline.process(NO_LEASE, request, sent, received, response).result
+            outcome = pipeline.process(NO_LEASE, request, sent, received, response)
+            answer = outcome.result
+            self.robots_read += (each for each in outcome.reports if isinstance(each, _core.Exchange))
             if isinstance(answer, SiteCheck):
                 if (body := fetch.on_answer(answer.location, answer.body)) is not None:
                     self.robots_read.append(answer._replace(body=body, robots_of=origin))

@@ -13,6 +13,7 @@ from fastcrawl._model.capture import PayloadQuery
 from fastcrawl._model.http import LARGE_BODY_BYTES
 from fastcrawl._model.lease import PlainLease, SendOnce
 from fastcrawl._model.result import ResultBatch, SiteCheck
+from fastcrawl._model.signals import SiteFile
 from fastcrawl._model.steering import Steering
 from fastcrawl._settings import Settings
 from fastcrawl._store import send_once
@@ -107,8 +108,8 @@ class Store:
                 if not message.written or self._archive.take_write(message.written):
                     results.extend(message)
             batch = Batch(pauses=[(pause.domain, now + pause.seconds) for pause in results.pauses])
-            for capture in results.redirect_captures:
-                self._archive.add_once(capture)
+            for capture in results.lone_captures:
+                self._archive.add_lone(capture)
             for plugin in self._plugins:
                 results.reports += plugin.on_results(list(results.results.detailed().values()))
             has_recorded = self._recorder.record_all(results.results, batch)
@@ -119,7 +120,7 @@ class Store:
             for report in results.reports:
                 send_once.note_report(self._catalog, report)
                 if isinstance(report, SiteCheck) and report.robots_of:
-                    self._keep_robots_txt(report.robots_of, report.body, batch)
+                    self._keep_site_file(report.robots_of, report, batch, now)
             for plugin in self._plugins:
                 plugin.on_batch(batch)
             batches = [batch] if journal.append(batch, even_if_empty=has_recorded) else []
@@ -165,9 +166,12 @@ class Store:
             with self._transaction():
                 errbacks.queue_refusals(self._catalog, self._admission.rules, self._settings.max_depth)
 
-    def _keep_robots_txt(self, origin: str, body: bytes, batch: Batch) -> None:
-        """Stores a robots.txt for `explain` and --follow-sitemaps. The Scheduler obeys a copy of its own."""
-        self._catalog.scope.set_robots_txt(origin, body)
+    def _keep_site_file(self, origin: str, check: SiteCheck, batch: Batch, now: float) -> None:
+        """Stores a file for `usage`, `explain` and --follow-sitemaps. The Scheduler obeys its own copy."""
+        body = check.body
+        self._catalog.site_files.add(origin, check.file, body, check.fetched_at or now)
+        if check.file is not SiteFile.ROBOTS_TXT:
+            return
         if body and self._settings.follow_sitemaps:
             sitemaps.queue_from_robots(self._catalog, self._admission, origin, body, batch)
         if self._settings.follow_sitemaps and self._settings.check_links:
