@@ -38,7 +38,8 @@ def fetch(url: str | Request, **options: Unpack[FetchOptions]) -> FetchedPage:
 
     Raises:
         UsageError: The URL or an option cannot be used.
-        FetchError: No whole response came, robots.txt forbids the page, or the site wants a long pause.
+        FetchError: No whole response came, robots.txt forbids the page, or the site wants a long pause
+            or payment (status 402).
 
     Example:
         print(fastcrawl.fetch("https://shop.example/").content.markdown)
@@ -81,7 +82,8 @@ class Client:
 
         Raises:
             UsageError: The URL cannot be used, or the client is closed.
-            FetchError: No whole response came, robots.txt forbids the page, or the site wants a long pause.
+            FetchError: No whole response came, robots.txt forbids the page, or the site wants a long pause
+                or payment (status 402).
         """
         return result_of(self._submit(url))
 
