@@ -9,6 +9,7 @@ from fastcrawl._export.options import parse_time
 from fastcrawl._mcp import answers
 from fastcrawl._mcp.answers import MAX_URL_CHARS, as_data, joined, more, shortened
 from fastcrawl._model.reasons import VisitOutcome
+from fastcrawl._model.text import counted
 from fastcrawl._recrawl.comparison import moment_of
 from fastcrawl._recrawl.versions import History
 
@@ -45,7 +46,7 @@ def _of_job(catalog: Catalog, time: str | None, cursor: str | None) -> str:
     period = f"Since {time}" if time else f"In the refresh of {catalog.recrawls.latest().began_at}"
     heading = f"{period}: {', '.join(f'{counts[outcome]:,} {outcome}' for outcome in _OUTCOMES)}."
     if uncompared := sum(1 for _ in catalog.changes.uncompared()):
-        heading += f" Missing: {answers.counted(uncompared, 'page')} that the refresh compares when it ends."
+        heading += f" Missing: {counted(uncompared, 'page')} that the refresh compares when it ends."
     if not (pages := list(itertools.islice(catalog.changes.logged(moment), start, start + MAX_PAGES))):
         return joined(
             heading, None if time or counts else 'For earlier refreshes, give since, such as "30d".'
