@@ -4,6 +4,7 @@ Each class says what to request next and takes the answer, so the Scheduler, a t
 all use it.
 """
 
+import re
 from collections.abc import Iterable
 
 from fastcrawl import _core
@@ -17,6 +18,11 @@ MAX_ROBOTS_REDIRECTS = 5
 
 def is_robots_txt(url: str) -> bool:
     return url == f"{_core.origin_of(url)}/robots.txt"
+
+
+def product_token(user_agent: str) -> str:
+    """The name by which sites address a crawler, in lower case: "FastCrawl/1.0" gives "fastcrawl"."""
+    return re.split(r"[^a-z_-]", user_agent.lower(), maxsplit=1)[0]
 
 
 def crawl_delay_of(robots: _core.Robots) -> float:

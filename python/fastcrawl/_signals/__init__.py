@@ -1,0 +1,1 @@
+"""Usage signals: what sites say that their pages may be used for."""
