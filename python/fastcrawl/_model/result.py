@@ -263,9 +263,6 @@ class SiteCheck(NamedTuple):
     file: SiteFile = SiteFile.ROBOTS_TXT
     fetched_at: float = 0.0
     """A Unix time."""
-    exchange: Exchange | None = None
-    capture: Capture | None = None
-    """It replaces `exchange` before the report leaves its Fetcher."""
 
 
 class GateReport(Protocol):

@@ -16,10 +16,6 @@ MAX_ROBOTS_REDIRECTS = 5
 """After more redirects, robots.txt counts as missing (RFC 9309, section 2.3.1.2)."""
 
 
-def is_robots_txt(url: str) -> bool:
-    return url == f"{_core.origin_of(url)}/robots.txt"
-
-
 def product_token(user_agent: str) -> str:
     """The name by which sites address a crawler, in lower case: "FastCrawl/1.0" gives "fastcrawl"."""
     return re.split(r"[^a-z_-]", user_agent.lower(), maxsplit=1)[0]

@@ -26,6 +26,10 @@ class SiteFile(StrEnum):
 
 
 class Source(StrEnum):
+    """Where a signal was found."""
+
+    ROBOTS_TXT = "robots.txt"
+    TDMREP_JSON = "tdmrep.json"
     HEADER = auto()
     META = auto()
 
@@ -51,6 +55,13 @@ def page_signals(text: str | None) -> list[PageSignal]:
             source, name = label.split(" ")
             signals.append(PageSignal(Source(source), name, value))
     return signals
+
+
+def fields_of(text: str | None) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+    """Returns the names and values of the headers in the text of `Result.signals`, and of its meta tags."""
+    signals = page_signals(text)
+    headers = [(name, value) for source, name, value in signals if source is Source.HEADER]
+    return headers, [(name, value) for source, name, value in signals if source is Source.META]
 
 
 def updated(stored: str | None, newer: str | None) -> str | None:
