@@ -151,7 +151,9 @@ class Sender:
 
     def _connect(self, proxies: Proxies) -> Connections:
         resolver = Resolver(self._access.allowed_addresses, proxies)
-        return Connections(self._settings, resolver, self._access.certificates, self._on_error)
+        return Connections(
+            self._settings, resolver, self._access.certificates, self._on_error, self._access.identity
+        )
 
     async def _allow(self, seed: str) -> None:
         if not range_without_lookup(_core.host_of(seed)):
