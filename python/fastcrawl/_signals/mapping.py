@@ -19,7 +19,7 @@ TRAINING_CRAWLERS = (
     "Bytespider",
     "cohere-training-data-crawler",
 )
-"""The robots.txt names of crawlers that collect training data. Search and user-triggered bots are not here."""
+"""The robots.txt names of crawlers that collect training data. No search or user-triggered bot is here."""
 
 
 class Meaning(NamedTuple):

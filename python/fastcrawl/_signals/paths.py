@@ -30,7 +30,7 @@ class LongestMatch:
 
 
 class FirstMatch:
-    """Finds the first pattern that matches a URL. One call to the core rules out a whole block of patterns."""
+    """Finds the first pattern that matches a URL. One call to the core rules out a block of patterns."""
 
     def __init__(self, patterns: Sequence[bytes]) -> None:
         starts = range(0, len(patterns), _BLOCK_SIZE)

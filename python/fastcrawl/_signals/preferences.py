@@ -5,6 +5,7 @@ Consent counts only if it is written as its specification says. A refusal counts
 
 import re
 from collections.abc import Callable
+from typing import cast
 
 from fastcrawl._signals.mapping import Preferences
 from fastcrawl._signals.statements import Signal
@@ -39,10 +40,9 @@ def _read_content_usage(value: str) -> Preferences:
         members = http_sf.parse(value.strip().encode("ascii"), tltype="dictionary")
     except (ValueError, IndexError, OverflowError, OSError):  # The last two come from dates out of range.
         return _legible_refusals(value)
-    assert isinstance(members, dict)
     return {
         label: _AIPREF_TOKENS[str(item)]
-        for label, (item, _parameters) in members.items()
+        for label, (item, _parameters) in cast("dict[str, tuple[object, object]]", members).items()
         if isinstance(item, http_sf.Token) and str(item) in _AIPREF_TOKENS
     }
 

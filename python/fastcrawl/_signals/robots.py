@@ -1,4 +1,4 @@
-"""The usage signals in a robots.txt: Content-Signal, Content-Usage, rules for training crawlers, and License."""
+"""The usage signals in a robots.txt: Content-Signal, Content-Usage, License, and rules for training bots."""
 
 import codecs
 import dataclasses
@@ -77,7 +77,7 @@ class RobotsSignals:
 
 
 class _PreferenceRules:
-    """The Content-Signal or the Content-Usage lines for us. The longest path decides, and of equals a refusal."""
+    """Our lines of Content-Signal, or of Content-Usage. The longest path decides; a refusal wins a tie."""
 
     def __init__(self, rules: Sequence[_PathRule]) -> None:
         self._by_purpose = {purpose: _candidates(rules, purpose) for purpose in Purpose}
@@ -188,7 +188,7 @@ def _lines(body: bytes) -> Iterator[_Line]:
 
 
 def _groups(lines: Sequence[_Line]) -> list[_Group]:
-    """The groups of the file. The first has no agents, and holds the rules that come before any User-agent."""
+    """The groups of the file. The first has no agents, and holds the rules before the first User-agent."""
     groups = [_Group()]
     for line in lines:
         if line.name in _AGENT_FIELDS:

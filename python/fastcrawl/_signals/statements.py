@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from fastcrawl import _core
+from fastcrawl._model.signals import SiteFile
 
-TDMREP_PATH = "/.well-known/tdmrep.json"
 MAX_TEXT_CHARS = 500
 """A longer line is read whole, but only its start is quoted, since every record of its site repeats it."""
 
@@ -82,9 +82,9 @@ class Statement(NamedTuple):
         """Its place and its text, given the URL of the page that it is about."""
         match self.source:
             case Source.ROBOTS_TXT:
-                place = f"{_core.origin_of(url)}/robots.txt, line {self.line}"
+                place = f"{_core.origin_of(url)}{SiteFile.ROBOTS_TXT}, line {self.line}"
             case Source.TDMREP_JSON:
-                place = _core.origin_of(url) + TDMREP_PATH
+                place = _core.origin_of(url) + SiteFile.TDMREP
             case Source.HEADER:
                 place = "a header of the response"
             case Source.META:

@@ -73,9 +73,6 @@ def _statement_of(rule: dict[str, Any]) -> Statement:
         preferences[RESERVATION] = False
     elif type(value) is int and value == 0:
         preferences[RESERVATION] = True
-    quoted = {
-        key: rule[key] for key in (_LOCATION, RESERVATION, POLICY) if isinstance(rule.get(key), str | int)
-    }
-    return statement_of(
-        Signal.TDMREP, Source.TDMREP_JSON, json.dumps(quoted, ensure_ascii=False), preferences
-    )
+    keys = [key for key in (_LOCATION, RESERVATION, POLICY) if isinstance(rule.get(key), str | int)]
+    text = json.dumps({key: rule[key] for key in keys}, ensure_ascii=False)
+    return statement_of(Signal.TDMREP, Source.TDMREP_JSON, text, preferences)
