@@ -22,6 +22,7 @@ _WORDS: dict[str, tuple[str, str]] = {
     ProblemKind.OLD_TLS: ("page", "on servers with old TLS"),
     ProblemKind.SITE_DOWN: ("file", "on sites that were down"),
     ProblemKind.FAILED_VISITS: ("page", "left as before, since the recrawl failed there"),
+    ProblemKind.PAYMENT_REQUIRED: ("page", "withheld with a request for payment (402)"),
     ProblemKind.EXTRACTOR_ERRORS: ("page", "on which the extractor failed"),
     ProblemKind.UNMATCHED_SELECTORS: ("selector", "matched nothing"),
     ProblemKind.LOST_FIELDS: ("page", "whose items have lost a field in a recrawl"),

@@ -22,6 +22,7 @@ from fastcrawl._fetcher.pipeline import MakeStage, Pipeline
 from fastcrawl._fetcher.queue import FetchQueue
 from fastcrawl._files.folder import Folder
 from fastcrawl._model import Outgoing
+from fastcrawl._model.times import unix_time
 from fastcrawl._politeness.rate_limiter import RateLimiter
 from fastcrawl._scheduler.disk.storage import DiskStorage
 from fastcrawl._scheduler.gates import ConnectivityGate, MakeGate, ProbeGate, RobotsGate
@@ -135,7 +136,14 @@ def wire(
 def _gates(plan: Plan, catalog: Catalog) -> Iterator[MakeGate]:
     """What must happen before a site gets requests, in the order in which it does."""
     settings, cookies = plan.settings, plan.access.cookies
-    if settings.follow_sitemaps or not settings.ignore_robots:
+    if settings.purpose:
+        from fastcrawl._purpose.gate import PurposeGate
+
+        # A recrawl must learn of a new refusal, even if it comes on the same day.
+        began_at = catalog.recrawls.latest().began_at
+        yield functools.partial(RobotsGate, stale_before=unix_time(began_at)) if began_at else RobotsGate
+        yield PurposeGate
+    elif settings.follow_sitemaps or not settings.ignore_robots:
         yield RobotsGate
     yield from (ProbeGate, ConnectivityGate)
     if settings.login or settings.logged_in:
@@ -152,6 +160,10 @@ def _store_plugins(plan: Plan, recorder: Recorder) -> list[StorePlugin]:
     """The features that take part in the Store's commits. Each is imported only when it is on."""
     settings, catalog = plan.settings, recorder.catalog
     plugins: list[StorePlugin] = []
+    if settings.purpose:
+        from fastcrawl._purpose.plugin import OptOutRecorder
+
+        plugins.append(OptOutRecorder(recorder))
     # Request options come from the user's code, or from seeds, which a long list or a shard may yet bring.
     may_have_options = (
         settings.extract
@@ -210,3 +222,7 @@ def _stages(plan: Plan) -> Iterator[MakeStage]:
         from fastcrawl._fetcher.extraction.paginating import PaginateStage
 
         yield PaginateStage
+    if settings.purpose:
+        from fastcrawl._purpose.stage import PurposeStage
+
+        yield PurposeStage

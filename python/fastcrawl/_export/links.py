@@ -10,11 +10,13 @@ from typing import NamedTuple
 import msgpack
 
 from fastcrawl._catalog import Catalog
-from fastcrawl._catalog.exports import Row
+from fastcrawl._catalog.exports import SUCCESSES, Row
 from fastcrawl._catalog.pages import StoredPage
 from fastcrawl._catalog.redirects import follow, redirect_target, walk
 from fastcrawl._catalog.sitemaps_and_checks import StoredCheck
+from fastcrawl._export.purposes import UsageFilter
 from fastcrawl._export.records import Context
+from fastcrawl._files.temporary import ScratchSet
 from fastcrawl._jobs.anchors import anchors_of, has_links
 from fastcrawl._jobs.saved_settings import settings_of
 from fastcrawl._model.reasons import SkipReason
@@ -25,7 +27,7 @@ from fastcrawl.errors import UsageError
 
 COLUMNS = {"source": str, "target": str, "text": str, "verdict": str, "status": int, "error": str}
 CACHED_TARGETS = 10_000
-_REFUSING_STATUSES = (401, 403, 407, 429, 999)
+_REFUSING_STATUSES = (401, 402, 403, 407, 429, 999)
 """A site that turns a crawler away with one of these may well serve a person."""
 
 
@@ -121,24 +123,37 @@ def _onward(hop: StoredPage | StoredCheck) -> str | None:
 class LinkRows:
     """The rows of `export --links`."""
 
-    def __init__(self, catalog: Catalog, context: Context) -> None:
+    def __init__(self, usage: UsageFilter, context: Context) -> None:
+        catalog = usage.catalog
         if not has_links(catalog, settings := settings_of(catalog)):
             job = f"the job in {catalog.folder}"
             raise UsageError(f"{job} has kept no links; crawl into a new one with --check-links.")
         self._checker = LinkChecker(catalog, settings)
+        self._usage = usage
         self._context = context
         self.summary = ""
 
     def __iter__(self) -> Iterator[Row]:
         statuses, only_broken = self._context.options.which.statuses, self._context.options.broken
         verdicts: Counter[str] = Counter()
-        for row in self._context.show_progress(self._checker.rows(), "links", None):
+        for row in self._context.show_progress(self._allowed_rows(), "links", None):
             verdicts[row["verdict"]] += 1
             is_wanted = row["verdict"] == Verdict.BROKEN or not only_broken
             if is_wanted and (not statuses or row["status"] in statuses):
                 yield row
         broken, unverified = verdicts[Verdict.BROKEN], verdicts[Verdict.UNVERIFIED]
         self.summary = f"{verdicts.total():,} links: {broken:,} broken, {unverified:,} unverified"
+
+    def _allowed_rows(self) -> Iterator[Row]:
+        """Leaves out the links on refused pages. A link to such a page is part of its source, and stays."""
+        if not self._usage.purpose:
+            yield from self._checker.rows()
+            return
+        with ScratchSet() as refused:
+            for page, response, is_refused in self._usage.judged(SUCCESSES):
+                if is_refused:
+                    refused.update(filter(None, (page["url"], page["location"], response and response.url)))
+            yield from (row for row in self._checker.rows() if row["source"] not in refused)
 
 
 def target_of_non_url(href: str) -> Target:

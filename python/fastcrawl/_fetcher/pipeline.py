@@ -198,11 +198,12 @@ class Pipeline:
         elif stage := self._stage_of_kind.get(request.kind):
             result = stage.answer(lease, request, sent, received, response)
         elif request.kind.is_site_check:
-            result = self.site_check(lease, request, sent, received, response, sets_cookies=bool(cookies))
-            if request.kind.is_site_file and self.settings.bodies:
-                reports = self._site_file_exchanges(lease, request, sent, received, response, now)
+            result = self.site_check(lease, request, sent, response, sets_cookies=bool(cookies))
         else:
             result, reports = self._process_page(lease, request, sent, received, response, now, bool(cookies))
+        # A body that a stage has not taken for the file may be a page, and one that refuses to be kept.
+        if request.kind.is_site_file and isinstance(result, SiteCheck) and (result.body or not response.body):
+            reports = self._site_file_exchanges(lease, request, sent, received, response, now)
         overloaded = response.status in OVERLOAD_STATUSES
         return DownloadOutcome(
             result,
@@ -219,7 +220,6 @@ class Pipeline:
         lease: Lease,
         request: Request,
         sent: HttpRequest,
-        received: HttpResponse,
         response: HttpResponse,
         *,
         sets_cookies: bool = False,
@@ -299,6 +299,8 @@ class Pipeline:
         now: float,
     ) -> tuple[_core.Exchange, ...]:
         """Gives the exchange of robots.txt or another SiteFile, also if it says that there is none."""
+        if not self.settings.bodies:
+            return ()
         redactor = self.secrets.redactor_for(lease, request, sent.headers)
         archived = as_queued(request, sent) if self.secrets.is_on(lease) else sent
         exchange = exchange_of(archived, received, now, even_without_body=True)

@@ -109,6 +109,10 @@ class Stage(abc.ABC):
         """Reads the response to a request of the stage's own kind. `response` is `received`, decompressed."""
         raise NotImplementedError
 
+    def screen_redirect(self, lease: Lease, request: Request) -> Skip | None:
+        """Refuses the target of a redirect that a Fetcher would request at once, and so no gate sees."""
+        return None
+
     def accepts_cookies(self, lease: Lease, request: Request, response: HttpResponse) -> bool:
         """Whether the cookies that a response sets may be kept."""
         return True

@@ -20,7 +20,7 @@ class WantedBodies:
 
     def wants(self, request: Request, response: HttpResponse) -> bool:
         kind = request.kind
-        if kind is Kind.SITEMAP or kind is Kind.ROBOTS:
+        if kind is Kind.SITEMAP or kind.is_site_file:
             return response.is_success
         if kind in (Kind.CHECK, Kind.PING, Kind.CONNECTIVITY_CHECK) or response.is_redirect:
             return False

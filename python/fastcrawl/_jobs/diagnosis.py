@@ -11,6 +11,7 @@ from fastcrawl._jobs import saved_settings
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.features import MANY_PAGES, JobView, features
 from fastcrawl._jobs.status import Status
+from fastcrawl._model.payment import PAYMENT_REQUIRED
 from fastcrawl._model.reasons import (
     FOR_ANOTHER_JOB,
     GIVEN_TO_ERRBACK,
@@ -59,10 +60,11 @@ class Shortfall(NamedTuple):
         """Takes the counts from a status, and from a recrawl's `visits` by their outcome."""
         # Without its errback, a refused request would have been skipped.
         refused = sum(status.errors.get(reason, 0) for reason in GIVEN_TO_ERRBACK)
+        unpaid = status.errors.get(PAYMENT_REQUIRED, 0)
         return cls(
             serious_problems=sum(problem["kind"] in SERIOUS_PROBLEMS for problem in status.problems),
             pages=status.fetched + status.failed - status.assets - status.failed_assets - refused,
-            failed_pages=status.failed - status.failed_assets - refused,
+            failed_pages=status.failed - status.failed_assets - refused + unpaid,
             assets=status.assets + status.failed_assets,
             failed_assets=status.failed_assets,
             visits=sum(visits.values()),
@@ -92,6 +94,9 @@ def why_empty(catalog: Catalog, status: Status) -> str | None:
         return None
     # Items without a page have come from errbacks, by which the user's code has dealt with the failures.
     if status.items or _is_only_a_part(saved_settings.settings_of(catalog)):
+        return None
+    if catalog.gaps.skipped_seeds(SkipReason.OPTED_OUT).urls:
+        # The crawl has done as --purpose asks, and its problems name the seed.
         return None
     if not next(catalog.scope.root_urls(one_per_host=True, limit=1), None):
         # A job without seeds only checks links.

@@ -25,6 +25,7 @@ _FEATURES = (
     "fastcrawl._recrawl.job:RecrawlFeature",
     "fastcrawl._login.job:LoginFeature",
     "fastcrawl._render.job:RenderFeature",
+    "fastcrawl._purpose.job:PurposeFeature",
     "fastcrawl._importer.job:ImportFeature",
     "fastcrawl._jobs.automatic:AutoFeature",
     "fastcrawl._jobs.automatic:PaginateFeature",

@@ -15,6 +15,7 @@ from fastcrawl._jobs import credentials
 from fastcrawl._jobs.features import MANY_PAGES, Found, JobView, features
 from fastcrawl._jobs.run_report import RunReport
 from fastcrawl._jobs.steering import file as steering_file
+from fastcrawl._model.payment import ASKS_FOR_PAYMENT
 from fastcrawl._model.reasons import ProblemKind, SkipReason, StopReason, VisitOutcome
 from fastcrawl._settings import Settings, media_types
 from fastcrawl._settings.selection import Selection
@@ -146,6 +147,11 @@ def _in_failures(job: JobView) -> Iterator[Found]:
     yield Found(ProblemKind.OLD_TLS, gaps.of(Lack.OLD_TLS), commands.retry(legacy_tls=True))
     yield Found(ProblemKind.SITE_DOWN, gaps.of(Lack.SITE_DOWN), commands.retry())
     yield Found(ProblemKind.FAILED_VISITS, gaps.visits(VisitOutcome.FAILED), commands.recrawl(all=True))
+    if url := (unpaid := gaps.of(Lack.PAYMENT_REQUIRED)).example:
+        page = job.catalog.pages.get(job.catalog.key_of(job.settings.rules(), url))
+        cause = (page and page.cause) or ASKS_FOR_PAYMENT
+        remedy = f"{cause}, and fastcrawl never pays; ask its owner for access, or for a feed or an API"
+        yield Found(ProblemKind.PAYMENT_REQUIRED, unpaid, remedy)
 
 
 def _in_items(job: JobView) -> Iterator[Found]:

@@ -18,6 +18,7 @@ MAX_SITES = 3
 _LIMITS = (SkipReason.MAX_PAGES, SkipReason.MAX_PAGES_PER_DOMAIN)
 _SKIPS = {
     SkipReason.ROBOTS: "kept out by robots.txt",
+    SkipReason.OPTED_OUT: "whose site refuses the use that the job is for",
     SkipReason.PRIVATE_ADDRESS: "at private addresses, which the crawl may not reach",
     SkipReason.NOFOLLOW: "marked nofollow",
     SkipReason.MAX_DEPTH: "beyond the job's depth",

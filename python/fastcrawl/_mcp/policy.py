@@ -50,7 +50,7 @@ _INHERITED = (
     "content_type", "documents", "referer", "accept_cookies", "max_url_length", "max_repeats",
     "calendar_years", "max_chain", "max_variants", "min_interval", "max_interval", "dedup", "capacity",
     "error_rate", "drop_param", "keep_param", "keep_trailing_slash", "limiters", "bodies", "wait_for",
-    "scroll", "render_timeout", "auto", "paginate",
+    "scroll", "render_timeout", "auto", "paginate", "purpose",
 )  # fmt: skip
 """The saved options that give a run no further reach. Any option that is not listed is refused."""
 

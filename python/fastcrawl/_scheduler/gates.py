@@ -1,5 +1,6 @@
 """The SiteGate, which is what must happen before a site gets requests, and the gates of a plain crawl."""
 
+import math
 import random
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -84,6 +85,10 @@ class SiteGate:
         """Replaces each of the requests for a lease that must not be sent."""
         return requests
 
+    def screen_result(self, result: Result) -> Skip | None:
+        """Refuses a result that another gate has held, and that may not have been through all the stages."""
+        return None
+
     def amend(self, site: Site, lease: Lease) -> Lease:
         """Adds what the Fetcher needs to know to a lease of pages."""
         return lease
@@ -92,11 +97,32 @@ class SiteGate:
 MakeGate = Callable[[GateContext], SiteGate]
 
 
-class RobotsGate(SiteGate):
+class SiteFileGate(SiteGate):
+    """A gate that stays closed until it has read a file of the site's rules, or knows that there is none."""
+
+    def _add_strike(
+        self, file_name: str, lease: OpenLease, retry: Retry, now: float, *, was_redirected: bool
+    ) -> None:
+        if retry.failure.was_answered:
+            self._failing_sites.on_answer(lease, now)
+        if was_redirected and retry.failure is not Failure.NOT_QUICK:
+            # The fault may be that of the site to which the file redirected.
+            retry = retry._replace(error=None, failure=Failure.TEMPORARY)
+        if retry.failure.was_sent:
+            retry = retry._replace(cause=f"{file_name}: {retry.cause}")
+        self._failing_sites.add_strike(lease, retry, now)
+
+
+class RobotsGate(SiteFileGate):
     """Reads each site's robots.txt before its pages, and again once a day, and obeys it."""
 
+    def __init__(self, context: GateContext, stale_before: float = -math.inf) -> None:
+        """A file that was read before the time `stale_before` is read again, however young it is."""
+        super().__init__(context)
+        self._stale_before = stale_before
+
     def is_open(self, domain: Domain, site: Site, now: float) -> bool:
-        return site.robots.is_fresh(now)
+        return site.robots.is_fresh(now, self._stale_before)
 
     def next_check(self, site: Site, now: float) -> Check:
         return Check(self, site.robots.fetch.request)
@@ -107,21 +133,14 @@ class RobotsGate(SiteGate):
         robots.sets_cookies = answer.sets_cookies or (robots.sets_cookies and bool(robots.fetch.redirects))
         if (body := robots.fetch.on_answer(answer.location, answer.body)) is not None:
             robots.set(body, now)
-            site.health = Health(failure_streak=site.health.failure_streak, outages=site.health.outages)
+            site.clear_strikes()
             self._delay_first_page(lease.domain, site, now)
         self._failing_sites.on_answer(lease, now)
 
     def on_failure(self, lease: OpenLease, retry: Retry, now: float) -> None:
         robots = lease.site.robots
-        if retry.failure.was_answered:
-            self._failing_sites.on_answer(lease, now)
-        if robots.fetch.redirects and retry.failure is not Failure.NOT_QUICK:
-            # The fault may be that of the site to which robots.txt redirected.
-            retry = retry._replace(error=None, failure=Failure.TEMPORARY)
+        self._add_strike("robots.txt", lease, retry, now, was_redirected=bool(robots.fetch.redirects))
         robots.fetch = RobotsFetch(lease.site.origin)
-        if retry.failure.was_sent:
-            retry = retry._replace(cause=f"robots.txt: {retry.cause}")
-        self._failing_sites.add_strike(lease, retry, now)
 
     def crawl_delay(self, site: Site) -> float:
         return site.robots.crawl_delay(self._settings)

@@ -93,8 +93,10 @@ class SiteRobots:
     def state(self) -> list[Any]:
         return [self.read_at, self.fetch.redirects, self.sets_cookies]
 
-    def is_fresh(self, now: float) -> bool:
-        return self.read_at is not None and now - self.read_at < ROBOTS_LIFETIME
+    def is_fresh(self, now: float, stale_before: float = -math.inf) -> bool:
+        if self.read_at is None or self.read_at < stale_before <= now:
+            return False
+        return now - self.read_at < ROBOTS_LIFETIME
 
     def expire(self) -> None:
         if self.read_at is not None:
@@ -108,11 +110,14 @@ class SiteRobots:
         self._parsed = None
         self.read_at = now
 
+    def load(self) -> bytes:
+        """Reads the file from disk. It is empty until it has been fetched."""
+        return b"" if self.read_at is None else self._spill.get(self._name) or b""
+
     def obeyed(self, settings: Settings) -> tuple[bytes, _core.Robots]:
         """The file as it came, and parsed. It is empty with --ignore-robots, and until it has been read."""
         if self._parsed is None:
-            is_empty = settings.ignore_robots or self.read_at is None
-            body = b"" if is_empty else self._spill.get(self._name) or b""
+            body = b"" if settings.ignore_robots else self.load()
             self._parsed = body, _core.Robots(body, settings.user_agent)
         return self._parsed
 
@@ -182,6 +187,19 @@ class Site:
             self.robots.fetch = RobotsFetch(self.origin)
             if self.robots.sets_cookies:
                 self.robots.expire()
+
+    def clear_strikes(self) -> None:
+        """Ends the site's back-off once it has served a file of rules. That says nothing of its pages."""
+        self.health = Health(failure_streak=self.health.failure_streak, outages=self.health.outages)
+
+    def save_file(self, name: str, body: bytes) -> None:
+        """Keeps on disk a file that a feature has fetched from the site, in the place of an earlier one."""
+        self._spill.take(f"{self.origin} {name}")
+        if body:
+            self._spill.put(f"{self.origin} {name}", body)
+
+    def load_file(self, name: str) -> bytes:
+        return self._spill.get(f"{self.origin} {name}") or b""
 
     def __len__(self) -> int:
         return self._queued + len(self._delayed)
