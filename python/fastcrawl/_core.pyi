@@ -294,6 +294,8 @@ class Exchange:
     ) -> None: ...
     @staticmethod
     def of_resource(url: str, now: float, content_type: str, content: bytes) -> Exchange: ...
+    def identify_as(self, media_type: str) -> None:
+        """Sets the type that the payload was found to be, unless it has one. Otherwise it is sniffed."""
     def replace(
         self,
         *,
@@ -670,6 +672,7 @@ class Page:
     validators: tuple[str | None, str | None]
     age: float
     headers_hash: int | None
+    signals: str | None
     charset: str | None
     """The label with which to decode the body."""
     limit_error: str | None

@@ -9,9 +9,10 @@ use crate::date;
 
 /// The names of all the headers that a page is read by.
 #[rustfmt::skip]
-pub const NAMES: [&str; 11] = [
+pub const NAMES: [&str; 15] = [
     "content-type", "content-encoding", "transfer-encoding", "etag", "last-modified", "date", "link",
     "content-language", "x-robots-tag", "refresh", "content-disposition",
+    "content-signal", "content-usage", "tdm-reservation", "tdm-policy",
 ];
 const MAX_VALIDATOR_CHARS: usize = 500;
 /// Without a Date header, the server's clock is taken to be at most so many seconds behind ours.

@@ -17,6 +17,7 @@ pub mod page;
 pub mod placeholders;
 pub mod repair;
 pub mod scan;
+pub mod signals;
 pub mod sitemap;
 pub mod skim;
 pub mod sniffing;

@@ -17,6 +17,7 @@ use crate::directives::{Directives, refresh_target};
 use crate::document::{Document, shown_title};
 use crate::headers::{ContentType, Headers, Validators};
 use crate::placeholders::Signs;
+use crate::signals::Signals;
 use crate::skim::Skim;
 use crate::sniffing::{self, SNIFFED_BYTES, XHTML};
 use crate::{charset, copies, markdown};
@@ -92,6 +93,7 @@ pub struct Page {
     pub age: f64,
     pub headers_hash: Option<u32>,
     pub directives: Directives,
+    pub signals: Signals,
     /// The targets of the Refresh headers.
     refresh_targets: Vec<String>,
     /// The length of the body when it is not compressed.
@@ -188,6 +190,7 @@ impl Reader {
             age: headers.age(response.now),
             headers_hash: headers.hash(),
             directives,
+            signals: Signals::of_headers(headers),
             refresh_targets: refreshes
                 .filter_map(|value| refresh_target(&value).map(str::to_owned))
                 .collect(),
@@ -253,6 +256,7 @@ impl Page {
             self.signs = Signs::of(&document.html, fingerprint);
         }
         document.skim.robots_tags.iter().for_each(|value| self.directives.add(value, agent));
+        self.signals.extend(&document.skim.signals);
         self.is_repaired = matches!(document.html, Cow::Owned(_));
         self.has_needed_dom = document.has_needed_dom;
         self.script_target = document.script_target;

@@ -11,6 +11,7 @@ use htmlize::{Context, unescape_bytes_in};
 use memchr::{memchr, memchr2, memmem};
 
 use crate::repair::Noscripts;
+use crate::signals::{self, Signals, Source};
 use crate::tags::{Attribute, Attributes, Name, RAW_TEXT, Tag};
 use crate::tree::{DOCUMENT, Tree};
 
@@ -82,6 +83,8 @@ pub struct Skim {
     pub base_href: Option<String>,
     /// The content of each robots meta tag that addresses us.
     pub robots_tags: Vec<String>,
+    /// The meta tags that say what the page may be used for.
+    pub signals: Signals,
     /// The content of each `<meta http-equiv=refresh>`.
     pub refresh_tags: Vec<String>,
     /// The hrefs of `<a>` and `<area>` without `rel=nofollow`.
@@ -218,15 +221,24 @@ impl Skim {
 
     fn collect_meta(&mut self, meta: &Element, agent: &str) {
         let content = || meta.get(Attribute::Content).map(as_text);
-        let addresses_us = |name: Cow<[u8]>| {
-            let name = name.trim_ascii();
+        let addresses_us = |name: &[u8]| {
             name.eq_ignore_ascii_case(b"robots")
                 || (!name.is_empty() && name.eq_ignore_ascii_case(agent.as_bytes()))
         };
-        if meta.get(Attribute::Name).is_some_and(addresses_us) {
-            self.robots_tags.extend(content());
+        let (name, header_name) = (meta.get(Attribute::Name), meta.get(Attribute::HttpEquiv));
+        let name = name.as_deref().map(<[u8]>::trim_ascii);
+        if name.is_some_and(addresses_us)
+            && let Some(content) = content()
+        {
+            self.signals.add_directives(Source::Meta, "robots", &content);
+            self.robots_tags.push(content);
         }
-        if meta.get(Attribute::HttpEquiv).is_some_and(|name| name.eq_ignore_ascii_case(b"refresh")) {
+        if let Some(name) = name.or(header_name.as_deref()).and_then(signals::known_name)
+            && let Some(content) = content()
+        {
+            self.signals.add(Source::Meta, name, &content);
+        }
+        if header_name.is_some_and(|name| name.eq_ignore_ascii_case(b"refresh")) {
             self.refresh_tags.extend(content());
         }
     }

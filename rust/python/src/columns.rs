@@ -28,12 +28,21 @@ impl<'py, 'a, R> Columns<'py, 'a, R> {
         name: &'static str,
         value: impl Fn(&'a R) -> T,
     ) -> PyResult<()> {
-        let values = self.rows.iter().map(|row| value(row).into_bound_py_any(self.py));
-        let values = values.collect::<PyResult<Vec<_>>>()?;
-        if !values.iter().all(|value| value.is_none()) {
-            self.names.push(name);
-            self.values.push(values);
+        self.add_even_if_null(name, value)?;
+        if self.values.pop_if(|values| values.iter().all(|value| value.is_none())).is_some() {
+            self.names.pop();
         }
+        Ok(())
+    }
+
+    pub fn add_even_if_null<T: IntoPyObject<'py>>(
+        &mut self,
+        name: &'static str,
+        value: impl Fn(&'a R) -> T,
+    ) -> PyResult<()> {
+        let values = self.rows.iter().map(|row| value(row).into_bound_py_any(self.py));
+        self.values.push(values.collect::<PyResult<_>>()?);
+        self.names.push(name);
         Ok(())
     }
 

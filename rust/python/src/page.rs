@@ -208,6 +208,11 @@ impl Page {
     }
 
     #[getter]
+    fn signals(&self) -> Option<String> {
+        self.page.signals.text()
+    }
+
+    #[getter]
     fn limit_error(&self) -> Option<&str> {
         self.page.limit_error
     }

@@ -48,6 +48,7 @@ struct ResultFields {
     /// The ETag and Last-Modified headers.
     validators: (Option<String>, Option<String>),
     headers_hash: Option<i64>,
+    signals: Option<String>,
     #[serde(with = "serde_bytes")]
     links: Vec<u8>,
     #[serde(with = "serde_bytes")]
@@ -301,6 +302,8 @@ impl ResultRows {
         columns.add("placeholder", |(page, _)| page.result.placeholder.as_deref())?;
         columns.add("latency", |(page, _)| page.result.latency)?;
         columns.add("headers_hash", |(page, _)| page.result.headers_hash)?;
+        // This column's default marks the records that are older than it, so NULL must be written.
+        columns.add_even_if_null("signals", |(page, _)| page.result.signals.as_deref())?;
         columns.add("etag", |(page, _)| page.if_success()?.validators.0.as_deref())?;
         columns.add("modified", |(page, _)| page.if_success()?.validators.1.as_deref())?;
         columns.add_blob("fingerprint", |(page, _)| page.if_success()?.fingerprint.as_deref())?;

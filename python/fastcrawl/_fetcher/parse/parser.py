@@ -1,6 +1,5 @@
 """The Parser: makes a response's Result from the Page that the core reads, and adds what needs a DOM."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -18,11 +17,12 @@ from fastcrawl._fetcher.parse.buttons import Buttons, SeenLink
 from fastcrawl._fetcher.parse.document import Document, instant_refresh_target
 from fastcrawl._fetcher.parse.redirects import Redirects
 from fastcrawl._fetcher.stage import unreadable
-from fastcrawl._model import file_types, sitemap_entries
+from fastcrawl._model import file_types, signals, sitemap_entries
 from fastcrawl._model.http import HttpResponse, Spooling
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.request_options import RequestOptions
 from fastcrawl._model.result import OUTCOME_UNKNOWN, Result
+from fastcrawl._model.robots import product_token
 from fastcrawl._settings import Settings
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ Parsed = tuple[Result | Request, Body | None]
 
 def agent_name(settings: Settings) -> str:
     """Gives the name by which robots meta tags and headers address the crawler."""
-    return re.split(r"[^a-z_-]", settings.user_agent.lower())[0]
+    return product_token(settings.user_agent)
 
 
 class Parser:
@@ -112,7 +112,10 @@ class Parser:
             age=page.age,
             sets_cookies=sets_cookies,
             headers_hash=page.headers_hash,
+            signals=page.signals,
         )
+        if exchange and page.is_html:
+            exchange.identify_as(page.content_type or "text/html")
         if failure:
             return unreadable(result, failure), None
         try:
@@ -151,6 +154,7 @@ class Parser:
             fingerprint=page.fingerprint,
             placeholder=None,
             headers_hash=page.headers_hash,
+            signals=signals.combined(result.signals, page.signals),
         )
         return self._complete(result, Body(url, response, page=page), robots)
 
