@@ -122,6 +122,14 @@ def test_get_fetch_client_and_check_sign(serve, signed):
     assert set(verified_targets(site)) >= {"/robots.txt", "/old", "/", "/client", "/get", "/check"}
 
 
+def test_a_signed_fetch_obeys_the_robots_txt_that_an_unsigned_one_was_refused(serve, signed):
+    rules = reply("User-agent: *\nDisallow: /", type="text/plain")
+    site = serve(lambda hit: rules if "signature" in hit.headers else reply(status=403))
+    assert fastcrawl.fetch(site.url).status == 403
+    with pytest.raises(fastcrawl.FetchError, match="robots"):
+        fastcrawl.fetch(site.url, **signed)
+
+
 def test_a_spider_signs(serve, signed):
     site = serve({"/old": redirect("/"), "/": reply("page")})
     Path("one.py").write_text(

@@ -68,8 +68,10 @@ class Call:
         if self._settings.ignore_robots:
             return b""
         retries = self._settings.retries if may_retry else 0
+        # A host may refuse its robots.txt to an unsigned request, and that answer holds for no signed one.
+        key = f"{origin} {self._settings.signature_agent}" if self._settings.sign else origin
         return await self._shared.robots_cache.get(
-            origin, lambda: self._fetch_robots(origin, retries), group=(self.loop, retries)
+            key, lambda: self._fetch_robots(origin, retries), group=(self.loop, retries)
         )
 
     async def send(
