@@ -33,6 +33,7 @@ def answers(path="/", **sources):
         ("Content-Signal", "ai-train=no, ai-train=yes", NO_TRAINING),
         ("Content-Signal", "search=yes AI_Train = No", NO_TRAINING),
         ("Content-Signal", "ai-train=yesterday, search=nothing, use=reference", NOTHING),
+        ("Content-Signal", "blog/ search=yes, ai-train=yes", NOTHING),
         # The latest vocabulary of AIPREF.
         ("Content-Usage", "train-ai=n", NO_TRAINING),
         ("Content-Usage", "train-ai=y, search=n", (False, None, True)),

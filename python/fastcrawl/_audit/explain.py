@@ -2,7 +2,7 @@
 
 import dataclasses
 import mimetypes
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fastcrawl import _core
@@ -16,11 +16,13 @@ from fastcrawl._jobs.status import read_status
 from fastcrawl._jobs.steering import file as steering_file
 from fastcrawl._model.reasons import SkipReason
 from fastcrawl._model.request import Kind, Request
+from fastcrawl._model.signals import SiteFile
 from fastcrawl._model.spelling import alias_key
 from fastcrawl._scheduler.disk.stored_values import UNKNOWN_DEPTH, find_queued
 from fastcrawl._settings import flag, media_types
 from fastcrawl._settings.refusal import refusal
 from fastcrawl._settings.sources import as_flags
+from fastcrawl._signals.usage import SiteSignals, Usage
 from fastcrawl._store.admission.links import rules_with_scope
 from fastcrawl._store.admission.removed import RemovedUrls
 from fastcrawl._store.admission.traps import OPTION_FOR_TRAP
@@ -97,10 +99,11 @@ class Explainer:
                 f"{count:,} of the records for this URL {'is' if count == 1 else 'are'} of a {method}",
             )
         yield "Outcome", outcome
-        for number, line in enumerate((why or "").splitlines()):
-            yield "" if number else "Why", line
+        yield from _labelled("Why", (why or "").splitlines())
         if page := self._catalog.pages.get(key):
             yield from _facts_of(self._catalog, page)
+        if url_and_usage := self._catalog.exports.usage_of(key):
+            yield from _labelled("Usage", _describe_usage(*url_and_usage))
         if check := self._catalog.checks.get(self._catalog.key_of(self._rules, url, Kind.CHECK)):
             yield "Checked", _describe_result(check.status, check.error)
         if request and request.depth != UNKNOWN_DEPTH:
@@ -145,6 +148,8 @@ class Explainer:
             return _REMOVED
         if skipped:
             why = self._describe_reason(skipped.request, skipped.reason)
+            if skipped.detail:
+                why += f"\n{skipped.detail}"
             return _Finding(f"skipped as {skipped.reason}", why, skipped.request)
         return None
 
@@ -166,7 +171,20 @@ class Explainer:
         reason = refusal(self._settings, self._rules, link)
         if reason or self._robots_rule(url):
             why += f"; a link would be skipped: {self._describe_reason(link, reason or SkipReason.ROBOTS)}"
+        elif line := self._refusing_line(url):
+            why += f"; a link would be skipped: it is refused for {settings.purpose} by {line}"
         return _Finding("never met", why)
+
+    def _refusing_line(self, url: str) -> str | None:
+        """The line of the site's latest files that refuses the URL for the job's --purpose."""
+        if not (purpose := self._settings.purpose):
+            return None
+        origin, files = _core.origin_of(url), self._catalog.site_files
+        site = SiteSignals(
+            self._settings.user_agent, files.latest(origin), files.latest(origin, SiteFile.TDMREP)
+        )
+        statement = site.usage(url).refusal(purpose)
+        return statement.quote(url) if statement else None
 
     def _describe_reason(self, request: Request, reason: str) -> str:
         settings = self._settings
@@ -205,7 +223,7 @@ class Explainer:
 
     def _robots_rule(self, url: str) -> str | None:
         origin = _core.origin_of(url)
-        body = b"" if self._settings.ignore_robots else self._catalog.scope.robots_txt(origin)
+        body = b"" if self._settings.ignore_robots else self._catalog.site_files.latest(origin)
         rule = _core.Robots(body, self._settings.user_agent).disallowing_rule(url)
         return rule and f"{origin}/robots.txt, line {rule[0]}: {rule[1]}"
 
@@ -237,10 +255,17 @@ class Explainer:
         referrer = request.referrer
         while referrer and referrer not in path and len(path) <= MAX_PATH_STEPS:
             path.append(referrer)
-            page = self._catalog.pages.get(self._catalog.key_of(self._rules, referrer))
-            source = page or self._catalog.sitemaps.get(self._rules.key(referrer, Kind.SITEMAP))
-            referrer = source.referrer if source else None
+            referrer = self._referrer_of(referrer)
         return path[::-1]
+
+    def _referrer_of(self, url: str) -> str | None:
+        catalog = self._catalog
+        key = catalog.key_of(self._rules, url)
+        if source := catalog.pages.get(key) or catalog.sitemaps.get(self._rules.key(url, Kind.SITEMAP)):
+            return source.referrer
+        # The links of a page that opted out are followed, although it has no record.
+        skipped = catalog.skipped.get(key)
+        return skipped.request.referrer if skipped and skipped.reason == SkipReason.OPTED_OUT else None
 
 
 def _facts_of(catalog: Catalog, page: StoredPage) -> Iterator[tuple[str, str]]:
@@ -251,6 +276,23 @@ def _facts_of(catalog: Catalog, page: StoredPage) -> Iterator[tuple[str, str]]:
     yield from filter(None, (feature.explain_page(catalog, page) for feature in features()))
     facts = {"Copy of": page.duplicate_of, "Changed": page.changed_at, "Due": page.due_at}
     yield from ((label, fact) for label, fact in facts.items() if fact)
+
+
+def _describe_usage(url: str, usage: Usage) -> Iterator[str]:
+    """The lines that refuse a purpose, then those that allow one, and then those that decide nothing."""
+    for answer, verb in ((False, "refused"), (True, "allowed")):
+        for statement in usage.statements:
+            if decided := [each for each in statement.purposes(answer) if usage.allows(each) is answer]:
+                yield f"{', '.join(decided)} {verb} by {statement.quote(url)}"
+    for statement in usage.statements:
+        if not statement.has_answers:
+            yield f"nothing decided by {statement.quote(url)}"
+
+
+def _labelled(label: str, lines: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """The lines of one entry, of which only the first shows the label."""
+    for number, line in enumerate(lines):
+        yield "" if number else label, line
 
 
 def _describe_result(status: int | None, error: str | None) -> str:

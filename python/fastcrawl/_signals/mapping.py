@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fastcrawl._signals.statements import Purpose, Signal, Source, Statement, quotable
+from fastcrawl._model.signals import Source
+from fastcrawl._signals.statements import Purpose, Signal, Statement, quotable
 
 Preferences = Mapping[str, bool]
 """For each label that a signal states, whether it allows that use."""

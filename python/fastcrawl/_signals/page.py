@@ -1,12 +1,12 @@
 """The usage signals that come with a page, in its headers and its meta tags."""
 
-import html
 import re
 from collections.abc import Iterable, Iterator
 
+from fastcrawl._model.signals import Source
 from fastcrawl._signals.mapping import Preferences, statement_of
 from fastcrawl._signals.preferences import FIELDS
-from fastcrawl._signals.statements import Signal, Source, Statement
+from fastcrawl._signals.statements import Signal, Statement
 from fastcrawl._signals.tdmrep import POLICY, RESERVATION
 
 Fields = Iterable[tuple[str, str]]
@@ -73,4 +73,4 @@ def _directives(value: str, agent: str) -> set[str]:
 def _text_of(source: Source, name: str, value: str) -> str:
     if source is Source.HEADER:
         return f"{name}: {value}"
-    return f'<meta name="{html.escape(name)}" content="{html.escape(value)}">'
+    return f'<meta name="{name}" content="{value}">'

@@ -14,7 +14,7 @@ MAX_VALUE_CHARS = 1024
 """A longer value is treated as malformed, since it may have been cut short when it was stored."""
 
 _REFUSAL = re.compile(r"""(?<![\w-])([\w-]++)\s*+[=:]\s*+["']?no?(?![\w-])""")
-_CONSENT = re.compile(r"\s*+([a-z-]++)\s*+=\s*+yes\s*+")
+_PAIR = re.compile(r"\s*+([\w-]++)\s*+=\s*+([\w-]++)\s*+")
 _AIPREF_TOKENS = {"y": True, "n": False, "N": False, "no": False, "No": False, "NO": False}
 
 
@@ -24,10 +24,13 @@ def _legible_refusals(value: str) -> dict[str, bool]:
 
 def _read_content_signal(value: str) -> Preferences:
     """Reads a list such as `search=yes, ai-train=no`."""
+    refusals = _legible_refusals(value)
     if len(value) > MAX_VALUE_CHARS:
-        return _legible_refusals(value)
-    consents = filter(None, map(_CONSENT.fullmatch, value.lower().split(",")))
-    return {match[1]: True for match in consents} | _legible_refusals(value)
+        return refusals
+    pairs = [_PAIR.fullmatch(item) for item in value.lower().split(",")]
+    if not all(pairs):
+        return refusals
+    return {pair[1]: True for pair in pairs if pair and pair[2] == "yes"} | refusals
 
 
 def _read_content_usage(value: str) -> Preferences:

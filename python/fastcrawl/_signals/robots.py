@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fastcrawl._model.robots import product_token
+from fastcrawl._model.signals import Source
 from fastcrawl._signals.mapping import TRAINING_CRAWLERS, statement_of
 from fastcrawl._signals.paths import LongestMatch
 from fastcrawl._signals.preferences import FIELDS
-from fastcrawl._signals.statements import Purpose, Signal, Source, Statement
+from fastcrawl._signals.statements import Purpose, Signal, Statement
 
 MAX_ROBOTS_BYTES = 500 * 1024
 """The core reads as much of the file (RFC 9309, section 2.5)."""

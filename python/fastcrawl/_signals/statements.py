@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from fastcrawl import _core
-from fastcrawl._model.signals import SiteFile
+from fastcrawl._model.signals import SiteFile, Source
 
 MAX_TEXT_CHARS = 500
 """A longer line is read whole, but only its start is quoted, since every record of its site repeats it."""
@@ -33,13 +33,6 @@ class Signal(enum.StrEnum):
     NOIMAGEAI = "noimageai"
     TRAINING_CRAWLERS = "training-crawlers"
     RSL = "rsl"
-
-
-class Source(enum.StrEnum):
-    ROBOTS_TXT = "robots.txt"
-    TDMREP_JSON = "tdmrep.json"
-    HEADER = "header"
-    META = "meta"
 
 
 class Statement(NamedTuple):

@@ -6,9 +6,10 @@ import string
 import urllib.parse
 from typing import Any
 
+from fastcrawl._model.signals import Source
 from fastcrawl._signals.mapping import statement_of
 from fastcrawl._signals.paths import MAX_PATTERN_BYTES, FirstMatch
-from fastcrawl._signals.statements import Signal, Source, Statement
+from fastcrawl._signals.statements import Signal, Statement
 
 RESERVATION = "tdm-reservation"
 POLICY = "tdm-policy"

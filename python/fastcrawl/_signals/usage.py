@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from fastcrawl._model.robots import product_token
+from fastcrawl._model.signals import Source
 from fastcrawl._signals.page import Fields, page_statements
 from fastcrawl._signals.robots import RobotsSignals
-from fastcrawl._signals.statements import Purpose, Signal, Source, Statement
+from fastcrawl._signals.statements import Purpose, Signal, Statement
 from fastcrawl._signals.tdmrep import TdmrepFile
 
 
