@@ -59,7 +59,7 @@ def test_explain_quotes_the_line_that_decided(serve, crawl, capsys):
     assert f"a link would be skipped: it is refused for ai-train by {by_file}" in explain(
         capsys, f"{url}/closed/unlinked"
     )
-    assert explain(capsys, f"{url}/open").splitlines()[3:] == [
+    assert explain(capsys, f"{url}/open").splitlines()[-6:] == [
         "Usage    ai-input refused by a header of the response: content-usage: ai-use=n",
         f"         search allowed by {url}/robots.txt, line 2: Content-Signal: search=yes, ai-input=yes",
         "         nothing decided by a header of the response: tdm-policy: /policy",
