@@ -30,6 +30,7 @@ from fastcrawl._catalog.rewrites import Rewrites
 from fastcrawl._catalog.schema import APPLICATION_ID
 from fastcrawl._catalog.scope import Scope
 from fastcrawl._catalog.segments import Segments
+from fastcrawl._catalog.site_files import SiteFiles
 from fastcrawl._catalog.sitemaps_and_checks import Checks, Sitemaps
 from fastcrawl._catalog.skipped import Skipped
 from fastcrawl._catalog.sql import Meta, ResultTable
@@ -77,6 +78,7 @@ class Catalog:
         self.out_of_scope = OutOfScope(db)
         self.aliases = Aliases(db)
         self.scope = Scope(db)
+        self.site_files = SiteFiles(db)
         self.captures = Captures(db)
         self.segments = Segments(db)
         self.recrawls = Recrawls(db)

@@ -11,22 +11,27 @@ import msgpack
 
 from fastcrawl._catalog.pages import Pages
 from fastcrawl._catalog.recrawls import Recrawls
+from fastcrawl._catalog.site_files import SiteFiles, origin_in_sql
 from fastcrawl._catalog.sql import Tables
 from fastcrawl._model.reasons import VisitOutcome
 
 _COMPARED_COLUMNS = (
     "status", "error", "location", "content_type", "encoding", "title", "noindex", "data", "extract_error",
-    "duplicate_of", "body", "headers_hash", "url",
+    "duplicate_of", "body", "headers_hash", "url", "signals",
 )  # fmt: skip
 _DIGEST = "(SELECT digest FROM captures WHERE id = {})"
+_HAS_SAME_SITE_FILES = f"""NOT EXISTS (
+    SELECT 1 FROM site_files WHERE origin IN ({origin_in_sql("pages.url")}, {origin_in_sql("pages.location")})
+        AND since > earlier.fetched_at AND since <= pages.fetched_at)"""
 _IS_SAME = " AND ".join(
     [f"earlier.{name} IS pages.{name}" for name in _COMPARED_COLUMNS]
     + [
         f"{_DIGEST.format(f'earlier.{name}')} IS {_DIGEST.format(f'pages.{name}')}"
         for name in ("capture", "dom")
     ]
+    + [_HAS_SAME_SITE_FILES]
 )
-"""The condition that an earlier record and a present one have the same fields and the very same body."""
+"""The condition that an earlier record and a present one have the same fields, usage and bytes."""
 
 
 class Moment(NamedTuple):
@@ -83,8 +88,17 @@ class Changes(Tables):
         at = self._value("SELECT max(at) FROM changes WHERE key = ?", key)
         return Moment(time=at) if at else None
 
+    def time_of(self, moment: Moment) -> str | None:
+        """A moment as an ISO time, if it is one or is the beginning of the latest recrawl."""
+        latest = Recrawls(self._db).latest()
+        return moment.time or (latest.began_at if moment.recrawl == latest.number else None) or None
+
     def altered_urls(self, moment: Moment) -> Iterator[str]:
-        """The URLs of the records that since a moment have come, gone, or got other fields or bytes."""
+        """The URLs of the records that since a moment have come, gone, or got other fields or bytes.
+
+        Some may come twice.
+        """
+        yield from SiteFiles(self._db).urls_under_new_files(self.time_of(moment))
         query = (
             "SELECT earlier.id, ifnull(pages.url, earlier.url) "
             "FROM earlier_records AS earlier LEFT JOIN pages USING (key) "

@@ -3,22 +3,28 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastcrawl import _core
-from fastcrawl._catalog.changes import Moment
+from fastcrawl._catalog.changes import Changes, Moment
 from fastcrawl._catalog.schema import EARLIER_COLUMNS
+from fastcrawl._catalog.site_files import SERVED_URL
 from fastcrawl._catalog.sql import OPTION_COLUMNS, Tables, options_from_row, request_from_row
 from fastcrawl._model.capture import DOM_PREFIX, Place
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.request_options import PLAIN, RequestOptions
-from fastcrawl._model.robots import is_robots_txt
+from fastcrawl._model.signals import UNREAD, SiteFile, is_unread, updated
+
+if TYPE_CHECKING:
+    from fastcrawl._catalog.usages import Usages
+    from fastcrawl._signals.usage import Usage
 
 RECORD_FIELDS: dict[str, type] = {
     "url": str, "status": int, "error": str, "depth": int, "referrer": str, "location": str,
     "fetched_at": str, "content_type": str, "encoding": str, "size": int, "title": str, "data": str,
     "extract_error": str, "duplicate_of": str, "changed_at": str, "noindex": bool, "due_at": str,
-    "body": str, "method": str, "rendered": bool,
+    "body": str, "method": str, "rendered": bool, "usage": str,
 }  # fmt: skip
 """The fields of a record, each with its type in a table."""
 FIELDS_OF_THE_VISIT = frozenset(
@@ -36,7 +42,11 @@ _MAY_HAVE_LINKS = f"""(ifnull(content_type, 'text/html') IN ('text/html', 'appli
 
 Row = dict[str, Any]
 
-_RECORD_COLUMNS = ", ".join(f"pages.{name}" for name in RECORD_FIELDS)
+_STORED_FIELDS = [name for name in RECORD_FIELDS if name != "usage"]
+_RECORD_COLUMNS = [*(f"pages.{name}" for name in _STORED_FIELDS), SERVED_URL, "pages.signals"]
+"""The last two are what `usage` is worked out from."""
+_SELECT_RECORD = f"SELECT pages.id, {', '.join(_RECORD_COLUMNS)}"
+_RECORD_END = 1 + len(_RECORD_COLUMNS)
 WITH_RESPONSES = f"""
     , captures.url, pages.size, kind, captures.file, captures.offset, captures.length,
     first.file, first.offset, first.length, made.url, made.file, made.offset, made.length, {OPTION_COLUMNS}
@@ -73,15 +83,28 @@ class ArchivedResponse(NamedTuple):
 
     @property
     def may_have_content(self) -> bool:
-        """False for the robots.txt of an imported archive, which is plain text but no page of its site."""
-        return self.kind is not Kind.ASSET or not is_robots_txt(self.url)
+        """False for a file such as the robots.txt of an imported archive, which is no page of its site."""
+        return self.kind is not Kind.ASSET or not SiteFile.at(self.url)
 
 
 class Exports(Tables):
     def __init__(self, db: sqlite3.Connection, as_of: Moment | None = None) -> None:
         """With `as_of`, `records`, `record_of` and `count` give the records as they were at that moment."""
         super().__init__(db)
+        self._as_of = as_of
         self._sources = _sources_as_of(as_of) if as_of else {"pages": "pages"}
+        self.read_signals: Callable[[ArchivedResponse], str | None] | None = None
+        """Reads from the archive the signals of a page that was downloaded before format 10.
+
+        Without it, or without an archived response, the `usage` of such a record is None.
+        """
+
+    @cached_property
+    def usages(self) -> "Usages":
+        # A crawl reads no usage, and so does not import the parsers.
+        from fastcrawl._catalog.usages import Usages
+
+        return Usages(self._db, Changes(self._db).time_of(self._as_of) if self._as_of else None)
 
     def records(
         self, which: RecordFilter, *, with_responses: bool, with_failures: bool = False
@@ -90,35 +113,39 @@ class Exports(Tables):
 
         `with_failures` needs `with_responses`. It adds `failed_options` to a failure that has an errback.
         """
-        joins = WITH_RESPONSES if with_responses else "FROM {pages}"
+        needs_responses = with_responses or self.read_signals is not None
+        joins = WITH_RESPONSES if needs_responses else "FROM {pages}"
         for table, source in self._sources.items():
             query = (
-                f"SELECT pages.id, {_RECORD_COLUMNS} {joins.format(pages=source)} "
+                f"{_SELECT_RECORD} {joins.format(pages=source)} "
                 f"WHERE pages.id > ? AND pages.id <= ? AND {self._condition(which)}"
             )
             # The reads are short, so that a slow reader lets a running crawl reuse its log.
             for rows in self._chunks(query, self._last_id(table), size=200):
+                self.usages.refresh()
                 for row in rows:
-                    response = response_from_row(*row[1 + len(RECORD_FIELDS) :]) if with_responses else None
-                    record = _record(row[1:])
+                    response = response_from_row(*row[_RECORD_END:]) if needs_responses else None
+                    record = self._record(row, response)
                     if with_failures and _is_failure(record):
                         options = options_from_row(*row[-len(RequestOptions._fields) :])
                         record |= {"failed_options": options} if options.errback else {}
-                    yield record, response
+                    yield record, response if with_responses else None
 
     def record_of(self, key: bytes) -> tuple[Row, ArchivedResponse] | None:
         """A page's record and its archived response, if it has both."""
         for source in self._sources.values():
-            query = f"SELECT {_RECORD_COLUMNS} {WITH_RESPONSES.format(pages=source)} WHERE key = ?"
-            if (row := self._row(query, key)) and (response := response_from_row(*row[len(RECORD_FIELDS) :])):
-                return _record(row), response
+            query = f"{_SELECT_RECORD} {WITH_RESPONSES.format(pages=source)} WHERE key = ?"
+            if (row := self._row(query, key)) and (response := response_from_row(*row[_RECORD_END:])):
+                self.usages.refresh()
+                return self._record(row, response), response
         return None
 
     def next_records(self, after: int) -> list[tuple[int, Row]]:
         """Some of the records whose ids follow this one, each with its id."""
-        query = f"SELECT id, {', '.join(RECORD_FIELDS)} FROM pages WHERE id > ?"
+        query = f"{_SELECT_RECORD} FROM pages WHERE id > ?"
         rows: list[Any] = next(self._chunks(query, size=200, after=after), [])
-        return [(row[0], _record(row[1:])) for row in rows]
+        self.usages.refresh()
+        return [(row[0], self._record(row, None)) for row in rows]
 
     def successes(self) -> Iterator[tuple[Request, ArchivedResponse | None]]:
         """The request and the archived response of each downloaded body that may have links or assets."""
@@ -168,6 +195,35 @@ class Exports(Tables):
         query = "SELECT count(*) FROM pages WHERE body = 'no_bodies' AND size AND status BETWEEN 200 AND 299"
         return int(self._value(query))
 
+    def usage_of(self, key: bytes) -> "tuple[str, Usage] | None":
+        """The URL that served a record, and its usage. It is None unless the record has stored signals."""
+        query = f"SELECT {SERVED_URL}, fetched_at, signals, content_type FROM pages WHERE key = ?"
+        if not (row := self._row(query, key)):
+            return None
+        url, fetched_at, signals, content_type = row
+        return None if is_unread(signals) else (url, self.usages.of(url, fetched_at, signals, content_type))
+
+    def count_unread(self) -> int:
+        """The number of records whose signals are not stored, since they are older than format 10."""
+        return int(self._value(f"SELECT count(*) FROM pages WHERE signals GLOB '{UNREAD}*'"))
+
+    def _record(self, row: Sequence[Any], response: ArchivedResponse | None) -> Row:
+        """Makes a record of a row that begins with the columns of _SELECT_RECORD."""
+        _, *values, served_url, signals = row[:_RECORD_END]
+        record = dict(zip(_STORED_FIELDS, values, strict=True))
+        record["data"] = record["data"] and json.loads(record["data"])
+        record["noindex"] = bool(record["noindex"])
+        record["rendered"] = bool(record["rendered"])
+        record["method"] = record["method"] or "GET"
+        if signals and is_unread(signals):
+            if not (response and self.read_signals):
+                return record | {"usage": None}
+            # A 304 may have brought newer headers than the archive has.
+            signals = updated(self.read_signals(response), signals)
+        usage = self.usages.of(served_url, record["fetched_at"], signals, record["content_type"])
+        record["usage"] = usage.as_json()
+        return record
+
     def _condition(self, which: RecordFilter) -> str:
         conditions = ["1"]
         if which.statuses:
@@ -183,22 +239,13 @@ class Exports(Tables):
 
 def _sources_as_of(moment: Moment) -> dict[str, str]:
     """Two subqueries, by table: the records not written since a moment, and what the others were."""
-    absent = ", ".join(f"NULL AS {name}" for name in RECORD_FIELDS if name not in EARLIER_COLUMNS)
+    absent = ", ".join(f"NULL AS {name}" for name in _STORED_FIELDS if name not in EARLIER_COLUMNS)
     first = moment.first_earlier_record("own.key")
     return {
         "pages": f"(SELECT * FROM pages AS own WHERE {first} IS NULL) AS pages",
         "earlier_records": f"(SELECT *, {absent} FROM earlier_records AS own "
         f"WHERE {moment.is_since} AND url IS NOT NULL AND id = {first}) AS pages",
     }
-
-
-def _record(values: Sequence[Any]) -> Row:
-    record = dict(zip(RECORD_FIELDS, values, strict=False))
-    record["data"] = record["data"] and json.loads(record["data"])
-    record["noindex"] = bool(record["noindex"])
-    record["rendered"] = bool(record["rendered"])
-    record["method"] = record["method"] or "GET"
-    return record
 
 
 def _is_failure(record: Row) -> bool:

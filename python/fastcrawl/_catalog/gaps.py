@@ -56,6 +56,7 @@ class Lack(Enum):
     TOO_LARGE = f"{_FAILED} AND error IN ('too_large', 'page_too_large')"
     OLD_TLS = f"{_FAILED} AND {_IS_OLD_TLS}"
     REFUSED = f"pages WHERE status IN (401, 403) AND {_IS_PAGE}"
+    PAYMENT_REQUIRED = "pages WHERE status = 402"
     EXTRACTOR_ERROR = f"pages WHERE extract_error IS NOT NULL AND NOT {_IS_SPENT}"
     EXTRACTOR_ERROR_AND_SPENT = f"pages WHERE extract_error IS NOT NULL AND {_IS_SPENT}"
     LOST_BODY = f"pages WHERE capture = {LOST_CAPTURE} AND NOT {_IS_SPENT}"

@@ -36,6 +36,12 @@ def migrate(db: sqlite3.Connection) -> None:
         db.execute(f"PRAGMA user_version = {version + 1}")
 
 
+def _as_constant(column: str) -> str:
+    """Turns the definition of a new column into an expression for the value that old rows have in it."""
+    default = column.partition(" DEFAULT ")[2]
+    return f"{default or 'NULL'} AS {column.split()[0]}"
+
+
 def present_as_current(db: sqlite3.Connection) -> None:
     """Lets an older job be read without writing to it, by adding what it lacks as empty temporary objects."""
     if version_of(db) == VERSION:
@@ -56,7 +62,7 @@ def present_as_current(db: sqlite3.Connection) -> None:
                 for column in columns:
                     db.execute(f"ALTER TABLE temp.{table} ADD COLUMN {column}")
             else:
-                add_columns(table, [f"NULL AS {column.split()[0]}" for column in columns])
+                add_columns(table, list(map(_as_constant, columns)))
         for name, expression in migration.generated.items():
             add_columns("pages", [f"{expression} AS {name}"])
         for table in migration.tables:

@@ -15,6 +15,7 @@ from fastcrawl._catalog.sql import (
     Tables,
     request_from_row,
 )
+from fastcrawl._model import signals
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.result import Result, Results
 from fastcrawl._model.times import iso_time, unix_time
@@ -177,11 +178,15 @@ class Pages(ResultTable):
         return first_id
 
     def mark_not_modified(self, record: NewRecord) -> None:
-        """Updates a record after a 304, which leaves its content as it was. Its headers may add `noindex`."""
+        """Updates a record after a 304. Its content stays, but its headers may add `noindex` and signals."""
         result = record.result
+        if result.signals:
+            stored = self._value("SELECT signals FROM pages WHERE key = ?", result.request.key)
+            result = result._replace(signals=signals.updated(stored, result.signals))
         self._write(
             "UPDATE pages SET fetched_at = ?, history = ?, due_at = ?, false_hints = ?, changed_at = ?, "
-            "noindex = max(noindex, ?), etag = ifnull(?, etag), modified = ifnull(?, modified) WHERE key = ?",
+            "noindex = max(noindex, ?), etag = ifnull(?, etag), modified = ifnull(?, modified), "
+            "signals = ifnull(?, signals) WHERE key = ?",
             iso_time(result.fetched_at),
             _pack_history(record.history),
             iso_time(record.due_at),
@@ -189,6 +194,7 @@ class Pages(ResultTable):
             record.changed_at,
             int(result.noindex),
             *result.validators,
+            result.signals,
             result.request.key,
         )
 

@@ -41,6 +41,11 @@ class Record(AddedFields):
     method: str = "GET"
     rendered: bool = False
     """Whether the title, the links and the content come from a browser."""
+    usage: dict[str, Any] | None = field(default=None, repr=False)
+    """Whether the site allows `search`, `ai_input` and `ai_train`, and the `signals` that say so.
+
+    It is None if that is not known, since the page was downloaded before jobs stored its signals.
+    """
     text: str | None = field(default=None, repr=False, kw_only=True)
     """The main content, if it was asked for. The same goes for `markdown` and for the metadata."""
     markdown: str | None = field(default=None, repr=False, kw_only=True)

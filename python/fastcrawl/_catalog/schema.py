@@ -13,7 +13,8 @@ from typing import NamedTuple
 import msgpack
 
 from fastcrawl import _core
-from fastcrawl._catalog import out_of_scope
+from fastcrawl._catalog import out_of_scope, site_files
+from fastcrawl._model.signals import UNREAD
 
 APPLICATION_ID = int.from_bytes(b"fcrl")
 
@@ -249,21 +250,22 @@ _TO_FORMAT_6 = Migration(
 # release would ignore them, and so must refuse the job.
 _TO_FORMAT_7 = Migration()
 
-EARLIER_COLUMNS = (
+_KEPT_BY_FORMAT_8 = (
     "key", "url", "kind", "method", "fetched_at", "status", "error", "location", "content_type", "encoding",
     "size", "title", "noindex", "data", "extract_error", "duplicate_of", "body", "rendered", "capture", "dom",
     "headers_hash",
 )  # fmt: skip
+EARLIER_COLUMNS = (*_KEPT_BY_FORMAT_8, "signals")
 """The columns of `pages` that `earlier_records` has too."""
 
 
-def _finish_format_8(db: sqlite3.Connection) -> None:
+def _keep_earlier_records(db: sqlite3.Connection, columns: tuple[str, ...] = _KEPT_BY_FORMAT_8) -> None:
     """Creates the triggers that keep what each record was before it is written, from the first recrawl on."""
     latest_recrawl = "FROM meta WHERE name = 'recrawl'"
     when = "json_extract(value, '$[0]'), strftime('%Y-%m-%dT%H:%M:%fZ')"
     keep = (
-        f"INSERT INTO earlier_records (recrawl, at, page_id, {', '.join(EARLIER_COLUMNS)}) "
-        f"SELECT {when}, old.id, {', '.join(f'old.{name}' for name in EARLIER_COLUMNS)} {latest_recrawl}"
+        f"INSERT INTO earlier_records (recrawl, at, page_id, {', '.join(columns)}) "
+        f"SELECT {when}, old.id, {', '.join(f'old.{name}' for name in columns)} {latest_recrawl}"
     )
     # A record that replaces another has its id. For any other, a row without a URL says that there was none.
     note_absence = (
@@ -289,7 +291,7 @@ _TO_FORMAT_8 = Migration(
     tables=(
         f"""earlier_records (
         id INTEGER PRIMARY KEY, recrawl INTEGER NOT NULL, at TEXT NOT NULL, page_id INTEGER,
-        key BLOB NOT NULL, {", ".join(EARLIER_COLUMNS[1:])})""",
+        key BLOB NOT NULL, {", ".join(_KEPT_BY_FORMAT_8[1:])})""",
         """uncompared (
         id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, recrawl INTEGER NOT NULL, elapsed REAL NOT NULL,
         is_hinted INTEGER NOT NULL, looks_the_same INTEGER NOT NULL, fingerprint BLOB)""",
@@ -309,7 +311,7 @@ _TO_FORMAT_8 = Migration(
         "assets ON pages (failed) WHERE kind = 'asset'",
         "nofollow_of_seeds ON skipped (referrer) WHERE reason = 'nofollow' AND depth = 1",
     ),
-    finish=_finish_format_8,
+    finish=_keep_earlier_records,
 )
 
 _ADDED = "FROM pages WHERE id BETWEEN new.first AND new.last"
@@ -363,13 +365,25 @@ _TO_FORMAT_9 = Migration(
     present=_present_format_9,
 )
 
-MIGRATIONS = (
-    _TO_FORMAT_2,
-    _TO_FORMAT_3,
-    _TO_FORMAT_4,
-    _TO_FORMAT_5,
-    _TO_FORMAT_6,
-    _TO_FORMAT_7,
-    _TO_FORMAT_8,
-    _TO_FORMAT_9,
+
+def _finish_format_10(db: sqlite3.Connection) -> None:
+    site_files.create_table(db)
+    db.execute("DROP TRIGGER keep_deleted_record")
+    db.execute("DROP TRIGGER keep_updated_record")
+    _keep_earlier_records(db, EARLIER_COLUMNS)
+    db.execute("DROP TRIGGER note_absent_record")  # Since format 9, `pages_added` does its work.
+
+
+# The default marks the old records without writing them again. A new record always sets the column.
+_SIGNALS = f"signals TEXT DEFAULT '{UNREAD}'"
+_TO_FORMAT_10 = Migration(
+    columns={"pages": [_SIGNALS], "earlier_records": [_SIGNALS], "skipped_urls": ["detail TEXT"]},
+    indexes=("payment_requests ON pages (id) WHERE status = 402",),
+    finish=_finish_format_10,
+    present=lambda db: {"site_files": site_files.OLD_ROWS},
 )
+
+MIGRATIONS = (
+    _TO_FORMAT_2, _TO_FORMAT_3, _TO_FORMAT_4, _TO_FORMAT_5, _TO_FORMAT_6, _TO_FORMAT_7, _TO_FORMAT_8,
+    _TO_FORMAT_9, _TO_FORMAT_10,
+)  # fmt: skip

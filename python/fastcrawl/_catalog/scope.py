@@ -1,4 +1,4 @@
-"""The tables from which links are judged: the seeds' sites, robots.txt files, depths and trap allowances."""
+"""The tables from which links are judged: the seeds' sites, depths and trap allowances."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -35,17 +35,6 @@ class Scope(Tables):
     def seed_origins(self) -> Iterator[str]:
         """The origins that the user gave in any run, without those that seeds redirected to."""
         return (origin for (origin,) in self._db.execute("SELECT origin FROM seeded"))
-
-    def set_robots_txt(self, origin: str, body: bytes) -> None:
-        self._write("DELETE FROM robots WHERE origin = ?", origin)
-        if body:
-            self._write("INSERT INTO robots VALUES (?, ?)", origin, body)
-
-    def robots_txt(self, origin: str) -> bytes:
-        return self._value("SELECT body FROM robots WHERE origin = ?", origin) or b""
-
-    def all_robots_txt(self) -> Iterator[tuple[str, bytes]]:
-        return self._db.execute("SELECT origin, body FROM robots")
 
     def is_recorded_or_admitted(self, key: bytes) -> bool:
         """Whether a key has a record or, if depths are tracked, has been admitted."""

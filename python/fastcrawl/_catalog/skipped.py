@@ -19,18 +19,20 @@ RefusedLink = tuple[bytes, str, str, int, str | None]
 """The key, the URL, the reason, the depth and the referrer."""
 
 _SELECT = f"""
-    SELECT id, reason, queued, key, url, depth, referrer, kind, {OPTION_COLUMNS}
+    SELECT id, reason, queued, detail, key, url, depth, referrer, kind, {OPTION_COLUMNS}
     FROM skipped_urls LEFT JOIN handovers USING (key)"""
 _UPSERT = """
-    INSERT INTO skipped_urls (key, url, reason, depth, referrer, kind, queued)
-    SELECT ?1, ?2, ?3, ?4, ?5, ?6, {queued} WHERE NOT EXISTS (SELECT 1 FROM {results} WHERE key = ?1)
-    ON CONFLICT DO UPDATE SET url = ?2, reason = ?3, depth = ?4, referrer = ?5, kind = ?6, queued = {queued}
+    INSERT INTO skipped_urls (key, url, reason, depth, referrer, kind, queued, detail)
+    SELECT ?1, ?2, ?3, ?4, ?5, ?6, {queued}, {detail}
+    WHERE NOT EXISTS (SELECT 1 FROM {results} WHERE key = ?1)
+    ON CONFLICT DO UPDATE SET url = ?2, reason = ?3, depth = ?4, referrer = ?5, kind = ?6, queued = {queued},
+        detail = {detail}
     WHERE NOT queued"""
 # Of several refused links to one key, the one nearest to a seed is kept. A link that --paginate has picked
 # comes before all others, and then one that only --max-depth stops.
 _RANK = f"(ifnull({{}}, '') NOT IN ('{Kind.NEXT_PAGE}', '{Kind.ITEM}'), {{}} != 'max_depth', {{}})"
 _ADD_LINK = (
-    _UPSERT.format(queued=0, results="pages")
+    _UPSERT.format(queued=0, results="pages", detail="NULL")
     + f" AND {_RANK.format('?6', '?3', '?4')} < {_RANK.format('kind', 'reason', 'depth')}"
 )
 
@@ -42,6 +44,8 @@ class SkippedUrl(NamedTuple):
     reason: str
     was_queued: bool
     """Whether it was refused only when its turn came. If so, its key is in the Scheduler's seen set."""
+    detail: str | None = None
+    """The line of the site's that decided, quoted."""
 
 
 class Skipped(Tables):
@@ -60,7 +64,8 @@ class Skipped(Tables):
         """
         request = skip.request
         values = request.key, request.url, skip.reason, request.depth, request.referrer, request.kind or None
-        return self._write(_UPSERT.format(queued=int(was_queued), results=results.name), *values)
+        statement = _UPSERT.format(queued=int(was_queued), results=results.name, detail="?7")
+        return self._write(statement, *values, skip.detail)
 
     def urls_with_account(self, keys: Sequence[bytes]) -> dict[bytes, tuple[str | None, ...]]:
         """For each key that has a record or a reason: its URL, and the one at which its page was found."""
@@ -78,7 +83,7 @@ class Skipped(Tables):
         self.delete(key)
 
     def set_reason(self, key: bytes, reason: SkipReason) -> None:
-        self._write("UPDATE skipped_urls SET reason = ? WHERE key = ?", reason, key)
+        self._write("UPDATE skipped_urls SET reason = ?, detail = NULL WHERE key = ?", reason, key)
 
     def delete(self, key: bytes) -> None:
         self._write("DELETE FROM skipped_urls WHERE key = ?", key)
@@ -133,5 +138,5 @@ def all_refused(links: Links, reason: SkipReason) -> list[RefusedLink]:
 
 
 def _from_row(row: tuple[Any, ...]) -> SkippedUrl:
-    _, reason, queued, *request = row
-    return SkippedUrl(request_from_row(*request), reason, bool(queued))
+    _, reason, queued, detail, *request = row
+    return SkippedUrl(request_from_row(*request), reason, bool(queued), detail)

@@ -9,6 +9,7 @@ import msgpack
 from fastcrawl import _core
 from fastcrawl._catalog.lost_fields import LostFields
 from fastcrawl._catalog.rewrites import DROP_CAPTURES
+from fastcrawl._catalog.site_files import SERVED_URL, origin_in_sql
 from fastcrawl._catalog.sql import Tables
 from fastcrawl._model.capture import DOM_PREFIX, SCREENSHOT_PREFIX
 from fastcrawl._model.http import is_text
@@ -35,6 +36,7 @@ _TABLES_BY_KEY = (
 )
 _REMOVED_KEYS = "(SELECT key FROM removed_pages)"
 _DROPPED_IDS = "(SELECT id FROM dropped)"
+_SERVING_ORIGINS = f"SELECT {origin_in_sql(SERVED_URL)} FROM pages"
 _PLACEHOLDER_FOLDER = "/(removed)/"
 """A root with this folder keeps its host in scope, and opens no prefix."""
 _NOTE_REMOVED = """
@@ -42,7 +44,7 @@ _NOTE_REMOVED = """
     SELECT key, '', 'removed', 1, {queued} FROM ({keys}) AS given
     WHERE NOT EXISTS (SELECT 1 FROM pages WHERE pages.key = given.key)
     ON CONFLICT DO UPDATE SET url = '', reason = 'removed', depth = 1, referrer = NULL, kind = NULL,
-        queued = max(queued, {queued})"""
+        detail = NULL, queued = max(queued, {queued})"""
 
 
 class RemovedPage(NamedTuple):
@@ -58,11 +60,11 @@ def _is_removed(column: str) -> str:
     return f"(matches({column}) OR {column} IN (SELECT url FROM removed_pages))"
 
 
-def _url_of_capture(url: str) -> str:
+def url_of_capture(url: str) -> str:
     return url.removeprefix(DOM_PREFIX).removeprefix(SCREENSHOT_PREFIX)
 
 
-def _is_data(url: str, media_type: str | None) -> bool:
+def is_data(url: str, media_type: str | None) -> bool:
     """Whether a page has brought a response along as its own. Scripts, styles and images are often shared."""
     is_shared = media_type in ("text/css", "text/javascript")
     return url.startswith("urn:") or (is_text(media_type) and not is_shared)
@@ -81,8 +83,8 @@ class Takedown(Tables):
     def choose(self, urls: "RemovedUrls") -> None:
         """Finds the records and captures that go. It writes only to temporary tables, and to `rewrites`."""
         self._db.create_function("matches", 1, urls.matches)
-        self._db.create_function("url_of_capture", 1, _url_of_capture)
-        self._db.create_function("is_data", 2, _is_data)
+        self._db.create_function("url_of_capture", 1, url_of_capture)
+        self._db.create_function("is_data", 2, is_data)
         for statement in (
             "CREATE TEMP TABLE removed_pages (id INTEGER PRIMARY KEY, key UNIQUE, url TEXT, domain, capture)",
             "CREATE INDEX temp.removed_urls ON removed_pages (url)",
@@ -150,7 +152,8 @@ class Takedown(Tables):
             f"DELETE FROM visits WHERE {_is_removed('url')}",
             f"DELETE FROM strays WHERE {_is_removed('seed')} OR matches(target)",
             "DELETE FROM allowances WHERE matches(family)",
-            "DELETE FROM robots WHERE matches(origin || '/robots.txt')",
+            # What a site has said about its pages stays for as long as one of them does.
+            f"DELETE FROM site_files WHERE matches(origin || path) AND origin NOT IN ({_SERVING_ORIGINS})",
             f"UPDATE OR REPLACE roots SET folder = '{_PLACEHOLDER_FOLDER}' WHERE matches(origin || folder)",
             f"UPDATE handovers SET source = NULL WHERE {_is_removed('source')}",
             "UPDATE handovers SET request_url = NULL WHERE matches(request_url)",
@@ -163,6 +166,8 @@ class Takedown(Tables):
             self._write(f"UPDATE {table} SET location = NULL WHERE matches(location)")
         for table, column in (("pages", "cause"), ("pages", "extract_error"), ("sitemaps", "cause")):
             self._change(table, column, urls.without_urls)
+        self._change("skipped_urls", "detail", urls.without_urls)
+        self._change("pages", "signals", urls.without_urls)
         self._change("reach", "links", urls.without_links)
         self._change("anchors", "links", urls.without_anchors)
         self._clean_replaced_records(urls)
@@ -177,7 +182,8 @@ class Takedown(Tables):
         """Clears matching URLs from the earlier records. Call it last, since each change adds one."""
         for column in ("location", "duplicate_of"):
             self._write(f"UPDATE earlier_records SET {column} = '' WHERE {_is_removed(column)}")
-        self._change("earlier_records", "extract_error", urls.without_urls)
+        for column in ("extract_error", "signals"):
+            self._change("earlier_records", column, urls.without_urls)
         self._write(f"UPDATE earlier_records SET capture = NULL WHERE capture IN {_DROPPED_IDS}")
 
     def note_removed(self, key: bytes, *, was_queued: bool) -> None:

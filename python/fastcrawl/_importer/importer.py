@@ -266,7 +266,8 @@ def _batches(maker: ResultMaker, captures: Iterable[Capture]) -> Iterator[Result
         if capture.key in keys or len(batch) >= RESULTS_PER_COMMIT or batch.nbytes >= BYTES_PER_COMMIT:
             yield batch
             batch, keys = ResultBatch(), set()
-        keys.add(capture.key)
+        if capture.key:
+            keys.add(capture.key)
         for item in maker.make(capture):
             batch.add(item)
     yield batch

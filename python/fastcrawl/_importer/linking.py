@@ -11,9 +11,13 @@ from fastcrawl._catalog import Catalog
 from fastcrawl._importer.sources import Fault
 from fastcrawl._importer.staging import Capture, Staging
 from fastcrawl._model.capture import DOM_PREFIX, SCREENSHOT_PREFIX
+from fastcrawl._model.robots import MAX_ROBOTS_REDIRECTS
 from fastcrawl._model.routes import without_route
+from fastcrawl._model.signals import SiteFile
 
 IS_EXCHANGE = "kind IN ('response', 'revisit', 'resource')"
+SITE = -1
+"""The owner of a capture that a crawl has made of its own accord, such as that of robots.txt."""
 _INDEXES = (
     "captures (url, date)",
     "captures (record_id)",
@@ -157,6 +161,7 @@ def attach_to_pages(staging: Staging, rules: _core.Rules) -> None:
         of_page = f"url = ? AND date <= ? AND kind = '{DOM_PREFIX}' ORDER BY date DESC"
         if its_dom := staging.capture(of_page, screenshot.url, screenshot.date):
             staging.update(screenshot, owner=its_dom.owner)
+    _attach_to_sites(staging)
     redirects = f"location IS NOT NULL AND owner IS NULL AND key_space = '' AND {_IS_OWN}"
     # The target follows its redirect, unless it has answered a recrawl with a 304, which is not archived.
     for which in ("date >= ?2 ORDER BY date, id", "date < ?2 AND page_url = ?3 ORDER BY date DESC"):
@@ -167,6 +172,24 @@ def attach_to_pages(staging: Staging, rules: _core.Rules) -> None:
         "UPDATE captures SET owner = (SELECT max(id) FROM captures AS whole WHERE url = captures.url "
         "AND status = 200 AND key_space = '' AND owner IS NULL) WHERE status = 206 AND owner IS NULL"
     )
+
+
+def _attach_to_sites(staging: Staging) -> None:
+    """Finds the site files that fastcrawl has archived, and their redirects. They had no records."""
+    staging.db.create_function("site_file_at", 1, SiteFile.at)
+    is_own_get = f"{IS_EXCHANGE} AND key_space = '' AND {_IS_OWN}"
+    for capture in in_order(staging, f"{is_own_get} AND site_file_at(url) IS NOT NULL", "id"):
+        staging.update(capture, owner=SITE)
+        hop = capture
+        for _ in range(MAX_ROBOTS_REDIRECTS):
+            target = staging.capture(
+                f"url = ? AND date >= ? AND {is_own_get} ORDER BY date", hop.location, hop.date
+            )
+            # A site may redirect to one of its pages, which the crawl may have fetched too.
+            if not target or (target.status == 200 and target.media_type == "text/html"):
+                break
+            staging.update(target, owner=SITE)
+            hop = target
 
 
 def _attach_dom(staging: Staging, dom: Capture) -> None:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from fastcrawl import _core
 from fastcrawl._catalog import Catalog
-from fastcrawl._importer.linking import IS_EXCHANGE, in_order
+from fastcrawl._importer.linking import IS_EXCHANGE, SITE, in_order
 from fastcrawl._importer.staging import Capture, Staging
 from fastcrawl._model.http import PDF_TYPES, is_text
-from fastcrawl._model.robots import is_robots_txt
+from fastcrawl._model.signals import SiteFile
 from fastcrawl._model.spelling import is_spelt_as, own_key, verbatim_key
 from fastcrawl._settings import media_types
 from fastcrawl._settings.sources import GivenOptions
@@ -78,7 +78,7 @@ def _assign_keys(staging: Staging, catalog: Catalog, rules: _core.Rules) -> None
     for url, space, location, media_type, _ in db.execute("SELECT * FROM urls ORDER BY rowid"):
         key = _key_for(staging, catalog, rules, url, space, location)
         db.execute("INSERT OR IGNORE INTO keys VALUES (?, ?)", (key, url))
-        is_asset = is_robots_txt(url) or (has_assets and media_types.is_asset(media_type or ""))
+        is_asset = bool(SiteFile.at(url)) or (has_assets and media_types.is_asset(media_type or ""))
         db.execute(
             f"UPDATE captures SET key = ?, is_asset = ? WHERE page_url = ? AND key_space = ? AND +{_IS_PAGE}",
             (key, is_asset, url, space),
@@ -170,10 +170,14 @@ def options_for_bodies(staging: Staging) -> GivenOptions:
 
 
 def captures_of_round(staging: Staging, number: int) -> Iterator[Capture]:
-    """Yields a round's captures in the order of their files, but the versions of one page in that of time."""
+    """Yields a round's captures in the order of their files, but the versions of one page in that of time.
+
+    The first round begins with the captures that belong to a site and not to a page.
+    """
     firsts = f"""
         SELECT first_value(id) OVER (PARTITION BY key ORDER BY {IN_TIME}) FROM captures WHERE round = ?1"""
     return itertools.chain(
+        staging.captures(f"owner = {SITE} AND ?1 = 0 ORDER BY {IN_TIME}", number),
         staging.captures(f"id IN ({firsts}) ORDER BY {IN_FILES}", number),
         staging.captures(f"round = ?1 AND id NOT IN ({firsts}) ORDER BY {IN_TIME}", number),
     )

@@ -8,15 +8,18 @@ from collections.abc import Iterator
 
 from fastcrawl import _core
 from fastcrawl._archive.archive import archive_of
+from fastcrawl._archive.exchanges import SITE_FILE_TYPE, as_site_file
 from fastcrawl._catalog import Catalog
 from fastcrawl._core import Exchange
 from fastcrawl._fetcher.http.request_headers import RequestHeaders
 from fastcrawl._fetcher.http.responses import decompress, response_from_head
+from fastcrawl._fetcher.outcome import RETRY_STATUSES
 from fastcrawl._fetcher.parse.parser import Parser
 from fastcrawl._fetcher.parse.placeholders import placeholder_of_redirect
 from fastcrawl._fetcher.parse.redirects import Redirects
 from fastcrawl._fetcher.pipeline import MAX_EXPANSION
 from fastcrawl._importer import messages
+from fastcrawl._importer.linking import IS_EXCHANGE, SITE
 from fastcrawl._importer.messages import BadMessage, RequestMessage
 from fastcrawl._importer.sources import Sources
 from fastcrawl._importer.staging import Capture, Staging, fetch_url_of, moment_of
@@ -28,8 +31,9 @@ from fastcrawl._model.reasons import Placeholder
 from fastcrawl._model.request import Kind, Request
 from fastcrawl._model.request_options import RequestOptions
 from fastcrawl._model.result import Result, SiteCheck
-from fastcrawl._model.robots import is_robots_txt
+from fastcrawl._model.robots import MAX_ROBOTS_REDIRECTS
 from fastcrawl._model.routes import without_route
+from fastcrawl._model.signals import SiteFile
 from fastcrawl._render.records import Rendering, RenderReason
 from fastcrawl._secrets.names import may_hold_credential, names_credential
 from fastcrawl._secrets.request_secrets import Concealer
@@ -75,13 +79,18 @@ class ResultMaker:
         staging.db.execute("CREATE TABLE depths (url TEXT PRIMARY KEY, depth INTEGER) WITHOUT ROWID")
 
     def make(self, capture: Capture) -> Iterator[Result | Exchange | SiteCheck]:
-        """Yields what a batch gets for a capture: any redirects of its own, its result, and robots.txt."""
+        """Yields what a batch gets for a capture: a site's file, any redirects of its own, and its result."""
         sent, received = self._sent(capture), self._received(capture)
-        request = self._request(capture, sent)
-        response = decompress(
-            received, max(self._max_size, MAX_EXPANSION * len(received.body or b"")), self._spooling
-        )
+        response = self._decompressed(received)
         exchange = self._exchange(capture, sent, received)
+        if check := self._site_check(capture):
+            yield check
+        if check or capture.owner == SITE:
+            exchange.identify_as(SITE_FILE_TYPE)
+        if capture.owner == SITE:
+            yield as_site_file(exchange, response)
+            return
+        request = self._request(capture, sent)
         result, _ = self._parser.parse(
             request, response, None, None, moment_of(capture.date), exchange=exchange
         )
@@ -93,9 +102,35 @@ class ResultMaker:
             else:
                 result = self._with_part(result, response, part)
         yield result
-        if is_robots_txt(capture.url) and result.is_success:
+
+    def _site_check(self, capture: Capture) -> SiteCheck | None:
+        """Reports what a capture shows a site's file to have been. A failure shows nothing."""
+        file = SiteFile.at(capture.url)
+        if not file or capture.key_space or not (last := self._end_of_redirects(capture)):
+            return None
+        response = self._decompressed(self._received(last))
+        status = response.status or 0
+        if 200 <= status < 300:
             body = (response.body or b"")[: _core.MAX_ROBOTS_BYTES]
-            yield SiteCheck(_NO_LEASE, body, robots_of=_core.origin_of(capture.url))
+        elif 400 <= status < 500 and status not in RETRY_STATUSES:
+            body = b""
+        else:
+            return None
+        origin, fetched_at = _core.origin_of(capture.url), moment_of(capture.date)
+        return SiteCheck(_NO_LEASE, body, robots_of=origin, file=file, fetched_at=fetched_at)
+
+    def _end_of_redirects(self, capture: Capture) -> Capture | None:
+        """Follows redirects, each to the capture of its target that is nearest in time."""
+        nearest = f"url = ? AND key_space = '' AND {IS_EXCHANGE} ORDER BY abs(julianday(date) - julianday(?))"
+        hop: Capture | None = capture
+        for _ in range(MAX_ROBOTS_REDIRECTS):
+            if hop and hop.location:
+                hop = self._staging.capture(nearest, hop.location, hop.date)
+        return hop
+
+    def _decompressed(self, received: HttpResponse) -> HttpResponse:
+        max_size = max(self._max_size, MAX_EXPANSION * len(received.body or b""))
+        return decompress(received, max_size, self._spooling)
 
     def _request(self, capture: Capture, sent: RequestMessage) -> Request:
         """Makes the request of a record. It is never a seed, and has none of the archive's headers."""

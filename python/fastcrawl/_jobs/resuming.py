@@ -35,7 +35,7 @@ def apply_settings(
     warn: Callable[[str], None],
 ) -> None:
     if settings.follow_sitemaps and not before.follow_sitemaps:
-        for origin, body in catalog.scope.all_robots_txt():
+        for origin, body in catalog.site_files.all_latest():
             batch = Batch()
             sitemaps.queue_from_robots(catalog, admission, origin, body, batch)
             catalog.journal.append(batch)

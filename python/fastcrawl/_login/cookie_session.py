@@ -159,7 +159,7 @@ def find_controls(catalog: Catalog, settings: Settings, cookies: Iterable[Cookie
     def if_allowed(url: str | None) -> str | None:
         if not url or rules.refusal(url):
             return None
-        robots_txt = b"" if settings.ignore_robots else catalog.scope.robots_txt(_core.origin_of(url))
+        robots_txt = b"" if settings.ignore_robots else catalog.site_files.latest(_core.origin_of(url))
         return None if _core.Robots(robots_txt, settings.user_agent).disallowing_rule(url) else url
 
     return {domain: if_allowed(_url_of(catalog, keys.get(domain))) for domain in domains}

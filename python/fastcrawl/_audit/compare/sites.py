@@ -101,7 +101,7 @@ class Site:
         return _only(map(_core.origin_of, urls)) or _only(self.catalog.scope.seed_origins())
 
     def _read_robots(self, origin: str) -> _core.Robots:
-        return _core.Robots(self.catalog.scope.robots_txt(origin), self.settings.user_agent)
+        return _core.Robots(self.catalog.site_files.latest(origin), self.settings.user_agent)
 
 
 def _only(values: Iterator[str]) -> str | None:
