@@ -13,6 +13,7 @@ from fastcrawl._audit.facts.building import Builder
 from fastcrawl._audit.facts.database import open_facts
 from fastcrawl._files.folder import Folder
 from support import warcs
+from support.browser import required_browser
 from support.server import links, redirect, reply, tree
 from support.shared import ROOT
 
@@ -166,9 +167,19 @@ def test_a_file_that_is_only_called_html_is_no_unread_page():
 def test_an_entry_of_a_sitemap_index_may_have_a_translation(crawl, serve):
     link = '<link rel="alternate" hreflang="de" href="/de"/>'
     index = f"<sitemapindex><sitemap><loc>/none.xml</loc>{link}</sitemap></sitemapindex>"
-    server = serve({"/index.xml": reply(index, type="text/xml")})
-    crawl(job="crawl", sitemap=f"{server.url}/index.xml")
+    server = serve({"/": reply("Home"), "/index.xml": reply(index, type="text/xml")})
+    crawl(server.url, job="crawl", sitemap=f"{server.url}/index.xml")
     assert rows("SELECT status, error FROM sitemaps ORDER BY url") == [(200, None), (404, None)]
+
+
+def test_a_route_is_a_page_of_its_own_and_reaches_the_page_that_it_loads(crawl, serve):
+    script = """<body><script>document.body.innerHTML = "<a href='/app#/help'>Help</a>"</script>"""
+    server = serve({"/": reply(script), "/app": reply("<h1>The application</h1>")})
+    crawl(server.url, job="crawl", render="always", browser=required_browser())
+    depths = {
+        url.removeprefix(server.url): depth for url, depth in rows("SELECT url, click_depth FROM pages")
+    }
+    assert depths == {"/": 0, "/app#/help": 1, "/app": 1}
 
 
 def test_hostile_pages_stop_nothing():

@@ -61,14 +61,14 @@ class Builder:
             # The archive may be put back, which changes no revision. So these facts never count as current.
             revision = ""
         has_sitemap = self._add_sitemaps()
+        for statement in schema.INDEXES:
+            self._db.execute(statement)
         self._measure_graph()
         self._writer.add_missing_anchors()
         self._mark_not_indexable()
         is_complete = self._is_finished and not unread and self._has_followed_all_links()
         flags = self._is_finished, is_complete, has_sitemap, self._settings.assets, self._settings.check_links
         self._db.execute("INSERT INTO crawl VALUES (?, ?, ?, ?, ?, ?, ?)", (revision, *flags, unread))
-        for statement in schema.INDEXES:
-            self._db.execute(statement)
         self._db.execute("COMMIT")
 
     def _read_records(self, mapper: Mapper, show_progress: ShowProgress) -> tuple[int, bool]:
@@ -138,16 +138,26 @@ class Builder:
         redirects = list(self._urls.resolve_redirects())
         seeds = self._ids("SELECT id FROM urls WHERE is_seed") or self._choose_seeds()
         ranked = self._ids(f"SELECT id FROM pages WHERE {_IS_SERVED_PAGE}")
-        # A refresh is no click either. It does not change where a URL ends, since it has a page of its own.
-        query = "SELECT page_id, target_id, page_id FROM refs WHERE relation = ? AND target_id"
-        refreshes = self._db.execute(query, (Relation.REFRESH,)).fetchall()
         nodes = range(self._urls.last_id + 1)
-        self._graph.analyse(len(nodes), seeds, ranked, refreshes + redirects)
+        self._graph.analyse(len(nodes), seeds, ranked, self._steps_without_click() + redirects)
         self._db.executemany(_SET_MEASURES, map(self._graph.measures, nodes))
         self._db.executemany(
             "INSERT INTO packed_sources VALUES (?, ?)",
             ((node, sources) for node in nodes if (sources := self._graph.sources(node))),
         )
+
+    def _steps_without_click(self) -> list[tuple[int, int, int]]:
+        """Gives a step from each route, such as `/app#/help`, to the page that it loads, and each refresh.
+
+        They have the form of redirects, but end where they begin, since that is a page of its own.
+        """
+        query = f"""
+            SELECT route.id, page.id, route.id FROM urls AS route
+                JOIN urls AS page ON page.url = substr(route.url, 1, instr(route.url, '#') - 1)
+                WHERE instr(route.url, '#')
+            UNION ALL SELECT page_id, target_id, page_id FROM refs
+                WHERE relation = '{Relation.REFRESH}' AND target_id"""
+        return self._db.execute(query).fetchall()
 
     def _choose_seeds(self) -> list[int]:
         """For a job that has no seeds, takes the home pages of its sites and the first page of an import."""
