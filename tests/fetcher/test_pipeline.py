@@ -116,7 +116,8 @@ def test_only_failures_that_may_pass_are_retried(serve, visit, status, kind):
 
 def test_a_missing_robots_txt_allows_and_a_failing_one_is_asked_again(serve, visit):
     def ask(response):
-        return visit(serve({"/robots.txt": response}).url + "/robots.txt", kind=Kind.ROBOTS).result
+        result = visit(serve({"/robots.txt": response}).url + "/robots.txt", kind=Kind.ROBOTS).result
+        return result._replace(fetched_at=0.0) if isinstance(result, SiteCheck) else result
 
     assert ask(reply("rules", type="application/octet-stream")) == SiteCheck((1, 1), b"rules")
     assert ask(reply("Disallow: /", 403)) == SiteCheck((1, 1), b"")

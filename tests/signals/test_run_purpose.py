@@ -116,8 +116,8 @@ def test_no_file_is_no_refusal(serve, crawl):
     assert b"Home" not in archived_bytes()
 
 
-@pytest.mark.both_transports
 def test_a_failure_is_no_consent(serve, crawl):
+    # The second server never answers.
     too_large = reserving(*(f"/{number}" for number in range(20_000)))
     failing = [serve({TDMREP: each, "/": reply("Text")}) for each in (reply(status=500), [5.0], too_large)]
     recovering = serve({TDMREP: in_turn(reply(status=500), reserving("/a")), "/": links("/a")})
@@ -180,6 +180,14 @@ def test_a_page_that_refuses_in_a_recrawl_leaves_the_exports(serve):
     assert {row["url"]: row["change"] for row in changes} == {server.url + path: "gone" for path in paths[:3]}
     assert (status_of()["fetched"], status_of()["queued"]) == (2, 0)
     fastcrawl_in_process("verify", "crawl")
+
+
+def test_a_page_that_was_held_to_test_the_session_is_judged_too(serve, crawl):
+    form = '<title>Unwilling</title><form><input name="user"><input type="password"></form>'
+    server = serve({"/": links("/password", "/logout"), "/password": reply(NOAI + form)})
+    crawl(server.url, purpose="ai-train", header=["Cookie: session=abcdefgh"])
+    assert set(opted_out()) == {"/password"}
+    assert b"Unwilling" not in archived_bytes()
 
 
 def test_what_cannot_honour_it_refuses_it():

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from fastcrawl import _core
 from fastcrawl._model.lease import Lease
 from fastcrawl._model.request import Request
-from fastcrawl._model.result import GateReport, Result, Retry, SiteCheck, Skip
+from fastcrawl._model.result import GateReport, Retry, SiteCheck
 from fastcrawl._purpose.judge import Judge, SiteFiles
 from fastcrawl._purpose.tdmrep_fetch import TdmrepFetch, tdmrep_url
 from fastcrawl._scheduler.domain import Domain
@@ -74,9 +74,6 @@ class PurposeGate(SiteFileGate):
         if not (signals := self._known_of(site).signals):
             return requests
         return [self._judge.refused_by_site(signals, request) or request for request in requests]
-
-    def screen_result(self, result: Result) -> Skip | None:
-        return self._judge.refused_by_page(result)
 
     def amend(self, site: Site, lease: Lease) -> Lease:
         known = self._known_of(site)

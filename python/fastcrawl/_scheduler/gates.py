@@ -85,10 +85,6 @@ class SiteGate:
         """Replaces each of the requests for a lease that must not be sent."""
         return requests
 
-    def screen_result(self, result: Result) -> Skip | None:
-        """Refuses a result that another gate has held, and that may not have been through all the stages."""
-        return None
-
     def amend(self, site: Site, lease: Lease) -> Lease:
         """Adds what the Fetcher needs to know to a lease of pages."""
         return lease

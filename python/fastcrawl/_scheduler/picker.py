@@ -163,9 +163,6 @@ class RequestPicker:
             for each in screened:
                 if isinstance(each, Request):
                     kept.append(each)
-                elif isinstance(each, Result):
-                    skips = (gate.screen_result(each) for gate in self._gates)
-                    ended.append(next(filter(None, skips), each))
                 else:
                     ended.append(each)
             return kept

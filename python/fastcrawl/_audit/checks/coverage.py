@@ -62,6 +62,10 @@ def _in_pages(facts: Facts) -> Iterator[Unchecked]:
             "that robots.txt forbids",
             "If the site is yours, crawl with --ignore-robots.",
         ),
+        f"FROM urls WHERE is_internal AND reason = '{SkipReason.OPTED_OUT}'": (
+            "that the site refuses for the crawl's purpose",
+            "Only its owner can change that.",
+        ),
     }
     for source, (cause, remedy) in causes.items():
         if count := _count(facts, source):
@@ -75,7 +79,8 @@ def _in_targets(facts: Facts) -> Iterator[Unchecked]:
         sources = {
             "canonical or hreflang target": f"FROM urls WHERE {_WAS_NOT_REQUESTED} AND id IN ({named})",
             "link target": f"""FROM urls WHERE state = '{State.SKIPPED}' AND inlinks
-                AND reason NOT IN ('{SkipReason.ROBOTS}', '{SkipReason.EXCLUDED}')""",
+                AND reason NOT IN ('{SkipReason.ROBOTS}', '{SkipReason.EXCLUDED}')
+                AND reason != '{SkipReason.OPTED_OUT}'""",
         }
         for noun, source in sources.items():
             if count := _count(facts, source):
