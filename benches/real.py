@@ -2,13 +2,19 @@
 
 import argparse
 import os
+import tempfile
 import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from isal import isal_zlib
 
+import fastcrawl
 from harness import real_web
-from harness.race import CRAWLERS, build_spider, print_ratios, print_table, race
+from harness.race import CRAWLERS, OURS, Result, build_spider, print_ratios, print_table, race
+
+SIGNED = "+sign"
 
 
 def print_floor() -> None:
@@ -31,23 +37,50 @@ def print_floor() -> None:
     )
 
 
+def with_signed(commands: Mapping[str, Sequence[str]], folder: Path) -> dict[str, Sequence[str]]:
+    """Puts a signed twin after each of our crawls. The key is made in `folder`."""
+    fastcrawl.keys(folder / "key.pem", output=folder / "directory")
+    signing = ["--sign", str(folder / "key.pem"), "--signature-agent", "https://bot.example.com"]
+    paired: dict[str, Sequence[str]] = {}
+    for name, command in commands.items():
+        paired[name] = command
+        if name in OURS:
+            paired[name + SIGNED] = [*command, *signing]
+    return paired
+
+
+def print_cost_of_signing(results: Mapping[str, Result]) -> None:
+    for name in OURS:
+        if signed := results.get(name + SIGNED):
+            plain = results[name]
+            print(
+                f"{OURS[name]}, signed against unsigned: {signed.seconds / plain.seconds:.3f}× the time, "
+                f"{signed.cpu_ms / plain.cpu_ms:.3f}× the CPU"
+            )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of each crawler, in turns; medians are shown")
     parser.add_argument("--only", nargs="+", choices=CRAWLERS, default=list(CRAWLERS))
+    parser.add_argument("--signed", action="store_true", help="also run each of our crawls with --sign")
     arguments = parser.parse_args()
     if "spider" in arguments.only:
         build_spider()
     real_web.build()
-    with real_web.serving() as (server, authority):
+    with real_web.serving() as (server, authority), tempfile.TemporaryDirectory() as folder:
         os.environ["SSL_CERT_FILE"] = os.environ["REQUESTS_CA_BUNDLE"] = str(authority)
         wget2 = [*CRAWLERS["wget2"], "--compression=gzip", "--delete-after", f"--ca-certificate={authority}"]
         # Otherwise it would also ask for what styles and attributes such as `icon` name.
         wget2 += ["--filter-urls", r"--accept-regex=/(a-title-[^/]*|index\.html|robots\.txt)$"]
+        commands: Mapping[str, Sequence[str]]
         commands = {name: wget2 if name == "wget2" else CRAWLERS[name] for name in arguments.only}
+        if arguments.signed:
+            commands = with_signed(commands, Path(folder))
         results = race(server, commands, server.seeds, arguments.runs)
     print_table(results, arguments.runs)
-    print_ratios(results)
+    print_ratios({name: results[name] for name in arguments.only})
+    print_cost_of_signing(results)
     print_floor()
 
 

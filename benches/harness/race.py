@@ -88,9 +88,9 @@ def steady_rate(times: list[float]) -> float:
 
 def print_table(results: Mapping[str, Result], runs: int) -> None:
     print(f"{next(iter(results.values())).pages:,.0f} pages; medians of {runs}; {machine()}\n")
-    print(f"{'whole process':>24}  steady pages/s  CPU per page    memory")
+    print(f"{'whole process':>28}  steady pages/s  CPU per page    memory")
     for name, (_, seconds, steady, cpu_ms, megabytes) in results.items():
-        print(f"{name:10}{seconds:12.1f} s{steady:16,.0f}{cpu_ms:11.2f} ms{megabytes:7.0f} MB")
+        print(f"{name:14}{seconds:12.1f} s{steady:16,.0f}{cpu_ms:11.2f} ms{megabytes:7.0f} MB")
     print()
 
 
