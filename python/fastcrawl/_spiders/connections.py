@@ -26,7 +26,7 @@ class Connections:
         resolver: Resolver,
         certificates: str | None,
         on_error: Callable[[Exception], None],
-        identity: "Identity | None" = None,
+        identity: "Identity | None",
     ) -> None:
         """`on_error` is called on the loop if the transport fails, as when the disk is full."""
         self.resolver = resolver
