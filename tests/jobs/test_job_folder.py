@@ -26,7 +26,7 @@ PORT, PAGES = 28431, 600
 JOB = Path("crawl")
 
 
-@pytest.fixture(params=range(1, 10), ids="format {}".format)
+@pytest.fixture(params=range(1, 11), ids="format {}".format)
 def site(serve, request):
     with tarfile.open(ROOT / "tests" / "fixtures" / f"job-{request.param}.tar.gz") as archive:
         archive.extractall(filter="data")

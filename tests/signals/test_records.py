@@ -1,6 +1,7 @@
 """What a job stores of its sites' signals, and the `usage` of its records."""
 
 import tarfile
+import time
 
 import pytest
 
@@ -11,7 +12,8 @@ from fastcrawl._catalog.changes import Moment
 from fastcrawl._catalog.exports import RecordFilter
 from fastcrawl._files.folder import Folder
 from fastcrawl._model import signals
-from support.archive import files_holding
+from fastcrawl._scheduler.site import SiteRobots
+from support.archive import assert_is_sound, stored
 from support.server import by_path, links, redirect, reply
 from support.shared import ROOT
 from support.warcs import imported, page, record
@@ -95,7 +97,7 @@ def test_a_stream_has_usage_and_ignoring_robots_txt_leaves_a_pages_own(serve):
     assert [each.usage["ai_train"] for each in records] == [None, False]
 
 
-def test_a_recrawl_gives_the_usage_of_its_own_time_and_keeps_the_earlier(serve, crawl):
+def test_a_recrawl_gives_the_usage_of_its_own_time_and_keeps_the_earlier(serve, crawl, monkeypatch):
     def unchanged(**headers):
         def route(hit):
             return reply(status=304, **headers) if "if-none-match" in hit.headers else reply(NOAI, etag='"a"')
@@ -112,6 +114,9 @@ def test_a_recrawl_gives_the_usage_of_its_own_time_and_keeps_the_earlier(serve, 
     site = serve(routes)
     before = {each.url: each.usage for each in crawl(site.url).records()}
     routes |= {"/robots.txt": robots("no"), "/same": reply("the same bytes"), "/failing": reply(status=403)}
+    # A robots.txt is otherwise reused for a day.
+    changed_at = time.time()
+    monkeypatch.setattr(SiteRobots, "is_fresh", lambda self, *_: self.read_at >= changed_at)
     job = fastcrawl.recrawl(all=True)
     assert training(job) == {"/": False, "/same": False, "/cached": False, "/failing": True}
     assert [by_path(job)[path].usage["search"] for path in ("/same", "/cached")] == [None, False]
@@ -141,13 +146,26 @@ def test_an_import_takes_each_version_of_a_sites_files():
     assert training(result.job).items() >= expected.items()
 
 
+def test_a_jobs_own_archive_gives_the_same_records_and_usage(serve, crawl):
+    site = serve({"/robots.txt": redirect("/rules.txt"), "/rules.txt": robots("no"), "/": reply(NOAI)})
+    job = crawl(site.url)
+    for _ in range(2):
+        copy = fastcrawl.import_archives(list((job.path / "warc").iterdir()), job="copy").job
+        assert [(each.url, each.usage) for each in copy.records()] == [
+            (each.url, each.usage) for each in job.records()
+        ]
+        assert len(stored("copy")) == len(stored())
+    assert_is_sound("copy")
+
+
 def test_a_sites_files_are_removed_only_with_its_last_page(serve, crawl):
     site = serve({"/robots.txt": robots("no"), "/": links("/robots-we-love"), "/robots-we-love": reply("a")})
     job = crawl(site.url)
     job.remove("/robots")
     assert training(job) == {"/": False}
     job.remove(site.url)
-    assert not files_holding("Content-Signal")
+    with Catalog.reading(Folder(job.path)) as catalog:
+        assert list(catalog.site_files.all_latest()) == []
 
 
 def test_an_older_jobs_usage_is_unknown_until_it_is_read_from_the_archive():
