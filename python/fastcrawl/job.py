@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from fastcrawl._audit.facts.columns import with_audit
 from fastcrawl._catalog import Catalog
-from fastcrawl._catalog.exports import RECORD_FIELDS, Row
+from fastcrawl._catalog.exports import Row
 from fastcrawl._catalog.record import Record
-from fastcrawl._content.chunks import CHUNK_FIELDS, Chunk
+from fastcrawl._content.chunks import Chunk
 from fastcrawl._export.formats import EXTRACTION
-from fastcrawl._export.frames import frame_of_items, frame_of_records
+from fastcrawl._export.frames import frame_of
 from fastcrawl._export.options import (
     ContentKeywords,
     ExportKeywords,
@@ -95,6 +95,7 @@ class Job:
             extract_timeout: The time for one call of `extract`, if this is the main thread. It is 60 seconds.
             text: Whether to read the main content as plain text.
             **content: The other options of `export` that choose pages or add content, such as `markdown`.
+                `purpose` leaves out the pages that refuse it, and is by default that of the crawl.
 
         Returns:
             An iterator over the records that the job holds when the first one is asked for.
@@ -164,14 +165,9 @@ class Job:
         for_items = ("items", "item_key", "no_merge", *EXTRACTION, *SpiderOptions._fields)
         own = ("chunks", "chunk_size", "text", *for_items)
         checked = read_row_options("to_pandas", {**options, "items": items, "chunks": chunks}, own)
-        rows = self._rows(checked)
-        if checked.items:
-            with Catalog.reading(self._folder) as catalog:
-                amounts = AMOUNT_FIELDS if auto_of(catalog, checked) else ()
-            return frame_of_items(pandas, list(rows), amounts)
-        if chunks:
-            return pandas.DataFrame(rows, columns=[*CHUNK_FIELDS, *checked.added_columns])
-        return frame_of_records(pandas, rows, [*RECORD_FIELDS, *checked.added_columns])
+        with Catalog.reading(self._folder) as catalog:
+            amounts = AMOUNT_FIELDS if auto_of(catalog, checked) else ()
+        return frame_of(pandas, self._rows(checked), checked, amounts)
 
     def export(self, path: str | os.PathLike[str], **options: Unpack[ExportKeywords]) -> int:
         """Does what `fastcrawl export JOB -o PATH` does, in this process. Warnings go to standard error.
@@ -192,7 +188,7 @@ class Job:
         Example:
             job.export("shop.parquet", items=True, item_key="sku")
         """
-        from fastcrawl._display.stderr import print_warning
+        from fastcrawl._display.stderr import print_message, print_warning
         from fastcrawl._export.exporter import Exporter
 
         output = os.fspath(path)
@@ -202,6 +198,7 @@ class Job:
                 [catalog], with_spider(with_audit(Context(checked, print_warning)), [catalog])
             )
             count = exporter.write(output)
+            exporter.tell_of_refusals(print_message)
         raise_if_bodies_were_lost(*exporter.jobs)
         return count
 
@@ -384,7 +381,7 @@ class Job:
 
     def _rows(self, options: ExportOptions) -> Iterator[Row]:
         """The rows of an export. As there, what goes wrong with the content is told on standard error."""
-        from fastcrawl._display.stderr import print_warning
+        from fastcrawl._display.stderr import print_message, print_warning
         from fastcrawl._export.exporter import Exporter
 
         is_quiet = not options.content.needs_content and not options.spider and not options.extraction.auto
@@ -392,4 +389,5 @@ class Job:
         with Catalog.reading(self._folder) as catalog:
             exporter = Exporter([catalog], with_spider(context, [catalog]), is_quiet=is_quiet)
             yield from exporter.rows
+            exporter.tell_of_refusals(print_message)
         raise_if_bodies_were_lost(*exporter.jobs)

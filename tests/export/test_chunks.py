@@ -39,11 +39,14 @@ def test_every_format_has_the_same_chunks(site, capsys):
         assert main(["export", str(job.path), "--chunks", "--chunk-size", "500", "-o", name]) == 0
     assert "Wrote 18 chunks to c.csv" in capsys.readouterr().err
     rows = [json.loads(line) for line in Path("c.jsonl").read_text().splitlines()]
-    assert list(rows[0]) == ["id", "url", "title", "headings", "markdown", "hash"]
+    assert list(rows[0]) == ["id", "url", "title", "headings", "markdown", "hash", "usage"]
     assert [row["headings"] for row in rows if row["url"] == f"{url}/2#green"] == [["Tea 2", "Green"]]
     assert pyarrow.parquet.read_table("c.parquet").to_pylist() == rows
     with Path("c.csv").open(encoding="utf-8-sig", newline="") as file:
-        assert [row | {"headings": json.loads(row["headings"])} for row in csv.DictReader(file)] == rows
+        cells = list(csv.DictReader(file))
+    for written, row in zip(cells, rows, strict=True):
+        usage = {f"usage_{purpose}": "" for purpose in row.pop("usage")}
+        assert written | {"headings": json.loads(written["headings"])} == row | usage
 
 
 def test_python_and_show_give_what_export_gives(site, capsys):
@@ -58,7 +61,8 @@ def test_python_and_show_give_what_export_gives(site, capsys):
         assert [each.as_dict() for each in job.chunks(**options)] == chunks
         assert job.to_pandas(chunks=True, **options).markdown.tolist() == [row["markdown"] for row in chunks]
         frame = job.to_pandas(text=True, markdown=True, **options)
-        assert list(frame.columns) == list(records[0])
+        columns = [name for name in frame.columns if not name.startswith("usage_")]
+        assert columns == [name for name in records[0] if name != "usage"]
         assert frame.markdown.dropna().tolist() == [row["markdown"] for row in records if row["markdown"]]
 
     (record,) = (each for each in job.records(text=True, markdown=True) if each.url == f"{url}/3")

@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from fastcrawl import Job
 from fastcrawl._demo.shop import BOOKS
+from support import opt_outs
 from support.archive import assert_is_sound, stored, unpacked
 from support.command import fastcrawl, kill_each, wait_until
 from support.content import pdf, prose, rendered
@@ -90,14 +91,22 @@ def source_of(markdown_file, site):
     return (PYTHON_DOC / markdown_file.relative_to(site).with_suffix("")).read_text()
 
 
-def test_a_corpus(serve):
-    report = reply(pdf(prose(2, 12), prose(3, 12), prose(4, 12)), type="application/pdf")
-    run("corpus.sh", serve({"/": reply(f"<p>{prose(1)} <a href=/a.pdf>Report</a>"), "/a.pdf": report}).url)
-    assert sorted(path.name for path in Path("corpus").glob("*/*")) == ["a.pdf.md", "index.md"]
-    assert [json.loads(line)["language"] for line in Path("corpus.jsonl").read_text().splitlines()] == [
-        "en",
-        "en",
-    ]
+def test_a_corpus_for_training_has_every_allowed_page_and_no_refused_one(serve, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    seeds, allowed = opt_outs.serve_sites(serve)
+    report = serve({"/": reply(pdf(prose(2, 12), prose(3, 12), prose(4, 12)), type="application/pdf")}).url
+    # Two of the seeds refuse, for which the crawl would exit with status 3.
+    Path("fastcrawl.toml").write_text('rate = "inf"\nstrict = false')
+    run("corpus.sh", " ".join([*seeds, report]))
+    found = defaultdict(set)
+    for line in run("read_corpus.py", "").splitlines():
+        kind, url, *_ = line.split()
+        found[kind].add(url)
+    assert found["HTML"] == allowed
+    assert found["text"] == found["allowed"] | found["unstated"] == {*allowed, f"{report}/"}
+    assert found["allowed"] == {f"{seeds[0]}welcome"}
+    files = [path.read_bytes() for path in Path("corpus").glob("*/*")]
+    assert len(files) == 4 and b"REFUSED" not in b"".join([*files, unpacked("site")])
 
 
 def test_addresses_from_a_stored_crawl(serve, crawl):

@@ -39,6 +39,8 @@ class Chunk(AddedFields):
     """The SHA-256 of `markdown`."""
     anchors: list[str] = field(default_factory=list, repr=False, compare=False)
     """All the fragments that lead into it, as the page spells them. An export leaves them out."""
+    usage: dict[str, bool | None] | None = field(default=None, repr=False, compare=False, kw_only=True)
+    """In an export, whether its page allows `search`, `ai_input` and `ai_train`. None means no statement."""
 
     def as_dict(self) -> dict[str, Any]:
         """Returns the fields by name, as a line of `fastcrawl export --chunks` has them."""

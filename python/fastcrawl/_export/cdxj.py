@@ -12,11 +12,14 @@ import json
 import re
 import string
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from urllib.parse import quote_from_bytes, unquote_plus, urlencode, urlsplit
 
-from fastcrawl._archive.archive import ArchiveDamage, archive_of
-from fastcrawl._catalog import Catalog
+from fastcrawl._archive.archive import Archive, ArchiveDamage, archive_of
+from fastcrawl._catalog.captures import CaptureRow
+from fastcrawl._export.allowed_archive import AllowedCaptures
+from fastcrawl._export.purposes import UsageFilter
+from fastcrawl._export.records import Context
 from fastcrawl._files.temporary import Scratch
 from fastcrawl._jobs.workers import ShowProgress
 from fastcrawl._model.capture import Place
@@ -41,18 +44,37 @@ _SESSION_PARAMETERS = (
 )
 
 
-def index_of(catalogs: Sequence[Catalog], show_progress: ShowProgress) -> Iterator[bytes]:
-    """Gives the lines of the index. A temporary database sorts them, so they need not fit in memory."""
-    lines = show_progress((line for catalog in catalogs for line in _lines(catalog)), "responses", None)
+def index_of(jobs: Sequence[UsageFilter], context: Context) -> Iterator[bytes]:
+    """Gives the lines of the index of some jobs' archives, without the responses that are refused."""
+    lines = (line for job in jobs for line in _allowed_lines(job, context.warn))
+    return in_order(lines, context.show_progress)
+
+
+def in_order(lines: Iterable[str], show_progress: ShowProgress) -> Iterator[bytes]:
+    """Sorts the lines of an index in a temporary database, so that they need not fit in memory."""
+    lines = show_progress(lines, "responses", None)
     with Scratch("CREATE TABLE lines (line)") as scratch:
         scratch.db.executemany("INSERT INTO lines VALUES (?)", zip(lines, strict=True))
         yield from (line.encode() for (line,) in scratch.db.execute("SELECT line FROM lines ORDER BY line"))
 
 
-def _lines(catalog: Catalog) -> Iterator[str]:
-    """One line for each response in the archive, in the order of the archive."""
-    archive = archive_of(catalog)
-    for capture in catalog.captures.all():
+def _allowed_lines(job: UsageFilter, warn: Callable[[str], None]) -> Iterator[str]:
+    archive = archive_of(job.catalog)
+    if not job.purpose:
+        yield from lines_of(archive, job.catalog.captures.all())
+        return
+    with AllowedCaptures(job) as allowed:
+        yield from lines_of(archive, allowed)
+    if allowed.without_payload:
+        warn(
+            f"{allowed.without_payload:,} entries are revisits of a refused response, and cannot be replayed "
+            "from this index. A WACZ file holds their bodies."
+        )
+
+
+def lines_of(archive: Archive, captures: Iterable[CaptureRow]) -> Iterator[str]:
+    """One line for each of these responses in an archive."""
+    for capture in captures:
         fields = {
             "url": capture.url,
             "mime": "warc/revisit" if capture.original else capture.media_type or "unk",

@@ -16,7 +16,7 @@ from fastcrawl._catalog.changes import Moment
 from fastcrawl._catalog.exports import FIELDS_OF_THE_VISIT, RECORD_FIELDS, Row
 from fastcrawl._content.chunks import CHUNK_FIELDS
 from fastcrawl._export.records import Context, JobRecords
-from fastcrawl._export.rows import Rows, chunk_rows, key_of
+from fastcrawl._export.rows import Rows, chunk_rows, fields_of_page, key_of
 from fastcrawl._files.temporary import Scratch, ScratchSet
 from fastcrawl._model.reasons import VisitOutcome
 from fastcrawl._recrawl.comparison import TemplatePair, changed_pages, learn_templates, moment_of
@@ -131,13 +131,14 @@ class ChangeFeed(Scratch):
 class ChunkFeed(ChangeFeed):
     """Compares the chunks of two exports by their ids. It takes records, and a group is those of one URL."""
 
-    def __init__(self, fields: Sequence[str]) -> None:
+    def __init__(self, fields: Sequence[str], *, has_purpose: bool) -> None:
         """`fields` are those of a record that each of its chunks gets."""
         super().__init__(are_items=False, group_of=lambda record: str(record["url"]))
         self._fields = fields
+        self._has_purpose = has_purpose
 
     def _compared_fields(self, record: Row) -> Row:
-        return {name: record.get(name) for name in ("chunks", *self._fields)}
+        return {"chunks": record.get("chunks"), **fields_of_page(record, self._fields)}
 
     def _rows_of(self, name: str, logged: str | None, blank: Row, *, is_unknown: bool) -> Iterator[Row]:
         """If the earlier chunks are not known, a row without an id says that all of them are gone."""
@@ -148,10 +149,16 @@ class ChunkFeed(ChangeFeed):
             yield _with_change(
                 dict.fromkeys([*CHUNK_FIELDS, *self._fields]) | {"url": name}, VisitOutcome.GONE
             )
-        yield from (_with_change(chunk, VisitOutcome.GONE) for id, chunk in before.items() if id not in after)
+        for id, chunk in before.items():
+            if id not in after:
+                yield _with_change(chunk if after else self._of_departed_page(chunk), VisitOutcome.GONE)
         for id, chunk in after.items():
             if chunk != before.get(id):
                 yield _with_change(chunk, VisitOutcome.CHANGED if id in before else VisitOutcome.NEW)
+
+    def _of_departed_page(self, chunk: Row) -> Row:
+        """With a purpose, a chunk whose page has left the export loses its text, which may be refused now."""
+        return dict.fromkeys(chunk) | {"id": chunk["id"], "url": chunk["url"]} if self._has_purpose else chunk
 
     def _chunks(self, name: str, side: int) -> dict[str, Row]:
         records = self.db.execute("SELECT row FROM rows WHERE name = ? AND side = ?", (name, side))
@@ -212,7 +219,7 @@ class ChangedRows:
 
     def _new_feed(self) -> ChangeFeed:
         if self._options.content.chunk_size:
-            return ChunkFeed(self._options.content.columns)
+            return ChunkFeed(self._options.content.page_fields, has_purpose=bool(self._jobs[0].usage.purpose))
         return ChangeFeed(are_items=self._options.items, group_of=self._group_of)
 
     def _find_altered(self, catalog: Catalog, moment: Moment, urls: ScratchSet, feed: ChangeFeed) -> None:
@@ -232,6 +239,8 @@ class ChangedRows:
         self, earlier: JobRecords, present: JobRecords, urls: ScratchSet, stack: contextlib.ExitStack
     ) -> None:
         """Restricts both exports of a job to the altered pages, and the sites whose template has changed."""
+        for job in (earlier, present):
+            urls.update(job.usage.copies_of_refused())
         if self._options.content.needs_content:
             templates = stack.enter_context(
                 learn_templates(earlier.catalog, present.catalog, urls, self._context.mapper)

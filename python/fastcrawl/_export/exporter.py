@@ -1,17 +1,18 @@
 """Runs one export: chooses the rows that were asked for, and has their format write them."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from fastcrawl._bucket import is_bucket_url
 from fastcrawl._catalog import Catalog
-from fastcrawl._catalog.exports import RECORD_FIELDS
+from fastcrawl._catalog.exports import RECORD_FIELDS, Row
 from fastcrawl._content.chunks import CHUNK_FIELDS
 from fastcrawl._export import links
 from fastcrawl._export.destination import Upload
 from fastcrawl._export.folder import ExportFolder
 from fastcrawl._export.options import AUDIT_COLUMNS
+from fastcrawl._export.purposes import RefusalCount, chosen_purpose, left_out_line
 from fastcrawl._export.records import Context, JobRecords
 from fastcrawl._export.rows import Rows
 from fastcrawl._files.outputs import refuse_job_file
@@ -35,14 +36,42 @@ class Exporter:
         self.deleted = 0
         """The number of stale files that were deleted from a folder."""
         options.format.prepare(self)
-        self.jobs = [JobRecords(catalog, context) for catalog in catalogs]
-        self.rows: Rows | ChangedRows | links.LinkRows = Rows(self.jobs, context, is_quiet=is_quiet)
+        self.purpose = chosen_purpose(options.purpose, catalogs)
+        self.jobs = [JobRecords(catalog, context, self.purpose) for catalog in catalogs]
+        self._refusals = RefusalCount(are_chunks=bool(options.content.chunk_size))
+        self._rows: Rows | ChangedRows | links.LinkRows = Rows(self.jobs, context, is_quiet=is_quiet)
         if options.links:
-            self.rows = links.LinkRows(catalogs[0], context)
+            self._rows = links.LinkRows(self.jobs[0].usage, context)
         elif options.changes:
             from fastcrawl._export import changes
 
-            self.rows = changes.ChangedRows(self.jobs, context)
+            self._rows = changes.ChangedRows(self.jobs, context)
+
+    @property
+    def rows(self) -> Iterable[Row]:
+        """The rows of the export. They can be read once."""
+        content = self.context.options.content
+        has_text = content.text or content.markdown or content.chunk_size
+        return self._refusals.watching(self._rows) if has_text and not self.purpose else self._rows
+
+    @property
+    def summary(self) -> str:
+        """What there is to tell of the rows, once they have been read."""
+        return self._rows.summary
+
+    def tell_of_refusals(self, tell: Callable[[str], None]) -> None:
+        """Says how many pages were left out for the purpose, or how many refuse one. Call it at the end."""
+        options = self.context.options
+        if not self.purpose:
+            if not options.purpose and (notice := self._refusals.notice()):
+                tell(notice)
+            return
+        for warning in (each for job in self.jobs for each in job.usage.warnings()):
+            tell(f"warning: {warning}")
+        count = sum(job.usage.refused for job in self.jobs)
+        # A spider's run tells its own count.
+        if not options.spider and (count or options.purpose):
+            tell(left_out_line(count, self.purpose))
 
     @property
     def noun(self) -> str:

@@ -14,6 +14,7 @@ from fastcrawl._catalog import Catalog
 from fastcrawl._catalog.exports import Row
 from fastcrawl._content.record import METADATA_FIELDS
 from fastcrawl._export.file_names import markdown_path
+from fastcrawl._export.usage_columns import USAGE, answers_of
 from fastcrawl._files.folder import state_folder
 from fastcrawl.errors import FastcrawlError
 
@@ -232,9 +233,10 @@ def _cannot_write(path: str, error: OSError) -> FastcrawlError:
 
 def front_matter(row: Row) -> str:
     """Writes a row's front matter. The values are in JSON, which YAML always reads as the same text."""
-    lines = "".join(
-        f"{name}: {json.dumps(row[name], ensure_ascii=False)}\n" for name in FRONT_MATTER if name in row
-    )
+    fields = {name: row[name] for name in FRONT_MATTER if name in row}
+    if (answers := answers_of(row.get(USAGE))) and any(each is not None for each in answers.values()):
+        fields[USAGE] = answers
+    lines = "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items())
     escaped = _NOT_FOR_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
     return f"---\n{escaped}---\n"
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from fastcrawl._export import tables
 from fastcrawl._export.destination import open_output, split_compression
+from fastcrawl._export.usage_columns import USAGE
 from fastcrawl._files.temporary import temporary_folder
 from fastcrawl._settings import flag
 from fastcrawl._settings.extras import import_extra
@@ -61,8 +62,11 @@ class Csv(Format):
     endings = (".csv",)
 
     def write(self, export: "Exporter", output: str) -> int:
+        rows, columns = export.rows, export.columns
+        if usage := export.context.options.usage_column:
+            rows, columns = usage.plain_rows(rows), usage.plain_columns(columns)
         with open_output(output) as file:
-            table = tables.Table(export.rows, export.columns, _spool_beside(output))
+            table = tables.Table(rows, columns, _spool_beside(output))
             tables.write_csv(table, file, export.context.warn)
         return table.rows
 
@@ -76,9 +80,11 @@ class Parquet(Format):
         import_extra("pyarrow")
 
     def write(self, export: "Exporter", output: str) -> int:
+        usage = export.context.options.usage_column
+        structs = {USAGE: usage.arrow_type(import_extra("pyarrow"))} if usage else {}
         with open_output(output) as file:
             table = tables.Table(export.rows, export.columns, _spool_beside(output), export.amount_columns)
-            tables.write_parquet(table, file)
+            tables.write_parquet(table, file, structs)
         return table.rows
 
 
@@ -113,7 +119,9 @@ class Sitemap(Format):
 
     def check_options(self, asked: Sequence[str]) -> None:
         if unused := [name for name in asked if name not in ("indexable", "lang")]:
-            raise UsageError(f"a sitemap takes only --indexable and --lang; leave out {flag(unused[0])}.")
+            raise UsageError(
+                f"a sitemap takes only --indexable, --lang and --purpose; leave out {flag(unused[0])}."
+            )
 
     def write(self, export: "Exporter", output: str) -> int:
         from fastcrawl._export import sitemap
@@ -161,7 +169,7 @@ class MarkdownFolder(Format):
 
 
 class ArchiveFormat(Format):
-    """A format that holds all of the archive, and so takes no filter."""
+    """A format that holds all of the archive, and so takes no filter but --purpose."""
 
     takes_one_job = False
 
@@ -191,7 +199,7 @@ class Cdxj(ArchiveFormat):
 
         count = 0
         with open_output(output) as file:
-            for line in cdxj.index_of(export.catalogs, export.context.show_progress):
+            for line in cdxj.index_of([job.usage for job in export.jobs], export.context):
                 file.write(line)
                 count += 1
         return count
@@ -205,11 +213,10 @@ class Wacz(ArchiveFormat):
     takes_one_job = True
 
     def write(self, export: "Exporter", output: str) -> int:
-        from fastcrawl._export import cdxj, wacz
+        from fastcrawl._export import wacz
 
-        index = cdxj.index_of(export.catalogs, export.context.show_progress)
         with open_output(output) as file:
-            return wacz.write(export.catalogs[0], index, file, _spool_beside(output))
+            return wacz.write(export.jobs[0].usage, file, _spool_beside(output), export.context.show_progress)
 
 
 class Files(ArchiveFormat):

@@ -3,11 +3,26 @@
 from collections.abc import Iterable
 from typing import Any
 
-from fastcrawl._catalog.exports import Row
+from fastcrawl._catalog.exports import RECORD_FIELDS, Row
+from fastcrawl._content.chunks import CHUNK_FIELDS
+from fastcrawl._export.options import ExportOptions
 from fastcrawl._export.tables import MAX_EXACT_FLOAT, is_amount
 
 _OPTIONAL_INTEGERS = ("status", "size", "click_depth", "inlinks", "final_status", "words")
 """pandas would make floats of these columns, since a value may be missing."""
+
+
+def frame_of(pandas: Any, rows: Iterable[Row], options: ExportOptions, amounts: Iterable[str]) -> Any:
+    """Makes a DataFrame of an export's records, chunks or items. `amounts` is as for `frame_of_items`."""
+    own = CHUNK_FIELDS if options.content.chunk_size else RECORD_FIELDS
+    columns = own | dict.fromkeys(options.added_columns, str)
+    if usage := options.usage_column:
+        rows, columns = usage.plain_rows(rows), usage.plain_columns(columns)
+    if options.items:
+        return frame_of_items(pandas, list(rows), amounts)
+    if options.content.chunk_size:
+        return pandas.DataFrame(rows, columns=[*columns])
+    return frame_of_records(pandas, rows, columns)
 
 
 def frame_of_records(pandas: Any, records: Iterable[Row], columns: Iterable[str]) -> Any:

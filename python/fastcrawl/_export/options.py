@@ -16,10 +16,13 @@ from fastcrawl._content.html_page import Selectors, checked_selectors
 from fastcrawl._content.record import METADATA_FIELDS
 from fastcrawl._export.destination import is_folder, split_compression
 from fastcrawl._export.formats import EXTRACTION, FORMATS, Format, MarkdownFolder
+from fastcrawl._export.purposes import NO_PURPOSE
+from fastcrawl._export.usage_columns import USAGE, UsageColumn
 from fastcrawl._model.times import iso_time, unix_time
 from fastcrawl._settings import Settings, flag, values
 from fastcrawl._settings.keywords import AutoKind, Patterns, Quantity, Strings
 from fastcrawl._settings.sources import read_options
+from fastcrawl._signals.statements import Purpose
 from fastcrawl.errors import UsageError
 
 AUDIT_COLUMNS: dict[str, type] = {
@@ -63,6 +66,11 @@ class ContentOptions(NamedTuple):
         error = ("content_error",) if self.text or self.markdown or self.metadata else ()
         return (*asked, *metadata) if self.chunk_size else (*asked, *metadata, *error)
 
+    @property
+    def page_fields(self) -> tuple[str, ...]:
+        """The fields of its record that a chunk or an item gets. `usage` comes with any of the content."""
+        return (*self.columns, USAGE) if self.chunk_size or self.columns else ()
+
 
 class ContentKeywords(TypedDict, total=False):
     """The options of `fastcrawl export` that choose the pages, and say how their content is read."""
@@ -79,6 +87,7 @@ class ContentKeywords(TypedDict, total=False):
     indexable: bool
     status: int | str | Iterable[int | str] | None
     unique: bool
+    purpose: Literal["search", "ai-input", "ai-train", "none"] | None
     changes: bool
     since: str | date | None
 
@@ -135,12 +144,21 @@ class ExportOptions(NamedTuple):
     broken: bool = False
     spider: SpiderOptions | None = None
     audit: bool = False
+    purpose: str | None = None
+    """As it was given. Without it, the export takes that of the job's crawl."""
+
+    @property
+    def usage_column(self) -> UsageColumn | None:
+        """The rows' column `usage`, if they have one."""
+        if self.links or (self.items and not self.content.page_fields):
+            return None
+        return UsageColumn(has_signals=not self.items and not self.content.chunk_size)
 
     @property
     def added_columns(self) -> tuple[str, ...]:
         """The fields that follow those of a record or a chunk."""
         last = ("change",) if self.changes else AUDIT_COLUMNS if self.audit else ()
-        return (*self.content.columns, *last)
+        return (*(self.content.page_fields if self.content.chunk_size else self.content.columns), *last)
 
     @property
     def reads_bodies(self) -> bool:
@@ -158,6 +176,10 @@ def read_export_options(
         if value is not False and value not in (None, (), [], {})
     }
     given.pop("link_targets", None)
+    # Every format and every kind of row takes a purpose, so it is no part of the checks below.
+    purpose = given.pop("purpose", None)
+    if purpose not in (None, *Purpose, NO_PURPOSE):
+        raise UsageError(f"--purpose must be {', '.join(Purpose)} or {NO_PURPOSE}, not {purpose!r}.")
     if keywords.get("link_targets") is False:
         given["no_link_targets"] = True
     format = _format_of(output, given, warn)
@@ -185,6 +207,7 @@ def read_export_options(
         broken="broken" in given,
         spider=_spider_options(given),
         audit="audit" in given,
+        purpose=purpose,
     )
 
 

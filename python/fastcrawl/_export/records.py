@@ -12,9 +12,11 @@ from fastcrawl._catalog import Catalog
 from fastcrawl._catalog.changes import Moment
 from fastcrawl._catalog.exports import ArchivedResponse, Row
 from fastcrawl._export.options import ExportOptions
+from fastcrawl._export.purposes import UsageFilter
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.workers import Mapper, ShowProgress, in_this_process, without_progress
 from fastcrawl._model.items import Auto
+from fastcrawl._signals.statements import Purpose
 from fastcrawl.errors import ContentError, JobError
 
 if TYPE_CHECKING:
@@ -93,13 +95,14 @@ class Losses:
 class JobRecords:
     """The records of one job that an export asks for."""
 
-    def __init__(self, catalog: Catalog, context: Context) -> None:
+    def __init__(self, catalog: Catalog, context: Context, purpose: Purpose | None) -> None:
         """Refuses options that this job cannot serve."""
         options = context.options
         self.catalog = catalog
         self._context = context
         self.losses = Losses(catalog)
         self.which = options.which
+        self.usage = UsageFilter(catalog, purpose, reads_bodies=options.reads_bodies)
         self.templates: SiteTemplates | None = None
         """Unless they are given, it learns them."""
         self.on_damage: Callable[[str], None] = lambda url: None
@@ -117,6 +120,8 @@ class JobRecords:
         earlier = copy.copy(self)
         earlier.catalog = self.catalog.as_of(moment)
         earlier.losses = Losses(self.catalog)
+        reads_bodies = self._context.options.reads_bodies
+        earlier.usage = UsageFilter(earlier.catalog, self.usage.purpose, reads_bodies=reads_bodies)
         return earlier
 
     def as_stored(self) -> Iterator[Row]:
@@ -140,7 +145,7 @@ class JobRecords:
     def _records(self) -> Iterator[tuple[Row, ArchivedResponse | None]]:
         exports, options = self.catalog.exports, self._context.options
         with_failures = options.reads_bodies and self._reextractor.uses_handlers
-        records = exports.records(
+        records = self.usage.allowed(
             self.which, with_responses=options.reads_bodies, with_failures=with_failures
         )
         if options.format.is_folder:

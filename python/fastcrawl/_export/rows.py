@@ -10,6 +10,7 @@ from fastcrawl._catalog.exports import Row
 from fastcrawl._export.indexable import with_duplicates_left_out
 from fastcrawl._export.options import ContentOptions
 from fastcrawl._export.records import Context, JobRecords, LeftOut, Outcome, Output
+from fastcrawl._export.usage_columns import PLAIN_NAMES, USAGE, answers_of
 from fastcrawl._files.temporary import Scratch
 from fastcrawl._inputs.extractor import TRIAL_PAGES
 from fastcrawl._model.items import Auto
@@ -87,7 +88,7 @@ class Rows:
         records = self.records()
         if self._options.content.chunk_size:
             return (
-                chunk for record in records for chunk in chunk_rows(record, self._options.content.columns)
+                chunk for record in records for chunk in chunk_rows(record, self._options.content.page_fields)
             )
         if not self._options.items:
             return records
@@ -149,7 +150,7 @@ class Rows:
     def _timed_items(self, records: Iterator[Row]) -> Iterator[tuple[str, Row]]:
         has_any = False
         for record in records:
-            for item in item_rows(record, self._options.content.columns):
+            for item in item_rows(record, self._options.content.page_fields):
                 has_any = True
                 yield record["fetched_at"], item
         are_stored = self._options.extraction == Settings() and not self._replay
@@ -167,7 +168,9 @@ class Rows:
         from fastcrawl._export.merging import AutoTable
 
         options = self._options
-        table = AutoTable(auto, options.content.columns, merges=not options.no_merge and not options.item_key)
+        table = AutoTable(
+            auto, options.content.page_fields, merges=not options.no_merge and not options.item_key
+        )
         yield from table.rows(self._timed_items(self._with_finder_errors(records)))
         if table.merged:
             rows = "1 row that repeats" if table.merged == 1 else f"{table.merged:,} rows that repeat"
@@ -218,19 +221,25 @@ def as_item_list(data: object) -> list[object]:
     return data if isinstance(data, list) else [data]
 
 
+def fields_of_page(record: Row, fields: Sequence[str]) -> Row:
+    """What each chunk or item of a record gets from it."""
+    return {name: answers_of(record[name]) if name == USAGE else record[name] for name in fields}
+
+
 def chunk_rows(record: Row, fields: Sequence[str]) -> Iterator[Row]:
     """A row for each chunk, with its page's `fields`."""
-    page = {name: record[name] for name in fields}
+    page = fields_of_page(record, fields)
     return (chunk | page for chunk in record.get("chunks", ()))
 
 
 def item_rows(record: Row, fields: Sequence[str] = ()) -> Iterator[Row]:
     """A row for each item, with its page's `url` and `fields`. A clashing name gets the prefix `item_`."""
-    page = {name: record[name] for name in fields}
+    page = fields_of_page(record, fields)
+    taken = {*page, *PLAIN_NAMES.values()} if USAGE in page else page.keys()
     for item in as_item_list(record["data"]):
         row = {"url": record["url"]}
         for name, value in _flatten(item if isinstance(item, dict) else {"value": item}):
-            while name in row or name in page:
+            while name in row or name in taken:
                 name = f"item_{name}"
             row[name] = value
         yield row | page

@@ -198,7 +198,8 @@ def write_csv(table: Table, file: BinaryIO, warn: Callable[[str], None]) -> None
         )
 
 
-def write_parquet(table: Table, file: BinaryIO) -> None:
+def write_parquet(table: Table, file: BinaryIO, structs: Mapping[str, Any]) -> None:
+    """`structs` has the Arrow types of the columns whose mappings are written as structs, and not as JSON."""
     arrow = import_extra("pyarrow")
     parquet = import_extra("pyarrow.parquet")
     types = {
@@ -210,9 +211,11 @@ def write_parquet(table: Table, file: BinaryIO) -> None:
         Scalar.LOCAL_TIME: arrow.timestamp("us"),
         Scalar.ZONED_TIME: arrow.timestamp("us", "UTC"),
     }
-    columns = table.columns
+    columns = {
+        name: ColumnType(Scalar.NESTED) if name in structs else kind for name, kind in table.columns.items()
+    }
     schema = arrow.schema(
-        (name, arrow.list_(types[scalar]) if is_list else types[scalar])
+        (name, structs[name] if name in structs else arrow.list_(types[scalar]) if is_list else types[scalar])
         for name, (scalar, is_list) in columns.items()
     )
     with parquet.ParquetWriter(file, schema, compression="zstd") as writer:

@@ -1,34 +1,70 @@
 """Writes the archive as one WACZ 1.1.1 file: the WARC files, their index and a list of the pages."""
 
+import contextlib
 import hashlib
 import json
 import tempfile
 import time
 import zipfile
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from fastcrawl import _core
-from fastcrawl._archive.archive import archive_of
+from fastcrawl._archive.archive import Archive, archive_of
 from fastcrawl._catalog import Catalog
 from fastcrawl._catalog.exports import HTML_TYPES, SUCCESSES
+from fastcrawl._export import cdxj
+from fastcrawl._export.allowed_archive import copy_of_allowed
+from fastcrawl._export.purposes import UsageFilter
+from fastcrawl._jobs.workers import ShowProgress
 from fastcrawl._model.capture import Place
 from fastcrawl._model.times import iso_time
 
 
-def write(catalog: Catalog, index: Iterable[bytes], file: BinaryIO, spool: str | None) -> int:
-    """Writes the package, and gives the number of pages.
+class _Contents(NamedTuple):
+    """The WARC files of a package, and the lines of their index."""
 
-    `index` holds the lines of a CDXJ index. Temporary files go in the folder `spool`.
-    """
-    archive = archive_of(catalog)
+    archive: Archive
+    lengths: Iterable[tuple[int, int]]
+    """The number and the length of each segment."""
+    index_lines: Iterable[bytes]
+
+
+def write(job: UsageFilter, file: BinaryIO, spool: str | None, show_progress: ShowProgress) -> int:
+    """Writes the package, and gives the number of pages. Temporary files go in the folder `spool`."""
+    with _contents(job, spool, show_progress) as contents:
+        return _write_package(job, contents, file, spool)
+
+
+@contextlib.contextmanager
+def _contents(job: UsageFilter, spool: str | None, show_progress: ShowProgress) -> Iterator[_Contents]:
+    """Gives the job's own WARC files, or with a purpose, a copy of what is allowed in them."""
+    if job.purpose:
+        with copy_of_allowed(job, spool, show_progress) as copy:
+            lines = cdxj.lines_of(copy.archive, copy.captures())
+            yield _Contents(copy.archive, copy.archive.sizes(), cdxj.in_order(lines, show_progress))
+    else:
+        archive = archive_of(job.catalog)
+        lines = cdxj.lines_of(archive, job.catalog.captures.all())
+        yield _Contents(archive, _lengths(job.catalog, archive), cdxj.in_order(lines, show_progress))
+
+
+def _lengths(catalog: Catalog, archive: Archive) -> Iterator[tuple[int, int]]:
+    exact = catalog.segments.exact_lengths()
+    for segment, least in list(catalog.segments.in_order()):
+        if length := exact.get(segment, max(least, archive.size(segment) or 0)):
+            yield segment, length
+
+
+def _write_package(job: UsageFilter, contents: _Contents, file: BinaryIO, spool: str | None) -> int:
+    archive, lengths, index = contents
     resources = []
     pages = 0
 
     def page_list() -> Iterator[bytes]:
         nonlocal pages
         yield _line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"})
-        for line in _pages(catalog):
+        for line in _pages(job):
             pages += 1
             yield line
 
@@ -36,12 +72,10 @@ def write(catalog: Catalog, index: Iterable[bytes], file: BinaryIO, spool: str |
         resources.append(_add_lines(package, "indexes/index.cdx", index, spool))
         resources.append(_add_lines(package, "pages/pages.jsonl", page_list(), spool))
         # The lengths are read last, so that they cover the index even while a crawl goes on.
-        exact = catalog.segments.exact_lengths()
-        for segment, least in list(catalog.segments.in_order()):
-            if length := exact.get(segment, max(least, archive.size(segment) or 0)):
-                blocks = archive.read_blocks(Place(segment, 0, length))
-                path = f"archive/{archive.name(segment)}"
-                resources.append(_add(package, path, blocks, length, zipfile.ZIP_STORED))
+        for segment, length in lengths:
+            blocks = archive.read_blocks(Place(segment, 0, length))
+            path = f"archive/{archive.name(segment)}"
+            resources.append(_add(package, path, blocks, length, zipfile.ZIP_STORED))
         description = {
             "profile": "data-package",
             "wacz_version": "1.1.1",
@@ -55,9 +89,9 @@ def write(catalog: Catalog, index: Iterable[bytes], file: BinaryIO, spool: str |
     return pages
 
 
-def _pages(catalog: Catalog) -> Iterator[bytes]:
-    for row, response in catalog.exports.records(SUCCESSES, with_responses=True):
-        if response and row["method"] == "GET" and row["content_type"] in HTML_TYPES:
+def _pages(job: UsageFilter) -> Iterator[bytes]:
+    for row, response, is_refused in job.judged(SUCCESSES):
+        if response and not is_refused and row["method"] == "GET" and row["content_type"] in HTML_TYPES:
             yield _line({"url": response.url, "ts": row["fetched_at"], "title": row["title"] or response.url})
 
 

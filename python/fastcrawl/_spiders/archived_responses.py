@@ -16,8 +16,8 @@ from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
 from fastcrawl import _core
 from fastcrawl._archive.archive import ArchiveDamage, archive_of, inflate, split_record
-from fastcrawl._catalog import Catalog
 from fastcrawl._catalog.spiders import SpiderTables
+from fastcrawl._export.purposes import UsageFilter
 from fastcrawl._jobs import saved_settings
 from fastcrawl._model.capture import Place
 from fastcrawl._model.http import HttpResponse
@@ -41,6 +41,10 @@ HeaderParts = frozenset[bytes]
 
 class NotArchived(IgnoreRequest):
     """The job has no answer to a request."""
+
+
+class Refused(IgnoreRequest):
+    """The answer to a request refuses the export's purpose."""
 
 
 class OriginMiddleware(BaseSpiderMiddleware):
@@ -96,8 +100,9 @@ class _Answers:
 class ArchivedResponses:
     """The answers of one job. A request that was sent several times gets each of its answers in turn."""
 
-    def __init__(self, catalog: Catalog, settings: ScrapySettings, secrets: Mapping[str, str]) -> None:
-        self._catalog = catalog
+    def __init__(self, usage: UsageFilter, settings: ScrapySettings, secrets: Mapping[str, str]) -> None:
+        self._usage = usage
+        self._catalog = catalog = usage.catalog
         self._archive = archive_of(catalog)
         self._rules = saved_settings.settings_of(catalog).rules()
         self._secrets = Secrets(catalog.job_id())
@@ -107,7 +112,7 @@ class ArchivedResponses:
         self._answers: dict[tuple[bytes, str], _Answers] = {}
 
     def answer(self, request: scrapy.Request) -> Response:
-        """Gives the response, or raises what the download raised in the crawl, or NotArchived."""
+        """Gives the response, or raises what the download raised in the crawl, NotArchived or Refused."""
         concealed = self._secrets.conceal(request)
         url = exchanges.fetch_url_of(concealed.url)
         usual = exchanges.usual_key(self._rules, request.method, url, concealed)
@@ -116,6 +121,10 @@ class ArchivedResponses:
             raise IgnoreRequest(f"Skipped as {skipped.reason}")
         if key is None or not (page := self._catalog.pages.get(key)):
             raise NotArchived(url)
+        # A redirect is followed all the same, since its target may be allowed.
+        is_redirect = page.location and not page.is_success
+        if not is_redirect and self._is_refused(key):
+            raise Refused(url)
         # A redirect inherits the meta, and with it this record as its origin.
         request.meta[_ORIGIN] = key
         may_be_partial = not request.meta.get("download_fail_on_dataloss", self._fails_on_dataloss)
@@ -127,6 +136,10 @@ class ArchivedResponses:
         if response.status is None:
             raise exchanges.exception_for(url, response.error, response.cause)
         return exchanges.response_for(request, self._as_received(response, page.error == "truncated"))
+
+    def _is_refused(self, key: bytes) -> bool:
+        found = self._usage.exports.record_of(key) if self._usage.purpose else None
+        return bool(found and self._usage.refuses(found[0]))
 
     def _as_received(self, response: HttpResponse, is_partial: bool) -> HttpResponse:
         """Undoes what can be undone of the archive's changes. The body stays decompressed."""

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 from fastcrawl._catalog import Catalog
 from fastcrawl._catalog.exports import Row
 from fastcrawl._export.options import SpiderOptions
+from fastcrawl._export.purposes import chosen_purpose
 from fastcrawl._export.records import Context
 from fastcrawl._files.temporary import temporary_folder
+from fastcrawl._signals.statements import Purpose
 from fastcrawl.errors import FastcrawlError, UsageError
 
 if TYPE_CHECKING:
@@ -24,13 +26,18 @@ def with_spider(context: Context, catalogs: Sequence[Catalog]) -> Context:
         return context
     if len(catalogs) > 1:
         raise UsageError("--spider takes one job; export each folder by itself.")
+    purpose = chosen_purpose(context.options.purpose, catalogs)
     return context._replace(
-        replay=functools.partial(_replay, catalogs[0], context.options.spider, context.warn)
+        replay=functools.partial(_replay, catalogs[0], context.options.spider, purpose, context.warn)
     )
 
 
 def _replay(
-    catalog: Catalog, options: SpiderOptions, warn: Callable[[str], None], feed: str | None
+    catalog: Catalog,
+    options: SpiderOptions,
+    purpose: Purpose | None,
+    warn: Callable[[str], None],
+    feed: str | None,
 ) -> Iterator[Row]:
     """Runs the spider in a child process, and yields a record with `url` and `data` for each item."""
     # These modules are slow to import, and no other export needs them.
@@ -43,7 +50,14 @@ def _replay(
     command = SpiderCommand(spider, _with_jobs_arguments(catalog, arguments), settings)
     with temporary_folder(tempfile.gettempdir(), "fastcrawl-export-") as folder:
         path = os.path.join(folder, "items")
-        report = call_in_child("fastcrawl._spiders.replay:replay", command, str(catalog.folder), path, feed)
+        report = call_in_child(
+            "fastcrawl._spiders.replay:replay", command, str(catalog.folder), path, feed, purpose
+        )
+        if purpose and report.refused:
+            warn(
+                f"the spider was not given the pages that refuse {purpose} ({report.refused:,}). "
+                "Their items are left out, and so are those of the pages that only they lead to."
+            )
         _tell(report, catalog, warn)
         with open(path, "rb") as file:
             for number, (url, item) in enumerate(map(json.loads, file)):

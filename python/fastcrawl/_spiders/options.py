@@ -29,7 +29,7 @@ AS_SETTINGS = {
 _BY_THE_ENGINE = """
     job config trust strict rate max_pages max_time include exclude allow_address allow_private private_seeds
     transport stall_timeout backoff header cookies proxy proxies ca_bundle insecure legacy_tls
-    give_up_after bodies quiet verbose
+    give_up_after bodies quiet verbose sign signature_agent signature_agent_form
 """
 SUPPORTED = tuple(
     name
@@ -75,6 +75,8 @@ class ReplayReport(NamedTuple):
     first_missing: str
     errors: int
     close_reason: str
+    refused: int
+    """The number of responses that the spider was not given, since they refuse the export's purpose."""
 
 
 def require_scrapy() -> None:

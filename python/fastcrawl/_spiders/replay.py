@@ -17,11 +17,13 @@ from scrapy.settings import Settings as ScrapySettings
 
 from fastcrawl._catalog import Catalog
 from fastcrawl._display.stderr import print_warning
+from fastcrawl._export.purposes import UsageFilter
 from fastcrawl._files.folder import Folder
 from fastcrawl._secrets.redactor import Redactor
+from fastcrawl._signals.statements import Purpose
 from fastcrawl._spiders import crawlers, running, values
 from fastcrawl._spiders.adapting import adapt
-from fastcrawl._spiders.archived_responses import ArchivedResponses, NotArchived, OriginMiddleware
+from fastcrawl._spiders.archived_responses import ArchivedResponses, NotArchived, OriginMiddleware, Refused
 from fastcrawl._spiders.feeds import Feeds
 from fastcrawl._spiders.ledger import NO_URL
 from fastcrawl._spiders.loading import blaming_components
@@ -45,7 +47,9 @@ class _ArchiveHandler(BaseDownloadHandler):
         return run.answer(request)
 
 
-def replay(command: SpiderCommand, job: str, output: str, feed: str | None) -> ReplayReport:
+def replay(
+    command: SpiderCommand, job: str, output: str, feed: str | None, purpose: Purpose | None
+) -> ReplayReport:
     """Writes each item with its page's URL, as a line of JSON. It needs a process of its own."""
     # The export may be going to standard output.
     os.dup2(2, 1)
@@ -54,7 +58,7 @@ def replay(command: SpiderCommand, job: str, output: str, feed: str | None) -> R
     feeds = Feeds(crawler, print_warning)
     feeds.attach(Folder(os.path.dirname(output)), committed_items=tuple)
     with Catalog.reading(Folder(job)) as catalog, open(output, "w", encoding="utf-8") as file:
-        archive = ArchivedResponses(catalog, crawler.settings, secrets)
+        archive = ArchivedResponses(UsageFilter(catalog, purpose), crawler.settings, secrets)
         run = crawler.replay = _Replay(crawler, archive, file, Redactor(secrets.items()))  # type: ignore[attr-defined]
         with blaming_components():
             running.run_on_scrapys_loop(run.crawl)
@@ -88,7 +92,7 @@ class _Replay:
         self._archive = archive
         self._file = file
         self._redactor = redactor
-        self._items = self._answered = self._missing = self._errors = 0
+        self._items = self._answered = self._missing = self._errors = self._refused = 0
         self._first_missing = ""
         crawler.signals.connect(self._write, signals.item_scraped)
         crawler.signals.connect(self._count_error, signals.spider_error)
@@ -112,6 +116,11 @@ class _Replay:
             # An errback would take the gap for a failure of the site, and might give items that say so.
             request.errback = None
             raise
+        except Refused:
+            self._answered += 1
+            self._refused += 1
+            request.errback = None
+            raise
         except Exception:
             self._answered += 1
             raise
@@ -128,6 +137,7 @@ class _Replay:
             self._first_missing,
             self._errors + (reason == "start_error"),
             reason,
+            self._refused,
         )
 
     def _write(self, item: object, response: object) -> None:

@@ -24,7 +24,7 @@ _FLAGS = {
     "--no-merge": "keep the rows of --auto that repeat an item",
     "--text": "add the main content, as plain text",
     "--markdown": "add the main content, as Markdown",
-    "--chunks": "one row for each section of a page: id, url, title, headings, markdown and hash",
+    "--chunks": "one row for each section of a page: id, url, title, headings, markdown, hash and usage",
     "--chunk-size N": f"the most bytes of Markdown in a chunk ({DEFAULT_SIZE})",
     "--no-link-targets": "Markdown with the text of links and images, and without their URLs",
     "--structured": "add the JSON-LD and Open Graph data",
@@ -36,6 +36,7 @@ _FLAGS = {
     "--indexable": "only pages with content that are not noindex, a copy or canonical elsewhere",
     "--status N ...": "only records with such a status: 404, 301,302 or 5xx",
     "--unique": "only pages that are no copy of another",
+    "--purpose PURPOSE": "search, ai-input, ai-train or none: leave out what is refused for it (the crawl's)",
     "--changes": "only what the last recrawl found new, changed or gone",
     "--since TIME": "the same for all since a time (2026-01-31T08:00, UTC) or for so long (7d)",
     "--links": "one row for each link, after run --check-links",
@@ -67,14 +68,19 @@ def main(arguments: list[str]) -> int:
         context = with_audit(Context(options, print_warning, on_all_cores, show_progress))
         exporter = Exporter(jobs.catalogs, with_spider(context, jobs.catalogs))
         count = exporter.write(parsed.output)
-    if parsed.output != "-":
-        noun = exporter.noun.replace("entries", "entry").removesuffix("s") if count == 1 else exporter.noun
-        deleted = f", and deleted {exporter.deleted:,} that had left the export" if exporter.deleted else ""
-        print_message(f"Wrote {count:,} {noun} to {parsed.output}{deleted}")
-    if summary := exporter.note or exporter.rows.summary:
-        print_message(summary)
+        _tell_outcome(exporter, count, parsed.output)
     raise_if_bodies_were_lost(*exporter.jobs)
     return 0
+
+
+def _tell_outcome(exporter: Exporter, count: int, output: str) -> None:
+    if output != "-":
+        noun = exporter.noun.replace("entries", "entry").removesuffix("s") if count == 1 else exporter.noun
+        deleted = f", and deleted {exporter.deleted:,} that had left the export" if exporter.deleted else ""
+        print_message(f"Wrote {count:,} {noun} to {output}{deleted}")
+    if summary := exporter.note or exporter.summary:
+        print_message(summary)
+    exporter.tell_of_refusals(print_message)
 
 
 def _parser() -> Parser:

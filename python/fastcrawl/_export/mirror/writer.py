@@ -21,6 +21,7 @@ from fastcrawl._fetcher.parse import assets
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._fetcher.parse.scripts import is_javascript
 from fastcrawl._files.outputs import job_that_uses
+from fastcrawl._files.temporary import ScratchSet
 from fastcrawl._jobs.archived import ArchivedPages
 from fastcrawl._jobs.commands import Commands
 from fastcrawl._jobs.saved_settings import settings_of
@@ -37,6 +38,7 @@ class Mirror:
         self, job: JobRecords, folder: ExportFolder, upload: Upload | None, *, rewrites_links: bool
     ) -> None:
         self._catalog = job.catalog
+        self._usage = job.usage
         self._losses = job.losses
         self._folder = folder
         self._upload = upload
@@ -44,6 +46,7 @@ class Mirror:
         self._pages = ArchivedPages(job.catalog)
         self._rewrites_links = rewrites_links
         self._names = FileNames(adds_endings=rewrites_links)
+        self._refused_paths = ScratchSet()
         self._relinker = Relinker(self)
         self.path_of = functools.lru_cache(50_000)(self._follow)
         self.start_page: str | None = None
@@ -53,11 +56,14 @@ class Mirror:
         """Writes all the files, and deletes those of earlier exports that are stale."""
         self._warn_of_missing_files(context.warn)
         has_lost_bodies = self._catalog.gaps.of(Lack.LOST_BODY).urls > 0
-        with self._names as names:
+        with self._names as names, self._refused_paths:
             self._assign_names()
             for key, row, response in context.show_progress(self._stored(), "files", None):
                 # A record has no path if a crawl has added it meanwhile.
                 if not (path := names.path_of(key)):
+                    continue
+                if path in self._refused_paths:
+                    self._folder.delete(path)
                     continue
                 if job := job_that_uses(posixpath.join(self._folder.root, path)):
                     context.warn(f"{row['url']} was left out, since its path belongs to the job in {job}.")
@@ -98,6 +104,7 @@ class Mirror:
             warn(f"{lack}. To get them: {run(files=True)}")
 
     def _assign_names(self) -> None:
+        """Names the refused pages too, so that no other file's path depends on the purpose."""
         names = self._names
         for _, _, response in self._stored():
             names.reserve_folders(response.url)
@@ -105,6 +112,8 @@ class Mirror:
                 names.reserve_folders(f"{_core.origin_of(response.url)}/{FOLDER}/")
         for key, row, response in self._stored():
             names.assign(key, response.url, row["content_type"])
+            if self._usage.refuses(row):
+                self._refused_paths.update(filter(None, [names.path_of(key)]))
 
     def _write_start_pages(self) -> None:
         """Writes an index.html that leads to the seed's page, for a host that has none and redirects."""
@@ -124,7 +133,7 @@ class Mirror:
             self._upload.note_type(path, content_type)
 
     def _stored(self) -> Iterator[Stored]:
-        for row, response in self._catalog.exports.records(SUCCESSES, with_responses=True):
+        for row, response, _ in self._usage.judged(SUCCESSES):
             if response and row["body"] == "stored" and not (row["location"] and self._is_redirect(row)):
                 yield self._key_of(row["url"], response.options.key_space), row, response
 
@@ -158,7 +167,8 @@ class Mirror:
     def _follow(self, url: str) -> str | None:
         """The path of the file at the end of a URL's redirects."""
         pages = walk(url, lambda each: self._catalog.pages.get(self._key_of(each)), attrgetter("location"))
-        return next(filter(None, (self._names.path_of(page.key) for page in pages)), None)
+        path = next(filter(None, (self._names.path_of(page.key) for page in pages)), None)
+        return None if not path or path in self._refused_paths else path
 
 
 def _forwarding_page(href: str) -> bytes:
