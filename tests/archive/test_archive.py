@@ -78,7 +78,7 @@ def test_files_are_rotated_and_indexed(serve, crawl, exported, monkeypatch):
     assert [each.kind for each in stored()].count("warcinfo") == len(files_of())
     exported("-o", "index.cdxj")
     lines = Path("index.cdxj").read_text().splitlines()
-    assert (len(lines), sorted(lines)) == (60, lines)
+    assert (len(lines), sorted(lines)) == (60 + 1, lines)
     for entry in (json.loads(line.split(" ", 2)[2]) for line in lines):
         member = Path("crawl/warc", entry["filename"]).read_bytes()[int(entry["offset"]) :][
             : int(entry["length"])

@@ -44,6 +44,7 @@ def test_every_schedule_ends_with_exactly_the_reachable_pages_and_is_polite():
     met = Counter()
     for seed in (*range(SCHEDULES), RARE_SEED):
         simulation = hostile(seed)
+        simulation.archives_robots = seed % 2 == 1
         settings = simulation.settings
         assert simulation.run() == "finished", seed
         records, expected = simulation.records(), simulation.web.depths(settings.max_depth)

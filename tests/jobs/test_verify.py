@@ -42,7 +42,9 @@ def overwrite():
 
 
 def test_a_whole_job_is_sound(server):
-    assert fastcrawl_in_process("verify").stdout == f"Sound: {PAGES} records, {PAGES} archived responses\n"
+    assert (
+        fastcrawl_in_process("verify").stdout == f"Sound: {PAGES} records, {PAGES + 1} archived responses\n"
+    )
 
 
 @pytest.mark.parametrize("damage", [cut, overwrite, lambda: warc().unlink()], ids=["cut", "zeros", "missing"])

@@ -14,6 +14,7 @@ from warcio.archiveiterator import ArchiveIterator
 from fastcrawl._archive.archive import bucket_of, label_of
 from fastcrawl._catalog import Catalog
 from fastcrawl._files.folder import Folder
+from fastcrawl._model import site_captures
 from support.report import packed_columns
 
 
@@ -39,6 +40,24 @@ def files_of(job="crawl"):
 
 
 def stored(job="crawl"):
+    """All but the exchanges of robots.txt and tdmrep.json, which have no record in the job."""
+    of_sites = _site_captures(job)
+    return [each for each in _all_stored(job) if (each.url, each.fields["WARC-Date"]) not in of_sites]
+
+
+def site_files(job="crawl"):
+    """The responses and requests that `stored` leaves out."""
+    of_sites = _site_captures(job)
+    return [each for each in _all_stored(job) if (each.url, each.fields["WARC-Date"]) in of_sites]
+
+
+def _site_captures(job):
+    with Catalog.reading(Folder(job)) as catalog:
+        rows = list(catalog.captures.all())
+    return {(row.url, row.date) for row in rows if (row.payload_hash or b"").startswith(site_captures.MARKER)}
+
+
+def _all_stored(job):
     records = []
     for path in files_of(job):
         with path.open("rb") as file:

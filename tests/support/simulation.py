@@ -15,6 +15,7 @@ from typing import NamedTuple
 from fastcrawl import _catalog as catalog
 from fastcrawl import _core
 from fastcrawl._archive.archive import archive_of
+from fastcrawl._archive.exchanges import as_site_file
 from fastcrawl._archive.writer import CaptureWriter
 from fastcrawl._core import Exchange
 from fastcrawl._engine.plan import Plan
@@ -151,6 +152,8 @@ class Fetcher:
 
 
 class Simulation:
+    archives_robots = False
+
     def __init__(self, seed, web, faults=None, *, latency=(0.01, 0.3), max_active_domains=2, **given):
         self.chance = random.Random(seed)
         self.web, self.faults = web, faults or Faults()
@@ -236,6 +239,10 @@ class Simulation:
         plain = b"".join(map(gzip.decompress, files)).decode()
         assert plain.count("Type: warcinfo") == len(files)
         found = re.findall(r"Type: (response|revisit|request)\r.*?Target-URI: (\S+)", plain, re.DOTALL)
+        of_robots = Counter((kind, url) for kind, url in found if url.endswith("/robots.txt"))
+        found = [each for each in found if each not in of_robots]
+        read = {f"{_core.origin_of(url)}/robots.txt" for _, url in found if self.archives_robots}
+        assert set(of_robots.values()) <= {1} and all(("response", url) in of_robots for url in read)
         urls = sorted(url for kind, url in found if kind != "request")
         assert urls == sorted(url for kind, url in found if kind == "request")
         payloads = [payload_of(url) for kind, url in found if kind == "response"]
@@ -407,6 +414,13 @@ class Simulation:
         result = retry or unless_in_doubt(lease.id, record, response)
         return DownloadOutcome(result, healthy=False, was_answered=False)
 
+    def robots_exchange(self, request):
+        head = b"OK\r\n\r\n"
+        exchange = Exchange(
+            request.url, self.now, b"GET /", 200, head, None, ROBOTS, None, False, None, False
+        )
+        return as_site_file(exchange, HttpResponse(200, body=ROBOTS))
+
     def reply(self, lease, request):
         if request.retry and self.happens("bad_reply"):
             failure = self.chance.choice([Failure.TEMPORARY, Failure.OVERLOAD, Failure.UNREACHABLE])
@@ -417,7 +431,9 @@ class Simulation:
                 retry_after=self.chance.choice([None, 20]),
             )
         if request.kind.is_site_check:
-            return DownloadOutcome(SiteCheck(lease.id, ROBOTS))
+            is_archived = self.archives_robots and request.kind.is_site_file
+            exchanges = (self.robots_exchange(request),) if is_archived else ()
+            return DownloadOutcome(SiteCheck(lease.id, ROBOTS), exchanges)
         if not request.retry:
             return DownloadOutcome(Result(request, self.now, 200))
         links = self.web.pages[request.url]

@@ -71,6 +71,7 @@ def as_site_file(exchange: Exchange, response: HttpResponse) -> Exchange:
 
     `response` is its own, decompressed and redacted. An error page says no more than its status.
     """
+    exchange.identify_as(SITE_FILE_TYPE)
     location = response.header("location") if response.is_redirect else None
     body = bytes(response.body or b"") if response.is_success else b""
     answer = repr((response.status, location)).encode() + body

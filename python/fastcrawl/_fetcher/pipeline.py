@@ -201,8 +201,10 @@ class Pipeline:
             result = self.site_check(lease, request, sent, response, sets_cookies=bool(cookies))
         else:
             result, reports = self._process_page(lease, request, sent, received, response, now, bool(cookies))
-        # A body that a stage has not taken for the file may be a page, and one that refuses to be kept.
-        if request.kind.is_site_file and isinstance(result, SiteCheck) and (result.body or not response.body):
+        if request.kind.is_site_file and isinstance(result, SiteCheck):
+            if response.body and not result.body:
+                # A body that a stage has not taken for the file may be a page that refuses to be kept.
+                received = response = response._replace(body=None, drained=b"")
             reports = self._site_file_exchanges(lease, request, sent, received, response, now)
         overloaded = response.status in OVERLOAD_STATUSES
         return DownloadOutcome(

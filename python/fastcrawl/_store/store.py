@@ -109,7 +109,9 @@ class Store:
                     results.extend(message)
             batch = Batch(pauses=[(pause.domain, now + pause.seconds) for pause in results.pauses])
             for capture in results.lone_captures:
-                self._archive.add_lone(capture)
+                # A robots.txt is still read after `remove` has matched it.
+                if not self._admission.removed.matches(capture.url):
+                    self._archive.add_lone(capture)
             for plugin in self._plugins:
                 results.reports += plugin.on_results(list(results.results.detailed().values()))
             has_recorded = self._recorder.record_all(results.results, batch)

@@ -20,22 +20,67 @@ pub const GENERIC_TYPES: [&str; 7] = [
 
 /// The tags of the standard's patterns, and `<meta>` and `<link>`.
 const FIRST_TAGS: &str = "html head script iframe h1 div font table a style title b body br p meta link";
-#[rustfmt::skip]
-const SIGNATURES: [&[u8]; 17] = [
-    b"%PDF-", b"%!PS-Adobe-", b"GIF87a", b"GIF89a", b"\x89PNG\r\n", b"\xff\xd8\xff", b"\x1f\x8b\x08", b"PK\x03\x04",
-    b"Rar!\x1a\x07", b"OggS\0", b"ID3\x02", b"ID3\x03", b"ID3\x04", b"\x1a\x45\xdf\xa3", b"wOFF", b"wOF2",
-    b"\xd0\xcf\x11\xe0",
+const ZIP: &str = "application/zip";
+const OLE: &str = "application/x-ole-storage";
+const OGG: &str = "application/ogg";
+const WEBM: &str = "video/webm";
+const MP4: &str = "video/mp4";
+/// Files of many types begin as these do. A Word document is a zip file, for example.
+const CONTAINER_TYPES: [&str; 5] = [ZIP, OLE, OGG, WEBM, MP4];
+const SIGNATURES: [(&[u8], &str); 17] = [
+    (b"%PDF-", "application/pdf"),
+    (b"%!PS-Adobe-", "application/postscript"),
+    (b"GIF87a", "image/gif"),
+    (b"GIF89a", "image/gif"),
+    (b"\x89PNG\r\n", "image/png"),
+    (b"\xff\xd8\xff", "image/jpeg"),
+    (b"\x1f\x8b\x08", "application/gzip"),
+    (b"PK\x03\x04", ZIP),
+    (b"Rar!\x1a\x07", "application/vnd.rar"),
+    (b"OggS\0", OGG),
+    (b"ID3\x02", "audio/mpeg"),
+    (b"ID3\x03", "audio/mpeg"),
+    (b"ID3\x04", "audio/mpeg"),
+    (b"\x1a\x45\xdf\xa3", WEBM),
+    (b"wOFF", "font/woff"),
+    (b"wOF2", "font/woff2"),
+    (b"\xd0\xcf\x11\xe0", OLE),
 ];
+const RIFF_FORMATS: [(&[u8], &str); 3] =
+    [(b"WEBP", "image/webp"), (b"WAVE", "audio/wav"), (b"AVI ", "video/x-msvideo")];
 
 /// Whether a body begins as a PDF, an image, an archive or the like does, whatever the server calls it.
 pub fn is_binary(start: &[u8]) -> bool {
-    match start {
-        [b'R', b'I', b'F', b'F', _, _, _, _, rest @ ..] => {
-            [b"WEBP", b"WAVE", b"AVI "].iter().any(|format| rest.starts_with(*format))
-        }
-        [0, 0, _, _, rest @ ..] => rest.starts_with(b"ftyp"),
-        _ => SIGNATURES.iter().any(|signature| start.starts_with(signature)),
+    binary_type(start).is_some()
+}
+
+/// Returns the type whose signature a body begins with.
+fn binary_type(start: &[u8]) -> Option<&'static str> {
+    let (signatures, bytes) = match start {
+        [b'R', b'I', b'F', b'F', _, _, _, _, rest @ ..] => (&RIFF_FORMATS[..], rest),
+        [0, 0, _, _, rest @ ..] => return rest.starts_with(b"ftyp").then_some(MP4),
+        _ => (&SIGNATURES[..], start),
+    };
+    signatures.iter().find(|(signature, _)| bytes.starts_with(signature)).map(|&(_, name)| name)
+}
+
+/// Returns the type that a body is read as, or None if nothing tells it. `name` gives its `file_name`.
+pub fn identified_type<'a>(
+    media_type: Option<&'a str>,
+    start: &[u8],
+    name: impl FnOnce() -> String,
+) -> Option<&'a str> {
+    if start.is_empty() {
+        return None;
     }
+    if let Some(found) = binary_type(start) {
+        let specific_type = media_type.filter(|given| !is_text(given) && !GENERIC_TYPES.contains(given));
+        return specific_type.filter(|_| CONTAINER_TYPES.contains(&found)).or(Some(found));
+    }
+    if is_markdown(media_type, start, name) {
+        return Some("text/markdown");
+    }
+    media_type.or_else(|| begins_as_html(start).then_some("text/html"))
 }
 
 /// Whether a body is HTML. Its start counts only if it has no type.

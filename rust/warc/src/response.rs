@@ -1,5 +1,7 @@
 //! The records of one exchange: a response, revisit or resource record, and the request record that follows.
 
+use std::sync::OnceLock;
+
 use crate::Record;
 
 const REQUEST: &str = "application/http; msgtype=request";
@@ -22,6 +24,8 @@ pub struct Response {
     pub is_http2: bool,
     /// Why the payload is not whole, as the field WARC-Truncated says it.
     pub truncation: Option<String>,
+    /// What the payload was found to be. A revisit record keeps it, since it may get the payload back.
+    pub payload_type: OnceLock<String>,
 }
 
 impl Response {
@@ -40,6 +44,7 @@ impl Response {
             address: field("IP-Address"),
             is_http2: field("Protocol").is_some(),
             truncation: None,
+            payload_type: field("Identified-Payload-Type").map(OnceLock::from).unwrap_or_default(),
         };
         Some((response, field("Payload-Digest")?))
     }
@@ -48,7 +53,7 @@ impl Response {
     pub fn record<'a>(&'a self, digest: &'a str, refers_to: Option<&'a RefersTo>) -> Record<'a> {
         let mut fields =
             self.first_fields(if refers_to.is_some() { "revisit" } else { "response" }, &self.id);
-        fields.push(("Payload-Digest", digest));
+        fields.extend(self.payload_fields(digest));
         if let Some((url, date)) = refers_to {
             fields.push(("Profile", IDENTICAL_PAYLOAD));
             fields.extend([("Refers-To-Target-URI", url.as_str()), ("Refers-To-Date", date.as_str())]);
@@ -69,7 +74,7 @@ impl Response {
     /// Returns the record of content that was made here, and not received.
     pub fn resource_record<'a>(&'a self, digest: &'a str, content_type: &'a str) -> Record<'a> {
         let mut fields = self.first_fields("resource", &self.id);
-        fields.push(("Payload-Digest", digest));
+        fields.extend(self.payload_fields(digest));
         Record { fields, content_type, head: &[] }
     }
 
@@ -77,6 +82,12 @@ impl Response {
         let mut fields = self.first_fields("request", id);
         fields.push(("Concurrent-To", &self.id));
         Record { fields, content_type: REQUEST, head: request }
+    }
+
+    fn payload_fields<'a>(&'a self, digest: &'a str) -> Vec<(&'a str, &'a str)> {
+        let mut fields = vec![("Payload-Digest", digest)];
+        fields.extend(self.payload_type.get().map(|name| ("Identified-Payload-Type", name.as_str())));
+        fields
     }
 
     fn first_fields<'a>(&'a self, kind: &'a str, id: &'a str) -> Vec<(&'a str, &'a str)> {
