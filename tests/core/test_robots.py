@@ -25,8 +25,10 @@ def allows(body, target, agent="fastcrawl/1.0"):
         ("User-agent: FastCrawl/2\nDisallow: /b\n\nUser-agent: *\nDisallow: /", "/a", True),
         ("User-agent: *\n" + "# filler\n" * 56_000 + "Disallow: /a\n", "/a", False),
         ("User-agent: *\n" + "# filler\n" * 57_000 + "Disallow: /a\n", "/a", True),
+        ("User-agent: *\nContent-Signal: ai-train=no\n\nUser-agent: GPTBot\nDisallow: /", "/a", True),
+        ("User-agent: *\nContent-Usage: train-ai=n\nDisallow: /a", "/a", False),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_rules(body, target, allowed):
     assert allows(body, target) is allowed

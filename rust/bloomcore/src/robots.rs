@@ -182,6 +182,8 @@ impl Robots {
                         group.rules.push(Rule::new(name == b"allow", index + 1, line, value));
                     }
                 }
+                // These are rules too, so the agents that follow begin a new group.
+                b"content-usage" | b"content-signal" => after_rule = true,
                 b"crawl-delay" => {
                     after_delay = true;
                     let group =
