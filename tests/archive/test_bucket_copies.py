@@ -19,8 +19,8 @@ from fastcrawl._jobs import ownership
 from fastcrawl._jobs.takedown import remove_job
 from fastcrawl._model.batch import Batch
 from support.archive import files_holding
+from support.command import fastcrawl, wait_until
 from support.command import fastcrawl_in_process as run
-from support.command import wait_until
 from support.server import tree
 from support.shared import ROOT
 
@@ -130,11 +130,13 @@ def test_no_command_on_an_older_copy_harms_the_original(site, crawl, bucket, has
         "export copy",
         f"show copy {site.url}/1",
         f"explain copy {site.url}/1",
-        "report copy",
         "remove copy /2$ --dry-run",
         "verify copy --repair",
     ):
         run(*command.split())
+    # These may fork, which a process that has used a bucket cannot do.
+    fastcrawl("report", "copy")
+    assert "title" in fastcrawl("learn", "copy", f"{site.url}/1", "title=Page 1").stdout
     assert Job("copy").export("copy.wacz") == Job("copy").export("copy.jsonl", markdown=True) == 5
     assert archive_objects(bucket) == before
     assert_verifies("crawl", PAGES)

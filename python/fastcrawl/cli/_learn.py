@@ -4,11 +4,12 @@ import functools
 import json
 import sys
 
+from fastcrawl._archive.archive import bucket_of
 from fastcrawl._catalog import Catalog
 from fastcrawl._display.stderr import print_message, print_warning, with_progress
 from fastcrawl._files.folder import Folder
 from fastcrawl._jobs.commands import Commands
-from fastcrawl._jobs.workers import on_all_cores
+from fastcrawl._jobs.workers import in_this_process, on_all_cores
 from fastcrawl._learn.checking import learn_in_job
 from fastcrawl._learn.given import meanings_of
 from fastcrawl._learn.learnt import Learnt
@@ -35,9 +36,9 @@ def main(arguments: list[str]) -> int:
     meanings = meanings_of(values)
     show_progress = functools.partial(with_progress, redraws=sys.stderr.isatty())
     with Catalog.reading(Folder(job)) as catalog:
-        learnt = learn_in_job(
-            catalog, History(catalog).latest_body(url), meanings, on_all_cores, show_progress
-        )
+        # The example is read here, and a process that has used a bucket cannot fork.
+        mapper = in_this_process if bucket_of(catalog) else on_all_cores
+        learnt = learn_in_job(catalog, History(catalog).latest_body(url), meanings, mapper, show_progress)
         commands = Commands.of(catalog)
     text = json.dumps(learnt.as_dict()) + "\n" if parsed.json else learnt.as_toml()
     sys.stdout.buffer.write(text.encode())
