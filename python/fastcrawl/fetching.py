@@ -38,8 +38,7 @@ def fetch(url: str | Request, **options: Unpack[FetchOptions]) -> FetchedPage:
 
     Raises:
         UsageError: The URL or an option cannot be used.
-        FetchError: No whole response came, robots.txt forbids the page, or the site wants a long pause
-            or payment (status 402).
+        FetchError: No whole response came, robots.txt forbids the page, or the site wants a long pause.
 
     Example:
         print(fastcrawl.fetch("https://shop.example/").content.markdown)
@@ -82,8 +81,7 @@ class Client:
 
         Raises:
             UsageError: The URL cannot be used, or the client is closed.
-            FetchError: No whole response came, robots.txt forbids the page, or the site wants a long pause
-                or payment (status 402).
+            FetchError: No whole response came, robots.txt forbids the page, or the site wants a long pause.
         """
         return result_of(self._submit(url))
 

@@ -27,10 +27,8 @@ def test_a_crawl_names_the_price_and_asks_only_once(serve, transport):
 def test_a_single_page_names_it(serve):
     server = serve({"/story": PAYWALL})
     assert CAUSE in fastcrawl_in_process("get", f"{server.url}/story", "--rate", "inf", status=1).stderr
-    with pytest.raises(fastcrawl.FetchError) as raised:
-        fastcrawl.fetch(f"{server.url}/story", rate="inf")
-    assert raised.value.name == "payment_required"
-    assert CAUSE in str(raised.value)
+    page = fastcrawl.fetch(f"{server.url}/story", rate="inf")
+    assert (page.status, page.headers["crawler-price"]) == (402, "USD 0.01")
     assert server.pages == ["/story", "/story"]
 
 

@@ -10,6 +10,7 @@ from fastcrawl._content.html_page import Template
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._mcp import answers, sections
 from fastcrawl._mcp.answers import MAX_DATA_CHARS, MAX_URL_CHARS, Refusal, as_data, joined, more, one_line
+from fastcrawl._model.payment import PAYMENT_STATUS
 
 MAX_FIND_CHARS = 200
 CHARS_BEFORE_FOUND = 1000
@@ -36,6 +37,8 @@ class Page(NamedTuple):
     @classmethod
     def of(cls, body: Body, template: Template | None, *, links: bool) -> Self:
         """Raises Refusal for an error status or a file without text, and ContentError for a damaged page."""
+        if body.response.status == PAYMENT_STATUS:
+            raise Refusal("The site asks for payment, and this server never pays. Use another source.")
         if not body.response.is_success:
             status = body.response.status
             advice = "The site may not let crawlers in" if status in (401, 403, 429) else "Check the URL"

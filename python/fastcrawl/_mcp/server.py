@@ -16,7 +16,6 @@ from fastcrawl._mcp.crawls import Crawls
 from fastcrawl._mcp.job_folders import JobFolders
 from fastcrawl._mcp.policy import PRIVATE_ADDRESS, Policy
 from fastcrawl._mcp.tools import Tools
-from fastcrawl._model.payment import PAYMENT_REQUIRED
 from fastcrawl._model.reasons import SkipReason
 from fastcrawl._settings.sources import GivenOptions
 from fastcrawl.errors import ContentError, FastcrawlError, FetchError, JobError, UsageError
@@ -88,6 +87,4 @@ def _describe(error: FastcrawlError) -> str:
         return PRIVATE_ADDRESS
     if isinstance(error, FetchError) and error.name == SkipReason.ROBOTS:
         advice = "The site's robots.txt forbids that page, and this server obeys it. Use another source."
-    if isinstance(error, FetchError) and error.name == PAYMENT_REQUIRED:
-        advice = "The site asks for payment for that page, and this server never pays. Use another source."
     return joined(advice, as_data(one_line(str(error), MAX_URL_CHARS)))

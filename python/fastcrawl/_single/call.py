@@ -13,6 +13,7 @@ from fastcrawl._fetcher.pipeline import Pipeline
 from fastcrawl._fetcher.stage import Page
 from fastcrawl._model.http import HttpResponse
 from fastcrawl._model.lease import Lease
+from fastcrawl._model.payment import PAYMENT_REQUIRED
 from fastcrawl._model.reasons import Placeholder, WaitReason
 from fastcrawl._model.request import Request
 from fastcrawl._model.request_options import RequestOptions
@@ -126,7 +127,7 @@ class Call:
                 self._follow_seed(request.current_url, result.location)
                 target = Request(b"", result.location, 0, None, hops=request.hops + 1)
                 chain.request = target.with_options(result.options_of_target)
-            elif isinstance(result, Result | Retry) and result.error:
+            elif isinstance(result, Result | Retry) and result.error and result.error != PAYMENT_REQUIRED:
                 raise _error(result.error, request.current_url, result.cause or "the response cannot be used")
             else:
                 return Body(request.current_url, response, page=response.page)

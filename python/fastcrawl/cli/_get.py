@@ -5,6 +5,7 @@ import sys
 from fastcrawl._fetcher.extraction.selecting import AutoSelecting, Selecting, item_reader
 from fastcrawl._fetcher.parse.body import Body
 from fastcrawl._model.items import to_plain
+from fastcrawl._model.payment import PAYMENT_STATUS, payment_cause
 from fastcrawl._model.text import printable
 from fastcrawl._settings import Settings, flag
 from fastcrawl._settings.keywords import FetchOptions
@@ -26,6 +27,8 @@ def main(arguments: list[str]) -> int:
     if len(forms := [name for name in ("text", "markdown", for_items) if getattr(parsed, name, None)]) > 1:
         raise UsageError(f"{flag(forms[0])} and {flag(forms[1])} print different things; choose one.")
     body = fetch_page(settings, _warn)
+    if body.response.status == PAYMENT_STATUS:
+        raise FastcrawlError(f"{body.url} answered with the status 402: {payment_cause(body.response)}.")
     if not body.response.is_success:
         raise FastcrawlError(f"{body.url} answered with the status {body.response.status}.")
     if reader := item_reader(settings):
