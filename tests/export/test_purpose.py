@@ -5,6 +5,8 @@ import csv
 import gzip
 import io
 import json
+import os
+import shutil
 import sqlite3
 import time
 import zipfile
@@ -15,6 +17,9 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 import fastcrawl
+from fastcrawl._archive.archive import Archive
+from fastcrawl._catalog import Catalog
+from fastcrawl._files.folder import Folder
 from fastcrawl._model.signals import UNREAD
 from fastcrawl._scheduler.site import SiteRobots
 from support.changes import files_in, path_of, rows_of
@@ -245,9 +250,28 @@ def test_the_changes_hold_when_only_a_sites_signal_has_changed(serve, crawl, mon
     assert sorted(Path(name).name for name in files_in("kept")) == ["a.md", "index.md"]
 
 
-def test_the_signals_of_an_older_record_are_read_from_the_archive(job, capsys):
+def make_old(job):
+    """Marks the records as the migration to job format 10 does."""
     with contextlib.closing(sqlite3.connect(job.path / "pages.sqlite")) as db, db:
         db.execute("UPDATE pages SET signals = ?", (UNREAD,))
+
+
+def test_the_command_leaves_the_reading_of_older_records_to_its_workers(job, monkeypatch):
+    """If the command itself read from a bucket, the workers that it forks could not."""
+    make_old(job)
+    command, read_record = os.getpid(), Archive.read_record
+
+    def read_in_worker(archive, place):
+        assert os.getpid() != command
+        return read_record(archive, place)
+
+    monkeypatch.setattr(Archive, "read_record", read_in_worker)
+    result = run("export", job.path, "--text", "--purpose", "ai-train")
+    assert [json.loads(line)["title"] for line in result.stdout.splitlines()] == ["Home", "Open"]
+
+
+def test_the_signals_of_an_older_record_are_read_from_the_archive(job, capsys):
+    make_old(job)
     assert [record.usage for record in job.records()] == [None] * 3
     assert paths_of(job, purpose="ai-train") == ["/", "/open"]
     assert [each.title for each in job.records(text=True) if each.usage["ai_train"] is False] == ["REFUSED"]
@@ -255,6 +279,16 @@ def test_the_signals_of_an_older_record_are_read_from_the_archive(job, capsys):
     (job.path / "warc").rename("moved")
     assert len(paths_of(job, purpose="ai-train")) == 3
     assert "neither in their records nor in the archive" in capsys.readouterr().err
+
+
+def test_shards_are_exported_for_one_purpose(job):
+    for number, purpose in enumerate(("search", "ai-train"), 1):
+        shutil.copytree(job.path, f"shards/{number}")
+        with Catalog.open(Folder(f"shards/{number}")) as catalog, catalog.transaction():
+            catalog.meta.set("settings", {"shard": f"{number}/2", "purpose": purpose})
+    assert "crawled for ai-train and search; choose one" in run("export", "shards", status=2).stderr
+    result = run("export", "shards", "--purpose", "ai-train")
+    assert "REFUSED" not in result.stdout and result.stderr == "Left out 2 pages that refuse ai-train\n"
 
 
 def test_a_job_is_exported_for_the_purpose_of_its_crawl(serve, crawl):

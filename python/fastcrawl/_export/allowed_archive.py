@@ -96,7 +96,7 @@ class AllowedCaptures(Scratch):
     def _was_refused(self, capture: CaptureRow, url: str) -> bool:
         original = self._catalog.captures.get(capture.original) if capture.original else None
         response = ArchivedResponse(url, _core.MAX_DECODED_BYTES, capture.place, original and original.place)
-        signals = self.usage.archived_signals(response) if url == capture.url else None
+        signals = self.usage.archived.of(response) if url == capture.url else None
         return self.usage.refuses_response(url, capture.date, signals, capture.media_type)
 
 

@@ -81,6 +81,8 @@ class ChangeFeed(Scratch):
 
     def _compared_fields(self, record: Row) -> Row:
         fields = {name: value for name, value in record.items() if name not in self._ignored}
+        # A record that was too old to have a usage has not changed by getting one that says nothing.
+        fields["usage"] = record["usage"] if record["usage"] and record["usage"]["signals"] else None
         # A page that has sent us round for a cookie has its own URL as its location.
         return fields | {"location": record["location"] or record["url"]}
 
@@ -240,7 +242,7 @@ class ChangedRows:
     ) -> None:
         """Restricts both exports of a job to the altered pages, and the sites whose template has changed."""
         for job in (earlier, present):
-            urls.update(job.usage.copies_of_refused())
+            urls.update(job.copies_of_refused())
         if self._options.content.needs_content:
             templates = stack.enter_context(
                 learn_templates(earlier.catalog, present.catalog, urls, self._context.mapper)

@@ -158,7 +158,8 @@ class ExportOptions(NamedTuple):
     def added_columns(self) -> tuple[str, ...]:
         """The fields that follow those of a record or a chunk."""
         last = ("change",) if self.changes else AUDIT_COLUMNS if self.audit else ()
-        return (*(self.content.page_fields if self.content.chunk_size else self.content.columns), *last)
+        first = self.content.page_fields if self.content.chunk_size else self.content.columns
+        return (*first, *last)
 
     @property
     def reads_bodies(self) -> bool:

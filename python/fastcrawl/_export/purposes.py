@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 from fastcrawl._catalog import Catalog
 from fastcrawl._catalog.exports import ArchivedResponse, RecordFilter, Row
 from fastcrawl._files.temporary import Scratch
-from fastcrawl._jobs.saved_settings import settings_of
+from fastcrawl._jobs.workers import Mapper, ShowProgress
 from fastcrawl._model.reasons import VisitOutcome
-from fastcrawl._model.signals import SiteFile, combined
+from fastcrawl._model.signals import SiteFile
 from fastcrawl._signals.statements import Purpose
 from fastcrawl.errors import UsageError
 
 if TYPE_CHECKING:
-    from fastcrawl._jobs.archived import ArchivedPages
+    from fastcrawl._export.archived_signals import ArchivedSignals
 
 NO_PURPOSE = "none"
 """The value of --purpose that exports every page of a job that was crawled with a purpose."""
@@ -50,25 +50,27 @@ class UsageFilter:
         self.exports = catalog.exports
         if (purpose or reads_bodies) and catalog.exports.count_unread():
             self.exports = copy.copy(catalog.exports)
-            self.exports.read_signals = self.archived_signals
+            self.exports.read_signals = self.archived.of
         self.refused = 0
         """The number of refused records in the last pass of `judged`."""
         self._lacks_signals = False
 
     @functools.cached_property
-    def _pages(self) -> "ArchivedPages":
-        # These load the HTML parser, which most exports do not need.
-        from fastcrawl._fetcher.parse.parser import agent_name
-        from fastcrawl._jobs.archived import ArchivedPages
+    def archived(self) -> "ArchivedSignals":
+        # This loads the HTML parser, which most exports do not need.
+        from fastcrawl._export.archived_signals import ArchivedSignals
 
-        return ArchivedPages(self.catalog, agent_name(settings_of(self.catalog)))
+        return ArchivedSignals(self.catalog)
 
-    def archived_signals(self, response: ArchivedResponse) -> str | None:
-        """Reads from the archive the signals that came with a response, and those of its DOM."""
-        versions = [response._replace(dom_place=None), response] if response.dom_place else [response]
-        bodies = [body for each in versions if (body := self._pages.body_if_any(each))]
-        self._lacks_signals |= len(bodies) < len(versions)
-        return functools.reduce(combined, (body.page.signals for body in bodies), None)
+    def read_ahead(self, which: RecordFilter, mapper: Mapper, show_progress: ShowProgress) -> None:
+        """Reads the signals of old records on all cores. Call it while the mapper has no other work."""
+        if self.exports.read_signals:
+            # With a purpose, the original of any copy may matter.
+            records = self.catalog.exports.records(
+                RecordFilter() if self.purpose else which, with_responses=True
+            )
+            responses = (response for row, response in records if response and row["usage"] is None)
+            self.archived.read_ahead(show_progress(responses, "pages read for their signals", None), mapper)
 
     def refuses(self, row: Row) -> bool:
         """Whether a record refuses the purpose. If its own signals are not known, its site's files decide."""
@@ -117,10 +119,8 @@ class UsageFilter:
                     yield row, response
 
     def copies_of_refused(self) -> Iterator[str]:
-        """The URLs of the allowed copies of refused pages, whose `duplicate_of` depends on each other."""
-        if self.purpose:
-            with _Copies(self) as copies:
-                yield from copies.urls()
+        with _Copies(self) as copies:
+            yield from copies.urls()
 
     def warnings(self) -> Iterator[str]:
         """Names the refusals that this job cannot know of."""
@@ -130,7 +130,8 @@ class UsageFilter:
                 f"{job} was crawled without --purpose, so its sites' {SiteFile.TDMREP} was never requested. "
                 "A page that only this file refuses is not left out."
             )
-        if self.purpose and self._lacks_signals:
+        has_lost_any = self.exports.read_signals and self.archived.has_lost_any
+        if self.purpose and (self._lacks_signals or has_lost_any):
             yield (
                 f"{job} has pages whose headers and meta tags are neither in their records nor in the "
                 "archive. Only their sites' robots.txt has judged them."

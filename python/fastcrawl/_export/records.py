@@ -124,12 +124,20 @@ class JobRecords:
         earlier.usage = UsageFilter(earlier.catalog, self.usage.purpose, reads_bodies=reads_bodies)
         return earlier
 
+    def copies_of_refused(self) -> Iterator[str]:
+        """The URLs of the allowed copies of refused pages, whose `duplicate_of` depends on each other."""
+        if self.usage.purpose:
+            self._read_old_signals()
+            yield from self.usage.copies_of_refused()
+
     def as_stored(self) -> Iterator[Row]:
+        self._read_old_signals()
         with self._audit_columns() as add_columns:
             yield from (add_columns(row) for row, _ in self._records())
 
     def read_again(self) -> Iterator[Output]:
         """Gives the records with what the options take from their bodies, and notes those that are lost."""
+        self._read_old_signals()
         with self._audit_columns() as add_columns:
             for output in self._process():
                 if output.damage:
@@ -137,6 +145,9 @@ class JobRecords:
                     self.on_damage(output.row["url"])
                 add_columns(output.row)
                 yield output
+
+    def _read_old_signals(self) -> None:
+        self.usage.read_ahead(self.which, self._context.mapper, self._context.show_progress)
 
     def _audit_columns(self) -> contextlib.AbstractContextManager[Callable[[Row], Row]]:
         audit = self._context.audit

@@ -211,13 +211,14 @@ def write_parquet(table: Table, file: BinaryIO, structs: Mapping[str, Any]) -> N
         Scalar.LOCAL_TIME: arrow.timestamp("us"),
         Scalar.ZONED_TIME: arrow.timestamp("us", "UTC"),
     }
-    columns = {
-        name: ColumnType(Scalar.NESTED) if name in structs else kind for name, kind in table.columns.items()
-    }
-    schema = arrow.schema(
-        (name, structs[name] if name in structs else arrow.list_(types[scalar]) if is_list else types[scalar])
+    columns = table.columns
+    fields = {
+        name: arrow.list_(types[scalar]) if is_list else types[scalar]
         for name, (scalar, is_list) in columns.items()
-    )
+    }
+    for name in structs.keys() & columns.keys():
+        columns[name], fields[name] = ColumnType(Scalar.NESTED), structs[name]
+    schema = arrow.schema(fields)
     with parquet.ParquetWriter(file, schema, compression="zstd") as writer:
         for group in table.groups():
             cells = {name: [_typed(row.get(name), *kind) for row in group] for name, kind in columns.items()}
