@@ -22,7 +22,7 @@ def queue_refusals(catalog: Catalog, rules: _core.Rules, max_depth: int | None) 
     """Queues the refused requests. Call it when nothing else is queued, as the scope may grow till then."""
     for chunk in catalog.errbacks.skipped(max_depth):
         batch = Batch()
-        for request, reason, was_queued in chunk:
+        for request, reason, was_queued, _ in chunk:
             catalog.skipped.delete(request.key)
             failure = refusal_as_failure(reason)
             if was_queued:
