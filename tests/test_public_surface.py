@@ -167,7 +167,9 @@ def outputs(capsys):
     for flags in EXPORTS:
         command = f"export {flags}".strip()
         columns = next(csv.reader(output_of(f"{command} --format csv").splitlines()))
-        assert sorted(json.loads(output_of(command).splitlines()[0])) == sorted(columns)
+        row = json.loads(output_of(command).splitlines()[0])
+        usage_columns = [f"usage_{key}" for key in row.pop("usage", ())]
+        assert sorted([*row, *usage_columns]) == sorted(columns)
         yield section(f"columns of {command}", columns)
     for command in ("status --json", "bench dedup --json --urls 1 --dedup exact"):
         title = command.partition(" --urls")[0]
