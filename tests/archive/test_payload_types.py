@@ -41,13 +41,13 @@ def types(job="crawl"):
 
 
 @pytest.mark.both_transports
-def test_each_response_has_the_type_that_its_content_was_found_to_be(serve, crawl, exported):
+def test_each_response_has_the_type_that_its_content_was_found_to_be(serve, crawl):
     server = serve({"/": links(*CASES)} | {path: response for path, (response, _) in CASES.items()})
     crawl(server.url, files=True, retries=0, per_domain=1)
     expected = {"/": HTML} | {path: name for path, (_, name) in CASES.items()}
     assert types() == expected
 
-    exported("-o", "site.wacz")
+    fastcrawl_in_process("export", "-o", "site.wacz")
     fastcrawl_in_process("import", "site.wacz", "--job", "imported")
     assert types("imported").items() >= expected.items()
 

@@ -45,7 +45,7 @@ def paths_of(records):
 
 
 @pytest.mark.both_stores
-def test_each_version_is_archived_once_and_can_be_shown(serve, crawl, exported, recrawl_next_day):
+def test_each_version_is_archived_once_and_can_be_shown(serve, crawl, recrawl_next_day):
     zipped = gzip.compress(ALLOWS)
     answers = [reply(zipped, content_encoding="gzip"), reply(ALLOWS), reply(REFUSES), reply(ALLOWS)]
     server = serve({"/robots.txt": in_turn(*answers), "/": reply("<p>Home")})
@@ -60,9 +60,9 @@ def test_each_version_is_archived_once_and_can_be_shown(serve, crawl, exported, 
     assert run("verify").stdout.endswith(f" {3 + len(answers)} archived responses\n")
     assert run("show", url).stdout == ALLOWS.decode()
     assert run("show", url, "--at", responses()[1].fields["WARC-Date"]).stdout == REFUSES.decode()
-    exported("-o", "index.cdxj")
+    run("export", "-o", "index.cdxj")
     assert Path("index.cdxj").read_text().count(f'"{url}"') == 3
-    exported("--format", "mirror", "-o", "mirror")
+    run("export", "--format", "mirror", "-o", "mirror")
     assert not list(Path("mirror").rglob("robots*"))
 
 
