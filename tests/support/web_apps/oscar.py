@@ -5,6 +5,8 @@ import sqlite3
 import sys
 from pathlib import Path
 
+import requests
+
 from support.command import is_listening, wait_until
 from support.web_apps.base import Application
 
@@ -117,6 +119,9 @@ class Oscar(Application):
         (self.folder / "shop.py").write_text(_INSTALL_AND_SERVE.format(products=products, port=self.port))
         self.start(PROGRAMS / "python", "shop.py", DJANGO_SETTINGS_MODULE="settings")
         wait_until(lambda: is_listening(self.port))
+        # Two first requests at once would each make the same thumbnail, and one would get another name.
+        for path in ("/catalogue/", "/catalogue/kettle_1/"):
+            requests.get(f"http://127.0.0.1:{self.port}{path}", timeout=60).raise_for_status()
         self.save_folder("data")
 
     def sql(self, statement, *values):
